@@ -1,0 +1,1 @@
+"""DataFrames into figures and reports."""

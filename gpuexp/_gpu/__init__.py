@@ -1,0 +1,1 @@
+"""The only importer of wgpu: device, caches, executor, timestamps and readback."""

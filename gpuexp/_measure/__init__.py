@@ -1,0 +1,1 @@
+"""Renderer, comparisons, sweeps, statistics, image error and results files."""

@@ -1,0 +1,1 @@
+"""Frames, tasks, draw tables and uniforms: plain, immutable data."""

@@ -1,0 +1,1 @@
+"""A frame into flat commands: scheduling, pooling, draw calls and uniform slots."""

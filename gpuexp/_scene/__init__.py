@@ -1,0 +1,1 @@
+"""pygfx objects, glTF files and cards into arrays."""
