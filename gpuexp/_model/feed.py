@@ -1,0 +1,53 @@
+"""Feeds: the values that change from frame to frame while the frame's structure stands.
+
+They are the one mutable thing in the model. A scene writes them, and any number of executors
+follow them, each at its own pace.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+# Feeds that more than one folder knows by name.
+CLOCK = "clock"
+MAIN_VIEW = "view"
+POSE = "pose"
+PREVIOUS_POSE = "previous_pose"
+BOUNDS = "bounds"  # an object's centre, half extent and origin, in world space
+LIGHTS = "lights"
+SHADOW_MATRICES = "shadow_matrices"
+
+
+class Feed:
+    """An array whose rows remember the version at which they last changed."""
+
+    def __init__(self, array: NDArray[Any]) -> None:
+        self.array = array
+        self.version = 0
+        self._stamps = np.zeros(len(array), np.int64)
+
+    def write(self, rows: NDArray[np.intp] | slice, values: ArrayLike) -> None:
+        self.version += 1
+        self.array[rows] = values
+        self._stamps[rows] = self.version
+
+    def assign(self, data: bytes) -> None:
+        """Replace the whole content, and keep the version if it is the same."""
+        if data != self.array.tobytes():
+            self.write(slice(None), np.frombuffer(data, self.array.dtype).reshape(self.array.shape))
+
+    def changed_since(self, version: int) -> NDArray[np.intp]:
+        return np.flatnonzero(self._stamps > version)
+
+
+Feeds = Mapping[str, Feed]
+
+
+def shadow_view(layer: int) -> str:
+    return f"shadow_view.{layer}"
+
+
+def probe_view(face: int) -> str:
+    return f"probe_view.{face}"

@@ -1,0 +1,46 @@
+"""Uniforms. All of a frame's live in one buffer, in slots that keep their values."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class Upload(Enum):
+    """Which uniforms a frame sends."""
+
+    ALWAYS = auto()  # each one, in a write of its own
+    CHANGED = auto()  # those that differ from what the slot holds; equal sources share a slot
+    PACKED = auto()  # the same, in one write
+
+
+@dataclass(frozen=True)
+class Block:
+    """A uniform binding: constant bytes, or all of the feed of that name."""
+
+    source: bytes | str
+
+
+@dataclass(frozen=True, eq=False)
+class UniformTable:
+    """Many small uniforms, each a range of a feed, for draws that look them up by row.
+
+    Ranges are in bytes, and are multiples of 4. A shader binds `Heap` as `array<vec4f>` and `Slots`
+    as `array<u32>`: row r starts at `heap[slots[r]]`. Rows with the same range hold the same value
+    by construction, so they may be given one slot.
+    """
+
+    feed: str
+    starts: NDArray[np.int64]
+    sizes: NDArray[np.int64]
+
+
+@dataclass(frozen=True)
+class Heap:
+    table: UniformTable
+
+
+@dataclass(frozen=True)
+class Slots:
+    table: UniformTable

@@ -1,0 +1,71 @@
+"""A scene's optional effects."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pygfx as gfx
+
+from .._errors import ArgumentError, check_count, check_number
+
+Vector = tuple[float, float, float]
+
+MAX_FOG_STEPS = 4096
+
+
+@dataclass(frozen=True)
+class Fog:
+    """Even fog, lit by marching each pixel's ray through the shadow maps.
+
+    `density` is the extinction for each unit of length, `steps` the samples on a ray, `anisotropy`
+    how strongly light scatters forward, and `distance` the longest ray.
+    """
+
+    density: float = 0.02
+    steps: int = 64
+    color: Any = "#fff"
+    anisotropy: float = 0.6
+    distance: float = 200.0
+
+    def __post_init__(self) -> None:
+        check_number("density", self.density, 0)
+        check_count("steps", self.steps, 1, MAX_FOG_STEPS)
+        check_number("anisotropy", self.anisotropy, -0.99, 0.99)
+        check_number("distance", self.distance, 0)
+        try:
+            gfx.Color(self.color)
+        except (TypeError, ValueError) as error:
+            raise ArgumentError(f"color must be a pygfx colour; got {self.color!r}") from error
+
+
+@dataclass(frozen=True)
+class Effects:
+    fog: Fog | None
+    bloom: float
+    motion_blur: float
+    probe: Vector | None
+    shadow_size: int
+
+
+def check_effects(
+    fog: Fog | float | None,
+    bloom: float | None,
+    motion_blur: float | None,
+    probe: Vector | None,
+    shadow_size: int,
+) -> Effects:
+    if isinstance(fog, bool):
+        fog = Fog() if fog else None
+    elif not isinstance(fog, Fog | None):
+        fog = Fog(check_number("fog, if it is not a gpuexp.Fog,", fog, 0))
+    if probe is not None:
+        if not hasattr(probe, "__len__") or len(probe) != 3:
+            raise ArgumentError(f"probe must be a position (x, y, z); got {probe!r}")
+        x, y, z = (check_number("each coordinate of probe", each) for each in probe)
+        probe = x, y, z
+    return Effects(
+        fog,
+        check_number("bloom", bloom or 0, 0),
+        check_number("motion_blur", motion_blur or 0, 0),
+        probe,
+        check_count("shadow_size", shadow_size, 16, 8192),
+    )

@@ -1,0 +1,139 @@
+"""Choosing a variant.
+
+No match here has a wildcard arm, which would silently give a new case some other case's shader.
+A case that is missing reaches `assert_never`, and mypy reports it.
+"""
+
+from enum import Enum, auto
+from typing import TypeVar, assert_never
+
+from .variant import Access, Deform, Family, Stage, Variant
+
+T = TypeVar("T")
+
+_GBUFFER_PBR = (
+    (
+        Variant.GBUFFER_PBR_STATIC_SINGLE,
+        Variant.GBUFFER_PBR_STATIC_SLOTS,
+        Variant.GBUFFER_PBR_STATIC_ARRAYS,
+    ),
+    (
+        Variant.GBUFFER_PBR_SKINNED_SINGLE,
+        Variant.GBUFFER_PBR_SKINNED_SLOTS,
+        Variant.GBUFFER_PBR_SKINNED_ARRAYS,
+    ),
+)
+_GBUFFER_PHONG = (
+    (
+        Variant.GBUFFER_PHONG_STATIC_SINGLE,
+        Variant.GBUFFER_PHONG_STATIC_SLOTS,
+        Variant.GBUFFER_PHONG_STATIC_ARRAYS,
+    ),
+    (
+        Variant.GBUFFER_PHONG_SKINNED_SINGLE,
+        Variant.GBUFFER_PHONG_SKINNED_SLOTS,
+        Variant.GBUFFER_PHONG_SKINNED_ARRAYS,
+    ),
+)
+_FORWARD_PBR = (
+    (
+        Variant.FORWARD_PBR_STATIC_SINGLE,
+        Variant.FORWARD_PBR_STATIC_SLOTS,
+        Variant.FORWARD_PBR_STATIC_ARRAYS,
+    ),
+    (
+        Variant.FORWARD_PBR_SKINNED_SINGLE,
+        Variant.FORWARD_PBR_SKINNED_SLOTS,
+        Variant.FORWARD_PBR_SKINNED_ARRAYS,
+    ),
+)
+_FORWARD_PHONG = (
+    (
+        Variant.FORWARD_PHONG_STATIC_SINGLE,
+        Variant.FORWARD_PHONG_STATIC_SLOTS,
+        Variant.FORWARD_PHONG_STATIC_ARRAYS,
+    ),
+    (
+        Variant.FORWARD_PHONG_SKINNED_SINGLE,
+        Variant.FORWARD_PHONG_SKINNED_SLOTS,
+        Variant.FORWARD_PHONG_SKINNED_ARRAYS,
+    ),
+)
+_CUTOUT = (
+    (Variant.CUTOUT_STATIC_SINGLE, Variant.CUTOUT_STATIC_SLOTS, Variant.CUTOUT_STATIC_ARRAYS),
+    (Variant.CUTOUT_SKINNED_SINGLE, Variant.CUTOUT_SKINNED_SLOTS, Variant.CUTOUT_SKINNED_ARRAYS),
+)
+_GLOW = (
+    (Variant.GLOW_STATIC_SINGLE, Variant.GLOW_STATIC_SLOTS, Variant.GLOW_STATIC_ARRAYS),
+    (Variant.GLOW_SKINNED_SINGLE, Variant.GLOW_SKINNED_SLOTS, Variant.GLOW_SKINNED_ARRAYS),
+)
+
+
+def mesh_variant(stage: Stage, family: Family, deform: Deform, access: Access) -> Variant:
+    match stage:
+        case Stage.GBUFFER:
+            twins = _by_family(family, _GBUFFER_PBR, _GBUFFER_PHONG)
+            return _by_access(access, *_by_deform(deform, *twins))
+        case Stage.FORWARD:
+            twins = _by_family(family, _FORWARD_PBR, _FORWARD_PHONG)
+            return _by_access(access, *_by_deform(deform, *twins))
+        case Stage.CUTOUT:
+            return _by_access(access, *_by_deform(deform, *_CUTOUT))
+        case Stage.GLOW:
+            return _by_access(access, *_by_deform(deform, *_GLOW))
+        case Stage.DEPTH:
+            return _by_deform(deform, Variant.DEPTH_STATIC, Variant.DEPTH_SKINNED)
+        case Stage.FLAT:
+            return _by_deform(deform, Variant.FLAT_STATIC, Variant.FLAT_SKINNED)
+    assert_never(stage)
+
+
+def _by_family(family: Family, pbr: T, phong: T) -> T:
+    match family:
+        case Family.PBR:
+            return pbr
+        case Family.PHONG:
+            return phong
+    assert_never(family)
+
+
+def _by_deform(deform: Deform, static: T, skinned: T) -> T:
+    match deform:
+        case Deform.STATIC:
+            return static
+        case Deform.SKINNED:
+            return skinned
+    assert_never(deform)
+
+
+def _by_access(access: Access, single: T, slots: T, arrays: T) -> T:
+    match access:
+        case Access.SINGLE:
+            return single
+        case Access.SLOTS:
+            return slots
+        case Access.ARRAYS:
+            return arrays
+    assert_never(access)
+
+
+class PixelShader(Enum):
+    """A `shade(pixel)` function that can run on every pixel, or on a list of coarse ones."""
+
+    LIGHTING = auto()
+    VOLUMETRICS = auto()
+    MOTION_BLUR = auto()
+    CUSTOM = auto()
+
+
+def pixel_variant(shader: PixelShader, *, coarse: bool) -> Variant:
+    match shader:
+        case PixelShader.LIGHTING:
+            return Variant.LIGHTING_COARSE if coarse else Variant.LIGHTING
+        case PixelShader.VOLUMETRICS:
+            return Variant.VOLUMETRICS_COARSE if coarse else Variant.VOLUMETRICS
+        case PixelShader.MOTION_BLUR:
+            return Variant.MOTION_BLUR_COARSE if coarse else Variant.MOTION_BLUR
+        case PixelShader.CUSTOM:
+            return Variant.CUSTOM_COARSE if coarse else Variant.CUSTOM
+    assert_never(shader)

@@ -1,0 +1,148 @@
+"""The memory layouts that the 3D renderer shares between Python and WGSL."""
+
+from enum import IntEnum, IntFlag
+
+from .structs import Array, Attribute, Struct, Type, VertexLayout
+
+
+class MapKind(IntEnum):
+    BASE = 0
+    NORMAL = 1
+    OCCLUSION = 2
+    ROUGHNESS = 3  # Blinn-Phong keeps its specular map here
+    METALNESS = 4
+    EMISSIVE = 5
+
+
+class Model(IntEnum):
+    UNLIT = 0
+    PHONG = 1
+    PBR = 2
+
+
+class Reflection(IntEnum):
+    """How a surface uses the environment map."""
+
+    NONE = 0
+    LIT = 1
+    MULTIPLY = 2
+    MIX = 3
+    ADD = 4
+
+
+class MaterialFlag(IntFlag):
+    FLAT = 1
+    KEEP_BELOW_CUTOFF = 2
+    SHOW_NORMALS = 4
+    IGNORE_ALPHA = 8
+
+
+class LightKind(IntEnum):
+    DIRECTIONAL = 0
+    POINT = 1
+    SPOT = 2
+
+
+class Backdrop(IntEnum):
+    GRADIENT = 0
+    IMAGE = 1
+    SKYBOX = 2
+
+
+ENUMS = (MapKind, Model, Reflection, MaterialFlag, LightKind, Backdrop)
+
+# `owner` is added to the instance index to find the object. Only merged geometry sets it.
+VERTEX = VertexLayout(
+    position=Attribute.F32X3,
+    normal=Attribute.SNORM16X4,
+    tangent=Attribute.SNORM16X4,
+    uv=Attribute.F32X4,
+    color=Attribute.F16X4,
+    owner=Attribute.U32,
+)
+SKIN = VertexLayout(joints=Attribute.U16X4, weights=Attribute.F32X4, first_delta=Attribute.U32)
+SLOT = VertexLayout(slot=Attribute.U32)
+
+VIEW = Struct(
+    "View",
+    clip_from_world=Type.MAT4,
+    previous_clip_from_world=Type.MAT4,
+    view_from_clip=Type.MAT4,
+    world_from_view=Type.MAT4,
+    size=Type.VEC2,
+    orthographic=Type.U32,
+)
+
+# What does not change between frames. `palette` and `first_weight` index the pose buffer.
+OBJECT = Struct(
+    "Object",
+    material=Type.U32,
+    receives_shadow=Type.U32,
+    rate=Type.U32,
+    palette=Type.U32,
+    first_weight=Type.U32,
+    morphs=Type.U32,
+)
+
+# The two rows of a texture transform. `layer` is negative where the material lacks the map.
+MAP = Struct("Map", u=Type.VEC3, uv_set=Type.U32, v=Type.VEC3, layer=Type.F32)
+
+MATERIAL = Struct(
+    "Material",
+    color=Type.VEC4,
+    emissive=Type.VEC3,
+    cutoff=Type.F32,
+    specular=Type.VEC3,
+    gloss=Type.F32,
+    normal_scale=Type.VEC2,
+    metalness=Type.F32,
+    occlusion=Type.F32,
+    environment=Type.F32,
+    model=Type.U32,
+    reflection=Type.U32,
+    flags=Type.U32,
+    maps=Array(MAP, len(MapKind)),
+)
+
+LIGHT = Struct(
+    "Light",
+    position=Type.VEC3,
+    kind=Type.U32,
+    direction=Type.VEC3,
+    reach=Type.F32,
+    color=Type.VEC3,
+    decay=Type.F32,
+    cone=Type.VEC2,
+    shadow_layer=Type.F32,
+    shadow_bias=Type.F32,
+)
+
+SURROUNDINGS = Struct(
+    "Surroundings",
+    corners=Array(Type.VEC4, 4),
+    sky_from_world=Type.MAT4,
+    ambient=Type.VEC3,
+    lights=Type.U32,
+)
+
+FOG = Struct(
+    "Fog",
+    color=Type.VEC3,
+    density=Type.F32,
+    anisotropy=Type.F32,
+    distance=Type.F32,
+    steps=Type.U32,
+)
+
+EFFECT = Struct("Effect", direction=Type.VEC2, strength=Type.F32)
+
+RATE_SOURCE = Struct(
+    "RateSource",
+    centre=Type.VEC2,
+    thresholds=Type.VEC2,
+    rate=Type.U32,
+    colors=Type.U32,
+    table=Array(Type.VEC4, 32),
+)
+
+STRUCTS = (VIEW, OBJECT, MAP, MATERIAL, LIGHT, SURROUNDINGS, FOG, EFFECT, RATE_SOURCE)

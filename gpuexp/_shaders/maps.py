@@ -1,0 +1,75 @@
+"""Generated WGSL that binds and samples a draw's texture maps.
+
+It is generated because the number of bindings varies: only the maps in use are declared, and the
+slots scheme declares them once a slot. Each form defines `sample_map(kind, slot, uv, layer)`,
+which is always called with a constant kind.
+"""
+
+from collections.abc import Iterable
+from typing import assert_never
+
+from .layouts import MapKind
+from .variant import Access
+
+# A slot has four texture units. Occlusion, roughness and metalness share one, as glTF packs them.
+SLOT_UNITS = 4
+UNIT_OF = {
+    MapKind.BASE: 0,
+    MapKind.NORMAL: 1,
+    MapKind.OCCLUSION: 2,
+    MapKind.ROUGHNESS: 2,
+    MapKind.METALNESS: 2,
+    MapKind.EMISSIVE: 3,
+}
+
+
+def mask_of(kinds: Iterable[MapKind]) -> int:
+    """The value of the `MAPS` constant."""
+    return sum(1 << kind for kind in set(kinds))
+
+
+def slot_unit(kind: MapKind, slot: int, slots: int) -> int:
+    return UNIT_OF[kind] * slots + slot
+
+
+def unit_names(unit: int) -> tuple[str, str]:
+    """The WGSL names of a unit's texture and sampler. Outside slots, a map's kind is its unit."""
+    return f"map_{unit}", f"map_sampler_{unit}"
+
+
+def maps_module(access: Access, mask: int, slots: int) -> str:
+    units: set[int] = set()
+    body = []
+    for kind in MapKind:
+        if mask >> kind & 1:
+            used, sampling = _sampling(access, kind, slots)
+            units.update(used)
+            body.append(f"if kind == {kind.value}u {{ {sampling} }}")
+    texture = "texture_2d_array<f32>" if access is Access.ARRAYS else "texture_2d<f32>"
+    declarations = [
+        f"@group(1) var {name}: {kind};"
+        for unit in sorted(units)
+        for name, kind in zip(unit_names(unit), (texture, "sampler"), strict=True)
+    ]
+    head = "fn sample_map(kind: u32, slot: u32, uv: vec2f, layer: f32) -> vec4f {"
+    return "\n".join([*declarations, head, *body, "return vec4f(1.0);", "}"])
+
+
+def _sampling(access: Access, kind: MapKind, slots: int) -> tuple[list[int], str]:
+    def bound(unit: int) -> str:
+        return ", ".join(unit_names(unit))
+
+    match access:
+        case Access.SINGLE:
+            return [kind.value], f"return textureSample({bound(kind.value)}, uv);"
+        case Access.ARRAYS:
+            return [kind.value], f"return textureSample({bound(kind.value)}, uv, i32(layer));"
+        case Access.SLOTS:
+            units = [slot_unit(kind, slot, slots) for slot in range(slots)]
+            # Gradients are undefined inside a branch on the slot, so they are taken before it.
+            chain = "".join(
+                f"if slot == {slot}u {{ return textureSampleGrad({bound(unit)}, uv, dx, dy); }} "
+                for slot, unit in enumerate(units)
+            )
+            return units, f"let dx = dpdx(uv); let dy = dpdy(uv); {chain}"
+    assert_never(access)

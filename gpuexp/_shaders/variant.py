@@ -1,0 +1,154 @@
+"""Every shader that exists, as one flat enum.
+
+A variant's source is its WGSL modules, joined. Modules of one role (static or skinned; single,
+slots or arrays; PBR or Blinn-Phong) define the same functions, so any of them fits. What changes
+no interface, such as the set of maps in use, is a constant of the `Program` instead.
+"""
+
+from dataclasses import dataclass
+from enum import Enum, unique
+
+from .layouts import SKIN, SLOT, VERTEX
+from .structs import VertexLayout
+
+
+class Stage(Enum):
+    """What a mesh draw produces."""
+
+    GBUFFER = "gbuffer"
+    FORWARD = "forward"
+    CUTOUT = "cutout"  # depth alone, through the base colour's alpha
+    GLOW = "glow"
+    DEPTH = "depth"
+    FLAT = "flat"  # one colour an object, for debug views
+
+
+class Family(Enum):
+    PBR = "pbr"
+    PHONG = "phong"  # unlit materials too
+
+
+class Deform(Enum):
+    STATIC = "static"
+    SKINNED = "skinned"  # morphed meshes too
+
+
+class Access(Enum):
+    """How a draw reaches its materials."""
+
+    SINGLE = "single"
+    SLOTS = "slots"
+    ARRAYS = "arrays"
+
+
+@dataclass(frozen=True)
+class MeshParts:
+    stage: Stage
+    deform: Deform
+    access: Access | None
+    family: Family | None
+
+
+@dataclass(frozen=True)
+class Source:
+    modules: tuple[str, ...]
+    layouts: tuple[VertexLayout, ...] = ()
+    mesh: MeshParts | None = None
+
+
+def _mesh(
+    stage: Stage, deform: Deform, access: Access | None = None, family: Family | None = None
+) -> Source:
+    modules = tuple(f"mesh/{part.value}" for part in (stage, family, deform, access) if part)
+    skin = (SKIN,) if deform is Deform.SKINNED else ()
+    slot = (SLOT,) if access is Access.SLOTS else ()
+    return Source(modules, (VERTEX, *skin, *slot), MeshParts(stage, deform, access, family))
+
+
+@unique
+class Variant(Enum):
+    GBUFFER_PBR_STATIC_SINGLE = _mesh(Stage.GBUFFER, Deform.STATIC, Access.SINGLE, Family.PBR)
+    GBUFFER_PBR_STATIC_SLOTS = _mesh(Stage.GBUFFER, Deform.STATIC, Access.SLOTS, Family.PBR)
+    GBUFFER_PBR_STATIC_ARRAYS = _mesh(Stage.GBUFFER, Deform.STATIC, Access.ARRAYS, Family.PBR)
+    GBUFFER_PBR_SKINNED_SINGLE = _mesh(Stage.GBUFFER, Deform.SKINNED, Access.SINGLE, Family.PBR)
+    GBUFFER_PBR_SKINNED_SLOTS = _mesh(Stage.GBUFFER, Deform.SKINNED, Access.SLOTS, Family.PBR)
+    GBUFFER_PBR_SKINNED_ARRAYS = _mesh(Stage.GBUFFER, Deform.SKINNED, Access.ARRAYS, Family.PBR)
+    GBUFFER_PHONG_STATIC_SINGLE = _mesh(Stage.GBUFFER, Deform.STATIC, Access.SINGLE, Family.PHONG)
+    GBUFFER_PHONG_STATIC_SLOTS = _mesh(Stage.GBUFFER, Deform.STATIC, Access.SLOTS, Family.PHONG)
+    GBUFFER_PHONG_STATIC_ARRAYS = _mesh(Stage.GBUFFER, Deform.STATIC, Access.ARRAYS, Family.PHONG)
+    GBUFFER_PHONG_SKINNED_SINGLE = _mesh(Stage.GBUFFER, Deform.SKINNED, Access.SINGLE, Family.PHONG)
+    GBUFFER_PHONG_SKINNED_SLOTS = _mesh(Stage.GBUFFER, Deform.SKINNED, Access.SLOTS, Family.PHONG)
+    GBUFFER_PHONG_SKINNED_ARRAYS = _mesh(Stage.GBUFFER, Deform.SKINNED, Access.ARRAYS, Family.PHONG)
+
+    FORWARD_PBR_STATIC_SINGLE = _mesh(Stage.FORWARD, Deform.STATIC, Access.SINGLE, Family.PBR)
+    FORWARD_PBR_STATIC_SLOTS = _mesh(Stage.FORWARD, Deform.STATIC, Access.SLOTS, Family.PBR)
+    FORWARD_PBR_STATIC_ARRAYS = _mesh(Stage.FORWARD, Deform.STATIC, Access.ARRAYS, Family.PBR)
+    FORWARD_PBR_SKINNED_SINGLE = _mesh(Stage.FORWARD, Deform.SKINNED, Access.SINGLE, Family.PBR)
+    FORWARD_PBR_SKINNED_SLOTS = _mesh(Stage.FORWARD, Deform.SKINNED, Access.SLOTS, Family.PBR)
+    FORWARD_PBR_SKINNED_ARRAYS = _mesh(Stage.FORWARD, Deform.SKINNED, Access.ARRAYS, Family.PBR)
+    FORWARD_PHONG_STATIC_SINGLE = _mesh(Stage.FORWARD, Deform.STATIC, Access.SINGLE, Family.PHONG)
+    FORWARD_PHONG_STATIC_SLOTS = _mesh(Stage.FORWARD, Deform.STATIC, Access.SLOTS, Family.PHONG)
+    FORWARD_PHONG_STATIC_ARRAYS = _mesh(Stage.FORWARD, Deform.STATIC, Access.ARRAYS, Family.PHONG)
+    FORWARD_PHONG_SKINNED_SINGLE = _mesh(Stage.FORWARD, Deform.SKINNED, Access.SINGLE, Family.PHONG)
+    FORWARD_PHONG_SKINNED_SLOTS = _mesh(Stage.FORWARD, Deform.SKINNED, Access.SLOTS, Family.PHONG)
+    FORWARD_PHONG_SKINNED_ARRAYS = _mesh(Stage.FORWARD, Deform.SKINNED, Access.ARRAYS, Family.PHONG)
+
+    CUTOUT_STATIC_SINGLE = _mesh(Stage.CUTOUT, Deform.STATIC, Access.SINGLE)
+    CUTOUT_STATIC_SLOTS = _mesh(Stage.CUTOUT, Deform.STATIC, Access.SLOTS)
+    CUTOUT_STATIC_ARRAYS = _mesh(Stage.CUTOUT, Deform.STATIC, Access.ARRAYS)
+    CUTOUT_SKINNED_SINGLE = _mesh(Stage.CUTOUT, Deform.SKINNED, Access.SINGLE)
+    CUTOUT_SKINNED_SLOTS = _mesh(Stage.CUTOUT, Deform.SKINNED, Access.SLOTS)
+    CUTOUT_SKINNED_ARRAYS = _mesh(Stage.CUTOUT, Deform.SKINNED, Access.ARRAYS)
+
+    GLOW_STATIC_SINGLE = _mesh(Stage.GLOW, Deform.STATIC, Access.SINGLE)
+    GLOW_STATIC_SLOTS = _mesh(Stage.GLOW, Deform.STATIC, Access.SLOTS)
+    GLOW_STATIC_ARRAYS = _mesh(Stage.GLOW, Deform.STATIC, Access.ARRAYS)
+    GLOW_SKINNED_SINGLE = _mesh(Stage.GLOW, Deform.SKINNED, Access.SINGLE)
+    GLOW_SKINNED_SLOTS = _mesh(Stage.GLOW, Deform.SKINNED, Access.SLOTS)
+    GLOW_SKINNED_ARRAYS = _mesh(Stage.GLOW, Deform.SKINNED, Access.ARRAYS)
+
+    DEPTH_STATIC = _mesh(Stage.DEPTH, Deform.STATIC)
+    DEPTH_SKINNED = _mesh(Stage.DEPTH, Deform.SKINNED)
+    FLAT_STATIC = _mesh(Stage.FLAT, Deform.STATIC)
+    FLAT_SKINNED = _mesh(Stage.FLAT, Deform.SKINNED)
+
+    LIGHTING = Source(("pixel/lighting", "pixel/every"))
+    LIGHTING_COARSE = Source(("pixel/lighting", "rate/listed"))
+    VOLUMETRICS = Source(("pixel/volumetrics", "pixel/every"))
+    VOLUMETRICS_COARSE = Source(("pixel/volumetrics", "rate/listed"))
+    MOTION_BLUR = Source(("pixel/motion_blur", "pixel/every"))
+    MOTION_BLUR_COARSE = Source(("pixel/motion_blur", "rate/listed"))
+    CUSTOM = Source(("snippet", "pixel/every"))
+    CUSTOM_COARSE = Source(("snippet", "rate/listed"))
+
+    SHRINK = Source(("pixel/shrink", "pixel/every"))
+    GAUSSIAN = Source(("pixel/gaussian", "pixel/every"))
+    COMPOSITE = Source(("pixel/composite", "pixel/every"))
+    CUBE_MIP = Source(("pixel/cube_mip",))
+    OUTPUT = Source(("pixel/output",))
+
+    RATE_UNIFORM = Source(("rate/uniform",))
+    RATE_MOTION = Source(("rate/motion",))
+    RATE_CONTENT = Source(("rate/content",))
+    RATE_FOVEATED = Source(("rate/foveated",))
+    RATE_IMAGE_MASK = Source(("rate/mask", "rate/image_mask"))
+    RATE_CUSTOM_MASK = Source(("rate/mask", "snippet"))
+    RATE_CLASSIFY = Source(("rate/classify",))
+    RATE_RECONSTRUCT = Source(("rate/reconstruct",))
+
+    @property
+    def source_key(self) -> str:
+        return "+".join(self.value.modules)
+
+    @property
+    def layouts(self) -> tuple[VertexLayout, ...]:
+        """Its vertex and instance buffers, in slot order. Compute shaders have none."""
+        return self.value.layouts
+
+    @property
+    def mesh(self) -> MeshParts | None:
+        return self.value.mesh
+
+    @classmethod
+    def from_source_key(cls, key: str) -> "Variant | None":
+        return next((variant for variant in cls if variant.source_key == key), None)

@@ -1,0 +1,59 @@
+// Light from the environment cube, whose mip levels stand in for a prefiltered map.
+#import light/brdf
+#import read/sampler
+
+@group(0) var environment: texture_cube<f32>;
+
+fn environment_toward(direction: vec3f, roughness: f32) -> vec3f {
+    let levels = f32(textureNumLevels(environment));
+    let spread = PI * roughness * roughness / (1.0 + roughness);
+    let level = clamp(levels + log2(max(spread, 1e-6)), 0.0, levels);
+    // Cube maps are left-handed.
+    return textureSampleLevel(
+        environment, linear_sampler, direction * vec3f(-1.0, 1.0, 1.0), level).rgb;
+}
+
+// Karis's fit of the split-sum table: a scale for head-on reflectance, and one for grazing.
+fn split_sum(roughness: f32, n_v: f32) -> vec2f {
+    let fit = vec4f(1.0, 0.0425, 1.04, -0.04) - roughness * vec4f(1.0, 0.0275, 0.572, -0.022);
+    let rim = min(fit.x * fit.x, exp2(-9.28 * n_v)) * fit.x + fit.y;
+    return fit.zw + vec2f(-1.04, 1.04) * rim;
+}
+
+// With Fdez-Aguera's term for light that scatters more than once.
+fn image_based_light(surface: Surface, to_eye: vec3f) -> vec3f {
+    let roughness = surface.gloss;
+    let n_v = saturate(dot(surface.normal, to_eye));
+    let peak = mix(reflect(-to_eye, surface.normal), surface.normal, roughness * roughness);
+    let sharp = environment_toward(normalize(peak), roughness);
+    let even = environment_toward(surface.normal, 1.0);
+
+    let head_on = head_on_reflectance(surface);
+    let sums = split_sum(roughness, n_v);
+    let once = head_on * sums.x + grazing_reflectance(surface) * sums.y;
+    let lost = 1.0 - sums.x - sums.y;
+    let average = mix(head_on, vec3f(1.0), 1.0 / 21.0);
+    let again = once * average * lost / (1.0 - lost * average);
+    let scattered = once + again;
+    let diffuse = diffuse_color(surface) * (1.0 - max(scattered.r, max(scattered.g, scattered.b)));
+
+    // Lagarde's occlusion of a specular lobe.
+    let narrow = exp2(-16.0 * roughness - 1.0);
+    let open = saturate(pow(max(n_v + surface.occlusion, 1e-6), narrow) - 1.0 + surface.occlusion);
+    return (sharp * once + even * again) * open + diffuse * even * surface.occlusion;
+}
+
+fn with_reflection(color: vec3f, surface: Surface, to_eye: vec3f) -> vec3f {
+    if surface.reflection == REFLECTION_LIT && surface.model == MODEL_PBR {
+        return color + surface.environment * image_based_light(surface, to_eye);
+    }
+    let mirrored = environment_toward(reflect(-to_eye, surface.normal), 0.0);
+    let share = surface.environment * surface.metalness;
+    switch surface.reflection {
+        case REFLECTION_LIT: { return color + mirrored * surface.specular * share; }
+        case REFLECTION_MULTIPLY: { return mix(color, color * mirrored, share); }
+        case REFLECTION_MIX: { return mix(color, mirrored, share); }
+        case REFLECTION_ADD: { return color + mirrored * share; }
+        default: { return color; }
+    }
+}

@@ -1,0 +1,75 @@
+// Punctual lights and their shadows, in pygfx's units.
+#import struct/Light
+#import struct/Surroundings
+#import enum/LightKind
+#import view
+
+override SHADOWS: bool = false;
+
+const PI = 3.14159265;
+
+@group(0) var<uniform> surroundings: Surroundings;
+@group(0) var<storage> lights: array<Light>;
+@group(0) var<storage> shadow_matrices: array<mat4x4f>;
+@group(0) var shadow_maps: texture_depth_2d_array;
+@group(0) var shadow_sampler: sampler_comparison;
+
+struct Incident {
+    direction: vec3f, // toward the light
+    color: vec3f,
+}
+
+fn incident(light: Light, position: vec3f) -> Incident {
+    if light.kind == LIGHT_KIND_DIRECTIONAL {
+        return Incident(-light.direction, light.color);
+    }
+    let span = max(distance(light.position, position), 1e-6);
+    let direction = (light.position - position) / span;
+    var strength = 1.0 / max(pow(span, light.decay), 0.01);
+    if light.reach > 0.0 {
+        let squared = span * span / (light.reach * light.reach);
+        let window = saturate(1.0 - squared * squared);
+        strength *= window * window;
+    }
+    if light.kind == LIGHT_KIND_SPOT {
+        let inward = dot(direction, -light.direction) - light.cone.x;
+        strength *= smoothstep(0.0, 1.0, inward / max(light.cone.y - light.cone.x, 1e-6));
+    }
+    return Incident(direction, light.color * strength);
+}
+
+// A point light has six layers, facing +x, -x, +y, -y, +z and -z.
+fn shadow_layer(light: Light, position: vec3f) -> i32 {
+    var face = 0;
+    if light.kind == LIGHT_KIND_POINT {
+        let away = position - light.position;
+        let size = abs(away);
+        if size.x >= max(size.y, size.z) {
+            face = i32(away.x < 0.0);
+        } else {
+            face = select(4 + i32(away.z < 0.0), 2 + i32(away.y < 0.0), size.y >= size.z);
+        }
+    }
+    return i32(light.shadow_layer) + face;
+}
+
+// The share of light that arrives. Outside the map, all of it does.
+fn shadow_tap(clip: vec4f, layer: i32, bias: f32, offset: vec2f) -> f32 {
+    let depth = saturate(clip.z / clip.w + bias);
+    let uv = uv_of(clip) + offset;
+    let lit = textureSampleCompareLevel(shadow_maps, shadow_sampler, uv, layer, depth);
+    return select(1.0, lit, clip.w > 0.0 && all(abs(clip.xy) <= vec2f(clip.w * 1.0001)));
+}
+
+// Four bilinear taps on a rotated square: about as soft as pygfx's seventeen.
+fn soft_shadow(light: Light, position: vec3f) -> f32 {
+    let layer = shadow_layer(light, position);
+    let clip = shadow_matrices[layer] * vec4f(position, 1.0);
+    let spread = select(1.0, 0.3, light.kind == LIGHT_KIND_POINT);
+    let arm = vec2f(1.25, 0.5) * spread / vec2f(textureDimensions(shadow_maps));
+    let across = vec2f(-arm.y, arm.x);
+    return 0.25 * (shadow_tap(clip, layer, light.shadow_bias, arm)
+        + shadow_tap(clip, layer, light.shadow_bias, -arm)
+        + shadow_tap(clip, layer, light.shadow_bias, across)
+        + shadow_tap(clip, layer, light.shadow_bias, -across));
+}

@@ -1,0 +1,15 @@
+#import mesh/lit
+#import light/shade
+
+@fragment
+fn fragment_main(in: Varyings, @builtin(front_facing) is_front: bool) -> @location(0) vec4f {
+    let m = material_index(in.ids.x);
+    let base = base_color(m, in.uvs, in.color);
+    let surface = surface_at(m, in, is_front, base.rgb);
+    if CUTOUT {
+        if is_cut_out(m, base.a) {
+            discard;
+        }
+    }
+    return vec4f(light_surface(surface, in.position), 1.0) * coverage(m, base.a);
+}

@@ -1,0 +1,26 @@
+#import mesh/lit
+
+struct GBuffer {
+    @location(0) packed: vec4u,
+    @location(1) emissive: vec4f,
+    @location(2) motion: vec2f,
+}
+
+@fragment
+fn fragment_main(in: Varyings, @builtin(front_facing) is_front: bool) -> GBuffer {
+    let m = material_index(in.ids.x);
+    let base = base_color(m, in.uvs, in.color);
+    let surface = surface_at(m, in, is_front, base.rgb);
+    if CUTOUT {
+        if is_cut_out(m, base.a) {
+            discard;
+        }
+    }
+    var motion = vec2f(0.0);
+    if MOTION {
+        let before = uv_of(vec4f(in.previous_clip.xy, 0.0, max(in.previous_clip.z, 1e-6)));
+        motion = clamp(in.clip.xy - before * view.size, vec2f(-4096.0), vec2f(4096.0));
+    }
+    let emissive = vec4f(storable(surface.emissive), surface.environment);
+    return GBuffer(pack_surface(surface), emissive, motion);
+}

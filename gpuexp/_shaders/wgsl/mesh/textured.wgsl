@@ -1,0 +1,17 @@
+// The vertex stage of the passes that sample maps but light nothing.
+#import mesh/objects
+#import mesh/material
+
+struct Varyings {
+    @builtin(position) @invariant clip: vec4f,
+    @location(0) uvs: vec4f,
+    @location(1) color: vec4f,
+    @location(2) @interpolate(flat) material: u32,
+}
+
+@vertex
+fn vertex_main(vertex: VertexIn, @builtin(instance_index) instance: u32) -> Varyings {
+    let object = instance + vertex.owner;
+    let clip = view.clip_from_world * vec4f(world_point(vertex, object, false).position, 1.0);
+    return Varyings(clip, vertex.uv, vertex.color, material_of(vertex, object));
+}

@@ -1,0 +1,38 @@
+#import enum/Backdrop
+#import light/shade
+#import pixel/pixel
+#import read/depth
+#import read/gbuffer
+
+override BACKDROP: u32 = 0;
+
+@group(0) var emissive_texture: texture_2d<f32>;
+@group(0) var backdrop_image: texture_2d<f32>;
+@group(0) var backdrop_cube: texture_cube<f32>;
+@group(0) var backdrop_sampler: sampler;
+
+// As in pygfx, a gradient mixes in sRGB, and an image's first row is at the bottom.
+fn backdrop(uv: vec2f) -> vec4f {
+    let corners = surroundings.corners;
+    let tint = mix(mix(corners[2], corners[3], uv.x), mix(corners[0], corners[1], uv.x), uv.y);
+    var color = vec4f(srgb_to_linear(tint.rgb), tint.a);
+    if BACKDROP == BACKDROP_IMAGE {
+        color *= textureSampleLevel(backdrop_image, backdrop_sampler, vec2f(uv.x, 1.0 - uv.y), 0.0);
+    } else if BACKDROP == BACKDROP_SKYBOX {
+        let ray = (surroundings.sky_from_world * vec4f(ray_through(uv), 0.0)).xyz;
+        let direction = ray * vec3f(-1.0, 1.0, 1.0);
+        color *= textureSampleLevel(backdrop_cube, backdrop_sampler, direction, 0.0);
+    }
+    return vec4f(color.rgb * color.a, color.a);
+}
+
+fn shade(pixel: Pixel) -> vec4f {
+    let depth = stored_depth(pixel.uv);
+    if depth == 0.0 {
+        return backdrop(pixel.uv);
+    }
+    let size = textureDimensions(emissive_texture);
+    let texel = texel_at(pixel.uv, size);
+    let surface = unpack_surface(stored_surface(pixel.uv), textureLoad(emissive_texture, texel, 0));
+    return vec4f(light_surface(surface, world_position(pixel_at(texel, size).uv, depth)), 1.0);
+}
