@@ -1,0 +1,106 @@
+"""glTF materials as pygfx materials. glTF's colours are linear, and pygfx's are sRGB."""
+
+from typing import Any
+
+import numpy as np
+import pygfx as gfx
+
+from gpuexp._scene.gltf.document import Document
+from gpuexp._scene.gltf.entry import Entry
+from gpuexp._scene.gltf.textures import Textures
+
+_MAPS = ("map", "normal_map", "ao_map", "roughness_map", "emissive_map")
+
+
+class Materials:
+    def __init__(self, document: Document) -> None:
+        self._document = document
+        self._textures = Textures(document)
+        self._made: dict[tuple[str, bool], Any] = {}
+
+    def of(self, primitive: Entry) -> Any:
+        """A primitive's material. One that is used with and without normals is made twice."""
+        if "material" in primitive:
+            entry = primitive.follow("material", "materials")
+        else:
+            entry = Entry(primitive.path, {}, "the default material", primitive.top)
+        flat = "NORMAL" not in primitive.child("attributes")
+        if (entry.where, flat) not in self._made:
+            material = self._made[entry.where, flat] = self._make(entry)
+            material.flat_shading = flat
+        return self._made[entry.where, flat]
+
+    def _make(self, entry: Entry) -> Any:
+        pbr = entry.child("pbrMetallicRoughness")
+        if entry.extension("KHR_materials_unlit"):
+            material = gfx.MeshBasicMaterial()
+            self._base(material, pbr, "baseColor")
+        else:
+            material = self._lit(entry)
+            if legacy := entry.extension("KHR_materials_pbrSpecularGlossiness"):
+                self._specular_glossiness(material, legacy)
+            else:
+                self._metallic_roughness(material, pbr)
+        mode = entry.choice("alphaMode", ("OPAQUE", "MASK", "BLEND"), "OPAQUE")
+        material.alpha_mode = "blend" if mode == "BLEND" else "solid"
+        if mode == "MASK":
+            material.alpha_test = entry.number("alphaCutoff", 0.5)
+        material.side = "both" if entry.flag("doubleSided") else "front"
+        material.name = entry.name
+        return material
+
+    def _base(self, material: Any, owner: Entry, prefix: str) -> None:
+        material.color = color(owner, f"{prefix}Factor", (1, 1, 1, 1))
+        material.map = self._textures.map(owner, f"{prefix}Texture")
+
+    def _lit(self, entry: Entry) -> Any:
+        ior = entry.extension("KHR_materials_ior")
+        specular = entry.extension("KHR_materials_specular")
+        material = gfx.MeshPhysicalMaterial() if ior or specular else gfx.MeshStandardMaterial()
+        if ior:
+            material.ior = ior.number("ior", 1.5) or 1000.0  # 0 stands for infinity
+        if specular:
+            material.specular_intensity = specular.number("specularFactor", 1)
+            material.specular = color(specular, "specularColorFactor", (1, 1, 1))
+            if "specularTexture" in specular or "specularColorTexture" in specular:
+                self._document.note("The textures of KHR_materials_specular are left out.")
+        material.normal_map = self._textures.map(entry, "normalTexture")
+        material.normal_scale = (entry.child("normalTexture").number("scale", 1),) * 2
+        material.ao_map = self._textures.map(entry, "occlusionTexture")
+        material.ao_map_intensity = entry.child("occlusionTexture").number("strength", 1)
+        material.emissive = color(entry, "emissiveFactor", (0, 0, 0))
+        material.emissive_map = self._textures.map(entry, "emissiveTexture")
+        if strength := entry.extension("KHR_materials_emissive_strength"):
+            material.emissive_intensity = strength.number("emissiveStrength", 1)
+        return material
+
+    def _metallic_roughness(self, material: Any, pbr: Entry) -> None:
+        self._base(material, pbr, "baseColor")
+        material.metalness = pbr.number("metallicFactor", 1)
+        material.roughness = pbr.number("roughnessFactor", 1)
+        both = self._textures.map(pbr, "metallicRoughnessTexture")
+        material.metalness_map = material.roughness_map = both
+
+    def _specular_glossiness(self, material: Any, legacy: Entry) -> None:
+        self._document.note(
+            "KHR_materials_pbrSpecularGlossiness is approximated: "
+            "its materials are drawn as non-metals, without their specular colour."
+        )
+        self._base(material, legacy, "diffuse")
+        gloss = min(max(legacy.number("glossinessFactor", 1), 0), 1)
+        material.roughness_map = gloss_map = self._textures.map(legacy, "specularGlossinessTexture")
+        if gloss_map is None:
+            material.roughness = 1 - gloss
+        else:
+            source = gloss_map.texture
+            rough = (255 - gloss * source.data[..., 3:]).astype(np.uint8).repeat(4, axis=2)
+            gloss_map.texture = gfx.Texture(rough, dim=2, generate_mipmaps=source.generate_mipmaps)
+
+
+def color(owner: Entry, key: str, default: tuple[float, ...]) -> Any:
+    return gfx.Color.from_physical(*np.clip(owner.numbers(key, default), 0, 1))
+
+
+def uv_channels(material: Any) -> set[int]:
+    maps = (getattr(material, name, None) for name in _MAPS)
+    return {texture_map.uv_channel for texture_map in maps if texture_map is not None}

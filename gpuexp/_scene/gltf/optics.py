@@ -1,0 +1,69 @@
+"""A glTF file's own cameras and lights."""
+
+import math
+from typing import Any
+
+import numpy as np
+import pygfx as gfx
+
+from gpuexp._scene.gltf.entry import Entry
+from gpuexp._scene.gltf.materials import color
+
+_LIGHTS = "KHR_lights_punctual"
+_NO_FAR_PLANE = 1e7  # times the near plane's distance: pygfx has no infinite projection
+
+
+def make_camera(entry: Entry) -> Any:
+    kind = entry.choice("type", ("perspective", "orthographic"))
+    lens = entry.child(kind)
+    near = lens.number("znear")
+    if kind == "perspective":
+        fov, far = math.degrees(lens.number("yfov")), lens.number("zfar", near * _NO_FAR_PLANE)
+        if not (0 < fov < 180 and 0 < near < far):
+            raise lens.error("must have a yfov between 0 and pi, and 0 < znear < zfar")
+        # Only at an aspect of 1 is pygfx's fov the vertical one. The picture sets the width.
+        camera = gfx.PerspectiveCamera(max(fov, 1), 1, depth_range=(near, far))
+        if fov < 1:  # pygfx has no narrower lens
+            camera.zoom = math.tan(math.radians(0.5)) / math.tan(math.radians(fov / 2))
+    else:
+        width, height, far = abs(lens.number("xmag")), abs(lens.number("ymag")), lens.number("zfar")
+        if not (width and height and near < far):
+            raise lens.error("must have an xmag and a ymag other than 0, and znear < zfar")
+        camera = gfx.OrthographicCamera(2 * width, 2 * height, depth_range=(near, far))
+    camera.name = entry.name
+    return camera
+
+
+def mount(camera: Any, node: Any) -> None:
+    """Move a camera to a node. glTF ignores the node's scale, which pygfx would apply."""
+    matrix = node.world.matrix.copy()
+    lengths = np.linalg.norm(matrix[:3, :3], axis=0)
+    if (lengths > 0).all():
+        matrix[:3, :3] /= lengths
+    else:
+        matrix[:3, :3] = np.eye(3)
+    camera.local.matrix = matrix
+
+
+def add_light(node: Entry, holder: Any) -> None:
+    """Put the node's light, if it has one, on its object."""
+    if (reference := node.extension(_LIGHTS)) is None:
+        return
+    entry = reference.follow("light", "lights", node.top.child("extensions").child(_LIGHTS))
+    kind = entry.choice("type", ("directional", "point", "spot"))
+    glow = color(entry, "color", (1, 1, 1)), entry.number("intensity", 1)
+    falloff = {"distance": entry.number("range", 0), "decay": 2}
+    if kind == "directional":
+        light = gfx.DirectionalLight(*glow)
+    elif kind == "point":
+        light = gfx.PointLight(*glow, **falloff)
+    else:
+        cone = entry.child("spot")
+        outer = max(cone.number("outerConeAngle", math.pi / 4), 1e-6)
+        penumbra = min(max(1 - cone.number("innerConeAngle", 0) / outer, 0), 1)
+        light = gfx.SpotLight(*glow, angle=outer, penumbra=penumbra, **falloff)
+    light.name = entry.name
+    holder.add(light)
+    if kind != "point":
+        light.target.local.position = (0, 0, -1)
+        holder.add(light.target)

@@ -1,0 +1,146 @@
+"""glTF primitives as pygfx geometries: always indexed triangles."""
+
+from itertools import count, takewhile
+from typing import Any
+
+import numpy as np
+import pygfx as gfx
+from numpy.typing import NDArray
+
+from gpuexp._scene.gltf import draco
+from gpuexp._scene.gltf.accessors import Accessors, check_range
+from gpuexp._scene.gltf.document import Document
+from gpuexp._scene.gltf.entry import Entry
+
+_TRIANGLES, _STRIP, _FAN = 4, 5, 6
+
+
+def count_triangles(primitive: Entry) -> int:
+    """From the JSON alone. Points and lines have none."""
+    mode, attributes = _mode(primitive), primitive.child("attributes")
+    if mode < _TRIANGLES or "POSITION" not in attributes:
+        return 0
+    owner, key = (primitive, "indices") if "indices" in primitive else (attributes, "POSITION")
+    corners = owner.follow(key, "accessors").count("count")
+    return corners // 3 if mode == _TRIANGLES else max(corners - 2, 0)
+
+
+def read_geometry(
+    document: Document, accessors: Accessors, primitive: Entry, uv_channels: set[int]
+) -> Any:
+    """The geometry, or None if there is nothing to draw. It has at least those `uv_channels`."""
+    if _mode(primitive) < _TRIANGLES:
+        document.note(
+            f"{'Lines' if _mode(primitive) else 'Points'} are left out: only triangles are drawn."
+        )
+    if not count_triangles(primitive):
+        return None
+    vertices = _Vertices(document, accessors, primitive)
+    arrays = {"positions": vertices.positions, "indices": vertices.triangles()}
+    if not len(arrays["indices"]):
+        return None
+    if "NORMAL" in vertices:
+        arrays["normals"] = vertices.read("NORMAL", "VEC3")
+        if "TANGENT" in vertices:
+            arrays["tangents"] = vertices.read("TANGENT", "VEC4")
+    if "COLOR_0" in vertices:
+        arrays["colors"] = vertices.read("COLOR_0", "VEC3", "VEC4")
+    for channel in uv_channels.union(vertices.sets("TEXCOORD")):
+        name = f"TEXCOORD_{channel}"
+        if name not in vertices:
+            document.note("A textured mesh has no texture coordinates, so (0, 0) is used for them.")
+        uv = vertices.read(name, "VEC2") if name in vertices else vertices.zeros(2)
+        arrays[f"texcoords{channel or ''}"] = uv
+    if "JOINTS_0" in vertices:
+        arrays["skin_indices"], arrays["skin_weights"] = _influences(document, vertices)
+    geometry = gfx.Geometry(**arrays)
+    if targets := primitive.children("targets"):
+        geometry.morph_targets_relative = True
+        geometry.morph_positions = [vertices.offsets(target, "POSITION") for target in targets]
+        moved = {key for target in targets for key in target.keys()}  # noqa: SIM118
+        if "NORMAL" in vertices and "NORMAL" in moved:
+            geometry.morph_normals = [vertices.offsets(target, "NORMAL") for target in targets]
+        if moved - {"POSITION", "NORMAL"}:
+            document.note("Morph targets move positions and normals; their other data is left out.")
+    return geometry
+
+
+class _Vertices:
+    """The attributes of one primitive, compressed or not, checked to be of one length."""
+
+    def __init__(self, document: Document, accessors: Accessors, primitive: Entry) -> None:
+        self._document, self._accessors, self._primitive = document, accessors, primitive
+        self._attributes = primitive.child("attributes")
+        self._decoded = draco.decode(document, primitive)
+        self.positions = self._read("POSITION", "VEC3")
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._attributes
+
+    def sets(self, prefix: str) -> list[int]:
+        return list(takewhile(lambda index: f"{prefix}_{index}" in self, count()))
+
+    def read(self, name: str, *types: str) -> NDArray[Any]:
+        return self._one_each(self._attributes, name, self._read(name, *types))
+
+    def zeros(self, width: int) -> NDArray[np.float32]:
+        self._document.reserve(4 * width * len(self.positions))
+        return np.zeros((len(self.positions), width), np.float32)
+
+    def offsets(self, target: Entry, name: str) -> NDArray[np.float32]:
+        if name not in target:
+            return self.zeros(3)
+        return self._one_each(target, name, self._accessors.floats(target, name, "VEC3"))
+
+    def triangles(self) -> NDArray[np.int32]:
+        primitive, mode = self._primitive, _mode(self._primitive)
+        if self._decoded:
+            corners, mode = self._decoded["indices"], _TRIANGLES
+        elif "indices" in primitive:
+            corners = self._accessors.integers(primitive, "indices", "SCALAR")[:, 0]
+        else:
+            corners = np.arange(len(self.positions))
+        if mode == _TRIANGLES:
+            triangles = corners[: len(corners) // 3 * 3].reshape(-1, 3)
+        elif mode == _FAN:
+            triangles = np.column_stack(np.broadcast_arrays(corners[1:-1], corners[2:], corners[0]))
+        else:
+            triangles = np.column_stack([corners[:-2], corners[1:-1], corners[2:]])
+            triangles[1::2] = triangles[1::2, [0, 2, 1]]  # every other one is wound backwards
+        check_range(primitive, triangles, len(self.positions), "vertices")
+        return triangles.astype(np.int32)
+
+    def _read(self, name: str, *types: str) -> NDArray[Any]:
+        if name in self._decoded:
+            if f"VEC{self._decoded[name].shape[-1]}" not in types:
+                raise self._attributes.error(f"must be {' or '.join(types)}", name)
+            return self._decoded[name]
+        if name.startswith("JOINTS_"):
+            return self._accessors.integers(self._attributes, name, *types)
+        return self._accessors.floats(self._attributes, name, *types)
+
+    def _one_each(self, owner: Entry, name: str, values: NDArray[Any]) -> NDArray[Any]:
+        if len(values) != len(self.positions):
+            raise owner.error(
+                f"has {len(values):,} values for {len(self.positions):,} vertices", name
+            )
+        return values
+
+
+def _mode(primitive: Entry) -> int:
+    return primitive.choice("mode", range(_FAN + 1), _TRIANGLES)
+
+
+def _influences(document: Document, vertices: _Vertices) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Four joints a vertex, with weights that add up to 1."""
+    sets = vertices.sets("JOINTS")
+    joints = np.hstack([vertices.read(f"JOINTS_{index}", "VEC4") for index in sets])
+    weights = np.hstack([vertices.read(f"WEIGHTS_{index}", "VEC4") for index in sets])
+    if len(sets) > 1:
+        if (np.count_nonzero(weights, axis=1) > 4).any():
+            document.note("Vertices with more than four joints follow only their strongest four.")
+        strongest = np.argsort(-weights, axis=1, kind="stable")[:, :4]
+        joints, weights = (np.take_along_axis(array, strongest, 1) for array in (joints, weights))
+    joints[weights == 0] = 0  # exporters leave anything in unused places
+    weights[weights.sum(axis=1) == 0] = (1, 0, 0, 0)
+    return joints, weights / weights.sum(axis=1, keepdims=True)
