@@ -22,7 +22,7 @@ def draws_as_frame(
     return pd.DataFrame(
         {
             "draw": np.arange(len(index)),
-            "name": [meshes.paths[mesh][-1] for mesh in index],
+            "path": ["/".join(meshes.paths[mesh]) for mesh in index],
             "material": table["material"],
             "material_name": [meshes.materials[each].name for each in table["material"]],
             "triangles": table["index_count"] // 3 * table["object_count"],

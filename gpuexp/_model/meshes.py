@@ -61,7 +61,7 @@ class MeshSet:
     """Geometry lies in a few large pages. A page of skinned meshes has a second vertex buffer."""
 
     table: NDArray[Any]
-    paths: tuple[tuple[str, ...], ...]  # the names of each mesh's ancestors, then its own
+    paths: tuple[tuple[str, ...], ...]  # the names on the way from the root to each mesh
     materials: tuple[Material, ...]
     pages: tuple[Geometry, ...]
     objects: Data

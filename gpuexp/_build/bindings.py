@@ -1,0 +1,33 @@
+"""Bindings that several 3D passes share."""
+
+from .._model.draws import Binding
+from .._model.feed import LIGHTS, POSE, PREVIOUS_POSE, SHADOW_MATRICES
+from .._model.meshes import MeshSet
+from .._model.resources import Read, Sampler, Stream
+from .._model.uniforms import Block
+from .._scene.world import SURROUNDINGS_FEED
+
+NOTHING = Read("nothing", optional=True)
+
+
+def mesh_bindings(meshes: MeshSet, view: str, *, motion: bool = False) -> dict[str, Binding]:
+    return {
+        "view": Block(view),
+        "objects": meshes.objects,
+        "morph_deltas": meshes.morph_deltas,
+        "pose": Stream(POSE),
+        "previous_pose": Stream(PREVIOUS_POSE if motion else POSE),
+    }
+
+
+def light_bindings(view: str) -> dict[str, Binding]:
+    return {
+        "view": Block(view),
+        "surroundings": Block(SURROUNDINGS_FEED),
+        "lights": Stream(LIGHTS),
+        "shadow_matrices": Stream(SHADOW_MATRICES),
+        # Without the pass this reads as all far, so that nothing is in shadow.
+        "shadow_maps": Read("shadow_maps", optional=True),
+        "shadow_sampler": Sampler(compare=True),
+        "linear_sampler": Sampler(),
+    }

@@ -1,0 +1,36 @@
+"""pygfx backgrounds."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pygfx as gfx
+
+from .._model.resources import Image, ImageArray, Sampler
+from .textures import TextureReader, read_sampler
+
+Color = tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class Background:
+    """The corners are sRGB, from bottom left to top right. They tint the picture, if any."""
+
+    corners: tuple[Color, ...] = ((0, 0, 0, 0),) * 4
+    picture: Image | ImageArray | None = None
+    sampler: Sampler = Sampler()  # noqa: RUF009 (it is frozen)
+
+
+def read_background(nodes: list[Any], textures: TextureReader, notes: list[str]) -> Background:
+    if not nodes:
+        return Background()
+    if len(nodes) > 1:
+        notes.append("of several backgrounds, only the last is drawn")
+    material = nodes[-1].material
+    if isinstance(material, gfx.BackgroundImageMaterial) and material.map:
+        texture = material.map.texture
+        is_cube = texture.size[2] == 6
+        if picture := textures.cube(texture) if is_cube else textures.image(texture, is_color=True):
+            return Background(((1, 1, 1, material.opacity),) * 4, picture, read_sampler(material.map))
+    corners = ("bottom_left", "bottom_right", "top_left", "top_right")
+    colors = (getattr(material, f"color_{corner}") for corner in corners)
+    return Background(tuple((*color.rgb, color.a * material.opacity) for color in colors))

@@ -1,0 +1,48 @@
+"""Walks a pygfx scene graph, and sorts what is visible by kind."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import pygfx as gfx
+
+from .materials import SUPPORTED
+
+
+@dataclass(slots=True)
+class FoundMesh:
+    mesh: Any
+    path: tuple[str, ...]
+    group_order: float
+
+
+@dataclass
+class Graph:
+    meshes: list[FoundMesh] = field(default_factory=list)
+    lights: list[Any] = field(default_factory=list)
+    backgrounds: list[Any] = field(default_factory=list)
+
+
+def walk(root: Any, notes: list[str]) -> Graph:
+    graph = Graph()
+    pending: list[tuple[Any, tuple[str, ...], float]] = [(root, (), 0.0)]
+    while pending:
+        node, path, group_order = pending.pop()
+        if not node.visible:
+            continue
+        if node.name and path[-1:] != (node.name,):
+            path = (*path, str(node.name))
+        if isinstance(node, gfx.Mesh) and isinstance(node.material, SUPPORTED):
+            graph.meshes.append(FoundMesh(node, path, group_order))
+            if node.nonlinear_transform:
+                notes.append("nonlinear transforms are ignored")
+        elif isinstance(node, gfx.Group):
+            group_order = node.render_order
+        elif isinstance(node, gfx.Light):
+            graph.lights.append(node)
+        elif isinstance(node, gfx.Background) and node.material:
+            graph.backgrounds.append(node)
+        elif node.material:
+            kind, material = type(node).__name__, type(node.material).__name__
+            notes.append(f"{kind} objects with a {material} are left out")
+        pending += [(child, path, group_order) for child in reversed(node.children)]
+    return graph

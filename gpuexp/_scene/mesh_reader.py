@@ -1,0 +1,161 @@
+"""A graph's meshes into a mesh set, and the rigging that keeps it posed."""
+
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+import pygfx as gfx
+from numpy.typing import NDArray
+
+from .._errors import ArgumentError
+from .._model.meshes import MESH, Material, MeshSet
+from .._shaders.layouts import OBJECT
+from .graph import FoundMesh
+from .interning import digest, interned, interned_data
+from .materials import Look, MaterialReader
+from .pages import Pages
+from .rig import Instances, Palettes, Rigging, instance_matrices
+from .shapes import Shape, ShapeReader
+from .transforms import Transforms, mirrored, sound
+
+# What each object of a mesh has in common. Offsets count from the first bone or weight.
+_EXTRA = np.dtype(
+    [
+        ("node", np.intp),
+        ("mirrored", "?"),
+        ("receives_shadow", "?"),
+        ("deformed", "?"),
+        ("palette", "i8"),
+        ("posed_by_bones", "?"),
+        ("first_weight", "i8"),
+        ("morphs", "i8"),
+    ]
+)
+
+
+def bones_of(mesh: Any) -> list[Any]:
+    skeleton = getattr(mesh, "skeleton", None) if isinstance(mesh, gfx.SkinnedMesh) else None
+    return list(skeleton.bones) if skeleton else []
+
+
+class MeshReader:
+    def __init__(self, materials: MaterialReader, transforms: Transforms, notes: list[str]) -> None:
+        self._material_reader, self._transforms, self._notes = materials, transforms, notes
+        self._shapes, self._pages = ShapeReader(notes), Pages()
+        self._mirrored: list[bool] = mirrored(transforms.matrices).tolist()
+        self._looks: dict[int, Look] = {}
+        self._materials: dict[Material, int] = {}
+        self._material_of: dict[tuple[int, bool], int] = {}
+        self._skins: dict[Hashable, tuple[int, int]] = {}
+        self._palettes = Palettes()
+        self._morphs: list[tuple[Any, int]] = []
+        self._instances: list[Instances] = []
+        self._rows: list[tuple[Any, ...]] = []
+        self._extras: list[tuple[Any, ...]] = []
+        self._boxes: list[NDArray[np.float32]] = []
+        self._orders: list[tuple[float, float, float]] = []
+        self._paths: list[tuple[str, ...]] = []
+        self._objects = self._weights = 0
+
+    def add(self, found: FoundMesh) -> None:
+        mesh = found.mesh
+        look = self._looks.get(id(mesh.material))
+        if look is None:
+            look = self._looks[id(mesh.material)] = self._material_reader.read(mesh.material)
+        bones, geometry = bones_of(mesh), mesh.geometry
+        morphed = mesh._morph_target_influences is not None  # the public getter raises if not
+        if morphed and getattr(geometry, "morph_colors", None):
+            self._notes.append("morphed colours are left out")
+        shape = self._shapes.read(geometry, look.color_mode, look.uv_channels, bool(bones), morphed)
+        if shape is None:
+            return
+        node, material = self._transforms.index(mesh), self._material_index(look, shape)
+        skin, palette, attached = self._skin(mesh, bones, shape)
+        morphs = shape.deltas.shape[1]
+        deformation = shape.skin is not None, palette, attached, self._weights, morphs
+        if morphs:
+            self._morphs.append((mesh, morphs))
+            self._weights += morphs
+        for flipped, count in self._runs(mesh, node):
+            location = self._pages.locate(shape, flipped)
+            self._rows.append((material, *location, self._objects, count, skin, 0, mesh.cast_shadow))
+            self._extras.append((node, flipped, mesh.receive_shadow, *deformation))
+            self._boxes.append(shape.box)
+            self._orders.append((look.queue, found.group_order, mesh.render_order))
+            self._paths.append(found.path)
+            self._objects += count
+
+    def _material_index(self, look: Look, shape: Shape) -> int:
+        key = id(look), shape.translucent
+        if key not in self._material_of:
+            material = look.with_translucent_vertices() if shape.translucent else look.material
+            self._material_of[key] = self._materials.setdefault(material, len(self._materials))
+        return self._material_of[key]
+
+    def _runs(self, mesh: Any, node: int) -> list[tuple[bool, int]]:
+        """How many objects the mesh has of each winding."""
+        if not isinstance(mesh, gfx.InstancedMesh):
+            return [(self._mirrored[node], 1)]
+        start, length = mesh.instance_buffer.draw_range
+        world = sound(self._transforms.matrices[node] @ instance_matrices(mesh))
+        flips = mirrored(world[start : start + length])
+        runs: list[tuple[bool, int]] = []
+        for flipped in (False, True):
+            if len(picks := start + np.flatnonzero(flips == flipped)):
+                first = self._objects + sum(count for _, count in runs)
+                self._instances.append(Instances(mesh, first, picks))
+                runs.append((flipped, len(picks)))
+        return runs
+
+    def _skin(self, mesh: Any, bones: list[Any], shape: Shape) -> tuple[int, int, bool]:
+        """The skin's number, its first bone, and whether the bones alone place the mesh."""
+        if not shape.bones:
+            return -1, -1, False
+        if shape.bones > len(bones):
+            raise ArgumentError(
+                f"the mesh {mesh.name!r} uses bone {shape.bones - 1} of a skeleton of {len(bones)}"
+            )
+        attached, bind = mesh.bind_mode == "attached", np.asarray(mesh.bind_matrix, float)
+        key = id(mesh.skeleton), bind.tobytes(), attached
+        if key not in self._skins:
+            palettes = self._palettes
+            self._skins[key] = len(self._skins), len(palettes.nodes)
+            # When attached, pygfx undoes the mesh's own transform and then applies it. Doing
+            # neither is the same, and survives a scale of 0.
+            left = np.eye(4) if attached else np.asarray(mesh.effective_bind_matrix_inv, float)
+            for bone, inverse in zip(bones, mesh.skeleton.bone_inverses, strict=False):
+                palettes.nodes.append(self._transforms.index(bone))
+                palettes.left.append(left)
+                palettes.right.append(np.asarray(inverse) @ bind)
+        return *self._skins[key], attached
+
+    def finish(self) -> tuple[MeshSet, Rigging]:
+        table = np.array(self._rows, MESH)
+        ranks = {order: rank for rank, order in enumerate(sorted(set(self._orders)))}
+        table["rank"] = [ranks[order] for order in self._orders]
+        counts = table["object_count"]
+        extras = np.array(self._extras, _EXTRA).repeat(counts)
+        rigging = Rigging(
+            nodes=extras["node"].copy(),
+            mirrored=extras["mirrored"].copy(),
+            boxes=np.array(self._boxes, np.float32).reshape(-1, 2, 3).repeat(counts, axis=0),
+            deformed=extras["deformed"],
+            posed_by_bones=extras["posed_by_bones"],
+            instances=self._instances,
+            palettes=self._palettes,
+            morphs=self._morphs,
+        )
+        objects = np.zeros(len(extras), OBJECT.dtype)
+        objects["material"] = table["material"].repeat(counts)
+        objects["receives_shadow"], objects["morphs"] = extras["receives_shadow"], extras["morphs"]
+        objects["palette"] = (rigging.first_bone + extras["palette"]) * (extras["palette"] >= 0)
+        objects["first_weight"] = rigging.first_weight + extras["first_weight"]
+        parts = (
+            tuple(self._paths),
+            tuple(self._materials),
+            self._pages.geometries(),
+            interned_data(objects),
+            self._pages.morph_deltas(),
+        )
+        key = "meshes", digest(table), parts, tuple(each.name for each in self._materials)
+        return interned(key, lambda: MeshSet(table, *parts)), rigging

@@ -1,0 +1,123 @@
+"""`Scene`: the user's objects, and what the renderer reads from them."""
+
+import warnings
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pygfx as gfx
+
+from .._errors import ArgumentError
+from .._model.feed import CLOCK, Feed
+from .._model.resources import Size
+from .options import Fog, Vector, check_effects
+from .views import View, camera_view, framing_camera
+from .world import Snapshot, World
+
+MOTION_INTERVAL = 1 / 60
+
+
+@dataclass(frozen=True)
+class Structure:
+    """All that a frame is built from. While it stays equal, only the feeds change."""
+
+    size: Size
+    pixel_ratio: float
+    world: Snapshot | None
+    mirrored_camera: bool
+    cards: None
+
+
+class Scene:
+    """What to draw: a pygfx scene graph with its camera, or a tree of cards.
+
+    `animate(time)` poses the objects, and must depend on `time` alone. Transforms and morph weights
+    are followed at every draw; `update()` reads all other edits, those to the options too.
+    """
+
+    def __init__(
+        self,
+        root: Any,
+        camera: Any = None,
+        *,
+        animate: Callable[[float], object] | None = None,
+        fog: Fog | float | None = None,
+        bloom: float = 0.0,
+        motion_blur: float = 0.0,
+        probe: Vector | None = None,
+        overlay: None = None,
+        shadow_size: int = 1024,
+    ) -> None:
+        self.root, self.camera, self.animate, self.overlay = root, camera, animate, overlay
+        self.fog, self.bloom, self.motion_blur = fog, bloom, motion_blur
+        self.probe, self.shadow_size = probe, shadow_size
+        self.name = "scene"
+        self.duration = 10.0 if animate else 0.0
+        self._world: World | None = None
+        self._clock = Feed(np.zeros((1, 4), np.float32))
+        self._lasting_notes: list[str] = []
+        self._warned: set[str] = set()
+        self.update()
+
+    @property
+    def notes(self) -> list[str]:
+        """Whatever is approximated or left out."""
+        return list(dict.fromkeys(self._lasting_notes + (self._world.notes if self._world else [])))
+
+    def add_notes(self, notes: Iterable[str]) -> None:
+        """Record what was lost before the scene was made, as in reading a file."""
+        self._lasting_notes += notes
+        self._warn()
+
+    def update(self) -> None:
+        """Read the scene again: materials, geometry, lights, visibility, and what was added."""
+        if not isinstance(self.root, gfx.WorldObject):
+            raise ArgumentError(f"root must be a pygfx object or a gpuexp.Card; got {self.root!r}")
+        if not isinstance(self.camera, gfx.Camera | None):
+            raise ArgumentError(f"camera must be a pygfx camera or None; got {self.camera!r}")
+        if self.animate is not None and not callable(self.animate):
+            raise ArgumentError(f"animate must be a function of time; got {self.animate!r}")
+        effects = check_effects(self.fog, self.bloom, self.motion_blur, self.probe, self.shadow_size)
+        self._world = World(self.root, effects)
+        if self.camera is None:
+            self.camera = framing_camera(*self._world.box())
+        self._warn()
+
+    def _warn(self) -> None:
+        if new := [note for note in self.notes if note not in self._warned]:
+            self._warned.update(new)
+            warnings.warn(f"{'; '.join(new)} (see scene.notes)", stacklevel=4)
+
+    def __repr__(self) -> str:
+        return f"<gpuexp.Scene {self.name!r}>"
+
+    def _read(
+        self, time: float, size: Size, pixel_ratio: float, *, motion: bool, retried: bool = False
+    ) -> tuple[Structure, dict[str, Feed]]:
+        """Pose the scene at `time`, and for `motion` also a moment before."""
+        logical_size = size[0] / pixel_ratio, size[1] / pixel_ratio
+        previous: View | None = None
+        if motion and self.animate and self._world:
+            self.animate(time - MOTION_INTERVAL)
+            self._world.follow()
+            self._world.keep_as_previous()
+            previous = camera_view(self.camera, logical_size)
+        if self.animate:
+            self.animate(time)
+        self._clock.assign(np.array([time, 0, 0, 0], np.float32).tobytes())
+        feeds = {CLOCK: self._clock}
+
+        snapshot, mirrored = None, False
+        if self._world:
+            self._world.follow()
+            if not self._world.is_current and not retried:
+                self.update()
+                return self._read(time, size, pixel_ratio, motion=motion, retried=True)
+            if motion and not self.animate:
+                self._world.keep_as_previous()
+            view = camera_view(self.camera, logical_size)
+            self._world.look(view, previous, size)
+            snapshot, mirrored = self._world.snapshot, view.handedness < 0
+            feeds |= self._world.feeds
+        return Structure(size, pixel_ratio, snapshot, mirrored, None), feeds

@@ -1,0 +1,188 @@
+"""pygfx geometry into vertex records."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._errors import ArgumentError, LimitError
+from .._shaders.layouts import SKIN, VERTEX
+from .interning import digest
+from .limits import MAX_TRIANGLES
+from .textures import as_rgba
+
+Arrays = dict[str, NDArray[Any]]
+
+
+@dataclass(frozen=True, eq=False)
+class Shape:
+    vertices: NDArray[Any]
+    triangles: NDArray[np.uint32]
+    box: NDArray[np.float32]  # centre and half extent
+    translucent: bool
+    skin: NDArray[Any] | None  # for skinned and for morphed meshes
+    deltas: NDArray[np.float32]  # vertex x target x (position, normal) x 4
+    bones: int
+
+
+class ShapeReader:
+    """Packs each distinct geometry once. It lasts for one reading of a scene."""
+
+    def __init__(self, notes: list[str]) -> None:
+        self._notes = notes
+        self._by_object: dict[Hashable, Shape | None] = {}
+        self._by_content: dict[Hashable, Shape | None] = {}
+        self._triangles = 0
+
+    def read(
+        self, geometry: Any, color_mode: str, channels: tuple[int, ...], skinned: bool, morphed: bool
+    ) -> Shape | None:
+        """None if there is nothing to draw."""
+        key = id(geometry), color_mode, channels, skinned, morphed
+        if key not in self._by_object:
+            arrays = _arrays(geometry, color_mode, channels, skinned, morphed)
+            relative = bool(getattr(geometry, "morph_targets_relative", False))
+            content = color_mode, relative, *((name, digest(each)) for name, each in arrays.items())
+            if content not in self._by_content:
+                if any(f"uv{index}" not in arrays for index in range(len(channels))):
+                    self._notes.append("a mesh lacks the UVs that its maps need; (0, 0) is used")
+                self._by_content[content] = self._pack(arrays, color_mode, relative)
+            self._by_object[key] = self._by_content[content]
+        return self._by_object[key]
+
+    def _pack(self, arrays: Arrays, color_mode: str, relative: bool) -> Shape | None:
+        if "positions" not in arrays:
+            return None
+        count = len(arrays["positions"])
+        faces = arrays.pop("indices", np.arange(count))
+        self._triangles += faces.size // 3
+        if self._triangles > MAX_TRIANGLES:
+            raise LimitError(f"the scene passes the limit of {MAX_TRIANGLES:,} distinct triangles")
+        triangles, face_of = self._triangles_of(faces, arrays["positions"])
+        if not len(triangles):
+            return None
+        if "normals" not in arrays:
+            arrays["normals"] = _smooth_normals(_columns(arrays["positions"], 3), triangles)
+
+        per_face = {"face": ("colors",), "face_map": ("uv0", "uv1")}.get(color_mode, ())
+        for name, values in arrays.items():
+            needed = face_of[-1] + 1 if name in per_face else count
+            if len(values) < needed:
+                raise ArgumentError(f"a geometry has {len(values)} {name} where it needs {needed}")
+            if per_face:
+                corners = face_of.repeat(3) if name in per_face else triangles.ravel()
+                arrays[name] = values[corners]
+            else:
+                arrays[name] = values[:count]
+        if per_face:
+            triangles = np.arange(triangles.size).reshape(-1, 3)
+        return _shape(arrays, triangles.astype(np.uint32), relative)
+
+    def _triangles_of(
+        self, faces: NDArray[Any], positions: NDArray[Any]
+    ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        """The sound triangles, and the face that each came from.
+
+        Once meshes are merged, a stray or wild index would reach into the next mesh.
+        """
+        is_quads = faces.ndim == 2 and faces.shape[1] == 4
+        indices = (faces[:, [0, 1, 2, 0, 2, 3]] if is_quads else faces).ravel().astype(np.int64)
+        triangles = indices[: len(indices) // 3 * 3].reshape(-1, 3)
+        sound = ((triangles >= 0) & (triangles < len(positions))).all(axis=1)
+        if len(positions):
+            finite = np.isfinite(positions.reshape(len(positions), -1)).all(axis=1)
+            sound[sound] = finite[triangles[sound]].all(axis=1)
+        if len(indices) % 3 or not sound.all():
+            self._notes.append("triangles that are incomplete, out of range or NaN are left out")
+        return triangles[sound], np.flatnonzero(sound) // (2 if is_quads else 1)
+
+
+def _arrays(
+    geometry: Any, color_mode: str, channels: tuple[int, ...], skinned: bool, morphed: bool
+) -> Arrays:
+    names = {name: name for name in ("positions", "indices", "normals", "tangents")}
+    names |= {f"uv{index}": f"texcoords{each or ''}" for index, each in enumerate(channels)}
+    if color_mode in ("auto", "vertex", "face"):
+        names["colors"] = "colors"
+    if skinned:
+        names |= {"joints": "skin_indices", "weights": "skin_weights"}
+    arrays: Arrays = {}
+    for name, attribute in names.items():
+        buffer = getattr(geometry, attribute, None)
+        if buffer is not None and buffer.data is not None:
+            arrays[name] = np.asarray(buffer.data)
+    if "indices" in arrays:
+        start, length = geometry.indices.draw_range
+        arrays["indices"] = arrays["indices"][start : start + length]
+    for name in ("morph_positions", "morph_normals") if morphed else ():
+        if len(targets := getattr(geometry, name, None) or ()):
+            arrays[name] = np.stack([np.asarray(each)[:, :3] for each in targets], axis=1)
+    return arrays
+
+
+def _columns(values: NDArray[Any], count: int) -> NDArray[np.float32]:
+    values = values.reshape(len(values), -1)[:, :count]
+    padded = np.zeros((len(values), count), np.float32)
+    padded[:, : values.shape[1]] = values
+    padded[~np.isfinite(padded)] = 0
+    return padded
+
+
+def _unit(vectors: NDArray[Any]) -> NDArray[Any]:
+    lengths = np.linalg.norm(vectors.astype(float), axis=-1, keepdims=True)
+    return np.asarray(vectors / np.maximum(lengths, 1e-30))
+
+
+def _smooth_normals(positions: NDArray[Any], triangles: NDArray[Any]) -> NDArray[Any]:
+    a, b, c = positions[triangles.T].astype(float)
+    normals = np.zeros((len(positions), 3))
+    np.add.at(normals, triangles, _unit(np.cross(b - a, c - a))[:, None])
+    return normals
+
+
+def _shape(arrays: Arrays, triangles: NDArray[np.uint32], relative: bool) -> Shape:
+    positions, normals = _columns(arrays["positions"], 3), _unit(_columns(arrays["normals"], 3))
+    vertices = np.zeros(len(positions), VERTEX.dtype)
+    vertices["position"] = positions
+    vertices["normal"][:, :3] = np.round(normals * 32767)
+    if "tangents" in arrays:
+        tangents = _columns(arrays["tangents"], 4)
+        vertices["tangent"][:, :3] = np.round(_unit(tangents[:, :3]) * 32767)
+        vertices["tangent"][:, 3] = np.where(tangents[:, 3] < 0, -32767, 32767)
+    for index in range(2):
+        if f"uv{index}" in arrays:
+            vertices["uv"][:, 2 * index : 2 * index + 2] = _columns(arrays[f"uv{index}"], 2)
+    vertices["color"] = 1
+    if (colors := arrays.get("colors")) is not None:
+        full_scale = np.iinfo(colors.dtype).max if colors.dtype.kind == "u" else 1
+        colors = _columns(colors, colors[0].size) / full_scale
+        vertices["color"] = as_rgba(colors).clip(0, 6e4)
+
+    deltas = _morph_deltas(arrays, (positions, normals), relative)
+    skin, bones = None, 0
+    if deltas.size or ("joints" in arrays and "weights" in arrays):
+        skin = np.zeros(len(positions), SKIN.dtype)
+        skin["first_delta"] = np.arange(len(positions)) * deltas.shape[1]
+        if "joints" in arrays and "weights" in arrays:
+            skin["weights"] = _columns(arrays["weights"], 4)
+            skin["joints"] = _columns(arrays["joints"], 4).clip(0, 65535) * (skin["weights"] != 0)
+            bones = int(skin["joints"].max()) + 1
+    low, high = positions.min(axis=0) / 2, positions.max(axis=0) / 2
+    translucent = bool((vertices["color"][:, 3] < 1).any())
+    box = np.stack([high + low, high - low])
+    return Shape(vertices, triangles, box, translucent, skin, deltas, bones)
+
+
+def _morph_deltas(
+    arrays: Arrays, rest: tuple[NDArray[Any], NDArray[Any]], relative: bool
+) -> NDArray[np.float32]:
+    targets = [arrays.get("morph_positions"), arrays.get("morph_normals")]
+    count = min((each.shape[1] for each in targets if each is not None), default=0)
+    deltas = np.zeros((len(rest[0]), count, 2, 4), np.float32)
+    for index, values in enumerate(targets):
+        if values is not None:
+            start = 0 if relative else rest[index][:, None]
+            deltas[:, :, index, :3] = np.nan_to_num(values[:, :count]) - start
+    return deltas

@@ -1,0 +1,101 @@
+"""pygfx textures and samplers into images."""
+
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._errors import LimitError
+from .._model.color import to_linear
+from .._model.resources import Format, Image, ImageArray, Sampler, Wrap
+from .interning import digest, interned
+from .limits import MAX_IMAGE_SIDE, MAX_TEXTURE_BYTES
+
+_WRAPS: dict[str, Wrap] = {
+    "repeat": "repeat",
+    "mirror": "mirror-repeat",
+    "mirror-repeat": "mirror-repeat",
+}
+
+
+class TextureReader:
+    """Reads each texture once. It lasts for one reading of a scene."""
+
+    def __init__(self, notes: list[str]) -> None:
+        self._notes = notes
+        self._read: dict[Hashable, tuple[Image, ...]] = {}
+        self._translucent: dict[Image, bool] = {}
+        self._bytes = 0
+
+    def image(self, texture: Any, *, is_color: bool) -> Image | None:
+        """pygfx calls every texture sRGB, normal maps too, so the map's role decides."""
+        layers = self._layers(texture, is_color, 1)
+        return layers[0] if layers else None
+
+    def cube(self, texture: Any) -> ImageArray | None:
+        layers = self._layers(texture, True, 6)
+        return interned(("cube", layers), lambda: ImageArray(layers)) if layers else None
+
+    def is_translucent(self, image: Image) -> bool:
+        if image not in self._translucent:
+            opaque = 255 if image.pixels.dtype == np.uint8 else 1
+            self._translucent[image] = bool((image.pixels[..., 3] < opaque).any())
+        return self._translucent[image]
+
+    def _layers(self, texture: Any, is_color: bool, count: int) -> tuple[Image, ...]:
+        width, height, depth = texture.size
+        if texture.data is None or depth != count or (count == 6 and width != height):
+            self._notes.append("3D textures, arrays and textures with no data are left out")
+            return ()
+        srgb = texture.colorspace == "tex-srgb" or (is_color and texture.colorspace == "srgb")
+        key = id(texture.data), texture.size, srgb, bool(texture.generate_mipmaps)
+        if key not in self._read:
+            self._check_limits(width, height, depth)
+            faces = np.asarray(texture.data).reshape(depth, height, width, -1)
+            self._read[key] = tuple(_image(face, *key[2:]) for face in faces)
+        return self._read[key]
+
+    def _check_limits(self, width: int, height: int, depth: int) -> None:
+        if max(width, height) > MAX_IMAGE_SIDE:
+            raise LimitError(f"a texture is {width}x{height}; the limit is {MAX_IMAGE_SIDE} a side")
+        self._bytes += width * height * depth * 4
+        if self._bytes > MAX_TEXTURE_BYTES:
+            raise LimitError(f"the textures pass the limit of {MAX_TEXTURE_BYTES >> 30} GiB")
+
+
+def _image(pixels: NDArray[Any], srgb: bool, mipmapped: bool) -> Image:
+    def convert() -> Image:
+        if pixels.dtype == np.uint8:
+            return Image(_rgba(pixels, 255), Format.RGBA8_SRGB if srgb else Format.RGBA8, mipmapped)
+        full_scale = np.iinfo(pixels.dtype).max if pixels.dtype.kind in "iu" else 1
+        light = _rgba(np.nan_to_num(pixels.astype(np.float32) / full_scale), 1)
+        if srgb:
+            light[..., :3] = to_linear(light[..., :3].clip(0, 90))
+        return Image(light.clip(-6e4, 6e4).astype(np.float16), Format.RGBA16F, mipmapped)
+
+    return interned(("image", digest(pixels), srgb, mipmapped), convert)
+
+
+def _rgba(values: NDArray[Any], opaque: int) -> NDArray[Any]:
+    channels = values.shape[-1]
+    rgba = np.full((*values.shape[:-1], 4), opaque, values.dtype)
+    rgba[..., :3] = values[..., : 3 if channels >= 3 else 1]
+    if channels in (2, 4):
+        rgba[..., 3] = values[..., -1]
+    return rgba
+
+
+def as_rgba(colors: NDArray[Any]) -> NDArray[Any]:
+    """Grey, grey and alpha, RGB or RGBA rows, as RGBA."""
+    return _rgba(colors, 1)
+
+
+def read_sampler(texture_map: Any) -> Sampler:
+    return Sampler(
+        texture_map.mag_filter,
+        texture_map.min_filter,
+        texture_map.mipmap_filter if texture_map.texture.generate_mipmaps else "linear",
+        _WRAPS.get(texture_map.wrap_s, "clamp-to-edge"),
+        _WRAPS.get(texture_map.wrap_t, "clamp-to-edge"),
+    )

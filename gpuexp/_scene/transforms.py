@@ -1,0 +1,50 @@
+"""Follows the world matrices of many pygfx objects, reading only those that changed."""
+
+from collections.abc import Iterable
+from itertools import compress, count
+from operator import attrgetter, ne
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Matrices = NDArray[np.float64]
+
+_stamp_of = attrgetter("last_modified")
+_FARTHEST = 1e18  # squares of anything larger overflow a 32-bit float
+
+
+class Transforms:
+    def __init__(self, nodes: Iterable[Any]) -> None:
+        unique = {id(node): node for node in nodes}
+        self._index = {key: index for index, key in enumerate(unique)}
+        self._worlds = [node.world for node in unique.values()]
+        self._stamps: list[int | None] = [None] * len(unique)
+        self.matrices: Matrices = np.zeros((len(unique), 4, 4))
+        self.poll()
+
+    def index(self, node: Any) -> int:
+        return self._index[id(node)]
+
+    def poll(self) -> NDArray[np.bool_] | None:
+        """Which matrices have changed since the last call, if any has."""
+        stamps = list(map(_stamp_of, self._worlds))
+        if stamps == self._stamps:
+            return None
+        changed = list(compress(count(), map(ne, stamps, self._stamps)))
+        with np.errstate(all="ignore"):
+            self.matrices[changed] = sound(np.array([self._worlds[i].matrix for i in changed]))
+        self._stamps = stamps
+        moved = np.zeros(len(stamps), bool)
+        moved[changed] = True
+        return moved
+
+
+def sound(matrices: Matrices) -> Matrices:
+    """With zeros for every matrix that holds a NaN or an infinity, which hides its object."""
+    usable = (np.abs(matrices) < _FARTHEST).all(axis=(1, 2))
+    return np.where(usable[:, None, None], matrices, 0.0)
+
+
+def mirrored(matrices: Matrices) -> NDArray[np.bool_]:
+    return np.asarray(np.linalg.det(matrices[:, :3, :3]) < 0)

@@ -1,0 +1,131 @@
+"""One reading of a pygfx graph: a snapshot of its structure, and feeds that follow its motion."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._model.feed import BOUNDS, MAIN_VIEW, POSE, PREVIOUS_POSE, Feed, probe_view
+from .._model.meshes import MeshSet
+from .._model.pipeline import Cull
+from .._model.resources import ImageArray, Size
+from .._shaders.layouts import SURROUNDINGS
+from .backdrop import Background, read_background
+from .graph import walk
+from .lights import Lights, aim_of, ambient_light
+from .materials import MaterialReader
+from .mesh_reader import MeshReader, bones_of
+from .options import Effects, Vector
+from .rig import Rig
+from .textures import TextureReader
+from .transforms import Transforms
+from .views import CUBE_FACES, View, looking, square_perspective, view_feed
+
+SURROUNDINGS_FEED = "surroundings"
+PROBE_SIZE = 128
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """Equal snapshots build equal frames."""
+
+    meshes: MeshSet
+    shadow_culls: tuple[Cull, ...]  # one for each shadow map
+    background: Background
+    environment: ImageArray | None
+    effects: Effects
+
+
+class World:
+    def __init__(self, root: Any, effects: Effects) -> None:
+        notes: list[str] = []
+        graph = walk(root, notes)
+        meshes = [found.mesh for found in graph.meshes]
+        bones = [bone for mesh in meshes for bone in bones_of(mesh)]
+        aims = [aim_of(light) for light in graph.lights]
+        self._transforms = Transforms([*meshes, *bones, *graph.lights, *aims, *graph.backgrounds])
+
+        textures = TextureReader(notes)
+        environment = getattr(root, "environment", None)
+        materials = MaterialReader(textures, notes, environment, effects.probe is not None)
+        reader = MeshReader(materials, self._transforms, notes)
+        for found in graph.meshes:
+            reader.add(found)
+        mesh_set, self._rigging = reader.finish()
+        self._rig = Rig(self._rigging, self._transforms)
+        self._lights = Lights(graph.lights, self._transforms, effects.shadow_size)
+        self._ambient = ambient_light(graph.lights)
+        self._sky = self._transforms.index(graph.backgrounds[-1]) if graph.backgrounds else None
+        self._previous_version = -1
+
+        background = read_background(graph.backgrounds, textures, notes)
+        self.snapshot = Snapshot(
+            mesh_set, self._lights.shadow_culls, background, materials.environment, effects
+        )
+        self.notes = list(dict.fromkeys(notes))
+        self.feeds = self._lights.feeds | {
+            POSE: self._rig.pose,
+            PREVIOUS_POSE: Feed(self._rig.pose.array.copy()),
+            BOUNDS: self._rig.bounds,
+            MAIN_VIEW: view_feed(),
+            SURROUNDINGS_FEED: Feed(np.zeros(1, SURROUNDINGS.dtype)),
+        }
+        self._follow_sky()
+        if effects.probe:
+            self._add_probe_views(effects.probe)
+
+    @property
+    def is_current(self) -> bool:
+        return self._rig.windings_hold
+
+    def follow(self) -> None:
+        """Bring the feeds up to date with the objects' transforms and morph weights."""
+        moved = self._transforms.poll()
+        self._rig.follow(moved)
+        if moved is not None:
+            self._lights.follow(moved)
+            if self._sky is not None and moved[self._sky]:
+                self._follow_sky()
+
+    def keep_as_previous(self) -> None:
+        pose = self._rig.pose
+        if pose.version != self._previous_version:
+            rows = pose.changed_since(self._previous_version)
+            self.feeds[PREVIOUS_POSE].write(rows, pose.array[rows])
+            self._previous_version = pose.version
+
+    def look(self, view: View, previous: View | None, size: Size) -> None:
+        self.feeds[MAIN_VIEW].assign(view.pack(size, previous))
+
+    def box(self) -> tuple[NDArray[Any], NDArray[Any]]:
+        """The least and the greatest corner around all meshes. Deformed ones count at rest."""
+        pose, boxes = self._rig.pose.array[: len(self._rigging.nodes)], self._rigging.boxes
+        if not len(pose):
+            return -np.ones(3), np.ones(3)
+        skinned = self._rigging.posed_by_bones[:, None, None]
+        rows = np.where(skinned, self._transforms.matrices[self._rigging.nodes, :3], pose)
+        centres = np.einsum("nij,nj->ni", rows[..., :3], boxes[:, 0]) + rows[..., 3]
+        extents = np.einsum("nij,nj->ni", np.abs(rows[..., :3]), boxes[:, 1])
+        return (centres - extents).min(axis=0), (centres + extents).max(axis=0)
+
+    def _follow_sky(self) -> None:
+        world = np.eye(4) if self._sky is None else self._transforms.matrices[self._sky]
+        self.feeds[SURROUNDINGS_FEED].assign(
+            SURROUNDINGS.pack(
+                corners=self.snapshot.background.corners,
+                sky_from_world=np.linalg.pinv(world).T,
+                ambient=self._ambient,
+                lights=self._lights.count,
+            )
+        )
+
+    def _add_probe_views(self, position: Vector) -> None:
+        low, high = self.box()
+        reach = float(np.linalg.norm(np.maximum(abs(high - position), abs(low - position)))) or 1
+        projection = square_perspective(np.pi / 4, reach / 1e4, reach * 1e3)
+        for face, (direction, up) in enumerate(CUBE_FACES):
+            # A cube map is left-handed, so it is sampled with x negated.
+            view = View(looking(position, np.multiply(direction, (-1, 1, 1)), up), projection)
+            self.feeds[probe_view(face)] = view_feed()
+            self.feeds[probe_view(face)].assign(view.pack((PROBE_SIZE, PROBE_SIZE)))
