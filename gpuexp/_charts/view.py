@@ -1,0 +1,111 @@
+"""What charts, tables and reports are made from."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+_MARKS = "*†‡§¶"
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """`rows` has a summary for each arm of each run. The other tables point into it by `row`."""
+
+    metric: str
+    runs: list[dict[str, Any]]  # Each run's metadata.
+    rows: pd.DataFrame
+    samples: pd.DataFrame  # `ms` is the metric, for each frame.
+    frames: pd.DataFrame
+    passes: pd.DataFrame
+
+    @cached_property
+    def records(self) -> list[Any]:
+        """The rows as named tuples."""
+        return list(self.rows.itertuples())
+
+    @cached_property
+    def parameters(self) -> list[str]:
+        """The swept parameters that every run has, and that take several values."""
+        points = [run["point"] for run in self.runs]
+        return [
+            name
+            for name in points[0]
+            if all(name in point for point in points) and len({each[name] for each in points}) > 1
+        ]
+
+    @cached_property
+    def footnotes(self) -> list[tuple[str, set[int], str]]:
+        """The arms' notes: a mark, the rows that bear it, and its text."""
+        bearers: dict[str, set[int]] = {}
+        for row in self.records:
+            for note in self.runs[row.run]["arms"][row.arm]["notes"]:
+                bearers.setdefault(note, set()).add(row.Index)
+        grouped: dict[frozenset[int], list[str]] = {}
+        for note, rows in bearers.items():
+            grouped.setdefault(frozenset(rows), []).append(note)
+        return [
+            (
+                _MARKS[index] if index < len(_MARKS) else f"[{index + 1}]",
+                set(rows),
+                "; ".join(notes),
+            )
+            for index, (rows, notes) in enumerate(grouped.items())
+        ]
+
+    def is_baseline(self, row: Any) -> bool:
+        return bool(row.arm == self.baseline_of(row))
+
+    def baseline_of(self, row: Any) -> str:
+        return str(next(iter(self.runs[row.run]["arms"])))
+
+    def marks(self, *rows: int) -> str:
+        marks = "".join(mark for mark, bearers, _ in self.footnotes if bearers & set(rows))
+        return f" {marks}" if marks else ""
+
+    def run_names(self, without: str | None = None) -> list[str]:
+        """For each run, what tells it from the others, but for the parameter `without`."""
+        traits = [
+            {
+                "adapter": run["adapter"],
+                "scene": "" if run["point"] else run["scene"],
+                "pixels": "" if "size" in run["point"] else "{}x{}".format(*run["size"]),
+            }
+            | {f"={name}": f"{name}={value}" for name, value in run["point"].items()}
+            for run in self.runs
+        ]
+        keys = dict.fromkeys(key for each in traits for key in each)
+        telling = [key for key in keys if len({each.get(key) for each in traits}) > 1]
+        whole = [[each.get(key) for key in telling] for each in traits]
+        names = []
+        for index, each in enumerate(traits):
+            parts = [each[key] for key in telling if each.get(key) and key != f"={without}"]
+            if whole.count(whole[index]) > 1:
+                parts.append(f"repeat {whole[: index + 1].count(whole[index])}")
+            names.append(", ".join(parts))
+        return names
+
+    @cached_property
+    def labels(self) -> list[str]:
+        """A name for each row, with the marks of its footnotes."""
+        names = self.run_names()
+        return [
+            row.arm + self.marks(row.Index) + (f" ({names[row.run]})" if names[row.run] else "")
+            for row in self.records
+        ]
+
+    def times(self, row: int) -> NDArray[np.float64]:
+        return self.samples.loc[self.samples["row"] == row, "ms"].dropna().to_numpy(np.float64)
+
+
+@dataclass(frozen=True, eq=False)
+class PictureSet:
+    """A picture and a FLIP map (255 for 1) for each row: whole, or the part within `box`."""
+
+    images: list[NDArray[np.uint8]]
+    heat_maps: list[NDArray[np.uint8]]
+    overview: NDArray[np.uint8]
+    box: tuple[int, int, int, int] | None

@@ -1,0 +1,78 @@
+"""`compare`: which arm is faster, how sure that is, and what it does to the picture."""
+
+import warnings
+from collections.abc import Iterable
+
+from .._scene.scene import Scene
+from .comparison import Comparison
+from .progress import Report, progress_bar
+from .protocol import Arms
+from .results import Results
+from .run import Run
+
+
+def compare(
+    scene: Scene,
+    arms: Arms,
+    *,
+    size: tuple[int, int] = (1280, 720),
+    pixel_ratio: float = 1,
+    trials: int | None = None,
+    budget: float | None = None,
+    margin: float = 0.01,
+    metric: str = "wall_ms",
+    times: Iterable[float] | None = None,
+    seed: int | None = None,
+    progress: bool = True,
+) -> Results:
+    """Time `scene` under each arm, in shuffled, interleaved trials.
+
+    Trials go on until every interval is narrower than `margin`, or until `budget` is spent.
+    Interrupting it returns the trials that were finished.
+
+    Args:
+        scene: What to draw.
+        arms: A list of techniques for each name. The first is the baseline.
+        size: Width and height in physical pixels.
+        pixel_ratio: Physical pixels for each logical one.
+        trials: Run exactly this many, however long they take.
+        budget: Seconds to spend on trials, 1.5 for each arm by default. Six trials always run.
+        margin: The share within which two arms are "the same".
+        metric: What stopping watches and charts show: a time column, or a pass name.
+        times: Animation times at which trials start, in turn. By default they cover the
+            scene's duration.
+        seed: Repeats the order of the arms.
+        progress: Whether long work shows a progress bar.
+    """
+    comparison = Comparison(
+        scene,
+        arms,
+        size=size,
+        pixel_ratio=pixel_ratio,
+        trials=trials,
+        budget=budget,
+        margin=margin,
+        metric=metric,
+        times=times,
+        seed=seed,
+    )
+    with progress_bar(progress) as report:
+        run, _ = run_to_end(comparison, report)
+    for warning in run.meta["warnings"]:
+        warnings.warn(warning, stacklevel=2)
+    return Results([run])
+
+
+def run_to_end(comparison: Comparison, report: Report) -> tuple[Run, bool]:
+    """The run, and whether it was interrupted. With no trial to keep, an interrupt is raised."""
+    with comparison:
+        try:
+            while comparison.step():
+                report(comparison.progress, comparison.status)
+            run, interrupted = comparison.finish_run(), False
+        except KeyboardInterrupt:
+            run, interrupted = comparison.finish_run(), True
+            if run is None:
+                raise
+    assert run is not None
+    return run, interrupted

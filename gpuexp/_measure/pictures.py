@@ -1,0 +1,105 @@
+"""One picture of each arm at one animation time, whole or reduced for a small file."""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from .._errors import ArgumentError, check_count
+from .image_error import REACH, Pixels, absolute_difference, flip_map, shrink
+
+Box = tuple[int, int, int, int]  # x, y, width, height, in pixels of the full-size picture
+_CLOSE_UP = (192, 128)
+
+
+@dataclass(frozen=True)
+class Pictures:
+    """The first arm is the baseline.
+
+    Reduced pictures cannot give heat maps or close-ups, so they bring theirs with them.
+    """
+
+    images: dict[str, Pixels]
+    size: tuple[int, int]
+    heat_maps: dict[str, Pixels] = field(default_factory=dict)  # FLIP, 255 for 1
+    close_ups: dict[str, Pixels] = field(default_factory=dict)
+    close_up_box: Box | None = None
+
+    def heat_map(self, arm: str) -> Pixels:
+        if arm not in self.heat_maps:
+            self.heat_maps[arm] = _heat(next(iter(self.images.values())), self.images[arm])
+        return self.heat_maps[arm]
+
+    def reduced(self, width: int) -> "Pictures":
+        """At most `width` pixels wide."""
+
+        def fit(image: Pixels) -> Pixels:
+            return shrink(image, math.ceil(image.shape[1] / width))
+
+        if all(image.shape[1] <= width for image in self.images.values()):
+            return self
+        box = self.box("auto")
+        return Pictures(
+            {arm: fit(image) for arm, image in self.images.items()},
+            self.size,
+            {arm: fit(self.heat_map(arm)) for arm in self.images},
+            {arm: self.close_up(arm, box) for arm in self.images},
+            box,
+        )
+
+    def box(self, crop: object) -> Box:
+        """The user's `crop`, checked. "auto" is where the arms differ most."""
+        if isinstance(crop, str) and crop == "auto":
+            return self.close_up_box or self._most_different()
+        if not isinstance(crop, tuple | list) or len(crop) != 4:
+            raise ArgumentError(f"crop must be 'auto' or (x, y, width, height); got {crop!r}")
+        x = check_count("crop's x", crop[0], 0, self.size[0] - 1)
+        y = check_count("crop's y", crop[1], 0, self.size[1] - 1)
+        width = check_count("crop's width", crop[2], 1, self.size[0] - x)
+        box = x, y, width, check_count("crop's height", crop[3], 1, self.size[1] - y)
+        if self.close_up_box not in (None, box):
+            raise ArgumentError("these pictures were saved reduced, so only crop='auto' is left")
+        return box
+
+    def close_up(self, arm: str, box: Box) -> Pixels:
+        return self.close_ups[arm] if self.close_ups else _cut(self.images[arm], box)
+
+    def close_up_heat_map(self, arm: str, box: Box) -> Pixels:
+        baseline = next(iter(self.images))
+        if self.close_ups:
+            return _heat(self.close_ups[baseline], self.close_ups[arm])
+        x, y, width, height = box
+        left, top = min(x, REACH), min(y, REACH)
+        around = x - left, y - top, width + left + REACH, height + top + REACH
+        pair = self.close_up(baseline, around), self.close_up(arm, around)
+        heat = _heat(*pair)
+        if heat.shape != pair[0].shape[:2]:  # So large a crop that the map was shrunk.
+            return heat
+        return _cut(heat, (left, top, width, height))
+
+    def _most_different(self) -> Box:
+        width, height = (
+            min(side, max(full // 2, 1)) for side, full in zip(_CLOSE_UP, self.size, strict=True)
+        )
+        reference, *others = self.images.values()
+        total = np.zeros(reference.shape[:2], np.int64)
+        for image in others:
+            total += absolute_difference(reference, image)[..., :3].sum(axis=-1, dtype=np.uint16)
+        if not total.any():
+            return (self.size[0] - width) // 2, (self.size[1] - height) // 2, width, height
+        table = np.pad(total.cumsum(0).cumsum(1), ((1, 0), (1, 0)))
+        rows = table[height:] - table[:-height]
+        windows = rows[:, width:] - rows[:, :-width]
+        # Many windows hold all of a small difference; the middle one centres it.
+        best = np.argwhere(windows == windows.max())
+        y, x = best[np.abs(best - best.mean(axis=0)).sum(axis=1).argmin()]
+        return int(x), int(y), width, height
+
+
+def _cut(image: Pixels, box: Box) -> Pixels:
+    x, y, width, height = box
+    return image[y : y + height, x : x + width]
+
+
+def _heat(reference: Pixels, image: Pixels) -> Pixels:
+    return np.round(flip_map(reference, image) * 255).astype(np.uint8)

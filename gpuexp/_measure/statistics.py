@@ -1,0 +1,118 @@
+"""From per-trial times to a speed-up, its interval and a verdict.
+
+The frames of one trial share whatever the machine was doing just then, so they are no independent
+samples. Trials are: each draws its own order of arms, which makes the sign of any slow noise in
+`log(baseline / arm)` a fresh coin toss.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Verdict = Literal["faster", "slower", "same", "inconclusive"]
+
+# Intervals promise 95%, but are cut for 98%. The rest pays for what the t distribution knows
+# nothing of: a number of trials that depends on the data, and noise that is far from normal.
+_ALPHA = 0.02
+# The share left out at each end, so that a stall in one trial does not blur all the others.
+_TRIM = 0.1
+_DRIFT = 0.1
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A trimmed mean of logarithms, with its standard error. NaN where there is too little."""
+
+    mean: float
+    error: float
+    freedom: float
+    count: int
+
+    def half_width(self, comparisons: int = 1) -> float:
+        """Of an interval that holds for all of `comparisons` at once (Bonferroni)."""
+        from scipy.special import stdtrit  # Slow to import, so not with the package.
+
+        return self.error * float(stdtrit(self.freedom, 1 - _ALPHA / 2 / max(comparisons, 1)))
+
+    def ratio(self, comparisons: int = 1) -> tuple[float, float, float]:
+        """The ratio that the logarithms stand for, and the low and high ends of its interval."""
+        half = self.half_width(comparisons)
+        with np.errstate(over="ignore"):
+            middle, low, high = np.exp([self.mean, self.mean - half, self.mean + half])
+        return float(middle), float(low), float(high)
+
+
+def logarithms(times: Floats) -> Floats:
+    """NaN for a time of zero, which would make an infinite speed-up."""
+    return np.log(np.where(np.isfinite(times) & (times > 0), times, np.nan))
+
+
+def estimate(logs: Floats) -> Estimate:
+    """Tukey and McLaughlin's trimmed t, which is Student's below ten values."""
+    ordered = np.sort(logs[np.isfinite(logs)])
+    count = len(ordered)
+    if count < 2:
+        return Estimate(float(ordered[0]) if count else math.nan, math.nan, math.nan, count)
+    cut = int(_TRIM * count)
+    kept = ordered[cut : count - cut]
+    spread = np.clip(ordered, kept[0], kept[-1]).std(ddof=1)
+    error = float(spread) * math.sqrt(count) / len(kept)
+    return Estimate(float(kept.mean()), error, len(kept) - 1, count)
+
+
+def paired(baseline: Floats, arm: Floats) -> Estimate:
+    """The speed-up of `arm`, from one time for each of the same trials."""
+    return estimate(logarithms(baseline) - logarithms(arm))
+
+
+def unpaired(old: Floats, new: Floats) -> Estimate:
+    """The speed-up of `new`, from trials that did not run side by side (Welch)."""
+    a, b = estimate(logarithms(old)), estimate(logarithms(new))
+    variance = a.error**2 + b.error**2
+    scatter = a.error**4 / a.freedom + b.error**4 / b.freedom
+    freedom = variance**2 / scatter if scatter else a.freedom + b.freedom
+    return Estimate(a.mean - b.mean, math.sqrt(variance), freedom, min(a.count, b.count))
+
+
+def verdict(speedup: float, low: float, high: float, margin: float) -> Verdict:
+    """A difference must be both sure and larger than the margin.
+
+    Two renderers of one arm can differ by a steady fraction of a percent, from where their memory
+    happens to lie. Enough trials would make that sure; the margin keeps it from being a finding.
+    """
+    above, below = 1 + margin, 1 / (1 + margin)
+    if low > 1 and speedup > above:
+        return "faster"
+    if high < 1 and speedup < below:
+        return "slower"
+    if below <= low and high <= above:
+        return "same"
+    return "inconclusive"
+
+
+def is_precise(times: Floats, margin: float) -> bool:
+    """Whether every interval from `times` (trials by arms) is at most one margin wide.
+
+    It looks at widths alone. Stopping when a difference shows would find one sooner or later.
+    """
+    baseline, *others = times.T
+    estimates = [paired(baseline, arm) for arm in others] or [estimate(logarithms(baseline))]
+    widths = [2 * each.half_width(len(others)) for each in estimates if each.count]
+    return bool(widths) and all(width <= math.log1p(margin) for width in widths)
+
+
+def drift(times: Floats) -> float:
+    """By what share `times` (trials by arms) rose from the first third of a run to the last.
+
+    Zero unless the change is both large and sure.
+    """
+    third = len(times) // 3
+    if third < 3:
+        return 0.0
+    levels = np.exp(logarithms(times).mean(axis=1))
+    rise, low, high = unpaired(levels[-third:], levels[:third]).ratio()
+    return rise - 1 if verdict(rise, low, high, _DRIFT) in ("faster", "slower") else 0.0

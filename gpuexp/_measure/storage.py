@@ -1,0 +1,165 @@
+"""The .gpuexp file: a zip of JSON, Parquet and PNG. docs/results.md describes the format."""
+
+import hashlib
+import io
+import json
+import zipfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from PIL import Image
+
+from .._errors import Error, FileError, LimitError
+from .files import PathLike, check_path, replacing
+from .image_error import Pixels
+from .pictures import Pictures
+from .run import COLUMNS, Run
+
+FORMAT_VERSION = 1
+MAX_UNPACKED_BYTES = 4 << 30
+
+_PICTURE_SETS = {"images": "RGBA", "heat_maps": "L", "close_ups": "RGBA"}
+_TEXT_COLUMNS = ("arm", "pass_name", "reason", "batch")
+_META_TYPES: dict[str, Any] = {
+    **dict.fromkeys(("created", "adapter", "driver", "backend", "timestamp_note"), str),
+    **dict.fromkeys(("scene", "metric", "stopped"), str),
+    **dict.fromkeys(("software", "timestamps", "flip_sampled"), bool),
+    **dict.fromkeys(("versions", "point", "arms"), dict),
+    **dict.fromkeys(("scene_notes", "size", "warnings"), list),
+    **dict.fromkeys(("pixel_ratio", "margin", "trials", "image_time"), int | float),
+}
+
+
+def write(path: PathLike, runs: Sequence[Run], image_width: int | None = None) -> None:
+    with replacing(check_path(path)) as file, zipfile.ZipFile(file, "w") as archive:
+        entries = []
+        for index, run in enumerate(runs):
+            for name in COLUMNS:
+                table = getattr(run, name).to_parquet(index=False, compression="zstd")
+                archive.writestr(f"runs/{index}/{name}.parquet", table)
+            pictures = None if image_width == 0 else run.pictures
+            if pictures and image_width:
+                pictures = pictures.reduced(image_width)
+            entries.append(run.meta | {"pictures": pictures and _write_pictures(archive, pictures)})
+        meta = {"format": "gpuexp", "format_version": FORMAT_VERSION, "runs": entries}
+        archive.writestr("meta.json", json.dumps(meta, indent=1), zipfile.ZIP_DEFLATED)
+
+
+def _write_pictures(archive: zipfile.ZipFile, pictures: Pictures) -> dict[str, Any]:
+    def store(pixels: Pixels) -> str:
+        # Named by content, so that arms with the same picture share a file.
+        digest = hashlib.sha256(repr(pixels.shape).encode() + pixels.tobytes()).hexdigest()
+        name = f"images/{digest[:16]}.png"
+        if name not in archive.namelist():
+            with archive.open(name, "w") as member:
+                Image.fromarray(pixels).save(member, "PNG")
+        return name
+
+    return {"close_up_box": pictures.close_up_box} | {
+        kind: {arm: store(pixels) for arm, pixels in getattr(pictures, kind).items()}
+        for kind in _PICTURE_SETS
+    }
+
+
+def read(path: PathLike) -> list[Run]:
+    file = check_path(path)
+    try:
+        opened = file.open("rb")
+    except OSError as error:
+        raise FileError(f"cannot read {file}: {error.strerror}") from error
+    try:
+        with opened, zipfile.ZipFile(opened) as archive:
+            return _Reader(file, archive).runs()
+    except (Error, MemoryError):
+        raise
+    except Exception as error:  # Four libraries read here, each with errors of its own.
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise FileError(f"{file} is damaged, or is no gpuexp results file: {cause}") from error
+
+
+class _Reader:
+    def __init__(self, path: Path, archive: zipfile.ZipFile) -> None:
+        self._path = path
+        self._archive = archive
+        self._unpacked = 0
+
+    def runs(self) -> list[Run]:
+        meta = json.loads(self._member("meta.json").read())
+        _expect(meta["format"] == "gpuexp", "its format is not 'gpuexp'")
+        version = meta["format_version"]
+        _expect(isinstance(version, int) and version > 0, "its format version is not valid")
+        if version > FORMAT_VERSION:
+            raise FileError(
+                f"{self._path} has format version {version}, which is newer than this gpuexp "
+                f"reads ({FORMAT_VERSION}); upgrade gpuexp"
+            )
+        _expect(meta["runs"], "it holds no run")
+        return [self._run(index, entry) for index, entry in enumerate(meta["runs"])]
+
+    def _run(self, index: int, meta: dict[str, Any]) -> Run:
+        for key, kind in _META_TYPES.items():
+            _expect(isinstance(meta[key], kind), f"its {key} is not valid")
+        _expect([type(side) for side in meta["size"]] == [int, int], "its size is not valid")
+        for arm in meta["arms"].values():
+            _expect(all(isinstance(note, str) for note in arm["notes"]), "a note is not text")
+            _expect(all(each["name"] for each in arm["techniques"]), "a technique has no name")
+        tables = {name: self._table(index, name) for name in COLUMNS}
+        arms = set(tables["frames"]["arm"])
+        _expect(arms and arms == set(meta["arms"]), "its frames are not those of its arms")
+        entry = meta.pop("pictures")
+        return Run(meta, pictures=self._pictures(entry, meta) if entry else None, **tables)
+
+    def _table(self, index: int, name: str) -> pd.DataFrame:
+        import pyarrow.parquet
+
+        file = pyarrow.parquet.ParquetFile(self._member(f"runs/{index}/{name}.parquet"))
+        layout = file.metadata
+        stored = sum(layout.row_group(at).total_byte_size for at in range(layout.num_row_groups))
+        self._reserve(max(stored, 8 * layout.num_rows * layout.num_columns))
+        table: pd.DataFrame = file.read().to_pandas(ignore_metadata=True)
+        for column in COLUMNS[name]:
+            _expect(column in table, f"its {name} table lacks the column {column}")
+            numeric = table.empty or pd.api.types.is_numeric_dtype(table[column])
+            _expect(numeric or column in _TEXT_COLUMNS, f"{column} of its {name} is not numeric")
+        return table
+
+    def _pictures(self, entry: dict[str, Any], meta: dict[str, Any]) -> Pictures:
+        sets = {
+            kind: {
+                arm: self._image(entry[kind][arm], mode)
+                for arm in meta["arms"]
+                if kind == "images" or arm in entry[kind]
+            }
+            for kind, mode in _PICTURE_SETS.items()
+        }
+        shapes = {image.shape for image in sets["images"].values()}
+        _expect(len(shapes) == 1, "its pictures differ in size")
+        box = tuple(entry["close_up_box"]) if entry["close_up_box"] else None
+        return Pictures(size=tuple(meta["size"]), close_up_box=box, **sets)
+
+    def _image(self, name: str, mode: str) -> Pixels:
+        with Image.open(self._member(name), formats=["PNG"]) as image:
+            self._reserve(image.width * image.height * len(mode))
+            return np.array(image.convert(mode))
+
+    def _member(self, name: str) -> io.BytesIO:
+        if name not in self._archive.namelist():
+            raise KeyError(name)
+        size = self._archive.getinfo(name).file_size
+        self._reserve(size)
+        with self._archive.open(name) as member:
+            return io.BytesIO(member.read(size))
+
+    def _reserve(self, size: int) -> None:
+        self._unpacked += size
+        if self._unpacked > MAX_UNPACKED_BYTES:
+            limit = MAX_UNPACKED_BYTES >> 30
+            raise LimitError(f"{self._path} unpacks to more than the limit of {limit} GiB")
+
+
+def _expect(condition: object, otherwise: str) -> None:
+    if not condition:
+        raise ValueError(otherwise)
