@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from gpuexp._errors import FileError, LimitError
-from gpuexp._scene import limits
+from .._errors import FileError, LimitError
+from . import limits
 
 _REMOTE = re.compile(r"[a-z][a-z0-9+.-]+:|//", re.IGNORECASE)  # one letter is a Windows drive
 

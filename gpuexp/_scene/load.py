@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from gpuexp._errors import ArgumentError, FileError
-from gpuexp._scene.assets import Model
-from gpuexp._scene.gltf.reader import Choice, read_gltf
-from gpuexp._scene.mesh_files import MESH_SUFFIXES, read_mesh_file
-from gpuexp._scene.scene import Scene
-from gpuexp._scene.staging import stage
+from .._errors import ArgumentError, FileError
+from .assets import Model
+from .gltf.reader import Choice, read_gltf
+from .mesh_files import MESH_SUFFIXES, read_mesh_file
+from .scene import Scene
+from .staging import stage
 
 _GLTF_SUFFIXES = (".gltf", ".glb")
 _OPTIONS = ("fog", "bloom", "motion_blur", "probe", "overlay", "shadow_size")

@@ -73,7 +73,7 @@ class MaterialReader:
         base = next((each.image for each in maps if each.kind is MapKind.BASE), None)
         blend = self._blend(source, float(record["color"][3]), base)
         if source.alpha_method == "opaque":
-            record["flags"] |= MaterialFlag.IGNORE_ALPHA
+            record["flags"] |= MaterialFlag.IGNORE_ALPHA.value
         depth = Depth.TEST_AND_WRITE if source.depth_write else Depth.TEST
         material = Material(
             family=Family.PBR if model is Model.PBR else Family.PHONG,

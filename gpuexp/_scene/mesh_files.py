@@ -14,9 +14,9 @@ import pygfx as gfx
 from numpy.typing import NDArray
 from PIL import Image
 
-from gpuexp._errors import Error, FileError
-from gpuexp._scene import limits
-from gpuexp._scene.assets import (
+from .._errors import Error, FileError
+from . import limits
+from .assets import (
     Model,
     check_images,
     check_limit,

@@ -9,7 +9,7 @@ import pygfx as gfx
 import pylinalg as la
 from numpy.typing import NDArray
 
-from gpuexp._scene.assets import Model
+from .assets import Model
 
 Points = NDArray[np.floating[Any]]
 

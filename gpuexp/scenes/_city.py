@@ -10,14 +10,14 @@ import numpy as np
 import pygfx as gfx
 import pylinalg as la
 
-from gpuexp._errors import check_count, check_number
-from gpuexp._scene.limits import MAX_OBJECTS
-from gpuexp._scene.scene import Scene
-from gpuexp.scenes._city_materials import BUILDINGS, ROLES, make_materials
-from gpuexp.scenes._city_models import BLOCK, WHITE, models
-from gpuexp.scenes._city_plan import Item, Plan, plan_city
-from gpuexp.scenes._shapes import Floats, about_y, unit
-from gpuexp.scenes._textures import linear
+from .._errors import check_count, check_number
+from .._scene.limits import MAX_OBJECTS
+from .._scene.scene import Scene
+from ._city_materials import BUILDINGS, ROLES, make_materials
+from ._city_models import BLOCK, WHITE, models
+from ._city_plan import Item, Plan, plan_city
+from ._shapes import Floats, about_y, unit
+from ._textures import linear
 
 Animate = Callable[[float], None]
 

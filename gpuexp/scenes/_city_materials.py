@@ -9,8 +9,8 @@ import numpy as np
 import pygfx as gfx
 from numpy.random import Generator
 
-from gpuexp.scenes._shapes import Floats
-from gpuexp.scenes._textures import noise, rgb, speckled, texture_map
+from ._shapes import Floats
+from ._textures import noise, rgb, speckled, texture_map
 
 _HAZE = "#e8d2c2"
 _MOST_TEXTURES = 128  # a role's further materials reuse its textures, with other factors

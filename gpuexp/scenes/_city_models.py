@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from gpuexp.scenes._shapes import Floats, Shape, at_height, polygon, rectangle
+from ._shapes import Floats, Shape, at_height, polygon, rectangle
 
 BLOCK = 64.0  # from the middle of one street to the middle of the next
 SEA_LEVEL = -3.0

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from gpuexp.scenes._city_models import BLOCK, SEA_LEVEL
+from ._city_models import BLOCK, SEA_LEVEL
 
 _PER_BLOCK = 16
 _RING = [(-1, -1), (1, 1), (1, -1), (-1, 1), (0, -1), (0, 1), (-1, 0), (1, 0)]

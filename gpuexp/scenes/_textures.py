@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pygfx as gfx
 
-from gpuexp.scenes._shapes import Floats
+from ._shapes import Floats
 
 
 def rgb(color: str) -> Floats:

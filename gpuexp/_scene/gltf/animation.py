@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpuexp._scene.gltf.accessors import Accessors
-from gpuexp._scene.gltf.entry import Entry
-from gpuexp._scene.gltf.graph import Graph, unit_quaternions
+from .accessors import Accessors
+from .entry import Entry
+from .graph import Graph, unit_quaternions
 
 _PATHS = {  # the accessor's type, and pygfx's property
     "translation": ("VEC3", "position"),

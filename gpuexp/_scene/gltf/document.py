@@ -6,10 +6,10 @@ import struct
 from pathlib import Path
 from urllib.parse import unquote_to_bytes
 
-from gpuexp._errors import FileError
-from gpuexp._scene import limits
-from gpuexp._scene.assets import check_limit, read_beside, read_file
-from gpuexp._scene.gltf.entry import Entry
+from ..._errors import FileError
+from .. import limits
+from ..assets import check_limit, read_beside, read_file
+from .entry import Entry
 
 EXTENSIONS = (
     "EXT_mesh_gpu_instancing",

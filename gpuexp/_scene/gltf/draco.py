@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpuexp._scene.gltf.accessors import as_floats
-from gpuexp._scene.gltf.document import Document
-from gpuexp._scene.gltf.entry import Entry
+from .accessors import as_floats
+from .document import Document
+from .entry import Entry
 
 _NAME = "KHR_draco_mesh_compression"
 

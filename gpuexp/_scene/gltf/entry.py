@@ -6,7 +6,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any, TypeVar
 
-from gpuexp._errors import FileError
+from ..._errors import FileError
 
 T = TypeVar("T")
 

@@ -7,14 +7,14 @@ import pygfx as gfx
 from numpy.typing import NDArray
 from scipy.spatial.transform import Rotation
 
-from gpuexp._scene import limits
-from gpuexp._scene.assets import check_limit
-from gpuexp._scene.gltf.accessors import Accessors, check_range
-from gpuexp._scene.gltf.document import Document
-from gpuexp._scene.gltf.entry import Entry
-from gpuexp._scene.gltf.hierarchy import Hierarchy
-from gpuexp._scene.gltf.materials import Materials, uv_channels
-from gpuexp._scene.gltf.primitives import count_triangles, read_geometry
+from .. import limits
+from ..assets import check_limit
+from .accessors import Accessors, check_range
+from .document import Document
+from .entry import Entry
+from .hierarchy import Hierarchy
+from .materials import Materials, uv_channels
+from .primitives import count_triangles, read_geometry
 
 _INSTANCING = "EXT_mesh_gpu_instancing"
 

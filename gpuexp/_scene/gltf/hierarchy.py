@@ -1,8 +1,8 @@
 """The shape of a glTF file's node tree, checked before anything is built from it."""
 
-from gpuexp._scene import limits
-from gpuexp._scene.assets import check_limit
-from gpuexp._scene.gltf.entry import Entry
+from .. import limits
+from ..assets import check_limit
+from .entry import Entry
 
 
 class Hierarchy:

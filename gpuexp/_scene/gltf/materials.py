@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import pygfx as gfx
 
-from gpuexp._scene.gltf.document import Document
-from gpuexp._scene.gltf.entry import Entry
-from gpuexp._scene.gltf.textures import Textures
+from .document import Document
+from .entry import Entry
+from .textures import Textures
 
 _MAPS = ("map", "normal_map", "ao_map", "roughness_map", "emissive_map")
 

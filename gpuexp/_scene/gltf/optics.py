@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pygfx as gfx
 
-from gpuexp._scene.gltf.entry import Entry
-from gpuexp._scene.gltf.materials import color
+from .entry import Entry
+from .materials import color
 
 _LIGHTS = "KHR_lights_punctual"
 _NO_FAR_PLANE = 1e7  # times the near plane's distance: pygfx has no infinite projection

@@ -7,10 +7,10 @@ import numpy as np
 import pygfx as gfx
 from numpy.typing import NDArray
 
-from gpuexp._scene.gltf import draco
-from gpuexp._scene.gltf.accessors import Accessors, check_range
-from gpuexp._scene.gltf.document import Document
-from gpuexp._scene.gltf.entry import Entry
+from . import draco
+from .accessors import Accessors, check_range
+from .document import Document
+from .entry import Entry
 
 _TRIANGLES, _STRIP, _FAN = 4, 5, 6
 

@@ -3,15 +3,15 @@
 from numbers import Integral
 from pathlib import Path
 
-from gpuexp._errors import ArgumentError
-from gpuexp._scene.assets import Model
-from gpuexp._scene.gltf.accessors import Accessors
-from gpuexp._scene.gltf.animation import Clip
-from gpuexp._scene.gltf.document import Document
-from gpuexp._scene.gltf.entry import Entry
-from gpuexp._scene.gltf.graph import Graph
-from gpuexp._scene.gltf.hierarchy import Hierarchy
-from gpuexp._scene.gltf.optics import add_light, make_camera, mount
+from ..._errors import ArgumentError
+from ..assets import Model
+from .accessors import Accessors
+from .animation import Clip
+from .document import Document
+from .entry import Entry
+from .graph import Graph
+from .hierarchy import Hierarchy
+from .optics import add_light, make_camera, mount
 
 Choice = int | str | None
 

@@ -11,9 +11,9 @@ import pygfx as gfx
 from numpy.typing import NDArray
 from PIL import Image, JpegImagePlugin, PngImagePlugin, WebPImagePlugin
 
-from gpuexp._scene.assets import check_images, decode_image
-from gpuexp._scene.gltf.document import Document
-from gpuexp._scene.gltf.entry import Entry
+from ..assets import check_images, decode_image
+from .document import Document
+from .entry import Entry
 
 # Not Image.open, which has a size limit of its own, below ours and set for the whole process.
 _FORMATS = (
