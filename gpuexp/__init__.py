@@ -1,1 +1,35 @@
 """Find out whether a rendering optimisation is worth it, on your scene and your GPU."""
+
+from . import scenes
+from ._errors import Error
+from ._measure.compare import compare
+from ._measure.renderer import Renderer, render
+from ._measure.results import Results
+from ._measure.sweep import sweep
+from ._model.frame import Frame, Technique
+from ._model.user_pass import Pass
+from ._scene.load import load
+from ._scene.options import Fog
+from ._scene.scene import Scene
+from ._techniques.bundles import Bundles
+from ._techniques.shading_rate.technique import ShadingRate
+from ._techniques.uniform_dedup import UniformDedup
+
+__all__ = [
+    "Bundles",
+    "Error",
+    "Fog",
+    "Frame",
+    "Pass",
+    "Renderer",
+    "Results",
+    "Scene",
+    "ShadingRate",
+    "Technique",
+    "UniformDedup",
+    "compare",
+    "load",
+    "render",
+    "scenes",
+    "sweep",
+]

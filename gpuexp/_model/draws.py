@@ -64,9 +64,22 @@ class DrawTable:
 
 
 def call_starts(rows: Rows) -> NDArray[np.intp]:
-    """The rows that begin a draw call."""
+    """The rows that begin a draw call.
+
+    A merged row adds its indices to the call before it, or else its instances.
+    """
+    before, after = rows[:-1], rows[1:]
+
+    def agree(*columns: str) -> NDArray[np.bool_]:
+        return np.asarray(np.all([before[name] == after[name] for name in columns], axis=0))
+
+    alike = before["merged"] & after["merged"] & agree("state", "base_vertex")
+    by_index = alike & agree("first_instance", "instances") & (after["instances"] == 1)
+    by_instance = alike & agree("first_index", "index_count")
+    by_instance &= after["first_instance"] == before["first_instance"] + before["instances"]
     joins = np.zeros(len(rows), bool)
-    joins[1:] = rows["merged"][1:] & (rows["state"][1:] == rows["state"][:-1])
+    joins[1:] = by_index | by_instance
+    joins[2:] &= ~(by_index[:-1] & by_instance[1:]) & ~(by_instance[:-1] & by_index[1:])
     return np.flatnonzero(~joins)
 
 

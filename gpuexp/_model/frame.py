@@ -40,6 +40,7 @@ class Frame:
     meshes: MeshSet | None = None
     placement: Placement | None = None
     upload: Upload = Upload.ALWAYS
+    recorded: bool = False  # whether draws are replayed from render bundles
     batch_rows: tuple[tuple[Any, ...], ...] = ()
     broken: Mapping[Variant, str] = field(default_factory=dict)  # variants that failed to build
     author: str = ""  # the technique that is being applied

@@ -103,13 +103,15 @@ class Scratch:
 class Read:
     """What the latest earlier task wrote under `name`, or else what a later one does.
 
-    An optional read of something that no task writes sees zeros.
+    An optional read of something that no task writes sees zeros. The writes of the pass `past`,
+    and of those named under it, do not count.
     """
 
     name: str
     layer: int = 0
     mip: int | None = None
     optional: bool = False
+    past: str | None = None
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from graphlib import CycleError, TopologicalSorter
 
 from .._errors import Error
 from .resources import Scratch, Target
-from .tasks import Task, reads_of, writes_of
+from .tasks import Task, reads_of, serves, writes_of
 
 FINAL = "image"
 
@@ -66,6 +66,8 @@ def schedule(tasks: Sequence[Task], offered: Iterable[str] = ()) -> Schedule:
     for index, task in enumerate(tasks):
         for use in reads_of(task):
             others = [each for each in writers.get(use.name, ()) if each != index]
+            if use.past:
+                others = [each for each in others if not serves(tasks[each].name, use.past)]
             if not others:
                 if not use.optional:
                     faults[index] = (

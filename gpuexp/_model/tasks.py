@@ -17,8 +17,8 @@ class RenderTask:
     """Draws to colour targets and perhaps depth. Tasks that share a name are timed as one pass.
 
     `view` names the feed of the camera by which meshes are culled and, if asked, sorted.
-    `recorded` draws are replayed from a render bundle. `detail` is for the builder that made the
-    task to tell techniques more about it; the plan and the executor never look at it.
+    `detail` is for the builder that made the task to tell techniques more about it; the plan and
+    the executor never look at it.
     """
 
     name: str
@@ -27,7 +27,6 @@ class RenderTask:
     bindings: Bindings
     view: str | None = None
     back_to_front: bool = False
-    recorded: bool = False
     detail: object = None
 
     def uses(self) -> Iterator[Binding]:

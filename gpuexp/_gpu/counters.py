@@ -1,0 +1,27 @@
+"""What a frame did."""
+
+from dataclasses import dataclass, fields
+
+
+@dataclass(slots=True)
+class Counters:
+    """Commands replayed from a bundle count as draws and binds, but not as `calls`."""
+
+    draws: int = 0
+    binds: int = 0  # pipelines, bind groups, vertex and index buffers
+    texture_binds: int = 0  # the textures in those bind groups
+    render_passes: int = 0
+    uniform_uploads: int = 0
+    upload_bytes: int = 0
+    triangles: int = 0
+    calls: int = 0  # from Python into wgpu
+
+    def add(self, other: "Counters") -> None:
+        for name in _NAMES:
+            setattr(self, name, getattr(self, name) + getattr(other, name))
+
+    def as_dict(self) -> dict[str, int]:
+        return {name: getattr(self, name) for name in _NAMES}
+
+
+_NAMES = tuple(field.name for field in fields(Counters))

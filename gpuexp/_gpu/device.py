@@ -1,0 +1,167 @@
+"""Chooses an adapter, and holds the one device that every renderer shares."""
+
+import os
+import re
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import wgpu
+
+from .._errors import Error, check_choice
+from .._model.limits import Limits
+
+_TIMESTAMPS = "timestamp-query"
+_TYPES = ("DiscreteGPU", "IntegratedGPU", "VirtualGPU", "Unknown", "CPU")
+
+# WebGPU's defaults for the limits that gpuexp comes near.
+_DEFAULT_LIMITS = {
+    "max-texture-dimension-2d": 8192,
+    "max-texture-array-layers": 256,
+    "max-bind-groups": 4,
+    "max-sampled-textures-per-shader-stage": 16,
+    "max-samplers-per-shader-stage": 16,
+    "max-storage-buffers-per-shader-stage": 8,
+    "max-storage-textures-per-shader-stage": 4,
+    "max-uniform-buffers-per-shader-stage": 12,
+    "max-uniform-buffer-binding-size": 64 << 10,
+    "max-storage-buffer-binding-size": 128 << 20,
+    "min-uniform-buffer-offset-alignment": 256,
+    "min-storage-buffer-offset-alignment": 256,
+    "max-buffer-size": 256 << 20,
+    "max-vertex-buffers": 8,
+    "max-vertex-attributes": 16,
+    "max-color-attachment-bytes-per-sample": 32,
+    "max-compute-workgroup-storage-size": 16 << 10,
+    "max-compute-invocations-per-workgroup": 256,
+    "max-compute-workgroups-per-dimension": 65_535,
+}
+
+_HOW_TO_GET_ONE = {
+    "linux": "install your GPU's Vulkan driver or, with no GPU, a software one: "
+    "`apt-get install mesa-vulkan-drivers`, or `conda install -c conda-forge mesa-lavapipe`",
+    "darwin": "it needs Metal, which some virtual machines lack",
+    "win32": "update your graphics driver, which must offer Vulkan or Direct3D 12",
+}
+
+
+class DeviceError(Error):
+    """There is no adapter, or the device refused something."""
+
+
+@dataclass(frozen=True)
+class AdapterInfo:
+    name: str
+    driver: str
+    backend: str
+    software: bool
+    timestamps: bool
+    timestamp_note: str  # why there are none
+
+
+@dataclass(frozen=True, eq=False)
+class Gpu:
+    device: Any
+    info: AdapterInfo
+    limits: Limits
+    tick_ns: float
+
+    def wait(self) -> None:
+        """Until all submitted work is done. The public promise adds a thread's waking time."""
+        self.device._poll_wait()
+
+
+@cache
+def gpu() -> Gpu:
+    adapter = _choose_adapter()
+    info = _describe(adapter)
+    held = check_choice("GPUEXP_LIMITS", os.environ.get("GPUEXP_LIMITS", ""), ("", "default"))
+    with translated_errors():
+        device = adapter.request_device_sync(
+            required_features=[_TIMESTAMPS] if info.timestamps else [],
+            required_limits=_DEFAULT_LIMITS if held else {},
+        )
+    limits = device.limits
+    # wgpu-py does not offer the period, which is 1 ns on some GPUs and 83 ns on others.
+    period = wgpu.backends.wgpu_native.lib.wgpuQueueGetTimestampPeriod(device.queue._internal)
+    return Gpu(
+        device,
+        info,
+        Limits(
+            min(
+                limits["max-sampled-textures-per-shader-stage"],
+                limits["max-samplers-per-shader-stage"],
+            ),
+            limits["max-texture-array-layers"],
+            limits["max-texture-dimension-2d"],
+            limits["max-buffer-size"],
+            max(limits["min-uniform-buffer-offset-alignment"], 16),
+        ),
+        float(period),
+    )
+
+
+def adapter_info() -> AdapterInfo:
+    return gpu().info
+
+
+def device_limits() -> Limits:
+    return gpu().limits
+
+
+def list_adapters() -> list[AdapterInfo]:
+    """The best first."""
+    return [_describe(adapter) for adapter in _adapters()]
+
+
+@contextmanager
+def translated_errors() -> Iterator[None]:
+    try:
+        yield
+    except wgpu.GPUError as error:
+        raise DeviceError(f"the GPU refused: {' '.join(str(error).split())}") from error
+
+
+def _adapters() -> list[Any]:
+    if sys.platform == "linux":
+        # Without it, Mesa prints an error for each adapter that it offers.
+        os.environ.setdefault("XDG_RUNTIME_DIR", tempfile.gettempdir())
+    # OpenGL lacks what the renderer needs, such as reading a depth texture's texels.
+    found = wgpu.gpu.enumerate_adapters_sync()
+    return sorted((each for each in found if each.info["backend_type"] != "OpenGL"), key=_rank)
+
+
+def _rank(adapter: Any) -> tuple[int, list[int]]:
+    """Hardware first. Of two builds of a software driver, the newer."""
+    kind = adapter.info["adapter_type"]
+    version = re.findall(r"\d+", adapter.info["description"]) if kind == "CPU" else []
+    return _TYPES.index(kind if kind in _TYPES else "Unknown"), [-int(each) for each in version]
+
+
+def _choose_adapter() -> Any:
+    adapters = _adapters()
+    if not adapters:
+        advice = _HOW_TO_GET_ONE.get(sys.platform, _HOW_TO_GET_ONE["linux"])
+        raise DeviceError(f"no graphics adapter was found: {advice}")
+    wanted = os.environ.get("GPUEXP_ADAPTER", "").strip()
+    titles = [f"{each.name}, {each.driver}, {each.backend}" for each in map(_describe, adapters)]
+    for adapter, title in zip(adapters, titles, strict=True):
+        if wanted.casefold() in title.casefold().replace("llvmpipe", "llvmpipe lavapipe"):
+            return adapter
+    raise DeviceError(f"GPUEXP_ADAPTER={wanted!r} is part of none of these: {'; '.join(titles)}")
+
+
+def _describe(adapter: Any) -> AdapterInfo:
+    info, timestamps = adapter.info, _TIMESTAMPS in adapter.features
+    return AdapterInfo(
+        info["device"],
+        info["description"] or info["vendor"],
+        info["backend_type"],
+        info["adapter_type"] == "CPU",
+        timestamps,
+        "" if timestamps else "this adapter has no timestamp queries, so GPU times are NaN",
+    )

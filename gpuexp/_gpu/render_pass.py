@@ -1,0 +1,185 @@
+"""Encodes a render task: directly, or by replaying a bundle."""
+
+from dataclasses import dataclass
+from itertools import compress, pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._model.feed import Feeds
+from .._model.resources import Format, Read, Target
+from .._model.tasks import RenderTask
+from .._plan.calls import ARGUMENTS, Calls
+from .._plan.plan import Plan, PlannedTask
+from .._plan.visibility import Visibility
+from .binder import Binder, BoundGroup
+from .counters import Counters
+from .device import gpu
+from .pipelines import Formats, render_pipeline
+from .statics import buffer_of
+
+
+@dataclass(frozen=True, slots=True)
+class _State:
+    pipeline: Any
+    groups: tuple[tuple[int, BoundGroup], ...]
+    vertices: tuple[Any, ...]
+    indices: Any
+
+
+class _Commands:
+    """Calls in the form that Python replays fastest: runs of argument tuples, by state."""
+
+    def __init__(self, calls: Calls, states: dict[int, _State]) -> None:
+        self.calls = calls
+        table = calls.table
+        arguments = list(zip(*(table[name].tolist() for name in ARGUMENTS), strict=True))
+        self._triangles = table["index_count"] // 3 * table["instances"]
+        self._all_triangles = int(self._triangles.sum())
+        gathered = calls.indices and buffer_of(calls.indices)
+        keys = table["state"] * 2 + calls.gathered
+        edges = np.flatnonzero(np.diff(keys, prepend=-1, append=-1)).tolist()
+        self._runs = []
+        for start, end in pairwise(edges):
+            state = states[int(table["state"][start])]
+            indices = gathered if calls.gathered[start] else state.indices
+            self._runs.append((state, indices, slice(start, end), arguments[start:end]))
+
+    def encode(self, encoder: Any, visible: NDArray[np.bool_] | None, counters: Counters) -> None:
+        """Nothing is set that is set already."""
+        flags = None if visible is None else visible.tolist()
+        draw = encoder.draw_indexed
+        pipeline = index_buffer = None
+        groups: dict[int, BoundGroup] = {}
+        vertices: dict[int, Any] = {}
+        draws = binds = textures = 0
+        for state, indices, rows, arguments in self._runs:
+            if flags and not (arguments := list(compress(arguments, flags[rows]))):
+                continue
+            if state.pipeline is not pipeline:
+                encoder.set_pipeline(pipeline := state.pipeline)
+                binds += 1
+            for index, bound in state.groups:
+                if groups.get(index) is not bound:
+                    encoder.set_bind_group(index, bound.group)
+                    groups[index] = bound
+                    binds += 1
+                    textures += bound.textures
+            for slot, buffer in enumerate(state.vertices):
+                if vertices.get(slot) is not buffer:
+                    encoder.set_vertex_buffer(slot, buffer)
+                    vertices[slot] = buffer
+                    binds += 1
+            if indices is not index_buffer:
+                encoder.set_index_buffer(index_buffer := indices, "uint32")
+                binds += 1
+            for each in arguments:
+                draw(*each)
+            draws += len(arguments)
+        counters.draws += draws
+        counters.binds += binds
+        counters.texture_binds += textures
+        counters.calls += draws + binds
+        counters.triangles += (
+            self._all_triangles if visible is None else int(self._triangles @ visible)
+        )
+
+
+class RenderPass:
+    def __init__(self, planned: PlannedTask, binder: Binder, plan: Plan) -> None:
+        task = planned.step.task
+        assert isinstance(task, RenderTask) and planned.calls is not None
+        self._recorded = plan.recorded
+        self._attachments, self._formats = _attachments(task, planned, binder)
+        self._states: dict[int, _State] = {}
+        for number in np.unique(task.draws.rows["state"]).tolist():
+            state = task.draws.states[number]
+            built = render_pipeline(state.pipeline, self._formats)
+            self._states[number] = _State(
+                built.pipeline,
+                tuple(
+                    (index, binder.group(layout, planned, state.bindings))
+                    for index, layout in enumerate(built.groups)
+                    if layout.variables
+                ),
+                tuple(map(binder.buffer, state.geometry.vertices)),
+                binder.buffer(state.geometry.indices),
+            )
+        # A recording cannot skip a draw, and recording again would cost what it is meant to save.
+        self._visibility = Visibility(task, planned.calls, plan.meshes, culls=not plan.recorded)
+        self._commands = _Commands(planned.calls, self._states)
+        self._checked = False
+        self._bundle: tuple[_Commands, Any, Counters] | None = None
+
+    def encode(self, encoder: Any, feeds: Feeds, stamps: Any, counters: Counters) -> None:
+        self._visibility.follow(feeds)
+        calls = self._visibility.calls
+        if calls is not self._commands.calls:
+            self._commands = _Commands(calls, self._states)
+            counters.upload_bytes += calls.indices.array.nbytes if calls.indices else 0
+        if self._recorded and not (self._bundle and self._bundle[0] is self._commands):
+            self._record(counters)
+        render_pass = encoder.begin_render_pass(**self._attachments, timestamp_writes=stamps)
+        if self._bundle:
+            render_pass.execute_bundles([self._bundle[1]])
+            counters.add(self._bundle[2])
+        else:
+            self._commands.encode(render_pass, self._visibility.visible, counters)
+        render_pass.end()
+        counters.render_passes += 1
+        counters.calls += 2
+
+    def _record(self, counters: Counters) -> None:
+        device = gpu().device
+        if not self._checked:
+            # An error in a bundle aborts the process. In an ordinary pass, it raises.
+            encoder = device.create_command_encoder()
+            render_pass = encoder.begin_render_pass(**self._attachments)
+            self._commands.encode(render_pass, None, Counters())
+            render_pass.end()
+            encoder.finish()
+            self._checked = True
+        depth = self._attachments["depth_stencil_attachment"]
+        recorder = device.create_render_bundle_encoder(
+            color_formats=[each.value for each in self._formats.colors],
+            depth_stencil_format=Format.DEPTH.value if depth else None,
+            depth_read_only=bool(depth and depth.get("depth_read_only")),
+            stencil_read_only=True,
+        )
+        replayed = Counters()
+        self._commands.encode(recorder, None, replayed)
+        counters.calls += replayed.calls + 2
+        replayed.calls = 1
+        self._bundle = self._commands, recorder.finish(), replayed
+
+
+def _attachments(
+    task: RenderTask, planned: PlannedTask, binder: Binder
+) -> tuple[dict[str, Any], Formats]:
+    colors, formats, depth = [], [], None
+    for use in task.attachments:
+        if isinstance(use, Read):
+            view = binder.view(binder.memory(planned.reads[use.name]), "2d", use.layer, 0)
+            depth = {"view": view, "depth_read_only": True}
+            continue
+        assert isinstance(use.resource, Target)
+        texture = binder.memory(planned.writes[use.resource.name])
+        view, load = (
+            binder.view(texture, "2d", use.layer, use.mip),
+            "load" if use.loads else "clear",
+        )
+        if use.resource.format is Format.DEPTH:
+            depth = {
+                "view": view,
+                "depth_load_op": load,
+                "depth_store_op": "store",
+                "depth_clear_value": 0,
+            }
+        else:
+            formats.append(use.resource.format)
+            colors.append(
+                {"view": view, "load_op": load, "store_op": "store", "clear_value": (0, 0, 0, 0)}
+            )
+    attachments = {"color_attachments": colors, "depth_stencil_attachment": depth}
+    return attachments, Formats(tuple(formats), depth is not None)

@@ -1,0 +1,107 @@
+"""Buffers and textures that are uploaded once. Renderers share them while any has a use for them."""
+
+from functools import cache
+from typing import Any
+from weakref import WeakValueDictionary
+
+import numpy as np
+import wgpu
+
+from .._errors import LimitError
+from .._model.resources import Data, Format, Image, ImageArray, Sampler
+from .._shaders.structs import round_up
+from .device import gpu
+
+_BUFFER_USAGE = "VERTEX|INDEX|STORAGE|COPY_DST"
+_LEAST_BUFFER = 256  # binding an empty one aborts the process
+_STAGING_BYTES = 64 << 20
+
+_uploaded: WeakValueDictionary[Data | Image | ImageArray, Any] = WeakValueDictionary()
+_staged = 0
+
+
+def new_buffer(size: int, usage: str) -> Any:
+    if size > (limit := gpu().limits.buffer_bytes):
+        raise LimitError(f"a buffer of {size:,} bytes is needed; this device's limit is {limit:,}")
+    return gpu().device.create_buffer(size=round_up(max(size, _LEAST_BUFFER), 4), usage=usage)
+
+
+def as_bytes(array: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
+    return np.ascontiguousarray(array).reshape(-1).view(np.uint8)
+
+
+def buffer_of(data: Data) -> Any:
+    buffer = _uploaded.get(data)
+    if buffer is None:
+        content = as_bytes(data.array)
+        buffer = new_buffer(len(content), _BUFFER_USAGE)
+        for start in range(0, len(content), _STAGING_BYTES):
+            part = content[start : start + _STAGING_BYTES]
+            gpu().device.queue.write_buffer(buffer, start, part)
+            _note_staging(len(part))
+        _uploaded[data] = buffer
+    return buffer
+
+
+def texture_of(image: Image | ImageArray) -> Any:
+    texture = _uploaded.get(image)
+    if texture is None:
+        layers = image.layers if isinstance(image, ImageArray) else (image,)
+        texture = _uploaded[image] = _upload(layers)
+    return texture
+
+
+def _upload(layers: tuple[Image, ...]) -> Any:
+    first, device = layers[0], gpu().device
+    if max(first.size) > (limit := gpu().limits.texture_side):
+        width, height = first.size
+        raise LimitError(f"a texture is {width}x{height}; this device's limit is {limit} a side")
+    texture = device.create_texture(
+        size=(*first.size, len(layers)),
+        format=first.format.value,
+        mip_level_count=len(first.levels),
+        usage=wgpu.TextureUsage.TEXTURE_BINDING | wgpu.TextureUsage.COPY_DST,
+    )
+    step = max(_STAGING_BYTES // first.pixels.nbytes, 1)
+    for start in range(0, len(layers), step):
+        levels = zip(*(layer.levels for layer in layers[start : start + step]), strict=True)
+        for mip, level in enumerate(levels):
+            pixels = np.stack(level)
+            count, height, width = pixels.shape[:3]
+            device.queue.write_texture(
+                {"texture": texture, "mip_level": mip, "origin": (0, 0, start)},
+                as_bytes(pixels),
+                {"bytes_per_row": pixels[0, 0].nbytes, "rows_per_image": height},
+                (width, height, count),
+            )
+            _note_staging(pixels.nbytes)
+    return texture
+
+
+def _note_staging(size: int) -> None:
+    """Staging memory piles up until a submit, and running out of it loses the device."""
+    global _staged
+    _staged += size
+    if _staged >= _STAGING_BYTES:
+        gpu().device.queue.submit([])
+        gpu().wait()
+        _staged = 0
+
+
+@cache
+def sampler_of(sampler: Sampler) -> Any:
+    return gpu().device.create_sampler(
+        address_mode_u=sampler.wrap_u,
+        address_mode_v=sampler.wrap_v,
+        mag_filter=sampler.mag,
+        min_filter=sampler.min,
+        mipmap_filter=sampler.mip,
+        compare="greater-equal" if sampler.compare else None,
+    )
+
+
+@cache
+def zero_texture(format: Format) -> Any:
+    """What an optional read of nothing sees. Its six layers serve every kind of view."""
+    usage = wgpu.TextureUsage.TEXTURE_BINDING | wgpu.TextureUsage.RENDER_ATTACHMENT
+    return gpu().device.create_texture(size=(1, 1, 6), format=format.value, usage=usage)

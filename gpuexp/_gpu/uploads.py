@@ -1,0 +1,94 @@
+"""The buffers that follow feeds: the uniform heap, and streams."""
+
+from typing import Any
+
+import numpy as np
+
+from .._model.feed import Feed, Feeds
+from .._model.uniforms import Upload
+from .._plan.uniforms import UniformLayout
+from .counters import Counters
+from .device import gpu
+from .statics import as_bytes, new_buffer
+
+# Copying this many bytes costs about as much as one more call.
+_GAP_BYTES = 128 << 10
+
+
+class HeapBuffer:
+    """It outlasts plans. While it is `trusted`, `shadow` is what the GPU holds."""
+
+    def __init__(self, size: int) -> None:
+        self.buffer = new_buffer(size, "UNIFORM|STORAGE|COPY_DST")
+        self.shadow = np.zeros(self.buffer.size // 4, np.uint32)
+        self.trusted = False
+
+
+class Uniforms:
+    """WebGPU keeps no uniform state for a program, so skipping an upload means keeping a slot."""
+
+    def __init__(self, layout: UniformLayout, heap: HeapBuffer | None) -> None:
+        size = layout.constants.nbytes
+        fits = heap and heap.trusted and size <= heap.buffer.size <= max(4 * size, 1 << 16)
+        self.heap = heap if heap and fits else HeapBuffer(size + size // 4)
+        self.layout = layout
+        self._words = layout.constants.copy()
+        self._seen: dict[str, tuple[Feed, int]] = {}
+        self._slots = list(zip(layout.starts.tolist(), layout.sizes.tolist(), strict=True))
+        self._settled = False
+
+    def upload(self, feeds: Feeds, counters: Counters) -> None:
+        for name, (sources, places) in self.layout.copies.items():
+            feed = feeds[name]
+            if self._seen.get(name) != (feed, feed.version):
+                self._settled = False
+                self._words[places] = as_bytes(feed.array).view(np.uint32)[sources]
+                self._seen[name] = feed, feed.version
+        if self._settled:
+            return
+        heap, always = self.heap, self.layout.upload is Upload.ALWAYS
+        ranges = self._changed() if heap.trusted and not always else self._slots
+        heap.trusted = False  # and stays so if the writes are interrupted
+        if ranges and self.layout.upload is Upload.PACKED:
+            ranges = [(ranges[0][0], sum(ranges[-1]) - ranges[0][0])]
+        write, buffer, content = gpu().device.queue.write_buffer, heap.buffer, self._words.data
+        for start, size in ranges:
+            write(buffer, start, content, start, size)
+            counters.upload_bytes += size
+        counters.uniform_uploads += len(ranges)
+        counters.calls += len(ranges)
+        if not always:
+            for start, size in ranges:
+                words = slice(start // 4, (start + size) // 4)
+                heap.shadow[words] = self._words[words]
+            heap.trusted = self._settled = True
+
+    def _changed(self) -> list[tuple[int, int]]:
+        starts, sizes = self.layout.starts, self.layout.sizes
+        offsets = np.flatnonzero(self._words != self.heap.shadow[: len(self._words)]) * 4
+        slots = np.searchsorted(starts, offsets, "right") - 1
+        # What an earlier layout left between the slots is never read.
+        inside = (slots >= 0) & (offsets < starts[slots] + sizes[slots]) if len(starts) else []
+        return [self._slots[slot] for slot in np.unique(slots[inside]).tolist()]
+
+
+class StreamBuffer:
+    def __init__(self, size: int) -> None:
+        self.size = size
+        self.buffer: Any = new_buffer(size, "VERTEX|STORAGE|COPY_DST")
+        self._feed: Feed | None = None
+        self._version = 0
+
+    def upload(self, feed: Feed, counters: Counters) -> None:
+        if feed is self._feed and feed.version == self._version:
+            return
+        rows = feed.changed_since(self._version if feed is self._feed else -1)
+        if len(rows):
+            content, stride = as_bytes(feed.array), feed.array.nbytes // len(feed.array)
+            breaks = np.flatnonzero(np.diff(rows) * stride > _GAP_BYTES)
+            starts, ends = rows[[0, *breaks + 1]] * stride, (rows[[*breaks, -1]] + 1) * stride
+            for start, end in zip(starts.tolist(), ends.tolist(), strict=True):
+                gpu().device.queue.write_buffer(self.buffer, start, content[start:end])
+                counters.upload_bytes += end - start
+                counters.calls += 1
+        self._feed, self._version = feed, feed.version
