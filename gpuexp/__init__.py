@@ -11,11 +11,13 @@ from ._model.user_pass import Pass
 from ._scene.load import load
 from ._scene.options import Fog
 from ._scene.scene import Scene
+from ._techniques.batching import Batching
 from ._techniques.bundles import Bundles
 from ._techniques.shading_rate.technique import ShadingRate
 from ._techniques.uniform_dedup import UniformDedup
 
 __all__ = [
+    "Batching",
     "Bundles",
     "Error",
     "Fog",

@@ -39,3 +39,8 @@ class Pipeline:
     depth: Depth = Depth.IGNORE
     cull: Cull = Cull.NONE
     clockwise: bool = False
+
+    @property
+    def is_order_dependent(self) -> bool:
+        writes_depth = self.depth in (Depth.TEST_AND_WRITE, Depth.WRITE_BIASED)
+        return self.blend is not Blend.ADD and not (self.blend is Blend.REPLACE and writes_depth)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cache
 from itertools import groupby
 
 from .._model.frame import Frame
@@ -45,12 +46,13 @@ def make_plan(frame: Frame, feed_bytes: Mapping[str, int]) -> Plan:
     if not isinstance(final, Target) or final.size != frame.size:
         raise ScheduleError(f"the pass that writes {FINAL!r} must run at scale 1")
     memory = allocate(ordered, frame.limits)
+    calls_once = cache(calls_of)  # the layers of a shadow map share one table
     tasks = [
         PlannedTask(
             step,
             {name: memory[version] for name, version in step.reads.items()},
             {name: memory[version] for name, version in step.writes.items()},
-            calls_of(step.task.draws) if isinstance(step.task, RenderTask) else None,
+            calls_once(step.task.draws) if isinstance(step.task, RenderTask) else None,
         )
         for step in ordered.steps
     ]

@@ -14,7 +14,9 @@ struct Varyings {
     @location(3) uvs: vec4f,
     @location(4) color: vec4f,
     @location(5) previous_clip: vec3f,
-    @location(6) @interpolate(flat) ids: vec2u, // the material, and the object's flags
+    @location(6) shape_uvs: vec4f,  // of the normal and the occlusion map
+    @location(7) finish_uvs: vec4f, // of the roughness and the metalness map
+    @location(8) @interpolate(flat) ids: vec2u, // the material, and flags
 }
 
 @vertex
@@ -24,25 +26,29 @@ fn vertex_main(vertex: VertexIn, @builtin(instance_index) instance: u32) -> Vary
     var out: Varyings;
     out.clip = view.clip_from_world * vec4f(point.position, 1.0);
     out.position = point.position;
-    out.normal = unit(point.normal);
     if uses_map(MAP_KIND_NORMAL) {
         out.tangent = vec4f(unit(point.tangent.xyz), point.tangent.w);
     }
-    out.uvs = vertex.uv;
-    out.color = vertex.color;
+    let m = material_of(vertex, object);
+    // A zero normal asks for flat shading.
+    out.normal = select(unit(point.normal), vec3f(0.0), has_flag(m, MATERIAL_FLAG_FLAT));
+    out.uvs = uv_pair(m, MAP_KIND_BASE, MAP_KIND_EMISSIVE, vertex.uv);
+    out.shape_uvs = uv_pair(m, MAP_KIND_NORMAL, MAP_KIND_OCCLUSION, vertex.uv);
+    out.finish_uvs = uv_pair(m, MAP_KIND_ROUGHNESS, MAP_KIND_METALNESS, vertex.uv);
+    out.color = vertex.color * materials[m].color;
     if MOTION {
         let before = world_point(vertex, object, true).position;
         out.previous_clip = (view.previous_clip_from_world * vec4f(before, 1.0)).xyw;
     }
     let flags = objects[object].receives_shadow | (objects[object].rate << 1u);
-    out.ids = vec2u(material_of(vertex, object), flags);
+    out.ids = vec2u(m, flags);
     return out;
 }
 
 // `normal` is that of the front face. Without tangents, the frame comes from the UV gradients.
 fn mapped_normal(m: u32, in: Varyings, normal: vec3f) -> vec3f {
-    let texel = map_value(m, MAP_KIND_NORMAL, in.uvs).xyz * 2.0 - 1.0;
-    let uv = map_uv(m, MAP_KIND_NORMAL, in.uvs);
+    let uv = in.shape_uvs.xy;
+    let texel = map_value(m, MAP_KIND_NORMAL, uv).xyz * 2.0 - 1.0;
     let across_x = cross(dpdy(in.position), normal);
     let across_y = cross(normal, dpdx(in.position));
     let facing = sign(dot(across_x, dpdx(in.position)));
@@ -62,8 +68,7 @@ fn surface_at(m: u32, in: Varyings, is_front: bool, albedo: vec3f) -> Surface {
     let side = select(-1.0, 1.0, is_front);
     let facet = unit(cross(unit(dpdx(in.position)), unit(dpdy(in.position))));
     let flat_normal = facet * sign(dot(facet, toward_eye(in.position))) * side;
-    let is_flat = has_flag(m, MATERIAL_FLAG_FLAT) || all(in.normal == vec3f(0.0));
-    let geometric = select(unit(in.normal), flat_normal, is_flat);
+    let geometric = select(unit(in.normal), flat_normal, all(in.normal == vec3f(0.0)));
 
     var surface: Surface;
     surface.albedo = saturate(albedo);
@@ -71,13 +76,16 @@ fn surface_at(m: u32, in: Varyings, is_front: bool, albedo: vec3f) -> Surface {
     if uses_map(MAP_KIND_NORMAL) {
         surface.normal = mapped_normal(m, in, geometric) * side;
     }
-    let occlusion = map_value(m, MAP_KIND_OCCLUSION, in.uvs).r;
-    surface.occlusion = mix(1.0, occlusion, materials[m].occlusion);
+    surface.occlusion = 1.0;
+    if uses_map(MAP_KIND_OCCLUSION) {
+        let occlusion = map_value(m, MAP_KIND_OCCLUSION, in.shape_uvs.zw).r;
+        surface.occlusion = mix(1.0, occlusion, materials[m].occlusion);
+    }
     surface.specular = materials[m].specular;
     surface.emissive = emitted(m, in.uvs);
     surface.environment = materials[m].environment;
     surface.reflection = materials[m].reflection;
     surface.receives_shadow = in.ids.y & 1u;
     surface.rate = in.ids.y >> 1u;
-    return finish_surface(surface, m, in.uvs, albedo, geometric);
+    return finish_surface(surface, m, in.finish_uvs, albedo, geometric);
 }

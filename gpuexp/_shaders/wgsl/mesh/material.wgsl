@@ -16,26 +16,37 @@ fn has_flag(m: u32, flag: u32) -> bool {
     return (materials[m].flags & flag) != 0u;
 }
 
-fn map_uv(m: u32, kind: u32, uvs: vec4f) -> vec2f {
-    let uv = vec3f(select(uvs.xy, uvs.zw, materials[m].maps[kind].uv_set == 1u), 1.0);
-    return vec2f(dot(materials[m].maps[kind].u, uv), dot(materials[m].maps[kind].v, uv));
+// The vertex stage applies texture transforms. A fragment that exists only to give its neighbours
+// their gradients may read zeros from a storage buffer, as it does on lavapipe.
+fn transformed_uv(m: u32, kind: u32, sets: vec4f) -> vec2f {
+    if !uses_map(kind) {
+        return vec2f(0.0);
+    }
+    let map = materials[m].maps[kind];
+    let uv = vec3f(select(sets.xy, sets.zw, map.uv_set == 1u), 1.0);
+    return vec2f(dot(map.u, uv), dot(map.v, uv));
+}
+
+fn uv_pair(m: u32, first: u32, second: u32, sets: vec4f) -> vec4f {
+    return vec4f(transformed_uv(m, first, sets), transformed_uv(m, second, sets));
 }
 
 // Sampling and then selecting keeps control flow uniform where only some of a batch has the map.
-fn map_value(m: u32, kind: u32, uvs: vec4f) -> vec4f {
+fn map_value(m: u32, kind: u32, uv: vec2f) -> vec4f {
     if !uses_map(kind) {
         return vec4f(1.0);
     }
     let layer = materials[m].maps[kind].layer;
-    return select(sample_map(kind, m, map_uv(m, kind, uvs), layer), vec4f(1.0), layer < 0.0);
+    return select(sample_map(kind, m, uv, layer), vec4f(1.0), layer < 0.0);
 }
 
-fn base_color(m: u32, uvs: vec4f, vertex_color: vec4f) -> vec4f {
-    return materials[m].color * vertex_color * map_value(m, MAP_KIND_BASE, uvs);
+// `color_uvs` are those of the base and the emissive map.
+fn base_color(m: u32, color_uvs: vec4f, tint: vec4f) -> vec4f {
+    return tint * map_value(m, MAP_KIND_BASE, color_uvs.xy);
 }
 
-fn emitted(m: u32, uvs: vec4f) -> vec3f {
-    return materials[m].emissive * map_value(m, MAP_KIND_EMISSIVE, uvs).rgb;
+fn emitted(m: u32, color_uvs: vec4f) -> vec3f {
+    return materials[m].emissive * map_value(m, MAP_KIND_EMISSIVE, color_uvs.zw).rgb;
 }
 
 fn is_cut_out(m: u32, alpha: f32) -> bool {

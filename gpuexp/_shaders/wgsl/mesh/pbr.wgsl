@@ -1,10 +1,10 @@
 fn finish_surface(start: Surface, m: u32, uvs: vec4f, albedo: vec3f, geometric: vec3f) -> Surface {
     var surface = start;
     surface.model = MODEL_PBR;
-    surface.metalness = materials[m].metalness * map_value(m, MAP_KIND_METALNESS, uvs).b;
+    surface.metalness = materials[m].metalness * map_value(m, MAP_KIND_METALNESS, uvs.zw).b;
     // As in pygfx, a normal that turns quickly on screen adds roughness, against sparkle.
     let turning = max(abs(dpdx(geometric)), abs(dpdy(geometric)));
-    let roughness = materials[m].gloss * map_value(m, MAP_KIND_ROUGHNESS, uvs).g;
+    let roughness = materials[m].gloss * map_value(m, MAP_KIND_ROUGHNESS, uvs.xy).g;
     surface.gloss = min(max(roughness, 0.0525) + max(turning.x, max(turning.y, turning.z)), 1.0);
     return surface;
 }

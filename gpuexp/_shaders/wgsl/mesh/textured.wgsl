@@ -13,5 +13,7 @@ struct Varyings {
 fn vertex_main(vertex: VertexIn, @builtin(instance_index) instance: u32) -> Varyings {
     let object = instance + vertex.owner;
     let clip = view.clip_from_world * vec4f(world_point(vertex, object, false).position, 1.0);
-    return Varyings(clip, vertex.uv, vertex.color, material_of(vertex, object));
+    let m = material_of(vertex, object);
+    let uvs = uv_pair(m, MAP_KIND_BASE, MAP_KIND_EMISSIVE, vertex.uv);
+    return Varyings(clip, uvs, vertex.color * materials[m].color, m);
 }
