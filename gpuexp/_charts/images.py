@@ -48,7 +48,8 @@ def images(view: View, pictures: PictureSet) -> Axes:
 
     # The colour scale ends near the largest errors, or small ones would all be black.
     peak = max(float(np.quantile(heat, 0.999)) for heat in pictures.heat_maps) / 255
-    colors = ScalarMappable(Normalize(0, next(top for top in _SCALES if peak <= top)), "magma")
+    extent = Normalize(0, next(top for top in _SCALES if peak <= top))
+    colors = ScalarMappable(extent, "magma")
     # Enlarged pixels stay square, as the blocks of coarse shading are what there is to see.
     sampling = "nearest" if width < cell * 160 else "antialiased"
     for row, (place, beneath) in zip(view.records, places, strict=True):
@@ -57,7 +58,7 @@ def images(view: View, pictures: PictureSet) -> Axes:
         ax.set_title(names[row.Index], loc="left", weight="bold")
         if beneath is not None and row.Index:
             ax, heat = slot(beneath), pictures.heat_maps[row.Index] / np.float32(255)
-            ax.imshow(heat, colors.cmap, colors.norm, interpolation=sampling)
+            ax.imshow(heat, colors.cmap, extent, interpolation=sampling)
             caption = f"FLIP {wording.flip(row.flip)} · up to {row.max_error:.0f}/255"
             ax.set_title(caption if row.max_error else "identical", loc="left", size=10)
         elif beneath is not None and pictures.box:

@@ -8,7 +8,7 @@ from typing import Any
 
 import matplotlib.style
 import numpy as np
-from matplotlib import ticker
+from matplotlib import font_manager, ticker
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
@@ -34,21 +34,37 @@ _RC = {
     "axes.titlesize": 11,
     "legend.frameon": False,
     "legend.fontsize": 10,
+    "pdf.fonttype": 42,  # Publishers refuse the default, Type 3.
 }
+# For names in scripts that matplotlib's own font lacks.
+_SPARE_FONTS = (
+    "Noto Sans CJK JP",
+    "WenQuanYi Zen Hei",
+    "Arial Unicode MS",
+    "Microsoft YaHei",
+    "Malgun Gothic",
+)
 
 
 class Chart(Figure):
     """A figure that shows itself in a notebook, whether or not pyplot was ever imported."""
 
     def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
-        buffer = io.BytesIO()
-        self.savefig(buffer, format="png", dpi=180)
-        return buffer.getvalue(), {"width": round(self.get_figwidth() * 90)}
+        return encode(self, "png", 180), {"width": round(self.get_figwidth() * 90)}
+
+
+def encode(figure: Figure, format: str, dpi: int) -> bytes:
+    buffer = io.BytesIO()
+    with house_style():  # The user's style may save on black.
+        figure.savefig(buffer, format=format, dpi=dpi)
+    return buffer.getvalue()
 
 
 @contextlib.contextmanager
 def house_style() -> Iterator[None]:
-    with matplotlib.style.context(["default", _RC]):
+    installed = font_manager.get_font_names()
+    fonts = ["DejaVu Sans", *(name for name in _SPARE_FONTS if name in installed)]
+    with matplotlib.style.context(["default", _RC, {"font.family": fonts}]):
         yield
 
 
@@ -102,8 +118,7 @@ def _inches(ax: Axes) -> tuple[float, float]:
 
 
 def _small_print(view: View, key: str, letters: int) -> list[tuple[str, str]]:
-    notes = [textwrap.shorten(note, 600) for note in wording.footnotes(view)]
-    lines = [(text, MUTED) for text in (key, *notes)]
+    lines = [(text, MUTED) for text in (key, *wording.footnotes(view, 300))]
     lines += [(text, CAUTION) for text in wording.cautions(view)]
     return [(line, color) for text, color in lines for line in textwrap.wrap(text, letters)]
 

@@ -38,8 +38,8 @@ class View:
         ]
 
     @cached_property
-    def footnotes(self) -> list[tuple[str, set[int], str]]:
-        """The arms' notes: a mark, the rows that bear it, and its text."""
+    def footnotes(self) -> list[tuple[str, set[int], list[str]]]:
+        """The arms' notes: a mark, the rows that bear it, and what it says."""
         bearers: dict[str, set[int]] = {}
         for row in self.records:
             for note in self.runs[row.run]["arms"][row.arm]["notes"]:
@@ -48,11 +48,7 @@ class View:
         for note, rows in bearers.items():
             grouped.setdefault(frozenset(rows), []).append(note)
         return [
-            (
-                _MARKS[index] if index < len(_MARKS) else f"[{index + 1}]",
-                set(rows),
-                "; ".join(notes),
-            )
+            (_MARKS[index] if index < len(_MARKS) else f"[{index + 1}]", set(rows), notes)
             for index, (rows, notes) in enumerate(grouped.items())
         ]
 

@@ -30,7 +30,7 @@ def number(value: float) -> str:
     """Three significant digits or more, and never an exponent."""
     if not math.isfinite(value):
         return MISSING
-    digits = 2 - math.floor(math.log10(abs(value))) if value else 0
+    digits = 2 - int(f"{value:.2e}".partition("e")[2]) if value else 0
     return f"{value:,.{min(max(digits, 0), 6)}f}"
 
 
@@ -73,7 +73,7 @@ def sentence(view: View, row: Any) -> str:
     elif math.isnan(row.low):
         timing = f"cannot be told from {baseline} in one trial"
     else:
-        timing = f"is {interval(row)} times as fast as {baseline}, which settles nothing"
+        timing = f"is too close to call: {interval(row)} times as fast as {baseline}"
     text = f"{timing}."
     if not view.is_baseline(row) and row.max_error == 0:
         text += " The picture is identical."
@@ -85,7 +85,9 @@ def sentence(view: View, row: Any) -> str:
 
 
 def _percent(share: float) -> str:
-    return f"{share:,.1%}" if share < 0.1 or 0.99 < share < 1 else f"{share:,.0%}"
+    if 0.99 < share < 1:
+        return f"{math.floor(share * 1000) / 1000:.1%}"  # Nothing saves 100%.
+    return f"{share:,.1%}" if share < 0.1 else f"{share:,.0%}"
 
 
 def table(view: View) -> tuple[list[str], list[list[str]]]:
@@ -135,11 +137,17 @@ def cautions(view: View) -> list[str]:
         if not run["timestamps"]:
             lines.append(f"No GPU times: {run['timestamp_note']}")
         lines += [f"{name}: {warning}" if name else warning for warning in run["warnings"]]
+    lines += [text for run in view.runs for text in run.get("omissions", ())]
     return list(dict.fromkeys(lines))
 
 
-def footnotes(view: View) -> list[str]:
-    return [f"{mark} {text}" for mark, _, text in view.footnotes]
+def footnotes(view: View, letters: int | None = None) -> list[str]:
+    """`letters` cuts each note by itself, so that a long one never hides the next."""
+
+    def cut(note: str) -> str:
+        return note if letters is None or len(note) <= letters else f"{note[:letters]}…"
+
+    return [f"{mark} {'; '.join(map(cut, notes))}" for mark, _, notes in view.footnotes]
 
 
 def remarks(view: View) -> list[str]:
@@ -164,10 +172,14 @@ def as_text(view: View) -> str:
         f"{label} {sentence(view, row)}"
         for row, label in zip(view.records, view.labels, strict=True)
     ]
+    heading = f"{capital(metric_name(view.metric))} · {setting(view)}"
+    return page(heading, aligned(*table(view)), sentences, [*cautions(view), *remarks(view)])
+
+
+def page(heading: str, table_lines: list[str], *paragraphs: list[str]) -> str:
     prose = [
         "\n".join(textwrap.fill(line, 100, subsequent_indent="  ") for line in lines)
-        for lines in (sentences, [*cautions(view), *remarks(view)])
+        for lines in paragraphs
         if lines
     ]
-    heading = f"{capital(metric_name(view.metric))} · {setting(view)}"
-    return "\n\n".join([heading, "\n".join(aligned(*table(view))), *prose])
+    return "\n\n".join([heading, "\n".join(table_lines), *prose])

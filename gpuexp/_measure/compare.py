@@ -7,6 +7,7 @@ from .._scene.scene import Scene
 from .comparison import Comparison
 from .progress import Report, progress_bar
 from .protocol import Arms
+from .renderer import DEFAULT_SIZE
 from .results import Results
 from .run import Run
 
@@ -15,7 +16,7 @@ def compare(
     scene: Scene,
     arms: Arms,
     *,
-    size: tuple[int, int] = (1280, 720),
+    size: tuple[int, int] = DEFAULT_SIZE,
     pixel_ratio: float = 1,
     trials: int | None = None,
     budget: float | None = None,
@@ -39,8 +40,8 @@ def compare(
         budget: Seconds to spend on trials, 1.5 for each arm by default. Six trials always run.
         margin: The share within which two arms are "the same".
         metric: What stopping watches and charts show: a time column, or a pass name.
-        times: Animation times at which trials start, in turn. By default they cover the
-            scene's duration.
+        times: Animation times at which trials start, each once before any is repeated. By
+            default they cover the scene's duration.
         seed: Repeats the order of the arms.
         progress: Whether long work shows a progress bar.
     """

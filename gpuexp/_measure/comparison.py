@@ -30,8 +30,8 @@ from .._scene.scene import Scene
 from . import provenance, statistics
 from .image_error import Pixels, image_error
 from .pictures import Pictures
-from .protocol import Arms, Protocol, check_arms, check_size
-from .renderer import Renderer
+from .protocol import Arms, Protocol, check_arms
+from .renderer import DEFAULT_SIZE, Renderer, check_size
 from .results import Results
 from .run import COLUMNS, TIME_COLUMNS, Run, counts_toward, metrics_of
 
@@ -41,6 +41,8 @@ _WARM_UP_SECONDS = 0.2  # Long enough for a GPU to leave its idle clocks.
 _FEWEST_TRIALS = 6  # Whatever the budget.
 _TRIALS_TO_TRUST_A_WIDTH = 20  # Fewer can agree by luck, and stop on an interval far too narrow.
 _SET_UP_SHARE = 0.25  # Of the progress bar.
+
+INTERRUPTED = "Interrupted"  # How the warning of that begins.
 
 Row = dict[str, Any]
 
@@ -60,7 +62,7 @@ class Comparison:
         scene: Scene,
         arms: Arms,
         *,
-        size: tuple[int, int] = (1280, 720),
+        size: tuple[int, int] = DEFAULT_SIZE,
         pixel_ratio: float = 1,
         trials: int | None = None,
         budget: float | None = None,
@@ -158,7 +160,9 @@ class Comparison:
             renderer.draw(times[0])
             pass_names += [row["pass_name"] for row in renderer.passes]
             batches = renderer.frame.batches.to_dict("records")
-            self._batches += [{"arm": arm, **row} for row in batches]
+            self._batches += [
+                {"arm": arm, **row, "reason": provenance.as_line(row["reason"])} for row in batches
+            ]
         check_choice("metric", self._protocol.metric, metrics_of(pass_names))
 
         self._image_time = times[len(times) // 2]
@@ -182,8 +186,9 @@ class Comparison:
     def _warm_up(self, time: float) -> None:
         """Also settles what stopping watches, and how many frames a trial can afford."""
         began = perf_counter()
+        seconds = min(_WARM_UP_SECONDS, self._protocol.budget / 4)
         quickest, measurable = math.inf, False
-        while quickest == math.inf or perf_counter() - began < _WARM_UP_SECONDS:
+        while quickest == math.inf or perf_counter() - began < seconds:
             rows = [(each.draw(time), each.passes) for each in self._renderers.values()]
             quickest = min(quickest, sum(row["wall_ms"] for row, _ in rows) / 1000)
             measurable |= _value(self._watched, *rows[0]) > 0
@@ -240,16 +245,16 @@ class Comparison:
                 values = [_value(self._watched, *each) for each in drawn]
                 timed = [value for value in values if not math.isnan(value)]
                 watched[arm] = plain_statistics.median(timed) if timed else math.nan
-                self._notes[arm] |= dict.fromkeys(renderer.frame.notes)
+                self._notes[arm] |= dict.fromkeys(map(provenance.as_line, renderer.frame.notes))
         return _Trial(frames, passes, [watched[arm] for arm in self._arms])
 
     def _meta(self) -> dict[str, Any]:
         warnings = []
         if self._stopped == "interrupted":
-            warnings.append(f"Interrupted; the finished trials ({len(self._trials)}) are kept.")
-        scene_notes = [str(note) for note in self._scene.notes]
+            warnings.append(f"{INTERRUPTED}; the finished trials ({len(self._trials)}) are kept.")
+        scene_notes = [provenance.as_line(note) for note in self._scene.notes]
         return provenance.environment() | {
-            "scene": str(self._scene.name),
+            "scene": provenance.as_line(self._scene.name),
             "scene_notes": scene_notes,
             "size": list(self._size),
             "pixel_ratio": self._pixel_ratio,
@@ -257,7 +262,7 @@ class Comparison:
             "arms": {
                 arm: {
                     "techniques": [provenance.describe_technique(each) for each in techniques],
-                    "notes": [str(note) for note in self._notes[arm] if note not in scene_notes],
+                    "notes": [note for note in self._notes[arm] if note not in scene_notes],
                 }
                 for arm, techniques in self._arms.items()
             },

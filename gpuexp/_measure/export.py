@@ -1,6 +1,5 @@
 """Results as files for other programs."""
 
-import io
 import json
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -11,11 +10,11 @@ import pandas as pd
 from .._charts import html, trace
 from .._errors import ArgumentError, check_choice
 from . import presentation
-from .files import replacing
+from .files import write_whole
 from .run import Run
 
 _TABLES = ("summary", "frames", "passes", "batches")
-_EXTENSIONS = (".png", ".svg", ".pdf", ".csv", ".json", ".html")
+EXTENSIONS = (".png", ".svg", ".pdf", ".csv", ".json", ".html")
 
 Tables = Callable[[str, str], pd.DataFrame]  # By the table's name and the metric.
 
@@ -23,7 +22,7 @@ Tables = Callable[[str, str], pd.DataFrame]  # By the table's name and the metri
 def export(
     runs: Sequence[Run], tables: Tables, path: Path, kind: str | None, options: dict[str, Any]
 ) -> None:
-    extension = check_choice(f"the extension of {path.name}", path.suffix.lower(), _EXTENSIONS)
+    extension = check_choice(f"the extension of {path.name}", path.suffix.lower(), EXTENSIONS)
 
     def takes(*names: str) -> None:
         given = {*options, *(() if kind is None else ["kind"])}
@@ -35,21 +34,30 @@ def export(
         takes("kind", *(["metric"] if name == "summary" else []))
         metric = presentation.check_metric(runs, options.get("metric"))
         table = tables(name, metric)
-        content = _csv(table.assign(metric=metric) if name == "summary" else table)
+        content = _csv(table.assign(metric=metric) if name == "summary" else _caveats(runs, table))
     elif extension == ".json":
         takes()
         content = json.dumps(trace.chrome_trace(presentation.view(runs)), allow_nan=False).encode()
     elif extension == ".html":
         takes("metric")
-        content = report(runs, charts(runs, options.get("metric")), options.get("metric"))
+        content = _report(runs, _charts(runs, options.get("metric")), options.get("metric"))
     else:
         takes("kind", "metric", "x", "crop")
         content = _chart(runs, kind or "speedup", extension[1:], **options)
-    with replacing(path) as file:
-        file.write(content)
+    write_whole(path, content)
 
 
-def charts(runs: Sequence[Run], metric: str | None) -> dict[str, bytes]:
+def export_folder(runs: Sequence[Run], folder: Path, name: str, metric: str | None) -> list[Path]:
+    """The report, and each of its charts as a PNG."""
+    charts = _charts(runs, metric)
+    files = {folder / f"{name}.html": _report(runs, charts, metric)}
+    files |= {folder / f"{name}-{kind}.png": png for kind, png in charts.items()}
+    for path, content in files.items():
+        write_whole(path, content)
+    return list(files)
+
+
+def _charts(runs: Sequence[Run], metric: str | None) -> dict[str, bytes]:
     """Every chart that has something to show, as PNG, by name."""
     view = presentation.view(runs, metric)
     wanted: dict[str, dict[str, Any]] = {"speedup": {"metric": metric}}
@@ -70,15 +78,24 @@ def charts(runs: Sequence[Run], metric: str | None) -> dict[str, bytes]:
     return drawn
 
 
-def report(runs: Sequence[Run], charts: dict[str, bytes], metric: str | None) -> bytes:
+def _report(runs: Sequence[Run], charts: dict[str, bytes], metric: str | None) -> bytes:
     batches = [run.batches for run in runs]
     return html.as_report(presentation.view(runs, metric), charts, batches).encode()
 
 
 def _chart(runs: Sequence[Run], kind: str, format: str, **options: Any) -> bytes:
-    buffer = io.BytesIO()
-    presentation.plot(runs, kind, **options).savefig(buffer, format=format, dpi=160)
-    return buffer.getvalue()
+    from .._charts import style  # matplotlib is slow to import, so not with the package.
+
+    return style.encode(presentation.plot(runs, kind, **options), format, dpi=160)
+
+
+def _caveats(runs: Sequence[Run], table: pd.DataFrame) -> pd.DataFrame:
+    """A file goes on without its results, so each row says what was software or emulated."""
+    metas = [runs[index].meta for index in table.get("run", [0] * len(table))]
+    notes = [meta["arms"][arm]["notes"] for meta, arm in zip(metas, table["arm"], strict=True)]
+    return table.assign(
+        software=[meta["software"] for meta in metas], notes=["; ".join(each) for each in notes]
+    )
 
 
 def _csv(table: pd.DataFrame) -> bytes:

@@ -17,7 +17,7 @@ PathLike = str | os.PathLike[str]
 def check_path(path: object) -> Path:
     if not isinstance(path, str | os.PathLike) or not os.fspath(path) or "\0" in str(path):
         raise ArgumentError(f"path must be a file's name; got {path!r}")
-    return Path(path).expanduser()
+    return Path(os.path.expanduser(path))  # noqa: PTH111 (Path.expanduser raises for "~name.csv")
 
 
 def check_writable(path: Path) -> None:
@@ -46,6 +46,11 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             partial.replace(target)
         finally:
             partial.unlink(missing_ok=True)
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    with replacing(path) as file:
+        file.write(content)
 
 
 @contextlib.contextmanager

@@ -84,11 +84,13 @@ def _mean_flip(reference: Pixels, image: Pixels, difference: Pixels) -> tuple[fl
     touched = len(tiles)
     if not touched:
         return 0.0, False
+    areas = np.minimum(_TILE, np.array([height, width]) - tiles * _TILE).prod(axis=1)
     sampled = touched > _SAMPLED_TILES and height * width > _WHOLE_PIXELS
     if sampled:
+        # From the weakest to the strongest, each pick standing for the same number of pixels.
         ranked = np.argsort(strength[strength > 0], kind="stable")
-        picks = (np.arange(_SAMPLED_TILES) + 0.5) * touched / _SAMPLED_TILES
-        chosen = tiles[ranked[picks.astype(int)]]
+        picks = (np.arange(_SAMPLED_TILES) + 0.5) * areas.sum() / _SAMPLED_TILES
+        chosen = tiles[ranked[np.searchsorted(areas[ranked].cumsum(), picks)]]
     elif touched * (_TILE + 2 * REACH) ** 2 < height * width:
         chosen = tiles
     else:
@@ -103,8 +105,9 @@ def _mean_flip(reference: Pixels, image: Pixels, difference: Pixels) -> tuple[fl
     core = np.s_[:, REACH:-REACH, REACH:-REACH]
     errors = _flip(strips[0], strips[1]).reshape(-1, len(span), len(span))[core]
     inside = ((rows < height) & (columns < width))[core]
-    area = np.minimum(_TILE, np.array([height, width]) - tiles * _TILE).prod(axis=1).sum()
-    return float(errors[inside].mean(dtype=np.float64) * area / (height * width)), sampled
+    means = errors.mean(axis=(1, 2), dtype=np.float64, where=inside)
+    mean = np.average(means, weights=None if sampled else areas)
+    return float(mean * areas.sum() / (height * width)), sampled
 
 
 def _difference_near_tiles(difference: Pixels) -> NDArray[np.float64]:
@@ -113,5 +116,5 @@ def _difference_near_tiles(difference: Pixels) -> NDArray[np.float64]:
     sums = np.sqrt(largest, dtype=np.float32)
     for _ in range(2):
         starts = range(0, len(sums), _TILE)
-        sums = np.array([sums[max(at - REACH, 0) : at + _TILE + REACH].sum(0) for at in starts]).T
+        sums = np.array([sums[max(at - REACH, 0) : at + _TILE + REACH].mean(0) for at in starts]).T
     return sums.astype(np.float64)

@@ -1,45 +1,32 @@
 """The checked arguments of a comparison: its arms, and how they are to be measured."""
 
+import math
 import secrets
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from .._errors import ArgumentError, check_count, check_number
+from .._model.frame import Technique
+from .renderer import check_techniques
 
-Arms = Mapping[str, Sequence[Any]]
+Arms = Mapping[str, Sequence[Technique]]
 
 _SECONDS_PER_ARM = 1.5
 _GOLDEN = 0.6180339887498949
 _PICTURE_TIMES = 3
 
 
-def check_arms(arms: object) -> dict[str, tuple[Any, ...]]:
+def check_arms(arms: object) -> dict[str, tuple[Technique, ...]]:
     example = '{"baseline": [], "batched": [gx.Batching()]}'
     if not isinstance(arms, Mapping) or not arms:
         raise ArgumentError(f"arms must map names to lists of techniques, as in {example}")
-    for name, techniques in arms.items():
+    for name in arms:
         if not isinstance(name, str) or not name.strip():
             raise ArgumentError(f"an arm's name must be a string that is not blank; got {name!r}")
         if any(unicodedata.category(letter) in ("Cc", "Cs") for letter in name):
             raise ArgumentError(f"an arm's name must be one line of text; got {name!r}")
-        if not isinstance(techniques, list | tuple):
-            raise ArgumentError(
-                f"arm {name!r} must be a list of techniques, as in {example}; got {techniques!r}"
-            )
-        for technique in techniques:
-            if isinstance(technique, type):
-                raise ArgumentError(f"arm {name!r} holds a class; write {technique.__name__}()")
-            if not callable(getattr(technique, "apply", None)):
-                raise ArgumentError(f"arm {name!r} holds {technique!r}, which is no technique")
-    return {str(name): tuple(techniques) for name, techniques in arms.items()}
-
-
-def check_size(size: Any) -> tuple[int, int]:
-    if isinstance(size, str) or not isinstance(size, Iterable) or len(sides := list(size)) != 2:
-        raise ArgumentError(f"size must be (width, height) in pixels; got {size!r}")
-    return check_count("size's width", sides[0], 1), check_count("size's height", sides[1], 1)
+    return {str(name): check_techniques(each, f"arm {name!r}") for name, each in arms.items()}
 
 
 @dataclass(frozen=True)
@@ -85,7 +72,10 @@ class Protocol:
     def start_time(self, trial: int, duration: float) -> float:
         """However many trials there turn out to be, they cover the animation evenly."""
         if self.times:
-            return self.times[trial % len(self.times)]
+            count = len(self.times)
+            strides = range(round(_GOLDEN * count), count + 1)
+            stride = next(each for each in strides if math.gcd(each, count) == 1)
+            return self.times[trial * stride % count]
         return (0.5 + trial * _GOLDEN) % 1 * duration
 
     def picture_times(self, duration: float) -> list[float]:

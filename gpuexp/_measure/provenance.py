@@ -40,6 +40,11 @@ def versions() -> Mapping[str, str]:
     return {"python": platform.python_version()} | {name: version(name) for name in packages}
 
 
+def as_line(text: object) -> str:
+    """Without the control codes and lone surrogates that names from files may hold."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]+", " ", str(text))
+
+
 def describe_technique(technique: object) -> dict[str, Any]:
     return {"name": type(technique).__name__, "settings": describe(_settings(technique))}
 

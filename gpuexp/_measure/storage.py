@@ -102,10 +102,20 @@ class _Reader:
     def _run(self, index: int, meta: dict[str, Any]) -> Run:
         for key, kind in _META_TYPES.items():
             _expect(isinstance(meta[key], kind), f"its {key} is not valid")
+        for key in ("scene_notes", "warnings", "omissions"):
+            _expect(
+                all(isinstance(text, str) for text in meta.get(key, ())), f"its {key} is not valid"
+            )
         _expect([type(side) for side in meta["size"]] == [int, int], "its size is not valid")
         for arm in meta["arms"].values():
             _expect(all(isinstance(note, str) for note in arm["notes"]), "a note is not text")
-            _expect(all(each["name"] for each in arm["techniques"]), "a technique has no name")
+            _expect(
+                all(
+                    each["name"] and isinstance(each["settings"], dict)
+                    for each in arm["techniques"]
+                ),
+                "a technique is not valid",
+            )
         tables = {name: self._table(index, name) for name in COLUMNS}
         arms = set(tables["frames"]["arm"])
         _expect(arms and arms == set(meta["arms"]), "its frames are not those of its arms")

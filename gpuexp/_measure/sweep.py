@@ -9,14 +9,15 @@ import warnings
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from .._errors import ArgumentError, FileError
+from .._errors import ArgumentError, Error, FileError
 from .._scene.scene import Scene
 from . import provenance, storage
 from .compare import run_to_end
-from .comparison import Comparison
+from .comparison import INTERRUPTED, Comparison
 from .files import PathLike, check_path, check_writable
 from .progress import progress_bar
-from .protocol import Arms, Protocol, check_arms, check_size
+from .protocol import Arms, Protocol, check_arms
+from .renderer import DEFAULT_SIZE, check_size
 from .results import Results
 from .run import Run
 
@@ -26,7 +27,7 @@ def sweep(
     arms: Arms,
     *,
     over: Mapping[str, Iterable[Any]],
-    size: tuple[int, int] = (1280, 720),
+    size: tuple[int, int] = DEFAULT_SIZE,
     pixel_ratio: float = 1,
     trials: int | None = None,
     budget: float | None = None,
@@ -39,7 +40,8 @@ def sweep(
 ) -> Results:
     """Compare `arms` at every combination of the values in `over`.
 
-    Interrupting it returns what was finished. Only the last point's pictures are kept.
+    Interrupting it returns what was finished. Once a point is finished, one that cannot be measured
+    is left out with a warning. Only the last point's pictures are kept.
 
     Args:
         make_scene: Called with each point's parameters as keywords.
@@ -69,7 +71,7 @@ def sweep(
 
     def measure(index: int, values: dict[str, Any]) -> tuple[Run, bool]:
         point = _labels(values)
-        where = ", ".join(f"{name}={value}" for name, value in point.items())
+        where = _where(point)
         report(index / len(grid), where)
         comparison = Comparison(
             make_scene(**{name: value for name, value in values.items() if name != "size"}),
@@ -93,13 +95,19 @@ def sweep(
         if checkpoint is not None:
             storage.write(checkpoint, list(runs.values()))
 
-    interrupted = False
+    interrupted, omissions = False, []
     try:
         with progress_bar(progress) as report:
             for index, (key, values) in enumerate(grid.items()):
                 if key in runs and runs[key].meta["stopped"] != "interrupted":
                     continue
-                run, interrupted = measure(index, values)
+                try:
+                    run, interrupted = measure(index, values)
+                except Error as error:
+                    if not runs.keys() & grid.keys():
+                        raise
+                    omissions.append(f"Left out {_where(_labels(values))}: {error}")
+                    continue
                 runs = {
                     name: dataclasses.replace(earlier, pictures=None)
                     for name, earlier in runs.items()
@@ -116,11 +124,18 @@ def sweep(
 
     measured = [runs[key] for key in grid if key in runs]
     if interrupted:
-        warnings.warn(f"Interrupted; {len(measured)} of {len(grid)} points are kept.", stacklevel=2)
+        omissions.append(f"{INTERRUPTED}; {len(measured)} of {len(grid)} points are kept.")
     for run in measured:
+        run.meta["omissions"] = [provenance.as_line(text) for text in omissions]
         for warning in run.meta["warnings"]:
-            warnings.warn(f"At {run.meta['point']}: {warning}", stacklevel=2)
+            warnings.warn(f"{_where(run.meta['point'])}: {warning}", stacklevel=2)
+    for omission in omissions:
+        warnings.warn(omission, stacklevel=2)
     return Results(measured)
+
+
+def _where(point: dict[str, Any]) -> str:
+    return ", ".join(f"{name}={value}" for name, value in point.items())
 
 
 def _grid(over: object, make_scene: object) -> dict[str, dict[str, Any]]:

@@ -1,0 +1,136 @@
+"""How each arm changed between two runs that were not interleaved."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .._errors import ArgumentError
+from . import presentation, statistics
+from .run import Run
+
+_FLIP_WORTH_A_WORD = 0.001
+
+
+@dataclass(frozen=True)
+class Change:
+    """`old` and `new` are median times, or speed-ups. `speedup` is that of new over old."""
+
+    label: str
+    old: float
+    new: float
+    speedup: float
+    low: float
+    high: float
+    verdict: statistics.Verdict
+
+
+def changes(
+    old: Sequence[Run], new: Sequence[Run], metric: str, margin: float, *, relative: bool
+) -> tuple[list[Change], list[str]]:
+    """A change for each arm that both have, and remarks on whatever else differs.
+
+    With `relative`, what is compared is each arm's speed-up over its own baseline.
+    """
+    earlier, later = _by_setting(old, "the old results"), _by_setting(new, "the new results")
+    if not earlier.keys() & later.keys():
+        raise ArgumentError(_mismatch(old[0], new[0]))
+    view = presentation.view(new, metric)
+    labels = {(row.run, row.arm): view.labels[row.Index] for row in view.records}
+    remarks = [
+        f"Only the {side} results have {_described(run)}."
+        for side, runs, others in (("old", earlier, later), ("new", later, earlier))
+        for key, run in runs.items()
+        if key not in others
+    ]
+    rows = []
+    for index, (key, after) in enumerate(later.items()):
+        if before := earlier.get(key):
+            if relative and before.arms[0] != after.arms[0]:
+                raise ArgumentError("the two have different baselines, so their speed-ups differ")
+            remarks += _other_differences(before, after)
+            for arm in after.arms[1:] if relative else after.arms:
+                if arm in before.arms:
+                    rows.append(
+                        (labels[index, arm], *_change(before, after, arm, metric, relative))
+                    )
+    if not any(estimate.count for *_, estimate in rows):
+        raise ArgumentError(
+            f"no arm has a {metric} in both results, so there is nothing to compare"
+        )
+    found = []
+    for label, first, second, estimate in rows:
+        ratios = estimate.ratio(len(rows))
+        found.append(Change(label, first, second, *ratios, statistics.verdict(*ratios, margin)))
+    return found, list(dict.fromkeys(remarks))
+
+
+def _change(
+    old: Run, new: Run, arm: str, metric: str, relative: bool
+) -> tuple[float, float, statistics.Estimate]:
+    costs = []
+    for run in (old, new):
+        times = run.trial_times(metric).reindex(_starts(run).index)
+        costs.append((times[arm] / times[run.arms[0]] if relative else times[arm]).to_numpy())
+    shared = min(map(len, costs))
+    # Trials of one number show the same moment of the animation, whose cost pairing takes out.
+    if np.array_equal(_starts(old)[:shared], _starts(new)[:shared]):
+        estimate = statistics.paired(costs[0][:shared], costs[1][:shared])
+    else:
+        estimate = statistics.unpaired(*costs)
+    column = "speedup" if relative else "median_ms"
+    return old.summary(metric)[column][arm], new.summary(metric)[column][arm], estimate
+
+
+def _starts(run: Run) -> Any:
+    return run.frames.groupby("trial")["time"].min()
+
+
+def _setting(run: Run) -> dict[str, Any]:
+    return {name: run.meta[name] for name in ("adapter", "scene", "point", "size", "pixel_ratio")}
+
+
+def _by_setting(runs: Sequence[Run], name: str) -> dict[str, Run]:
+    keyed = {json.dumps(_setting(run), sort_keys=True): run for run in runs}
+    if len(keyed) < len(runs):
+        raise ArgumentError(f"{name} hold several runs of one scene, size and adapter")
+    return keyed
+
+
+def _described(run: Run) -> str:
+    point = "".join(f", {name}={value}" for name, value in run.meta["point"].items())
+    return "{}{} at {}x{} on {}".format(
+        run.meta["scene"], point, *run.meta["size"], run.meta["adapter"]
+    )
+
+
+def _mismatch(old: Run, new: Run) -> str:
+    before, after = _setting(old), _setting(new)
+    differences = [
+        f"{key} ({before[key]} and {after[key]})" for key in before if before[key] != after[key]
+    ]
+    return f"the two cannot be compared, as they differ in {', '.join(differences)}"
+
+
+def _other_differences(old: Run, new: Run) -> list[str]:
+    before, after = ({"driver": run.meta["driver"], **run.meta["versions"]} for run in (old, new))
+    remarks = [
+        f"{name} went from {before[name]} to {after[name]}."
+        for name in before
+        if before[name] != after.get(name, before[name])
+    ]
+    flips = [run.errors.groupby("arm")["flip"].mean() for run in (old, new)]
+    for arm in dict.fromkeys(old.arms + new.arms):
+        if arm not in old.arms or arm not in new.arms:
+            remarks.append(f"Only the {'old' if arm in old.arms else 'new'} results have {arm}.")
+            continue
+        first, second = old.meta["arms"][arm], new.meta["arms"][arm]
+        if first["techniques"] != second["techniques"]:
+            remarks.append(f"The techniques of {arm} have changed.")
+        remarks += [f"Old {arm}: {note}" for note in first["notes"] if note not in second["notes"]]
+        was, now = (each.get(arm, np.nan) for each in flips)
+        if abs(now - was) > _FLIP_WORTH_A_WORD:
+            remarks.append(f"The FLIP of {arm} went from {was:.4f} to {now:.4f}.")
+    return remarks
