@@ -8,6 +8,7 @@ from ._measure.results import Results
 from ._measure.sweep import sweep
 from ._model.frame import Frame, Technique
 from ._model.user_pass import Pass
+from ._notebook.entry import explore
 from ._scene.load import load
 from ._scene.options import Fog
 from ._scene.scene import Scene
@@ -30,6 +31,7 @@ __all__ = [
     "Technique",
     "UniformDedup",
     "compare",
+    "explore",
     "load",
     "render",
     "scenes",

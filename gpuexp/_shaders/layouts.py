@@ -49,7 +49,24 @@ class Backdrop(IntEnum):
     SKYBOX = 2
 
 
-ENUMS = (MapKind, Model, Reflection, MaterialFlag, LightKind, Backdrop)
+class Combiner(IntEnum):
+    KEEP = 0
+    OVERRIDE = 1
+    MIN = 2
+    MAX = 3
+    MULTIPLY = 4
+
+
+class RateStage(IntEnum):
+    """What a pass at a coarse rate shades, and what it does with the samples."""
+
+    REPEATED = 0  # the centres of blocks, each written to its whole block
+    CENTRES = 1  # the same, kept for reconstruction
+    CORNERS = 2
+    EDGES = 3  # the pixels that reconstruction could not fill
+
+
+ENUMS = (Combiner, RateStage, MapKind, Model, Reflection, MaterialFlag, LightKind, Backdrop)
 
 # `owner` is added to the instance index to find the object. Only merged geometry sets it.
 VERTEX = VertexLayout(
@@ -136,13 +153,20 @@ FOG = Struct(
 
 EFFECT = Struct("Effect", direction=Type.VEC2, strength=Type.F32)
 
+MAX_MASK_COLORS = 32
+
 RATE_SOURCE = Struct(
     "RateSource",
+    size=Type.VEC2,
     centre=Type.VEC2,
     thresholds=Type.VEC2,
     rate=Type.U32,
+    fog_distance=Type.F32,
+    pass_rate=Type.U32,
+    object_combiner=Type.U32,
+    image_combiner=Type.U32,
     colors=Type.U32,
-    table=Array(Type.VEC4, 32),
+    table=Array(Type.VEC4, MAX_MASK_COLORS),
 )
 
 STRUCTS = (VIEW, OBJECT, MAP, MATERIAL, LIGHT, SURROUNDINGS, FOG, EFFECT, RATE_SOURCE)

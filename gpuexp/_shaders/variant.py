@@ -135,6 +135,7 @@ class Variant(Enum):
     RATE_CUSTOM_MASK = Source(("rate/mask", "snippet"))
     RATE_CLASSIFY = Source(("rate/classify",))
     RATE_RECONSTRUCT = Source(("rate/reconstruct",))
+    RATE_SHOW = Source(("rate/show",))
 
     @property
     def source_key(self) -> str:

@@ -19,29 +19,47 @@ struct March {
     first: vec3f,
     stride: vec3f,
     ray: vec3f,
-    kept: f32, // the share of light that crosses one stride
+    thickness: f32, // the optical depth of one stride
 }
 
-// The light is the same all along the ray, and the shadow coordinates advance evenly.
+// The steps, from x up to y, at which `first + stride * step` lies on the shadow map.
+fn steps_on_map(first: vec2f, stride: vec2f) -> vec2u {
+    let pace = select(stride, vec2f(1e-20), abs(stride) < vec2f(1e-20));
+    let enter = min(-first / pace, (1.0 - first) / pace);
+    let leave = max(-first / pace, (1.0 - first) / pace);
+    let span = vec2f(ceil(max(enter.x, enter.y)), floor(min(leave.x, leave.y)) + 1.0);
+    let steps = vec2u(clamp(span, vec2f(0.0), vec2f(f32(fog.steps))));
+    return vec2u(steps.x, max(steps.x, steps.y));
+}
+
+// The light is the same all along the ray, and its projection is orthographic, so a step is one
+// tap and two sums. What is off the map is lit, and needs no steps.
 fn scatter_directional(light: Light, march: March) -> vec3f {
-    var lit = 1.0 - pow(march.kept, f32(fog.steps));
+    var lit = 1.0 - exp(-march.thickness * f32(fog.steps));
     if SHADOWS && light.shadow_layer >= 0.0 {
         let layer = i32(light.shadow_layer);
-        let first = shadow_matrices[layer] * vec4f(march.first, 1.0);
-        let stride = shadow_matrices[layer] * vec4f(march.stride, 0.0);
-        var weight = 1.0 - march.kept;
-        lit = 0.0;
-        for (var index = 0u; index < fog.steps; index++) {
-            lit += weight * shadow_tap(first + stride * f32(index), layer, 0.0, vec2f(0.0));
-            weight *= march.kept;
+        let clip = shadow_matrices[layer] * vec4f(march.first, 1.0);
+        let first = vec3f(uv_of(clip), clip.z);
+        let stride = (shadow_matrices[layer] * vec4f(march.stride, 0.0)).xyz * vec3f(0.5, -0.5, 1.0);
+        let steps = steps_on_map(first.xy, stride.xy);
+        let kept = exp(-march.thickness);
+        // From the far end, so that each step dims the sum of those behind it.
+        var seen = 0.0;
+        for (var index = steps.y; index > steps.x; index--) {
+            let at = first + stride * f32(index - 1u);
+            seen = seen * kept
+                + textureSampleCompareLevel(shadow_maps, shadow_sampler, at.xy, layer, saturate(at.z));
         }
+        let reaching = exp(-march.thickness * vec2f(steps));
+        lit += seen * (1.0 - kept) * reaching.x - (reaching.x - reaching.y);
     }
     return light.color * lit * phase(dot(march.ray, -light.direction));
 }
 
 fn scatter_local(light: Light, march: March) -> vec3f {
     var total = vec3f(0.0);
-    var weight = 1.0 - march.kept;
+    let kept = exp(-march.thickness);
+    var weight = 1.0 - kept;
     for (var index = 0u; index < fog.steps; index++) {
         let position = march.first + march.stride * f32(index);
         let arriving = incident(light, position);
@@ -51,7 +69,7 @@ fn scatter_local(light: Light, march: March) -> vec3f {
             share *= shadow_tap(shadow_matrices[layer] * vec4f(position, 1.0), layer, 0.0, vec2f());
         }
         total += arriving.color * share;
-        weight *= march.kept;
+        weight *= kept;
     }
     return total;
 }
@@ -64,7 +82,7 @@ fn shade(pixel: Pixel) -> vec4f {
     let span = select(min(to_surface, fog.distance), fog.distance, depth == 0.0);
     let stride = span / f32(fog.steps);
     let first = near + ray * stride * grain(pixel.xy);
-    let march = March(first, ray * stride, ray, max(exp(-fog.density * stride), 1e-30));
+    let march = March(first, ray * stride, ray, fog.density * stride);
 
     let opacity = 1.0 - exp(-fog.density * span);
     var scattered = surroundings.ambient * opacity / PI;

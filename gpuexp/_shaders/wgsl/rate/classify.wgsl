@@ -1,0 +1,94 @@
+// Gives each cell of a pass its rate, and compacts the cells into lists. One thread a cell.
+#import rate/lists
+#import read/shading_rate
+
+@group(1) var<uniform> pass_size: vec4u;
+@group(1) var cell_rates: texture_storage_2d<r32uint, write>;
+@group(1) var<storage, read_write> fine: RateGrowingList; // its dispatch shades both lists
+@group(1) var<storage, read_write> coarse: RateGrowingList;
+@group(1) var<storage, read_write> shaded: atomic<u32>;
+
+// A group adds up its own cells first: that spares the global counters, and keeps neighbouring
+// cells together in the lists, so that they share the texture cache.
+var<workgroup> group_cells: atomic<u32>;
+var<workgroup> group_packets: atomic<u32>;
+var<workgroup> group_samples: atomic<u32>;
+var<workgroup> group_start: vec2u;
+
+// The pass may be scaled, so a cell can cover several tiles.
+fn rate_between(first: vec2u, end: vec2u) -> vec2u {
+    let frame = vec2u(view.size);
+    let low = first * frame / pass_size.xy / rate_tile_side();
+    let high = (end * frame - 1u) / pass_size.xy / rate_tile_side();
+    var rate = RATE_COARSEST;
+    for (var y = low.y; y <= high.y; y++) {
+        for (var x = low.x; x <= high.x; x++) {
+            rate = min(rate, rate_of_tile(vec2u(x, y)));
+        }
+    }
+    return rate;
+}
+
+fn z_order(lane: u32) -> vec2u {
+    let bits = vec2u(lane, lane >> 1u);
+    return (bits & vec2u(1u)) | ((bits >> vec2u(1u)) & vec2u(2u)) | ((bits >> vec2u(2u)) & vec2u(4u));
+}
+
+fn reserve() {
+    let cells = atomicLoad(&group_cells);
+    let packets = atomicLoad(&group_packets);
+    group_start = vec2u(atomicAdd(&fine.count, cells), atomicAdd(&coarse.count, packets));
+    atomicAdd(&shaded, atomicLoad(&group_samples));
+
+    let threads = cells * RATE_GROUP + packets * RATE_PACKET;
+    let shading = rate_groups(atomicAdd(&fine.threads, threads) + threads);
+    atomicMax(&fine.groups[0], shading.x);
+    atomicMax(&fine.groups[1], shading.y);
+    atomicStore(&fine.groups[2], 1u);
+    let filling = rate_groups((group_start.y + packets) * RATE_PACKET);
+    atomicMax(&coarse.groups[0], filling.x);
+    atomicMax(&coarse.groups[1], filling.y);
+    atomicStore(&coarse.groups[2], 1u);
+}
+
+@compute @workgroup_size(64)
+fn compute_main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) lane: u32) {
+    // WGSL promises zeros, but wgpu's native layer leaves workgroup memory as it finds it.
+    if lane == 0u {
+        atomicStore(&group_cells, 0u);
+        atomicStore(&group_packets, 0u);
+        atomicStore(&group_samples, 0u);
+    }
+    workgroupBarrier();
+    let cell = group.xy * 8u + z_order(lane);
+    let first = cell * RATE_CELL;
+    var rate = vec2u(0u);
+    var is_fine = false;
+    var packets = 0u;
+    var place = 0u;
+    if all(first < pass_size.xy) {
+        let end = min(first + RATE_CELL, pass_size.xy);
+        rate = rate_between(first, end);
+        textureStore(cell_rates, cell, vec4u(rate_pack(rate)));
+        let samples = ((end - first - 1u) >> rate) + 1u;
+        atomicAdd(&group_samples, samples.x * samples.y);
+        is_fine = all(rate == vec2u(0u));
+        if is_fine {
+            place = atomicAdd(&group_cells, 1u);
+        } else {
+            packets = (RATE_GROUP / RATE_PACKET) >> (rate.x + rate.y);
+            place = atomicAdd(&group_packets, packets);
+        }
+    }
+    workgroupBarrier();
+    if lane == 0u {
+        reserve();
+    }
+    workgroupBarrier();
+    if is_fine {
+        fine.items[group_start.x + place] = rate_item(cell, rate, 0u);
+    }
+    for (var packet = 0u; packet < packets; packet++) {
+        coarse.items[group_start.y + place + packet] = rate_item(cell, rate, packet);
+    }
+}

@@ -1,0 +1,1 @@
+"""Variable rate shading, emulated in compute."""
