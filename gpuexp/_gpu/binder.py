@@ -39,7 +39,8 @@ class Binder:
     """What the `previous` plan's binder has made is used again where it fits."""
 
     def __init__(self, plan: Plan, feeds: Feeds, previous: "Binder | None") -> None:
-        self.uniforms: Uniforms = Uniforms(plan.uniforms, previous and previous.uniforms.heap)
+        heap = previous.uniforms.heap if previous else None
+        self.uniforms: Uniforms = Uniforms(plan.uniforms, heap)
         self.streams: dict[str, StreamBuffer] = {}
         self.pooled: dict[Allocation, Any] = {}
         self._feeds, self._previous = feeds, previous

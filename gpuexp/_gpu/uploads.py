@@ -68,7 +68,7 @@ class Uniforms:
         offsets = np.flatnonzero(self._words != self.heap.shadow[: len(self._words)]) * 4
         slots = np.searchsorted(starts, offsets, "right") - 1
         # What an earlier layout left between the slots is never read.
-        inside = (slots >= 0) & (offsets < starts[slots] + sizes[slots]) if len(starts) else []
+        inside = offsets < np.append(starts + sizes, 0)[slots]
         return [self._slots[slot] for slot in np.unique(slots[inside]).tolist()]
 
 

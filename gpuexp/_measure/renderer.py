@@ -142,6 +142,7 @@ class Renderer:
     def _follow(self, time: float) -> Executor:
         """Read the scene, and build a new frame if its structure or the techniques changed."""
         self._check_open()
+        feeds: Feeds
         while True:
             motion = bool(self._published and self._published.motion)
             structure, feeds = self._scene._read(time, self._size, self._pixel_ratio, motion=motion)

@@ -74,7 +74,7 @@ class Lights:
         self.follow(np.ones(len(transforms.matrices), bool))
 
     def follow(self, moved: NDArray[np.bool_]) -> None:
-        changed = moved[self._nodes].any(axis=1)
+        changed = moved[self._nodes[:, 0]] | moved[self._nodes[:, 1]]
         if not changed.any():
             return
         positions, aims = np.moveaxis(self._transforms.matrices[self._nodes], 1, 0)

@@ -90,10 +90,10 @@ class ShapeReader:
         is_quads = faces.ndim == 2 and faces.shape[1] == 4
         indices = (faces[:, [0, 1, 2, 0, 2, 3]] if is_quads else faces).ravel().astype(np.int64)
         triangles = indices[: len(indices) // 3 * 3].reshape(-1, 3)
-        sound = ((triangles >= 0) & (triangles < len(positions))).all(axis=1)
+        sound = np.asarray(((triangles >= 0) & (triangles < len(positions))).all(axis=1))
         if len(positions):
-            finite = np.isfinite(positions.reshape(len(positions), -1)).all(axis=1)
-            sound[sound] = finite[triangles[sound]].all(axis=1)
+            finite = np.isfinite(positions.reshape(len(positions), -1))
+            sound[sound] = finite[triangles[sound]].all(axis=(1, 2))
         if len(indices) % 3 or not sound.all():
             self._notes.append("triangles that are incomplete, out of range or NaN are left out")
         return triangles[sound], np.flatnonzero(sound) // (2 if is_quads else 1)

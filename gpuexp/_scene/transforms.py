@@ -42,8 +42,8 @@ class Transforms:
 
 def sound(matrices: Matrices) -> Matrices:
     """With zeros for every matrix that holds a NaN or an infinity, which hides its object."""
-    usable = (np.abs(matrices) < _FARTHEST).all(axis=(1, 2))
-    return np.where(usable[:, None, None], matrices, 0.0)
+    usable = (np.abs(matrices) < _FARTHEST).all(axis=(1, 2), keepdims=True)
+    return np.where(usable, matrices, 0.0)
 
 
 def mirrored(matrices: Matrices) -> NDArray[np.bool_]:

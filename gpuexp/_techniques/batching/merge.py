@@ -54,7 +54,7 @@ def _merge(meshes: MeshSet) -> Merged:
         while len(pending):
             fits = np.cumsum(vertex_count[pending]) <= _PAGE_VERTICES
             fits &= np.cumsum(index_count[pending]) <= _PAGE_INDICES
-            own, pending = np.split(pending, [max(np.count_nonzero(fits), 1)])
+            own, pending = np.split(pending, [max(int(fits.sum()), 1)])
             page[own] = len(pages)
             first_index[own] = np.cumsum(index_count[own]) - index_count[own]
             pages.append(_copies(table[own], source))
