@@ -5,11 +5,13 @@ from .._model.frame import Frame
 from .._model.limits import Limits
 from .._model.meshes import Placement
 from .._model.resources import Read, Write
+from .._model.schedule import FINAL
 from .._model.tasks import Task, color_target
 from .._scene.scene import Structure
 from .._scene.world import Snapshot
+from .cards.tasks import card_tasks
 from .deferred import Shot
-from .effects import composite_task, fog_task, glow_tasks, motion_blur_task, output_task
+from .effects import OVERLAY, composite_task, fog_task, glow_tasks, motion_blur_task, output_task
 from .probe import PROBE, probe_tasks
 from .shadows import shadow_tasks
 
@@ -20,6 +22,8 @@ def build_frame(
     """Motion vectors cost a second posing of the scene, so they are made only on request."""
     world = structure.world
     tasks: list[Task] = []
+    if structure.cards:
+        tasks += card_tasks(structure.cards, OVERLAY if world else FINAL)
     if world and placement:
         tasks += _world_tasks(structure, world, placement, motion)
     return Frame(

@@ -13,6 +13,7 @@ from .._model.resources import (
     Format,
     Image,
     ImageArray,
+    ImageStream,
     Read,
     Sampler,
     Scratch,
@@ -26,7 +27,7 @@ from .._shaders.compose import Variable
 from .device import gpu
 from .layouts import GroupLayout, view_dimension
 from .statics import buffer_of, new_buffer, sampler_of, texture_of, zero_texture
-from .uploads import StreamBuffer, Uniforms
+from .uploads import StreamBuffer, StreamTexture, Uniforms
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +43,7 @@ class Binder:
         heap = previous.uniforms.heap if previous else None
         self.uniforms: Uniforms = Uniforms(plan.uniforms, heap)
         self.streams: dict[str, StreamBuffer] = {}
+        self.image_streams: dict[str, StreamTexture] = {}
         self.pooled: dict[Allocation, Any] = {}
         self._feeds, self._previous = feeds, previous
         self._statics: dict[Hashable, Any] = {}
@@ -101,6 +103,8 @@ class Binder:
                 found = sampler_of(binding)
             case Stream():
                 found = self._stream(binding.feed).buffer
+            case ImageStream():
+                found = self.view(self._image_stream(binding.feed).texture, "2d")
             case Block():
                 found = self.uniforms.heap.buffer, *self.uniforms.layout.blocks[binding]
             case Heap():
@@ -125,6 +129,13 @@ class Binder:
             old = self._previous.streams.get(name) if self._previous else None
             self.streams[name] = old if old and old.size == size else StreamBuffer(size)
         return self.streams[name]
+
+    def _image_stream(self, name: str) -> StreamTexture:
+        if name not in self.image_streams:
+            shape = self._feeds[name].array.shape
+            old = self._previous.image_streams.get(name) if self._previous else None
+            self.image_streams[name] = old if old and old.shape == shape else StreamTexture(shape)
+        return self.image_streams[name]
 
 
 def _entry(resource: Any) -> Any:

@@ -76,7 +76,7 @@ class Executor:
         self._draws = [0] * len(self._names)
         with translated_errors():
             self._binder.uniforms.upload(feeds, counters)
-            for name, stream in self._binder.streams.items():
+            for name, stream in (self._binder.streams | self._binder.image_streams).items():
                 stream.upload(feeds[name], counters)
             encoder = device.create_command_encoder()
             for buffer, size in self._zeroed:

@@ -72,6 +72,33 @@ class Uniforms:
         return [self._slots[slot] for slot in np.unique(slots[inside]).tolist()]
 
 
+class StreamTexture:
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        self.shape = shape
+        self.texture: Any = gpu().device.create_texture(
+            size=(shape[1], shape[0], 1), format="rgba8unorm", usage="TEXTURE_BINDING|COPY_DST"
+        )
+        self._feed: Feed | None = None
+        self._version = 0
+
+    def upload(self, feed: Feed, counters: Counters) -> None:
+        if feed is self._feed and feed.version == self._version:
+            return
+        # A new feed starts blank, and nothing samples the rows that it has not written.
+        rows = feed.changed_since(self._version if feed is self._feed else 0)
+        if len(rows):
+            band = feed.array[rows[0] : rows[-1] + 1]
+            gpu().device.queue.write_texture(
+                {"texture": self.texture, "origin": (0, int(rows[0]), 0)},
+                as_bytes(band),
+                {"bytes_per_row": band[0].nbytes},
+                (band.shape[1], len(band), 1),
+            )
+            counters.upload_bytes += band.nbytes
+            counters.calls += 1
+        self._feed, self._version = feed, feed.version
+
+
 class StreamBuffer:
     def __init__(self, size: int) -> None:
         self.size = size

@@ -4,6 +4,8 @@ from html import escape
 
 from .schedule import Schedule
 
+REGION_COLORS = {"group": "#3d8bfd", "clip": "#f59f00", "blur": "#d6409f"}
+
 
 def frame_diagram(schedule: Schedule) -> str:
     rows = "".join(

@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .pipeline import Pipeline
-from .resources import Data, Image, ImageArray, Read, Sampler, Stream, Write
+from .resources import Data, Image, ImageArray, ImageStream, Read, Sampler, Stream, Write
 from .uniforms import Block, Heap, Slots
 
-Binding = Data | Image | ImageArray | Sampler | Stream | Block | Heap | Slots | Read | Write
+Static = Data | Image | ImageArray | Sampler
+Binding = Static | Stream | ImageStream | Block | Heap | Slots | Read | Write
 Bindings = Mapping[str, Binding]
 Rows = NDArray[Any]
 

@@ -29,8 +29,12 @@ class Feed:
         self._stamps = np.zeros(len(array), np.int64)
 
     def write(self, rows: NDArray[np.intp] | slice, values: ArrayLike) -> None:
-        self.version += 1
         self.array[rows] = values
+        self.touch(rows)
+
+    def touch(self, rows: NDArray[np.intp] | slice) -> None:
+        """Record that these rows of `array` were changed in place."""
+        self.version += 1
         self._stamps[rows] = self.version
 
     def assign(self, data: bytes) -> None:

@@ -80,6 +80,13 @@ class Stream:
 
 
 @dataclass(frozen=True)
+class ImageStream:
+    """An RGBA8 texture that follows a feed of its rows. Only those that changed are uploaded."""
+
+    feed: str
+
+
+@dataclass(frozen=True)
 class Target:
     """A texture that tasks write. Its memory goes back to a pool after its last reader."""
 

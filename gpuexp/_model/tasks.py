@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 from .._shaders.choose import PixelShader, pixel_variant
 from .._shaders.program import Program
@@ -10,6 +10,16 @@ from .draws import Binding, Bindings, DrawTable
 from .resources import Format, Read, Size, Target, Write
 
 GROUP_SIDE = 8
+
+
+class Region(NamedTuple):
+    """The place of one small task in a target that it shares."""
+
+    kind: str
+    x: int
+    y: int
+    width: int
+    height: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +38,7 @@ class RenderTask:
     view: str | None = None
     back_to_front: bool = False
     detail: object = None
+    regions: tuple[Region, ...] = ()  # for diagrams and debug views
 
     def uses(self) -> Iterator[Binding]:
         yield from self.attachments

@@ -11,6 +11,9 @@ import pygfx as gfx
 from .._errors import ArgumentError
 from .._model.feed import CLOCK, Feed
 from .._model.resources import Size
+from .cards.backend import CardBackend
+from .cards.card import Card
+from .cards.display_list import DisplayList
 from .options import Fog, Vector, check_effects
 from .views import View, camera_view, framing_camera
 from .world import Snapshot, World
@@ -26,7 +29,7 @@ class Structure:
     pixel_ratio: float
     world: Snapshot | None
     mirrored_camera: bool
-    cards: None
+    cards: DisplayList | None
 
 
 class Scene:
@@ -34,6 +37,7 @@ class Scene:
 
     `animate(time)` poses the objects, and must depend on `time` alone. Transforms and morph weights
     are followed at every draw; `update()` reads all other edits, those to the options too.
+    Cards, as the `root` or as an `overlay` on a 3D scene, are followed in every way at every draw.
     """
 
     def __init__(
@@ -46,7 +50,7 @@ class Scene:
         bloom: float = 0.0,
         motion_blur: float = 0.0,
         probe: Vector | None = None,
-        overlay: None = None,
+        overlay: Card | None = None,
         shadow_size: int = 1024,
     ) -> None:
         self.root, self.camera, self.animate, self.overlay = root, camera, animate, overlay
@@ -55,6 +59,7 @@ class Scene:
         self.name = "scene"
         self.duration = 10.0 if animate else 0.0
         self._world: World | None = None
+        self._cards: CardBackend | None = None
         self._clock = Feed(np.zeros((1, 4), np.float32))
         self._lasting_notes: list[str] = []
         self._warned: set[str] = set()
@@ -63,7 +68,8 @@ class Scene:
     @property
     def notes(self) -> list[str]:
         """Whatever is approximated or left out."""
-        return list(dict.fromkeys(self._lasting_notes + (self._world.notes if self._world else [])))
+        found = (note for part in (self._world, self._cards) if part for note in part.notes)
+        return list(dict.fromkeys([*self._lasting_notes, *found]))
 
     def add_notes(self, notes: Iterable[str]) -> None:
         """Record what was lost before the scene was made, as in reading a file."""
@@ -72,17 +78,32 @@ class Scene:
 
     def update(self) -> None:
         """Read the scene again: materials, geometry, lights, visibility, and what was added."""
-        if not isinstance(self.root, gfx.WorldObject):
+        if not isinstance(self.root, gfx.WorldObject | Card):
             raise ArgumentError(f"root must be a pygfx object or a gpuexp.Card; got {self.root!r}")
         if not isinstance(self.camera, gfx.Camera | None):
             raise ArgumentError(f"camera must be a pygfx camera or None; got {self.camera!r}")
         if self.animate is not None and not callable(self.animate):
             raise ArgumentError(f"animate must be a function of time; got {self.animate!r}")
         effects = check_effects(self.fog, self.bloom, self.motion_blur, self.probe, self.shadow_size)
+        self._follow_cards()
+        if isinstance(self.root, Card):
+            given = {"camera": self.camera, "overlay": self.overlay} | vars(effects)
+            if unused := [name for name, value in given.items() if value and name != "shadow_size"]:
+                raise ArgumentError(f"{unused[0]} is for 3D scenes, and this scene's root is a Card")
+            self._world = None
+            return
         self._world = World(self.root, effects)
         if self.camera is None:
             self.camera = framing_camera(*self._world.box())
         self._warn()
+
+    def _follow_cards(self) -> None:
+        if not isinstance(self.overlay, Card | None):
+            raise ArgumentError(f"overlay must be a gpuexp.Card or None; got {self.overlay!r}")
+        overlay = not isinstance(self.root, Card)
+        tree = self.overlay if overlay else self.root
+        if not self._cards or (self._cards.root, self._cards.overlay) != (tree, overlay):
+            self._cards = tree and CardBackend(tree, overlay=overlay)
 
     def _warn(self) -> None:
         if new := [note for note in self.notes if note not in self._warned]:
@@ -120,4 +141,12 @@ class Scene:
             self._world.look(view, previous, size)
             snapshot, mirrored = self._world.snapshot, view.handedness < 0
             feeds |= self._world.feeds
-        return Structure(size, pixel_ratio, snapshot, mirrored, None), feeds
+        cards = None
+        if isinstance(self.root, Card) != bool(self._world):
+            self._follow_cards()
+        if self._cards:
+            cards, card_feeds = self._cards.read(time, size, pixel_ratio)
+            feeds |= card_feeds
+            if self._cards.notes:
+                self._warn()
+        return Structure(size, pixel_ratio, snapshot, mirrored, cards), feeds

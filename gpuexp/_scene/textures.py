@@ -86,9 +86,9 @@ def _rgba(values: NDArray[Any], opaque: int) -> NDArray[Any]:
     return rgba
 
 
-def as_rgba(colors: NDArray[Any]) -> NDArray[Any]:
+def as_rgba(colors: NDArray[Any], opaque: int = 1) -> NDArray[Any]:
     """Grey, grey and alpha, RGB or RGBA rows, as RGBA."""
-    return _rgba(colors, 1)
+    return _rgba(colors, opaque)
 
 
 def read_sampler(texture_map: Any) -> Sampler:

@@ -7,6 +7,7 @@ A case that is missing reaches `assert_never`, and mypy reports it.
 from enum import Enum, auto
 from typing import TypeVar, assert_never
 
+from .layouts import CardKind
 from .variant import Access, Deform, Family, Stage, Variant
 
 T = TypeVar("T")
@@ -115,6 +116,25 @@ def _by_access(access: Access, single: T, slots: T, arrays: T) -> T:
         case Access.ARRAYS:
             return arrays
     assert_never(access)
+
+
+def card_variant(kind: CardKind, *, batched: bool) -> Variant:
+    match kind:
+        case CardKind.CLIP:
+            return Variant.CARD_CLIP_BATCH if batched else Variant.CARD_CLIP
+        case CardKind.BLUR:
+            return Variant.CARD_BLUR_BATCH if batched else Variant.CARD_BLUR
+        case (
+            CardKind.QUAD
+            | CardKind.BOX
+            | CardKind.IMAGE
+            | CardKind.GRADIENT
+            | CardKind.SHADOW
+            | CardKind.TEXT
+            | CardKind.GROUP
+        ):
+            return Variant.CARD_ALPHA_BATCH if batched else Variant.CARD_ALPHA
+    assert_never(kind)
 
 
 class PixelShader(Enum):

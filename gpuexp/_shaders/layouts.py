@@ -66,7 +66,21 @@ class RateStage(IntEnum):
     EDGES = 3  # the pixels that reconstruction could not fill
 
 
-ENUMS = (Combiner, RateStage, MapKind, Model, Reflection, MaterialFlag, LightKind, Backdrop)
+class CardKind(IntEnum):
+    """What a card primitive draws. The last three are also the kinds of task."""
+
+    QUAD = 0
+    BOX = 1
+    IMAGE = 2
+    GRADIENT = 3
+    SHADOW = 4
+    TEXT = 5
+    GROUP = 6
+    CLIP = 7
+    BLUR = 8
+
+
+ENUMS = (CardKind, Combiner, RateStage, MapKind, Model, Reflection, MaterialFlag, LightKind, Backdrop)
 
 # `owner` is added to the instance index to find the object. Only merged geometry sets it.
 VERTEX = VertexLayout(
@@ -79,6 +93,20 @@ VERTEX = VertexLayout(
 )
 SKIN = VertexLayout(joints=Attribute.U16X4, weights=Attribute.F32X4, first_delta=Attribute.U32)
 SLOT = VertexLayout(slot=Attribute.U32)
+
+# `corner`, `mask` and `source` are where those tasks lie: x, y and a layer, or -1 for none.
+CARD_INSTANCE = VertexLayout(
+    per_instance=True,
+    primitive=Attribute.U32,
+    kind=Attribute.U32,
+    glyph=Attribute.U32,
+    uniforms=Attribute.U32,
+    task=Attribute.U32,
+    mask_task=Attribute.U32,
+    corner=Attribute.F32X2,
+    mask=Attribute.F32X3,
+    source=Attribute.F32X3,
+)
 
 VIEW = Struct(
     "View",

@@ -8,7 +8,7 @@ no interface, such as the set of maps in use, is a constant of the `Program` ins
 from dataclasses import dataclass
 from enum import Enum, unique
 
-from .layouts import SKIN, SLOT, VERTEX
+from .layouts import CARD_INSTANCE, SKIN, SLOT, VERTEX
 from .structs import VertexLayout
 
 
@@ -126,6 +126,14 @@ class Variant(Enum):
     COMPOSITE = Source(("pixel/composite", "pixel/every"))
     CUBE_MIP = Source(("pixel/cube_mip",))
     OUTPUT = Source(("pixel/output",))
+
+    CARD_ALPHA = Source(("cards/alpha", "cards/op"), (CARD_INSTANCE,))
+    CARD_ALPHA_BATCH = Source(("cards/alpha", "cards/batch"), (CARD_INSTANCE,))
+    CARD_CLIP = Source(("cards/clip", "cards/op"), (CARD_INSTANCE,))
+    CARD_CLIP_BATCH = Source(("cards/clip", "cards/batch"), (CARD_INSTANCE,))
+    CARD_BLUR = Source(("cards/blur", "cards/op"), (CARD_INSTANCE,))
+    CARD_BLUR_BATCH = Source(("cards/blur", "cards/batch"), (CARD_INSTANCE,))
+    ATLAS_VIEW = Source(("cards/atlas_view",))
 
     RATE_UNIFORM = Source(("rate/uniform",))
     RATE_MOTION = Source(("rate/motion",))

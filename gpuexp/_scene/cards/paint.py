@@ -1,0 +1,92 @@
+"""What one card draws: which primitives, and the collection of uniforms for each.
+
+`wgsl/cards/vertex.wgsl` reads the collections in the order in which they are listed here.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ..._shaders.layouts import CardKind
+from .card import Card, Style
+from .geometry import Box
+from .resource_cache import ResourceCache
+from .style import CLEAR, Border, BoxShadow, Gradient, Picture
+
+REACH = 3  # sigmas, past which a Gaussian adds under one level of 255
+
+_NO_BORDER = Border(0, CLEAR)
+_BOX_ROWS, _SHADOW_ROWS, _CLIP_ROWS = 7, 5, 2
+
+
+class Outline(NamedTuple):
+    """All that scene building needs of a card. An edit that keeps it only writes feeds."""
+
+    parts: tuple[tuple[CardKind, int, int], ...]  # kind, rows of its collection, room for glyphs
+    grouped: bool
+    blurred: bool
+    clips: bool
+
+
+def outline_of(card: Card, spare_glyphs: int) -> Outline:
+    style = card._style
+    parts = [(CardKind.SHADOW, _SHADOW_ROWS, 0) for each in style.shadow if not each.inset]
+    insets = len(style.shadow) - len(parts)
+    if isinstance(style.fill, Gradient):
+        parts.append((CardKind.GRADIENT, _BOX_ROWS - 1 + len(style.fill._values) // 4, 0))
+    elif isinstance(style.fill, Picture):
+        parts.append((CardKind.IMAGE, _BOX_ROWS, 0))
+    elif style.border or (style.fill and any(style.radius)):
+        parts.append((CardKind.BOX, _BOX_ROWS, 0))
+    elif style.fill:
+        parts.append((CardKind.QUAD, 0, 0))
+    parts += [(CardKind.SHADOW, _SHADOW_ROWS, 0)] * insets
+    # One primitive can fade by its own alpha; several must first be drawn together.
+    layered = bool(card.children) or len(parts) + (style.text is not None) > 1
+    if style.clip:
+        parts.append((CardKind.CLIP, _CLIP_ROWS, 0))
+    if style.text is not None:
+        # Shaping can split a character that is not ASCII into several glyphs.
+        most = len(style.text) * (1 if style.text.isascii() else 3)
+        parts.append((CardKind.TEXT, 1, max(spare_glyphs, 1 << (most - 1).bit_length())))
+    blurred = style.blur > 0
+    return Outline(tuple(parts), blurred or (layered and style.opacity < 1), blurred, style.clip)
+
+
+def collections(
+    style: Style,
+    outline: Outline,
+    size: tuple[float, float],
+    drawn: tuple[float, float],
+    resources: ResourceCache,
+) -> Iterator[tuple[tuple[float, ...], Box]]:
+    """For each part, its collection and the box that it can touch. `drawn` is in pixels."""
+    box = (0.0, 0.0, *size)
+    border, fill = style.border or _NO_BORDER, style.fill
+    shape = (*style.radius, *border._widths)
+    # The first shadow listed is on top, as in CSS.
+    shadows = iter(sorted(reversed(style.shadow), key=lambda each: each.inset))
+    for kind, _, _ in outline.parts:
+        if kind is CardKind.QUAD:
+            yield (), box
+        elif kind is CardKind.CLIP:
+            yield shape, box
+        elif kind is CardKind.TEXT:
+            yield style.text_color, box
+        elif kind is CardKind.SHADOW:
+            shadow = next(shadows)
+            edges = shape if shadow.inset else (*style.radius, *CLEAR)
+            yield (*edges, *shadow._values, shadow.inset, 0, 0, 0), _shadow_box(shadow, box)
+        elif isinstance(fill, Gradient):
+            yield (*shape, *border._colors, *fill._values), box
+        elif isinstance(fill, Picture):
+            yield (*shape, *border._colors, *resources.picture(fill, *drawn)), box
+        else:
+            yield (*shape, *border._colors, *(fill or CLEAR)), box
+
+
+def _shadow_box(shadow: BoxShadow, box: Box) -> Box:
+    if shadow.inset:
+        return box
+    x, y, blur, spread = shadow._values[4:]
+    margin = max(spread, 0) + REACH * blur
+    return x - margin, y - margin, box[2] + x + margin, box[3] + y + margin
