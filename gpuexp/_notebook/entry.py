@@ -1,0 +1,48 @@
+"""`explore`. It imports the widgets only when it is called."""
+
+from collections.abc import Sequence
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
+
+from .._errors import Error
+from .._model.frame import Technique
+from .._scene.scene import Scene
+
+if TYPE_CHECKING:
+    from .viewport import Viewport
+
+_NEEDED = ("ipywidgets", "jupyter_rfb", "simplejpeg")
+
+
+def explore(
+    scene: Scene,
+    techniques: Sequence[Technique] | None = None,
+    *,
+    on: Sequence[Technique] | None = None,
+    view: str = "picture",
+    mode: str = "single",
+    size: tuple[int, int] | None = None,
+    time: float = 0.0,
+) -> "Viewport":
+    """A live viewport with controls. End a notebook's cell with it to show it.
+
+    The first picture is drawn at once, so a mistake raises here, also with no browser attached.
+
+    Args:
+        scene: What to draw. Its camera is left as it is.
+        techniques: Those to offer, each with a switch and controls made from its fields. By
+            default, the built-in ones that suit the scene.
+        on: Those of `techniques` that start switched on: by default all that were given.
+        view: "picture", or a debug view such as "draw calls" or "overdraw".
+        mode: "single", or "split" or "difference" to set the picture against the baseline's.
+        size: Width and height on the page, in CSS pixels. By default it fills the cell.
+        time: Where the animation starts, in seconds.
+    """
+    if missing := [name for name in _NEEDED if not find_spec(name)]:
+        raise Error(
+            f"gx.explore needs {', '.join(missing)}. Install the notebook extra, and then start "
+            'Jupyter again: pip install "gpuexp[notebook]"'
+        )
+    from .viewport import Viewport
+
+    return Viewport(scene, techniques, on, view, mode, size, time)

@@ -1,0 +1,97 @@
+"""What can be set on a technique, read from its dataclass fields."""
+
+import dataclasses
+import math
+import types
+import typing
+from collections.abc import Sized
+from dataclasses import dataclass
+from enum import Enum
+from numbers import Integral, Real
+from typing import Any, Literal
+
+from .._errors import ArgumentError, check_number
+
+POINTER_FIELD = "centre"
+
+_MOST_CHOICES = 64
+
+
+@dataclass(frozen=True, eq=False)
+class Setting:
+    """A field that gets a control. It has `choices`, or else is of `kind`, perhaps in a `span`."""
+
+    name: str
+    kind: type | None = None
+    choices: tuple[Any, ...] = ()
+    span: tuple[float, float] | None = None
+
+    @classmethod
+    def slider(cls, name: str, span: tuple[float, float], value: float) -> "Setting":
+        low, high = _checked("range", span)
+        check_number("value", value, low, high)
+        whole = all(isinstance(number, Integral) for number in (*span, value))
+        return cls(name, int if whole else float, span=(low, high))
+
+
+def settings_of(technique: object) -> list[Setting]:
+    hints = _hints(type(technique))
+    found = (
+        _setting(technique, field, hints.get(field.name, field.type))
+        for field in _fields(technique).values()
+    )
+    return [setting for setting in found if setting]
+
+
+def follows_pointer(technique: object) -> bool:
+    centre = getattr(technique, POINTER_FIELD, None)
+    return POINTER_FIELD in _fields(technique) and isinstance(centre, Sized) and len(centre) == 2
+
+
+def _fields(technique: object) -> dict[str, "dataclasses.Field[Any]"]:
+    fields = dataclasses.fields(technique) if dataclasses.is_dataclass(technique) else ()
+    return {each.name: each for each in fields if each.init and not each.name.startswith("_")}
+
+
+def _hints(kind: type) -> dict[str, Any]:
+    try:
+        return typing.get_type_hints(kind)
+    except NameError:  # a quoted annotation names something local; the values still tell
+        return {}
+
+
+def _setting(technique: object, field: "dataclasses.Field[Any]", hint: Any) -> Setting | None:
+    value, options = getattr(technique, field.name), _alternatives(hint)
+    if isinstance(value, Enum):
+        return Setting(field.name, choices=tuple(type(value)))
+    literals = [each for each in options if typing.get_origin(each) is Literal]
+    if choices := tuple(choice for each in literals for choice in typing.get_args(each)):
+        choices += (None,) * (type(None) in options)
+        listed = isinstance(value, str | Real | None) and value in choices
+        return Setting(field.name, choices=choices if listed else (value, *choices))
+    if isinstance(value, bool):
+        return Setting(field.name, bool)
+    span = field.metadata.get("range")
+    if span is not None:
+        span = _checked(f"the range of {type(technique).__name__}.{field.name}", span)
+    if span and {int, type(None)} == set(options) and span[1] - span[0] < _MOST_CHOICES:
+        numbers = {*range(math.ceil(span[0]), math.floor(span[1]) + 1), value} - {None}
+        return Setting(field.name, choices=(None, *sorted(numbers)))
+    if not isinstance(value, Real) or not math.isfinite(value):
+        return None
+    kind = int if isinstance(value, Integral) and float not in options else float
+    number = float(value)
+    return Setting(field.name, kind, span=span and (min(span[0], number), max(span[1], number)))
+
+
+def _checked(what: str, span: object) -> tuple[float, float]:
+    if not isinstance(span, tuple | list) or len(span) != 2:
+        raise ArgumentError(f"{what} must be (low, high); got {span!r}")
+    low = check_number(f"the start of {what}", span[0])
+    return low, check_number(f"the end of {what}", span[1], low)
+
+
+def _alternatives(hint: Any) -> list[Any]:
+    if typing.get_origin(hint) in (typing.Union, types.UnionType):
+        return [each for part in typing.get_args(hint) for each in _alternatives(part)]
+    return [hint]

@@ -1,0 +1,138 @@
+"""Orbit, pan and zoom, with a camera of the viewport's own.
+
+That camera is a child of the scene's. So the user's camera never moves, two viewports of one scene
+leave each other alone, and an animated camera carries the view along with it.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+import pygfx as gfx
+import pylinalg as la
+from numpy.typing import NDArray
+
+from .._scene.scene import Scene
+
+Floats = NDArray[np.float64]
+
+_RADIANS_PER_PIXEL = 0.005
+_STEEPEST = math.radians(89)
+_ZOOM_RANGE = 1e4  # either way from the first view
+
+
+class _SeenBy(Scene):
+    """The very same scene, with all of its state, but for the camera."""
+
+    __slots__ = ("eye",)
+
+    def __init__(self, scene: Scene) -> None:
+        self.__dict__ = scene.__dict__
+        self.eye: Any = None
+
+    @property
+    def camera(self) -> Any:
+        return self.eye or self.__dict__["camera"]
+
+    @camera.setter
+    def camera(self, camera: Any) -> None:
+        self.__dict__["camera"] = camera
+
+
+class Navigator:
+    """`scene` is what to draw. Movements are in logical pixels, right and down."""
+
+    def __init__(self, scene: Scene) -> None:
+        self.original = scene
+        self.scene = _SeenBy(scene)
+        self._first_distance = self._distance = 1.0
+
+    @property
+    def can_move(self) -> bool:
+        return isinstance(self.original.camera, gfx.PerspectiveCamera)
+
+    def change_scene(self, scene: Scene) -> None:
+        """The view is kept if this is the same scene made anew, as a slider does."""
+        self.detach()
+        eye = self.scene.eye if scene.name == self.original.name and scene.camera else None
+        self.original, self.scene = scene, _SeenBy(scene)
+        if eye:
+            self.scene.eye = eye
+            scene.camera.add(eye)
+
+    def reset(self) -> None:
+        self.detach()
+        self.scene.eye = None
+
+    def detach(self) -> None:
+        if (eye := self.scene.eye) and eye.parent:
+            eye.parent.remove(eye)
+
+    def orbit(self, right: float, down: float) -> None:
+        eye = self._eye()
+        pose, up = np.array(eye.world.matrix), la.vec_normalize(eye.parent.world.reference_up)
+        pivot = pose[:3, 3] - pose[:3, 2] * self._distance
+        height = math.asin(np.clip(la.vec_normalize(pose[:3, 2]) @ up, -1, 1))
+        rise = np.clip(height + down * _RADIANS_PER_PIXEL, -_STEEPEST, _STEEPEST) - height
+        turn = _about(up, -right * _RADIANS_PER_PIXEL) @ _about(pose[:3, 0], -rise)
+        turn[:3, 3] = pivot - turn[:3, :3] @ pivot
+        eye.local.matrix = np.linalg.inv(eye.parent.world.matrix) @ turn @ pose
+
+    def pan(self, right: float, down: float, size: tuple[float, float]) -> None:
+        """What lies at the pivot's distance stays under the pointer."""
+        eye = self._eye()
+        eye.set_view_size(*size)
+        step = 2 * (self._distance if eye.fov else 1) / np.diag(eye.projection_matrix)[:2] / size
+        self._slide(-right * step[0], down * step[1], 0)
+
+    def zoom(self, factor: float) -> None:
+        """Below 1 is closer."""
+        eye = self._eye()
+        if not eye.fov:
+            eye.zoom = eye.parent.zoom * _within_range(eye.zoom / factor / eye.parent.zoom)
+            return
+        share = _within_range(self._distance * factor / self._first_distance)
+        self._slide(0, 0, self._first_distance * share - self._distance)
+        self._distance = self._first_distance * share
+        eye.depth_range = eye.parent.near * min(share, 1), eye.parent.far * max(share, 1)
+
+    def _slide(self, *by: float) -> None:
+        local = self.scene.eye.local
+        local.position = local.position + la.vec_transform_quat(by, local.rotation)
+
+    def _eye(self) -> Any:
+        camera = self.original.camera
+        if not self.scene.eye or self.scene.eye.parent is not camera:
+            self.reset()
+            self.scene.eye = gfx.PerspectiveCamera(
+                camera.fov,
+                width=camera.width,
+                height=camera.height,
+                zoom=camera.zoom,
+                maintain_aspect=camera.maintain_aspect,
+                depth_range=(camera.near, camera.far),
+            )
+            camera.add(self.scene.eye)
+            self._first_distance = self._distance = self._pivot_distance(camera)
+        return self.scene.eye
+
+    def _pivot_distance(self, camera: Any) -> float:
+        """pygfx's own choice, unless the camera was never aimed and that misses the scene."""
+        assert self.original._world, "a scene with a camera has a world"
+        low, high = self.original._world.box()
+        pose = camera.world.matrix
+        scale = np.linalg.norm(pose[:3, 2])
+        radius = float(np.linalg.norm(high - low) / 2 / scale) or 1.0
+        middle = float((pose[:3, 3] - (low + high) / 2) @ pose[:3, 2] / scale**2)
+        if not camera.fov:
+            return middle
+        aimed = float(camera.width + camera.height) / 4 / math.tan(math.radians(camera.fov) / 2)
+        return aimed if abs(aimed - middle) <= radius else max(middle, radius / 10)
+
+
+def _about(axis: Floats, angle: float) -> Floats:
+    return np.array(la.mat_from_axis_angle(la.vec_normalize(axis), angle), float)
+
+
+def _within_range(share: float) -> float:
+    return min(max(share, 1 / _ZOOM_RANGE), _ZOOM_RANGE)

@@ -1,0 +1,107 @@
+"""The widgets around the canvas, and their layout. What they do is the viewport's business."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import anywidget
+import ipywidgets as widgets
+import traitlets
+
+from .canvas import Canvas, static
+from .stage import MODES
+
+
+class CodeBox(anywidget.AnyWidget):  # type: ignore[misc]
+    _esm = static("code_box.js")
+    text = traitlets.Unicode().tag(sync=True)
+
+
+class Panel:
+    def __init__(self, canvas: Canvas) -> None:
+        self.view = _named("view", widgets.Dropdown(tooltip="What to show"))
+        self.mode = _named(
+            "mode",
+            widgets.ToggleButtons(
+                options=[(mode.capitalize(), mode) for mode in MODES],
+                tooltips=[
+                    "The picture with the techniques that are on",
+                    "The baseline on the left of a divider that can be dragged",
+                    "Where the picture differs from the baseline's",
+                ],
+            ),
+        )
+        self.reset = _named(
+            "reset", widgets.Button(description="Reset view", tooltip="Or double-click the picture")
+        )
+        self.python = _named(
+            "python", widgets.ToggleButton(description="Python", tooltip="Code for what is shown")
+        )
+        self.measure = _named(
+            "measure",
+            widgets.Button(
+                description="Measure", tooltip="Compare with the baseline, in this view"
+            ),
+        )
+        self.play = _named(
+            "play", widgets.ToggleButton(description="Play", tooltip="Play or pause")
+        )
+        self.time = _named("time", widgets.FloatSlider(step=0.01, readout_format=".2f"))
+        self.progress = _named("progress", widgets.FloatProgress(min=0, max=1))
+        self.status = _named("status", widgets.Label())
+        self.cancel = _named(
+            "cancel", widgets.Button(description="Cancel", tooltip="Stop, and keep what is done")
+        )
+        self.overlay, self.counters, self.passes, self.messages, self.results = (
+            _named(name, widgets.HTML())
+            for name in ("overlay", "counters", "passes", "messages", "results")
+        )
+        self.code = _named("code", CodeBox())
+        self.sliders = _box("sliders")
+        self.switches = _box("switches")
+        self.timeline = _box("timeline", self.play, self.time)
+        self.measuring = _box("measuring", self.status, self.progress, self.cancel)
+        picture = _box("picture", _named("canvas", canvas), self.overlay)
+        self.root = _box(
+            "viewport",
+            _box("toolbar", self.view, self.mode, self.reset, self.python, self.measure),
+            self.measuring,
+            _box(
+                "body",
+                _box("main", picture, self.timeline, self.counters),
+                _box("side", self.switches, self.sliders, self.passes),
+            ),
+            self.messages,
+            self.code,
+            self.results,
+        )
+        for hidden in (self.measuring, self.code, self.reset):
+            show(hidden, False)
+
+    def set_measuring(self, measuring: bool) -> None:
+        show(self.measuring, measuring)
+        (self.root.add_class if measuring else self.root.remove_class)("gx-held")
+
+
+def show(widget: Any, shown: bool) -> None:
+    widget.layout.display = None if shown else "none"
+
+
+def close_all(root: Any) -> None:
+    """ipywidgets keeps every widget, with its layout and style, until each one is closed."""
+    for widget in list(_tree(root)):
+        widget.close()
+
+
+def _tree(widget: Any) -> Iterator[Any]:
+    yield widget
+    for child in getattr(widget, "children", ()):
+        yield from _tree(child)
+    yield from (getattr(widget, part) for part in ("layout", "style") if hasattr(widget, part))
+
+
+def _named(name: str, widget: Any) -> Any:
+    return widget.add_class(f"gx-{name}")
+
+
+def _box(name: str, *children: Any) -> Any:
+    return _named(name, widgets.Box(children))

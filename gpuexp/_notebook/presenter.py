@@ -1,0 +1,193 @@
+"""Decides when a viewport draws, at what size, and what is sent to the browser.
+
+A picture in motion goes as JPEG. Once it has come to rest it is sent again without loss, then the
+notebook's still follows it, and then nothing more happens.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from time import perf_counter
+
+from .._gpu.device import device_limits
+from .._model.resources import Size
+from .._scene.scene import Scene
+from . import pixels, readout
+from .canvas import Canvas
+from .gestures import Gestures
+from .panel import Panel
+from .pixels import Pixels
+from .screen import Screen, draft_divisor
+from .stage import Drawn, Shot, Stage
+from .stills import Stills
+from .turns import Turns
+
+_REST_SECONDS = 0.25
+_STILL_SECONDS = 0.75
+_NUMBERS_SECONDS = 0.2  # any faster and they cannot be read
+_RELEASE_SECONDS = 30
+
+
+class Presenter:
+    """`wish(size)` says what to draw, and `on_drawn` hears of each frame that was not stale."""
+
+    drawn: Drawn
+
+    def __init__(
+        self,
+        canvas: Canvas,
+        panel: Panel,
+        turns: Turns,
+        gestures: Gestures,
+        wish: Callable[[Size], Shot],
+        on_drawn: Callable[[], None],
+    ) -> None:
+        self._canvas, self._panel, self._turns, self._gestures = canvas, panel, turns, gestures
+        self._wish, self._on_drawn = wish, on_drawn
+        self.screen = Screen((1, 1), (1, 1))
+        self.stills = Stills()
+        self.errors: dict[str, str] = {}  # by what they came from
+        self.measured = ""  # the last measurement, as HTML
+        self.hint = self.held = False
+        self._scene: Scene | None = None
+        self._stage: Stage | None = None
+        self._shown: Drawn | None = None
+        self._due = self._repaint_due = self._moving = self._busy = False
+        self._divisor = 1
+        self._numbers_at = 0.0
+
+    def show_scene(self, scene: Scene) -> None:
+        self.release()
+        self._scene = scene
+        self._stage = Stage(scene, lambda: self._turns.post(self._published))
+
+    def resize(self, logical: tuple[float, float], physical: Size) -> None:
+        self.screen = Screen.fitting(logical, physical, device_limits().texture_side)
+
+    def request(self, *, moving: bool = False) -> None:
+        """Draw soon. `moving` says that more changes are on their way, so a draft will do."""
+        self._due, self._moving = True, self._moving or moving
+        self._turns.cancel("rest", "still")
+        self.resume()
+
+    def repaint(self) -> None:
+        """The divider has moved, which needs no drawing."""
+        self._repaint_due = True
+        self.resume()
+
+    def let_go(self) -> None:
+        if self._moving and not self.held:
+            self._turns.after("rest", _REST_SECONDS, self._rest)
+
+    def resume(self) -> None:
+        """Go on with what is due, if the browser can take it."""
+        if self._canvas.visible:
+            self._turns.cancel("release")
+        elif not self._turns.waiting("release"):
+            self._turns.after("release", _RELEASE_SECONDS, self.release)
+        if (self._due or self._repaint_due) and not self._turns.waiting("draw"):
+            self._turns.after("draw", 0.001, self._draw)  # events that are waiting go first
+
+    def greet(self) -> None:
+        """A browser has attached. It gets the picture that there is, without waiting for a draw."""
+        self._canvas.forget_frames()
+        self._canvas.push("image/jpeg", pixels.as_jpeg(self.picture()))
+
+    def hold(self, held: bool) -> None:
+        """Nothing is drawn, encoded or sent while any viewport measures."""
+        self.held = held
+        if held:
+            self._turns.cancel("draw", "rest", "still")
+        else:
+            self.request()
+
+    def release(self) -> None:
+        if self._stage:
+            self._stage.release()
+
+    def draw_now(self) -> None:
+        assert self._stage
+        self._accept(self._stage.draw_and_wait(self._wish(self.screen.size)))
+        self._shown = self.drawn
+        self._write(numbers=True)
+
+    def picture(self) -> Pixels:
+        return (self._shown or self.drawn).picture(self._gestures.divider, self.screen.logical[0])
+
+    def still(self) -> tuple[Pixels, str, str]:
+        picture = self.drawn.picture(self._gestures.divider, self.screen.logical[0])
+        return picture, *readout.still(self.drawn, self._notes(), self.measured)
+
+    def write_messages(self) -> None:
+        self._panel.messages.value = readout.messages(list(self.errors.values()), self._notes())
+
+    def _published(self) -> None:
+        if self._busy:
+            self.request()
+
+    def _draw(self) -> None:
+        if self.held or not self._canvas.ready:
+            return
+        due, self._due, self._repaint_due = self._due, False, False
+        if due and not self._draw_next():
+            return
+        self._canvas.push("image/jpeg", pixels.as_jpeg(self.picture()))
+        self._turns.cancel("still")
+        self._turns.after("rest", _REST_SECONDS, self._rest)
+
+    def _draw_next(self) -> bool:
+        """Whether there is a new picture."""
+        assert self._stage
+        drawn = None
+        try:
+            if self._moving and self._divisor > 1:
+                small = self._wish(self.screen.reduced(self._divisor))
+                drawn = self._stage.draw(replace(small, draft=True))
+            drawn = drawn or self._stage.draw(self._wish(self.screen.size))
+        except Exception as error:
+            self.errors["draw"], self._busy = readout.describe(error), False
+        else:
+            self._busy = not drawn or drawn.stale
+        if drawn:
+            self._shown = drawn
+            if not drawn.stale:
+                self._accept(drawn)
+                if drawn.first:
+                    self.request()  # for numbers that do not include setting up
+                self._on_drawn()
+        self._write(numbers=perf_counter() - self._numbers_at >= _NUMBERS_SECONDS)
+        return bool(drawn)
+
+    def _accept(self, drawn: Drawn) -> None:
+        self.drawn = drawn
+        self.errors.pop("draw", None)
+        if not drawn.shot.draft and not drawn.first and not self._moving:
+            self._divisor = draft_divisor(drawn.pixel_ms)
+
+    def _rest(self) -> None:
+        if self._due or self._busy:
+            return
+        if self._gestures.holding in ("orbit", "pan") and self.drawn.shot.draft:
+            return  # a full frame now would stall the next movement; letting go asks for one
+        self._moving = False
+        if self.drawn.shot.draft:
+            self.request()
+            return
+        self._write(numbers=True)
+        self._canvas.push("image/png", pixels.as_png(self.picture()))
+        self._turns.after("still", _STILL_SECONDS, lambda: self.stills.update(*self.still()))
+
+    def _write(self, *, numbers: bool) -> None:
+        panel, drawn = self._panel, self.drawn
+        panel.overlay.value = readout.overlay(
+            drawn, self.screen.logical, busy=self._busy, hint=self.hint
+        )
+        self.write_messages()
+        if numbers and not (drawn.first and self._due and not self._moving):
+            self._numbers_at = perf_counter()
+            panel.counters.value = readout.counters(drawn)
+            panel.passes.value = readout.passes(drawn)
+
+    def _notes(self) -> list[str]:
+        assert self._scene
+        notes = [self.screen.note, *self.drawn.arms[-1].notes, *self._scene.notes]
+        return [note for note in dict.fromkeys(notes) if note]

@@ -1,0 +1,147 @@
+"""A drawn frame's numbers, legends and messages as HTML. The template escapes what it is given."""
+
+import base64
+import functools
+import math
+import traceback
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from .._charts import wording
+from .._errors import Error
+from .._gpu.device import adapter_info
+from .._measure.results import Results
+from .script import arms_of
+from .stage import Drawn
+
+Table = tuple[list[str], list[list[str]]]
+
+_PACKAGE = Path(__file__).parent.parent
+_COUNTERS = {
+    "wall_ms": ("Frame", "The whole draw, until the GPU is done"),
+    "cpu_ms": ("CPU", "Uploading, encoding and submitting"),
+    "gpu_ms": ("GPU", "From the first pass's start to the last one's end"),
+    "draws": ("Draws", "Draw calls, in all passes"),
+    "binds": ("Binds", "Bind groups set"),
+    "render_passes": ("Render passes", "Render passes begun; compute passes are not counted"),
+    "uniform_uploads": ("Uploads", "Writes of uniforms"),
+    "triangles": ("Triangles", "Triangles drawn, in all passes"),
+}
+
+
+@dataclass(frozen=True)
+class _Tile:
+    column: str
+    label: str
+    about: str
+    unit: str
+    values: list[str]  # the baseline's comes first, where it is drawn
+
+
+def overlay(drawn: Drawn, size: tuple[float, float], *, busy: bool, hint: bool) -> str:
+    labels = _arm_names(drawn) if drawn.shot.mode == "split" else []
+    return _html("overlay", size, labels, drawn.legend, busy, hint)
+
+
+def counters(drawn: Drawn) -> str:
+    remark = ", reduced while moving" if drawn.shot.draft else ""
+    return _html("counters", _tiles(drawn), _size(drawn), adapter_info(), remark)
+
+
+def passes(drawn: Drawn) -> str:
+    headings, rows = _pass_table(drawn)
+    times = {row["pass_name"]: row["gpu_ms"] for row in drawn.arms[-1].passes}
+    total = sum(time for time in times.values() if time > 0)
+    shares = (times.get(name, math.nan) for name in _pass_names(drawn))
+    percent = [round(100 * time / total, 1) if time > 0 else 0 for time in shares]
+    return _html("passes", headings, list(zip(rows, percent, strict=True)))
+
+
+def messages(errors: Sequence[str], notes: Sequence[str]) -> str:
+    return _html("messages", errors, notes)
+
+
+def results(measured: Results) -> str:
+    chart: Any = measured.plot()
+    png, _ = chart._repr_png_()
+    return _html("results", measured._repr_html_(), base64.b64encode(png).decode())
+
+
+def still(drawn: Drawn, notes: Sequence[str], measured: str) -> tuple[str, str]:
+    """The table that lasts, as HTML and as text."""
+    shot, names, adapter = drawn.shot, _arm_names(drawn), adapter_info()
+    arms = {
+        "single": names[-1],
+        "split": f"baseline on the left, {names[-1]} on the right",
+        "difference": f"{names[-1]}, its difference from the baseline",
+    }[shot.mode]
+    caption = f"{wording.capital(shot.view)} at {shot.time:.2f} s: {arms}"
+    tiles = [[f"{tile.label} {tile.unit}".strip(), *tile.values] for tile in _tiles(drawn)]
+    tables = [(["Counter", *names], tiles), _pass_table(drawn)]
+    html = _html("still", caption, drawn.legend, _size(drawn), adapter, tables, notes, measured)
+    source = f"One frame at {_size(drawn)} physical pixels on {adapter.name}"
+    lines = [caption, source + ", a software adapter" * adapter.software]
+    lines += [line for table in tables for line in ("", *wording.aligned(*table))]
+    return html, "\n".join([*lines, *notes])
+
+
+def describe(error: Exception) -> str:
+    """gpuexp's own errors explain themselves. Any other comes with the user's part of its trace."""
+    if isinstance(error, Error):
+        return str(error)
+    frames = traceback.extract_tb(error.__traceback__)
+    own = [each for each in frames if not Path(each.filename).is_relative_to(_PACKAGE)]
+    lines = traceback.format_list((own or frames)[-4:]) + traceback.format_exception_only(error)
+    return "".join(lines).rstrip()
+
+
+def _arm_names(drawn: Drawn) -> list[str]:
+    return [list(arms_of(arm.techniques))[-1] for arm in drawn.arms]
+
+
+def _size(drawn: Drawn) -> str:
+    return "{} × {}".format(*drawn.shot.size)
+
+
+def _tiles(drawn: Drawn) -> list[_Tile]:
+    tiles = []
+    for column, (label, about) in _COUNTERS.items():
+        timed = column.endswith("_ms")
+        write = wording.number if timed else "{:,}".format
+        values = [write(arm.row[column]) for arm in drawn.arms]
+        tiles.append(_Tile(column, label, about, "ms" * timed, values))
+    return tiles
+
+
+def _pass_names(drawn: Drawn) -> list[str]:
+    return list(dict.fromkeys(row["pass_name"] for arm in drawn.arms[::-1] for row in arm.passes))
+
+
+def _pass_table(drawn: Drawn) -> Table:
+    by_name = [{row["pass_name"]: row for row in arm.passes} for arm in drawn.arms]
+    rows = []
+    for name in _pass_names(drawn):
+        times = [wording.number(arm[name]["gpu_ms"]) if name in arm else "" for arm in by_name]
+        last = by_name[-1].get(name, {})
+        work = f"{last['draws']:,}" if last.get("draws") else ""
+        shaded = last.get("shaded", math.nan)
+        label = name if math.isnan(shaded) else f"{name} · {shaded:.0%} shaded"
+        rows.append([label, work if len(times) == 1 else times[0], times[-1]])
+    return ["Pass", "Draws" if len(by_name) == 1 else "Baseline", "GPU ms"], rows
+
+
+@functools.cache
+def _macros() -> Any:
+    loader = jinja2.PackageLoader(__package__, "static")
+    environment = jinja2.Environment(
+        loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True
+    )
+    return environment.get_template("readout.html").module
+
+
+def _html(macro: str, *arguments: object) -> str:
+    return str(getattr(_macros(), macro)(*arguments)).strip()

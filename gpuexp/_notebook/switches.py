@@ -1,0 +1,115 @@
+"""A technique's switch, and the controls made from its fields."""
+
+import dataclasses
+import inspect
+import math
+from collections.abc import Callable
+from enum import Enum
+from functools import partial
+from typing import Any
+
+import ipywidgets as widgets
+
+from .fields import POINTER_FIELD, Setting, follows_pointer, settings_of
+from .offers import cleared_by, matters
+from .panel import show
+
+# Takes a change, which it must call in the viewport's own turn, and whether more will follow.
+Post = Callable[[Callable[[], object], bool], None]
+
+
+class Switch:
+    """`technique` has the fields as they are set now, and `on` says whether it is used."""
+
+    def __init__(self, technique: Any, on: bool, post: Post) -> None:
+        self.technique, self.on = technique, on
+        self._home = getattr(technique, POINTER_FIELD, None)
+        kind, settings = type(technique), settings_of(technique)
+        about = (inspect.getdoc(kind) or "").partition("\n")[0]
+        toggle = widgets.Checkbox(on, description=kind.__name__, indent=False, tooltip=about)
+        toggle.add_class("gx-switch").add_class("gx-name")
+        toggle.observe(lambda change: post(partial(self._turn, change.new), False), "value")
+        self._controls = {}
+        for setting in settings:
+            control = control_for(setting, getattr(technique, setting.name))
+            self._controls[setting] = control
+            control.observe(partial(self._changed, post, setting), "value")
+        self.widget = widgets.VBox([toggle, *self._controls.values()]).add_class("gx-technique")
+        self._show_controls()
+
+    def point_at(self, uv: tuple[float, float] | None) -> bool:
+        """Move a `centre` to the pointer, or back once that has left. True if it has moved."""
+        follows = follows_pointer(self.technique) and matters(self.technique, POINTER_FIELD)
+        if not (self.on and follows):
+            return False
+        centre = uv or self._home
+        if centre is getattr(self.technique, POINTER_FIELD):
+            return False
+        self.technique = dataclasses.replace(self.technique, **{POINTER_FIELD: centre})
+        return True
+
+    def _turn(self, on: bool) -> None:
+        self.on = on
+        self._show_controls()
+
+    def _changed(self, post: Post, setting: Setting, change: Any) -> None:
+        post(partial(self._set, setting, change.new), setting.span is not None)
+
+    def _in_use(self, setting: Setting) -> Any:
+        return _shown(setting, getattr(self.technique, setting.name))
+
+    def _set(self, setting: Setting, shown: Any) -> None:
+        value = setting.choices[shown] if setting.choices else shown
+        if shown == self._in_use(setting):
+            return
+        changes = {setting.name: value} | cleared_by(self.technique, setting.name)
+        others = [each for each in self._controls if each.name in changes]
+        try:
+            self.technique = dataclasses.replace(self.technique, **changes)
+            others.remove(setting)
+        finally:  # no control may go on showing a value that is not in use
+            for each in others:
+                self._controls[each].value = self._in_use(each)
+            self._show_controls()
+
+    def _show_controls(self) -> None:
+        for setting, control in self._controls.items():
+            show(control, self.on and matters(self.technique, setting.name))
+
+
+def control_for(setting: Setting, value: Any) -> Any:
+    common = {"description": setting.name.replace("_", " "), "value": _shown(setting, value)}
+    if setting.choices:
+        options = [(_label(choice), index) for index, choice in enumerate(setting.choices)]
+        control = widgets.Dropdown(options=options, **common)
+    elif setting.kind is bool:
+        control = widgets.Checkbox(indent=False, **common).add_class("gx-switch")
+    elif setting.span is None:
+        control = (widgets.IntText if setting.kind is int else widgets.FloatText)(**common)
+    elif setting.kind is int:
+        low, high = setting.span
+        control = widgets.IntSlider(min=math.ceil(low), max=math.floor(high), **common)
+    else:
+        low, high = setting.span
+        power = math.floor(math.log10((high - low) / 100 or 1))
+        control = widgets.FloatSlider(
+            min=low, max=high, step=10.0**power, readout_format=f".{max(-power, 0)}f", **common
+        )
+    return control.add_class("gx-field")
+
+
+def _shown(setting: Setting, value: Any) -> Any:
+    """A choice goes by its index, since one such as an array cannot be compared."""
+    if not setting.choices:
+        return setting.kind(value) if setting.kind else value
+    same = (
+        each is value or (type(each) is type(value) and each == value) for each in setting.choices
+    )
+    return next((index for index, found in enumerate(same) if found), 0)
+
+
+def _label(choice: object) -> str:
+    if isinstance(choice, Enum):
+        return choice.name.lower().replace("_", " ")
+    text = "default" if choice is None else str(choice)
+    return text if len(text) <= 24 and "\n" not in text else "as given"
