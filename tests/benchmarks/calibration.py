@@ -20,8 +20,8 @@ from gpuexp._gpu.device import adapter_info
 from gpuexp._measure import comparison
 
 PLANTED = 0.02
-OBJECTS = 40
-SIZE = (160, 90)
+OBJECTS = 16
+SIZE = (64, 36)
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class RiggedRenderer(gx.Renderer):
 
 def waiting_scene():
     scene = gx.scenes.city(OBJECTS, 8)
-    scene.shadow_size = 256
+    scene.shadow_size = 64
     pose = scene.animate
 
     def animate(time):
@@ -109,6 +109,7 @@ def planted(scene, count, budget):
     rows = runs(scene, [Rigging()], [Rigging(extra=PLANTED)], count, budget)
     describe(rows)
     found = sum(row["verdict"] == "slower" for row in rows)
+    print("  measured in each:", " ".join(f"{1 / row['speedup'] - 1:+.1%}" for row in rows))
     print("  seconds each:", " ".join(f"{row['seconds']:.1f}" for row in rows))
     print(f"  found: {found} ({found / count:.0%}); target on a hardware GPU: 95%")
     print(f"  longest run: {max(row['seconds'] for row in rows):.2f} s; target: at most 5 s")
@@ -126,9 +127,9 @@ def cost_of_timing(scene, budget):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--identical", type=int, default=200, metavar="RUNS")
-    parser.add_argument("--identical-budget", type=float, default=0.15, metavar="SECONDS")
+    parser.add_argument("--identical-budget", type=float, default=0.1, metavar="SECONDS")
     parser.add_argument("--planted", type=int, default=20, metavar="RUNS")
-    parser.add_argument("--planted-budget", type=float, default=2.0, metavar="SECONDS")
+    parser.add_argument("--planted-budget", type=float, default=1.5, metavar="SECONDS")
     options = parser.parse_args()
     warnings.filterwarnings("ignore", "Frame times drifted")
 

@@ -1,0 +1,43 @@
+"""Print saved results, and write a report, a chart, a table or a trace. Needs no GPU."""
+
+import argparse
+
+from .._charts import wording
+from .._errors import ArgumentError
+from .._measure import export, presentation
+from .._measure.files import check_path
+from .._measure.results import Results
+from .status import Status
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("files", nargs="+", metavar="FILE", help="one .gpuexp file, or several to show together")
+    add(
+        "--out",
+        metavar="PATH",
+        help=f"a file ending in {', '.join(export.EXTENSIONS)}, or a folder for the report and "
+        "every chart (default: the first file's name with .html, in this folder)",
+    )
+    add("--kind", help=f"the chart ({', '.join(presentation.KINDS)}), or the table of a .csv")
+    add("--metric", help="a time column or a pass (default: the one that the run watched)")
+
+
+def execute(arguments: argparse.Namespace) -> Status:
+    results = Results.load(arguments.files)
+    name = check_path(arguments.files[0]).stem
+    out = check_path(f"{name}.html" if arguments.out is None else arguments.out)
+    # A counter is no time, so the table shows its own.
+    metric = None if arguments.kind == "counters" else arguments.metric
+    print(wording.as_text(presentation.view(results._runs, metric)), end="\n\n", flush=True)
+    if out.suffix and not out.is_dir():
+        options = {} if arguments.metric is None else {"metric": arguments.metric}
+        results.export(out, arguments.kind, **options)
+        written = [out]
+    elif arguments.kind:
+        raise ArgumentError("--kind needs --out to be a chart or a table, as in chart.png")
+    else:
+        written = export.export_folder(results._runs, out, name, metric)
+    for path in written:
+        print(f"Wrote {path}")
+    return Status.OK
