@@ -2,9 +2,11 @@
 
 import os
 import re
+import unicodedata
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 from urllib.parse import unquote
 
@@ -37,9 +39,12 @@ def read_file(path: Path) -> bytes:
         if not path.is_file():  # also keeps us from waiting on a pipe or a device
             raise FileError(f"{path}: {'not a file' if path.exists() else 'no such file'}")
         check_limit(path, "bytes", path.stat().st_size, limits.MAX_FILE_BYTES)
-        return path.read_bytes()
+        data = path.read_bytes()
     except OSError as error:
         raise FileError(f"{path}: {error.strerror}") from error
+    if data.startswith(b"version https://git-lfs"):
+        raise FileError(f"{path}: only a Git LFS pointer. Fetch the file with: git lfs pull")
+    return data
 
 
 def read_beside(owner: Path, reference: str) -> bytes:
@@ -50,11 +55,27 @@ def read_beside(owner: Path, reference: str) -> bytes:
             f"{owner}: refers to {reference!r}, but only local files are read. "
             "Save it beside the model and refer to it by a relative path."
         )
-    paths = [owner.parent / name for name in names]
+    paths = (_respelled(owner.parent, name) for name in names)
     try:
-        return read_file(next((path for path in paths if os.path.isfile(path)), paths[0]))  # noqa: PTH113
+        return read_file(next(filter(os.path.isfile, paths), owner.parent / names[0]))
     except FileError as error:
         raise FileError(f"{owner}: cannot read {reference!r}, which it needs ({error})") from error
+
+
+def _respelled(folder: Path, name: str) -> Path:
+    """Windows and macOS ignore letter case and how accents are composed, so their files do too."""
+    path = folder
+    for part in PurePosixPath(name).parts:
+        alike = []
+        with suppress(OSError, ValueError):
+            if not (path / part).exists():
+                alike = [each for each in path.iterdir() if _folded(each.name) == _folded(part)]
+        path = alike[0] if len(alike) == 1 else path / part
+    return path
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFD", name).casefold()
 
 
 def check_images(path: Path, images: list[Image.Image]) -> None:

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from .._errors import Error, FileError
+from .._model.color import to_linear
 from . import limits
 from .assets import (
     Model,
@@ -24,6 +25,7 @@ from .assets import (
     read_beside,
     read_file,
 )
+from .obj_text import Obj, statements, tidy_obj
 
 MESH_SUFFIXES = (".obj", ".stl", ".ply")
 
@@ -48,7 +50,7 @@ def read_mesh_file(path: Path) -> Model:
         for name, image in images.items()
     }
     for part in surfaces:
-        geometry = _geometry(path, part)
+        geometry = _geometry(path, part, model.notes)
         material = _material(part, geometry, textures, model.notes)
         model.root.add(gfx.Mesh(geometry, material, cast_shadow=True, receive_shadow=True))
     return model
@@ -59,15 +61,36 @@ class _Neighbours:
 
     def __init__(self, path: Path, notes: list[str]) -> None:
         self._path, self._notes = path, notes
+        self._library = ""
+        self._folders: dict[str, str] = {}  # of the library that names each image
         self.errors: list[Error] = []
 
-    def __getitem__(self, name: str) -> bytes:
-        """A material library. OBJ files are so often passed on without theirs that it is a note."""
-        try:
-            return _text(self._read(name)).encode()
-        except FileError as error:
-            self._notes.append(f"The materials are left out. {error}")
-            raise
+    def read_libraries(self, obj: Obj) -> None:
+        """OBJ files are so often passed on without their materials that it is only a note."""
+        missing, lines = set(obj.materials), []
+        for name in map(_relative, dict.fromkeys(obj.libraries)):
+            try:
+                data = read_beside(self._path, name)
+            except FileError as error:
+                self._notes.append(f"The materials are left out. {error}")
+                missing.clear()
+                continue
+            used = False
+            for _, key, rest in statements(data):
+                if key.lower() == "newmtl":
+                    used = rest in obj.materials
+                    missing.discard(rest)
+                elif key.lower() == "map_kd":
+                    self._folders[rest] = str(PureWindowsPath(name).parent)
+                if used:
+                    lines.append(f"{key} {rest}")
+        if obj.libraries and (names := sorted(missing - {"", "None", "(null)"})):
+            self._notes.append(f"No library defines the materials {', '.join(names)}.")
+        self._library = "\n".join(lines)
+
+    def __getitem__(self, _: str) -> bytes:
+        """All the material libraries as one."""
+        return self._library.encode()
 
     def get(self, reference: str) -> bytes:
         """An image."""
@@ -75,7 +98,8 @@ class _Neighbours:
         if name != reference:
             self._notes.append(f"The options in 'map_Kd {reference}' are left out.")
         try:
-            data = self._read(name)
+            name, folder = _relative(name), self._folders.get(reference, ".")
+            data = read_beside(self._path, name if folder == "." else f"{folder}/{name}")
             Image.open(io.BytesIO(data))
         except Error as error:
             self.errors.append(error)
@@ -85,19 +109,11 @@ class _Neighbours:
             raise
         return data
 
-    def _read(self, name: str) -> bytes:
-        written = PureWindowsPath(name := name.strip('"'))
-        if written.drive.endswith(":") or (
-            written.root and not written.drive and not Path(name).exists()
-        ):
-            name = written.name  # a path on the author's machine
-        return read_beside(self._path, name)
 
-
-def _text(data: bytes) -> str:
-    """Lines as trimesh expects them: no comments, no indent, and single spaces."""
-    lines = data.decode("utf-8-sig", errors="replace").splitlines()
-    return "\n".join(" ".join(line.split(" #")[0].split()) for line in lines if line[:1] != "#")
+def _relative(name: str) -> str:
+    """Of a path on the author's machine, only the file's name is of use."""
+    written = PureWindowsPath(name := name.strip('"'))
+    return written.name if written.root and not written.drive.startswith("\\") else name
 
 
 def _parse(path: Path, notes: list[str]) -> list[dict[str, Any]]:
@@ -107,16 +123,25 @@ def _parse(path: Path, notes: list[str]) -> list[dict[str, Any]]:
         raise FileError(f'{path}: this kind of file needs: pip install "gpuexp[meshes]"') from error
     kind, data, neighbours = path.suffix.lower(), read_file(path), _Neighbours(path, notes)
     if kind == ".obj":
-        data = (text := _text(data)).encode()
-        if "\nl " in text:
-            notes.append("Lines are left out: only triangles are drawn.")
+        tidy = tidy_obj(path, data, notes)
+        neighbours.read_libraries(tidy)
+        data = tidy.text.encode()
+    # To give a PLY file's faces their own UVs, trimesh renumbers the vertices' positions alone.
+    renumbered = kind == ".ply" and b" texcoord" in data.partition(b"end_header")[0]
     parser = {".obj": obj.load_obj, ".stl": stl.load_stl, ".ply": ply.load_ply}[kind]
     try:
-        parsed = parser(io.BytesIO(data), resolver=neighbours)
+        parsed = parser(io.BytesIO(data), resolver=neighbours, fix_texture=renumbered)
     except Exception as error:  # trimesh raises whatever NumPy does
+        if "unexpected length" in str(error):
+            raise FileError(
+                f"{path}: cut off, or its faces differ in their number of corners, which cannot "
+                "be read from a binary PLY file. Export it triangulated, or as ASCII."
+            ) from error
         raise FileError(f"{path}: damaged or cut off ({type(error).__name__}: {error})") from error
     if neighbours.errors:
         raise neighbours.errors[0]
+    if renumbered:
+        parsed.update(vertex_normals=None, vertex_colors=None)
     for name, element in parsed.get("metadata", {}).get("_ply_raw", {}).items():
         columns = element.get("data", ())
         rows = next(iter(columns.values()), ()) if isinstance(columns, dict) else columns
@@ -138,7 +163,7 @@ def _image_name(image: Any) -> str:
     return str(image.info.get("file_path", "its texture"))
 
 
-def _geometry(path: Path, part: dict[str, Any]) -> Any:
+def _geometry(path: Path, part: dict[str, Any], notes: list[str]) -> Any:
     positions, polygons = np.asarray(part["vertices"]), np.asarray(part["faces"], np.int64)
     if positions.shape[1:] != (3,) or polygons.ndim != 2 or polygons.shape[1] < 3:
         raise FileError(f"{path}: damaged or cut off: a vertex or a face has too few numbers")
@@ -157,7 +182,9 @@ def _geometry(path: Path, part: dict[str, Any]) -> Any:
     if _image(part):
         arrays["texcoords"] = part["visual"].uv * (1, -1) + (0, 1)
     face_colors = part.get("face_colors")
-    if "colors" not in arrays and face_colors is not None and len(face_colors) == len(polygons):
+    if face_colors is not None and len(face_colors) != len(polygons):
+        notes.append("The colours of faces are left out, since their numbers of corners differ.")
+    elif face_colors is not None and "colors" not in arrays:
         arrays = {name: values[corners.ravel()] for name, values in arrays.items()}
         arrays["colors"] = np.repeat(face_colors, 3 * len(fan), axis=0)
         corners = np.arange(corners.size).reshape(-1, 3)
@@ -168,19 +195,15 @@ def _geometry(path: Path, part: dict[str, Any]) -> Any:
 
 
 def _linear(colors: NDArray[Any]) -> NDArray[Any]:
-    srgb: NDArray[Any] = np.clip(
-        colors / (255 if colors.dtype.kind in "iu" or colors.max() > 1 else 1), 0, 1
-    )
-    return np.where(srgb <= 0.04045, srgb / 12.92, ((srgb + 0.055) / 1.055) ** 2.4)
+    white = 255 if colors.dtype.kind in "iu" or colors.max() > 1 else 1
+    return to_linear(np.clip(colors / (65535 if colors.dtype == np.uint16 else white), 0, 1))
 
 
 def _material(
     part: dict[str, Any], geometry: Any, textures: dict[str, Any], notes: list[str]
 ) -> Any:
     source = getattr(part.get("visual"), "material", None)
-    given = getattr(
-        source, "kwargs", {}
-    )  # only what the file says, with none of trimesh's defaults
+    given = getattr(source, "kwargs", {})  # what the file says, without trimesh's defaults
     material = gfx.MeshPhongMaterial(side="both", flat_shading=not hasattr(geometry, "normals"))
     if image := _image(part):
         material.map = textures[_image_name(image)]
@@ -189,14 +212,14 @@ def _material(
     material.specular = _numbers(given, "ks", material.specular.rgb)
     material.emissive = _numbers(given, "ke", (0, 0, 0))
     material.shininess = max(_numbers(given, "ns", (30,))[0], 1)
-    material.opacity = _numbers(given, "d", (1,))[0]
+    # Exporters disagree on which end of Tr is clear, but none means an invisible material.
+    material.opacity = _numbers(given, "d", (1 - _numbers(given, "tr", (0,))[0] % 1,))[0]
     material.alpha_mode = "blend" if material.opacity < 1 else "solid"
     if material.map and "map_d" in given:  # nearly always the colour image again, for its alpha
         material.alpha_test = 0.5
     material.name = getattr(source, "name", None) or ""
-    note = "Of an OBJ material's textures, only map_Kd and its alpha are drawn."
-    if note not in notes and any(re.match("map_(?!d$)|bump|norm|disp", key) for key in given):
-        notes.append(note)
+    if any(re.match("map_(?!d$)|bump|norm|disp", key) for key in given):
+        notes.append("Of an OBJ material's textures, only map_Kd and its alpha are drawn.")
     return material
 
 

@@ -14,6 +14,7 @@ from .assets import Model
 Points = NDArray[np.floating[Any]]
 
 _POSES = 8  # of a clip, which must all fit in the picture
+_SAMPLE = 20_000  # of a large mesh's vertices, beside those at its ends
 _THREE_QUARTER = la.mat_from_quat(la.quat_from_euler((-0.33, 0.6), order="xy"))[:3, :3]
 _SPREAD = math.tan(math.radians(17))  # of the field of view, from its middle to its edge
 _MARGIN = 1.06
@@ -43,11 +44,28 @@ def stage(model: Model) -> None:
     if lights := list(model.root.iter(lambda thing: isinstance(thing, gfx.Light))):
         _expose(model, lights, points)
     else:
-        model.root.add(gfx.AmbientLight("#ffffff", 0.8), *_light_rig(camera, centre, radius))
+        model.root.add(*_light_rig(camera, centre, radius))
+        if any(model.root.iter(_is_metal)):  # which ambient light would leave black
+            model.root.environment = _studio()
+        else:
+            model.root.add(gfx.AmbientLight("#ffffff", 0.8))
+
+
+def _is_metal(thing: Any) -> bool:
+    return bool(getattr(thing.material, "metalness", 0) > 0)
+
+
+def _studio() -> Any:
+    """A grey room with a bright ceiling, as a cube map."""
+    wall = np.interp(np.arange(16), (0, 7, 9, 15), (0.4, 0.3, 0.16, 0.1))[:, None, None]
+    light = np.ones((6, 16, 16, 4), np.float16)
+    light[..., :3], light[2, ..., :3], light[3, ..., :3] = wall, wall[0], wall[-1]
+    cube = gfx.Texture(light, dim=2, size=(16, 16, 6), colorspace="physical", generate_mipmaps=True)
+    return gfx.TextureMap(cube)
 
 
 def _swept_points(model: Model) -> Points:
-    """Every vertex in the world, over the clip; or a cube's corners, if they have no extent."""
+    """The vertices in the world, over the clip; or a cube's corners, if they have no extent."""
     meshes = list(model.root.iter(lambda thing: isinstance(thing, gfx.Mesh)))
     clouds = [_posed(mesh) for mesh in meshes]
     if model.animate:
@@ -80,6 +98,10 @@ def _posed(mesh: Any) -> Points:
     # Primitives may share one array of vertices, and use a part of it each.
     used = np.flatnonzero(np.bincount(geometry.indices.data.ravel()))
     points = geometry.positions.data[used]
+    if len(used) > _SAMPLE:
+        extremes = np.r_[points.argmin(axis=0), points.argmax(axis=0)]
+        used = np.r_[used[:: len(used) // _SAMPLE], used[extremes]]
+        points = geometry.positions.data[used]
     if hasattr(geometry, "morph_positions"):
         for weight, offsets in zip(
             mesh.morph_target_influences, geometry.morph_positions, strict=True

@@ -23,7 +23,7 @@ Animate = Callable[[float], None]
 
 _ORBIT_SECONDS = 120.0
 _CAR_SPEED = 11.0
-_TOWARD_SUN = unit((-0.9, 0.48, -0.12))
+_TOWARD_SUN = unit((-0.9, 0.44, -0.04))
 _MOVES_FIRST = ["car", "tree", "house", "flats", "tower", "ground", "sea"]
 
 
@@ -60,7 +60,7 @@ def build_city(objects: int, materials: int, moving: float, seed: int) -> tuple[
         if item.kind == "tower"
     )
     root = gfx.Scene()
-    root.add(gfx.Background.from_color("#ffa850", "#e6d6cb"), gfx.AmbientLight("#bccdf5", 1.35))
+    root.add(gfx.Background.from_color("#ffffff", "#d0e6f6"), gfx.AmbientLight("#bccdf5", 1.35))
     root.add(_sun(plan, height), *meshes)
     camera, orbit = _camera(plan.radius, height)
     move = _traffic(plan, meshes[: round(moving * objects)])
@@ -130,7 +130,7 @@ def _camera(radius: float, height: float) -> tuple[Any, Animate]:
     distance = max(1.08 * radius + 40, 1.6 * height)
     eye = np.array([0, 0.46 * distance + 0.1 * height, distance])
     pitch = math.radians(25.5 - 8 * min(height / radius, 1) ** 2)
-    camera = gfx.PerspectiveCamera(64, 16 / 9, depth_range=(distance / 50, distance * 12))
+    camera = gfx.PerspectiveCamera(64, 16 / 9, depth_range=(distance / 50, distance * 30))
     camera.local.position = eye
     camera.show_pos((0, eye[1] - distance * math.tan(pitch), 0))  # what a controller orbits
     tilt = camera.local.rotation.copy()

@@ -12,7 +12,7 @@ from numpy.random import Generator
 from ._shapes import Floats
 from ._textures import noise, rgb, speckled, texture_map
 
-_HAZE = "#e8d2c2"
+_HAZE = "#d4e8f6"
 _MOST_TEXTURES = 128  # a role's further materials reuse its textures, with other factors
 
 Painting = tuple[Floats, Floats | None]  # base colour and emissive
@@ -100,8 +100,8 @@ def _car(rng: Generator) -> Painting:
 
 def _sea(rng: Generator) -> Painting:
     """Water that gives way to haze at its rim, so that it meets the sky softly."""
-    haze = np.clip(np.linspace(-0.15, 1.1, 128), 0, 1)[None, :, None].repeat(128, axis=0) ** 1.5
-    glow = (rgb("#27566e") ** 2.2 * (1 - haze) + rgb(_HAZE) ** 2.2 * haze) ** (1 / 2.2)
+    haze = np.clip(np.linspace(-0.06, 1.1, 128), 0, 1)[None, :, None].repeat(128, axis=0) ** 1.3
+    glow = (rgb("#1c5478") ** 2.2 * (1 - haze) + rgb(_HAZE) ** 2.2 * haze) ** (1 / 2.2)
     return _pick(rng, "#2f7189") * (1 - haze) ** 0.5, glow
 
 

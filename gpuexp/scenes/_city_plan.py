@@ -39,7 +39,7 @@ def plan_city(rng: Generator, objects: int) -> Plan:
     blocks = [list(_block(rng, cell, rank / len(cells), land)) for rank, cell in enumerate(cells)]
     # Every block's first item, then every second one: what is cut off is the last few trees.
     items = [item for layer in zip(*blocks, strict=True) for item in layer]
-    items.insert(2, Item("sea", 0, "sea", (0, SEA_LEVEL, 0), 0, (6.5 * radius,) * 3))
+    items.insert(2, Item("sea", 0, "sea", (0, SEA_LEVEL, 0), 0, (16 * radius,) * 3))
     return Plan(items[:objects], land, radius)
 
 

@@ -16,6 +16,7 @@ from ._drive_scenery import STRETCH, build_stretches
 from ._drive_textures import sky
 
 _MAX_SPEED = 200.0
+_START = 42.0  # among the first arches
 _LANE = 1.9
 _FOG_DISTANCE = 120.0
 _SHADOW_SIZE = 2048
@@ -29,16 +30,16 @@ def drive(steps: int = 64, *, speed: float = 45.0) -> Scene:
     `steps` is the fog's number of samples on each ray, and `speed` is in metres a second.
     The car is the group named "car".
     """
-    fog = Fog(0.009, steps, "#ffe6cc", anisotropy=0.62, distance=_FOG_DISTANCE)
+    fog = Fog(0.01, steps, "#ead6bc", anisotropy=0.58, distance=_FOG_DISTANCE)
     speed = check_number("speed", speed, 0, _MAX_SPEED)
     root, camera, place = _build(np.random.default_rng(4))
-    place(0.0)
+    place(along_after(_START))
     scene = Scene(
         root,
         camera,
-        animate=lambda time: place(along_after(speed * time)),
+        animate=lambda time: place(along_after(_START + speed * time)),
         fog=fog,
-        bloom=0.6,
+        bloom=0.45,
         motion_blur=0.5,
         shadow_size=_SHADOW_SIZE,
     )
@@ -55,7 +56,7 @@ def _build(rng: np.random.Generator) -> tuple[Any, Any, Callable[[float], None]]
     camera = gfx.PerspectiveCamera(68, 16 / 9, depth_range=(0.5, 2 * PERIOD))
     root = gfx.Scene()
     root.add(gfx.Background(None, gfx.BackgroundSkyboxMaterial(map=heavens)))
-    root.add(gfx.AmbientLight("#9cb8f0", 1.1), sun, car, *stretches)
+    root.add(gfx.AmbientLight("#a0bef0", 1.4), sun, car, *stretches)
     ends = STRETCH * np.arange(1, len(stretches) + 1)
 
     def place(along: float) -> None:

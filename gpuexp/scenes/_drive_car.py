@@ -30,7 +30,7 @@ _CABIN = [
     (1.7, 0.56, 0.7, 0.92),
 ]
 _TAIL = _BODY[-1][0]
-_BLUE, _WHITE, _BLACK = linear("#1c78f0"), linear("#f4f4f0"), linear("#17181b")
+_BLUE, _WHITE, _BLACK = linear("#10a0e8"), linear("#f4f4f0"), linear("#17181b")
 
 
 def build_car(sky: Any) -> Any:
@@ -45,7 +45,7 @@ def build_car(sky: Any) -> Any:
         "paint": _glossy(sky, roughness=0.28, metalness=0.35),
         "glass": _glossy(sky, roughness=0.12, metalness=0.6),
         "trim": _glossy(sky, roughness=0.75, metalness=0.0),
-        "lights": gfx.MeshStandardMaterial(color="#200", emissive="#ff2410", emissive_intensity=5),
+        "lights": gfx.MeshStandardMaterial(color="#200", emissive="#ff2410", emissive_intensity=3),
     }
     car = gfx.Group(name="car")
     for name, shape in shapes.items():
@@ -64,7 +64,7 @@ def _glossy(sky: Any, **surface: float) -> Any:
 def _hull(
     sections: list[tuple[float, float, float, float]], z: Floats, x: Floats, boxy: float
 ) -> Floats:
-    """Rings, one for each `z`, through the shares `x` of the width: over the top, and back below."""
+    """A ring for each `z`, through the shares `x` of the width: over the top, and back below."""
     table = np.array(sections)
     width, bottom, top = PchipInterpolator(table[:, 0], table[:, 1:])(z).T[..., None]
     rise = (1 - abs(x) ** boxy) ** (1 / boxy)

@@ -19,7 +19,12 @@ _UP = np.array([0.0, 1.0, 0.0])
 _ACROSS = np.array([HALF_WIDTH, 6, 8, 11, 16, 24, 40, 70, 130])
 _ARCHES = (*range(34, 100, 11), *range(270, 340, 11))
 _FIRS = ["#3f6b3a", "#4c7a3c", "#356044", "#5c8038"]
-_AUTUMN = ["#f2a22c", "#e8782a", "#d9482a", "#f5c23c", "#b4b43c"]
+_AUTUMN = ["#f2a22c", "#e8782a", "#d9482a", "#ffc23c", "#f06a30"]
+
+# Outlines in a texture. Close ones spare the rasteriser texels that would be cut out.
+_WHOLE = np.array([(0.0, 1.0), (1, 1), (1, 0), (0, 0)])
+_SPIRE = np.array([(0, 1), (1, 1), (1, 0.8), (0.56, 0), (0.44, 0), (0, 0.8)])
+_ROUND = polygon(8, 0.51) + 0.5
 
 Shapes = dict[str, Shape]
 
@@ -117,25 +122,32 @@ def _forest(shapes: Shapes, rng: Generator, start: float) -> None:
         return ground(along, side * rng.uniform(near, far, count)) - 0.2 * _UP
 
     for side in -1, 1:
-        for foot in spots(4, 8, 15, side):
+        for foot in spots(4, 7.5, 14, side):
             _fir(shapes, rng, foot, rng.uniform(20, 30), bare=0.36)
         for foot in spots(6, 16, 55, side):
             _fir(shapes, rng, foot, rng.uniform(16, 28), bare=0.14)
-        for foot in spots(2, 8.5, 13, side):
-            _maple(shapes, rng, foot, side)
+        for foot in spots(3 if side > 0 else 2, 7.5, 11, side):
+            if min(abs(foot[2] + along) for along in _ARCHES) > 4:
+                _maple(shapes, rng, foot, side)
         for foot in spots(14, 5.8, 11, side):
             size, color = rng.uniform(0.7, 1.5), linear(rng.choice(["#8fa83c", "#d0a040"]))
             _sheet(shapes["ferns"], foot, (size, 0, -0.4 * side * size), size * _UP, color)
 
 
-def _sheet(shape: Shape, foot: Floats, right: ArrayLike, up: Floats, color: Floats) -> None:
+def _sheet(
+    shape: Shape,
+    foot: Floats,
+    right: ArrayLike,
+    up: Floats,
+    color: Floats,
+    outline: Floats = _WHOLE,
+) -> None:
     """A cut-out on its lower edge's middle. Its normal leans to the sun, which shines through."""
-    half = np.asarray(right, float)
-    corners = [foot - half, foot + half, foot + half + up, foot - half + up]
-    uv = [(0, 1), (1, 1), (1, 0), (0, 0)]
-    shade = np.array([[0.6], [0.6], [1.0], [1.0]])
-    normals = np.tile(unit(_UP + 0.25 * TOWARD_SUN), (4, 1))
-    shape.triangles(corners, [(0, 1, 2), (0, 2, 3)], uv, color * shade, normals)
+    u, v = outline[:, :1], outline[:, 1:]
+    corners = foot + (2 * u - 1) * np.asarray(right) + (1 - v) * up
+    fan = [(0, index, index + 1) for index in range(1, len(outline) - 1)]
+    normals = np.tile(unit(_UP + 0.25 * TOWARD_SUN), (len(outline), 1))
+    shape.triangles(corners, fan, outline, color * (1 - 0.4 * v), normals)
 
 
 def _limb(shapes: Shapes, foot: Floats, tip: Floats, radius: float) -> None:
@@ -150,17 +162,18 @@ def _fir(shapes: Shapes, rng: Generator, foot: Floats, height: float, bare: floa
     color, turn = linear(rng.choice(_FIRS)), rng.uniform(0.4, 0.9)
     for angle in turn, turn - 1.3:
         right = np.array([np.cos(angle), 0, np.sin(angle)]) * 0.25 * height * (1 - bare)
-        _sheet(shapes["firs"], foot + bare * up, right, (1 - bare) * up, color)
+        _sheet(shapes["firs"], foot + bare * up, right, (1 - bare) * up, color, _SPIRE)
 
 
 def _maple(shapes: Shapes, rng: Generator, foot: Floats, side: int) -> None:
     """A broad tree that leans over the road."""
     height, color = rng.uniform(7, 11), linear(rng.choice(_AUTUMN))
-    crown = foot + np.array([-side * 1.5, height, 0])
+    crown = foot + np.array([-side * 2.5, height, 0])
     _limb(shapes, foot, crown, 0.3)
     for index, offset in enumerate(unit(rng.normal(size=(8, 3))) * (3.2, 2.2, 2.8)):
         if index < 3:
             _limb(shapes, foot + (crown - foot) * 0.45, crown + offset, 0.13)
         size, (tilt, turn) = rng.uniform(2.0, 2.9), rng.uniform(-0.6, 0.6, 2)
         right, up = unit((1, tilt, turn + 0.3 * side)) * size, unit((-tilt, 1, 0.4)) * 2 * size
-        _sheet(shapes["leaves"], crown + offset - up / 2, right, up, color * rng.uniform(0.8, 1.1))
+        tint = color * rng.uniform(0.8, 1.1)
+        _sheet(shapes["leaves"], crown + offset - up / 2, right, up, tint, _ROUND)

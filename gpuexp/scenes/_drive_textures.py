@@ -111,7 +111,7 @@ def sky(rng: Generator) -> Any:
     ray = unit(np.moveaxis(np.array(faces), 1, -1)) * (-1, 1, 1)  # cube maps are left-handed
     up = ray[..., 1]
     heights = [-0.2, 0.0, 0.04, 0.2, 0.42, 1.0]
-    bands = [linear(c) for c in ("#2c2a2e", "#5a4a44", "#ffb478", "#d9b4a4", "#6c9cd0", "#3462b0")]
+    bands = [linear(c) for c in ("#2c2a2e", "#5a4a44", "#ffb478", "#a8a8c0", "#4c8cd4", "#3462b0")]
     light = np.stack([np.interp(up, heights, band) for band in np.transpose(bands)], axis=-1)
 
     overhead = ray[..., ::2] / (np.maximum(up, 0)[..., None] + 0.15) * (20, 55)
@@ -122,7 +122,7 @@ def sky(rng: Generator) -> Any:
 
     from_sun = np.arccos(np.clip(ray @ TOWARD_SUN, -1, 1))[..., None]
     light += linear("#ffd9a0") * (
-        0.5 * np.exp(-from_sun / 0.14) + 8 * np.exp(-((from_sun / 0.025) ** 2))
+        0.3 * np.exp(-from_sun / 0.12) + 8 * np.exp(-((from_sun / 0.025) ** 2))
     )
     texels = np.concatenate([light, np.ones_like(from_sun)], axis=-1).astype(np.float16)
     texture = gfx.Texture(

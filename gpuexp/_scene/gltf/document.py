@@ -44,6 +44,8 @@ class Document:
         version = self.top.child("asset").text("version")
         if version.partition(".")[0] != "2":
             raise self.top.error(f"is glTF {version}, and only glTF 2 is read")
+        if (needed := self.top.child("asset").text("minVersion", "2.0")) != "2.0":
+            raise self.top.error(f"needs a reader of glTF {needed}, and this one reads 2.0")
         self._check_extensions()
 
     def note(self, text: str) -> None:

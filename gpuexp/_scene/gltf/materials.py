@@ -44,7 +44,9 @@ class Materials:
         mode = entry.choice("alphaMode", ("OPAQUE", "MASK", "BLEND"), "OPAQUE")
         material.alpha_mode = "blend" if mode == "BLEND" else "solid"
         if mode == "MASK":
-            material.alpha_test = entry.number("alphaCutoff", 0.5)
+            material.alpha_test = cutoff = entry.number("alphaCutoff", 0.5)
+            if cutoff > 1:  # nothing passes, but pygfx clamps it to 1
+                material.opacity = 0
         material.side = "both" if entry.flag("doubleSided") else "front"
         material.name = entry.name
         return material

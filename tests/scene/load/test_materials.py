@@ -1,0 +1,164 @@
+"""Materials and textures, on the objects and in the picture."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from tests.scene.load.writer import (
+    BLUE,
+    CLEAR,
+    GREEN,
+    QUARTERS,
+    RED,
+    SQUARE_UV,
+    WHITE,
+    all_of,
+    middle,
+)
+
+FACING = [(0, 0, 1)] * 4
+NO_SPECULAR = {"KHR_materials_specular": {"specularFactor": 0}}
+
+
+@pytest.fixture
+def seen(file, loaded):
+    def see(material, **attributes):
+        file.shape(material=material, **{"TEXCOORD_0": SQUARE_UV, "NORMAL": FACING} | attributes)
+        file.front_camera()
+        return middle(loaded())
+
+    return see
+
+
+def srgb(linear):
+    return 255 * (1.055 * np.power(linear, 1 / 2.4) - 0.055)
+
+
+@pytest.mark.parametrize("material", [{}, {"material": 0}])
+def test_the_default_is_a_rough_white_opaque_metal(file, loaded, material):
+    file.add("materials")
+    file.shape(**material)
+    material = all_of(loaded())[0].material
+    assert (material.metalness, material.roughness, material.side) == (1, 1, "front")
+    assert (material.color.hex, material.emissive.hex) == ("#ffffff", "#000000")
+    assert material.alpha_mode == "solid"
+
+
+def test_every_factor_and_map_is_kept(file, loaded):
+    slots = [{"index": file.texture([[(index, 0, 0, 255)]])} for index in range(5)]
+    pbr = {"baseColorTexture": slots[0], "metallicRoughnessTexture": slots[1]}
+    file.add(
+        "materials",
+        name="brass",
+        pbrMetallicRoughness=pbr | {"metallicFactor": 0.25, "roughnessFactor": 0.5},
+        normalTexture=slots[2] | {"scale": 2},
+        occlusionTexture=slots[3] | {"strength": 0.75},
+        emissiveTexture=slots[4],
+        extensions={
+            "KHR_materials_emissive_strength": {"emissiveStrength": 8},
+            "KHR_materials_ior": {"ior": 2},
+        },
+    )
+    file.shape(material=0, TEXCOORD_0=SQUARE_UV)
+    made = all_of(loaded())[0].material
+    assert (made.name, made.metalness, made.roughness, made.ior) == ("brass", 0.25, 0.5, 2)
+    assert (made.normal_scale[0], made.ao_map_intensity, made.emissive_intensity) == (2, 0.75, 8)
+    maps = ["map", "metalness_map", "roughness_map", "normal_map", "ao_map", "emissive_map"]
+    assert [getattr(made, name).texture.data[0, 0, 0] for name in maps] == [0, 1, 1, 2, 3, 4]
+
+
+def test_factors_and_vertex_colours_are_linear_and_textures_srgb(file, seen):
+    texture = {"index": file.texture([[(255, 255, 128, 255)]])}
+    colors = file.accessor([(255, 51, 255, 255)] * 4, "uint8", normalized=True)
+    pixel = seen(file.unlit((0.5, 0.5, 1, 1), texture), COLOR_0=colors)[0][0]
+    assert_allclose(pixel, (srgb(0.5), srgb(0.1), 128, 255), atol=1)
+
+
+def test_emission_is_linear_and_scaled(file, seen):
+    file.light(type="directional", intensity=0)
+    strength = {"KHR_materials_emissive_strength": {"emissiveStrength": 4}}
+    pixel = seen(file.add("materials", emissiveFactor=[0.1, 0.05, 1], extensions=strength))[0][0]
+    assert_allclose(pixel, (srgb(0.4), srgb(0.2), 255, 255), atol=1)
+
+
+@pytest.mark.parametrize(
+    ("alpha", "red"),
+    [
+        ({}, 255),
+        ({"alphaCutoff": 0.9}, 255),
+        ({"alphaMode": "BLEND"}, srgb(0.25)),
+        ({"alphaMode": "MASK"}, 0),
+        ({"alphaMode": "MASK", "alphaCutoff": 0.25}, 255),
+        ({"alphaMode": "MASK", "alphaCutoff": 0}, 255),
+    ],
+)
+def test_alpha_modes(file, seen, alpha, red):
+    file.shape(material=file.unlit((0, 0, 0, 1)), node={"translation": [0, 0, -1]})
+    assert_allclose(seen(file.unlit((1, 0, 0, 0.25), **alpha))[0][0], (red, 0, 0, 255), atol=1)
+
+
+def test_a_cutoff_above_one_hides_everything(file, seen):
+    assert seen(file.unlit(alphaMode="MASK", alphaCutoff=1.1)) == [[CLEAR] * 2] * 2
+
+
+@pytest.mark.parametrize(
+    ("transform", "wrap", "expected"),
+    [
+        ({}, 10497, QUARTERS),
+        ({"offset": [0.5, 0]}, 10497, [[GREEN, RED], [WHITE, BLUE]]),
+        ({"offset": [1, 0]}, 33071, [[GREEN, GREEN], [WHITE, WHITE]]),
+        ({"offset": [1, 0]}, 33648, [[GREEN, RED], [WHITE, BLUE]]),
+        ({"scale": [1, 0.5]}, 10497, [[RED, GREEN], [RED, GREEN]]),
+        ({"rotation": np.pi / 2}, 10497, [[BLUE, RED], [WHITE, GREEN]]),
+        ({"rotation": np.pi / 2, "scale": [1, 0.5]}, 10497, [[BLUE, RED], [BLUE, RED]]),
+    ],
+)
+def test_texture_orientation_transform_and_wrapping(file, seen, transform, wrap, expected):
+    slot = {"index": file.texture(wrapS=wrap), "extensions": {"KHR_texture_transform": transform}}
+    assert seen(file.unlit(texture=slot)) == expected
+
+
+@pytest.mark.parametrize(
+    "choice", [{"texCoord": 2}, {"extensions": {"KHR_texture_transform": {"texCoord": 2}}}]
+)
+def test_a_map_follows_its_own_uv_set(file, seen, choice):
+    material, none = file.unlit(texture={"index": file.texture()} | choice), [(0, 0)] * 4
+    assert seen(material, TEXCOORD_0=none, TEXCOORD_1=none, TEXCOORD_2=SQUARE_UV) == QUARTERS
+
+
+@pytest.mark.parametrize(
+    ("code", "within", "between"),
+    [(9729, "linear", None), (9985, "linear", "nearest"), (9986, "nearest", "linear")],
+)
+def test_minification_filters(file, loaded, code, within, between):
+    file.shape(material=file.unlit(texture={"index": file.texture(minFilter=code)}))
+    made = all_of(loaded())[0].material.map
+    assert made.min_filter == within
+    assert (made.mipmap_filter if made.texture.generate_mipmaps else None) == between
+
+
+@pytest.mark.parametrize("tangents", [{}, {"TANGENT": [(1, 0, 0, 1)] * 4}])
+@pytest.mark.parametrize(
+    ("texel", "turn"), [((218, 128, 218), (0, 1, 0)), ((128, 218, 218), (-1, 0, 0))]
+)
+def test_a_normal_map_has_x_to_the_right_and_y_up(file, seen, tangents, texel, turn):
+    rotation = [*np.multiply(turn, np.sin(np.pi / 8)).tolist(), np.cos(np.pi / 8)]
+    file.light(type="directional", intensity=np.pi / 2, node={"rotation": rotation})
+    material = file.add(
+        "materials",
+        pbrMetallicRoughness={"metallicFactor": 0},
+        normalTexture={"index": file.texture([[(*texel, 255)]])},
+        extensions=NO_SPECULAR,
+    )
+    assert_allclose(seen(material, **tangents)[0][0][:3], srgb(0.5), atol=2)
+
+
+def test_specular_glossiness_is_approximated_and_says_so(file, loaded):
+    legacy = {"diffuseFactor": [1, 0, 0, 1], "glossinessFactor": 0.75}
+    file.shape(
+        material=file.add("materials", extensions={"KHR_materials_pbrSpecularGlossiness": legacy})
+    )
+    scene = loaded()
+    material = all_of(scene)[0].material
+    assert (material.color.hex, material.roughness, material.metalness) == ("#ff0000", 0.25, 0)
+    assert "approximated" in scene.notes[0]

@@ -1,0 +1,198 @@
+"""OBJ, STL and PLY."""
+
+import struct
+import sys
+from contextlib import suppress
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import gpuexp as gx
+from tests.scene.load.writer import QUARTERS, SQUARE, all_of, corners, encoded, load
+
+pytest.importorskip("trimesh")
+
+POINTS = "".join(f"v {x} {y} {z}\n" for x, y, z in SQUARE)
+UVS = "vt 0 0\nvt 1 0\nvt 1 1\nvt 0 1\n"
+OBJ = POINTS + "f 1 2 3\nf 1 3 4\n"
+TEXTURED = f"mtllib a.mtl\n{POINTS}{UVS}usemtl tiles\nf 1/1 2/2 3/3 4/4\n"
+TRIANGLES = np.array(SQUARE, "<f4")[[[0, 1, 2], [0, 2, 3]]]
+FACETS = [
+    "facet normal 0 0 1\nouter loop\n" + "".join(f"vertex {x} {y} {z}\n" for x, y, z in each)
+    for each in TRIANGLES
+]
+ASCII_STL = "solid a\n" + "".join(f"{each}endloop\nendfacet\n" for each in FACETS) + "endsolid a\n"
+BINARY_STL = b"solid, as SolidWorks has it".ljust(80) + struct.pack("<I", 2)
+BINARY_STL += b"".join(bytes(12) + each.tobytes() + bytes(2) for each in TRIANGLES)
+
+
+def ply(faces, order=None, vertices=SQUARE, properties="", face_properties=""):
+    """ASCII, or binary in the byte `order`."""
+    form = {None: "ascii", "<": "binary_little_endian", ">": "binary_big_endian"}[order]
+    header = (
+        f"ply\nformat {form} 1.0\nelement vertex {len(vertices)}\n"
+        f"property float x\nproperty float y\nproperty float z\n{properties}"
+        f"element face {len(faces)}\nproperty list uchar int vertex_indices\n"
+        f"{face_properties}end_header\n"
+    ).encode()
+    if order is None:
+        return header + "".join(" ".join(map(str, r)) + "\n" for r in [*vertices, *faces]).encode()
+    rows = [struct.pack(f"{order}B{face[0]}i", *face) for face in faces]
+    return header + np.array(vertices, f"{order}f4").tobytes() + b"".join(rows)
+
+
+PAIR = [(3, 0, 1, 2), (3, 0, 2, 3)]
+COLORS = "property uchar red\nproperty uchar green\nproperty uchar blue\n"
+SQUARES = {
+    "plain.obj": OBJ,
+    "QUAD.OBJ": POINTS + "f 1 2 3 4",
+    "windows.obj": "\ufeff" + OBJ.replace("\n", "\r\n"),
+    "mac.obj": OBJ.replace("\n", "\r"),
+    "spaced.obj": OBJ.replace(" ", " \t ").replace("\n", " # f 1 1 1\n\n  "),
+    "latin.obj": b"o W\xfcrfel\n" + OBJ.encode(),
+    "continued.obj": POINTS + "f 1 2\\\n3 4\n",
+    "keywords in names.obj": "o mtllib usemtl x\n" + OBJ,
+    "relative.obj": "".join(
+        "".join(f"v {x} {y} {z}\n" for x, y, z in each) + "f -3 -2 -1\n" for each in TRIANGLES
+    ),
+    "mixed corners.obj": f"{POINTS}vt 0\nvn 0 0 1\nf 1/1 2/1 3/1\nf 1//1 3//1 4//1\n",
+    "ascii.stl": ASCII_STL,
+    "shouting.STL": ASCII_STL.upper().replace("\n", "\r\n"),
+    "binary.stl": BINARY_STL,
+    "ascii.ply": ply(PAIR),
+    "windows.ply": ply(PAIR).replace(b"\n", b"\r\n"),
+    "quad.ply": ply([(4, 0, 1, 2, 3)], "<"),
+    "big.ply": ply(PAIR, ">"),
+}
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(name, content):
+        path = tmp_path / name
+        path.parent.mkdir(exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return write
+
+
+@pytest.mark.parametrize("name", SQUARES)
+def test_every_spelling_of_a_square(write, name):
+    scene = load(write(name, SQUARES[name]))
+    (mesh,) = all_of(scene)
+    assert np.array_equal(corners(mesh), TRIANGLES)
+    assert scene.notes == []
+
+
+@pytest.mark.parametrize("name", ["plain.obj", "binary.stl", "big.ply"])
+def test_a_bare_mesh_is_framed_and_lit(write, name):
+    image = gx.render(load(write(name, SQUARES[name])), size=(32, 32))
+    assert 100 < image[16, 16, 0] < 255
+
+
+@pytest.mark.parametrize(
+    ("library", "reference", "image"),
+    [
+        ("a.mtl", "my tiles.png", "my tiles.png"),
+        ("a.mtl", r"Maps\Tiles.PNG", "maps/tiles.png"),
+        ("a.mtl", r"C:\Users\me\tiles.png", "tiles.png"),
+        ("a.mtl", "-s 1 1 1 tiles.png", "tiles.png"),
+        ("looks/a.mtl", "tiles.png", "looks/tiles.png"),
+    ],
+)
+def test_an_obj_texture_is_found_and_upright(write, library, reference, image):
+    write(library, f"newmtl tiles\n\tmap_Kd {reference}\nnewmtl unused\nmap_Kd gone.png")
+    write(image, encoded(QUARTERS))
+    (mesh,) = all_of(load(write("a.obj", TEXTURED.replace("a.mtl", library) + "f 1 2 3\n")))
+    assert np.array_equal(mesh.material.map.texture.data, QUARTERS)
+    assert corners(mesh, "texcoords")[0].tolist() == [[0, 1], [1, 1], [1, 0]]
+
+
+def test_materials_from_several_libraries(write):
+    write("my a.mtl", "newmtl red paint\nKa 0 1 0\nKd 1 0 0\nNs 90\nTr 1")
+    write("b.mtl", "newmtl glass\nKd 0 0 1\nd 0.25\nnewmtl mist\nKe 0 1 0\nTr 0.25")
+    faces = "".join(f"usemtl {name}\nf 1 2 3\n" for name in ("red paint", "glass", "mist", "lost"))
+    scene = load(write("a.obj", f"mtllib my a.mtl b.mtl\n{POINTS}{faces}"))
+    made = {mesh.material.name: mesh.material for mesh in all_of(scene)}
+    paint, glass, mist = made["red paint"], made["glass"], made["mist"]
+    assert (paint.color.hex, paint.shininess, paint.alpha_mode) == ("#ff0000", 90, "solid")
+    assert (glass.color.hex, glass.opacity, glass.alpha_mode) == ("#0000ff", 0.25, "blend")
+    assert (mist.emissive.hex, mist.opacity) == ("#00ff00", 0.75)
+    assert scene.notes == ["No library defines the materials lost."]
+
+
+def test_a_missing_library_is_a_note_and_a_missing_image_an_error(write):
+    path = write("a.obj", TEXTURED + "l 1 2\n")
+    lines, library = load(path).notes
+    assert lines.startswith("Lines") and "'a.mtl'" in library
+    for reference, cause in ("gone.png", "no such file"), ("https://maps.invalid/a", "only local"):
+        write("a.mtl", f"newmtl tiles\nmap_Kd {reference}")
+        with pytest.raises(gx.Error, match=rf"a\.obj.*{cause}"):
+            load(path)
+
+
+def test_colours_stay_with_their_vertices_and_become_linear(write):
+    colors = [(255, 0, 0), (0, 188, 0), (0, 0, 255), (255, 255, 255)]
+    rows = [
+        (*point, *color, -i, 0) for i, (point, color) in enumerate(zip(SQUARE, colors, strict=True))
+    ]
+    in_ply = ply(PAIR, None, rows, COLORS + "property float s\nproperty float t\n")
+    in_obj = "".join("v {} {} {} {} {} {}\n".format(*r[:3], *np.divide(r[3:6], 255)) for r in rows)
+    for path in write("a.ply", in_ply), write("a.obj", in_obj + "f 1 2 3 4"):
+        (mesh,) = all_of(load(path))
+        assert_allclose(corners(mesh, "colors")[0], np.diag([1, 0.503, 1]), atol=1e-3)
+
+
+def test_ply_face_colours(write):
+    faces = [(*PAIR[0], 255, 0, 0), (*PAIR[1], 0, 0, 255)]
+    (mesh,) = all_of(load(write("a.ply", ply(faces, face_properties=COLORS))))
+    assert_allclose(corners(mesh, "colors"), [[(1, 0, 0)] * 3, [(0, 0, 1)] * 3], atol=1e-6)
+
+
+def test_a_point_cloud_is_named(write):
+    scene = load(write("a.ply", ply([])))
+    assert not all_of(scene) and scene.notes[0].startswith("Points")
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("a.obj", "", "no geometry"),
+        ("a.obj", OBJ.encode("utf-16"), "Save it as UTF-8"),
+        ("a.obj", "v 0,5 1 0\n", "line 1, 'v 0,5 1 0': expected numbers with decimal points"),
+        ("a.obj", POINTS + "v 1 1", "line 5.*cut off"),
+        ("a.obj", POINTS + "f 1 2", "line 5.*cut off"),
+        ("a.obj", POINTS + "f 1 2 5", "index 5 is out of range"),
+        ("a.obj", POINTS + "f 0 1 2", "index 0 is out of range"),
+        ("a.obj", POINTS + UVS + "f 1/1 2/2 3/9", "index 9 is out of range"),
+        ("a.stl", BINARY_STL[:-9], "cut off"),
+        ("a.stl", ASCII_STL[:-30], "cut off"),
+        ("a.ply", ply(PAIR, "<")[:-2], "cut off"),
+        ("a.ply", ply(PAIR)[:-8], "cut off"),
+        ("a.ply", ply([(3, 0, 1, 4)]), "out of range"),
+        ("a.ply", ply([PAIR[0], (4, 0, 1, 2, 3)], "<"), "triangulated"),
+    ],
+    ids=lambda value: str(value)[-24:],
+)
+def test_faults_are_named(write, name, content, cause):
+    with pytest.raises(gx.Error, match=f"{name}: .*{cause}"):
+        load(write(name, content))
+
+
+def test_the_extra_is_named(write, monkeypatch):
+    monkeypatch.setitem(sys.modules, "trimesh.exchange", None)
+    with pytest.raises(gx.Error, match=r"gpuexp\[meshes\]"):
+        load(write("a.obj", OBJ))
+
+
+@pytest.mark.parametrize("name", ["mixed corners.obj", "ascii.stl", "ascii.ply", "big.ply"])
+def test_corrupt_bytes_load_or_raise_our_error(write, name):
+    rng, whole, loads = np.random.default_rng(0), write(name, SQUARES[name]).read_bytes(), 0
+    for _ in range(50):
+        data = bytearray(whole)
+        data[rng.integers(len(data))] = rng.choice(list(b"\0\n -9e/\xff"))
+        with suppress(gx.Error):
+            loads += isinstance(load(write(name, bytes(data))), gx.Scene)
+    assert 0 < loads < 50
