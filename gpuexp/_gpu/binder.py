@@ -110,7 +110,8 @@ class Binder:
             case Heap():
                 found = self.uniforms.heap.buffer
             case Slots():
-                found = self.buffer(self.uniforms.layout.slots[binding.table])
+                slots, heap = self.uniforms.layout.slots[binding.table], self.uniforms.heap.buffer
+                found = self.buffer(slots) if isinstance(slots, Data) else (heap, *slots)
             case Read() if binding.name not in task.reads:
                 found = self.view(zero_texture(_format_for(variable)), view_dimension(variable))
             case Read() | Write():

@@ -6,6 +6,7 @@ import numpy as np
 
 from .._model.feed import Feed, Feeds
 from .._model.uniforms import Upload
+from .._plan.shared_slots import SharedSlots
 from .._plan.uniforms import UniformLayout
 from .counters import Counters
 from .device import gpu
@@ -13,6 +14,7 @@ from .statics import as_bytes, new_buffer
 
 # Copying this many bytes costs about as much as one more call.
 _GAP_BYTES = 128 << 10
+_UNKNOWN = 0xFFFF_FFFF  # a NaN, which no table holds
 
 
 class HeapBuffer:
@@ -33,9 +35,11 @@ class Uniforms:
         self.heap = heap if heap and fits else HeapBuffer(size + size // 4)
         self.layout = layout
         self._words = layout.constants.copy()
-        self._seen: dict[str, tuple[Feed, int]] = {}
+        self._seen: dict[object, tuple[Feed, int]] = {}
         self._slots = list(zip(layout.starts.tolist(), layout.sizes.tolist(), strict=True))
-        self._settled = False
+        self._shared = {table: SharedSlots(table) for table in layout.shared}
+        self._pointers = {table.pointers * 4 for table in layout.shared}
+        self._settled = self._sent = False
 
     def upload(self, feeds: Feeds, counters: Counters) -> None:
         for name, (sources, places) in self.layout.copies.items():
@@ -44,24 +48,48 @@ class Uniforms:
                 self._settled = False
                 self._words[places] = as_bytes(feed.array).view(np.uint32)[sources]
                 self._seen[name] = feed, feed.version
+        for table, slots in self._shared.items():
+            feed = feeds[table.feed]
+            if self._seen.get(table) != (feed, feed.version):
+                self._settled = False
+                slots.follow(as_bytes(feed.array).view(np.uint32), self._words)
+                self._seen[table] = feed, feed.version
         if self._settled:
             return
         heap, always = self.heap, self.layout.upload is Upload.ALWAYS
         ranges = self._changed() if heap.trusted and not always else self._slots
+        if not always and not (heap.trusted and self._sent):
+            ranges = self._skip_unused(ranges)
         heap.trusted = False  # and stays so if the writes are interrupted
+        uniforms = len(ranges)
         if ranges and self.layout.upload is Upload.PACKED:
-            ranges = [(ranges[0][0], sum(ranges[-1]) - ranges[0][0])]
+            ranges, uniforms = [(ranges[0][0], sum(ranges[-1]) - ranges[0][0])], 1
+        elif self._pointers:
+            # Pointing draws at other slots is a call and bytes, but it sends no uniform.
+            uniforms -= sum(start in self._pointers for start, _ in ranges)
         write, buffer, content = gpu().device.queue.write_buffer, heap.buffer, self._words.data
         for start, size in ranges:
             write(buffer, start, content, start, size)
             counters.upload_bytes += size
-        counters.uniform_uploads += len(ranges)
+        counters.uniform_uploads += uniforms
         counters.calls += len(ranges)
         if not always:
             for start, size in ranges:
                 words = slice(start // 4, (start + size) // 4)
                 heap.shadow[words] = self._words[words]
-            heap.trusted = self._settled = True
+            heap.trusted = self._settled = self._sent = True
+
+    def _skip_unused(self, ranges: list[tuple[int, int]]) -> list[tuple[int, int]]:
+        """A free slot is not sent, but taken as it is, so that it differs only once it is used."""
+        heap = self.heap
+        if not heap.trusted:
+            heap.shadow[:] = _UNKNOWN
+        unused = {slot * 4 for each in self._shared.values() for slot in each.unused()}
+        for start, size in ranges:
+            if start in unused:
+                words = slice(start // 4, (start + size) // 4)
+                self._words[words] = heap.shadow[words]
+        return [each for each in ranges if each[0] not in unused]
 
     def _changed(self) -> list[tuple[int, int]]:
         starts, sizes = self.layout.starts, self.layout.sizes

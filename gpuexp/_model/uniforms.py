@@ -11,7 +11,7 @@ class Upload(Enum):
     """Which uniforms a frame sends."""
 
     ALWAYS = auto()  # each one, in a write of its own
-    CHANGED = auto()  # those that differ from what the slot holds; equal sources share a slot
+    CHANGED = auto()  # those that differ from what the slot holds; equal ones share a slot
     PACKED = auto()  # the same, in one write
 
 
@@ -27,8 +27,8 @@ class UniformTable:
     """Many small uniforms, each a range of a feed, for draws that look them up by row.
 
     Ranges are in bytes, and are multiples of 4. A shader binds `Heap` as `array<vec4f>` and `Slots`
-    as `array<u32>`: row r starts at `heap[slots[r]]`. Rows with the same range hold the same value
-    by construction, so they may be given one slot.
+    as `array<u32>`: row r starts at `heap[slots[r]]`. Unless every uniform is always sent, rows
+    share a slot for as long as their values are equal.
     """
 
     feed: str

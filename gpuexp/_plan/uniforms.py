@@ -5,18 +5,16 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from .._model.draws import Binding, concatenated_ranges
 from .._model.resources import Data
 from .._model.uniforms import Block, Heap, Slots, UniformTable, Upload
 from .._shaders.structs import round_up
-
-Words = NDArray[np.uint32]
-Indices = NDArray[np.int64]
+from .shared_slots import Indices, SharedTable, Words
 
 _WORD = 4
 _VECTOR = 16
+_STORAGE_ALIGNMENT = 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,8 +26,9 @@ class UniformLayout:
     starts: Indices  # of every slot, ascending
     sizes: Indices
     blocks: Mapping[Block, tuple[int, int]]  # the offset and size to bind
-    slots: Mapping[UniformTable, Data]
+    slots: Mapping[UniformTable, Data | tuple[int, int]]  # fixed, or a range of the buffer
     copies: Mapping[str, tuple[Indices, Indices]]  # a feed's words, and their places
+    shared: tuple[SharedTable, ...]
 
 
 def lay_out(
@@ -58,26 +57,35 @@ def lay_out(
         if isinstance(source, str):
             ranges[source].append(np.array([[0], [size], [start]]))
 
-    slots: dict[UniformTable, Data] = {}
-    for feed in dict.fromkeys(table.feed for table in tables):
-        own = [table for table in tables if table.feed == feed]
-        rows = np.concatenate([[table.starts, table.sizes] for table in own], axis=1)
-        rows, slot_of = rows.astype(np.int64), np.arange(rows.shape[1])
+    slots: dict[UniformTable, Data | tuple[int, int]] = {}
+    shared = []
+    for table in tables:
+        used = table.sizes > 0
+        rows = np.array([table.starts, table.sizes], np.int64)[:, used]
         if upload is not Upload.ALWAYS:
-            _, firsts, slot_of = np.unique(
-                rows[0] << 32 | rows[1], return_index=True, return_inverse=True
-            )
+            keys = rows[0] << 32 | rows[1]
+            _, firsts, inverse = np.unique(keys, return_index=True, return_inverse=True)
             rows = rows[:, firsts]
+            pointers = slots[table] = round_up(end, _STORAGE_ALIGNMENT), len(used) * _WORD
+            end = round_up(sum(pointers), _VECTOR)
+            starts.append(np.array(pointers[:1]))
+            sizes.append(np.array(pointers[1:]))
         padded = -(-rows[1] // _VECTOR) * _VECTOR
         places = end + np.cumsum(padded) - padded
         end += int(padded.sum())
-        used = rows[1] > 0
-        starts.append(places[used])
-        sizes.append(rows[1, used])
-        ranges[feed].append(np.array([*rows, places]))
-        vectors = (places[slot_of] // _VECTOR).astype(np.uint32)
-        parts = np.split(vectors, np.cumsum([len(table.starts) for table in own])[:-1])
-        slots |= {table: Data(part) for table, part in zip(own, parts, strict=True)}
+        starts.append(places)
+        sizes.append(rows[1])
+        if upload is Upload.ALWAYS:
+            ranges[table.feed].append(np.array([*rows, places]))
+            vectors = np.zeros(len(used), np.uint32)
+            vectors[used] = places // _VECTOR
+            slots[table] = Data(vectors)
+        else:
+            range_of_row = np.full(len(used), len(places))
+            range_of_row[used] = inverse
+            sources, counts, rooms = np.array([*rows, places]) // _WORD
+            first = pointers[0] // _WORD
+            shared.append(SharedTable(table.feed, sources, counts, rooms, range_of_row, first))
 
     constants = np.zeros(max(end, _VECTOR), np.uint8)
     for block, (start, _) in blocks.items():
@@ -91,6 +99,7 @@ def lay_out(
         blocks,
         slots,
         {feed: _word_copies(np.concatenate(each, axis=1)) for feed, each in ranges.items()},
+        tuple(shared),
     )
 
 
