@@ -89,7 +89,7 @@ class Scene:
         if isinstance(self.root, Card):
             given = {"camera": self.camera, "overlay": self.overlay} | vars(effects)
             if unused := [name for name, value in given.items() if value and name != "shadow_size"]:
-                raise ArgumentError(f"{unused[0]} is for 3D scenes, and this scene's root is a Card")
+                raise ArgumentError(f"{unused[0]} is for 3D scenes; this one's root is a Card")
             self._world = None
             return
         self._world = World(self.root, effects)
@@ -103,7 +103,7 @@ class Scene:
         overlay = not isinstance(self.root, Card)
         tree = self.overlay if overlay else self.root
         if not self._cards or (self._cards.root, self._cards.overlay) != (tree, overlay):
-            self._cards = tree and CardBackend(tree, overlay=overlay)
+            self._cards = CardBackend(tree, overlay=overlay) if tree else None
 
     def _warn(self) -> None:
         if new := [note for note in self.notes if note not in self._warned]:

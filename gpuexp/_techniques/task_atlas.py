@@ -151,10 +151,9 @@ def _passes(
 
     def regions(depth: int, layer: int) -> tuple[Region, ...]:
         tasks = np.flatnonzero((tree.depths == depth) & (places[:, 2] == layer)).tolist()
-        return tuple(
-            Region(tree.kind(task).name.lower(), *places[task, :2].tolist(), *tree.size(task))
-            for task in tasks
-        )
+        boxes = np.hstack([places[tasks, :2], tree.sizes[tasks]]).tolist()
+        kinds = (tree.kind(task).name.lower() for task in tasks)
+        return tuple(Region(kind, *box) for kind, box in zip(kinds, boxes, strict=True))
 
     passes = [
         RenderTask(

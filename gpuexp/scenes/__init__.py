@@ -1,6 +1,8 @@
 """Built-in scenes."""
 
+from ._cards import cards
 from ._city import city
 from ._drive import drive
+from ._panels import panels
 
-__all__ = ["city", "drive"]
+__all__ = ["cards", "city", "drive", "panels"]

@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from ..._model.draws import DrawTable, State, draw_rows
+from ..._model.draws import Bindings, DrawTable, State, draw_rows
 from ..._model.resources import Format, Read, Target, Write
 from ..._model.tasks import RenderTask
 from ..._model.uniforms import Heap, Slots, UniformTable
@@ -34,7 +34,7 @@ def card_tasks(cards: DisplayList, output: str) -> list[RenderTask]:
     rows = draw_rows(len(ops), index_count=6, instances=ops["instances"], first_instance=firsts)
     keys = list(zip(*(ops[name].tolist() for name in ("kind", "mask", "source")), strict=True))
     edges = np.searchsorted(ops["task"], np.arange(len(tree.tasks) + 1)).tolist()
-    bindings = SHARED_BINDINGS | {"heap": Heap(table), "slots": Slots(table)}
+    bindings: Bindings = SHARED_BINDINGS | {"heap": Heap(table), "slots": Slots(table)}
     pipeline = cache(lambda kind: card_pipeline({kind}, batched=False))
 
     def name_of(task: int) -> str:

@@ -17,6 +17,7 @@ from .style import (
     Color,
     Gradient,
     Picture,
+    check_between,
     check_color,
     check_fill,
     check_length,
@@ -152,11 +153,7 @@ class Card:
             raise ArgumentError(f"a Card has no attribute {name!r}; it has: {valid}")
         check, change = _ATTRIBUTES[name]
         checked, style = check(name, value), vars(self._style)
-        if isinstance(checked, Picture):
-            value = checked.pixels
-        elif type(value) is not float:
-            value = frozen(value)
-        vars(self)[name] = value
+        vars(self)[name] = checked.pixels if isinstance(checked, Picture) else frozen(value)
         if name not in style or style[name] != checked:
             style[name] = checked
             self._report(change)
@@ -203,7 +200,7 @@ def _several(count: int, check: Callable[[str, Any], float]) -> Callable[[str, A
 
 
 def _between(low: float, high: float) -> Callable[[str, Any], float]:
-    return lambda name, value: check_number(name, value, low, high)
+    return lambda name, value: check_between(name, value, low, high)
 
 
 def _among(choices: dict[str, float]) -> Callable[[str, Any], float]:
@@ -239,7 +236,7 @@ def _text(name: str, value: Any) -> str:
 
 
 def _matrix(name: str, value: Any) -> Affine:
-    rows = frozen(value) if is_sequence(value) else ()
+    rows: Any = frozen(value) if is_sequence(value) else ()
     if rows[2:] == ((0, 0, 1),):
         rows = rows[:2]
     if len(rows) != 2 or not all(is_sequence(row) and len(row) == 3 for row in rows):

@@ -64,7 +64,7 @@ def collections(
     border, fill = style.border or _NO_BORDER, style.fill
     shape = (*style.radius, *border._widths)
     # The first shadow listed is on top, as in CSS.
-    shadows = iter(sorted(reversed(style.shadow), key=lambda each: each.inset))
+    shadows = iter(sorted(style.shadow[::-1], key=lambda each: each.inset))
     for kind, _, _ in outline.parts:
         if kind is CardKind.QUAD:
             yield (), box

@@ -203,8 +203,7 @@ class Placement:
                 self._show(part, seen, space.tiles)
             if node.enclosed:
                 bounds.append(mapped(own, box, any_turn=True))
-        if node.enclosed:
-            node.own_bounds = union(bounds)
+        node.own_bounds = union(bounds) if bounds else NOWHERE
         return space
 
     def _paint(self, node: Node, space: Space, stretch: tuple[float, float], pixels: float) -> None:
@@ -225,22 +224,24 @@ class Placement:
     def _enclose(self, node: Node, outer: Space) -> None:
         """Find a card's bounds and, if it is a group, fit its tasks around them."""
         inside = () if node.outline.clips else (child.bounds for child in node.children)
-        node.bounds = bounds = union((node.own_bounds, *inside))
+        style, space, own = node.card._style, node.inner, node.own_bounds
+        assert space
+        if style.width and style.height:  # room for text and children to change inside it
+            box = (0, 0, style.width, style.height)
+            own = union((own, mapped(space.matrix, box, any_turn=True)))
+        node.bounds = bounds = union((own, *inside))
         if not node.group:
             return
-        assert node.inner
         # Edges are soft, and a shadow's or a glyph's by up to a pixel.
         bounds = grown(bounds, 1 + REACH * node.sigma[0], 1 + REACH * node.sigma[1])
-        left, top, width, height = self._fit(node.group_tasks, bounds, node.inner.view)
+        left, top, width, height = self._fit(node.group_tasks, bounds, space.view)
         for blur, step in zip(node.blurs, ((0, 1), (1, 0)), strict=False):
             self._move(blur, (1, 0, 0, 1, left, top))
             sigma = node.sigma[step[1]]
             self._values.put(blur.values, (1, 0, 0, 0, width, height, 0, 0, *step, sigma, 0))
         k = 1 / node.shrink
         self._move(node.group, (k, 0, 0, k, left * k, top * k))
-        self._values.put(
-            node.group.values, (node.card._style.opacity, 0, 0, 0, width, height, 0, 0)
-        )
+        self._values.put(node.group.values, (style.opacity, 0, 0, 0, width, height, 0, 0))
         node.bounds = grown(bounds, 0, 0, k)
         self._show(node.group, node.bounds, outer.tiles)
 

@@ -36,12 +36,7 @@ class ResourceCache:
         """The picture, halved on each axis for as long as it covers this many pixels."""
         full_height, full_width = picture.pixels.shape[:2]
         size = _reduced(full_width, width), _reduced(full_height, height)
-
-        def make() -> NDArray[np.uint8]:
-            image = PIL.Image.fromarray(picture.pixels).convert("RGBa")
-            return np.asarray(image.resize(size, PIL.Image.Resampling.BOX))
-
-        return self.textures.entry((picture, size), make)
+        return self.textures.entry((picture, size), lambda: _premultiplied(picture, size))
 
     def text(self, style: Style, width: float, height: float, pixels: float) -> TextRun:
         """A card's text, with `pixels` to the em."""
@@ -72,6 +67,11 @@ class ResourceCache:
                 glyphs += left, up, w, h, u, v, 0, 0
                 boxes.append((left, up, left + w, up + h))
         return TextRun(glyphs, union(boxes))
+
+
+def _premultiplied(picture: Picture, size: tuple[int, int]) -> NDArray[np.uint8]:
+    image = PIL.Image.fromarray(picture.pixels).convert("RGBa")
+    return np.asarray(image.resize(size, PIL.Image.Resampling.BOX))
 
 
 def _reduced(full: int, drawn: float) -> int:

@@ -46,12 +46,19 @@ def _named_color(name: str) -> Color:
     return CLEAR if name == "transparent" else tuple(gfx.Color(name).rgba)
 
 
+def check_between(name: str, value: object, low: float, high: float) -> float:
+    # An animation sets thousands of plain floats a second, and these need no more than this.
+    if type(value) is float and low <= value <= high:
+        return value
+    return check_number(name, value, low, high)
+
+
 def check_length(name: str, value: object) -> float:
-    return check_number(name, value, 0, MAX_LENGTH)
+    return check_between(name, value, 0, MAX_LENGTH)
 
 
 def check_offset(name: str, value: object) -> float:
-    return check_number(name, value, -MAX_LENGTH, MAX_LENGTH)
+    return check_between(name, value, -MAX_LENGTH, MAX_LENGTH)
 
 
 def one_or_each(name: str, value: Any, count: int, check: Callable[[str, Any], T]) -> tuple[T, ...]:
@@ -64,12 +71,14 @@ def one_or_each(name: str, value: Any, count: int, check: Callable[[str, Any], T
 
 
 def is_sequence(value: object) -> bool:
-    return isinstance(value, tuple | list) or (isinstance(value, np.ndarray) and value.ndim > 0)
+    return isinstance(value, (tuple, list)) or (isinstance(value, np.ndarray) and value.ndim > 0)
 
 
 def frozen(value: Any) -> Any:
     """A copy that later edits to a list or an array cannot reach."""
-    return tuple(map(frozen, value)) if is_sequence(value) else value
+    if type(value) is float or not is_sequence(value):
+        return value
+    return tuple(map(frozen, value))
 
 
 def _freeze(style: Any, **derived: object) -> None:
@@ -109,7 +118,8 @@ class Gradient:
                 )
         angle = (180, 0, 0)[kind] if self.angle is None else check_number("angle", self.angle)
         center = one_or_each("center", self.center, 2, check_offset)
-        values = [*center, angle / 360 % 1, check_offset("speed", self.speed), kind, count, 0, 0]
+        values = [*center, angle / 360 % 1, check_offset("speed", self.speed), kind, count]
+        values += stops[:2]
         for color, stop in zip(self.colors, stops, strict=True):
             values += (*check_color("each of colors", color), stop, 0, 0, 0)
         _freeze(self, _values=tuple(values))
@@ -125,10 +135,15 @@ class Border:
     _colors: tuple[float, ...] = field(init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
-        listed = is_sequence(self.color) and any(hasattr(each, "__len__") for each in self.color)
-        colors = one_or_each("color", self.color if listed else [self.color] * 4, 4, check_color)
+        listed = is_sequence(self.color) and any(
+            hasattr(each, "__len__") for each in self.color[:1]
+        )
+        if listed:
+            colors = sum(one_or_each("color", self.color, 4, check_color), ())
+        else:
+            colors = check_color("color", self.color) * 4
         widths = one_or_each("width", self.width, 4, check_length)
-        _freeze(self, _widths=widths, _colors=sum(colors, ()))
+        _freeze(self, _widths=widths, _colors=colors)
 
 
 @dataclass(frozen=True)
@@ -166,11 +181,11 @@ class Picture:
 
 
 def check_fill(name: str, value: Any) -> Color | Gradient | Picture | None:
-    if value is None or isinstance(value, Gradient):
+    if value is None or isinstance(value, Gradient | Picture):
         return value
     if isinstance(value, PathLike):
         try:
-            with PIL.Image.open(value) as image:  # type: ignore[arg-type]
+            with PIL.Image.open(value) as image:
                 return check_fill(name, image)
         except (OSError, PIL.Image.DecompressionBombError) as error:
             raise FileError(f"{value} cannot be read as an image: {error}") from error

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from functools import lru_cache
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from .fonts import BOLD_WIDTH, Shaped, font_for, open_font, shape
@@ -89,7 +89,7 @@ def _visual_order(line: list[Word], leftward: bool) -> list[Word]:
     """Words that run against the paragraph swap places, with the neutral ones between them."""
     against = [word.leftward is (not leftward) for word in line]
     strong = [index for index, word in enumerate(line) if word.leftward is not None]
-    for first, second in zip(strong, strong[1:], strict=False):
+    for first, second in pairwise(strong):
         if against[first] and against[second]:
             against[first:second] = [True] * (second - first)
     ordered: list[Word] = []

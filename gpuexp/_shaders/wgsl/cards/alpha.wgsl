@@ -44,6 +44,10 @@ fn group_color(in: Fragment, point: vec2f) -> vec4f {
     return color;
 }
 
+fn progress(along: f32, stops: vec2f, edge: f32) -> f32 {
+    return saturate((along - (stops.x + stops.y) / 2.0) / max(stops.y - stops.x, edge) + 0.5);
+}
+
 fn gradient_color(in: Fragment, point: vec2f) -> vec4f {
     let size = in.common_values.xy;
     let centre = in.paint.xy * size;
@@ -69,16 +73,14 @@ fn gradient_color(in: Fragment, point: vec2f) -> vec4f {
         seam = saturate(0.5 - min(along, 1.0 - along) / edge);
     }
 
-    let first = heap[in.ids.y];
-    var color = first;
-    var next = first;
-    var previous = heap[in.ids.y + 1].x;
-    for (var stop = 1; stop < i32(in.extra.y); stop++) {
-        let place = heap[in.ids.y + 2 * stop + 1].x;
+    let first = vec4f(unpack2x16unorm(in.ramp.x), unpack2x16unorm(in.ramp.y));
+    var next = vec4f(unpack2x16unorm(in.ramp.z), unpack2x16unorm(in.ramp.w));
+    var stops = in.extra.zw;
+    var color = mix(first, next, progress(along, stops, edge));
+    for (var stop = 2; stop < i32(in.extra.y); stop++) {
         next = heap[in.ids.y + 2 * stop];
-        let share = (along - (previous + place) / 2.0) / max(place - previous, edge) + 0.5;
-        color = mix(color, next, saturate(share));
-        previous = place;
+        stops = vec2f(stops.y, heap[in.ids.y + 2 * stop + 1].x);
+        color = mix(color, next, progress(along, stops, edge));
     }
     return mix(color, select(first, next, along < 0.5), seam);
 }

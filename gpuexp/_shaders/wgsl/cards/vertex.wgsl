@@ -43,6 +43,7 @@ struct Fragment {
     @location(7) @interpolate(flat) border: vec4u,
     @location(8) @interpolate(flat) paint: vec4f, // a colour, a gradient's place, or texels
     @location(9) @interpolate(flat) extra: vec4f,
+    @location(10) @interpolate(flat) ramp: vec4u, // a gradient's first two colours
 }
 
 const BOXES = (1u << CARD_KIND_BOX) | (1u << CARD_KIND_IMAGE) | (1u << CARD_KIND_GRADIENT);
@@ -89,6 +90,14 @@ fn vertex_main(@builtin(vertex_index) corner: u32, instance: VertexIn) -> Fragme
     }
     if is_kind(kind, CARD_KIND_GRADIENT) {
         out.extra = heap[first + 7u];
+        let start = heap[first + 8u];
+        let next = heap[first + 10u];
+        out.ramp = vec4u(
+            pack2x16unorm(start.xy),
+            pack2x16unorm(start.zw),
+            pack2x16unorm(next.xy),
+            pack2x16unorm(next.zw),
+        );
     }
     if is_kind(kind, CARD_KIND_SHADOW) {
         out.paint = heap[first + 2u];
