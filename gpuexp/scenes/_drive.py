@@ -11,6 +11,7 @@ from .._scene.options import Fog
 from .._scene.scene import Scene
 from .._scene.views import looking
 from ._drive_car import build_car
+from ._drive_dashboard import build_dashboard
 from ._drive_road import LAP, PERIOD, TOWARD_SUN, along_after, frame_at, ground
 from ._drive_scenery import STRETCH, build_stretches
 from ._drive_textures import sky
@@ -28,19 +29,27 @@ def drive(steps: int = 64, *, speed: float = 45.0) -> Scene:
     """A car on an endless forest road, driving toward a low sun, seen by a chase camera.
 
     `steps` is the fog's number of samples on each ray, and `speed` is in metres a second.
-    The car is the group named "car".
+    The car is the group named "car". A speedometer and a minimap are the overlay.
     """
-    fog = Fog(0.01, steps, "#ead6bc", anisotropy=0.58, distance=_FOG_DISTANCE)
+    fog = Fog(0.008, steps, "#ead6bc", anisotropy=0.58, distance=_FOG_DISTANCE)
     speed = check_number("speed", speed, 0, _MAX_SPEED)
     root, camera, place = _build(np.random.default_rng(4))
-    place(along_after(_START))
+    overlay, show = build_dashboard(speed)
+
+    def animate(time: float) -> None:
+        along = along_after(_START + speed * time)
+        place(along)
+        show(along)
+
+    animate(0.0)
     scene = Scene(
         root,
         camera,
-        animate=lambda time: place(along_after(_START + speed * time)),
+        animate=animate,
         fog=fog,
         bloom=0.45,
         motion_blur=0.5,
+        overlay=overlay,
         shadow_size=_SHADOW_SIZE,
     )
     scene.name = "drive"

@@ -44,14 +44,14 @@ def build_car(sky: Any) -> Any:
     materials = {
         "paint": _glossy(sky, roughness=0.28, metalness=0.35),
         "glass": _glossy(sky, roughness=0.12, metalness=0.6),
-        "trim": _glossy(sky, roughness=0.75, metalness=0.0),
+        "trim": gfx.MeshPhysicalMaterial(roughness=0.6, specular_intensity=0.05),
         "lights": gfx.MeshStandardMaterial(color="#200", emissive="#ff2410", emissive_intensity=3),
     }
     car = gfx.Group(name="car")
     for name, shape in shapes.items():
         materials[name].name = name
         car.add(gfx.Mesh(shape.geometry(), materials[name], name=name, cast_shadow=True))
-        car.children[-1].receive_shadow = name == "paint"
+        car.children[-1].receive_shadow = name != "lights"
     return car.add(_contact_shadow())
 
 

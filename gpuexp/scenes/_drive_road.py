@@ -36,7 +36,9 @@ LAP = float(_DRIVEN[-1])  # longer than the period, for the bends
 
 def along_after(metres: float) -> float:
     """How far along its lap a car is that has driven so far."""
-    return float(np.interp(metres % LAP, _DRIVEN, _ALONG))
+    along = float(np.interp(metres % LAP, _DRIVEN, _ALONG))
+    # The world jumps back a little before the line, so that the frame at time 0 is no cut.
+    return along - PERIOD if along > PERIOD - 10 else along
 
 
 def frame_at(along: float, across: float = 0.0) -> Floats:

@@ -104,7 +104,7 @@ def _rails(shapes: Shapes, start: float) -> None:
 def _arch(shapes: Shapes, along: float) -> None:
     """A vermilion rib over the road, with a strip of light under its crown."""
     frame = frame_at(along)
-    angles = np.linspace(-0.08, np.pi + 0.08, 19)
+    angles = np.linspace(-0.08, np.pi + 0.08, 31)
 
     def curve(grown: float, z: float) -> Floats:
         x, y = (6.6 + grown) * np.cos(angles), (8.6 + grown) * np.sin(angles)
@@ -113,7 +113,7 @@ def _arch(shapes: Shapes, along: float) -> None:
     corners = [curve(0, 0.5), curve(0, -0.5), curve(0.75, -0.5), curve(0.75, 0.5)]
     for index in range(4):
         shapes["steel"].surface([corners[index - 1], corners[index]], color=linear("#e8452c"))
-    shapes["lamps"].surface([curve(-0.03, 0.06)[3:-3], curve(-0.03, -0.06)[3:-3]])
+    shapes["lamps"].surface([curve(-0.03, 0.06)[5:-5], curve(-0.03, -0.06)[5:-5]])
 
 
 def _forest(shapes: Shapes, rng: Generator, start: float) -> None:
