@@ -26,7 +26,7 @@ _COUNTERS = {
     "triangles": "Triangles",
     "calls": "API calls",
 }
-_COUNTER_COLUMNS = 3
+_COUNTER_COLUMNS = 4
 _DOTS = 400
 
 
@@ -119,7 +119,9 @@ def counters(view: View, counter: str | None, ax: Axes | None = None) -> Axes:
     lines = math.ceil(len(shown) / _COUNTER_COLUMNS)
     columns = math.ceil(len(shown) / lines)
     height = lines * (style.rows_height(view, 0.3) - 0.25)
-    figure = style.framed_figure(view, "Work in a frame", key, height)
+    figure = style.framed_figure(
+        view, "Work in a frame", key, height, max(style.WIDTH, 3 * columns)
+    )
     for index, name in enumerate(shown):
         ax = style.dress(figure.add_subplot(lines, columns, index + 1))
         ax.set_title(_COUNTERS[name], loc="left", weight="bold", pad=4)

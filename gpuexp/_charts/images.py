@@ -16,8 +16,11 @@ _COLUMNS = 4
 
 
 def images(view: View, pictures: PictureSet) -> Axes:
-    count = len(pictures.images)
     differ = any(heat.any() for heat in pictures.heat_maps)
+    # Beside arms that differ, copies of the baseline's picture would only take up room.
+    copies = [row.Index for row in view.records[1:] if differ and not row.max_error]
+    shown = [row for row in view.records if row.Index not in copies]
+    count = len(shown)
     rows, columns, places = _layout(count, differ or pictures.box is not None)
     if count == 2 and differ and not pictures.box:  # Leave no hole under the baseline.
         rows, columns, places = 1, 3, [(0, None), (1, 2)]
@@ -35,6 +38,8 @@ def images(view: View, pictures: PictureSet) -> Axes:
         key = "{2}x{3} pixels from ({0}, {1}). ".format(*pictures.box) + key
     elif width < meta["size"][0]:
         key += " The pictures were saved reduced."
+    if copies:
+        key += f" Identical to the baseline: {', '.join(view.labels[at] for at in copies)}."
     if differ:
         title += ", and where they differ"
     elif count > 1 and not view.rows["max_error"].any():
@@ -52,7 +57,7 @@ def images(view: View, pictures: PictureSet) -> Axes:
     colors = ScalarMappable(extent, "magma")
     # Enlarged pixels stay square, as the blocks of coarse shading are what there is to see.
     sampling = "nearest" if width < cell * 160 else "antialiased"
-    for row, (place, beneath) in zip(view.records, places, strict=True):
+    for row, (place, beneath) in zip(shown, places, strict=True):
         ax = slot(place)
         ax.imshow(pictures.images[row.Index][..., :3], interpolation=sampling)
         ax.set_title(names[row.Index], loc="left", weight="bold")
@@ -60,7 +65,7 @@ def images(view: View, pictures: PictureSet) -> Axes:
             ax, heat = slot(beneath), pictures.heat_maps[row.Index] / np.float32(255)
             ax.imshow(heat, colors.cmap, extent, interpolation=sampling)
             caption = f"FLIP {wording.flip(row.flip)} · up to {row.max_error:.0f}/255"
-            ax.set_title(caption if row.max_error else "identical", loc="left", size=10)
+            ax.set_title(caption, loc="left", size=10)
         elif beneath is not None and pictures.box:
             _locate(slot(beneath), pictures, meta["size"])
     if differ:

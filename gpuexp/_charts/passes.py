@@ -26,7 +26,7 @@ def stacked(view: View, ax: Axes | None = None) -> Axes:
         passes = passes[(passes["pass_name"] + "/").str.startswith(view.metric + "/")]
     key = "Each part is a pass's median. Whiskers span the middle half of the frames' totals."
     names, colors = _named_colors(passes)
-    height = max(style.rows_height(view), 0.6 + 0.25 * len(colors))
+    height = max(style.rows_height(view, 0.5), 0.6 + 0.25 * len(colors))
     ax = style.panel(view, title, key, height, ax)
     if not colors:
         style.say_empty(ax, "No pass has a GPU time.")
@@ -42,15 +42,14 @@ def stacked(view: View, ax: Axes | None = None) -> Axes:
     left = medians.fillna(0).cumsum(axis=1) - medians.fillna(0)
     for name, color in colors.items():
         widths = medians[name].fillna(0)
-        ax.barh(medians.index, widths, 0.62, left[name], color=color, edgecolor="white", lw=0.6)
+        ax.barh(medians.index, widths, 0.58, left[name], color=color, edgecolor="white", lw=0.6)
     longest = 0.0
     for row, times in totals:
         total, (first, third) = medians.loc[row].sum(), times.quantile([0.25, 0.75])
-        ax.plot([first, third], [row, row], "|-", color=style.INK, lw=1.2, ms=7)
-        end = max(total, third)
+        ax.plot([first, third], [row + 0.4] * 2, "|-", color=style.INK, lw=1, ms=4)
         text = f"{wording.number(total)} ms" + (" or more" if times.isna().all() else "")
-        ax.annotate(text, (end, row), (7, 0), textcoords="offset points", va="center", size=10)
-        longest = max(longest, end)
+        ax.annotate(text, (total, row), (7, 0), textcoords="offset points", va="center", size=10)
+        longest = max(longest, total, third)
     style.scale(ax, "x", [])
     ax.set(xlim=(0, longest * 1.18 or 1), xlabel="GPU time (ms)")
     style.name_rows(ax, view)

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.patheffects import withStroke
 from matplotlib.transforms import Bbox
 
 from . import style, wording
@@ -73,7 +74,7 @@ def _name_points(ax: Axes, rows: list[Any], labels: list[str]) -> None:
     for row in sorted(rows, key=lambda row: row.median_ms):
         at, text = (row.flip, row.median_ms), style.wrapped(labels[row.Index], 34)
         name = ax.annotate(text, at, (0, 0), textcoords="offset points", va="center", size=10)
-        name.set_in_layout(False)
+        name.set(in_layout=False, path_effects=[withStroke(linewidth=3, foreground="white")])
         choices = []
         for across, up in _OFFSETS:
             name.set(position=(across, up), ha="left" if across > 0 else "right")

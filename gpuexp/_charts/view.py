@@ -18,6 +18,7 @@ class View:
     metric: str
     runs: list[dict[str, Any]]  # Each run's metadata.
     rows: pd.DataFrame
+    whole: pd.DataFrame  # The same rows for wall_ms.
     samples: pd.DataFrame  # `ms` is the metric, for each frame.
     frames: pd.DataFrame
     passes: pd.DataFrame

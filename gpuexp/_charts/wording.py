@@ -73,7 +73,7 @@ def sentence(view: View, row: Any) -> str:
     elif math.isnan(row.low):
         timing = f"cannot be told from {baseline} in one trial"
     else:
-        timing = f"is too close to call: {interval(row)} times as fast as {baseline}"
+        timing = f"is inconclusive: anywhere from {interval(row)} times as fast as {baseline}"
     text = f"{timing}."
     if not view.is_baseline(row) and row.max_error == 0:
         text += " The picture is identical."
@@ -100,6 +100,10 @@ def table(view: View) -> tuple[list[str], list[list[str]]]:
             cells.append([label, *times, "", "", "baseline", ""])
         else:
             cells.append([label, *times, speedup(row), interval(row), row.verdict, flip(row.flip)])
+    if view.metric != "wall_ms":  # A part's gain is easily taken for the frame's.
+        headings.insert(-1, "whole frame")
+        for row, whole, line in zip(view.records, view.whole.itertuples(), cells, strict=True):
+            line.insert(-1, "" if view.is_baseline(row) else f"{speedup(whole)} {whole.verdict!s}")
     return headings, cells
 
 

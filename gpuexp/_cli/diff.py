@@ -6,7 +6,7 @@ from .._charts import wording
 from .._errors import check_number
 from .._measure import presentation, storage
 from .._measure.changes import changes
-from .status import Status
+from .terminal import Status, say
 
 _WEAKER = (
     "Separate runs are weaker evidence than interleaved ones: the intervals know nothing of what "
@@ -60,7 +60,7 @@ def execute(arguments: argparse.Namespace) -> Status:
     ]
     if unsure:
         outcome.append(f"Too few or too noisy trials to tell: {', '.join(unsure)}.")
-    print(
+    say(
         wording.page(
             f"{wording.capital(wording.metric_name(view.metric))} · {wording.setting(view)}",
             wording.aligned(headings, cells),

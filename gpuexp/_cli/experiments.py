@@ -16,6 +16,7 @@ from .._scene.scene import Scene
 class Scale:
     size: tuple[int, int]
     parameters: Mapping[str, Any] = field(default_factory=dict)
+    shadow_size: int | None = None  # In place of the scene's own.
 
 
 @dataclass(frozen=True)
@@ -54,13 +55,13 @@ def built_in() -> dict[str, Experiment]:
                 "content=ShadingRate('content')",
                 "foveated=ShadingRate('foveated')",
             ),
-            software=Scale((320, 180), {"steps": 96}),
+            software=Scale((320, 180), {"steps": 96}, shadow_size=512),
             hardware=Scale((3840, 2160), {"steps": 256}),
             metric="volumetrics",
         ),
         Experiment(
             "uniform-dedup",
-            lambda **settings: scenes.cards(**settings),
+            scenes.cards,
             ("dedup=UniformDedup()", "packed=UniformDedup(packed=True)"),
             software=Scale((640, 360), {"count": 50}),
             hardware=Scale((1920, 1080), {"count": 50}),
@@ -68,7 +69,7 @@ def built_in() -> dict[str, Experiment]:
         ),
         Experiment(
             "task-atlas",
-            lambda **settings: scenes.panels(**settings),
+            scenes.panels,
             ("atlas=TaskAtlas()", "atlas + dedup=TaskAtlas(), UniformDedup(packed=True)"),
             software=Scale((640, 360), {"count": 200}),
             hardware=Scale((1920, 1080), {"count": 200}),
@@ -83,7 +84,7 @@ def built_in() -> dict[str, Experiment]:
                 ("shading rate", "ShadingRate('motion')"),
                 ("bundles", "Bundles()"),
             ),
-            software=Scale((320, 180), {"steps": 64}),
+            software=Scale((320, 180), {"steps": 64}, shadow_size=512),
             hardware=Scale((1920, 1080), {"steps": 256}),
         ),
     ]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from .._errors import Error
 from .._measure.files import check_path, write_whole
-from .status import Status
+from .terminal import Status, say
 
 _PACKAGE = Path(__file__).parent.parent
 # A wheel holds them in the package, and a checkout beside it.
@@ -40,7 +40,7 @@ def execute(arguments: argparse.Namespace) -> Status:
     for path in missing:
         write_whole(folder / path, (_SOURCE / path).read_bytes())
     kept = len(files) - len(missing)
-    print(f"Files copied to {folder}: {len(missing)}. Already there, and left alone: {kept}.")
+    say(f"Files copied to {folder}: {len(missing)}. Already there, and left alone: {kept}.")
     if arguments.copy_only:
         return Status.OK
 

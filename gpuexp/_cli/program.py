@@ -9,7 +9,7 @@ from importlib.metadata import version
 
 from .._errors import Error
 from . import diff, info, lab, report, run
-from .status import Status
+from .terminal import Status
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -7,7 +7,7 @@ from .._errors import ArgumentError
 from .._measure import export, presentation
 from .._measure.files import check_path
 from .._measure.results import Results
-from .status import Status
+from .terminal import Status, say
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,7 +29,7 @@ def execute(arguments: argparse.Namespace) -> Status:
     out = check_path(f"{name}.html" if arguments.out is None else arguments.out)
     # A counter is no time, so the table shows its own.
     metric = None if arguments.kind == "counters" else arguments.metric
-    print(wording.as_text(presentation.view(results._runs, metric)), end="\n\n", flush=True)
+    say(wording.as_text(presentation.view(results._runs, metric)), "")
     if out.suffix and not out.is_dir():
         options = {} if arguments.metric is None else {"metric": arguments.metric}
         results.export(out, arguments.kind, **options)
@@ -39,5 +39,5 @@ def execute(arguments: argparse.Namespace) -> Status:
     else:
         written = export.export_folder(results._runs, out, name, metric)
     for path in written:
-        print(f"Wrote {path}")
+        say(f"Wrote {path}")
     return Status.OK

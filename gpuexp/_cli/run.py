@@ -17,7 +17,7 @@ from .._measure.results import Results
 from .._measure.sweep import sweep
 from .._scene.scene import Scene
 from . import experiments, parsing
-from .status import Status
+from .terminal import Status, say
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -81,9 +81,9 @@ def execute(arguments: argparse.Namespace) -> Status:
     check_writable(file)
 
     results = measure()
-    print(results, end="\n\n", flush=True)
+    say(results, "")
     results.save(file, image_width=arguments.image_width)
-    print(f"Wrote {file}", flush=True)
+    say(f"Wrote {file}")
     omissions = results.meta.get("omissions", [])
     if any(
         text.startswith(INTERRUPTED) for text in (*results.meta.get("warnings", []), *omissions)
@@ -91,7 +91,7 @@ def execute(arguments: argparse.Namespace) -> Status:
         return Status.INTERRUPTED
     if not alone:
         for path in export.export_folder(results._runs, out, experiment.name, None):
-            print(f"Wrote {path}")
+            say(f"Wrote {path}")
     return Status.ERROR if omissions else Status.OK
 
 
@@ -110,7 +110,7 @@ def _measurement(
     scale = experiment.software if adapter_info().software else experiment.hardware
     fixed = {name: value for name, value in scale.parameters.items() if name not in over} | settings
     make_scene = functools.partial(experiment.make_scene, **fixed)
-    options = {
+    options: dict[str, Any] = {
         "size": size or scale.size,
         "metric": arguments.metric or experiment.metric,
         "progress": sys.stderr.isatty(),
@@ -122,6 +122,7 @@ def _measurement(
     def named_scene(**point: Any) -> Scene:
         """Its name holds its settings, so that `gpuexp diff` tells one workload from another."""
         scene = make_scene(**point)
+        scene.shadow_size = scale.shadow_size or scene.shadow_size
         if fixed:
             scene.name += f"({', '.join(f'{name}={fixed[name]!r}' for name in sorted(fixed))})"
         return scene

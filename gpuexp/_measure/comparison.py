@@ -159,7 +159,7 @@ class Comparison:
             self._renderers[arm] = renderer
             renderer.draw(times[0])
             pass_names += [row["pass_name"] for row in renderer.passes]
-            batches = renderer.frame.batches.to_dict("records")
+            batches: list[Any] = renderer.frame.batches.to_dict("records")
             self._batches += [
                 {"arm": arm, **row, "reason": provenance.as_line(row["reason"])} for row in batches
             ]

@@ -15,6 +15,7 @@ from .run import Run
 
 _TABLES = ("summary", "frames", "passes", "batches")
 EXTENSIONS = (".png", ".svg", ".pdf", ".csv", ".json", ".html")
+_ROUNDING_FLIP = 0.002  # Differences up to this are no trade-off worth a chart.
 
 Tables = Callable[[str, str], pd.DataFrame]  # By the table's name and the metric.
 
@@ -66,8 +67,7 @@ def _charts(runs: Sequence[Run], metric: str | None) -> dict[str, bytes]:
     if view.passes["gpu_ms"].notna().any():
         wanted["passes"] = {}
     wanted |= {"distribution": {"metric": metric}, "timeline": {}, "counters": {}}
-    # Differences of rounding alone are no trade-off.
-    lossy = bool((view.rows["flip"] > 1e-4).any())
+    lossy = bool((view.rows["flip"] > _ROUNDING_FLIP).any())
     if lossy:
         wanted["tradeoff"] = {"metric": metric}
     if any(run.pictures for run in runs):

@@ -36,10 +36,12 @@ def check_metric(runs: Sequence[Run], metric: str | None) -> str:
 
 def view(runs: Sequence[Run], metric: str | None = None) -> View:
     metric = check_metric(runs, metric)
-    rows = pd.concat(
-        [run.summary(metric).reset_index().assign(run=index) for index, run in enumerate(runs)],
-        ignore_index=True,
-    )
+
+    def summaries(name: str) -> pd.DataFrame:
+        tables = [run.summary(name).reset_index().assign(run=at) for at, run in enumerate(runs)]
+        return pd.concat(tables, ignore_index=True)
+
+    rows = summaries(metric)
 
     def by_row(tables: list[pd.DataFrame]) -> pd.DataFrame:
         numbered = []
@@ -53,6 +55,7 @@ def view(runs: Sequence[Run], metric: str | None = None) -> View:
         metric,
         [run.meta for run in runs],
         rows,
+        rows if metric == "wall_ms" else summaries("wall_ms"),
         by_row([run.samples(metric) for run in runs]),
         by_row([run.frames for run in runs]),
         by_row([run.passes for run in runs]),

@@ -29,7 +29,7 @@ def environment() -> dict[str, Any]:
         "software": adapter.software,
         "timestamps": adapter.timestamps,
         "timestamp_note": adapter.timestamp_note,
-        "platform": platform.platform(),
+        "platform": f"{platform.system()} {platform.machine()}",
         "versions": dict(versions()),
     }
 

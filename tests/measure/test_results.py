@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -81,6 +82,13 @@ def test_a_parameter_never_hides_a_column():
     results = gx.Results([make_run({"a": 1}, point={"draws": count}) for count in (7, 8)])
     assert set(results.frames["draws"]) == {100}
     assert set(results.frames["scene_draws"]) == {7, 8}
+
+
+def test_the_gain_of_a_pass_is_shown_beside_that_of_the_frame():
+    run = make_run({"a": 10, "b": 8}, noise=0, metric="gbuffer")
+    run.passes.loc[run.passes["arm"] == "b", "gpu_ms"] /= 4
+    line = next(line for line in repr(gx.Results([run])).splitlines() if line.startswith("b "))
+    assert re.search(r"5\.00. .* faster +1\.25. faster", line)
 
 
 def test_each_arm_gets_a_sentence():

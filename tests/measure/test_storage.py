@@ -51,6 +51,17 @@ def test_what_is_saved_comes_back(tmp_path, sweep):
     np.testing.assert_equal(loaded.images, results.images)
 
 
+def test_version_1_is_still_read():
+    results = gx.Results.load(VERSION_1)
+    assert results.meta["adapter"].startswith("llvmpipe") and results.meta["software"]
+    assert results.meta["arms"]["coarse"]["techniques"][0]["settings"]["rate"] == "4x4"
+    row = results.select(objects=40).summary("gbuffer").loc["batched"]
+    assert (row["median_ms"], row["trials"]) == (pytest.approx(2.3506, abs=1e-4), 3)
+    assert "emulated" in repr(results) and len(results.batches) == 6
+    assert results.images["coarse"].shape == (27, 48, 4)
+    assert results.plot("images", crop="auto").axes[0].images[0].get_array().shape == (27, 48, 3)
+
+
 def test_other_programs_can_read_it(saved):
     with zipfile.ZipFile(saved) as archive:
         meta = json.loads(archive.read("meta.json"))

@@ -1,0 +1,191 @@
+import os
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+from PIL import Image
+
+import gpuexp as gx
+from gpuexp._cli import experiments, info, lab, main, parsing
+from gpuexp._gpu.device import adapter_info
+from tests.fixtures.synthetic import EMULATED, make_results, make_sweep
+from tests.support import ROOT
+
+TINY = ["--size", "48x32", "--trials", "2"]
+
+
+@pytest.fixture
+def gpuexp(tmp_path, monkeypatch, capsys):
+    """Runs a command in an empty folder; gives its status, and its output on one line."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*words):
+        status = main([str(word) for word in words])
+        return status, " ".join("".join(capsys.readouterr()).split())
+
+    return run
+
+
+@pytest.fixture
+def triangle(tmp_path):
+    path = tmp_path / "my model.obj"
+    path.write_text("v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n")
+    return path
+
+
+def test_info_fails_when_timestamps_disagree(gpuexp, monkeypatch):
+    for agrees, expected in ((True, 0), (False, 1)):
+        table = pd.DataFrame(
+            [{"pass_name": "compute", "gpu_ms": 0.1, "wall_ms": 33, "agrees": agrees}]
+        )
+        monkeypatch.setattr(info, "timestamp_selftest", table.copy)
+        status, said = gpuexp("info")
+        assert status == expected and f"Using {adapter_info().name}" in said
+        assert f"compute 0.100 33.0 {'yes' if agrees else 'NO'}" in said
+
+
+def test_run_writes_results_report_and_charts(gpuexp, tmp_path):
+    words = ["run", "batching", "--set", "objects=30", "--arm", "=Bundles()", "--out", "a/b"]
+    assert gpuexp(*words) == (
+        2,
+        "gpuexp: error: an arm's name must be a string that is not blank; got ''",
+    )
+    words[5] = "fast=Batching()"
+    status, said = gpuexp(*words, *TINY)
+    assert status == 0 and "95% interval" in said and "The picture is identical" in said
+    results = gx.Results.load(tmp_path / "a/b/batching.gpuexp")
+    draws = results.frames.groupby("arm")["draws"].max()
+    assert draws["fast"] < draws["baseline"] <= 60
+    assert "objects=30" in results.meta["scene"]
+    assert "objects=30" in (tmp_path / "a/b/batching.html").read_text(encoding="utf-8")
+    assert Image.open(tmp_path / "a/b/batching-speedup.png").width > 1000
+
+
+def test_run_sweeps_a_model_into_one_small_file(gpuexp, tmp_path, triangle):
+    sweep = ["run", triangle, "--over", "size=16x8,64x32", "--trials", "1", "--checkpoint", "cp"]
+    assert gpuexp(*sweep, "--out", "only.gpuexp", "--image-width", 32)[0] == 0
+    assert {path.name for path in tmp_path.iterdir()} == {"only.gpuexp", "cp", triangle.name}
+    results = gx.Results.load("only.gpuexp")
+    assert list(results.summary().loc["batched", "size"]) == ["16x8", "64x32"]
+    assert results.images["batched"].shape == (16, 32, 4)
+    status, said = gpuexp(*sweep, "--set", "bloom=0.5")
+    assert status == 2 and "checkpoint of a sweep that differs" in said
+
+
+@pytest.mark.parametrize("name", experiments.built_in())
+def test_every_experiment_fits_its_scene_and_techniques(name):
+    experiment = experiments.built_in()[name]
+    assert len(parsing.parse_arms(experiment.arms)) > 2
+    assert experiment.software.parameters.keys() == experiment.hardware.parameters.keys()
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["run", "batchin"], "neither a model file nor an experiment: batching, shading-rate"),
+        (["run", "absent.glb"], "absent.glb"),
+        (["run", "batching", "--size", "big"], "WIDTHxHEIGHT"),
+        (["run", "batching", "--set", "object=5"], "It takes objects, materials"),
+        (["run", "batching", "--set", "objects=many"], "objects must be a whole number"),
+        (["run", "batching", "--over", "object=5"], "It takes objects, materials"),
+        (["run", "batching", "--out", "report.html"], "a folder or a .gpuexp file"),
+        (["run", "batching", "--checkpoint", "file"], "needs --over"),
+        (["report", "absent.gpuexp"], "cannot read absent.gpuexp"),
+        (["diff", "a", "b", "--margin", "10"], "0.1 is 10%"),
+    ],
+)
+def test_mistakes_get_one_line_and_status_2(gpuexp, words, message):
+    status, said = gpuexp(*words)
+    assert status == 2 and said.startswith("gpuexp: error: ") and message in said
+
+
+def test_report_needs_no_gpu_no_jupyter_no_unicode_and_no_reader(tmp_path):
+    script = (
+        "import runpy, sys; sys.modules.update(IPython=None, ipywidgets=None, jupyter_rfb=None)\n"
+        "import gpuexp, wgpu; wgpu.gpu = None\n"
+        "assert 'matplotlib' not in sys.modules\n"
+        "runpy.run_module('gpuexp')"
+    )
+    words = ["report", ROOT / "tests/fixtures/version1.gpuexp", "--out", tmp_path / "table.csv"]
+    reader, writer = os.pipe()
+    os.close(reader)  # As when `head` has seen enough.
+    done = subprocess.run(
+        [sys.executable, "-c", script, *words],
+        env=os.environ | {"PYTHONIOENCODING": "ascii"},
+        stdout=writer,
+        stderr=subprocess.PIPE,
+        text=True,
+        check=False,
+    )
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert pd.read_csv(tmp_path / "table.csv").loc[0, "verdict"] == "same"
+
+
+@pytest.mark.parametrize(
+    ("costs", "options", "expected", "words"),
+    [
+        ({"a": 10, "b": 5}, [], 0, "No regression"),
+        ({"a": 10, "b": 2}, [], 0, "faster"),
+        ({"a": 10, "b": 5.3}, [], 0, "No regression"),
+        ({"a": 10, "b": 5.3}, ["--margin", 0.02], 1, "margin of 2%: b *."),
+        ({"a": 10, "b": 6}, ["--metric", "gbuffer"], 1, "margin of 10%: b *."),
+        ({"a": 20, "b": 10}, [], 1, "margin of 10%: a, b *."),
+        ({"a": 20, "b": 10}, ["--relative"], 0, "No regression"),
+        ({"a": 5, "b": 5}, ["--relative"], 1, "margin of 10%: b *."),
+        ({"a": 10, "b": 5, "c": 99}, [], 0, "Only the new results have c."),
+    ],
+)
+def test_diff(gpuexp, costs, options, expected, words):
+    make_results({"a": 10, "b": 5}, blocks={"b": 2}, noise=0.002).save("old")
+    make_results(costs, blocks={"b": 2}, noise=0.002, seed=1, trials=9).save("new")
+    status, said = gpuexp("diff", "old", "new", *options)
+    assert status == expected and words in said
+    assert "weaker evidence than interleaved" in said and EMULATED in said
+
+
+@pytest.mark.parametrize(
+    ("costs", "meta", "message"),
+    [
+        ({"a": 1}, {"adapter": "Other"}, "differ in adapter (Made-up GPU and Other)"),
+        ({"a": 1}, {"size": (32, 32)}, "differ in size"),
+        ({"z": 1}, {}, "nothing to compare"),
+    ],
+)
+def test_diff_never_passes_what_it_cannot_compare(gpuexp, costs, meta, message):
+    make_results({"a": 1}).save("old")
+    make_results(costs, **meta).save("new")
+    status, said = gpuexp("diff", "old", "new")
+    assert status == 2 and message in said
+
+
+def test_diff_matches_the_points_of_sweeps(gpuexp):
+    make_sweep((100, 1000)).save("old")
+    make_sweep((10_000, 1000), driver="2.0").save("new")
+    status, said = gpuexp("diff", "old", "new")
+    assert status == 0 and "batched (objects=1000) 2.40 2.40" in said
+    assert "Only the old results have rings, objects=100 " in said
+    assert "driver went from 1.0 to 2.0" in said
+
+
+@pytest.fixture
+def shipped(tmp_path, monkeypatch):
+    for name in ("notebooks/a.ipynb", "notebooks/.ipynb_checkpoints/a.ipynb", "data/b.gpuexp"):
+        (path := tmp_path / "shipped" / name).parent.mkdir(parents=True, exist_ok=True)
+        path.write_text("shipped")
+    monkeypatch.setattr(lab, "_SOURCE", tmp_path / "shipped")
+
+
+def test_lab_overwrites_nothing(gpuexp, tmp_path, shipped):
+    (mine := tmp_path / "gpuexp-lab/notebooks/a.ipynb").parent.mkdir(parents=True)
+    mine.write_text("mine")
+    assert gpuexp("lab", "--copy-only")[0] == 0
+    files = {path.name: path.read_text() for path in tmp_path.glob("gpuexp-lab/*/*")}
+    assert files == {"a.ipynb": "mine", "b.gpuexp": "shipped"}
+
+
+def test_lab_says_how_to_get_jupyterlab(gpuexp, monkeypatch, shipped):
+    monkeypatch.setitem(sys.modules, "jupyterlab.labapp", None)
+    status, said = gpuexp("lab")
+    assert status == 2 and 'pip install "gpuexp[notebook]"' in said
