@@ -61,6 +61,7 @@ class Shot:
         return {
             "SHADOWS": bool(self.world.shadow_culls),
             "ENVIRONMENT": self.environment is not None,
+            "ENCODED_ENVIRONMENT": _is_encoded(self.environment),
             "PBR": Family.PBR in families,
             "PHONG": Family.PHONG in families,
         }
@@ -90,11 +91,13 @@ class Shot:
         task = pixel_task(f"{self.prefix}lighting", PixelShader.LIGHTING, color, bindings)
         backdrop = Backdrop.IMAGE if image else Backdrop.SKYBOX if cube else Backdrop.GRADIENT
         families = {each.family for each in self.world.meshes.materials if each.deferred}
-        return replace(
-            task,
-            program=task.program.having(BACKDROP=backdrop.value, **self._features(families)),
-            shader=None if self.prefix else task.shader,  # a cube's face has no rate or scale
+        program = task.program.having(
+            BACKDROP=backdrop.value,
+            ENCODED_BACKDROP=_is_encoded(background.picture),
+            **self._features(families),
         )
+        # A cube's face has no rate or scale.
+        return replace(task, program=program, shader=None if self.prefix else task.shader)
 
     def _forward(self, view: str, color: Write, depth: Target, draws: DrawTable) -> RenderTask:
         bindings = mesh_bindings(self.world.meshes, view) | light_bindings(view)
@@ -103,3 +106,8 @@ class Shot:
         attachments = color, onto(depth) if writes else Read(depth.name)
         name = f"{self.prefix}forward"
         return RenderTask(name, attachments, draws, bindings, view, back_to_front=True)
+
+
+def _is_encoded(picture: Binding | None) -> bool:
+    image = picture.layers[0] if isinstance(picture, ImageArray) else picture
+    return isinstance(image, Image) and image.encoded

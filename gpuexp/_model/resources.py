@@ -38,11 +38,15 @@ class Data:
 
 @dataclass(frozen=True, eq=False)
 class Image:
-    """A texture, from height x width x channels pixels of the format's own element type."""
+    """A texture, from height x width x channels pixels of the format's own element type.
+
+    An `encoded` one holds sRGB values that are filtered as they are and then decoded, as in pygfx.
+    """
 
     pixels: NDArray[Any]
     format: Format
     mipmapped: bool = False
+    encoded: bool = False
 
     @property
     def size(self) -> Size:

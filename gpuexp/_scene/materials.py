@@ -23,6 +23,10 @@ _MAP_NAMES = {
     Model.PHONG: _LIT_MAPS | {MapKind.ROUGHNESS: "specular_map"},
     Model.PBR: _LIT_MAPS | {MapKind.ROUGHNESS: "roughness_map", MapKind.METALNESS: "metalness_map"},
 }
+_ENCODED_FLAGS = {
+    MapKind.BASE: MaterialFlag.ENCODED_BASE.value,
+    MapKind.EMISSIVE: MaterialFlag.ENCODED_EMISSIVE.value,
+}
 _BLENDS = {"add": Blend.ADD, "subtract": Blend.SUBTRACT, "multiply": Blend.MULTIPLY}
 _CULLS = {"front": Cull.BACK, "back": Cull.FRONT, "both": Cull.NONE}
 _LEFT_OUT = {
@@ -98,8 +102,7 @@ class MaterialReader:
             texture_map = getattr(source, name, None)
             if texture_map is None or (kind is MapKind.BASE and not with_base):
                 continue
-            is_color = kind in (MapKind.BASE, MapKind.EMISSIVE)
-            image = self._textures.image(texture_map.texture, is_color=is_color)
+            image = self._textures.image(texture_map.texture, is_color=kind in _ENCODED_FLAGS)
             if image is None:
                 continue
             if texture_map.uv_channel not in channels:
@@ -112,6 +115,8 @@ class MaterialReader:
                 low, high = source.maprange
                 rows = np.array([[1, 0, -low], [0, 0, 0]]) / (high - low or 1)
             record["maps"][kind] = rows[0], channels.index(texture_map.uv_channel), rows[1], 0
+            if image.encoded:
+                record["flags"] |= _ENCODED_FLAGS[kind]
             maps.append(Map(kind, image, read_sampler(texture_map)))
         return tuple(maps), tuple(channels)
 

@@ -48,8 +48,8 @@ class TextureReader:
         if texture.data is None or depth != count or (count == 6 and width != height):
             self._notes.append("3D textures, arrays and textures with no data are left out")
             return ()
-        srgb = texture.colorspace == "tex-srgb" or (is_color and texture.colorspace == "srgb")
-        key = id(texture.data), texture.size, srgb, bool(texture.generate_mipmaps)
+        srgb, encoded = texture.colorspace == "tex-srgb", is_color and texture.colorspace == "srgb"
+        key = id(texture.data), texture.size, srgb, encoded, bool(texture.generate_mipmaps)
         if key not in self._read:
             self._check_limits(width, height, depth)
             faces = np.asarray(texture.data).reshape(depth, height, width, -1)
@@ -64,17 +64,18 @@ class TextureReader:
             raise LimitError(f"the textures pass the limit of {MAX_TEXTURE_BYTES >> 30} GiB")
 
 
-def _image(pixels: NDArray[Any], srgb: bool, mipmapped: bool) -> Image:
+def _image(pixels: NDArray[Any], srgb: bool, encoded: bool, mipmapped: bool) -> Image:
     def convert() -> Image:
         if pixels.dtype == np.uint8:
-            return Image(_rgba(pixels, 255), Format.RGBA8_SRGB if srgb else Format.RGBA8, mipmapped)
+            format = Format.RGBA8_SRGB if srgb else Format.RGBA8
+            return Image(_rgba(pixels, 255), format, mipmapped, encoded)
         full_scale = np.iinfo(pixels.dtype).max if pixels.dtype.kind in "iu" else 1
-        light = _rgba(np.nan_to_num(pixels.astype(np.float32) / full_scale), 1)
+        values = _rgba(np.nan_to_num(pixels.astype(np.float32) / full_scale), 1)
         if srgb:
-            light[..., :3] = to_linear(light[..., :3].clip(0, 90))
-        return Image(light.clip(-6e4, 6e4).astype(np.float16), Format.RGBA16F, mipmapped)
+            values[..., :3] = to_linear(values[..., :3].clip(0, 90))
+        return Image(values.clip(-6e4, 6e4).astype(np.float16), Format.RGBA16F, mipmapped, encoded)
 
-    return interned(("image", digest(pixels), srgb, mipmapped), convert)
+    return interned(("image", digest(pixels), srgb, encoded, mipmapped), convert)
 
 
 def _rgba(values: NDArray[Any], opaque: int) -> NDArray[Any]:

@@ -35,6 +35,8 @@ class MaterialFlag(IntFlag):
     KEEP_BELOW_CUTOFF = 2
     SHOW_NORMALS = 4
     IGNORE_ALPHA = 8
+    ENCODED_BASE = 16
+    ENCODED_EMISSIVE = 32
 
 
 class LightKind(IntEnum):

@@ -1,6 +1,9 @@
 // Light from the environment cube, whose mip levels stand in for a prefiltered map.
+#import color
 #import light/brdf
 #import read/sampler
+
+override ENCODED_ENVIRONMENT: bool = false;
 
 @group(0) var environment: texture_cube<f32>;
 
@@ -9,8 +12,9 @@ fn environment_toward(direction: vec3f, roughness: f32) -> vec3f {
     let spread = PI * roughness * roughness / (1.0 + roughness);
     let level = clamp(levels + log2(max(spread, 1e-6)), 0.0, levels);
     // Cube maps are left-handed.
-    return textureSampleLevel(
+    let texel = textureSampleLevel(
         environment, linear_sampler, direction * vec3f(-1.0, 1.0, 1.0), level).rgb;
+    return select(texel, srgb_to_linear(texel), ENCODED_ENVIRONMENT);
 }
 
 // Karis's fit of the split-sum table: a scale for head-on reflectance, and one for grazing.

@@ -3,6 +3,7 @@
 #import struct/Material
 #import enum/MapKind
 #import enum/MaterialFlag
+#import color
 #import maps
 
 override MAPS: u32 = 0;
@@ -40,13 +41,22 @@ fn map_value(m: u32, kind: u32, uv: vec2f) -> vec4f {
     return select(sample_map(kind, m, uv, layer), vec4f(1.0), layer < 0.0);
 }
 
+fn map_color(m: u32, kind: u32, uv: vec2f, encoded_flag: u32) -> vec4f {
+    let value = map_value(m, kind, uv);
+    if !uses_map(kind) {
+        return value;
+    }
+    return vec4f(select(value.rgb, srgb_to_linear(value.rgb), has_flag(m, encoded_flag)), value.a);
+}
+
 // `color_uvs` are those of the base and the emissive map.
 fn base_color(m: u32, color_uvs: vec4f, tint: vec4f) -> vec4f {
-    return tint * map_value(m, MAP_KIND_BASE, color_uvs.xy);
+    return tint * map_color(m, MAP_KIND_BASE, color_uvs.xy, MATERIAL_FLAG_ENCODED_BASE);
 }
 
 fn emitted(m: u32, color_uvs: vec4f) -> vec3f {
-    return materials[m].emissive * map_value(m, MAP_KIND_EMISSIVE, color_uvs.zw).rgb;
+    let map = map_color(m, MAP_KIND_EMISSIVE, color_uvs.zw, MATERIAL_FLAG_ENCODED_EMISSIVE);
+    return materials[m].emissive * map.rgb;
 }
 
 fn is_cut_out(m: u32, alpha: f32) -> bool {

@@ -5,6 +5,7 @@
 #import read/gbuffer
 
 override BACKDROP: u32 = 0;
+override ENCODED_BACKDROP: bool = false;
 
 @group(0) var emissive_texture: texture_2d<f32>;
 @group(0) var backdrop_image: texture_2d<f32>;
@@ -15,7 +16,7 @@ override BACKDROP: u32 = 0;
 fn backdrop(uv: vec2f) -> vec4f {
     let corners = surroundings.corners;
     let tint = mix(mix(corners[2], corners[3], uv.x), mix(corners[0], corners[1], uv.x), uv.y);
-    var color = vec4f(srgb_to_linear(tint.rgb), tint.a);
+    var color = tint;
     if BACKDROP == BACKDROP_IMAGE {
         color *= textureSampleLevel(backdrop_image, backdrop_sampler, vec2f(uv.x, 1.0 - uv.y), 0.0);
     } else if BACKDROP == BACKDROP_SKYBOX {
@@ -23,7 +24,8 @@ fn backdrop(uv: vec2f) -> vec4f {
         let direction = ray * vec3f(-1.0, 1.0, 1.0);
         color *= textureSampleLevel(backdrop_cube, backdrop_sampler, direction, 0.0);
     }
-    return vec4f(color.rgb * color.a, color.a);
+    let is_srgb = BACKDROP == BACKDROP_GRADIENT || ENCODED_BACKDROP;
+    return vec4f(select(color.rgb, srgb_to_linear(color.rgb), is_srgb), 1.0) * color.a;
 }
 
 fn shade(pixel: Pixel) -> vec4f {

@@ -1,0 +1,47 @@
+"""pygfx's own renderer, as an independent reference."""
+
+import flip_evaluator
+import numpy as np
+import pygfx as gfx
+from rendercanvas.offscreen import RenderCanvas
+
+
+class Pygfx:
+    """Like for like: by default pygfx would draw at twice the size, and anti-alias."""
+
+    def __init__(self, scene, size):
+        self.scene = scene
+        self.canvas = RenderCanvas(size=size, pixel_ratio=1)
+        self.renderer = gfx.WgpuRenderer(self.canvas, pixel_ratio=1, ppaa="none")
+
+    def draw(self, time=0.0):
+        """Waits for the frame, but does not present it or read it back."""
+        if self.scene.animate:
+            self.scene.animate(time)
+        self.renderer.render(self.scene.root, self.scene.camera, flush=False, clear=True)
+        self.renderer.device._poll_wait()
+
+    def image(self, time=0.0):
+        if self.scene.animate:
+            self.scene.animate(time)
+        self.scene.root.traverse(_update_skeleton)
+        self.canvas.request_draw(lambda: self.renderer.render(self.scene.root, self.scene.camera))
+        return np.array(self.canvas.draw())
+
+
+def _update_skeleton(node):
+    if isinstance(node, gfx.SkinnedMesh) and node.skeleton:
+        node.skeleton.update()
+
+
+def pygfx_image(scene, size, time=0.0):
+    return Pygfx(scene, size).image(time)
+
+
+def covered_flip(reference, image):
+    """The mean FLIP over the pixels that either picture covers."""
+    pair = (each[..., :3].astype(np.float32) / 255 for each in (reference, image))
+    errors = flip_evaluator.evaluate(*pair, "LDR", applyMagma=False)[0].squeeze()
+    covered = (reference[..., 3] > 0) | (image[..., 3] > 0)
+    assert covered.mean() > 0.01, "there is next to nothing to compare"
+    return float(errors[covered].mean())
