@@ -1,4 +1,4 @@
-"""A renderer for a live view: frames are built on the backend's thread, so a rebuild never stalls it.
+"""A renderer for a live view: its frames are built on the backend's thread, and never stall it.
 
 That thread touches neither the scene nor the GPU. It gets a `Request`, which nothing changes, and
 publishes what it has built through a queue.

@@ -39,6 +39,7 @@ class Canvas(RemoteFrameBuffer):  # type: ignore[misc]
             lambda _: on_event({"type": "ready"}), ["_frame_feedback", "_has_visible_views"]
         )
         self.sent = self._written_off = 0
+        self._sent_at = 0.0
 
     @property
     def visible(self) -> bool:
@@ -49,13 +50,17 @@ class Canvas(RemoteFrameBuffer):  # type: ignore[misc]
         taken = max(self._frame_feedback.get("index", 0), self._written_off)
         return self.visible and self.sent - taken < _MOST_IN_FLIGHT
 
+    @property
+    def quiet_seconds(self) -> float:
+        return time.time() - self._sent_at
+
     def forget_frames(self) -> None:
         """A page that was reloaded never confirms what was on its way."""
         self._written_off = self.sent
 
     def push(self, mimetype: str, data: bytes) -> None:
-        self.sent += 1
-        header = {"mimetype": mimetype, "index": self.sent, "timestamp": time.time()}
+        self.sent, self._sent_at = self.sent + 1, time.time()
+        header = {"mimetype": mimetype, "index": self.sent, "timestamp": self._sent_at}
         self.send({"type": "framebufferdata", **header}, [data])
 
     def close(self) -> None:

@@ -1,18 +1,21 @@
 """The techniques and the views that suit a scene."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from .._model.frame import Technique
+from .._model.resources import Size
 from .._scene.scene import Scene
 from .._techniques import debug_views
 from .._techniques.batching import Batching
 from .._techniques.bundles import Bundles
 from .._techniques.debug_views import Legend
 from .._techniques.shading_rate.technique import ShadingRate
+from .._techniques.task_atlas import TaskAtlas
 from .._techniques.uniform_dedup import UniformDedup
+from .screen import as_text
 
-PICTURE = "picture"
+PICTURE, RATES, ATLAS = "picture", "shading rates", "atlas layers"
 
 _OF_MESHES: dict[str, debug_views.DebugView] = {
     "draw calls": debug_views.DrawCalls(),
@@ -25,13 +28,41 @@ _OF_MESHES: dict[str, debug_views.DebugView] = {
     "occlusion": debug_views.OCCLUSION,
     "motion": debug_views.MOTION,
 }
-# These techniques draw their own view, with its legend, when their `debug` field is set.
-_OF_TECHNIQUES: dict[str, type] = {"shading rates": ShadingRate}
+_SHOWN_BY: dict[str, type] = {RATES: ShadingRate, ATLAS: TaskAtlas}
+
+
+@dataclass(frozen=True)
+class View:
+    name: str = PICTURE
+    layer: int = 0  # of the atlas
+
+    def drawn_by(self, techniques: tuple[Technique, ...]) -> tuple[Technique, ...] | None:
+        """The techniques that draw it, or None if there is only the picture to show."""
+        if self.name in _OF_MESHES:
+            return (*techniques, _OF_MESHES[self.name])
+        if not (owners := _owners(self.name, techniques)):
+            return None
+        owner = techniques[last := owners[-1]]
+        if isinstance(owner, ShadingRate):  # it draws its own view, with a legend
+            return (*techniques[:last], replace(owner, debug=True), *techniques[last + 1 :])
+        return (*techniques, debug_views.AtlasLayer(self.layer))
+
+    def legend(self, techniques: tuple[Technique, ...], layers: Sequence[Size]) -> Legend:
+        """`layers` has the size of each of the frame's atlas layers."""
+        if self.name in _SHOWN_BY and not _owners(self.name, techniques):
+            return (("", f"Switch {_SHOWN_BY[self.name].__name__} on to see the {self.name}"),)
+        if self.name == ATLAS and not layers:
+            return (("", "This frame has no offscreen tasks, and so no atlas"),)
+        if self.name == ATLAS:
+            size = as_text(layers[min(self.layer, len(layers) - 1)])
+            return (*debug_views.AtlasLayer().legend, ("", f"in a layer of {size}"))
+        return _OF_MESHES[self.name].legend if self.name in _OF_MESHES else ()
 
 
 def techniques_for(scene: Scene) -> list[Technique]:
     suited: list[tuple[Technique, object]] = [
         (Batching(), scene._world),
+        (TaskAtlas(), scene._cards),
         (Bundles(), True),
         (UniformDedup(), True),
         (ShadingRate("motion" if scene.animate else "content"), scene._world and scene.fog),
@@ -40,31 +71,12 @@ def techniques_for(scene: Scene) -> list[Technique]:
 
 
 def views_for(scene: Scene, techniques: Sequence[Technique]) -> list[str]:
-    own = [view for view in _OF_TECHNIQUES if _owners(view, techniques)]
+    own = [view for view in _SHOWN_BY if _owners(view, techniques)]
     return [PICTURE, *own, *(_OF_MESHES if scene._world else ())]
-
-
-def showing(view: str, techniques: tuple[Technique, ...]) -> tuple[Technique, ...] | None:
-    """The techniques that draw a debug view, or None if there is only the picture to show."""
-    if view in _OF_MESHES:
-        return (*techniques, _OF_MESHES[view])
-    if not (owners := _owners(view, techniques)):
-        return None
-    last = owners[-1]
-    shown = replace(techniques[last], debug=True)  # type: ignore[type-var]
-    return (*techniques[:last], shown, *techniques[last + 1 :])
-
-
-def legend_of(view: str, techniques: tuple[Technique, ...]) -> Legend:
-    if view in _OF_TECHNIQUES and not _owners(view, techniques):
-        return (("", f"Switch {_OF_TECHNIQUES[view].__name__} on to see the {view}"),)
-    return _OF_MESHES[view].legend if view in _OF_MESHES else ()
 
 
 def matters(technique: object, field: str) -> bool:
     """False for a field that has no effect as the others are set, or that a view stands for."""
-    if field == "debug" and isinstance(technique, tuple(_OF_TECHNIQUES.values())):
-        return False
     if isinstance(technique, ShadingRate):
         needs = {
             "threshold": "motion",
@@ -73,7 +85,7 @@ def matters(technique: object, field: str) -> bool:
             "centre": "foveated",
             "radius": "foveated",
         }
-        return needs.get(field, technique.rate) == technique.rate
+        return field != "debug" and needs.get(field, technique.rate) == technique.rate
     if isinstance(technique, Batching) and field == "slots":
         return technique.mode == "slots"
     return True
@@ -85,5 +97,5 @@ def cleared_by(technique: object, field: str) -> dict[str, None]:
 
 
 def _owners(view: str, techniques: Sequence[Technique]) -> list[int]:
-    kind = _OF_TECHNIQUES.get(view, ())
+    kind = _SHOWN_BY.get(view, ())
     return [index for index, each in enumerate(techniques) if isinstance(each, kind)]

@@ -19,6 +19,7 @@ class CodeBox(anywidget.AnyWidget):  # type: ignore[misc]
 class Panel:
     def __init__(self, canvas: Canvas) -> None:
         self.view = _named("view", widgets.Dropdown(tooltip="What to show"))
+        self.layer = _named("layer", widgets.IntSlider(description="layer", max=0))
         self.mode = _named(
             "mode",
             widgets.ToggleButtons(
@@ -63,7 +64,7 @@ class Panel:
         picture = _box("picture", _named("canvas", canvas), self.overlay)
         self.root = _box(
             "viewport",
-            _box("toolbar", self.view, self.mode, self.reset, self.python, self.measure),
+            _box("toolbar", self.view, self.layer, self.mode, self.reset, self.python, self.measure),
             self.measuring,
             _box(
                 "body",
@@ -74,7 +75,7 @@ class Panel:
             self.code,
             self.results,
         )
-        for hidden in (self.measuring, self.code, self.reset):
+        for hidden in (self.measuring, self.code, self.reset, self.layer):
             show(hidden, False)
 
     def set_measuring(self, measuring: bool) -> None:

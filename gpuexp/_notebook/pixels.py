@@ -32,7 +32,7 @@ def as_png(pixels: Pixels, *, widest: int | None = None) -> bytes:
 def errors(first: Pixels, second: Pixels) -> Pixels:
     """Each pixel's largest difference in any channel."""
     apart = PIL.ImageChops.difference(PIL.Image.fromarray(first), PIL.Image.fromarray(second))
-    return np.maximum.reduce([np.asarray(band) for band in apart.split()])
+    return np.asarray(functools.reduce(PIL.ImageChops.lighter, apart.split()))
 
 
 def heat_map(levels: Pixels) -> Pixels:

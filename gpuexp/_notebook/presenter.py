@@ -4,6 +4,7 @@ A picture in motion goes as JPEG. Once it has come to rest it is sent again with
 notebook's still follows it, and then nothing more happens.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from time import perf_counter
@@ -14,7 +15,8 @@ from .._scene.scene import Scene
 from . import pixels, readout
 from .canvas import Canvas
 from .gestures import Gestures
-from .panel import Panel
+from .offers import ATLAS
+from .panel import Panel, show
 from .pixels import Pixels
 from .screen import Screen, draft_divisor
 from .stage import Drawn, Shot, Stage
@@ -51,9 +53,11 @@ class Presenter:
         self._scene: Scene | None = None
         self._stage: Stage | None = None
         self._shown: Drawn | None = None
-        self._due = self._repaint_due = self._moving = self._busy = False
+        self._due = self._repaint_due = self._busy = False
         self._divisor = 1
-        self._numbers_at = 0.0
+        self._firsts = 0  # frames in a row that were rebuilt
+        self._numbers_at = self._moved_at = -math.inf
+        self._scene_notes: list[str] = []
 
     def show_scene(self, scene: Scene) -> None:
         self.release()
@@ -65,9 +69,15 @@ class Presenter:
 
     def request(self, *, moving: bool = False) -> None:
         """Draw soon. `moving` says that more changes are on their way, so a draft will do."""
-        self._due, self._moving = True, self._moving or moving
+        self._due = True
+        if moving:
+            self._moved_at = perf_counter()
         self._turns.cancel("rest", "still")
         self.resume()
+
+    def animate(self) -> None:
+        """Playing keeps the full size, and so its real times, unless that is a slide show."""
+        self.request(moving=self._divisor > 2)
 
     def repaint(self) -> None:
         """The divider has moved, which needs no drawing."""
@@ -75,7 +85,7 @@ class Presenter:
         self.resume()
 
     def let_go(self) -> None:
-        if self._moving and not self.held:
+        if self.drawn.shot.draft and not self.held:
             self._turns.after("rest", _REST_SECONDS, self._rest)
 
     def resume(self) -> None:
@@ -88,9 +98,10 @@ class Presenter:
             self._turns.after("draw", 0.001, self._draw)  # events that are waiting go first
 
     def greet(self) -> None:
-        """A browser has attached. It gets the picture that there is, without waiting for a draw."""
-        self._canvas.forget_frames()
-        self._canvas.push("image/jpeg", pixels.as_jpeg(self.picture()))
+        """A browser may have attached. It gets the picture that there is, with no draw."""
+        if self._canvas.quiet_seconds > 1:  # or else it is only being resized
+            self._canvas.forget_frames()
+            self._canvas.push("image/jpeg", pixels.as_jpeg(self.picture()))
 
     def hold(self, held: bool) -> None:
         """Nothing is drawn, encoded or sent while any viewport measures."""
@@ -104,10 +115,15 @@ class Presenter:
         if self._stage:
             self._stage.release()
 
+    def close(self) -> None:
+        self.release()
+        self._scene = self._stage = None
+
     def draw_now(self) -> None:
         assert self._stage
         self._accept(self._stage.draw_and_wait(self._wish(self.screen.size)))
         self._shown = self.drawn
+        self._firsts = 0
         self._write(numbers=True)
 
     def picture(self) -> Pixels:
@@ -119,6 +135,14 @@ class Presenter:
 
     def write_messages(self) -> None:
         self._panel.messages.value = readout.messages(list(self.errors.values()), self._notes())
+
+    @property
+    def _dragging(self) -> bool:
+        return self._gestures.holding in ("orbit", "pan")
+
+    @property
+    def _moving(self) -> bool:
+        return self._dragging or perf_counter() - self._moved_at < _REST_SECONDS
 
     def _published(self) -> None:
         if self._busy:
@@ -139,7 +163,7 @@ class Presenter:
         assert self._stage
         drawn = None
         try:
-            if self._moving and self._divisor > 1:
+            if self._divisor > 1 and self._moving:
                 small = self._wish(self.screen.reduced(self._divisor))
                 drawn = self._stage.draw(replace(small, draft=True))
             drawn = drawn or self._stage.draw(self._wish(self.screen.size))
@@ -151,26 +175,28 @@ class Presenter:
             self._shown = drawn
             if not drawn.stale:
                 self._accept(drawn)
-                if drawn.first:
+                if self._firsts == 1:
                     self.request()  # for numbers that do not include setting up
                 self._on_drawn()
         self._write(numbers=perf_counter() - self._numbers_at >= _NUMBERS_SECONDS)
         return bool(drawn)
 
     def _accept(self, drawn: Drawn) -> None:
-        self.drawn = drawn
+        assert self._scene
+        self.drawn, self._scene_notes = drawn, self._scene.notes
+        self._firsts = self._firsts + 1 if drawn.first else 0
         self.errors.pop("draw", None)
-        if not drawn.shot.draft and not drawn.first and not self._moving:
+        if not drawn.shot.draft and self._firsts != 1:
             self._divisor = draft_divisor(drawn.pixel_ms)
 
     def _rest(self) -> None:
         if self._due or self._busy:
             return
-        if self._gestures.holding in ("orbit", "pan") and self.drawn.shot.draft:
-            return  # a full frame now would stall the next movement; letting go asks for one
-        self._moving = False
         if self.drawn.shot.draft:
-            self.request()
+            # With the button still down, a full frame would stall the next movement.
+            if not self._dragging:
+                self._moved_at = -math.inf
+                self.request()
             return
         self._write(numbers=True)
         self._canvas.push("image/png", pixels.as_png(self.picture()))
@@ -182,12 +208,14 @@ class Presenter:
             drawn, self.screen.logical, busy=self._busy, hint=self.hint
         )
         self.write_messages()
-        if numbers and not (drawn.first and self._due and not self._moving):
+        layers = len(drawn.arms[-1].layers)
+        panel.layer.max = layers - 1 if layers else panel.layer.max
+        show(panel.layer, drawn.shot.view.name == ATLAS and layers > 1)
+        if numbers and self._firsts != 1:
             self._numbers_at = perf_counter()
             panel.counters.value = readout.counters(drawn)
             panel.passes.value = readout.passes(drawn)
 
     def _notes(self) -> list[str]:
-        assert self._scene
-        notes = [self.screen.note, *self.drawn.arms[-1].notes, *self._scene.notes]
+        notes = [self.screen.note, *self.drawn.arms[-1].notes, *self._scene_notes]
         return [note for note in dict.fromkeys(notes) if note]

@@ -15,6 +15,7 @@ from .._charts import wording
 from .._errors import Error
 from .._gpu.device import adapter_info
 from .._measure.results import Results
+from .screen import as_text
 from .script import arms_of
 from .stage import Drawn
 
@@ -49,7 +50,7 @@ def overlay(drawn: Drawn, size: tuple[float, float], *, busy: bool, hint: bool) 
 
 def counters(drawn: Drawn) -> str:
     remark = ", reduced while moving" if drawn.shot.draft else ""
-    return _html("counters", _tiles(drawn), _size(drawn), adapter_info(), remark)
+    return _html("counters", _tiles(drawn), as_text(drawn.shot.size), adapter_info(), remark)
 
 
 def passes(drawn: Drawn) -> str:
@@ -79,11 +80,11 @@ def still(drawn: Drawn, notes: Sequence[str], measured: str) -> tuple[str, str]:
         "split": f"baseline on the left, {names[-1]} on the right",
         "difference": f"{names[-1]}, its difference from the baseline",
     }[shot.mode]
-    caption = f"{wording.capital(shot.view)} at {shot.time:.2f} s: {arms}"
+    caption = f"{wording.capital(shot.view.name)} at {shot.time:.2f} s: {arms}"
     tiles = [[f"{tile.label} {tile.unit}".strip(), *tile.values] for tile in _tiles(drawn)]
     tables = [(["Counter", *names], tiles), _pass_table(drawn)]
-    html = _html("still", caption, drawn.legend, _size(drawn), adapter, tables, notes, measured)
-    source = f"One frame at {_size(drawn)} physical pixels on {adapter.name}"
+    html = _html("still", caption, drawn.legend, as_text(drawn.shot.size), adapter, tables, notes, measured)
+    source = f"One frame at {as_text(drawn.shot.size)} physical pixels on {adapter.name}"
     lines = [caption, source + ", a software adapter" * adapter.software]
     lines += [line for table in tables for line in ("", *wording.aligned(*table))]
     return html, "\n".join([*lines, *notes])
@@ -101,10 +102,6 @@ def describe(error: Exception) -> str:
 
 def _arm_names(drawn: Drawn) -> list[str]:
     return [list(arms_of(arm.techniques))[-1] for arm in drawn.arms]
-
-
-def _size(drawn: Drawn) -> str:
-    return "{} × {}".format(*drawn.shot.size)
 
 
 def _tiles(drawn: Drawn) -> list[_Tile]:

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 
+from .._charts.wording import TIMES
 from .._model.resources import Size
 
 _MOST_PIXELS = 5120 * 2880  # a frame's targets take about 60 bytes a pixel
@@ -25,19 +26,21 @@ class Screen:
             return cls(logical, wanted)
         width, height = (max(int(side * share), 1) for side in wanted)
         note = (
-            f"{wanted[0]:,} × {wanted[1]:,} pixels is more than the viewport can draw on this "
-            f"device, so the size is clamped to {width:,} × {height:,}."
+            f"{as_text(wanted)} pixels is more than the viewport can draw on this "
+            f"device, so the size is clamped to {as_text((width, height))}."
         )
         return cls(logical, (width, height), note)
 
-    def pixel_ratio(self, size: Size, page: tuple[float, float] | None) -> float:
-        """For drawing at `size`. A `page` of cards, in logical pixels, is scaled to fit."""
-        width, height = page or self.logical
-        ratio = min(size[0] / width, size[1] / height) if page else size[0] / width
-        return min(max(round(ratio, 4), 1 / 64), 64)
+    def pixel_ratio(self, size: Size) -> float:
+        """The one that keeps the logical size when drawing at `size`."""
+        return min(max(round(size[0] / self.logical[0], 4), 1 / 64), 64)
 
     def reduced(self, divisor: int) -> Size:
         return max(round(self.size[0] / divisor), 1), max(round(self.size[1] / divisor), 1)
+
+
+def as_text(size: Size) -> str:
+    return f"{size[0]} {TIMES} {size[1]}"
 
 
 def draft_divisor(pixel_ms: float) -> int:

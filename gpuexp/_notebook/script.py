@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from .._model.frame import Technique
 from .navigation import Navigator
 from .stage import Shot
 
@@ -16,7 +17,7 @@ Names = Mapping[str, object]
 _LONGEST_LITERAL = 60
 
 
-def arms_of(techniques: Sequence[object]) -> dict[str, list[object]]:
+def arms_of(techniques: Sequence[Technique]) -> dict[str, list[Technique]]:
     name = " + ".join(type(each).__name__ for each in techniques)
     return {"baseline": []} | ({name: list(techniques)} if techniques else {})
 

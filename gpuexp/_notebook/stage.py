@@ -1,7 +1,7 @@
 """Draws what a viewport shows: one arm or two, as pictures or as debug views. No widgets here."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -9,13 +9,18 @@ import numpy as np
 
 from .._measure.live import LiveRenderer, NothingPublished, flush
 from .._model.frame import Technique
-from .._model.resources import Size
+from .._model.resources import Size, Target
 from .._scene.scene import Scene
+from .._model.tasks import writes_of
+from .._techniques.atlas_view import atlas_layers
 from .._techniques.debug_views import Legend
-from . import offers, pixels
+from . import pixels
+from .offers import View
 from .pixels import Pixels
 
 MODES = ("single", "split", "difference")
+
+_PICTURE = View()
 
 Techniques = tuple[Technique, ...]
 
@@ -25,7 +30,7 @@ class Shot:
     """What to draw. A `draft` is a smaller picture, for while the user moves something."""
 
     techniques: Techniques
-    view: str
+    view: View
     mode: str
     size: Size
     pixel_ratio: float
@@ -41,6 +46,7 @@ class Arm:
     row: dict[str, Any]
     passes: list[dict[str, Any]]
     notes: tuple[str, ...]
+    layers: tuple[Size, ...]  # of its atlases
     pixels: Pixels
 
 
@@ -61,8 +67,10 @@ class Drawn:
 
     @cached_property
     def legend(self) -> Legend:
+        if self.shot.mode != "single" and not self.shot.techniques:
+            return (("", "Switch a technique on to set it against the baseline"),)
         if self.shot.mode != "difference":
-            return offers.legend_of(self.shot.view, self.shot.techniques)
+            return self.shot.view.legend(self.shot.techniques, self.arms[-1].layers)
         if not (differing := np.count_nonzero(self._errors)):
             return (("", "The same as the baseline in every pixel"),)
         share = differing / self._errors.size
@@ -86,9 +94,9 @@ class _Lane:
 
     renderer: LiveRenderer
     techniques: Techniques = ()
-    view: str = offers.PICTURE
+    view: View = _PICTURE
 
-    def suits(self, techniques: Techniques, view: str) -> bool:
+    def suits(self, techniques: Techniques, view: View) -> bool:
         return view == self.view and list(map(id, techniques)) == list(map(id, self.techniques))
 
 
@@ -101,12 +109,15 @@ class Stage:
 
     def draw(self, shot: Shot) -> Drawn | None:
         """None if there is nothing fit to show until more is published."""
-        sides = {"baseline": ()} if shot.mode != "single" and shot.techniques else {}
-        wanted: dict[tuple[str, bool], tuple[Techniques, str]] = {}
-        for side, techniques in (sides | {"chosen": shot.techniques}).items():
-            wanted[side, False] = techniques, offers.PICTURE
-            if offers.showing(shot.view, techniques):
-                wanted[side, True] = techniques, shot.view
+        sides: dict[str, Techniques] = {"chosen": shot.techniques}
+        if shot.mode != "single" and shot.techniques:
+            sides = {"baseline": (), **sides}
+        wanted = {(side, False): (techniques, _PICTURE) for side, techniques in sides.items()}
+        wanted |= {
+            (side, True): (techniques, shot.view)
+            for side, techniques in sides.items()
+            if shot.view.drawn_by(techniques)
+        }
         for (side, debug, draft), lane in list(self._lanes.items()):
             wish = wanted.get((side, debug))
             if not wish or (draft and not shot.draft and not lane.suits(*wish)):
@@ -114,16 +125,13 @@ class Stage:
 
         renderers = {key: self._aim(key, *wish, shot) for key, wish in wanted.items()}
         rows = {key: _row_of(renderer, shot.time) for key, renderer in renderers.items()}
+        if not all(rows.values()):
+            return None
         arms = []
-        for (side, debug), (techniques, _) in wanted.items():
-            if (row := rows[side, debug]) is None:
-                return None
-            renderer = renderers[side, debug]
-            image = _NO_PIXELS if not debug and (side, True) in wanted else renderer.image()
-            if debug:
-                arms.append(replace(arms.pop(), pixels=image))
-            else:
-                arms.append(Arm(techniques, row, renderer.passes, renderer.frame.notes, image))
+        for side, techniques in sides.items():
+            real = renderers[side, False]
+            row, image = rows[side, False], renderers.get((side, True), real).image()
+            arms.append(Arm(techniques, row, real.passes, real.frame.notes, _layers(real), image))
         if arms[0].pixels.shape != arms[-1].pixels.shape:
             return None
         return Drawn(
@@ -145,23 +153,25 @@ class Stage:
             self._lanes.popitem()[1].renderer.close()
 
     def _aim(
-        self, key: tuple[str, bool], techniques: Techniques, view: str, shot: Shot
+        self, key: tuple[str, bool], techniques: Techniques, view: View, shot: Shot
     ) -> LiveRenderer:
         if not (lane := self._lanes.get((*key, shot.draft))):
             renderer = LiveRenderer(self._scene, self._on_published)
             lane = self._lanes[*key, shot.draft] = _Lane(renderer)
         if not lane.suits(techniques, view):
-            lane.renderer.techniques = offers.showing(view, techniques) or techniques
+            lane.renderer.techniques = view.drawn_by(techniques) or techniques
             lane.techniques, lane.view = techniques, view
         lane.renderer.size, lane.renderer.pixel_ratio = shot.size, shot.pixel_ratio
         return lane.renderer
 
 
-_NO_PIXELS: Pixels = np.zeros((0, 0, 4), np.uint8)
-
-
-def _row_of(renderer: LiveRenderer, time: float) -> dict[str, Any] | None:
+def _row_of(renderer: LiveRenderer, time: float) -> dict[str, Any]:
     try:
         return renderer.draw(time)
     except NothingPublished:
-        return None
+        return {}
+
+
+def _layers(renderer: LiveRenderer) -> tuple[Size, ...]:
+    written = (writes_of(task)[0].resource for task in atlas_layers(renderer.frame))
+    return tuple(each.size for each in written if isinstance(each, Target))

@@ -3,7 +3,6 @@
 import dataclasses
 import inspect
 import math
-from collections.abc import Callable
 from enum import Enum
 from functools import partial
 from typing import Any
@@ -13,15 +12,13 @@ import ipywidgets as widgets
 from .fields import POINTER_FIELD, Setting, follows_pointer, settings_of
 from .offers import cleared_by, matters
 from .panel import show
-
-# Takes a change, which it must call in the viewport's own turn, and whether more will follow.
-Post = Callable[[Callable[[], object], bool], None]
+from .turns import Change
 
 
 class Switch:
     """`technique` has the fields as they are set now, and `on` says whether it is used."""
 
-    def __init__(self, technique: Any, on: bool, post: Post) -> None:
+    def __init__(self, technique: Any, on: bool, post: Change) -> None:
         self.technique, self.on = technique, on
         self._home = getattr(technique, POINTER_FIELD, None)
         kind, settings = type(technique), settings_of(technique)
@@ -52,7 +49,7 @@ class Switch:
         self.on = on
         self._show_controls()
 
-    def _changed(self, post: Post, setting: Setting, change: Any) -> None:
+    def _changed(self, post: Change, setting: Setting, change: Any) -> None:
         post(partial(self._set, setting, change.new), setting.span is not None)
 
     def _in_use(self, setting: Setting) -> Any:

@@ -10,6 +10,8 @@ import threading
 from collections.abc import Callable
 
 Action = Callable[[], object]
+# Has an action done in the viewport's turn, and then draws. The flag says that more will follow.
+Change = Callable[[Action, bool], None]
 
 
 class Turns:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable
 from functools import partial
-from time import perf_counter
 from typing import Any
 
 from IPython.display import display
@@ -20,16 +19,17 @@ from .fields import Setting
 from .gestures import Gestures
 from .measuring import Measurement
 from .navigation import Navigator
+from .offers import View
 from .panel import Panel, close_all, show
 from .pixels import Pixels
 from .presenter import Presenter
 from .script import script
 from .stage import MODES, Shot
 from .switches import Switch, control_for
+from .timeline import Timeline
 from .turns import Action, Turns
 
 _POINTER_EVENTS = ("pointer_down", "pointer_move", "pointer_up", "wheel", "double_click")
-_LONGEST_STEP = 1.0  # of the animation, so that a busy kernel pauses it
 
 _open: list["Viewport"] = []
 
@@ -56,7 +56,7 @@ class Viewport:
                 raise ArgumentError(f"on holds {technique!r}, which is not in {list(offered)}")
         self._view = check_choice("view", view, offers.views_for(scene, offered))
         self._mode = check_choice("mode", mode, MODES)
-        self._time = check_number("time", time, -1e30, 1e30)
+        time = check_number("time", time, -1e30, 1e30)
         size = None if size is None else check_size(size)
 
         self._origin = kernel.current_cell(), kernel.cells_run()
@@ -66,13 +66,14 @@ class Viewport:
         self._measurement: Measurement | None = None
         self._deferred: list[Action] = []
         self._slid: dict[str, float] = {}
-        self._played_at: float | None = None
-        self._told_time: float | None = None
+        self._layer = 0
+        self._at_close: tuple[str, str] | None = None  # the scene's name, and the code
         self._navigator, self._gestures = Navigator(scene), Gestures()
         self._turns = Turns(self._fail)
         self._switches: list[Switch] = []
         self._canvas = Canvas(self._receive, size)
         self._panel = Panel(self._canvas)
+        self._timeline = Timeline(time, self._panel, self._turns, self._change)
         self._presenter = Presenter(
             self._canvas, self._panel, self._turns, self._gestures, self._shot, self._drawn
         )
@@ -106,6 +107,8 @@ class Viewport:
     @property
     def code(self) -> str:
         """Python that draws and measures the present view, with the present settings."""
+        if self._at_close:
+            return self._at_close[1]
         remarks = [f"with {name} at {value:g}" for name, value in self._slid.items()]
         shot = self._shot(self._presenter.screen.size)
         return script(self._navigator, shot, kernel.namespace(), remarks)
@@ -158,17 +161,19 @@ class Viewport:
         """Free its GPU memory and remove its controls. The still, `results` and `code` remain."""
         if self not in _open:
             return
-        if self._measurement:
-            self._measurement.finish()
+        self._stop_measuring()
         _open.remove(self)
         self._turns.close()
-        self._presenter.release()
+        self._at_close = self._navigator.original.name, self.code
+        self._presenter.close()
         self._navigator.detach()
+        del self._navigator  # IPython keeps every cell's value, which must not keep the scene
         close_all(self._panel.root)
 
     def __repr__(self) -> str:
-        state = "" if self in _open else ", closed"
-        return f"<gpuexp viewport of {self._navigator.original.name!r}{state}>"
+        if self._at_close:
+            return f"<gpuexp viewport of {self._at_close[0]!r}, closed>"
+        return f"<gpuexp viewport of {self._navigator.original.name!r}>"
 
     def _ipython_display_(self) -> None:
         if self in _open:
@@ -196,17 +201,14 @@ class Viewport:
 
         watch(panel.view, self._choose_view)
         watch(panel.mode, partial(setattr, self, "_mode"))
-        watch(panel.play, self._play)
-        panel.time.observe(self._scrubbed, "value")
+        watch(panel.layer, partial(setattr, self, "_layer"))
         panel.python.observe(lambda _: self._turns.post(self._write_controls), "value")
         panel.reset.on_click(lambda _: self._change(self._navigator.reset))
         panel.measure.on_click(lambda _: self._turns.post(self._measure))
-        panel.cancel.on_click(
-            lambda _: self._turns.post(lambda: self._measurement and self._measurement.finish())
-        )
+        panel.cancel.on_click(lambda _: self._turns.post(self._stop_measuring))
 
     def _change(self, action: Action, moving: bool = False) -> None:
-        """From any thread: make a change in the viewport's turn, after any measurement, and draw."""
+        """From any thread: make a change in its turn, after any measurement, and draw."""
 
         def apply() -> None:
             if measuring := next((each for each in _open if each._measurement), None):
@@ -233,8 +235,8 @@ class Viewport:
         self._presenter.write_messages()
 
     def _shot(self, size: Size) -> Shot:
-        ratio = self._presenter.screen.pixel_ratio(size, None)
-        return Shot(tuple(self.techniques), self._view, self._mode, size, ratio, self._time)
+        view, ratio = View(self._view, self._layer), self._presenter.screen.pixel_ratio(size)
+        return Shot(tuple(self.techniques), view, self._mode, size, ratio, self._timeline.time)
 
     def _choose_view(self, _: object) -> None:
         self._view = self._panel.view.value
@@ -253,35 +255,12 @@ class Viewport:
         self._view = view = self._view if self._view in views else offers.PICTURE
         panel.view.options = [(each.capitalize(), each) for each in views]
         panel.view.value = view
-        show(panel.timeline, scene.duration > 0)
-        self._told_time = self._time
-        with panel.time.hold_trait_notifications():
-            panel.time.min, panel.time.max = min(self._time, 0), max(scene.duration, self._time)
-            panel.time.value = self._time
-
-    def _scrubbed(self, change: Any) -> None:
-        if change.new != self._told_time:
-            self._change(partial(setattr, self, "_time", change.new), True)
-
-    def _play(self, playing: bool) -> None:
-        self._played_at = perf_counter() if playing else None
-        if not playing:
-            self._tell_time()
-
-    def _tell_time(self) -> None:
-        self._panel.time.value = self._told_time = self._time
-        self._write_controls()
+        self._timeline.fit(scene.duration)
 
     def _drawn(self) -> None:
-        """Time moves on only from a frame that was drawn, so a rebuild never falls behind it."""
-        duration = self._navigator.scene.duration
-        if self._played_at is not None and duration > 0:
-            before, self._played_at = self._played_at, perf_counter()
-            step = min(self._played_at - before, _LONGEST_STEP)
-            self._time = round((self._time + step) % duration, 3)
-            if not self._turns.waiting("time"):
-                self._turns.after("time", 0.1, self._tell_time)
-            self._presenter.request()
+        self._write_controls()
+        if self._timeline.advance():
+            self._presenter.animate()
 
     def _receive(self, event: Event) -> None:
         self._turns.post(partial(self._handle, event))
@@ -329,6 +308,10 @@ class Viewport:
         for each in _open:
             each._presenter.hold(True)
             each._panel.measure.disabled = True
+
+    def _stop_measuring(self) -> None:
+        if self._measurement:
+            self._measurement.finish()
 
     def _measured(self, results: Results | None) -> None:
         self._measurement = None

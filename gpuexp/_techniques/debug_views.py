@@ -8,6 +8,7 @@ import PIL.ImageColor
 from numpy.typing import NDArray
 
 from .._model.color import to_linear
+from .._model.diagram import REGION_COLORS
 from .._model.draws import DrawTable, Geometry, State, call_starts, concatenated_ranges
 from .._model.frame import Frame, Technique
 from .._model.pipeline import Blend
@@ -17,6 +18,7 @@ from .._model.user_pass import Pass
 from .._shaders.choose import mesh_variant
 from .._shaders.program import Program
 from .._shaders.variant import Access, Family, Stage
+from .atlas_view import atlas_layers, show_layer
 
 Legend = tuple[tuple[str, str], ...]  # a CSS colour, or none, and what it means
 
@@ -154,6 +156,18 @@ class Overdraw:
         var heat = array(vec3f(), {heat});
         return as_is(heat[min(u32(read_painted(uv).r + 0.5), {len(_HEAT)}u)]);"""
         return _painted(frame, _object_colors(frame), Blend.ADD).add(_shading(body, "painted"))
+
+
+@dataclass(frozen=True)
+class AtlasLayer:
+    """The last layer stands in for one that an animation has done away with."""
+
+    index: int = 0
+    legend: Legend = tuple((color, kind) for kind, color in REGION_COLORS.items())
+
+    def apply(self, frame: Frame) -> Frame:
+        count = len(atlas_layers(frame))
+        return show_layer(frame, min(self.index, count - 1)) if count else frame
 
 
 def _object_colors(frame: Frame) -> NDArray[np.float32]:
