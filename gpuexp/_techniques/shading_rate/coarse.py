@@ -10,9 +10,10 @@ from dataclasses import replace
 import numpy as np
 
 from ..._model.draws import Binding
+from ..._model.frame import Frame
 from ..._model.limits import Limits
 from ..._model.resources import Format, Read, Scratch, Size, Target, Write
-from ..._model.tasks import ComputeTask, Tally, groups_over
+from ..._model.tasks import ComputeTask, Tally
 from ..._model.uniforms import Block
 from ..._model.user_pass import DECODED
 from ..._shaders.choose import PixelShader, pixel_variant
@@ -21,6 +22,7 @@ from ..._shaders.program import Program
 from ..._shaders.variant import Variant
 
 _CELL = 8
+_CELLS_A_GROUP = 16  # along each side, in classification
 _MOST_PACKETS = 8  # of a cell, at half rate
 _HEADER_BYTES = 20
 _LARGEST_BINDING = 128 << 20  # that every device allows
@@ -31,11 +33,11 @@ def tiles_over(size: Size, side: int) -> Size:
 
 
 def coarse_tasks(
-    task: ComputeTask, image: dict[str, Binding], limits: Limits, *, smooth: bool
+    frame: Frame, task: ComputeTask, image: dict[str, Binding], *, smooth: bool
 ) -> list[ComputeTask]:
     """`image` is the bindings by which a shader reads the rate image."""
     assert task.shader
-    name, output = task.name, task.output
+    name, output, limits = task.name, task.output, frame.limits
     # Lighting stands for the shading of triangles, whose coverage hardware keeps at any rate.
     unsmoothed = RateStage.CENTRES if task.shader is PixelShader.LIGHTING else RateStage.REPEATED
     stage = RateStage.CORNERS if smooth else unsmoothed
@@ -61,7 +63,7 @@ def coarse_tasks(
             "coarse": Write(coarse),
             "shaded": Write(shaded),
         },
-        groups_over(cell_rates.size),
+        (*tiles_over(cell_rates.size, _CELLS_A_GROUP), 1),
     )
 
     program = replace(task.program, variant=pixel_variant(task.shader, coarse=True))
@@ -84,7 +86,7 @@ def coarse_tasks(
     in_place = Write(output, fresh=False)
     reconstruct = ComputeTask(
         f"{name}/reconstruct",
-        Program(Variant.RATE_RECONSTRUCT).having(SMOOTH=smooth),
+        Program(Variant.RATE_RECONSTRUCT).having(SMOOTH=smooth, SCALED=output.size != frame.size),
         DECODED["depth"]
         | {
             "linear_sampler": image["linear_sampler"],

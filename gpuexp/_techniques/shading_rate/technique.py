@@ -68,7 +68,7 @@ class ShadingRate:
     filter: Filter = "smooth"
     passes: Sequence[str] = ("volumetrics",)
     tile: Tile = 8
-    threshold: float = field(default=0.05, metadata=_control("motion", 0.5))
+    threshold: float = field(default=0.15, metadata=_control("motion", 0.5))
     quarter_threshold: float | None = None
     tolerance: float = field(default=0.07, metadata=_control("content", 0.5))
     centre: tuple[float, float] = field(default=(0.5, 0.5), metadata=_control("foveated", 1.0))
@@ -126,7 +126,7 @@ class ShadingRate:
         rewritten: list[Task] = [*frame.tasks[:start], self._image_task(name, frame, source)]
         for task in frame.tasks[start:]:
             if isinstance(task, ComputeTask) and task in tasks:
-                rewritten += coarse_tasks(task, image, frame.limits, smooth=self.filter == "smooth")
+                rewritten += coarse_tasks(frame, task, image, smooth=self.filter == "smooth")
             else:
                 rewritten.append(task)
         frame = frame.with_tasks(rewritten).note(EMULATED)

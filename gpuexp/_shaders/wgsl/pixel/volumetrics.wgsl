@@ -32,6 +32,10 @@ fn steps_on_map(first: vec2f, stride: vec2f) -> vec2u {
     return vec2u(steps.x, max(steps.x, steps.y));
 }
 
+fn light_at(at: vec3f, layer: i32) -> f32 {
+    return textureSampleCompareLevel(shadow_maps, shadow_sampler, at.xy, layer, saturate(at.z));
+}
+
 // The light is the same all along the ray, and its projection is orthographic, so a step is one
 // tap and two sums. What is off the map is lit, and needs no steps.
 fn scatter_directional(light: Light, march: March) -> vec3f {
@@ -43,12 +47,22 @@ fn scatter_directional(light: Light, march: March) -> vec3f {
         let stride = (shadow_matrices[layer] * vec4f(march.stride, 0.0)).xyz * vec3f(0.5, -0.5, 1.0);
         let steps = steps_on_map(first.xy, stride.xy);
         let kept = exp(-march.thickness);
-        // From the far end, so that each step dims the sum of those behind it.
+        // From the far end, so that each step dims the sum of those behind it. Four taps are
+        // asked for at once: a GPU with few threads to run would otherwise wait for each in turn.
         var seen = 0.0;
-        for (var index = steps.y; index > steps.x; index--) {
-            let at = first + stride * f32(index - 1u);
-            seen = seen * kept
-                + textureSampleCompareLevel(shadow_maps, shadow_sampler, at.xy, layer, saturate(at.z));
+        var index = steps.y;
+        for (; index >= steps.x + 4u; index -= 4u) {
+            let at = first + stride * f32(index - 4u);
+            let taps = vec4f(
+                light_at(at, layer),
+                light_at(at + stride, layer),
+                light_at(at + stride * 2.0, layer),
+                light_at(at + stride * 3.0, layer),
+            );
+            seen = taps.x + kept * (taps.y + kept * (taps.z + kept * (taps.w + kept * seen)));
+        }
+        for (; index > steps.x; index--) {
+            seen = light_at(first + stride * f32(index - 1u), layer) + kept * seen;
         }
         let reaching = exp(-march.thickness * vec2f(steps));
         lit += seen * (1.0 - kept) * reaching.x - (reaching.x - reaching.y);

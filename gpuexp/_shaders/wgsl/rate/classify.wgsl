@@ -30,28 +30,34 @@ fn rate_between(first: vec2u, end: vec2u) -> vec2u {
 }
 
 fn z_order(lane: u32) -> vec2u {
-    let bits = vec2u(lane, lane >> 1u);
-    return (bits & vec2u(1u)) | ((bits >> vec2u(1u)) & vec2u(2u)) | ((bits >> vec2u(2u)) & vec2u(4u));
+    var bits = vec2u(lane, lane >> 1u) & vec2u(0x55u);
+    bits = (bits | (bits >> vec2u(1u))) & vec2u(0x33u);
+    return (bits | (bits >> vec2u(2u))) & vec2u(0x0fu);
 }
 
 fn reserve() {
     let cells = atomicLoad(&group_cells);
     let packets = atomicLoad(&group_packets);
+    let threads = cells * RATE_GROUP + packets * RATE_PACKET;
+    let before = atomicAdd(&fine.threads, threads);
     group_start = vec2u(atomicAdd(&fine.count, cells), atomicAdd(&coarse.count, packets));
     atomicAdd(&shaded, atomicLoad(&group_samples));
 
-    let threads = cells * RATE_GROUP + packets * RATE_PACKET;
-    let shading = rate_groups(atomicAdd(&fine.threads, threads) + threads);
-    atomicMax(&fine.groups[0], shading.x);
-    atomicMax(&fine.groups[1], shading.y);
-    atomicStore(&fine.groups[2], 1u);
+    let shading = rate_groups(before + threads);
+    if any(shading != rate_groups(before)) {
+        atomicMax(&fine.groups[0], shading.x);
+        atomicMax(&fine.groups[1], shading.y);
+        atomicStore(&fine.groups[2], 1u);
+    }
     let filling = rate_groups((group_start.y + packets) * RATE_PACKET);
-    atomicMax(&coarse.groups[0], filling.x);
-    atomicMax(&coarse.groups[1], filling.y);
-    atomicStore(&coarse.groups[2], 1u);
+    if any(filling != rate_groups(group_start.y * RATE_PACKET)) {
+        atomicMax(&coarse.groups[0], filling.x);
+        atomicMax(&coarse.groups[1], filling.y);
+        atomicStore(&coarse.groups[2], 1u);
+    }
 }
 
-@compute @workgroup_size(64)
+@compute @workgroup_size(256)
 fn compute_main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) lane: u32) {
     // WGSL promises zeros, but wgpu's native layer leaves workgroup memory as it finds it.
     if lane == 0u {
@@ -60,7 +66,7 @@ fn compute_main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_i
         atomicStore(&group_samples, 0u);
     }
     workgroupBarrier();
-    let cell = group.xy * 8u + z_order(lane);
+    let cell = group.xy * 16u + z_order(lane);
     let first = cell * RATE_CELL;
     var rate = vec2u(0u);
     var is_fine = false;

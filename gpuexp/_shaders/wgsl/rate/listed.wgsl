@@ -11,7 +11,8 @@ override RATE_STAGE: u32 = 0;
 @group(1) var rate_samples: texture_storage_2d<rgba16float, write>;
 @group(1) var output: texture_storage_2d<rgba16float, write>;
 
-// Past the end of the lists, a block outside any picture.
+var<workgroup> rate_values: array<vec4f, RATE_GROUP>;
+
 fn rate_listed_block(thread: u32) -> RateBlock {
     if RATE_STAGE == RATE_STAGE_EDGES {
         if thread < min(rate_fine.count, arrayLength(&rate_fine.items)) {
@@ -19,42 +20,47 @@ fn rate_listed_block(thread: u32) -> RateBlock {
             return RateBlock(vec2u(item & 0xffffu, item >> 16u), vec2u(0u));
         }
     } else if thread / RATE_GROUP < rate_fine.count {
-        return rate_block(rate_fine.items[thread / RATE_GROUP] & 0xffffffu, thread % RATE_GROUP);
+        return rate_block(rate_fine.items[thread / RATE_GROUP], thread % RATE_GROUP);
     } else if thread < rate_fine.threads {
         let packet = (thread - rate_fine.count * RATE_GROUP) / RATE_PACKET;
         return rate_block(rate_coarse.items[packet], thread % RATE_PACKET);
     }
-    return RateBlock(vec2u(0xffffu), vec2u(0u));
+    return rate_no_block(thread);
 }
 
-fn rate_repeat(block: RateBlock, size: vec2u, value: vec4f) {
-    let end = min(block.origin + (vec2u(1u) << block.rate), size);
-    for (var y = block.origin.y; y < end.y; y++) {
-        for (var x = block.origin.x; x < end.x; x++) {
-            textureStore(output, vec2u(x, y), value);
+fn rate_repeat(block: RateBlock, lane: u32, size: vec2u) {
+    for (var y = 0u; y < 1u << block.rate.y; y++) {
+        for (var x = 0u; x < 1u << block.rate.x; x++) {
+            let fill = rate_fill(block, lane, vec2u(x, y));
+            if all(fill.xy < size) {
+                textureStore(output, fill.xy, rate_values[fill.owner]);
+            }
         }
     }
 }
 
-@compute @workgroup_size(64)
+@compute @workgroup_size(RATE_GROUP)
 fn compute_main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) lane: u32) {
     let size = textureDimensions(output);
     let block = rate_listed_block(rate_thread(group, lane));
-    if any(block.origin >= size) {
-        return;
-    }
-    grain_shift = block.rate;
-    let at_corner = RATE_STAGE == RATE_STAGE_CORNERS;
-    let value = shade(pixel_at(rate_sample_of(block, size, at_corner), size));
-    if all(block.rate == vec2u(0u)) {
-        textureStore(output, block.origin, value);
-        // Coarse cells above and to the left interpolate toward this one's first row and column.
-        if at_corner && any(block.origin % RATE_CELL == vec2u(0u)) {
+    if all(block.origin < size) {
+        grain_shift = block.rate;
+        let at_corner = RATE_STAGE == RATE_STAGE_CORNERS;
+        let value = shade(pixel_at(rate_sample_of(block, size, at_corner), size));
+        if RATE_STAGE == RATE_STAGE_REPEATED {
+            rate_values[lane] = value;
+        } else if all(block.rate == vec2u(0u)) {
+            textureStore(output, block.origin, value);
+            // Coarse cells above and to the left interpolate toward the first row and column.
+            if at_corner && any(block.origin % RATE_CELL == vec2u(0u)) {
+                textureStore(rate_samples, block.origin, value);
+            }
+        } else {
             textureStore(rate_samples, block.origin, value);
         }
-    } else if RATE_STAGE == RATE_STAGE_REPEATED {
-        rate_repeat(block, size, value);
-    } else {
-        textureStore(rate_samples, block.origin, value);
+    }
+    if RATE_STAGE == RATE_STAGE_REPEATED {
+        workgroupBarrier();
+        rate_repeat(block, lane, size);
     }
 }

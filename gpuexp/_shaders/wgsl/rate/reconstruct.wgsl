@@ -5,6 +5,7 @@
 #import read/depth
 
 override SMOOTH: bool = true;
+override SCALED: bool = false; // whether the pass differs in size from the depth buffer
 
 // How far a pixel may lie, as a share of its distance, from the plane through the samples, and
 // else from a sample, for them to count as one surface.
@@ -18,17 +19,25 @@ const OFF_SAMPLE = 0.06;
 @group(1) var<storage, read_write> shaded: atomic<u32>;
 @group(1) var output: texture_storage_2d<rgba16float, write>;
 
-// A measure of depth that changes evenly across a plane, and the size that differences in it are
-// a share of. The background is like nothing else.
-fn nearness(xy: vec2u, size: vec2u) -> vec2f {
-    let depth = stored_depth(pixel_at(xy, size).uv);
-    if depth == 0.0 {
-        return vec2f(-1e30, 1e30);
+fn depth_at(xy: vec2u, size: vec2u) -> f32 {
+    if SCALED {
+        return stored_depth(pixel_at(xy, size).uv);
     }
-    if view.orthographic == 1u {
-        return vec2f(view.view_from_clip[2].z * depth, 2.0 * abs(view.view_from_clip[1].y));
-    }
-    return vec2f(view.view_from_clip[2].w * depth + view.view_from_clip[3].w);
+    return textureLoad(depth_texture, xy, 0);
+}
+
+// A measure of depth that changes evenly across a plane. The background is like nothing else.
+fn nearness(depths: vec4f) -> vec4f {
+    let unproject = view.view_from_clip;
+    let perspective = vec2f(unproject[2].w, unproject[3].w);
+    let line = select(perspective, vec2f(unproject[2].z, 0.0), view.orthographic == 1u);
+    return select(depths * line.x + line.y, vec4f(-1e30), depths == vec4f(0.0));
+}
+
+// What differences in nearness are a share of. With no perspective, that is the view's height.
+fn scale_of(near: f32) -> f32 {
+    let is_flat = view.orthographic == 1u && near > -1e30;
+    return abs(select(near, 2.0 * view.view_from_clip[1].y, is_flat));
 }
 
 // The nearest sample at or before this pixel. It may be in a cell with another rate.
@@ -38,7 +47,52 @@ fn sample_toward(corner: vec2u, size: vec2u) -> vec2u {
     return (xy >> rate) << rate;
 }
 
-// `missing` has a bit for each pixel of the block, four to a row.
+// The samples at a block's corners, in reading order.
+struct Corners {
+    values: mat4x4f,
+    nearness: vec4f,
+}
+
+var<workgroup> group_corners: array<Corners, RATE_GROUP>;
+
+fn corners_of(block: RateBlock, size: vec2u) -> Corners {
+    let own = textureLoad(samples, block.origin, 0);
+    let depth = depth_at(rate_sample_of(block, size, SMOOTH), size);
+    if !SMOOTH {
+        return Corners(mat4x4f(own, own, own, own), nearness(vec4f(depth)));
+    }
+    let side = vec2u(1u) << block.rate;
+    let right = sample_toward(block.origin + vec2u(side.x, 0u), size);
+    let below = sample_toward(block.origin + vec2u(0u, side.y), size);
+    let across = sample_toward(block.origin + side, size);
+    return Corners(
+        mat4x4f(
+            own,
+            textureLoad(samples, right, 0),
+            textureLoad(samples, below, 0),
+            textureLoad(samples, across, 0),
+        ),
+        nearness(vec4f(depth, depth_at(right, size), depth_at(below, size), depth_at(across, size))),
+    );
+}
+
+// Interpolates the pixel at `t` in its block. False if no sample lies on its surface.
+fn interpolate(xy: vec2u, near: f32, t: vec2f, corners: Corners) -> bool {
+    var weights = vec4f(1.0 - t.x, t.x, 1.0 - t.x, t.x) * vec4f(1.0 - t.yy, t.yy);
+    var found = abs(dot(weights, corners.nearness) - near) <= OFF_PLANE * scale_of(near);
+    if !found {
+        let similar = abs(corners.nearness - near) <= vec4f(OFF_SAMPLE * scale_of(near));
+        found = any(similar);
+        if found {
+            weights = select(vec4f(0.0), weights + 0.01, similar);
+            weights /= dot(weights, vec4f(1.0));
+        }
+    }
+    textureStore(output, xy, corners.values * weights);
+    return found;
+}
+
+// `missing` has a bit for every second pixel from `origin` on, four to a row.
 fn list_edges(origin: vec2u, missing: u32) {
     let count = countOneBits(missing);
     var place = atomicAdd(&edges.count, count);
@@ -55,59 +109,39 @@ fn list_edges(origin: vec2u, missing: u32) {
     }
     for (var rest = missing; place < end; place++) {
         let bit = firstTrailingBit(rest);
-        edges.items[place] = (origin.x + bit % 4u) | ((origin.y + bit / 4u) << 16u);
+        edges.items[place] = (origin.x + bit % 4u * 2u) | ((origin.y + bit / 4u * 2u) << 16u);
         rest &= rest - 1u;
     }
 }
 
-@compute @workgroup_size(64)
+@compute @workgroup_size(RATE_GROUP)
 fn compute_main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) lane: u32) {
-    let thread = rate_thread(group, lane);
-    if thread / RATE_PACKET >= coarse.count {
-        return;
-    }
     let size = textureDimensions(output);
-    let block = rate_block(coarse.items[thread / RATE_PACKET], thread % RATE_PACKET);
-    if any(block.origin >= size) {
-        return;
+    let packet = rate_thread(group, lane) / RATE_PACKET;
+    var block = rate_no_block(lane);
+    if packet < coarse.count {
+        block = rate_block(coarse.items[packet], lane % RATE_PACKET);
     }
-    let side = vec2u(1u) << block.rate;
-    let own = textureLoad(samples, block.origin, 0);
-    var values = mat4x4f(own, own, own, own);
-    var depths = vec4f(nearness(rate_sample_of(block, size, SMOOTH), size).x);
-    if SMOOTH {
-        let right = sample_toward(block.origin + vec2u(side.x, 0u), size);
-        let below = sample_toward(block.origin + vec2u(0u, side.y), size);
-        let across = sample_toward(block.origin + side, size);
-        values[1] = textureLoad(samples, right, 0);
-        values[2] = textureLoad(samples, below, 0);
-        values[3] = textureLoad(samples, across, 0);
-        depths.y = nearness(right, size).x;
-        depths.z = nearness(below, size).x;
-        depths.w = nearness(across, size).x;
+    if all(block.origin < size) {
+        group_corners[lane] = corners_of(block, size);
     }
+    workgroupBarrier();
 
-    let extent = min(side, size - block.origin);
+    let side = vec2u(1u) << block.rate;
+    let pace = 1.0 / vec2f(side);
     var missing = 0u;
-    for (var y = 0u; y < extent.y; y++) {
-        for (var x = 0u; x < extent.x; x++) {
-            let xy = block.origin + vec2u(x, y);
-            let depth = nearness(xy, size);
-            let t = vec2f(vec2u(x, y)) / vec2f(side);
-            var weights = vec4f(1.0 - t.x, t.x, 1.0 - t.x, t.x) * vec4f(1.0 - t.yy, t.yy);
-            if abs(dot(weights, depths) - depth.x) > OFF_PLANE * depth.y {
-                let similar = abs(depths - depth.x) <= vec4f(OFF_SAMPLE * depth.y);
-                if any(similar) {
-                    weights = select(vec4f(0.0), weights + 0.01, similar);
-                    weights /= dot(weights, vec4f(1.0));
-                } else {
-                    missing |= 1u << (y * 4u + x);
-                }
+    for (var y = 0u; y < side.y; y++) {
+        for (var x = 0u; x < side.x; x++) {
+            let fill = rate_fill(block, lane, vec2u(x, y));
+            if all(fill.xy < size) {
+                let near = nearness(vec4f(depth_at(fill.xy, size))).x;
+                let t = vec2f(fill.xy & (side - 1u)) * pace;
+                let found = interpolate(fill.xy, near, t, group_corners[fill.owner]);
+                missing |= u32(!found) << (y * 4u + x);
             }
-            textureStore(output, xy, values * weights);
         }
     }
     if missing != 0u {
-        list_edges(block.origin, missing);
+        list_edges(rate_fill(block, lane, vec2u(0u)).xy, missing);
     }
 }
