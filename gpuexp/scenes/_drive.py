@@ -63,6 +63,7 @@ def _build(rng: np.random.Generator) -> tuple[Any, Any, Callable[[float], None]]
     stretches, heavens = build_stretches(rng), sky(rng)
     car, (sun, aim_sun) = build_car(heavens), _sun()
     camera = gfx.PerspectiveCamera(68, 16 / 9, depth_range=(0.5, 2 * PERIOD))
+    camera.show_pos((0, 0, -_CHASE[2, 3]))  # so that it is the car that a viewport orbits
     root = gfx.Scene()
     root.add(gfx.Background(None, gfx.BackgroundSkyboxMaterial(map=heavens)))
     root.add(gfx.AmbientLight("#a0bef0", 1.4), sun, car, *stretches)

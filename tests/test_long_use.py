@@ -1,0 +1,40 @@
+"""Long use, scaled down. `tests/benchmarks/long_use.py` has the full lengths, and memory."""
+
+from itertools import islice
+
+import pytest
+
+import gpuexp as gx
+from gpuexp._gpu.census import gpu_object_counts
+from tests import long_use
+
+
+def counts_after(use, steps):
+    assert len(list(islice(use, steps))) == steps
+    return gpu_object_counts()
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize(
+    ("kind", "warm_up", "steps"),
+    [
+        (long_use.frames, 20, 200),
+        (long_use.toggles_and_resizes, 10, 15),
+        (long_use.loads_and_comparisons, 2, 3),
+    ],
+)
+def test_gpu_objects_do_not_pile_up(tmp_path, kind, warm_up, steps):
+    use = kind(tmp_path)
+    before, after = counts_after(use, warm_up), counts_after(use, steps)
+    use.close()
+    assert {name: count for name, count in after.items() if count > before.get(name, 0)} == {}
+
+
+def test_the_census_sees_a_renderer_come_and_go():
+    scene = long_use.busy_scene()
+    gx.render(scene, size=(8, 8))
+    before = gpu_object_counts()
+    with gx.Renderer(scene, size=(8, 8)) as renderer:
+        renderer.draw()
+        assert gpu_object_counts()["Texture"] > before.get("Texture", 0)
+    assert gpu_object_counts() == before
