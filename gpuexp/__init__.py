@@ -2,6 +2,7 @@
 
 from . import scenes
 from ._errors import Error
+from ._gpu.device import adapter_info
 from ._measure.compare import compare
 from ._measure.renderer import Renderer, render
 from ._measure.results import Results
@@ -38,6 +39,7 @@ __all__ = [
     "TaskAtlas",
     "Technique",
     "UniformDedup",
+    "adapter_info",
     "compare",
     "explore",
     "load",

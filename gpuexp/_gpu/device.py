@@ -106,6 +106,7 @@ def gpu() -> Gpu:
 
 
 def adapter_info() -> AdapterInfo:
+    """The adapter that draws: its `name`, and whether it is `software`. This opens the device."""
     return gpu().info
 
 
