@@ -64,7 +64,9 @@ class Panel:
         picture = _box("picture", _named("canvas", canvas), self.overlay)
         self.root = _box(
             "viewport",
-            _box("toolbar", self.view, self.layer, self.mode, self.reset, self.python, self.measure),
+            _box(
+                "toolbar", self.view, self.layer, self.mode, self.reset, self.python, self.measure
+            ),
             self.measuring,
             _box(
                 "body",

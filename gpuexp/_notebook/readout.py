@@ -83,7 +83,9 @@ def still(drawn: Drawn, notes: Sequence[str], measured: str) -> tuple[str, str]:
     caption = f"{wording.capital(shot.view.name)} at {shot.time:.2f} s: {arms}"
     tiles = [[f"{tile.label} {tile.unit}".strip(), *tile.values] for tile in _tiles(drawn)]
     tables = [(["Counter", *names], tiles), _pass_table(drawn)]
-    html = _html("still", caption, drawn.legend, as_text(drawn.shot.size), adapter, tables, notes, measured)
+    html = _html(
+        "still", caption, drawn.legend, as_text(drawn.shot.size), adapter, tables, notes, measured
+    )
     source = f"One frame at {as_text(drawn.shot.size)} physical pixels on {adapter.name}"
     lines = [caption, source + ", a software adapter" * adapter.software]
     lines += [line for table in tables for line in ("", *wording.aligned(*table))]

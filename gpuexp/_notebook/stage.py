@@ -10,8 +10,8 @@ import numpy as np
 from .._measure.live import LiveRenderer, NothingPublished, flush
 from .._model.frame import Technique
 from .._model.resources import Size, Target
-from .._scene.scene import Scene
 from .._model.tasks import writes_of
+from .._scene.scene import Scene
 from .._techniques.atlas_view import atlas_layers
 from .._techniques.debug_views import Legend
 from . import pixels

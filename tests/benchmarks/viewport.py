@@ -21,7 +21,9 @@ TARGET_MS = 16
 
 def main():
     adapter = adapter_info()
-    objects, size, frames = (1000, (320, 180), 20) if adapter.software else (10_000, (1280, 720), 300)
+    objects, size, frames = (
+        (1000, (320, 180), 20) if adapter.software else (10_000, (1280, 720), 300)
+    )
     print(f"{adapter.name}: the city of {objects:,} objects, batched, at {size[0]}x{size[1]}")
     navigator = Navigator(gx.scenes.city(objects))
     stage = Stage(navigator.scene, lambda: None)
@@ -51,7 +53,9 @@ def main():
     print(f"{f'ms, of {frames} frames':<32}{'median':>8}{'p95':>8}")
     for part in rows[0]:
         times = [row[part] for row in rows]
-        print(f"{part:<32}{statistics.median(times):8.2f}{statistics.quantiles(times, n=20)[-1]:8.2f}")
+        print(
+            f"{part:<32}{statistics.median(times):8.2f}{statistics.quantiles(times, n=20)[-1]:8.2f}"
+        )
     median = statistics.median(row["all"] for row in rows)
     verdict = "met" if median <= TARGET_MS else "MISSED"
     verdict = "does not apply to a software adapter" if adapter.software else verdict

@@ -73,7 +73,9 @@ class FrontEnd:
         self.control(description, technique).label = label
 
     def counter(self, column):
-        found = re.search(rf'data-counter="{column}".*?<b>([\d,.]+)', self.panel.counters.value, re.S)
+        found = re.search(
+            rf'data-counter="{column}".*?<b>([\d,.]+)', self.panel.counters.value, re.S
+        )
         return float(found[1].replace(",", ""))
 
     async def rest(self):

@@ -101,7 +101,10 @@ async def test_only_the_fields_that_matter_are_shown():
     ("scene", "offered"),
     [
         (small_scene, ["Batching", "Bundles", "UniformDedup"]),
-        (lambda: gx.Scene(gx.Card(0, 0, 9, 9, fill="red")), ["TaskAtlas", "Bundles", "UniformDedup"]),
+        (
+            lambda: gx.Scene(gx.Card(0, 0, 9, 9, fill="red")),
+            ["TaskAtlas", "Bundles", "UniformDedup"],
+        ),
     ],
 )
 def test_by_default_it_offers_what_suits_the_scene_switched_off(scene, offered):
@@ -139,7 +142,10 @@ async def test_the_code_draws_what_the_viewport_shows(make):
     picture = await front.rest()
     names = run(front.view.code, scene=front.scene, Everything=Everything, Kernel=Kernel)
     assert names["techniques"] == front.view.techniques
-    assert names["arms"] == {"baseline": [], "Batching + ShadingRate + Everything": names["techniques"]}
+    assert names["arms"] == {
+        "baseline": [],
+        "Batching + ShadingRate + Everything": names["techniques"],
+    }
     assert_same_image(names["image"][..., :3], picture)
     assert share_differing(picture[:64, :96], before) > 0.1
 
@@ -147,7 +153,7 @@ async def test_the_code_draws_what_the_viewport_shows(make):
 def test_the_code_runs_whole_and_uses_the_notebooks_names(monkeypatch):
     names = {"town": small_scene(), "weights": np.ones(3), "own": Plain(), "Everything": Everything}
     monkeypatch.setattr("gpuexp._notebook.kernel.namespace", lambda: names)
-    mine = Everything(table=names["weights"], label="it's \"so\"\n")
+    mine = Everything(table=names["weights"], label='it\'s "so"\n')
     code = gx.explore(names["town"], [mine, names["own"]], size=(16, 16)).code
     exec(code.replace("times=", "trials=1, times="), names)
     assert names["techniques"][0].table is names["weights"] and names["techniques"][0] == mine

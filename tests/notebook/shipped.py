@@ -1,0 +1,40 @@
+"""The notebooks that gpuexp ships, and running them as a user gets them."""
+
+import contextlib
+import os
+
+import nbformat
+from jupyter_client import KernelManager
+from nbclient import NotebookClient
+
+from gpuexp._cli import main
+from tests.support import ROOT
+
+NOTEBOOKS = sorted(path.name for path in (ROOT / "notebooks").glob("*.ipynb"))
+
+
+def read(name):
+    return nbformat.read(ROOT / "notebooks" / name, as_version=4)
+
+
+@contextlib.contextmanager
+def kernel_in_copy(folder):
+    """Yields a function that runs a notebook, with no names left from the one before."""
+    main(["lab", str(folder), "--copy-only"])
+    manager = KernelManager()
+    homes = {"PYTHONPATH": str(ROOT), "IPYTHONDIR": str(folder / "ipython")}
+    manager.start_kernel(cwd=folder / "notebooks", env=os.environ | homes)
+
+    def run(notebook):
+        notebook.cells.insert(0, nbformat.v4.new_code_cell("%reset -f"))
+        client = NotebookClient(notebook, manager, startup_timeout=180, store_widget_state=False)
+        try:
+            client.execute()
+        finally:
+            client.kc.stop_channels()
+        del notebook.cells[0]
+
+    try:
+        yield run
+    finally:
+        manager.shutdown_kernel(now=True)
