@@ -41,7 +41,8 @@ def _building(rng: Generator, walls: str, panes: list[tuple[int, int]], lit: flo
     windows = np.tile(bay, (8, 8))
 
     def per_window(values: Floats) -> Floats:
-        return values.repeat(8, axis=0).repeat(6, axis=1)[windows]
+        pixels: Floats = values.repeat(8, axis=0).repeat(6, axis=1)[windows]
+        return pixels
 
     glass = wall if walls == _GLASS else rgb("#4a6078")
     if walls == _GLASS:

@@ -119,7 +119,8 @@ def _arch(shapes: Shapes, along: float) -> None:
 def _forest(shapes: Shapes, rng: Generator, start: float) -> None:
     def spots(count: int, near: float, far: float, side: int) -> Floats:
         along = start + (np.arange(count) + rng.random(count)) * STRETCH / count
-        return ground(along, side * rng.uniform(near, far, count)) - 0.2 * _UP
+        sunk: Floats = ground(along, side * rng.uniform(near, far, count)) - 0.2 * _UP
+        return sunk
 
     for side in -1, 1:
         for foot in spots(4, 7.5, 14, side):

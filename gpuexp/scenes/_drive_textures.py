@@ -21,7 +21,7 @@ def asphalt(rng: Generator) -> Floats:
     x, z = np.meshgrid(np.linspace(-HALF_WIDTH, HALF_WIDTH, size), np.arange(size) / size)
     tyres = np.exp(-(((abs(abs(x) - 1.9) - 0.8) / 0.35) ** 2))[..., None]
     grit = 0.07 * noise(rng, size, 2) + 0.035 * noise(rng, size, 40)
-    image = rgb("#626168") * (1 + grit - 0.13 * tyres)
+    image: Floats = rgb("#626168") * (1 + grit - 0.13 * tyres)
     image[abs(abs(x) - 3.85) < 0.07] = rgb("#f2f0e8")
     image[(abs(x) < 0.08) & (z < 0.4)] = rgb("#ffc83c")
     fallen = noise(rng, size, 9)[..., 0] > (HALF_WIDTH - abs(x)) * 3.6 - 1
@@ -32,8 +32,9 @@ def asphalt(rng: Generator) -> Floats:
 def forest_floor(rng: Generator) -> Floats:
     size = 256
     litter = np.clip(0.4 + 0.4 * noise(rng, size, 50) + 0.4 * noise(rng, size, 5), 0, 1)
-    mixed = rgb("#5c7a2e") * (1 - litter) + rgb("#a8702c") * litter
-    return mixed * (1 + 0.14 * noise(rng, size, 3))
+    mixed: Floats = rgb("#5c7a2e") * (1 - litter) + rgb("#a8702c") * litter
+    mixed *= 1 + 0.14 * noise(rng, size, 3)
+    return mixed
 
 
 class _Cutout:
@@ -52,7 +53,8 @@ class _Cutout:
         self._draw.polygon([(u * w, v * h) for u, v in corners], (int(shade * 255), 255))
 
     def pixels(self) -> Floats:
-        return np.asarray(self._image.convert("RGBA")) / 255
+        pixels: Floats = np.asarray(self._image.convert("RGBA")) / 255
+        return pixels
 
 
 def fir(rng: Generator) -> Floats:
@@ -99,7 +101,8 @@ def soft_patch() -> Floats:
     """Black that fades out toward the edges."""
     fade = np.sin(np.linspace(0, np.pi / 2, 12)) ** 2
     profile = np.concatenate([fade, np.ones(16), fade[::-1]])
-    return np.outer(profile, profile)[..., None] * np.array([0, 0, 0, 0.9])
+    patch: Floats = np.outer(profile, profile)[..., None] * np.array([0, 0, 0, 0.9])
+    return patch
 
 
 def sky(rng: Generator) -> Any:
