@@ -164,6 +164,12 @@ class MaterialReader:
             notes.append(f"alpha_compare {source.alpha_compare!r} is approximated")
 
 
+def textures_of(source: Any) -> list[Any]:
+    """The pygfx textures that drawing a material would read."""
+    names = *_MAP_NAMES[_model_of(source)].values(), "env_map"
+    return [found.texture for name in names if (found := getattr(source, name, None))]
+
+
 def _model_of(source: Any) -> Model:
     if isinstance(source, gfx.MeshStandardMaterial):
         return Model.PBR

@@ -122,6 +122,7 @@ def _parse(path: Path, notes: list[str]) -> list[dict[str, Any]]:
     except ImportError as error:
         raise FileError(f'{path}: this kind of file needs: pip install "gpuexp[meshes]"') from error
     kind, data, neighbours = path.suffix.lower(), read_file(path), _Neighbours(path, notes)
+    check_limit(path, "triangles", _declared_faces(kind, data), limits.MAX_TRIANGLES)
     if kind == ".obj":
         tidy = tidy_obj(path, data, notes)
         neighbours.read_libraries(tidy)
@@ -150,6 +151,16 @@ def _parse(path: Path, notes: list[str]) -> list[dict[str, Any]]:
                 f"{path}: cut off: it has {len(rows):,} of {element['length']:,} {name} rows"
             )
     return list(parsed["geometry"].values()) if "geometry" in parsed else [parsed]
+
+
+def _declared_faces(kind: str, data: bytes) -> int:
+    """What can be known of the number of faces without parsing them."""
+    if kind == ".stl":
+        count = int.from_bytes(data[80:84], "little")
+        return count if len(data) == 84 + 50 * count else data.count(b"endfacet")
+    header = data[: data.find(b"end_header") + 1] if kind == ".ply" else b""
+    found = re.search(rb"^\s*element\s+face\s+(\d{1,30})", header, re.MULTILINE)
+    return int(found[1]) if found else 0
 
 
 def _image(part: dict[str, Any]) -> Any:

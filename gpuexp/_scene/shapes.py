@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._errors import ArgumentError, LimitError
+from .._errors import ArgumentError
 from .._shaders.layouts import SKIN, VERTEX
 from .interning import digest
-from .limits import MAX_TRIANGLES
 from .textures import as_rgba
 
 Arrays = dict[str, NDArray[Any]]
@@ -34,7 +33,6 @@ class ShapeReader:
         self._notes = notes
         self._by_object: dict[Hashable, Shape | None] = {}
         self._by_content: dict[Hashable, Shape | None] = {}
-        self._triangles = 0
 
     def read(
         self, geometry: Any, color_mode: str, channels: tuple[int, ...], skinned: bool, morphed: bool
@@ -57,9 +55,6 @@ class ShapeReader:
             return None
         count = len(arrays["positions"])
         faces = arrays.pop("indices", np.arange(count))
-        self._triangles += faces.size // 3
-        if self._triangles > MAX_TRIANGLES:
-            raise LimitError(f"the scene passes the limit of {MAX_TRIANGLES:,} distinct triangles")
         triangles, face_of = self._triangles_of(faces, arrays["positions"])
         if not len(triangles):
             return None

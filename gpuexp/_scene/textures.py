@@ -6,11 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._errors import LimitError
 from .._model.color import to_linear
 from .._model.resources import Format, Image, ImageArray, Sampler, Wrap
 from .interning import digest, interned
-from .limits import MAX_IMAGE_SIDE, MAX_TEXTURE_BYTES
 
 _WRAPS: dict[str, Wrap] = {
     "repeat": "repeat",
@@ -26,7 +24,6 @@ class TextureReader:
         self._notes = notes
         self._read: dict[Hashable, tuple[Image, ...]] = {}
         self._translucent: dict[Image, bool] = {}
-        self._bytes = 0
 
     def image(self, texture: Any, *, is_color: bool) -> Image | None:
         """pygfx calls every texture sRGB, normal maps too, so the map's role decides."""
@@ -51,17 +48,9 @@ class TextureReader:
         srgb, encoded = texture.colorspace == "tex-srgb", is_color and texture.colorspace == "srgb"
         key = id(texture.data), texture.size, srgb, encoded, bool(texture.generate_mipmaps)
         if key not in self._read:
-            self._check_limits(width, height, depth)
             faces = np.asarray(texture.data).reshape(depth, height, width, -1)
             self._read[key] = tuple(_image(face, *key[2:]) for face in faces)
         return self._read[key]
-
-    def _check_limits(self, width: int, height: int, depth: int) -> None:
-        if max(width, height) > MAX_IMAGE_SIDE:
-            raise LimitError(f"a texture is {width}x{height}; the limit is {MAX_IMAGE_SIDE} a side")
-        self._bytes += width * height * depth * 4
-        if self._bytes > MAX_TEXTURE_BYTES:
-            raise LimitError(f"the textures pass the limit of {MAX_TEXTURE_BYTES >> 30} GiB")
 
 
 def _image(pixels: NDArray[Any], srgb: bool, encoded: bool, mipmapped: bool) -> Image:

@@ -12,6 +12,7 @@ from .._model.pipeline import Cull
 from .._model.resources import ImageArray, Size
 from .._shaders.layouts import SURROUNDINGS
 from .backdrop import Background, read_background
+from .budget import check_budget
 from .graph import walk
 from .lights import Lights, aim_of, ambient_light
 from .materials import MaterialReader
@@ -40,14 +41,14 @@ class Snapshot:
 class World:
     def __init__(self, root: Any, effects: Effects) -> None:
         notes: list[str] = []
-        graph = walk(root, notes)
+        graph, environment = walk(root, notes), getattr(root, "environment", None)
+        check_budget(graph, environment)
         meshes = [found.mesh for found in graph.meshes]
         bones = [bone for mesh in meshes for bone in bones_of(mesh)]
         aims = [aim_of(light) for light in graph.lights]
         self._transforms = Transforms([*meshes, *bones, *graph.lights, *aims, *graph.backgrounds])
 
         textures = TextureReader(notes)
-        environment = getattr(root, "environment", None)
         materials = MaterialReader(textures, notes, environment, effects.probe is not None)
         reader = MeshReader(materials, self._transforms, notes)
         for found in graph.meshes:
