@@ -50,7 +50,9 @@ def loads_and_comparisons(folder):
     for step in count():
         file = everything()
         own = file.unlit(texture={"index": file.texture([[(step % 256, step // 256, 0, 255)]])})
-        file["scenes"][0]["nodes"].append(file.shape([(step, 0, 0), (0, 1, 0), (0, 0, 1)], None, material=own))
+        file["scenes"][0]["nodes"].append(
+            file.shape([(step, 0, 0), (0, 1, 0), (0, 0, 1)], None, material=own)
+        )
         scene = load(file.save(folder / "model.glb"))
         arms = {"baseline": [], "batched": [gx.Batching()]}
         gx.compare(scene, arms, size=(48, 32), trials=2, progress=False)

@@ -166,7 +166,8 @@ def edit(random, scene):
 
 class BrokenShader:
     def apply(self, frame):
-        return frame.add(gx.Pass("bad", "fn shade(pixel: Pixel) -> vec4f { return nothing; }"))
+        wgsl = "fn shade(pixel: Pixel) -> vec4f { return nothing; }"
+        return frame.add(gx.Pass("bad", wgsl, reads=(), writes="image"))
 
 
 def make_a_mistake(random, scene, renderer):
