@@ -107,10 +107,13 @@ class Distance:
                 span = vec2f(min(span.x, read_depth(at)), max(span.y, read_depth(at)));
             }
         }
-        return vec4f(span, 0.0, 0.0);"""
+        // A half float is too coarse, so the rest of each value goes beside it.
+        let coarse = unpack2x16float(pack2x16float(span) & 0xfff0fff0u);
+        return vec4f(coarse, span - coarse);"""
         shade = """
-        let span = read_span(uv).xy;
-        let share = saturate((read_depth(uv) - span.x) / max(span.y - span.x, 1e-6));
+        let span = read_span(uv).xy + read_span(uv).zw;
+        let extent = max(span.y - span.x, 0.01 * abs(span.x) + 1e-9);
+        let share = saturate((read_depth(uv) - span.x) / extent);
         let spread = log2(1.0 + 31.0 * share) / 5.0;
         return as_is(vec3f(select(0.0, 1.0 - 0.85 * spread, stored_depth(uv) > 0.0)));"""
         first = _shading(survey, "depth", writes="span", scale=1 / 64)

@@ -1,5 +1,6 @@
 """A JupyterLab of the tests' own, on loopback, and Chromium to drive it."""
 
+import base64
 import contextlib
 import io
 import json
@@ -17,7 +18,7 @@ import PIL.Image
 
 from tests.support import ROOT
 
-PATIENCE_MS = 90_000  # generous, for a machine that is busy with other work
+PATIENCE_MS = 180_000  # generous, for a machine that is busy with other work
 
 _SETTINGS = {
     "apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
@@ -70,29 +71,35 @@ def jupyter_lab(folder):
 
 
 @contextlib.contextmanager
-def notebook_in_browser(folder, cells, *, window=(1280, 900), pixel_ratio=1):
+def lab_in_browser(folder):
+    """Yields a function that opens a notebook of `folder` in a new browser."""
     from playwright.sync_api import expect, sync_playwright
 
     expect.set_options(timeout=PATIENCE_MS)
-    kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
-    notebook = nbformat.v4.new_notebook(
-        cells=[nbformat.v4.new_code_cell(cell) for cell in cells], metadata={"kernelspec": kernel}
-    )
-    nbformat.write(notebook, folder / "lab.ipynb")
     with jupyter_lab(folder) as (url, token), sync_playwright() as playwright:
-        # Playwright's emulated ratio does not reach the device-pixel size that a canvas is told.
-        flags = [
-            f"--force-device-scale-factor={pixel_ratio}",
-            "--window-size={},{}".format(*window),
-        ]
-        browser = playwright.chromium.launch(executable_path=find_chromium(), args=flags)
-        context = browser.new_context(no_viewport=True)
-        context.grant_permissions(["clipboard-read", "clipboard-write"])
-        page = context.new_page()
-        page.set_default_timeout(PATIENCE_MS)
-        page.goto(f"{url}doc/tree/lab.ipynb?token={token}")
-        yield Notebook(page, folder / "lab.ipynb")
-        browser.close()
+
+        @contextlib.contextmanager
+        def opened(name, *, window=(1100, 800), pixel_ratio=1):
+            # Playwright's emulated ratio does not reach the device-pixel size of a canvas.
+            flags = [
+                f"--force-device-scale-factor={pixel_ratio}",
+                "--window-size={},{}".format(*window),
+            ]
+            with playwright.chromium.launch(executable_path=find_chromium(), args=flags) as browser:
+                context = browser.new_context(no_viewport=True)
+                context.grant_permissions(["clipboard-read", "clipboard-write"])
+                page = context.new_page()
+                page.set_default_timeout(PATIENCE_MS)
+                page.goto(f"{url}doc/tree/{name}?token={token}")
+                yield Notebook(page, folder / name)
+
+        yield opened
+
+
+def write_notebook(path, cells):
+    kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
+    cells = [nbformat.v4.new_code_cell(cell) for cell in cells]
+    nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": kernel}), path)
 
 
 class Notebook:
@@ -149,15 +156,33 @@ class Notebook:
     def find(self, selector):
         return self.page.locator(f".gx-viewport {selector}")
 
+    def until(self, condition):
+        deadline = time.monotonic() + PATIENCE_MS / 1000
+        while not condition():
+            assert time.monotonic() < deadline, self.find(".gx-messages").all_inner_texts()
+            self.page.wait_for_timeout(100)
+
+    @contextlib.contextmanager
+    def new_picture(self):
+        """Waits, at its end, until what was done inside has changed the picture."""
+        before = self.picture()
+        yield
+        self.until(
+            lambda: self.page.evaluate(_AT_REST) and not np.array_equal(self.picture(), before)
+        )
+
     def wait_for_rest(self):
         """Until the picture is the lossless one, with a pixel for each of the screen's."""
         self.find("img.renderview-view[src^='blob:']").wait_for()
-        steady = 0
-        deadline = time.monotonic() + PATIENCE_MS / 1000
-        while steady < 2:
-            assert time.monotonic() < deadline, self.find(".gx-messages").all_inner_texts()
-            self.page.wait_for_timeout(100)
-            steady = steady + 1 if self.page.evaluate(_AT_REST) else 0
+        self.until(lambda: self.page.evaluate(_AT_REST))
+
+    def counter(self, column):
+        return self.find(f"[data-counter={column}] b")
+
+    def picture(self):
+        """The pixels of the file that the browser shows."""
+        data = base64.b64decode(self.page.evaluate(_PICTURE).partition(",")[2])
+        return np.asarray(PIL.Image.open(io.BytesIO(data)).convert("RGB"))
 
     def drag(self, start, end, *, button="left", release=True):
         """Between two points, given as shares of the picture's width and height."""
@@ -183,4 +208,13 @@ _AT_REST = """async () => {
     const width = image.getBoundingClientRect().width * devicePixelRatio
     const type = await fetch(image.src).then(reply => reply.headers.get('content-type'), () => '')
     return type === 'image/png' && Math.abs(image.naturalWidth - width) <= 1
+}"""
+
+_PICTURE = """() => {
+    const image = document.querySelector('.gx-viewport img.renderview-view')
+    const canvas = document.createElement('canvas')
+    canvas.width = image.naturalWidth
+    canvas.height = image.naturalHeight
+    canvas.getContext('2d').drawImage(image, 0, 0)
+    return canvas.toDataURL()
 }"""

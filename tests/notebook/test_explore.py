@@ -80,7 +80,7 @@ def test_closing_frees_the_gpu_the_widgets_and_the_scene():
     before, widgets = gpu_object_counts(), len(_instances)
     scene = small_scene()
     view = gx.explore(scene, [gx.Batching()], mode="split", size=SIZE)
-    assert gpu_object_counts()["GPUTexture"] > before["GPUTexture"]
+    assert gpu_object_counts()["GPUTexture"] > before.get("GPUTexture", 0)
     code, root = view.code, weakref.ref(scene.root)
     view.close()
     view.close()

@@ -1,0 +1,166 @@
+"""The viewport in JupyterLab, in a real browser. Only there does it draw as a user sees it."""
+
+import base64
+import io
+import os
+
+import nbformat
+import numpy as np
+import PIL.Image
+import pytest
+from playwright.sync_api import expect
+
+import gpuexp as gx
+from tests.notebook.front_end import small_scene
+from tests.notebook.lab import find_chromium, lab_in_browser, write_notebook
+from tests.support import assert_same_image, share_differing
+
+CELL = """
+import gpuexp as gx
+from gpuexp._gpu.census import gpu_object_counts
+from tests.notebook.front_end import sliding_scene, small_scene
+scene = {scene}
+view = gx.explore(scene, {arguments})
+view"""
+
+
+@pytest.fixture(scope="module")
+def open_browser(tmp_path_factory):
+    if not find_chromium():
+        required = os.environ.get("GPUEXP_REQUIRE_BROWSER") == "1"
+        (pytest.fail if required else pytest.skip)("Chromium is not installed")
+    folder = tmp_path_factory.mktemp("lab")
+    write_notebook(folder / "lab.ipynb", ["", ""])
+    with lab_in_browser(folder) as opened:
+        yield lambda **screen: opened("lab.ipynb", **screen)
+
+
+@pytest.fixture(scope="module")
+def lab(open_browser):
+    with open_browser() as notebook:
+        yield notebook
+
+
+def explore(lab, arguments="size=(240, 160)", scene="small_scene()"):
+    lab.run(0, CELL.format(scene=scene, arguments=arguments))
+    lab.wait_for_rest()
+
+
+def rendered(picture, **options):
+    return gx.render(small_scene(), size=picture.shape[1::-1], **options)[..., :3]
+
+
+def test_a_drag_changes_the_pixels_and_the_copied_code_draws_them(lab):
+    explore(lab)
+    home = lab.picture()
+    assert_same_image(home, rendered(home))
+    on_screen = lab.screenshot()
+    with lab.new_picture():
+        lab.drag((0.3, 0.5), (0.7, 0.6))
+    assert share_differing(lab.screenshot(), on_screen) > 0.1
+
+    lab.find(".gx-python").click()
+    expect(lab.find(".gx-code pre")).to_contain_text("eye.local.position")
+    lab.find(".gx-code button").click()
+    expect(lab.find(".gx-code button")).to_have_text("Copied")
+    names = {"scene": small_scene()}
+    exec(lab.page.evaluate("navigator.clipboard.readText()").partition("results =")[0], names)
+    lab.until(lambda: share_differing(lab.picture(), names["image"][..., :3]) <= 0.001)
+
+    lab.find(".gx-reset").click()
+    lab.until(lambda: np.array_equal(lab.picture(), home))
+
+
+def test_a_right_drag_pans_and_the_wheel_zooms(lab):
+    explore(lab)
+    with lab.new_picture():
+        lab.drag((0.5, 0.5), (0.7, 0.5), button="right")
+    expect(lab.page.locator(".lm-Menu")).to_have_count(0)
+    assert lab.ask("view._navigator.scene.eye.local.x") < 0
+    with lab.new_picture():
+        lab.page.mouse.wheel(0, -300)
+    assert lab.ask("view._navigator.scene.eye.local.z") < 0
+
+
+def test_batching_makes_the_draws_fall_and_measure_shows_a_chart(lab):
+    explore(lab)
+    with gx.Renderer(small_scene(), size=(240, 160)) as renderer:
+        single = renderer.draw()["draws"]
+        renderer.techniques = [gx.Batching()]
+        batched = renderer.draw()["draws"]
+    assert batched < single
+    expect(lab.counter("draws")).to_have_text(str(single))
+    lab.find(".gx-name").get_by_text("Batching").click()
+    expect(lab.counter("draws")).to_have_text(str(batched))
+
+    lab.find(".gx-measure").click()
+    expect(lab.find(".gx-cancel")).to_be_visible()
+    expect(lab.find(".gx-results img")).to_be_visible()
+    expect(lab.find(".gx-results table")).to_contain_text("Batching")
+    draws = lab.ask("view.results.frames.groupby('arm')['draws'].max().to_dict()")
+    assert draws == {"baseline": single, "Batching": batched}
+    assert lab.ask("view.results.meta['size']") == [240, 160]
+
+
+def test_the_divider_follows_the_pointer(lab):
+    explore(lab, "[gx.Batching()], view='draw calls', mode='split', size=(240, 160)")
+    lab.drag((0.5, 0.2), (0.25, 0.2))
+    lab.until(lambda: (lab.picture()[:, 60] == 255).all())
+
+
+def test_it_plays_until_paused_and_the_saved_notebook_has_the_last_picture(lab):
+    explore(lab, scene="sliding_scene()")
+    with lab.new_picture():
+        lab.find(".gx-play").click()
+        lab.until(lambda: float(lab.find(".gx-time .widget-readout").inner_text()) > 0.5)
+        lab.find(".gx-play").click()
+
+    def saved_still():
+        lab.command("docmanager:save")
+        outputs = nbformat.read(lab.path, as_version=4).cells[0].outputs
+        (png,) = (each.data["image/png"] for each in outputs if "image/png" in each.get("data", ()))
+        return np.asarray(PIL.Image.open(io.BytesIO(base64.b64decode(png))))
+
+    lab.until(lambda: np.array_equal(saved_still(), lab.picture()))
+    expect(lab.page.locator(".jp-RenderedImage")).to_be_hidden()  # the live picture stands for it
+
+
+def test_it_follows_the_width_of_its_cell_and_its_own_handle(lab):
+    explore(lab, "")
+    wide = lab.picture()
+    with lab.new_picture():
+        lab.find("").evaluate("box => box.style.width = '700px'")
+    narrow = lab.picture()
+    assert narrow.shape[1] < wide.shape[1]
+    assert_same_image(narrow, rendered(narrow))
+
+    with lab.new_picture():
+        lab.drag((0.99, 0.99), (0.6, 0.6))
+    lab.until(lambda: abs(lab.picture().shape[0] / narrow.shape[0] - 0.6) < 0.03)
+
+
+def test_running_the_cell_again_leaks_no_gpu_objects(lab):
+    explore(lab)
+    first = lab.ask("gpu_object_counts()")
+    for _ in range(3):
+        explore(lab)
+    assert lab.ask("gpu_object_counts()") == first
+    assert lab.ask("len(gx._notebook.viewport._open)") == 1
+
+
+def test_it_takes_its_colours_from_the_theme(lab):
+    explore(lab)
+    light = np.median(lab.screenshot(".gx-side"))
+    lab.theme("Dark")
+    dark = lab.screenshot(".gx-side")
+    lab.theme("Light")
+    assert light > 230 and np.median(dark) < 50 and dark.min(axis=-1).max() > 150
+
+
+def test_at_pixel_ratio_2_it_has_a_pixel_for_each_of_the_screens(open_browser):
+    with open_browser(pixel_ratio=2, window=(800, 600)) as lab:
+        explore(lab)
+        picture = lab.picture()
+        assert picture.shape == (320, 480, 3)
+        assert_same_image(picture, rendered(picture, pixel_ratio=2))
+        expect(lab.find(".gx-source")).to_contain_text("480 \N{MULTIPLICATION SIGN} 320 physical")
