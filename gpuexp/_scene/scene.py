@@ -11,7 +11,7 @@ import pygfx as gfx
 from .._errors import ArgumentError
 from .._model.feed import CLOCK, Feed
 from .._model.resources import Size
-from .cards.backend import CardBackend
+from .cards.backend import CardBackend, Worker
 from .cards.card import Card
 from .cards.display_list import DisplayList
 from .options import Fog, Vector, check_effects
@@ -108,13 +108,21 @@ class Scene:
     def _warn(self) -> None:
         if new := [note for note in self.notes if note not in self._warned]:
             self._warned.update(new)
-            warnings.warn(f"{'; '.join(new)} (see scene.notes)", stacklevel=4)
+            listed = "; ".join(note.rstrip(".") for note in new)
+            warnings.warn(f"{listed} (see scene.notes)", stacklevel=4)
 
     def __repr__(self) -> str:
         return f"<gpuexp.Scene {self.name!r}>"
 
     def _read(
-        self, time: float, size: Size, pixel_ratio: float, *, motion: bool, retried: bool = False
+        self,
+        time: float,
+        size: Size,
+        pixel_ratio: float,
+        *,
+        motion: bool,
+        worker: Worker | None = None,
+        retried: bool = False,
     ) -> tuple[Structure, dict[str, Feed]]:
         """Pose the scene at `time`, and for `motion` also a moment before."""
         logical_size = size[0] / pixel_ratio, size[1] / pixel_ratio
@@ -134,7 +142,7 @@ class Scene:
             self._world.follow()
             if not self._world.is_current and not retried:
                 self.update()
-                return self._read(time, size, pixel_ratio, motion=motion, retried=True)
+                return self._read(time, size, pixel_ratio, motion=motion, worker=worker, retried=True)
             if motion and not self.animate:
                 self._world.keep_as_previous()
             view = camera_view(self.camera, logical_size)
@@ -145,7 +153,7 @@ class Scene:
         if isinstance(self.root, Card) != bool(self._world):
             self._follow_cards()
         if self._cards:
-            cards, card_feeds = self._cards.read(time, size, pixel_ratio)
+            cards, card_feeds = self._cards.read(time, size, pixel_ratio, worker)
             feeds |= card_feeds
             if self._cards.notes:
                 self._warn()

@@ -165,4 +165,7 @@ def test_model(path):
     if path is None:
         pytest.skip(f"there are no models in ../shared/{MODELS.name}")
     scene, size = gx.load(path), (320, 240)
+    # With an environment as well, pygfx needs more buffers than Mesa 22's lavapipe survives.
+    scene.root.environment = None
+    scene.root.add(gfx.AmbientLight("#fff", 0.8))
     assert covered_flip(pygfx_image(scene, size, 0.4), gx.render(scene, size=size, time=0.4)) <= 0.1

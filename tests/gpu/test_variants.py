@@ -1,0 +1,67 @@
+"""Every shader variant builds, and is chosen for the case that it is named for."""
+
+import itertools
+
+import pytest
+
+from gpuexp._gpu.pipelines import Formats, compute_pipeline, render_pipeline
+from gpuexp._model.pipeline import Blend, Depth, Pipeline
+from gpuexp._model.resources import Format
+from gpuexp._model.user_pass import bind_snippet
+from gpuexp._shaders.choose import mesh_variant
+from gpuexp._shaders.compose import compose
+from gpuexp._shaders.layouts import MapKind
+from gpuexp._shaders.maps import mask_of
+from gpuexp._shaders.program import Program
+from gpuexp._shaders.variant import Access, Deform, Family, Stage, Variant
+
+TARGETS = {
+    Stage.GBUFFER: (Format.RGBA32U, Format.RGBA16F, Format.RG16F),
+    Stage.DEPTH: (),
+    Stage.CUTOUT: (),
+}
+USERS_CODE = """
+fn shade(pixel: Pixel) -> vec4f { return vec4f(1.0); }
+fn mask(pixel: Pixel) -> vec4f { return vec4f(1.0); }
+"""
+
+
+@pytest.mark.parametrize("variant", Variant, ids=lambda each: each.name)
+def test_its_pipeline_builds(variant):
+    snippet = bind_snippet("test", USERS_CODE, (), {})[0]
+    program = Program(variant, snippet=snippet if "snippet" in variant.value.modules else None)
+    if variant.mesh and variant.mesh.access:
+        program = program.having(MAPS=mask_of(MapKind), CUTOUT=True)
+        if variant.mesh.access is Access.SLOTS:
+            program = program.having(SLOTS=2)
+    if "@compute" in compose(program).code:
+        built = compute_pipeline(program)
+        assert not variant.layouts
+    else:
+        stage = variant.mesh and variant.mesh.stage
+        formats = Formats(TARGETS.get(stage, (Format.RGBA16F,)), has_depth=True)
+        built = render_pipeline(Pipeline(program, depth=Depth.TEST_AND_WRITE), formats)
+    assert any(group.variables for group in built.groups)
+    assert Variant.from_source_key(variant.source_key) is variant
+
+
+def test_an_unknown_source_key_is_no_variant():
+    assert Variant.from_source_key("mesh/gbuffer") is None
+
+
+def test_every_mesh_variant_is_chosen_for_its_own_case():
+    chosen = set()
+    for stage, family, deform, access in itertools.product(Stage, Family, Deform, Access):
+        chosen.add(variant := mesh_variant(stage, family, deform, access))
+        assert (variant.mesh.stage, variant.mesh.deform) == (stage, deform)
+        assert variant.mesh.family in (family, None) and variant.mesh.access in (access, None)
+    assert chosen == {variant for variant in Variant if variant.mesh}
+
+
+def test_pipelines_are_cached_by_their_whole_state():
+    def built(blend=Blend.OVER, depth=Depth.TEST, format=Format.RGBA16F):
+        state = Pipeline(Program(Variant.FLAT_STATIC), blend, depth)
+        return render_pipeline(state, Formats((format,), has_depth=True))
+
+    assert built() is built()
+    assert len({built(), built(Blend.ADD), built(depth=Depth.IGNORE), built(format=Format.RGBA8)}) == 4
