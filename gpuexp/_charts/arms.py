@@ -1,6 +1,8 @@
 """Charts with a row for each arm: speed-ups, distributions of times, and counters."""
 
 import math
+import textwrap
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -34,7 +36,8 @@ def speedup(view: View, ax: Axes | None = None) -> Axes:
     margin = max(run["margin"] for run in view.runs)
     key = f"Whiskers are 95% intervals. The band is the margin of {margin * 100:g}%."
     title = f"Speed-up in {wording.metric_name(view.metric)}"
-    ax = style.panel(view, title, key, style.rows_height(view, 0.52), ax)
+    labels, runs = [row.arm + view.marks(row.Index) for row in view.records], view.run_names()
+    ax = style.panel(view, title, key, style.rows_height(view, 0.52, labels), ax)
     ax.axvspan(1 / (1 + margin), 1 + margin, color=style.GRID, linewidth=0, zorder=0)
     ax.axvline(1, color=style.INK, linewidth=1)
     for row in view.records:
@@ -50,6 +53,8 @@ def speedup(view: View, ax: Axes | None = None) -> Axes:
             ax.errorbar(row.speedup, row.Index, xerr=reach, color=style.INK, capsize=4, lw=1.3)
             headline = f"{wording.speedup(row)}  {row.verdict}"
             detail = f"{time} · {wording.interval(row)}"
+        if view.is_baseline(row) and runs[row.run]:
+            _name_run(ax, row.Index, runs[row.run])
         style.beside(ax, row.Index - 0.17, headline, weight="bold")
         style.beside(ax, row.Index + 0.21, detail, size=9, color=style.MUTED)
 
@@ -63,8 +68,15 @@ def speedup(view: View, ax: Axes | None = None) -> Axes:
     else:
         ax.set_xlim(low - 0.03 * (high - low), high + 0.03 * (high - low))
     ax.set_xlabel(f"Baseline's time ÷ arm's time ({'log scale; ' if log else ''}right is faster)")
-    style.name_rows(ax, view)
+    style.name_rows(ax, view, labels)
     return ax
+
+
+def _name_run(ax: Axes, y: int, name: str) -> None:
+    """A baseline has no bar, so its row has room to head its run."""
+    text = textwrap.fill(name, 64, max_lines=2, placeholder="…")
+    look: Any = {"size": 10, "weight": "bold", "va": "center", "bbox": {"color": "white"}}
+    ax.text(0.012, y, text, transform=ax.get_yaxis_transform(), in_layout=False, **look)
 
 
 def distribution(view: View, ax: Axes | None = None) -> Axes:

@@ -140,15 +140,15 @@ def wrapped(label: str, letters: int = 28, lines: int = 3) -> str:
     return "\n".join(parts)
 
 
-def rows_height(view: View, least: float = 0.44) -> float:
+def rows_height(view: View, least: float = 0.44, labels: Sequence[str] = ()) -> float:
     """Inches for a row of each arm, and the axis below."""
-    lines = max(wrapped(label).count("\n") + 1 for label in view.labels)
+    lines = max(wrapped(label).count("\n") + 1 for label in labels or view.labels)
     return 0.85 + len(view.labels) * max(least, 0.19 * lines + 0.1)
 
 
-def name_rows(ax: Axes, view: View) -> None:
+def name_rows(ax: Axes, view: View, labels: Sequence[str] = ()) -> None:
     """Row n is at y = n, with the first on top."""
-    names = [wrapped(label) for label in view.labels]
+    names = [wrapped(label) for label in labels or view.labels]
     ax.set_yticks(range(len(names)), names, parse_math=False)
     ax.tick_params(axis="y", labelcolor=INK, labelsize=11)
     rule_rows(ax, view)

@@ -57,6 +57,14 @@ def test_speedup_bars_and_whiskers_are_the_summarys():
     assert np.array(whiskers) == pytest.approx(summary[["low", "high"]].to_numpy())
 
 
+def test_several_runs_are_each_named_once_on_their_baselines_row():
+    runs = [make_run({"a": 2, "b": 1}, adapter=name) for name in ("Laptop", "Desktop")]
+    ax = gx.Results(runs).plot().axes[0]
+    assert [label.get_text() for label in ax.get_yticklabels()] == ["a", "b", "a", "b"]
+    rows = {text.get_text(): text.get_position()[1] for text in ax.texts}
+    assert (rows["Laptop"], rows["Desktop"]) == (0, 2)
+
+
 def test_stacked_passes_count_a_part_toward_its_pass():
     results = make_results({"a": 10}, noise=0)
     for metric, widths in ((None, [1, 2, 3]), ("volumetrics", [2.5, 0.5])):
