@@ -4,7 +4,7 @@ import dataclasses
 import math
 import types
 import typing
-from collections.abc import Sized
+from collections.abc import Mapping, Sized
 from dataclasses import dataclass
 from enum import Enum
 from numbers import Integral, Real
@@ -46,6 +46,29 @@ def settings_of(technique: object) -> list[Setting]:
 def follows_pointer(technique: object) -> bool:
     centre = getattr(technique, POINTER_FIELD, None)
     return POINTER_FIELD in _fields(technique) and isinstance(centre, Sized) and len(centre) == 2
+
+
+def matters(technique: object, name: str) -> bool:
+    """False while another field has none of the values that this one's "when" lists for it."""
+    fields = _fields(technique)
+    when = fields[name].metadata.get("when", {})
+    if not isinstance(when, Mapping) or not all(
+        other in fields and isinstance(values, tuple | list) for other, values in when.items()
+    ):
+        raise ArgumentError(
+            f'the "when" of {type(technique).__name__}.{name} must map other fields to tuples of '
+            f"values; got {when!r}"
+        )
+    return all(
+        any(is_same(getattr(technique, other), value) for value in values)
+        for other, values in when.items()
+    )
+
+
+def is_same(first: object, second: object) -> bool:
+    """Unlike ==, it can be asked of an array."""
+    plain = isinstance(first, str | Real) and isinstance(second, str | Real)
+    return bool(first == second) if plain else first is second
 
 
 def _fields(technique: object) -> dict[str, "dataclasses.Field[Any]"]:

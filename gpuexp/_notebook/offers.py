@@ -75,20 +75,9 @@ def views_for(scene: Scene, techniques: Sequence[Technique]) -> list[str]:
     return [PICTURE, *own, *(_OF_MESHES if scene._world else ())]
 
 
-def matters(technique: object, field: str) -> bool:
-    """False for a field that has no effect as the others are set, or that a view stands for."""
-    if isinstance(technique, ShadingRate):
-        needs = {
-            "threshold": "motion",
-            "quarter_threshold": "motion",
-            "tolerance": "content",
-            "centre": "foveated",
-            "radius": "foveated",
-        }
-        return field != "debug" and needs.get(field, technique.rate) == technique.rate
-    if isinstance(technique, Batching) and field == "slots":
-        return technique.mode == "slots"
-    return True
+def has_own_view(technique: object, field: str) -> bool:
+    """Whether a debug view stands for that field, which then needs no control."""
+    return isinstance(technique, ShadingRate) and field == "debug"
 
 
 def cleared_by(technique: object, field: str) -> dict[str, None]:

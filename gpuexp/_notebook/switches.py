@@ -9,8 +9,8 @@ from typing import Any
 
 import ipywidgets as widgets
 
-from .fields import POINTER_FIELD, Setting, follows_pointer, settings_of
-from .offers import cleared_by, matters
+from .fields import POINTER_FIELD, Setting, follows_pointer, is_same, matters, settings_of
+from .offers import cleared_by, has_own_view
 from .panel import show
 from .turns import Change
 
@@ -21,7 +21,12 @@ class Switch:
     def __init__(self, technique: Any, on: bool, post: Change) -> None:
         self.technique, self.on = technique, on
         self._home = getattr(technique, POINTER_FIELD, None)
-        kind, settings = type(technique), settings_of(technique)
+        kind = type(technique)
+        settings = [
+            each for each in settings_of(technique) if not has_own_view(technique, each.name)
+        ]
+        for setting in settings:
+            matters(technique, setting.name)  # a mistake raises before there are widgets to close
         about = (inspect.getdoc(kind) or "").partition("\n")[0]
         toggle = widgets.Checkbox(on, description=kind.__name__, indent=False, tooltip=about)
         toggle.add_class("gx-switch").add_class("gx-name")
@@ -99,10 +104,7 @@ def _shown(setting: Setting, value: Any) -> Any:
     """A choice goes by its index, since one such as an array cannot be compared."""
     if not setting.choices:
         return setting.kind(value) if setting.kind else value
-    same = (
-        each is value or (type(each) is type(value) and each == value) for each in setting.choices
-    )
-    return next((index for index, found in enumerate(same) if found), 0)
+    return next((index for index, each in enumerate(setting.choices) if is_same(each, value)), 0)
 
 
 def _label(choice: object) -> str:

@@ -4,6 +4,7 @@ python -m tests.benchmarks.notebooks [NUMBER ...] [--keep FOLDER]
 """
 
 import argparse
+import os
 import tempfile
 from pathlib import Path
 from time import perf_counter
@@ -16,6 +17,12 @@ from tests.notebook.shipped import NOTEBOOKS, kernel_in_copy, read
 TARGET_SECONDS = 120
 
 
+def kernel_seconds():
+    """Of CPU time, in the kernels that have ended. It grows far less on a busy machine."""
+    times = os.times()
+    return times.children_user + times.children_system
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("numbers", nargs="*", type=int, help="default: all")
@@ -23,11 +30,12 @@ def main():
     arguments = parser.parse_args()
     print(f"{gx.adapter_info().name}: the target is under {TARGET_SECONDS} s each")
     for name in [NOTEBOOKS[number] for number in arguments.numbers] or NOTEBOOKS:
-        notebook, began = read(name), perf_counter()
+        notebook, began, used = read(name), perf_counter(), kernel_seconds()
         with tempfile.TemporaryDirectory() as folder, kernel_in_copy(Path(folder)) as run:
             run(notebook)
         seconds = perf_counter() - began
-        print(f"{name:<28}{seconds:6.1f} s  {'met' if seconds < TARGET_SECONDS else 'MISSED'}")
+        verdict = "met" if seconds < TARGET_SECONDS else "MISSED"
+        print(f"{name:<26}{seconds:5.0f} s, with {kernel_seconds() - used:.0f} s of CPU: {verdict}")
         if arguments.keep:
             arguments.keep.mkdir(parents=True, exist_ok=True)
             nbformat.write(notebook, arguments.keep / name)

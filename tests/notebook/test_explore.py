@@ -32,6 +32,14 @@ class BadRange:
         return frame
 
 
+@dataclass(frozen=True)
+class BadWhen:
+    size: float = field(default=1.0, metadata={"when": {"sise": (1,)}})
+
+    def apply(self, frame):
+        return frame
+
+
 class BadPass:
     def apply(self, frame):
         return frame.remove("lightning")
@@ -45,6 +53,7 @@ class BadPass:
         ({"techniques": [gx.Batching]}, r"write Batching\(\)"),
         ({"techniques": [gx.Bundles()], "on": [gx.Batching()]}, "not in"),
         ({"techniques": [BadRange()]}, r"BadRange.size must be \(low, high\)"),
+        ({"techniques": [BadWhen()]}, "BadWhen.size must map other fields"),
         ({"techniques": [BadPass()]}, "'lighting'"),
         ({"view": "wireframe"}, "'overdraw'"),
         ({"mode": "ab"}, "'split'"),
@@ -80,7 +89,7 @@ def test_closing_frees_the_gpu_the_widgets_and_the_scene():
     before, widgets = gpu_object_counts(), len(_instances)
     scene = small_scene()
     view = gx.explore(scene, [gx.Batching()], mode="split", size=SIZE)
-    assert gpu_object_counts()["GPUTexture"] > before.get("GPUTexture", 0)
+    assert gpu_object_counts()["Texture"] > before["Texture"]
     code, root = view.code, weakref.ref(scene.root)
     view.close()
     view.close()

@@ -32,7 +32,9 @@ class Batching:
 
     mode: Mode = "arrays"
     _: KW_ONLY
-    slots: int | None = field(default=None, metadata={"range": (1, MOST_SLOTS)})
+    slots: int | None = field(
+        default=None, metadata={"range": (1, MOST_SLOTS), "when": {"mode": ("slots",)}}
+    )
 
     def __post_init__(self) -> None:
         check_choice("mode", self.mode, get_args(Mode))
