@@ -1,16 +1,21 @@
 """A renderer for a live view: its frames are built on the backend's thread, and never stall it.
 
 That thread touches neither the scene nor the GPU. It gets a `Request`, which nothing changes, and
-publishes what it has built through a queue.
+publishes what it has built through a queue. A card tree is flattened there too, from a snapshot,
+and comes back through a future.
 """
 
 import contextlib
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from queue import Empty, SimpleQueue
 from typing import Any
 
-from .._scene.scene import Scene
+from .._gpu.executor import Executor
+from .._model.feed import Feeds
+from .._scene.cards.backend import StillBuilding
+from .._scene.cards.placement import Placement
+from .._scene.scene import Scene, Structure
 from .backend import Published, Request, build
 from .renderer import Renderer
 
@@ -29,6 +34,33 @@ def flush() -> Future[None]:
     return _backend.submit(lambda: None)
 
 
+class _CardWorker:
+    """Builds one renderer's card scenes."""
+
+    def __init__(self, on_built: Callable[[], object]) -> None:
+        self.is_behind = False
+        self._on_built = on_built
+        self._started: Future[Placement] | None = None
+        self._awaited: Future[Placement] | None = None
+
+    def start(self, job: Callable[[], Placement]) -> Future[Placement]:
+        self.cancel()  # as when the view is being resized
+        self._started = _backend.submit(job)
+        wait([self._started], _PATIENCE_SECONDS)
+        return self._started
+
+    def behind(self, job: Future[Placement]) -> None:
+        self.is_behind = True
+        if job is not self._awaited:
+            self._awaited = job
+            _backend.submit(self._on_built)  # the one thread takes its work in order
+
+    def cancel(self) -> None:
+        if self._started:
+            self._started.cancel()
+        self._started = self._awaited = None
+
+
 class LiveRenderer(Renderer):
     """While `building`, `draw` draws the last frame that was published, with the scene's motion.
 
@@ -41,6 +73,7 @@ class LiveRenderer(Renderer):
         self.building = False
         self.rebuilt = False  # the last draw was a frame's first, which also pays for setting up
         self._on_published = on_published
+        self._cards = _CardWorker(on_published)
 
     def draw(self, time: float = 0.0) -> dict[str, Any]:
         self.building, before = False, self._published
@@ -51,6 +84,7 @@ class LiveRenderer(Renderer):
     def close(self) -> None:
         if self._job:
             self._job.cancel()
+        self._cards.cancel()
         super().close()
 
     def _forget(self) -> None:
@@ -59,6 +93,21 @@ class LiveRenderer(Renderer):
         self._job: Future[None] | None = None
         self._asked: Request | None = None
         self._answer: Published | Exception | None = None
+
+    def _follow(self, time: float) -> Executor:
+        self._cards.is_behind = False
+        try:
+            return super()._follow(time)
+        except StillBuilding:
+            if not self._executor:
+                raise NothingPublished from None
+            return self._executor
+        finally:
+            self.building |= self._cards.is_behind
+
+    def _read(self, time: float, motion: bool) -> tuple[Structure, Feeds]:
+        size, ratio = self._size, self._pixel_ratio
+        return self._scene._read(time, size, ratio, motion=motion, worker=self._cards)
 
     def _publish(self, request: Request) -> Published | None:
         patience = 0.0

@@ -14,7 +14,7 @@ from .._gpu.pipelines import PipelineError
 from .._model.feed import Feeds
 from .._model.frame import Frame, Technique
 from .._model.resources import Size
-from .._scene.scene import Scene
+from .._scene.scene import Scene, Structure
 from .._shaders.variant import Variant
 from .backend import Published, Request, build
 
@@ -145,7 +145,7 @@ class Renderer:
         feeds: Feeds
         while True:
             motion = bool(self._published and self._published.motion)
-            structure, feeds = self._scene._read(time, self._size, self._pixel_ratio, motion=motion)
+            structure, feeds = self._read(time, motion)
             request = Request(
                 structure, self._edition, self._broken, self._techniques, gpu().limits
             )
@@ -156,10 +156,13 @@ class Renderer:
                 elif not self._adopt(published, feeds):
                     continue
                 elif published.motion and not motion:
-                    _, feeds = self._scene._read(time, self._size, self._pixel_ratio, motion=True)
+                    _, feeds = self._read(time, True)
             self._feeds = feeds
             assert self._executor
             return self._executor
+
+    def _read(self, time: float, motion: bool) -> tuple[Structure, Feeds]:
+        return self._scene._read(time, self._size, self._pixel_ratio, motion=motion)
 
     def _publish(self, request: Request) -> Published | None:
         """A subclass may answer None until it is ready; the last frame is drawn meanwhile."""

@@ -2,6 +2,8 @@
 
 import os
 from collections.abc import Callable, Iterable, Sequence
+from copy import copy
+from math import inf
 from typing import Any, NamedTuple
 from weakref import ref
 
@@ -10,14 +12,13 @@ import numpy as np
 from ..._errors import ArgumentError, LimitError, check_choice, check_number
 from .fonts import DEFAULT_FONT, find_font
 from .geometry import Affine
-from .limits import MAX_BLUR, MAX_FONT_SIZE, MAX_SCALE, MAX_SHADOWS, MAX_TEXT_LENGTH
+from .limits import MAX_BLUR, MAX_FONT_SIZE, MAX_LENGTH, MAX_SCALE, MAX_SHADOWS, MAX_TEXT_LENGTH
 from .style import (
     Border,
     BoxShadow,
     Color,
     Gradient,
     Picture,
-    check_between,
     check_color,
     check_fill,
     check_length,
@@ -41,6 +42,7 @@ class Edits(dict["Card", int]):
 class Style:
     """A card's attributes, checked and in the form that drawing needs."""
 
+    held = False  # by a snapshot, so that an edit must go to a copy
     x: float
     y: float
     width: float | None
@@ -151,11 +153,18 @@ class Card:
         if name not in _ATTRIBUTES:
             valid = ", ".join((*_ATTRIBUTES, "children"))
             raise ArgumentError(f"a Card has no attribute {name!r}; it has: {valid}")
-        check, change = _ATTRIBUTES[name]
-        checked, style = check(name, value), vars(self._style)
-        vars(self)[name] = checked.pixels if isinstance(checked, Picture) else frozen(value)
-        if name not in style or style[name] != checked:
-            style[name] = checked
+        check, change, low, high = _ATTRIBUTES[name]
+        own, style = self.__dict__, self._style
+        if type(value) is float and low <= value <= high:
+            own[name] = checked = value
+        else:
+            checked = check(name, value)
+            own[name] = checked.pixels if type(checked) is Picture else frozen(value)
+        if getattr(style, name, ...) != checked:
+            if style.held:
+                own["_style"] = style = copy(style)
+                style.held = False
+            setattr(style, name, checked)
             self._report(change)
         return None
 
@@ -175,9 +184,12 @@ class Card:
             if (edits := watcher()) is not None:
                 edits[self] = edits.get(self, 0) | change
 
-    def _watch(self, edits: Edits) -> None:
+    def _hold(self, edits: Edits) -> Style:
+        """The style, which will stay as it is. Changes to the card go to `edits`."""
         others = [each for each in self._watchers if each() is not None and each() is not edits]
         self._watchers[:] = (*others, ref(edits))
+        self._style.held = True
+        return self._style
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in (*_ATTRIBUTES, "children")}
@@ -200,7 +212,7 @@ def _several(count: int, check: Callable[[str, Any], float]) -> Callable[[str, A
 
 
 def _between(low: float, high: float) -> Callable[[str, Any], float]:
-    return lambda name, value: check_between(name, value, low, high)
+    return lambda name, value: check_number(name, value, low, high)
 
 
 def _among(choices: dict[str, float]) -> Callable[[str, Any], float]:
@@ -248,13 +260,20 @@ def _matrix(name: str, value: Any) -> Affine:
 class _Attribute(NamedTuple):
     check: Callable[[str, Any], Any]
     change: int = LOOK
+    # An animation sets thousands of floats a second. Those in this range need no other check.
+    low: float = inf
+    high: float = -inf
+
+
+def _number(low: float, high: float, change: int = LOOK) -> _Attribute:
+    return _Attribute(_between(low, high), change, low, high)
 
 
 _ATTRIBUTES = {
-    "x": _Attribute(check_offset, PLACE),
-    "y": _Attribute(check_offset, PLACE),
-    "width": _Attribute(_optional(check_length), PLACE),
-    "height": _Attribute(_optional(check_length), PLACE),
+    "x": _number(-MAX_LENGTH, MAX_LENGTH, PLACE),
+    "y": _number(-MAX_LENGTH, MAX_LENGTH, PLACE),
+    "width": _Attribute(_optional(check_length), PLACE, 0, MAX_LENGTH),
+    "height": _Attribute(_optional(check_length), PLACE, 0, MAX_LENGTH),
     "fill": _Attribute(check_fill),
     "radius": _Attribute(_several(4, check_length)),
     "border": _Attribute(_optional(_border)),
@@ -262,12 +281,12 @@ _ATTRIBUTES = {
     "text": _Attribute(_optional(_text)),
     "text_color": _Attribute(check_color),
     "font": _Attribute(_optional(find_font, DEFAULT_FONT)),
-    "font_size": _Attribute(_between(0, MAX_FONT_SIZE)),
+    "font_size": _number(0, MAX_FONT_SIZE),
     "bold": _Attribute(_flag),
     "align": _Attribute(_among(ALIGNMENTS)),
     "valign": _Attribute(_among(VERTICAL_ALIGNMENTS)),
-    "opacity": _Attribute(_between(0, 1)),
-    "blur": _Attribute(_between(0, MAX_BLUR), PLACE),
+    "opacity": _number(0, 1),
+    "blur": _number(0, MAX_BLUR, PLACE),
     "clip": _Attribute(_flag),
     "rotation": _Attribute(check_number, PLACE),
     "scale": _Attribute(_several(2, _between(-MAX_SCALE, MAX_SCALE)), PLACE),

@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._errors import ArgumentError, LimitError
+from ..._errors import LimitError
 from ..._shaders.layouts import CardKind
-from .card import Card, Edits
+from .card import Card, Style
 from .display_list import NONE, OP, ROOT, TASK, TIME_ROW, FlatScene
 from .geometry import NOWHERE, Affine, Box
-from .limits import MAX_CARDS, MAX_DEPTH, MAX_GLYPHS
+from .limits import MAX_GLYPHS
 from .paint import Outline, outline_of
+from .snapshot import Held
 
 
 class Primitive(NamedTuple):
@@ -41,6 +42,7 @@ class Node:
     """A card at one place in the tree."""
 
     card: Card
+    style: Style
     outline: Outline
     parent: "Node | None"
     order: int
@@ -66,34 +68,28 @@ class Node:
 class Flattener:
     """`spare_glyphs` is the least room a text gets, so that editing it needs no new frame."""
 
-    def __init__(self, root: Card, edits: Edits, spare_glyphs: int) -> None:
+    def __init__(self, root: Held, spare_glyphs: int) -> None:
         self.nodes: dict[Card, list[Node]] = {}
         self.spare_glyphs = spare_glyphs
         self.primitives, self.glyphs, self.values = 0, 0, TIME_ROW + 1
-        self._edits, self._count = edits, 0
+        self._count = 0
         self._tasks: list[tuple[int, int]] = []
         self._ops: list[tuple[int, ...]] = []
         self._task(CardKind.GROUP)
-        self.root = self._visit(root, None, 1, ROOT, NONE, ())
+        self.root = self._visit(root, None, ROOT, NONE, ())
         self.scene = FlatScene(np.array(self._tasks, TASK), np.array(self._ops, OP))
         self.scene.tasks.flags.writeable = self.scene.ops.flags.writeable = False
         del self._tasks, self._ops
 
     def _visit(
-        self,
-        card: Card,
-        parent: Node | None,
-        depth: int,
-        task: int,
-        mask: int,
-        clips: tuple[Primitive, ...],
+        self, held: Held, parent: Node | None, task: int, mask: int, clips: tuple[Primitive, ...]
     ) -> Node:
-        self._check(card, parent, depth)
-        outline = outline_of(card, self.spare_glyphs)
+        card, style, children = held
+        self._count += 1
+        outline = outline_of(style, bool(children), self.spare_glyphs)
         enclosed = outline.grouped or bool(parent and parent.enclosed and not parent.outline.clips)
-        node = Node(card, outline, parent, self._count, enclosed)
+        node = Node(card, style, outline, parent, self._count, enclosed)
         self.nodes.setdefault(card, []).append(node)
-        card._watch(self._edits)
         if outline.grouped:
             task, mask, clips = self._group(node, task, mask), NONE, ()
         for kind, collection_rows, glyphs in outline.parts:
@@ -106,9 +102,7 @@ class Flattener:
                 self._ops += ((mask, NONE, NONE, *each) for each in clips)
             else:
                 self._ops.append((task, mask, NONE, *part))
-        node.children = [
-            self._visit(child, node, depth + 1, task, mask, clips) for child in card.children
-        ]
+        node.children = [self._visit(child, node, task, mask, clips) for child in children]
         return node
 
     def _group(self, node: Node, task: int, mask: int) -> int:
@@ -134,19 +128,6 @@ class Flattener:
         self.primitives += 1
         self.values += 2 + collection_rows
         self.glyphs += glyphs
-        return made
-
-    def _check(self, card: object, parent: Node | None, depth: int) -> None:
-        if not isinstance(card, Card):
-            raise ArgumentError(f"children must be a list of gpuexp.Card; one is {card!r}")
-        self._count += 1
-        if self._count > MAX_CARDS:
-            raise LimitError(f"the tree passes the limit of {MAX_CARDS:,} cards")
         if self.glyphs > MAX_GLYPHS:
             raise LimitError(f"the cards' text passes the limit of {MAX_GLYPHS:,} glyphs")
-        if depth > MAX_DEPTH:
-            while parent and parent.card is not card:
-                parent = parent.parent
-            if parent:
-                raise ArgumentError(f"{card!r} is among its own descendants")
-            raise LimitError(f"the cards are nested past the limit of {MAX_DEPTH} deep")
+        return made

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from importlib.resources import files
 from pathlib import Path
+from threading import Lock
 from typing import Any, NamedTuple
 
 import freetype
@@ -21,6 +22,8 @@ BOLD_WIDTH = 0.035  # of an em, added to every stroke
 
 # Outlines are loaded at this size and scaled by a matrix, since FreeType rounds small sizes.
 _OUTLINE_PIXELS = 256
+
+_GLYPH_SLOT = Lock()  # a face has one, and the viewport builds scenes on a second thread
 
 
 class Shaped(NamedTuple):
@@ -118,7 +121,12 @@ def shape(run: str, path: str) -> list[Shaped]:
 @lru_cache(maxsize=8192)
 def rasterise(path: str, glyph: int, pixels: float, phase: int, bold: bool) -> Bitmap | None:
     """Unhinted, so that text has the same shape at every pixel ratio. None if it has no ink."""
-    face, scale = open_font(path).face, round(pixels / _OUTLINE_PIXELS * 0x10000)
+    with _GLYPH_SLOT:
+        return _bitmap(open_font(path).face, glyph, pixels, phase, bold)
+
+
+def _bitmap(face: Any, glyph: int, pixels: float, phase: int, bold: bool) -> Bitmap | None:
+    scale = round(pixels / _OUTLINE_PIXELS * 0x10000)
     face.set_transform(
         freetype.Matrix(scale, 0, 0, scale), freetype.Vector(phase * 64 // PHASES, 0)
     )

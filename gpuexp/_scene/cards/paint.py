@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ..._shaders.layouts import CardKind
-from .card import Card, Style
+from .card import Style
 from .geometry import Box
 from .resource_cache import ResourceCache
 from .style import CLEAR, Border, BoxShadow, Gradient, Picture
@@ -27,8 +27,7 @@ class Outline(NamedTuple):
     clips: bool
 
 
-def outline_of(card: Card, spare_glyphs: int) -> Outline:
-    style = card._style
+def outline_of(style: Style, has_children: bool, spare_glyphs: int) -> Outline:
     parts = [(CardKind.SHADOW, _SHADOW_ROWS, 0) for each in style.shadow if not each.inset]
     insets = len(style.shadow) - len(parts)
     if isinstance(style.fill, Gradient):
@@ -41,7 +40,7 @@ def outline_of(card: Card, spare_glyphs: int) -> Outline:
         parts.append((CardKind.QUAD, 0, 0))
     parts += [(CardKind.SHADOW, _SHADOW_ROWS, 0)] * insets
     # One primitive can fade by its own alpha; several must first be drawn together.
-    layered = bool(card.children) or len(parts) + (style.text is not None) > 1
+    layered = has_children or len(parts) + (style.text is not None) > 1
     if style.clip:
         parts.append((CardKind.CLIP, _CLIP_ROWS, 0))
     if style.text is not None:
@@ -63,8 +62,7 @@ def collections(
     box = (0.0, 0.0, *size)
     border, fill = style.border or _NO_BORDER, style.fill
     shape = (*style.radius, *border._widths)
-    # The first shadow listed is on top, as in CSS.
-    shadows = iter(sorted(style.shadow[::-1], key=lambda each: each.inset))
+    shadows = iter(style.shadow and _painting_order(style.shadow))
     for kind, _, _ in outline.parts:
         if kind is CardKind.QUAD:
             yield (), box
@@ -82,6 +80,11 @@ def collections(
             yield (*shape, *border._colors, *resources.picture(fill, *drawn)), box
         else:
             yield (*shape, *border._colors, *(fill or CLEAR)), box
+
+
+def _painting_order(shadows: tuple[BoxShadow, ...]) -> list[BoxShadow]:
+    """The first listed is on top, as in CSS."""
+    return [each for inset in (False, True) for each in shadows[::-1] if each.inset == inset]
 
 
 def _shadow_box(shadow: BoxShadow, box: Box) -> Box:

@@ -7,10 +7,12 @@ of the cards' present state.
 
 from collections.abc import Mapping, Sequence
 from heapq import heappop, heappush
+from itertools import chain
 from math import ceil, cos, floor, hypot, inf, log2, radians, sin
 
 import numpy as np
 
+from ..._model.draws import concatenated_ranges
 from ..._model.feed import Feed
 from ..._model.resources import Size
 from ..._shaders.layouts import CardKind
@@ -57,13 +59,11 @@ class _Writer:
     def flush(self) -> None:
         if not self._pending:
             return
-        rows: list[int] = []
-        flat: list[float] = []
-        for first, values in self._pending.items():
-            rows += range(first, first + len(values) // self._width)
-            flat += values
-        self._pending.clear()
-        indices, new = np.array(rows), np.array(flat, np.float32).reshape(-1, self._width)
+        pending, self._pending = self._pending, {}
+        counts = np.array([*map(len, pending.values())]) // self._width
+        indices = concatenated_ranges(np.array([*pending]), counts)
+        flat = np.fromiter(chain.from_iterable(pending.values()), np.float32)
+        new = flat.reshape(-1, self._width)
         changed = (self.feed.array[indices] != new).any(axis=1)
         if changed.any():
             self.feed.write(indices[changed], new[changed])
@@ -73,7 +73,7 @@ class Placement:
     def __init__(
         self, flat: Flattener, resources: ResourceCache, size: Size, ratio: float, *, cull: bool
     ) -> None:
-        self._flat, self._resources, self._ratio, self._cull = flat, resources, ratio, cull
+        self._flat, self.resources, self._ratio, self._cull = flat, resources, ratio, cull
         self._primitives = _Writer(flat.primitives, 12)
         self._regions = _Writer(len(flat.scene.tasks), 4)
         self._glyphs = _Writer(flat.glyphs, _GLYPH_FLOATS)
@@ -92,17 +92,20 @@ class Placement:
         self._values.put(RATIO_ROW, (ratio, 0, 0, 0))
         self._allocate(ROOT, (0, 0, *size), size)
         self._place(flat.root, self._screen, {}, deep=True)
+        for writer in (self._primitives, self._regions, self._glyphs, self._values):
+            writer.flush()
 
     def follow(self, edits: Mapping[Card, int]) -> bool:
         """Apply edits; or return False, if they need the scene to be built again."""
         nodes = [node for card in edits for node in self._flat.nodes.get(card, ())]
         for node in nodes:
-            change = edits[node.card]
+            change, style, spare = edits[node.card], node.card._style, self._flat.spare_glyphs
             if change & TREE and node.card.children != [each.card for each in node.children]:
                 return False
-            reshaped = change & LOOK or node.outline.blurred != (node.card._style.blur > 0)
-            if reshaped and outline_of(node.card, self._flat.spare_glyphs) != node.outline:
+            reshaped = change & LOOK or node.outline.blurred != (style.blur > 0)
+            if reshaped and outline_of(style, bool(node.children), spare) != node.outline:
                 return False
+            node.style = style
         self._visit += 1
         stale: list[tuple[int, Node]] = []
         queued: set[Node] = set()
@@ -143,14 +146,14 @@ class Placement:
             sizes = np.array(self._sizes, np.int32).tobytes()
             self._published = DisplayList(self._flat.scene, sizes, bytes(self._visible))
         feeds = {name: writer.feed for name, writer in writers.items()}
-        return self._published, feeds | {names.TEXTURES: self._resources.textures.feed}
+        return self._published, feeds | {names.TEXTURES: self.resources.textures.feed}
 
     def _outer(self, node: Node) -> Space:
         return (node.parent and node.parent.inner) or self._screen
 
     def _place(self, node: Node, outer: Space, edits: Mapping[Card, int], *, deep: bool) -> None:
         node.visit = self._visit
-        style = node.card._style
+        style = node.style
         matrix, width, height, zoom = _locate(style, outer)
         view, tiles = outer.view, outer.tiles
         if node.outline.blurred:
@@ -175,7 +178,7 @@ class Placement:
 
     def _draw(self, node: Node, space: Space, edited: bool) -> Space:
         """Write a card's own primitives. Returns the space of its children."""
-        style, matrix = node.card._style, space.matrix
+        style, matrix = node.style, space.matrix
         stretch = hypot(matrix[0], matrix[1]), hypot(matrix[2], matrix[3])
         pixels = _glyph_pixels(style, space, max(stretch)) if style.text is not None else 0.0
         painted = space.width, space.height, stretch, pixels
@@ -207,15 +210,15 @@ class Placement:
         return space
 
     def _paint(self, node: Node, space: Space, stretch: tuple[float, float], pixels: float) -> None:
-        style, size = node.card._style, (space.width, space.height)
+        style, size = node.style, (space.width, space.height)
         alpha = 1.0 if node.group else style.opacity
         drawn = size[0] * stretch[0], size[1] * stretch[1]
-        made = collections(style, node.outline, size, drawn, self._resources)
+        made = collections(style, node.outline, size, drawn, self.resources)
         node.boxes = []
         for part, (collection, box) in zip(node.parts, made, strict=True):
             self._values.put(part.values, (alpha, 0, 0, 0, *size, 0, 0, *collection))
             if part.kind is CardKind.TEXT:
-                glyphs, box = self._resources.text(style, *size, pixels)
+                glyphs, box = self.resources.text(style, *size, pixels)
                 room = part.instances * _GLYPH_FLOATS
                 self._glyphs.put(part.first_glyph, glyphs[:room] + [0] * (room - len(glyphs)))
                 box = box if glyphs else NOWHERE
@@ -224,7 +227,7 @@ class Placement:
     def _enclose(self, node: Node, outer: Space) -> None:
         """Find a card's bounds and, if it is a group, fit its tasks around them."""
         inside = () if node.outline.clips else (child.bounds for child in node.children)
-        style, space, own = node.card._style, node.inner, node.own_bounds
+        style, space, own = node.style, node.inner, node.own_bounds
         assert space
         if style.width and style.height:  # room for text and children to change inside it
             box = (0, 0, style.width, style.height)
@@ -287,7 +290,8 @@ def _locate(style: Style, outer: Space) -> tuple[Affine, float, float, float]:
         fit = min(outer.width / width if width else inf, outer.height / height if height else inf)
     x = style.x + style.anchor[0] * (outer.width - width * fit)
     y = style.y + style.anchor[1] * (outer.height - height * fit)
-    matrix = compose(outer.matrix, (fit, 0.0, 0.0, fit, x, y))
+    a, b, c, d, left, top = outer.matrix
+    matrix = a * fit, b * fit, c * fit, d * fit, a * x + c * y + left, b * x + d * y + top
     if style.rotation or style.transform or style.scale != (1.0, 1.0):
         (sx, sy), angle = style.scale, radians(style.rotation % 360)
         u, v = cos(angle), sin(angle)

@@ -1,6 +1,6 @@
 """Text and pictures, made ready for the GPU at the size at which they are drawn."""
 
-from math import ceil, floor, log2
+from math import floor
 from typing import NamedTuple
 
 import numpy as np
@@ -71,9 +71,12 @@ class ResourceCache:
 
 def _premultiplied(picture: Picture, size: tuple[int, int]) -> NDArray[np.uint8]:
     image = PIL.Image.fromarray(picture.pixels).convert("RGBa")
-    return np.asarray(image.resize(size, PIL.Image.Resampling.BOX))
+    return np.asarray(image.resize(size, PIL.Image.Resampling.HAMMING))
 
 
 def _reduced(full: int, drawn: float) -> int:
-    halvings = max(floor(log2(full / max(drawn, 1)) + 1e-6), ceil(log2(full / _LARGEST_PICTURE)), 0)
-    return -(-full >> halvings)
+    halvings = int(full / (drawn + 1e-9) * 0.500001).bit_length()
+    side = -(-full >> halvings)
+    while side > _LARGEST_PICTURE:
+        side = -(-side >> 1)
+    return side

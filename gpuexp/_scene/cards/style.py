@@ -46,19 +46,14 @@ def _named_color(name: str) -> Color:
     return CLEAR if name == "transparent" else tuple(gfx.Color(name).rgba)
 
 
-def check_between(name: str, value: object, low: float, high: float) -> float:
-    # An animation sets thousands of plain floats a second, and these need no more than this.
-    if type(value) is float and low <= value <= high:
-        return value
-    return check_number(name, value, low, high)
-
-
 def check_length(name: str, value: object) -> float:
-    return check_between(name, value, 0, MAX_LENGTH)
+    if type(value) is float and 0 <= value <= MAX_LENGTH:  # the common case, at a tenth of the cost
+        return value
+    return check_number(name, value, 0, MAX_LENGTH)
 
 
 def check_offset(name: str, value: object) -> float:
-    return check_between(name, value, -MAX_LENGTH, MAX_LENGTH)
+    return check_number(name, value, -MAX_LENGTH, MAX_LENGTH)
 
 
 def one_or_each(name: str, value: Any, count: int, check: Callable[[str, Any], T]) -> tuple[T, ...]:
@@ -78,7 +73,7 @@ def frozen(value: Any) -> Any:
     """A copy that later edits to a list or an array cannot reach."""
     if type(value) is float or not is_sequence(value):
         return value
-    return tuple(map(frozen, value))
+    return tuple([each if type(each) is float else frozen(each) for each in value])
 
 
 def _freeze(style: Any, **derived: object) -> None:
@@ -135,15 +130,13 @@ class Border:
     _colors: tuple[float, ...] = field(init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
-        listed = is_sequence(self.color) and any(
-            hasattr(each, "__len__") for each in self.color[:1]
-        )
-        if listed:
-            colors = sum(one_or_each("color", self.color, 4, check_color), ())
+        width, color = frozen(self.width), frozen(self.color)
+        if type(color) is tuple and color and hasattr(color[0], "__len__"):
+            colors = sum(one_or_each("color", color, 4, check_color), ())
         else:
-            colors = check_color("color", self.color) * 4
-        widths = one_or_each("width", self.width, 4, check_length)
-        _freeze(self, _widths=widths, _colors=colors)
+            colors = check_color("color", color) * 4
+        widths = one_or_each("width", width, 4, check_length)
+        vars(self).update(width=width, color=color, _widths=widths, _colors=colors)
 
 
 @dataclass(frozen=True)

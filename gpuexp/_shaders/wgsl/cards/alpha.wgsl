@@ -105,6 +105,9 @@ fn box_color(in: Fragment, point: vec2f, fill: vec4f) -> vec4f {
         return fill * outer;
     }
     let inner = min(coverage(point, shrunk(box, in.widths), in.inverse), outer);
+    if inner == outer {
+        return fill * outer;
+    }
     let border = border_color(in, point);
     return fill * outer + (border - fill * border.a) * (outer - inner);
 }

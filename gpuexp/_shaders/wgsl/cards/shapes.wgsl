@@ -42,6 +42,11 @@ fn coverage(point: vec2f, box: RoundedBox, inverse: vec4f) -> f32 {
     let down = max(box.down, vec4f(1e-3));
     let u = 1.0 + vec4f(before.x, after.x, after.x, before.x) / across;
     let v = 1.0 + vec4f(before.y, before.y, after.y, after.y) / down;
+    let rounded = min(min(u, v), min(box.across, box.down)) > vec4f(0.0);
+    let square = rectangle_coverage(point, box.low, box.high, inverse);
+    if !any(rounded) {
+        return square;
+    }
     // The ellipse's equation over its slope on the screen is the distance in pixels.
     let radius = sqrt(u * u + v * v);
     let du = u / across * vec4f(-1.0, 1.0, 1.0, -1.0);
@@ -49,10 +54,9 @@ fn coverage(point: vec2f, box: RoundedBox, inverse: vec4f) -> f32 {
     let dx = du * inverse.x + dv * inverse.y;
     let dy = du * inverse.z + dv * inverse.w;
     let outside = (radius - 1.0) * radius * inverseSqrt(dx * dx + dy * dy + 1e-30);
-    let rounded = min(min(u, v), min(box.across, box.down)) > vec4f(0.0);
     let corners = select(vec4f(1.0), saturate(0.5 - outside), rounded);
     let least = min(min(corners.x, corners.y), min(corners.z, corners.w));
-    return min(least, rectangle_coverage(point, box.low, box.high, inverse));
+    return min(least, square);
 }
 
 // The normal distribution's integral, from a rational fit of erf that is within 0.0005.
