@@ -26,10 +26,12 @@ from .assets import (
     read_file,
 )
 from .obj_text import Obj, statements, tidy_obj
+from .ply_header import tidy_ply
 
 MESH_SUFFIXES = (".obj", ".stl", ".ply")
 
 _CLAY = (0.8, 0.8, 0.8)
+_SOLID_NAME = re.compile(rb"(?im)^(?:\xef\xbb\xbf)?[ \t]*((?:end)?solid)\b.*")
 _MAP_OPTIONS = re.compile(r"(-[a-z]+(\s+(on|off|[-+.\d]+)(?=\s))+\s+)*")
 
 
@@ -122,11 +124,12 @@ def _parse(path: Path, notes: list[str]) -> list[dict[str, Any]]:
     except ImportError as error:
         raise FileError(f'{path}: this kind of file needs: pip install "gpuexp[meshes]"') from error
     kind, data, neighbours = path.suffix.lower(), read_file(path), _Neighbours(path, notes)
-    check_limit(path, "triangles", _declared_faces(kind, data), limits.MAX_TRIANGLES)
     if kind == ".obj":
         tidy = tidy_obj(path, data, notes)
         neighbours.read_libraries(tidy)
         data = tidy.text.encode()
+    else:
+        data = (tidy_ply if kind == ".ply" else _tidy_stl)(path, data)
     # To give a PLY file's faces their own UVs, trimesh renumbers the vertices' positions alone.
     renumbered = kind == ".ply" and b" texcoord" in data.partition(b"end_header")[0]
     parser = {".obj": obj.load_obj, ".stl": stl.load_stl, ".ply": ply.load_ply}[kind]
@@ -153,14 +156,14 @@ def _parse(path: Path, notes: list[str]) -> list[dict[str, Any]]:
     return list(parsed["geometry"].values()) if "geometry" in parsed else [parsed]
 
 
-def _declared_faces(kind: str, data: bytes) -> int:
-    """What can be known of the number of faces without parsing them."""
-    if kind == ".stl":
-        count = int.from_bytes(data[80:84], "little")
-        return count if len(data) == 84 + 50 * count else data.count(b"endfacet")
-    header = data[: data.find(b"end_header") + 1] if kind == ".ply" else b""
-    found = re.search(rb"^\s*element\s+face\s+(\d{1,30})", header, re.MULTILINE)
-    return int(found[1]) if found else 0
+def _tidy_stl(path: Path, data: bytes) -> bytes:
+    count = int.from_bytes(data[80:84], "little")
+    if len(data) == 84 + 50 * count:
+        check_limit(path, "triangles", count, limits.MAX_TRIANGLES)
+        return data
+    check_limit(path, "triangles", data.count(b"endfacet"), limits.MAX_TRIANGLES)
+    # trimesh looks for keywords in a solid's name too, and guesses at its encoding.
+    return _SOLID_NAME.sub(rb"\1", data.replace(b"\r", b"\n"))
 
 
 def _image(part: dict[str, Any]) -> Any:

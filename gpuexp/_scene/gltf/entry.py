@@ -89,7 +89,9 @@ class Entry:
 
     def _check_index(self, key: str, value: Any, kind: str, within: "Entry") -> int:
         size = len(within._list(kind))
-        if not _is_count(value) or value >= size:
+        if not _is_count(value):
+            raise self.error(f"must hold whole numbers of at least 0: {reprlib.repr(value)}", key)
+        if value >= size:
             raise self.error(
                 f"has the index {reprlib.repr(value)}, which is out of range: "
                 f"the file has {size} {kind}",

@@ -69,6 +69,7 @@ def test_a_folder_and_a_pipe(tmp_path):
         ("scene", 1, "scene has the index 1, which is out of range"),
         ("nodes.0.mesh", 9, r"nodes\[0\]\.mesh has the index 9"),
         ("nodes.0.mesh", -1, "whole number"),
+        ("nodes.2.children", ["1"], "must hold whole numbers"),
         ("nodes.1.children", [2], "cycle"),
         ("nodes.0.children", [0], "cycle"),
         ("nodes.0.children", [1], "child of both node 0 and node 2"),

@@ -46,6 +46,12 @@ PAIR = [(3, 0, 1, 2), (3, 0, 2, 3)]
 COLORS = "property uchar red\nproperty uchar green\nproperty uchar blue\n"
 SQUARES = {
     "plain.obj": OBJ,
+    "old mac.stl": ASCII_STL.replace("\n", "\r"),
+    "keywords in its name.stl": ASCII_STL.replace("solid a", "solid vertex normal solid 2"),
+    "latin-1.stl": ASCII_STL.replace("solid a", "solid Tür").encode("latin-1"),
+    "old mac.ply": ply(PAIR).replace(b"\n", b"\r"),
+    "blank lines.ply": ply(PAIR).replace(b"\n", b"\n\n"),
+    "comments.ply": ply(PAIR, "<").replace(b"\n", b"\ncomment T\xfcr element end_header\n", 1),
     "QUAD.OBJ": POINTS + "f 1 2 3 4",
     "windows.obj": "\ufeff" + OBJ.replace("\n", "\r\n"),
     "mac.obj": OBJ.replace("\n", "\r"),
@@ -196,3 +202,13 @@ def test_corrupt_bytes_load_or_raise_our_error(write, name):
         with suppress(gx.Error):
             loads += isinstance(load(write(name, bytes(data))), gx.Scene)
     assert 0 < loads < 50
+
+
+def test_solids_of_one_name_are_all_kept(write):
+    solids = "".join(f"solid a\n{each}endloop\nendfacet\nendsolid a\n" for each in FACETS)
+    assert len(all_of(load(write("a.stl", solids)))) == 2
+
+
+def test_a_damaged_ply_header_is_named_by_its_line(write):
+    with pytest.raises(gx.Error, match="line 3 of its header is damaged: 'element vertex four'"):
+        load(write("a.ply", ply(PAIR).replace(b"vertex 4", b"vertex four")))
