@@ -113,7 +113,7 @@ def distribution(view: View, ax: Axes | None = None) -> Axes:
 
 def counters(view: View, counter: str | None, ax: Axes | None = None) -> Axes:
     known = [name for name in _COUNTERS if name in view.frames]
-    key = "Medians over the timed frames, of calls really made."
+    key = "Medians over the timed frames. What a bundle replays counts, but not as API calls."
     if counter is not None:
         check_choice("metric", counter, known)
         ax = style.panel(view, f"{_COUNTERS[counter]} in a frame", key, style.rows_height(view), ax)

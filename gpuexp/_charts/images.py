@@ -5,7 +5,7 @@ import math
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
-from matplotlib.colors import Normalize
+from matplotlib.colors import PowerNorm
 from matplotlib.patches import Rectangle
 
 from . import style, wording
@@ -51,9 +51,9 @@ def images(view: View, pictures: PictureSet) -> Axes:
         ax.set_axis_off()
         return ax
 
-    # The colour scale ends near the largest errors, or small ones would all be black.
+    # The colour scale ends near the largest errors and is a root, or small ones would be black.
     peak = max(float(np.quantile(heat, 0.999)) for heat in pictures.heat_maps) / 255
-    extent = Normalize(0, next(top for top in _SCALES if peak <= top))
+    extent = PowerNorm(0.5, 0, next(top for top in _SCALES if peak <= top))
     colors = ScalarMappable(extent, "magma")
     # Enlarged pixels stay square, as the blocks of coarse shading are what there is to see.
     sampling = "nearest" if width < cell * 160 else "antialiased"
@@ -71,7 +71,7 @@ def images(view: View, pictures: PictureSet) -> Axes:
     if differ:
         shrink = min(2 / rows, 1) * 0.8
         bar = figure.colorbar(colors, ax=figure.axes, shrink=shrink, aspect=20, pad=0.015)
-        bar.set_label("FLIP error (of 1)", size=10)
+        bar.set_label("FLIP error (of 1; square-root scale)", size=10)
         bar.ax.spines["outline"].set_visible(False)
         bar.ax.tick_params(length=0, labelcolor=style.MUTED, labelsize=9)
     return figure.axes[0]

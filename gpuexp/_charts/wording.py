@@ -74,6 +74,8 @@ def sentence(view: View, row: Any) -> str:
         timing = f"cannot be told from {baseline} in one trial"
     else:
         timing = f"is inconclusive: anywhere from {interval(row)} times as fast as {baseline}"
+    if view.metric != "wall_ms" and not math.isnan(row.median_ms):
+        timing += f" ({metric_name(view.metric)})"  # Or it is quoted as the whole frame's.
     text = f"{timing}."
     if not view.is_baseline(row) and row.max_error == 0:
         text += " The picture is identical."

@@ -89,6 +89,7 @@ def test_the_gain_of_a_pass_is_shown_beside_that_of_the_frame():
     run.passes.loc[run.passes["arm"] == "b", "gpu_ms"] /= 4
     line = next(line for line in repr(gx.Results([run])).splitlines() if line.startswith("b "))
     assert re.search(r"5\.00. .* faster +1\.25. faster", line)
+    assert "saving 80% (GPU time of gbuffer)" in repr(gx.Results([run]))
 
 
 def test_each_arm_gets_a_sentence():
