@@ -124,7 +124,8 @@ def test_a_box_shadow_is_the_blurred_outline(ratio, inset):
     inside = expected(lambda x, y: in_box(x, y, box, radii), ratio)
     wanted = (1 - shade) * inside if inset else shade * (1 - inside)
     image = picture(gx.Card(*box, radius=radii, shadow=shadow), ratio=ratio)
-    assert_close(image, wanted, worst=0.06, mean=0.003)
+    assert_close(image, wanted)
+    assert np.abs(image - wanted)[inside[..., 0] == inset].max() <= 0.02
 
 
 def test_the_first_shadow_is_on_top():
