@@ -52,11 +52,12 @@ def built_in() -> dict[str, Experiment]:
                 "4x4=ShadingRate('4x4')",
                 "4x4 blocks=ShadingRate('4x4', filter='blocks')",
                 "motion=ShadingRate('motion')",
+                "eager motion=ShadingRate('motion', threshold=0.04)",
                 "content=ShadingRate('content')",
                 "foveated=ShadingRate('foveated')",
             ),
             software=Scale((320, 180), {"steps": 96}, shadow_size=512),
-            hardware=Scale((3840, 2160), {"steps": 256}),
+            hardware=Scale((3840, 2160), {"steps": 1024}),
             metric="volumetrics",
         ),
         Experiment(

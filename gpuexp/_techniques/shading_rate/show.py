@@ -1,5 +1,6 @@
 """The debug view: the rates' colours over the picture, with a legend."""
 
+import math
 from functools import lru_cache
 
 import numpy as np
@@ -18,6 +19,7 @@ from ..._shaders.program import Program
 from ..._shaders.variant import Variant
 from .rates import DEFAULT_COLORS, packed
 
+_TITLE = "Shading rate (emulated)"
 _COLUMNS = 3
 
 
@@ -28,7 +30,7 @@ def with_rates_shown(frame: Frame, image: dict[str, Binding]) -> Frame:
     bindings = image | {
         "palette": Block(palette.tobytes()),
         "picture": Read(FINAL),
-        "legend": _legend(max(round(frame.size[1] / 48), 10)),
+        "legend": _legend(max(round(frame.size[1] / 42), 10)),
     }
     output = Target(FINAL, frame.size, Format.RGBA8)
     task = pixel_task("rate_view", Program(Variant.RATE_SHOW), output, bindings)
@@ -39,13 +41,14 @@ def with_rates_shown(frame: Frame, image: dict[str, Binding]) -> Frame:
 def _legend(em: int) -> Image:
     """A key whose letters are `em` pixels high, with a clear margin above and to the left."""
     font = PIL.ImageFont.load_default(em)
-    margin, column, line = em // 2, round(em * 3.9), round(em * 1.4)
+    margin, line = em // 2, round(em * 1.4)
+    column = math.ceil(font.getlength(_TITLE) / _COLUMNS) + em // 4
     left = top = margin * 2
     size = left + _COLUMNS * column, top + 4 * line + margin // 2
     key = PIL.Image.new("RGBA", size)
     pen = PIL.ImageDraw.Draw(key)
     pen.rounded_rectangle((margin, margin, size[0] - 1, size[1] - 1), em // 3, (16, 18, 24, 235))
-    pen.text((left, top + em / 2), "Shading rate (emulated)", "white", font, "lm")
+    pen.text((left, top + em / 2), _TITLE, "white", font, "lm")
     for index, (color, rate) in enumerate(DEFAULT_COLORS.items()):
         x, y = left + index % _COLUMNS * column, top + (1 + index // _COLUMNS) * line
         pen.rectangle((x, y, x + em - 1, y + em - 1), color)

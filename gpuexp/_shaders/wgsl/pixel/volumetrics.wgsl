@@ -36,6 +36,15 @@ fn light_at(at: vec3f, layer: i32) -> f32 {
     return textureSampleCompareLevel(shadow_maps, shadow_sampler, at.xy, layer, saturate(at.z));
 }
 
+fn four_taps(at: vec3f, stride: vec3f, layer: i32) -> vec4f {
+    return vec4f(
+        light_at(at, layer),
+        light_at(at + stride, layer),
+        light_at(at + stride * 2.0, layer),
+        light_at(at + stride * 3.0, layer),
+    );
+}
+
 // The light is the same all along the ray, and its projection is orthographic, so a step is one
 // tap and two sums. What is off the map is lit, and needs no steps.
 fn scatter_directional(light: Light, march: March) -> vec3f {
@@ -47,19 +56,17 @@ fn scatter_directional(light: Light, march: March) -> vec3f {
         let stride = (shadow_matrices[layer] * vec4f(march.stride, 0.0)).xyz * vec3f(0.5, -0.5, 1.0);
         let steps = steps_on_map(first.xy, stride.xy);
         let kept = exp(-march.thickness);
-        // From the far end, so that each step dims the sum of those behind it. Four taps are
+        let dimming = exp(-march.thickness * vec4f(0.0, 1.0, 2.0, 3.0));
+        let kept_over_four = exp(-march.thickness * 4.0);
+        // From the far end, so that each step dims the sum of those behind it. Eight taps are
         // asked for at once: a GPU with few threads to run would otherwise wait for each in turn.
         var seen = 0.0;
         var index = steps.y;
-        for (; index >= steps.x + 4u; index -= 4u) {
-            let at = first + stride * f32(index - 4u);
-            let taps = vec4f(
-                light_at(at, layer),
-                light_at(at + stride, layer),
-                light_at(at + stride * 2.0, layer),
-                light_at(at + stride * 3.0, layer),
-            );
-            seen = taps.x + kept * (taps.y + kept * (taps.z + kept * (taps.w + kept * seen)));
+        for (; index >= steps.x + 8u; index -= 8u) {
+            let nearer = four_taps(first + stride * f32(index - 8u), stride, layer);
+            let farther = four_taps(first + stride * f32(index - 4u), stride, layer);
+            seen = dot(farther, dimming) + kept_over_four * seen;
+            seen = dot(nearer, dimming) + kept_over_four * seen;
         }
         for (; index > steps.x; index--) {
             seen = light_at(first + stride * f32(index - 1u), layer) + kept * seen;

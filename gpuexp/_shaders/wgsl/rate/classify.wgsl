@@ -38,7 +38,7 @@ fn z_order(lane: u32) -> vec2u {
 fn reserve() {
     let cells = atomicLoad(&group_cells);
     let packets = atomicLoad(&group_packets);
-    let threads = cells * RATE_GROUP + packets * RATE_PACKET;
+    let threads = cells * RATE_CELL_PIXELS + packets * RATE_PACKET;
     let before = atomicAdd(&fine.threads, threads);
     group_start = vec2u(atomicAdd(&fine.count, cells), atomicAdd(&coarse.count, packets));
     atomicAdd(&shaded, atomicLoad(&group_samples));
@@ -82,7 +82,7 @@ fn compute_main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_i
         if is_fine {
             place = atomicAdd(&group_cells, 1u);
         } else {
-            packets = (RATE_GROUP / RATE_PACKET) >> (rate.x + rate.y);
+            packets = (RATE_CELL_PIXELS / RATE_PACKET) >> (rate.x + rate.y);
             place = atomicAdd(&group_packets, packets);
         }
     }

@@ -12,6 +12,7 @@ override RATE_STAGE: u32 = 0;
 @group(1) var output: texture_storage_2d<rgba16float, write>;
 
 var<workgroup> rate_values: array<vec4f, RATE_GROUP>;
+var<workgroup> rate_whole_cells: array<vec2u, RATE_GROUP / RATE_PACKET>; // a packet's origin
 
 fn rate_listed_block(thread: u32) -> RateBlock {
     if RATE_STAGE == RATE_STAGE_EDGES {
@@ -19,16 +20,33 @@ fn rate_listed_block(thread: u32) -> RateBlock {
             let item = rate_fine.items[thread];
             return RateBlock(vec2u(item & 0xffffu, item >> 16u), vec2u(0u));
         }
-    } else if thread / RATE_GROUP < rate_fine.count {
-        return rate_block(rate_fine.items[thread / RATE_GROUP], thread % RATE_GROUP);
+    } else if thread / RATE_CELL_PIXELS < rate_fine.count {
+        return rate_block(rate_fine.items[thread / RATE_CELL_PIXELS], thread % RATE_CELL_PIXELS);
     } else if thread < rate_fine.threads {
-        let packet = (thread - rate_fine.count * RATE_GROUP) / RATE_PACKET;
+        let packet = (thread - rate_fine.count * RATE_CELL_PIXELS) / RATE_PACKET;
         return rate_block(rate_coarse.items[packet], thread % RATE_PACKET);
     }
     return rate_no_block(thread);
 }
 
+// At 4x4 a packet is a whole cell, which the group fills at once, in whole cache lines.
 fn rate_repeat(block: RateBlock, lane: u32, size: vec2u) {
+    let is_cell = all(block.rate == RATE_COARSEST);
+    if lane % RATE_PACKET == 0u {
+        rate_whole_cells[lane / RATE_PACKET] = select(size, block.origin, is_cell);
+    }
+    workgroupBarrier();
+    let within = vec2u(lane % RATE_CELL, lane / RATE_CELL);
+    let owner = within.x / 4u + within.y / 4u * 2u;
+    for (var packet = 0u; packet < RATE_GROUP / RATE_PACKET; packet++) {
+        let xy = rate_whole_cells[packet] + within;
+        if all(xy < size) {
+            textureStore(output, xy, rate_values[packet * RATE_PACKET + owner]);
+        }
+    }
+    if is_cell {
+        return;
+    }
     for (var y = 0u; y < 1u << block.rate.y; y++) {
         for (var x = 0u; x < 1u << block.rate.x; x++) {
             let fill = rate_fill(block, lane, vec2u(x, y));
@@ -60,7 +78,6 @@ fn compute_main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_i
         }
     }
     if RATE_STAGE == RATE_STAGE_REPEATED {
-        workgroupBarrier();
         rate_repeat(block, lane, size);
     }
 }

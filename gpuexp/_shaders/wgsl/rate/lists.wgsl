@@ -6,6 +6,7 @@
 #import rate/rate
 
 const RATE_CELL = 8u;
+const RATE_CELL_PIXELS = 64u;
 const RATE_GROUP = 64u;
 const RATE_PACKET = 4u;
 // A dimension holds only 65,535 groups, so they are laid out in rows.
