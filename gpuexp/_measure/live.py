@@ -51,7 +51,7 @@ class _CardWorker:
 
     def behind(self, job: Future[Placement]) -> None:
         self.is_behind = True
-        if job is not self._awaited:
+        if job is not self._awaited or job.done():
             self._awaited = job
             _backend.submit(self._on_built)  # the one thread takes its work in order
 

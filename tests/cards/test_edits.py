@@ -160,5 +160,5 @@ def test_an_overlay_lies_over_the_3d_picture_and_follows_edits(ratio):
             renderer.draw()
             over = gx.render(gx.Scene(card), **options) / 255
             alpha = over[..., 3:]
-            wanted = over[..., :3] * alpha + under * (1 - alpha)
+            wanted = over[..., :3] + under * (1 - alpha)
             assert np.abs(renderer.image()[..., :3] / 255 - wanted).max() < 0.01

@@ -111,9 +111,9 @@ def test_a_tree_that_changes_in_every_frame_is_still_shown(gate):
         gate.open.clear()
         scene.root.children.append(marker(x))
         renderer.draw()
+        assert renderer.building
         gate.open.set()
         flush().result()
-    assert renderer.building
     assert renderer.image()[45, 5, 1] == 255
 
 

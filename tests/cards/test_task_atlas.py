@@ -152,14 +152,14 @@ def test_it_says_when_it_does_not_apply():
 
 def test_a_layer_is_shown_with_its_regions_outlined():
     scene = page(*map(faded, range(5)))
-    image = gx.render(scene, [gx.TaskAtlas(size=32, show=1)], size=(64, 64))[..., :3]
+    image = gx.render(scene, [gx.TaskAtlas(size=32, show=1)], size=(96, 96))[..., :3]
     outline = list(bytes.fromhex(REGION_COLORS["group"][1:]))
-    # The second layer has the fifth task alone, here at twice its size.
-    for edge in (image[0, :32], image[31, :32], image[:32, 0], image[:32, 31]):
+    # The second layer has the fifth task alone, here at three times its size.
+    for edge in (image[0, :48], image[47, :48], image[:48, 0], image[:48, 47]):
         assert (edge == outline).all()
-    assert image[13, 13].tolist() == [255, 255, 255]
-    assert image[5, 5].tolist() == [255, 128, 255]
-    assert image[32:].max() < 80
+    assert image[21, 21].tolist() == [255, 255, 255]
+    assert image[7, 7].tolist() == [255, 128, 255]
+    assert image[48:].max() < 80
 
 
 def diagram_texts(frame):
@@ -182,7 +182,7 @@ def test_a_frame_shows_its_tasks_by_pass():
 def test_a_name_in_the_diagram_stays_text():
     frame = gx.Renderer(page(), size=SIZE).frame
     shade = "fn shade(p: Pixel) -> vec4f { return vec4f(1.0); }"
-    texts = diagram_texts(frame.add(gx.Pass("<b>&", shade, writes="image")))
+    texts = diagram_texts(frame.add(gx.Pass("<b>&", shade, reads=["image"], writes="image")))
     assert any(text.startswith("<b>&") for text in texts)
 
 

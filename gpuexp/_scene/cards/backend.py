@@ -27,7 +27,7 @@ class Worker(Protocol):
     def start(self, job: Callable[[], Placement]) -> Future[Placement]: ...
 
     def behind(self, job: Future[Placement]) -> None:
-        """This read goes without the result of `job`."""
+        """This read is out of date. Another is due once `job` is done."""
 
 
 class StillBuilding(Exception):
@@ -44,17 +44,24 @@ class _View:
         self.placement: Placement | None = None
 
     def read(self, time: float, worker: Worker | None) -> Reading:
+        earlier = self._job
         try:
             self._collect(wait=not worker)
-            if not self._job and not self._follow():
-                self._rebuild(worker)
+            behind = self._job
+            if not behind and not self._follow():
+                if worker and earlier and self.placement:
+                    # It gets its turn first, or a tree that never rests would never be shown.
+                    behind = earlier
+                else:
+                    self._rebuild(worker)
+                    behind = self._job
             reading = self.placement and self.placement.publish(time)
         except BaseException:
             # Nothing half done is kept, and the next read starts afresh.
             self.placement = self._job = None
             raise
-        if worker and self._job:
-            worker.behind(self._job)
+        if worker and behind:
+            worker.behind(behind)
         if not reading:
             raise StillBuilding
         return reading
