@@ -55,7 +55,9 @@ def main():
     saved, frame_saved = 1 - 1 / fog.speedup, 1 - 1 / frame.speedup
     passes = results.passes.groupby(["pass_name", "arm"])
     shaded, image_ms = passes.shaded.mean()["volumetrics"], passes.gpu_ms.median()["shading_rate"]
-    print(f"{'':15}{'volumetrics':>17}{'shaded':>8}{'rate image':>13}{'whole frame':>18}{'FLIP':>8}")
+    print(
+        f"{'':15}{'volumetrics':>17}{'shaded':>8}{'rate image':>13}{'whole frame':>18}{'FLIP':>8}"
+    )
     for arm in arms:
         print(
             f"{arm:15}{fog.median_ms[arm]:7.2f} ms{saved[arm]:7.1%}"

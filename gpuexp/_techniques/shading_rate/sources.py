@@ -22,6 +22,8 @@ from ..._shaders.variant import Variant
 from .masks import Mask
 from .rates import Rate, Rgb, packed
 
+_STILL = 1 / 64  # pixels a frame; rounding gives what stands still a little motion
+
 
 @dataclass(frozen=True)
 class Source:
@@ -37,9 +39,8 @@ def uniform_source(rate: str) -> Source:
 def motion_source(
     frame: Frame, passes: Sequence[ComputeTask], half: float, quarter: float
 ) -> Source:
-    settings: dict[str, Any] = {
-        "thresholds": np.multiply((half, quarter), frame.size[1] * MOTION_INTERVAL)
-    }
+    pixels = np.multiply((half, quarter), frame.size[1] * MOTION_INTERVAL)
+    settings: dict[str, Any] = {"thresholds": np.maximum(pixels, _STILL)}
     # Any other pass shades the sky itself, which stands still.
     if [task.shader for task in passes] == [PixelShader.VOLUMETRICS]:
         fog = passes[0].bindings["fog"]

@@ -13,7 +13,7 @@ from ..._errors import ArgumentError, check_choice, check_number
 from ..._model.draws import Binding
 from ..._model.frame import Frame
 from ..._model.resources import Format, Read, Sampler, Target
-from ..._model.tasks import ComputeTask, Task, pixel_task
+from ..._model.tasks import ComputeTask, Task, pixel_task, reads_of
 from ..._model.uniforms import Block
 from ..._model.user_pass import DECODED, check_reads
 from ..._shaders.layouts import RATE_SOURCE, Combiner
@@ -121,7 +121,7 @@ class ShadingRate:
         # A second ShadingRate has an image of its own, timed under the first one's name.
         name = f"{_IMAGE}/{self.passes[0]}" if _IMAGE in frame.pass_names and tasks else _IMAGE
         image = DECODED[_IMAGE] | {"rate_texture": Read(name), "linear_sampler": Sampler()}
-        start = min(map(frame.tasks.index, tasks), default=len(frame.tasks))
+        start = _first_need(frame, name, tasks)
         source = self._source(frame, frame.tasks[:start], tasks)
         rewritten: list[Task] = [*frame.tasks[:start], self._image_task(name, frame, source)]
         for task in frame.tasks[start:]:
@@ -179,6 +179,16 @@ class ShadingRate:
         if self.rate in RATES:
             return sources.uniform_source(self.rate)
         return sources.wgsl_source(self.rate, self.reads, color_table(self.colors))
+
+
+def _first_need(frame: Frame, image: str, passes: Sequence[Task]) -> int:
+    """The image goes ahead of its readers, and of "output", before which later ones are added."""
+    needing = (
+        index
+        for index, task in enumerate(frame.tasks)
+        if task in passes or task.name == "output" or image in (r.name for r in reads_of(task))
+    )
+    return next(needing, len(frame.tasks))
 
 
 def _checked_rate(rate: object) -> str | Mask:

@@ -24,7 +24,8 @@ fn shade(pixel: Pixel) -> vec4f {
     var weight = 1.0;
     for (var tap = 0; tap < TAPS; tap++) {
         let along = (f32(tap) + jitter) / f32(TAPS) - 0.5;
-        let uv = pixel.uv + line * along;
+        // At a texel's centre, or filtering would mix in a neighbour that does not count.
+        let uv = (floor((pixel.uv + line * along) * view.size) + 0.5) / view.size;
         // Something nearer counts only if it moves enough to get here, so a still car stays sharp.
         let reaches = length(read_motion(uv)) * effect.strength >= 2.0 * abs(along) * streak;
         let counts = f32(reaches || stored_depth(uv) <= depth);
