@@ -4,8 +4,10 @@ import colorsys
 import math
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
 import numpy as np
+import PIL.ImageColor
 from numpy.typing import NDArray
 
 from .._scene.cards.card import Card
@@ -15,6 +17,21 @@ PAGE = (1280.0, 720.0)
 PERIOD = 4.0  # seconds, after which every animation repeats
 
 _MARGIN, _HEADER = 36.0, 78.0
+
+# The zenith, the horizon, the sun, the farthest ridge and the nearest.
+_PALETTES = (
+    "#3b2a68 #ff9e6d #fff1c9 #b0527a #2a1538",
+    "#1c5d8c #bfe6ee #ffffff #5a93b5 #0f2c47",
+    "#c2452d #ffcf7a #fff8e0 #c9683a #47181a",
+    "#0b1030 #4459a8 #f2f4ff #2c3a7c #090d26",
+    "#2f7f86 #f3eec2 #fffdf0 #6aa58a #123a38",
+    "#6a4fb3 #ffc2d4 #fff5f7 #a56cb8 #2f1f5c",
+    "#e0913a #ffe9b3 #ffffff #dba05a #6b3318",
+    "#07202e #2fbf9f #e8fff7 #17706e #04151f",
+    "#7d1f4b #ff7a6b #ffe3b8 #a8355a #260b26",
+    "#4f7fd1 #ffd9c0 #fffaf0 #8a8fc4 #232b5c",
+    "#26303f #aab7c4 #ff6b57 #66768a #151b25",
+)
 
 
 @dataclass(frozen=True)
@@ -76,29 +93,32 @@ def hue(turns: float, saturation: float, value: float, alpha: float = 1.0) -> tu
 
 @cache
 def poster_art(number: int) -> NDArray[np.uint8]:
-    """A sun over ridges, in colours of its own."""
+    """A sun or a moon over ridges, which are sharp peaks or soft hills."""
     rng = np.random.default_rng(number)
-    width, height, tint = 300, 256, number * 0.381966
-    y, x = np.mgrid[:height, :width] / height
+    width, height = 300, 256
+    y, x = ((axis / height).astype(np.float32) for axis in np.ogrid[:height, :width])
+    zenith, horizon, sun, far, near = (
+        np.array(PIL.ImageColor.getrgb(each), np.float32)[:, None, None]
+        for each in _PALETTES[number % len(_PALETTES)].split()
+    )
 
-    def color(shift: float, saturation: float, value: float) -> NDArray[np.float64]:
-        return np.array(hue(tint + shift, saturation, value)[:3])
+    def cover(amount: NDArray[Any], paint: NDArray[Any]) -> None:
+        pixels[:] += (paint - pixels) * amount.clip(0, 1)
 
-    def cover(amount: NDArray[np.float64], paint: NDArray[np.float64]) -> None:
-        pixels[:] += (paint - pixels) * amount.clip(0, 1)[..., None]
-
-    pixels = np.tile(color(0.0, 0.8, 0.38), (height, width, 1))
-    cover((y / 0.68) ** 1.4, color(0.16, 0.55, 1.0))
-    distance = np.hypot(x - rng.uniform(0.25, 0.9), y - rng.uniform(0.24, 0.46))
-    cover(0.55 * np.exp(-distance * 7), color(0.22, 0.25, 1.0))
-    cover((rng.uniform(0.06, 0.14) - distance) * height, color(0.22, 0.1, 1.0))
+    pixels = np.tile(zenith, (1, height, width))
+    cover((y / 0.66) ** 1.3, horizon)
+    distance = np.hypot(x - rng.uniform(0.25, 0.9), y - rng.uniform(0.26, 0.48))
+    cover(0.6 * np.exp(-distance * 6), sun)
+    cover((rng.uniform(0.06, 0.15) - distance) * height, sun)
     for ridge in range(4):
-        waves = [
-            np.sin(x * rate + rng.uniform(0, 7)) / rate
-            for rate in rng.uniform(5, 11) * 2.3 ** np.arange(3)
-        ]
-        line = 0.56 + 0.1 * ridge + 0.35 * sum(waves)
-        cover(
-            (y - line) * height, color(0.1 - 0.035 * ridge, 0.6 + 0.07 * ridge, 0.66 - 0.17 * ridge)
-        )
-    return np.asarray(np.rint(pixels * 255), np.uint8)
+        rates = (rng.uniform(4, 9) * 2.3 ** np.arange(3)).tolist()
+        turns = [(x * rate + rng.uniform(0, 7), rate) for rate in rates]
+        if number % 5 < 3:
+            swell = sum(np.arcsin(np.sin(turn)) * 0.4 / rate for turn, rate in turns)
+        else:
+            swell = sum(np.sin(turn) * 2 / rate**2 for turn, rate in turns) / (number % 5 - 2)
+        depth = y - (0.58 + 0.1 * ridge + swell)
+        mist = (depth * 2).clip(0, 1) * (0.5 - ridge / 6)
+        color = far + (near - far) * ridge / 3
+        cover(depth * height, color + (horizon - color) * mist)
+    return np.asarray(np.rint(pixels.transpose(1, 2, 0)), np.uint8)

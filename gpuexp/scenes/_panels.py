@@ -22,7 +22,7 @@ def panels(count: int = 200, *, animated: float = 0.1) -> Scene:
     moving = spread(count, check_number("animated", animated, 0, 1))
     grid = fit_grid(count, _CELL)
     unit = grid.scale
-    tints = [0.52 + 0.55 * (x / 1280 + 0.5 * y / 720) for x, y in grid.corners]
+    tints = [0.48 + 0.3 * (x / 1280 + 0.55 * y / 720) for x, y in grid.corners]
     content = [
         _panel(index, x + 6 * unit, y + 4 * unit, unit, tints[index])
         for index, (x, y) in enumerate(grid.corners)
@@ -32,8 +32,8 @@ def panels(count: int = 200, *, animated: float = 0.1) -> Scene:
     def animate(time: float) -> None:
         for index, glow in glows.items():
             beat = wave(time, index)
-            glow.x = (4 + 56 * beat) * unit
-            glow.children[0].fill = hue(tints[index] + 0.12 + 0.2 * beat, 0.6, 1)
+            glow.x = (36 + 32 * beat) * unit
+            glow.children[0].fill = hue(tints[index] + 0.06 + 0.14 * beat, 0.6, 1)
 
     backdrop = Gradient(("#343c63", "#161a2e"), angle=160)
     root = page("Fleet", f"{count:,} machines", backdrop, content)
@@ -47,8 +47,8 @@ def _panel(index: int, x: float, y: float, unit: float, tint: float) -> Card:
         return Card(*(each * unit for each in box), **style)  # type: ignore[arg-type]
 
     load = 12 + (index * 61 + index * index * 7) % 87
-    core = card(22, 18, 40, 40, fill=hue(tint + 0.12, 0.6, 1), radius=20 * unit)
-    glow = card(44 + 16 * wave(0, index), -22, 64, 64, fill=hue(tint, 0.8, 1), radius=32 * unit)
+    core = card(22, 18, 40, 40, fill=hue(tint + 0.09, 0.6, 1), radius=20 * unit)
+    glow = card(50 + 12 * wave(0, index), -22, 64, 64, fill=hue(tint, 0.75, 0.9), radius=32 * unit)
     glow.blur, glow.children = 11 * unit, [core]
     name = _METRICS[index % len(_METRICS)]
     children = [
@@ -56,7 +56,7 @@ def _panel(index: int, x: float, y: float, unit: float, tint: float) -> Card:
         card(10, 6, 92, 18, text=name, font_size=13 * unit, text_color="#ffffffb8"),
         card(10, 21, 92, 32, text=f"{load}%", font_size=24 * unit, bold=True),
     ]
-    accent = hue(tint + 0.06, 0.45, 1)
+    accent = hue(tint + 0.03, 0.45, 1)
     if index % 3:
         children.append(card(10, 69, 92, 6, fill="#ffffff24", radius=3 * unit))
         children.append(card(10, 69, 0.92 * load, 6, fill=accent, radius=3 * unit))
@@ -80,7 +80,7 @@ def _panel(index: int, x: float, y: float, unit: float, tint: float) -> Card:
         y,
         _PANEL[0] * unit,
         _PANEL[1] * unit,
-        fill=hue(tint, 0.55, 0.2),
+        fill=hue(0.4 + 0.4 * tint, 0.5, 0.19),
         radius=14 * unit,
         border=Border(unit, "#ffffff30"),
         shadow=BoxShadow(0, 3 * unit, 3 * unit, "#00000090"),
