@@ -46,7 +46,8 @@ class Panel:
         self.play = _named(
             "play", widgets.ToggleButton(description="Play", tooltip="Play or pause")
         )
-        self.time = _named("time", widgets.FloatSlider(step=0.01, readout_format=".2f"))
+        self.time = _named("time", widgets.IntSlider(readout=False))
+        self.clock = _named("clock", widgets.Label())
         self.progress = _named("progress", widgets.FloatProgress(min=0, max=1))
         self.status = _named("status", widgets.Label())
         self.cancel = _named(
@@ -59,7 +60,7 @@ class Panel:
         self.code = _named("code", CodeBox())
         self.sliders = _box("sliders")
         self.switches = _box("switches")
-        self.timeline = _box("timeline", self.play, self.time)
+        self.timeline = _box("timeline", self.play, self.time, self.clock)
         self.measuring = _box("measuring", self.status, self.progress, self.cancel)
         picture = _box("picture", _named("canvas", canvas), self.overlay)
         self.root = _box(

@@ -61,9 +61,17 @@ class Switch:
         return _shown(setting, getattr(self.technique, setting.name))
 
     def _set(self, setting: Setting, shown: Any) -> None:
-        value = setting.choices[shown] if setting.choices else shown
+        value, control = (
+            setting.choices[shown] if setting.choices else shown,
+            self._controls[setting],
+        )
         if shown == self._in_use(setting):
             return
+        if isinstance(control, widgets.FloatSlider):
+            # A browser rounds what it is given to the slider's step, and sends that back.
+            if abs(shown - self._in_use(setting)) < 0.501 * control.step:
+                return
+            value = on_step(control, shown)
         changes = {setting.name: value} | cleared_by(self.technique, setting.name)
         others = [each for each in self._controls if each.name in changes]
         try:
@@ -98,6 +106,11 @@ def control_for(setting: Setting, value: Any) -> Any:
             min=low, max=high, step=10.0**power, readout_format=f".{max(-power, 0)}f", **common
         )
     return control.add_class("gx-field")
+
+
+def on_step(slider: Any, value: float) -> float:
+    """Without the noise of the browser's arithmetic: 0.3 for 0.30000000000000004."""
+    return round(value, 6 - math.floor(math.log10(slider.step)))
 
 
 def _shown(setting: Setting, value: Any) -> Any:

@@ -8,23 +8,26 @@ from .panel import Panel, show
 from .turns import Change, Turns
 
 _LONGEST_STEP = 1.0  # seconds, so that a busy kernel pauses the animation
+# The slider counts whole ticks. A browser rounds a float and sends it back, as if it were a scrub.
+_TICKS = 1000
 
 
 class Timeline:
     def __init__(self, time: float, panel: Panel, turns: Turns, change: Change) -> None:
-        self.time = self._on_slider = time
+        self.time = time
         self._panel, self._turns, self._change = panel, turns, change
-        self._duration = 0.0
+        self._start = self._duration = self._tick = 0.0
+        self._on_slider = 0
         self._played_at: float | None = None
+        panel.time.max = _TICKS
         panel.time.observe(self._scrubbed, "value")
         panel.play.observe(lambda press: change(partial(self._play, press.new), False), "value")
 
     def fit(self, duration: float) -> None:
-        self._duration, slider = duration, self._panel.time
+        self._start, self._duration = min(self.time, 0), duration
+        self._tick = (max(duration, self.time) - self._start) / _TICKS or 1.0
         show(self._panel.timeline, duration > 0)
-        with slider.hold_trait_notifications():
-            slider.min, slider.max = min(self.time, 0), max(duration, self.time)
-            self._move_slider()
+        self._move_slider()
 
     def advance(self) -> bool:
         """Whether it is playing. Call it after a frame, so that no rebuild falls behind time."""
@@ -43,13 +46,18 @@ class Timeline:
         self._move_slider()
 
     def _move_slider(self) -> None:
-        self._on_slider = min(self.time, self._panel.time.max)
+        self._on_slider = min(round((self.time - self._start) / self._tick), _TICKS)
         self._panel.time.value = self._on_slider
+        self._write_clock()
+
+    def _write_clock(self) -> None:
+        self._panel.clock.value = f"{self.time:.2f} s"
 
     def _scrubbed(self, moved: Any) -> None:
         if moved.new != self._on_slider:
             self._change(partial(self._scrub, moved.new), True)
 
-    def _scrub(self, time: float) -> None:
-        self.time = self._on_slider = time
+    def _scrub(self, ticks: int) -> None:
+        self.time, self._on_slider = round(self._start + ticks * self._tick, 6), ticks
+        self._write_clock()
         self._panel.play.value = False

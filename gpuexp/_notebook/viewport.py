@@ -25,7 +25,7 @@ from .pixels import Pixels
 from .presenter import Presenter
 from .script import script
 from .stage import MODES, Shot
-from .switches import Switch, control_for
+from .switches import Switch, control_for, on_step
 from .timeline import Timeline
 from .turns import Action, Turns
 
@@ -154,7 +154,9 @@ class Viewport:
 
         slider = control_for(setting, value)
         slider.continuous_update = False
-        slider.observe(lambda moved: self._change(partial(slide, moved.new)), "value")
+        slider.observe(
+            lambda moved: self._change(partial(slide, on_step(slider, moved.new))), "value"
+        )
         self._panel.sliders.children += (slider,)
 
     def close(self) -> None:

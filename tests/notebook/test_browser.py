@@ -112,7 +112,7 @@ def test_it_plays_until_paused_and_the_saved_notebook_has_the_last_picture(lab):
     explore(lab, scene="sliding_scene()")
     with lab.new_picture():
         lab.find(".gx-play").click()
-        lab.until(lambda: float(lab.find(".gx-time .widget-readout").inner_text()) > 0.5)
+        lab.until(lambda: float(lab.find(".gx-clock").inner_text().split()[0]) > 1.5)
         lab.find(".gx-play").click()
 
     def saved_still():
@@ -123,6 +123,15 @@ def test_it_plays_until_paused_and_the_saved_notebook_has_the_last_picture(lab):
 
     lab.until(lambda: np.array_equal(saved_still(), lab.picture()))
     expect(lab.page.locator(".jp-RenderedImage")).to_be_hidden()  # the live picture stands for it
+
+
+def test_a_slider_changes_its_value_only_when_it_is_moved(lab):
+    arguments = "[gx.ShadingRate(threshold=0.1234)], time=0.123, size=(240, 160)"
+    explore(lab, arguments, "sliding_scene()")
+    state = "view.techniques[0].threshold, view._timeline.time"
+    assert lab.ask(f"[{state}]") == [0.1234, 0.123]
+    lab.find(".gx-field:visible .noUi-handle").press("ArrowRight")
+    lab.until(lambda: lab.ask(f"[{state}]") == [0.124, 0.123])
 
 
 def test_it_follows_the_width_of_its_cell_and_its_own_handle(lab):

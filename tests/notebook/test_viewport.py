@@ -111,12 +111,17 @@ async def test_the_difference_is_black_only_where_the_pictures_agree():
 async def test_play_pause_and_scrub():
     front = FrontEnd(sliding_scene(), time=2)
     assert np.array_equal(await front.rest(), front.expected(time=2))
-    front.panel.time.value = 9.9
+    front.panel.time.value = 990  # thousandths of its 10 s
     assert np.array_equal(await front.rest(), front.expected(time=9.9))
     front.panel.play.value = True
-    await until(lambda: 0 < front.panel.time.value < 9)  # it has looped
+    await until(lambda: 0 < front.panel.time.value < 900)  # it has looped
     front.panel.play.value = False
-    assert np.array_equal(await front.rest(), front.expected(time=front.panel.time.value))
+    time = front.view._timeline.time
+    assert np.array_equal(await front.rest(), front.expected(time=time))
+    assert (front.panel.clock.value, front.panel.time.value) == (
+        f"{time:.2f} s",
+        round(time / 0.01),
+    )
 
 
 @drive
@@ -270,7 +275,7 @@ async def test_an_error_in_animate_stops_the_playing():
     front = FrontEnd(small_scene(animate=animate))
     front.panel.play.value = True
     await until(lambda: "too late" in front.panel.messages.value)
-    front.panel.time.value = 0.01
+    front.panel.time.value = 1
     await front.rest()
     assert front.panel.messages.value == "" and not front.panel.play.value
 
