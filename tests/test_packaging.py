@@ -9,7 +9,16 @@ import pytest
 import gpuexp as gx
 from tests.support import ROOT
 
-EXTRAS = ["IPython", "anywidget", "ipywidgets", "jupyter_rfb", "jupyterlab", "simplejpeg", "DracoPy", "trimesh"]
+EXTRAS = [
+    "IPython",
+    "anywidget",
+    "ipywidgets",
+    "jupyter_rfb",
+    "jupyterlab",
+    "simplejpeg",
+    "DracoPy",
+    "trimesh",
+]
 
 WITHOUT_A_GPU = """
 import os, sys, wgpu

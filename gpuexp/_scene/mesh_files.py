@@ -6,6 +6,7 @@ swaps an image's width and height, and leaves vertex colours at 0 to 255.
 
 import io
 import re
+import warnings
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
@@ -134,7 +135,10 @@ def _parse(path: Path, notes: list[str]) -> list[dict[str, Any]]:
     renumbered = kind == ".ply" and b" texcoord" in data.partition(b"end_header")[0]
     parser = {".obj": obj.load_obj, ".stl": stl.load_stl, ".ply": ply.load_ply}[kind]
     try:
-        parsed = parser(io.BytesIO(data), resolver=neighbours, fix_texture=renumbered)
+        with warnings.catch_warnings():
+            # At text that is no number, older NumPy only warns, and returns what came before.
+            warnings.filterwarnings("error", "string or file could not be read to its end")
+            parsed = parser(io.BytesIO(data), resolver=neighbours, fix_texture=renumbered)
     except Exception as error:  # trimesh raises whatever NumPy does
         if "unexpected length" in str(error):
             raise FileError(
@@ -179,7 +183,8 @@ def _image_name(image: Any) -> str:
 
 def _geometry(path: Path, part: dict[str, Any], notes: list[str]) -> Any:
     positions, polygons = np.asarray(part["vertices"]), np.asarray(part["faces"], np.int64)
-    if positions.shape[1:] != (3,) or polygons.ndim != 2 or polygons.shape[1] < 3:
+    ragged = positions.dtype == object
+    if ragged or positions.shape[1:] != (3,) or polygons.ndim != 2 or polygons.shape[1] < 3:
         raise FileError(f"{path}: damaged or cut off: a vertex or a face has too few numbers")
     if polygons.min() < 0 or polygons.max() >= len(positions):
         raise FileError(
