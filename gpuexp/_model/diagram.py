@@ -43,7 +43,8 @@ def frame_diagram(schedule: Schedule) -> str:
     rows = _rows(schedule)
     lanes = _lanes(rows)
     left = 34 + _LANE * max(lanes.values(), default=0)
-    parts, bottom = [], float(_TOP)
+    parts: list[str] = []
+    bottom = float(_TOP)
     for row in rows:
         row.top = bottom
         marks, height = _marks(row, left + _TEXT_WIDTH)
@@ -85,7 +86,7 @@ def _rows(schedule: Schedule) -> list[_Row]:
 
 
 def _lanes(rows: list[_Row]) -> dict[int, int]:
-    """A lane for each row that others need, clear down to the last of them. Short ones are inside."""
+    """A lane for each row that others need, clear down to the last of them. Short is inside."""
     last = {need: index for index, row in enumerate(rows) for need in row.needs}
     lanes: dict[int, int] = {}
     for source in sorted(last, key=lambda each: (last[each] - each, each)):
@@ -125,13 +126,14 @@ def _labels(row: _Row, x: float) -> Iterator[str]:
     tasks = [step.task for step in row.steps]
     facts = [_count(len(tasks), "pass") if len(tasks) > 1 else "", _count(_draws(tasks), "draw")]
     facts.append(_count(sum(len(_regions(task)) for task in tasks), "task"))
+    summary = " · ".join(filter(None, facts))
     reads = _names(name for step in row.steps for name in step.reads)
     writes = _names(name for step in row.steps for name in step.writes)
     flow = f"{reads} → {writes}".strip()
     short = flow if len(flow) <= _TEXT_LETTERS else "…" + flow[1 - _TEXT_LETTERS :]
     yield (
         f'<text x="{x}" y="{row.top + 19}" font-weight="600">{escape(tasks[0].name[:32])}'
-        f'<tspan class="dim" dx="10" font-weight="400">{" · ".join(filter(None, facts))}</tspan></text>'
+        f'<tspan class="dim" dx="10" font-weight="400">{summary}</tspan></text>'
         f'<text class="dim" x="{x}" y="{row.top + 35}"><title>{escape(flow)}</title>'
         f"{escape(short)}</text>"
     )
@@ -148,7 +150,8 @@ def _marks(row: _Row, left: float) -> tuple[list[str], float]:
         most, cell = _MOST_CHIPS, (22, 22) if len(tasks) <= 16 else (8, 8)
     gap = 2 if cell[1] < 10 else 5
     columns = max(int((_WIDTH - 26 - left) // (cell[0] + gap)), 1)
-    marks, height = [], 0.0
+    marks: list[str] = []
+    height = 0.0
     for index, task in enumerate(tasks[:most]):
         line, column = divmod(index, columns)
         x, y = left + column * (cell[0] + gap), row.top + 11 + line * (cell[1] + gap)
@@ -160,9 +163,8 @@ def _marks(row: _Row, left: float) -> tuple[list[str], float]:
         elif len(tasks) <= 2:
             marks.append(f'<rect {box} rx="6" fill="{_color(task)}" opacity=".28">{tip}</rect>')
             label = _outputs(task)[0].rpartition(": ")[2]
-            marks.append(
-                f'<text x="{x + 80:g}" y="{y + 15:g}" font-size="11" text-anchor="middle">{label}</text>'
-            )
+            place = f'x="{x + 80:g}" y="{y + 15:g}"'
+            marks.append(f'<text {place} font-size="11" text-anchor="middle">{label}</text>')
         else:
             marks.append(f'<rect {box} rx="{cell[1] / 4:g}" fill="{_color(task)}">{tip}</rect>')
     if len(tasks) > most:
