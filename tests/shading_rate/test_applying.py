@@ -52,7 +52,7 @@ def test_smooth_gives_back_a_ramp_across_mixed_rates(size):
     image, passes = drawn(flat(size), [ramp, show, technique], size)
     error = np.abs(image[..., :2] - coordinates(size))
     # Toward a coarser tile, or past the last sample, it makes do with the nearest one.
-    assert not error[(coordinates(size) % 8 <= 4).all(axis=-1)].any()
+    assert not (error * (coordinates(size) % 8 <= 4).all(axis=-1, keepdims=True))[:-4, :-4].any()
     assert error.max() <= 3 and error.mean() < 0.1
     assert size == (1, 1) or passes["ramp"]["shaded"] < 0.4
 

@@ -122,7 +122,7 @@ def test_the_overlay_lowers_the_rate_of_tiles_that_it_wholly_covers():
 
 def test_horizontal_and_vertical_stripes_give_each_others_transpose():
     pixels = np.where(np.arange(180)[:, None, None] < 90, stripes(100), stripes(0))
-    turned = pixels.transpose(1, 0, 2)[::-1, ::-1]
+    turned = pixels.transpose(1, 0, 2)
     across, down = (
         rates(flat(SIZE, papered(each)), image_only("content"), SIZE) for each in (pixels, turned)
     )
