@@ -14,6 +14,8 @@ from .statics import as_bytes, new_buffer
 
 # Copying this many bytes costs about as much as one more call.
 _GAP_BYTES = 128 << 10
+# Until the next submit each write holds about 2 kB, and running out of that loses the device.
+_WRITES_A_SUBMIT = 100_000
 _UNKNOWN = 0xFFFF_FFFF  # a NaN, which no table holds
 
 
@@ -68,9 +70,14 @@ class Uniforms:
             # Pointing draws at other slots is a call and bytes, but it sends no uniform.
             uniforms -= sum(start in self._pointers for start, _ in ranges)
         write, buffer, content = gpu().device.queue.write_buffer, heap.buffer, self._words.data
-        for start, size in ranges:
-            write(buffer, start, content, start, size)
-            counters.upload_bytes += size
+        for first in range(0, len(ranges), _WRITES_A_SUBMIT):
+            if first:
+                gpu().device.queue.submit([])
+                gpu().wait()
+                counters.calls += 2
+            for start, size in ranges[first : first + _WRITES_A_SUBMIT]:
+                write(buffer, start, content, start, size)
+                counters.upload_bytes += size
         counters.uniform_uploads += uniforms
         counters.calls += len(ranges)
         if not always:

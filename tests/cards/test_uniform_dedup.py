@@ -5,6 +5,7 @@ import pygfx as gfx
 import pytest
 
 import gpuexp as gx
+from gpuexp._gpu import uploads
 from gpuexp._gpu.device import gpu
 from tests.cards.drawing import DEDUP, PACKED, SIZE, page
 from tests.stage import box, staged
@@ -43,6 +44,17 @@ def test_the_baseline_sends_every_uniform_of_every_op_in_every_frame():
     arms = drawn(*map(poster, range(7)))
     arms.uploads()
     assert arms.baseline_row["uniform_uploads"] == 7 * PER_OP
+
+
+def test_very_many_uploads_are_submitted_in_parts(monkeypatch):
+    arms = drawn(*map(poster, range(7)))
+    queue, submits = gpu().device.queue, []
+    submit = queue.submit
+    monkeypatch.setattr(queue, "submit", lambda buffers: submit(buffers) or submits.append(buffers))
+    monkeypatch.setattr(uploads, "_WRITES_A_SUBMIT", 10)
+    arms.uploads()
+    assert arms.baseline_row["uniform_uploads"] == 42
+    assert submits.count([]) == 4
 
 
 def test_the_first_frame_sends_everything():
@@ -162,8 +174,8 @@ def test_a_shader_with_no_properties():
     assert arms.deduped.image()[10, 10].tolist() == [0, 255, 0, 255]
 
 
-@pytest.mark.parametrize(("technique", "uploads"), [(DEDUP, 18), (PACKED, 1)])
-def test_a_page_where_every_border_colour_and_radius_differs(technique, uploads):
+@pytest.mark.parametrize(("technique", "wanted"), [(DEDUP, 18), (PACKED, 1)])
+def test_a_page_where_every_border_colour_and_radius_differs(technique, wanted):
     def restyle(turn):
         for index, card in enumerate(cards):
             share = (index + turn) / 20
@@ -176,7 +188,7 @@ def test_a_page_where_every_border_colour_and_radius_differs(technique, uploads)
     assert arms.first == (1 if technique.packed else PER_OP - 1 + 18)
     assert arms.uploads() == 0
     restyle(0.5)
-    assert arms.uploads() == uploads
+    assert arms.uploads() == wanted
 
 
 def test_packed_makes_one_write_where_the_other_makes_one_a_uniform(monkeypatch):
