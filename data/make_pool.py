@@ -65,7 +65,7 @@ def main():
     add("cue ball", ball(0), (-0.09, RADIUS, 0.07))
 
     cloth = material("cloth", 1.0, baseColorFactor=(0.01, 0.2, 0.13, 1.0))
-    wood = material("wood", 0.4, baseColorFactor=(0.16, 0.05, 0.02, 1.0))
+    wood = material("wood", 0.85, baseColorFactor=(0.16, 0.05, 0.02, 1.0))
     chalk = material("chalk", 0.9, baseColorFactor=(0.05, 0.3, 0.7, 1.0))
     add("cloth", block((0.38, 0.01, 0.38), cloth), (0, -0.005, -0.07))
     add("chalk", block((0.022,) * 3, chalk), (0.12, 0.011, 0.04), (0, 0.3, 0))

@@ -17,7 +17,7 @@ from .._gpu.device import adapter_info
 from .._measure.results import Results
 from .screen import as_text
 from .script import arms_of
-from .stage import Drawn
+from .stage import Arm, Drawn
 
 Table = tuple[list[str], list[list[str]]]
 
@@ -55,7 +55,7 @@ def counters(drawn: Drawn) -> str:
 
 def passes(drawn: Drawn) -> str:
     headings, rows = _pass_table(drawn)
-    times = {row["pass_name"]: row["gpu_ms"] for row in drawn.arms[-1].passes}
+    times = {name: row["gpu_ms"] for name, row in _whole_passes(drawn.arms[-1]).items()}
     total = sum(time for time in times.values() if time > 0)
     shares = (times.get(name, math.nan) for name in _pass_names(drawn))
     percent = [round(100 * time / total, 1) if time > 0 else 0 for time in shares]
@@ -116,12 +116,25 @@ def _tiles(drawn: Drawn) -> list[_Tile]:
     return tiles
 
 
+def _whole_passes(arm: Arm) -> dict[str, dict[str, float]]:
+    """Each pass with those named under it, as `summary` counts them."""
+    whole: dict[str, dict[str, float]] = {}
+    for row in arm.passes:
+        name = row["pass_name"].partition("/")[0]
+        total = whole.setdefault(name, {"gpu_ms": 0, "draws": 0, "shaded": math.nan})
+        total["gpu_ms"] += row["gpu_ms"]
+        total["draws"] += row["draws"]
+        if math.isnan(total["shaded"]):
+            total["shaded"] = row["shaded"]
+    return whole
+
+
 def _pass_names(drawn: Drawn) -> list[str]:
-    return list(dict.fromkeys(row["pass_name"] for arm in drawn.arms[::-1] for row in arm.passes))
+    return list(dict.fromkeys(name for arm in drawn.arms[::-1] for name in _whole_passes(arm)))
 
 
 def _pass_table(drawn: Drawn) -> Table:
-    by_name = [{row["pass_name"]: row for row in arm.passes} for arm in drawn.arms]
+    by_name = [_whole_passes(arm) for arm in drawn.arms]
     rows = []
     for name in _pass_names(drawn):
         times = [wording.number(arm[name]["gpu_ms"]) if name in arm else "" for arm in by_name]

@@ -1,6 +1,7 @@
 """The live viewport, with a stand-in for the browser."""
 
 import asyncio
+import re
 import threading
 from dataclasses import dataclass
 
@@ -9,6 +10,7 @@ import pygfx as gfx
 import pytest
 
 import gpuexp as gx
+from gpuexp._charts.wording import number
 from gpuexp._gpu.device import device_limits
 from gpuexp._notebook import presenter, screen
 from tests.notebook.front_end import SIZE, FrontEnd, drive, sliding_scene, small_scene, until
@@ -75,6 +77,14 @@ async def test_the_numbers_are_those_of_a_steady_real_frame_in_a_debug_view_too(
     assert front.counter("uniform_uploads") == 0
     assert front.counter("draws") == 6
     assert "lighting" in front.panel.passes.value and "debug" not in front.panel.passes.value
+
+
+def test_a_pass_counts_those_named_under_it():
+    view = gx.explore(small_scene(fog=gx.Fog(steps=2)), [gx.ShadingRate("2x2")], size=SIZE)
+    rows = view._presenter.drawn.arms[-1].passes
+    parts = [row["gpu_ms"] for row in rows if row["pass_name"].startswith("volumetrics")]
+    (shown,) = re.findall(r">volumetrics.*?</tr>", view._panel.passes.value, re.S)
+    assert len(parts) > 1 and "% shaded" in shown and f">{number(sum(parts))}<" in shown
 
 
 @drive
