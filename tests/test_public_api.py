@@ -1,0 +1,69 @@
+"""Every public name, signature, column and pass name is a promise.
+
+After adding one on purpose: python -m tests.test_public_api > tests/fixtures/public_api.txt
+"""
+
+import inspect
+from functools import cached_property
+
+import pygfx as gfx
+
+import gpuexp as gx
+from tests import stage
+from tests.support import ROOT
+
+# Users get these objects from gpuexp, and never make them.
+NOT_MADE_BY_USERS = (gx.Error, gx.Frame, gx.Results, gx.Technique)
+FOR_BUILT_IN_TECHNIQUES = {"Frame.claim", "Frame.pixel_pass", "Frame.with_tasks", "Pass.task"}
+
+
+def signature(function):
+    whole = inspect.signature(function)
+    bare = [each.replace(annotation=each.empty) for each in whole.parameters.values()]
+    return str(inspect.Signature([each for each in bare if each.name != "self"]))
+
+
+def names(module, prefix=""):
+    for name in module.__all__:
+        value = getattr(module, name)
+        if inspect.ismodule(value):
+            yield from names(value, f"{name}.")
+            continue
+        yield prefix + name + ("" if value in NOT_MADE_BY_USERS else signature(value))
+        for member, held in sorted(vars(value).items()) if inspect.isclass(value) else ():
+            if member.startswith("_") or f"{name}.{member}" in FOR_BUILT_IN_TECHNIQUES:
+                continue
+            if isinstance(held, property | cached_property):
+                yield f"{name}.{member}"
+            elif inspect.isfunction(held) or isinstance(held, classmethod | staticmethod):
+                yield f"{name}.{member}{signature(getattr(value, member))}"
+
+
+def strings():
+    overlay = gx.Card(0, 0, 12, 12, fill="#fff", radius=3, clip=True, blur=1, text="a")
+    scene = stage.staged(
+        stage.box(gfx.MeshStandardMaterial(emissive="#f80")),
+        lights=[stage.sun(shadow=True)],
+        fog=gx.Fog(steps=2),
+        bloom=1,
+        motion_blur=1,
+        probe=(0, 2, 0),
+        overlay=overlay,
+        shadow_size=16,
+    )
+    arms = {"baseline": [], "all": [gx.Batching(), gx.TaskAtlas(), gx.ShadingRate("motion")]}
+    results = gx.compare(scene, arms, size=(16, 16), trials=1, progress=False)
+    tables = {name: getattr(results, name) for name in ("frames", "passes", "batches")}
+    for name, table in (tables | {"summary": results.summary()}).items():
+        yield from (f"column {name}.{column}" for column in table.columns)
+    yield from (f"meta {key}" for key in sorted(results.meta))
+    yield from (f"pass {name}" for name in sorted(set(results.passes["pass_name"])))
+
+
+def test_the_public_api_is_as_promised():
+    promised = (ROOT / "tests/fixtures/public_api.txt").read_text(encoding="utf-8")
+    assert [*names(gx), *strings()] == promised.splitlines()
+
+
+if __name__ == "__main__":
+    print(*names(gx), *strings(), sep="\n")
