@@ -3,6 +3,8 @@
 from dataclasses import dataclass, replace
 from functools import partial
 
+import numpy as np
+
 from .._model.draws import Binding, DrawTable
 from .._model.meshes import Material, Placement, back_to_front
 from .._model.pipeline import Depth, Pipeline
@@ -26,12 +28,14 @@ class Shot:
     prefix: str = ""  # of the names of its passes and its G-buffer
     clockwise: bool = False
     motion: bool = False
+    unseen: tuple[int, ...] = ()  # rows of the mesh set
 
     def tasks(self, views: dict[str, Write]) -> list[Task]:
         """The passes that fill each of these colour targets, from the view of that name."""
         meshes = self.world.meshes
-        opaque = mesh_draws(meshes, Recipe(partial(self._pipeline, Stage.GBUFFER)))
-        blended = mesh_draws(meshes, Recipe(partial(self._pipeline, Stage.FORWARD)))
+        seen = ~np.isin(np.arange(len(meshes.table)), self.unseen)
+        opaque = mesh_draws(meshes, Recipe(partial(self._pipeline, Stage.GBUFFER), seen))
+        blended = mesh_draws(meshes, Recipe(partial(self._pipeline, Stage.FORWARD), seen))
         order = back_to_front(
             meshes.table[blended.rows["mesh"]],
             self.placement.bounds,

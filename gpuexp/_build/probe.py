@@ -14,7 +14,8 @@ PROBE = Target("probe/cube", (PROBE_SIZE,) * 2, Format.RGBA16F, 6, PROBE_SIZE.bi
 
 def probe_tasks(world: Snapshot, placement: Placement) -> list[Task]:
     faces = {probe_view(face): Write(PROBE, face, fresh=face == 0) for face in range(6)}
-    tasks = Shot(world, placement, environment=None, prefix="probe/").tasks(faces)
+    shot = Shot(world, placement, environment=None, prefix="probe/", unseen=world.mirror_meshes)
+    tasks = shot.tasks(faces)
     for mip in range(1, PROBE.mips):
         task = ComputeTask(
             "probe/mipmaps",

@@ -10,7 +10,7 @@ from .._model.user_pass import Pass
 from .._scene.scene import Scene
 from .renderer import Renderer
 
-_LONG_ENOUGH_MS = 40
+_LONG_ENOUGH_MS, _LONGEST_MS = 40, 300
 _AGREEMENT = (0.7, 1.02)  # the frame has other, short passes, and has to be submitted
 _LAYERS = 400
 
@@ -58,6 +58,7 @@ def _timed(renderer: Renderer, name: str) -> tuple[str, float, float]:
     for side in (8 << step for step in range(10)):
         renderer.size = side, side
         wall_ms, gpu_ms = min(frames())
-        if wall_ms >= _LONG_ENOUGH_MS:
+        # Other processes add to the wall time, so a pass that seems short of it gets more work.
+        if wall_ms >= (_LONG_ENOUGH_MS if gpu_ms >= _AGREEMENT[0] * wall_ms else _LONGEST_MS):
             break
     return name, gpu_ms, wall_ms

@@ -43,6 +43,7 @@ class Effects:
     bloom: float
     motion_blur: float
     probe: Vector | None
+    mirror: Any  # the object that the probe is for, and does not see
     shadow_size: int
 
 
@@ -50,16 +51,19 @@ def check_effects(
     fog: Fog | float | None,
     bloom: float | None,
     motion_blur: float | None,
-    probe: Vector | None,
+    probe: Any,
     shadow_size: int,
 ) -> Effects:
     if isinstance(fog, bool):
         fog = Fog() if fog else None
     elif not isinstance(fog, Fog | None):
         fog = Fog(check_number("fog, if it is not a gpuexp.Fog,", fog, 0))
+    mirror = probe if isinstance(probe, gfx.WorldObject) else None
+    if mirror is not None:
+        probe = mirror.world.position
     if probe is not None:
         if not hasattr(probe, "__len__") or len(probe) != 3:
-            raise ArgumentError(f"probe must be a position (x, y, z); got {probe!r}")
+            raise ArgumentError(f"probe must be a position (x, y, z) or a pygfx object; got {probe!r}")
         x, y, z = (check_number("each coordinate of probe", each) for each in probe)
         probe = x, y, z
     return Effects(
@@ -67,5 +71,6 @@ def check_effects(
         check_number("bloom", bloom or 0, 0),
         check_number("motion_blur", motion_blur or 0, 0),
         probe,
+        mirror,
         check_count("shadow_size", shadow_size, 16, 8192),
     )

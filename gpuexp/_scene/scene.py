@@ -14,7 +14,7 @@ from .._model.resources import Size
 from .cards.backend import CardBackend, Worker
 from .cards.card import Card
 from .cards.display_list import DisplayList
-from .options import Fog, Vector, check_effects
+from .options import Fog, check_effects
 from .views import View, camera_view, framing_camera
 from .world import Snapshot, World
 
@@ -49,7 +49,7 @@ class Scene:
         fog: Fog | float | None = None,
         bloom: float = 0.0,
         motion_blur: float = 0.0,
-        probe: Vector | None = None,
+        probe: Any = None,
         overlay: Card | None = None,
         shadow_size: int = 1024,
     ) -> None:

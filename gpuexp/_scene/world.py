@@ -36,6 +36,7 @@ class Snapshot:
     background: Background
     environment: ImageArray | None
     effects: Effects
+    mirror_meshes: tuple[int, ...]  # the rows of the mesh set that the probe does not see
 
 
 class World:
@@ -62,7 +63,12 @@ class World:
 
         background = read_background(graph.backgrounds, textures, notes)
         self.snapshot = Snapshot(
-            mesh_set, self._lights.shadow_culls, background, materials.environment, effects
+            mesh_set,
+            self._lights.shadow_culls,
+            background,
+            materials.environment,
+            effects,
+            self._rows_under(effects.mirror, mesh_set, meshes),
         )
         self.notes = list(dict.fromkeys(notes))
         self.feeds = self._lights.feeds | {
@@ -109,6 +115,14 @@ class World:
         centres = np.einsum("nij,nj->ni", rows[..., :3], boxes[:, 0]) + rows[..., 3]
         extents = np.einsum("nij,nj->ni", np.abs(rows[..., :3]), boxes[:, 1])
         return (centres - extents).min(axis=0), (centres + extents).max(axis=0)
+
+    def _rows_under(self, root: Any, mesh_set: MeshSet, drawn: list[Any]) -> tuple[int, ...]:
+        if root is None:
+            return ()
+        below = {id(node) for node in root.iter()}
+        nodes = [self._transforms.index(mesh) for mesh in drawn if id(mesh) in below]
+        owners = self._rigging.nodes[mesh_set.table["first_object"]]
+        return tuple(np.flatnonzero(np.isin(owners, nodes)).tolist())
 
     def _follow_sky(self) -> None:
         world = np.eye(4) if self._sky is None else self._transforms.matrices[self._sky]

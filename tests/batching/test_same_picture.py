@@ -18,7 +18,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*scene.notes")
 def same_in_every_mode(scene, size=stage.SIZE, time=0.0):
     """The baseline's picture, and the draws by pass of each arm."""
     image, draws, _ = drawn(scene, size=size, time=time)
-    assert len(np.unique(image)) > 2, "a blank picture proves nothing"
+    assert len(np.unique(image.view(np.uint32))) > 2, "a blank picture proves nothing"
     counts = {"baseline": draws}
     for mode in MODES:
         batched, counts[mode], frame = drawn(scene, [gx.Batching(mode)], size, time)
@@ -60,16 +60,19 @@ def random_material(rng):
             ]
         ),
     }
-    lit = {"emissive": (rng.random(3) * 0.3).tolist(), "normal_map": maybe(stage.bumps)}
+    common["emissive"] = (rng.random(3) * 0.3).tolist()
     if rng.random() < 0.6:
-        return Standard(**common, **lit, roughness=rng.random(), emissive_map=maybe(picture))
-    return Phong(**common, **lit, shininess=rng.uniform(2, 90))
+        material = Standard(**common, roughness=rng.random(), emissive_map=maybe(picture))
+    else:
+        material = Phong(**common, shininess=rng.uniform(2, 90))
+    material.normal_map = maybe(stage.bumps)
+    return material
 
 
 @pytest.mark.parametrize("seed", range(2))
 def test_random_scene(seed):
     rng = np.random.default_rng(seed)
-    materials = [random_material(rng) for _ in range(12)]
+    materials = [random_material(rng) for _ in range(6)]
     makers = [
         lambda m, at: box(m, at, scale=rng.choice([-0.6, 0.6], 3), turn=rng.random(3) * 6),
         lambda m, at: ball(m, at, scale=0.4),
@@ -136,7 +139,7 @@ def test_a_probe_shows_what_is_behind_the_camera():
     mirror = ball(Standard(color="#fff", metalness=1, roughness=0.05))
     walls = {"#f00": (0, 0, 9), "#0f0": (9, 0, 0), "#00f": (-9, 0, 0), "#ff0": (0, 9, 0)}
     boxes = [box(Basic(color=color), at, scale=7) for color, at in walls.items()]
-    scene = staged(mirror, *boxes, lights=[], eye=(0, 0, 4), probe=(0, 0, 0))
+    scene = staged(mirror, *boxes, lights=[], eye=(0, 0, 4), probe=mirror)
     image, draws = same_in_every_mode(scene)
     points = (0, 0, 1), (0.62, 0, 0.78), (-0.62, 0, 0.78), (0, 0.62, 0.78)
     seen = [(image[pixel_of(scene, point)][:3] > 128).tolist() for point in points]

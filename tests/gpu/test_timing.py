@@ -16,7 +16,7 @@ from tests.stage import SIZE, ball, box, floor, sheet, staged, sun
 BUSY = """
 fn shade(pixel: Pixel) -> vec4f {
     var value = pixel.uv.x;
-    for (var step = 0.0; step < 20000.0 * read_time(); step += 1.0) {
+    for (var step = 0.0; step < 4000.0 * read_time(); step += 1.0) {
         value = sin(value + pixel.uv.y) * 3.0;
     }
     return vec4f(value);

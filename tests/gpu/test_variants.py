@@ -22,7 +22,7 @@ TARGETS = {
 }
 USERS_CODE = """
 fn shade(pixel: Pixel) -> vec4f { return vec4f(1.0); }
-fn mask(pixel: Pixel) -> vec4f { return vec4f(1.0); }
+fn mask(pixel: Pixel) -> vec3f { return vec3f(1.0); }
 """
 
 

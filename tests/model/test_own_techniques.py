@@ -119,6 +119,24 @@ def test_a_wgsl_mistake_points_at_the_users_line(scene, mistake):
     assert mistake in str(raised.value)
 
 
+@pytest.mark.parametrize(
+    "code",
+    [
+        "fn shade(pixel: Pixel) -> f32 { return 1.0; }",
+        "fn shade() -> vec4f { return vec4f(); }",
+        "fn shade(pixel: Pixel) -> vec4f { return vec4f();",
+        "fn grain() {}\nfn shade(pixel: Pixel) -> vec4f { return vec4f(); }",
+        "fn shade(pixel: Pixel) -> vec4f { return vec4f(dpdx(pixel.uv.x)); }",
+        "@group(0) @binding(0) var<uniform> a: f32;\nfn shade(p: Pixel) -> vec4f { return vec4f(a); }",
+        "@group(0) var<uniform> a: f32;\nfn shade(p: Pixel) -> vec4f { return vec4f(a); }",
+        "#import nothing\nfn shade(pixel: Pixel) -> vec4f { return vec4f(); }",
+    ],
+)
+def test_a_mistake_that_shows_in_gpuexps_own_wgsl_names_the_users_pass(scene, code):
+    with pytest.raises(gx.Error, match="pass 'mine'"):
+        gx.render(scene, [adding(gx.Pass("mine", code))], size=SIZE)
+
+
 def removing_lighting_as(name):
     return type(name, (), {"apply": lambda self, frame: frame.replace("lighting", shading("vec4f()"))})()
 

@@ -11,5 +11,6 @@ fn fragment_main(in: Varyings, @builtin(front_facing) is_front: bool) -> @locati
             discard;
         }
     }
-    return vec4f(light_surface(surface, in.position), 1.0) * coverage(m, base.a);
+    // pygfx blends into 8 bits, so a highlight on faint glass is as faint as the glass.
+    return vec4f(saturate(light_surface(surface, in.position)), 1.0) * coverage(m, base.a);
 }
