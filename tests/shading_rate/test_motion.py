@@ -7,7 +7,7 @@ import pytest
 
 import gpuexp as gx
 from tests.shading_rate.rig import flat, linear, patch, showing, sliding
-from tests.stage import bending_bar, sheet, staged
+from tests.stage import bending_bar, morphing_ball, sheet, staged
 
 SIZE = (96, 64)
 SHOW_MOTION = showing("read_motion(pixel.uv) * 16.0 + 128.0, 0.0", "motion")
@@ -66,6 +66,16 @@ def test_a_skin_moves_with_its_bones():
     scene = staged(bar, eye=(0, 0, 5), lights=[], animate=animate)
     assert_follows(scene, lambda: la.vec_transform((0, 0.8, 0.25), bone.world.matrix))
     assert not motion(scene, 0.5)[44:47, 47:49].any()  # the foot
+
+
+def test_a_morph_moves_with_its_weights():
+    ball = morphing_ball(gfx.MeshBasicMaterial())
+
+    def animate(time):
+        ball.morph_target_influences = [0, 10 * (time - 0.5) + 0.3]
+
+    scene = staged(ball, eye=(0, 0, 5), lights=[], animate=animate)
+    assert_follows(scene, lambda: (0, ball.morph_target_influences[1], 0.7))
 
 
 def test_with_no_animation_nothing_has_moved_whatever_was_drawn_before():

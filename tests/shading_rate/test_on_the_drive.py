@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from matplotlib.text import Text
 
 import gpuexp as gx
 from tests.shading_rate.rig import drawn, rates
@@ -69,3 +70,5 @@ def test_results_time_the_image_count_the_share_and_say_it_is_emulated(scene):
     assert 0.2 < passes.shaded["volumetrics"] < 0.6
     assert 0 < results.summary().flip["motion"] < 0.03
     assert "emulated" in repr(results) and "emulated" in results._repr_html_()
+    for kind in "speedup", "tradeoff":
+        assert any("emulated" in text.get_text() for text in results.plot(kind).findobj(Text))

@@ -27,7 +27,8 @@ def with_rates_shown(frame: Frame, image: dict[str, Binding]) -> Frame:
     palette = np.zeros((16, 4), np.float32)
     for color, rate in DEFAULT_COLORS.items():
         palette[packed(rate), :3] = np.divide(PIL.ImageColor.getrgb(color), 255)
-    bindings = image | {
+    bindings: dict[str, Binding] = {
+        **image,
         "palette": Block(palette.tobytes()),
         "picture": Read(FINAL),
         "legend": _legend(max(round(frame.size[1] / 42), 10)),

@@ -120,7 +120,8 @@ class ShadingRate:
 
         # A second ShadingRate has an image of its own, timed under the first one's name.
         name = f"{_IMAGE}/{self.passes[0]}" if _IMAGE in frame.pass_names and tasks else _IMAGE
-        image = DECODED[_IMAGE] | {"rate_texture": Read(name), "linear_sampler": Sampler()}
+        image = DECODED[_IMAGE].copy()
+        image.update(rate_texture=Read(name), linear_sampler=Sampler())
         start = _first_need(frame, name, tasks)
         source = self._source(frame, frame.tasks[:start], tasks)
         rewritten: list[Task] = [*frame.tasks[:start], self._image_task(name, frame, source)]
