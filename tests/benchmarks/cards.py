@@ -70,7 +70,7 @@ def five_thousand_cards(software):
         rows = [renderer.draw((1 + frame) / 60) for frame in range(frames)]
         rate = frames / (perf_counter() - began)
         image = renderer.image()
-    for name in ("sync_ms", "cpu_ms", "gpu_ms"):
+    for name in ("sync_ms", "cpu_ms", "gpu_ms", "wall_ms"):
         report(name, np.median([row[name] for row in rows]))
     report("wall_ms, 99th percentile", np.percentile([row["wall_ms"] for row in rows], 99))
     report("frames a second", rate, *(() if software else ("at least", 60)))

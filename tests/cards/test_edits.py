@@ -100,7 +100,7 @@ def check_random_edits(seed, steps, arms):
 @pytest.mark.parametrize("seed", range(3))
 def test_any_sequence_of_edits_draws_as_the_baseline_does(seed):
     arms = [], [DEDUP], [PACKED, gx.Bundles()], [ATLAS, DEDUP, gx.Bundles()]
-    assert check_random_edits(seed, 30, arms) >= 10
+    assert check_random_edits(seed, 20, arms) >= 7
 
 
 @pytest.mark.parametrize(

@@ -21,7 +21,7 @@ def painted(inside, color):
 
 
 @every_ratio
-@pytest.mark.parametrize("radii", [(0, 0, 0, 0), RADII])
+@pytest.mark.parametrize("radii", [(0, 0, 0, 0), RADII, (44, 0, 44, 0)])
 def test_edges_are_anti_aliased(ratio, radii):
     image = picture(gx.Card(*BOX, fill="#fff", radius=radii), ratio=ratio)
     assert_close(image, expected(lambda x, y: in_box(x, y, BOX, radii), ratio))

@@ -158,7 +158,7 @@ def test_a_layer_is_shown_with_its_regions_outlined():
     for edge in (image[0, :48], image[47, :48], image[:48, 0], image[:48, 47]):
         assert (edge == outline).all()
     assert image[21, 21].tolist() == [255, 255, 255]
-    assert image[7, 7].tolist() == [255, 128, 255]
+    assert image[7, 7].tolist() == pytest.approx([255, 127.5, 255], abs=1)
     assert image[48:].max() < 80
 
 

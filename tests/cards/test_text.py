@@ -11,7 +11,7 @@ import gpuexp as gx
 from gpuexp._scene.cards.fonts import DEFAULT_FONT
 from tests.cards.drawing import ATLAS, RATIOS, SIZE, expected, page, picture, unturned
 
-WORD, BOX, EM = "Ridge 7", (12, 16, 72, 32), 20
+WORD, BOX, EM = "Hold 5", (12, 16, 72, 32), 20
 FINE = 32
 
 both_arms = pytest.mark.parametrize("techniques", [[], [ATLAS]], ids=["baseline", "atlas"])
@@ -22,7 +22,8 @@ def label(text=WORD, box=BOX, **options):
 
 
 def ink_at(x, y, baseline=None):
-    font = PIL.ImageFont.truetype(DEFAULT_FONT, EM * FINE)
+    # Not every Pillow can kern, so none does here, and the word needs no kerning.
+    font = PIL.ImageFont.truetype(DEFAULT_FONT, EM * FINE, layout_engine=PIL.ImageFont.Layout.BASIC)
     baseline = baseline or BOX[1] + font.getmetrics()[0] / FINE
     sheet = PIL.Image.new("L", (SIZE[0] * FINE, SIZE[1] * FINE))
     PIL.ImageDraw.Draw(sheet).text((BOX[0] * FINE, baseline * FINE), WORD, 255, font, anchor="ls")

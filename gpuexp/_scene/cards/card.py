@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 from copy import copy
 from math import inf
-from typing import Any, NamedTuple
+from typing import Any
 from weakref import ref
 
 import numpy as np
@@ -30,6 +30,9 @@ from .style import (
 
 # What an edit changes: the card's own look, where it and all below it are, or the tree.
 LOOK, PLACE, TREE = 1, 2, 4
+
+Check = Callable[[str, Any], Any]
+Attribute = tuple[Check, int, float, float]
 
 ALIGNMENTS = {"left": 0.0, "center": 0.5, "right": 1.0}
 VERTICAL_ALIGNMENTS = {"top": 0.0, "middle": 0.5, "bottom": 1.0}
@@ -148,18 +151,19 @@ class Card:
         self.children: list[Card] = children  # type: ignore[assignment]
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if name == "children":
-            return self._adopt(value)
         if name not in _ATTRIBUTES:
+            if name == "children":
+                return self._adopt(value)
             valid = ", ".join((*_ATTRIBUTES, "children"))
             raise ArgumentError(f"a Card has no attribute {name!r}; it has: {valid}")
         check, change, low, high = _ATTRIBUTES[name]
         own, style = self.__dict__, self._style
         if type(value) is float and low <= value <= high:
             own[name] = checked = value
+        elif type(checked := check(name, value)) is Picture:
+            own[name] = checked.pixels
         else:
-            checked = check(name, value)
-            own[name] = checked.pixels if type(checked) is Picture else frozen(value)
+            own[name] = value if checked is value else frozen(value)
         if getattr(style, name, ...) != checked:
             if style.held:
                 own["_style"] = style = copy(style)
@@ -203,11 +207,11 @@ class Card:
         return f"<gpuexp.Card({box}){text} with {len(self.children)} children>"
 
 
-def _optional(check: Callable[[str, Any], Any], default: Any = None) -> Callable[[str, Any], Any]:
+def _optional(check: Check, default: Any = None) -> Check:
     return lambda name, value: default if value is None else check(name, value)
 
 
-def _several(count: int, check: Callable[[str, Any], float]) -> Callable[[str, Any], Any]:
+def _several(count: int, check: Callable[[str, Any], float]) -> Check:
     return lambda name, value: one_or_each(name, value, count, check)
 
 
@@ -257,40 +261,37 @@ def _matrix(name: str, value: Any) -> Affine:
     return a, b, c, d, x, y
 
 
-class _Attribute(NamedTuple):
-    check: Callable[[str, Any], Any]
-    change: int = LOOK
-    # An animation sets thousands of floats a second. Those in this range need no other check.
-    low: float = inf
-    high: float = -inf
+def _attribute(check: Check, change: int = LOOK, low: float = inf, high: float = -inf) -> Attribute:
+    """An animation sets thousands of floats a second. Those in the range need no other check."""
+    return check, change, low, high
 
 
-def _number(low: float, high: float, change: int = LOOK) -> _Attribute:
-    return _Attribute(_between(low, high), change, low, high)
+def _number(low: float, high: float, change: int = LOOK) -> Attribute:
+    return _attribute(_between(low, high), change, low, high)
 
 
 _ATTRIBUTES = {
     "x": _number(-MAX_LENGTH, MAX_LENGTH, PLACE),
     "y": _number(-MAX_LENGTH, MAX_LENGTH, PLACE),
-    "width": _Attribute(_optional(check_length), PLACE, 0, MAX_LENGTH),
-    "height": _Attribute(_optional(check_length), PLACE, 0, MAX_LENGTH),
-    "fill": _Attribute(check_fill),
-    "radius": _Attribute(_several(4, check_length)),
-    "border": _Attribute(_optional(_border)),
-    "shadow": _Attribute(_optional(_shadows, ())),
-    "text": _Attribute(_optional(_text)),
-    "text_color": _Attribute(check_color),
-    "font": _Attribute(_optional(find_font, DEFAULT_FONT)),
+    "width": _attribute(_optional(check_length), PLACE, 0, MAX_LENGTH),
+    "height": _attribute(_optional(check_length), PLACE, 0, MAX_LENGTH),
+    "fill": _attribute(check_fill),
+    "radius": _attribute(_several(4, check_length)),
+    "border": _attribute(_optional(_border)),
+    "shadow": _attribute(_optional(_shadows, ())),
+    "text": _attribute(_optional(_text)),
+    "text_color": _attribute(check_color),
+    "font": _attribute(_optional(find_font, DEFAULT_FONT)),
     "font_size": _number(0, MAX_FONT_SIZE),
-    "bold": _Attribute(_flag),
-    "align": _Attribute(_among(ALIGNMENTS)),
-    "valign": _Attribute(_among(VERTICAL_ALIGNMENTS)),
+    "bold": _attribute(_flag),
+    "align": _attribute(_among(ALIGNMENTS)),
+    "valign": _attribute(_among(VERTICAL_ALIGNMENTS)),
     "opacity": _number(0, 1),
     "blur": _number(0, MAX_BLUR, PLACE),
-    "clip": _Attribute(_flag),
-    "rotation": _Attribute(check_number, PLACE),
-    "scale": _Attribute(_several(2, _between(-MAX_SCALE, MAX_SCALE)), PLACE),
-    "transform": _Attribute(_optional(_matrix), PLACE),
-    "anchor": _Attribute(_several(2, _between(0, 1)), PLACE),
-    "fit": _Attribute(_flag, PLACE),
+    "clip": _attribute(_flag),
+    "rotation": _attribute(check_number, PLACE),
+    "scale": _attribute(_several(2, _between(-MAX_SCALE, MAX_SCALE)), PLACE),
+    "transform": _attribute(_optional(_matrix), PLACE),
+    "anchor": _attribute(_several(2, _between(0, 1)), PLACE),
+    "fit": _attribute(_flag, PLACE),
 }

@@ -57,7 +57,7 @@ class Node:
     # Placement fills in the rest.
     inner: Space | None = None
     painted: object = None
-    boxes: list[Box] = field(default_factory=list)
+    boxes: list[tuple[Primitive, Box]] = field(default_factory=list)
     own_bounds: Box = NOWHERE
     bounds: Box = NOWHERE
     shrink: float = 1.0

@@ -14,6 +14,10 @@ from .style import CLEAR, Border, BoxShadow, Gradient, Picture
 
 REACH = 3  # sigmas, past which a Gaussian adds under one level of 255
 
+# Looking a member up on its enum costs a third of a microsecond, many times for each edit.
+QUAD, BOX, IMAGE, GRADIENT = CardKind.QUAD, CardKind.BOX, CardKind.IMAGE, CardKind.GRADIENT
+SHADOW, TEXT, CLIP = CardKind.SHADOW, CardKind.TEXT, CardKind.CLIP
+
 _NO_BORDER = Border(0, CLEAR)
 _BOX_ROWS, _SHADOW_ROWS, _CLIP_ROWS = 7, 5, 2
 
@@ -28,25 +32,25 @@ class Outline(NamedTuple):
 
 
 def outline_of(style: Style, has_children: bool, spare_glyphs: int) -> Outline:
-    parts = [(CardKind.SHADOW, _SHADOW_ROWS, 0) for each in style.shadow if not each.inset]
-    insets = len(style.shadow) - len(parts)
+    insets = sum(each.inset for each in style.shadow) if style.shadow else 0
+    parts = [(SHADOW, _SHADOW_ROWS, 0)] * (len(style.shadow) - insets)
     if isinstance(style.fill, Gradient):
-        parts.append((CardKind.GRADIENT, _BOX_ROWS - 1 + len(style.fill._values) // 4, 0))
+        parts.append((GRADIENT, _BOX_ROWS - 1 + len(style.fill._values) // 4, 0))
     elif isinstance(style.fill, Picture):
-        parts.append((CardKind.IMAGE, _BOX_ROWS, 0))
+        parts.append((IMAGE, _BOX_ROWS, 0))
     elif style.border or (style.fill and any(style.radius)):
-        parts.append((CardKind.BOX, _BOX_ROWS, 0))
+        parts.append((BOX, _BOX_ROWS, 0))
     elif style.fill:
-        parts.append((CardKind.QUAD, 0, 0))
-    parts += [(CardKind.SHADOW, _SHADOW_ROWS, 0)] * insets
+        parts.append((QUAD, 0, 0))
+    parts += [(SHADOW, _SHADOW_ROWS, 0)] * insets
     # One primitive can fade by its own alpha; several must first be drawn together.
     layered = has_children or len(parts) + (style.text is not None) > 1
     if style.clip:
-        parts.append((CardKind.CLIP, _CLIP_ROWS, 0))
+        parts.append((CLIP, _CLIP_ROWS, 0))
     if style.text is not None:
         # Shaping can split a character that is not ASCII into several glyphs.
         most = len(style.text) * (1 if style.text.isascii() else 3)
-        parts.append((CardKind.TEXT, 1, max(spare_glyphs, 1 << (most - 1).bit_length())))
+        parts.append((TEXT, 1, max(spare_glyphs, 1 << (most - 1).bit_length())))
     blurred = style.blur > 0
     return Outline(tuple(parts), blurred or (layered and style.opacity < 1), blurred, style.clip)
 
@@ -59,27 +63,27 @@ def collections(
     resources: ResourceCache,
 ) -> Iterator[tuple[tuple[float, ...], Box]]:
     """For each part, its collection and the box that it can touch. `drawn` is in pixels."""
-    box = (0.0, 0.0, *size)
+    box = 0.0, 0.0, size[0], size[1]
     border, fill = style.border or _NO_BORDER, style.fill
-    shape = (*style.radius, *border._widths)
+    shape = style.radius + border._widths
     shadows = iter(style.shadow and _painting_order(style.shadow))
     for kind, _, _ in outline.parts:
-        if kind is CardKind.QUAD:
+        if kind is QUAD:
             yield (), box
-        elif kind is CardKind.CLIP:
+        elif kind is CLIP:
             yield shape, box
-        elif kind is CardKind.TEXT:
+        elif kind is TEXT:
             yield style.text_color, box
-        elif kind is CardKind.SHADOW:
+        elif kind is SHADOW:
             shadow = next(shadows)
             edges = shape if shadow.inset else (*style.radius, *CLEAR)
             yield (*edges, *shadow._values, shadow.inset, 0, 0, 0), _shadow_box(shadow, box)
         elif isinstance(fill, Gradient):
-            yield (*shape, *border._colors, *fill._values), box
+            yield shape + border._colors + fill._values, box
         elif isinstance(fill, Picture):
-            yield (*shape, *border._colors, *resources.picture(fill, *drawn)), box
+            yield shape + border._colors + resources.picture(fill, *drawn), box
         else:
-            yield (*shape, *border._colors, *(fill or CLEAR)), box
+            yield shape + border._colors + (fill or CLEAR), box
 
 
 def _painting_order(shadows: tuple[BoxShadow, ...]) -> list[BoxShadow]:

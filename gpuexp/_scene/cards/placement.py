@@ -5,17 +5,17 @@ moving one changes no more than the corner of its region. All that is written he
 of the cards' present state.
 """
 
+from array import array
 from collections.abc import Mapping, Sequence
 from heapq import heappop, heappush
-from itertools import chain
 from math import ceil, cos, floor, hypot, inf, log2, radians, sin
+from operator import attrgetter
 
 import numpy as np
 
 from ..._model.draws import concatenated_ranges
 from ..._model.feed import Feed
 from ..._model.resources import Size
-from ..._shaders.layouts import CardKind
 from . import display_list as names
 from .card import LOOK, PLACE, TREE, Card, Style
 from .display_list import RATIO_ROW, ROOT, TIME_ROW, DisplayList
@@ -35,7 +35,7 @@ from .geometry import (
     snapped,
     union,
 )
-from .paint import REACH, collections, outline_of
+from .paint import CLIP, QUAD, REACH, TEXT, collections, outline_of
 from .resource_cache import ResourceCache
 from .style import CLEAR
 
@@ -60,11 +60,13 @@ class _Writer:
         if not self._pending:
             return
         pending, self._pending = self._pending, {}
+        flat: list[float] = []
+        for values in pending.values():
+            flat += values
         counts = np.array([*map(len, pending.values())]) // self._width
         indices = concatenated_ranges(np.array([*pending]), counts)
-        flat = np.fromiter(chain.from_iterable(pending.values()), np.float32)
-        new = flat.reshape(-1, self._width)
-        changed = (self.feed.array[indices] != new).any(axis=1)
+        new = np.frombuffer(array("f", flat), np.float32).reshape(-1, self._width)
+        changed = (self.feed.array.take(indices, axis=0) != new).any(axis=1)
         if changed.any():
             self.feed.write(indices[changed], new[changed])
 
@@ -98,6 +100,7 @@ class Placement:
     def follow(self, edits: Mapping[Card, int]) -> bool:
         """Apply edits; or return False, if they need the scene to be built again."""
         nodes = [node for card in edits for node in self._flat.nodes.get(card, ())]
+        nodes.sort(key=attrgetter("order"))
         for node in nodes:
             change, style, spare = edits[node.card], node.card._style, self._flat.spare_glyphs
             if change & TREE and node.card.children != [each.card for each in node.children]:
@@ -115,7 +118,7 @@ class Placement:
                 queued.add(node)
                 heappush(stale, (-node.order, node))
 
-        for node in sorted(nodes, key=lambda each: each.order):
+        for node in nodes:
             if node.visit != self._visit:
                 before = node.bounds
                 self._place(node, self._outer(node), edits, deep=bool(edits[node.card] & PLACE))
@@ -186,18 +189,14 @@ class Placement:
             node.painted = painted
             self._paint(node, space, stretch, pixels)
         bounds = []
-        for part, box in zip(node.parts, node.boxes, strict=True):
-            own = (
-                _text_matrix(matrix, style.font_size / pixels)
-                if part.kind is CardKind.TEXT
-                else matrix
-            )
-            self._move(part, own, style.fill if part.kind is CardKind.QUAD else CLEAR)  # type: ignore[arg-type]
-            if part.kind is CardKind.CLIP:
+        for part, box in node.boxes:
+            own = _text_matrix(matrix, style.font_size / pixels) if part.kind is TEXT else matrix
+            self._move(part, own, style.fill if part.kind is QUAD else CLEAR)  # type: ignore[arg-type]
+            if part.kind is CLIP:
                 self._fit([node.clip_task], mapped(matrix, box, any_turn=True), space.view)
                 tiles = intersection(space.tiles, snapped(mapped(matrix, box), TILE))
                 space = space._replace(tiles=tiles)
-            elif part.kind is CardKind.TEXT and node.outline.clips:
+            elif part.kind is TEXT and node.outline.clips:
                 self._show(part, mapped(own, box), space.tiles)
                 continue
             else:
@@ -214,15 +213,17 @@ class Placement:
         alpha = 1.0 if node.group else style.opacity
         drawn = size[0] * stretch[0], size[1] * stretch[1]
         made = collections(style, node.outline, size, drawn, self.resources)
+        common = alpha, 0.0, 0.0, 0.0, size[0], size[1], 0.0, 0.0
         node.boxes = []
-        for part, (collection, box) in zip(node.parts, made, strict=True):
-            self._values.put(part.values, (alpha, 0, 0, 0, *size, 0, 0, *collection))
-            if part.kind is CardKind.TEXT:
+        for index, (collection, box) in enumerate(made):
+            part = node.parts[index]
+            self._values.put(part.values, common + collection)
+            if part.kind is TEXT:
                 glyphs, box = self.resources.text(style, *size, pixels)
                 room = part.instances * _GLYPH_FLOATS
                 self._glyphs.put(part.first_glyph, glyphs[:room] + [0] * (room - len(glyphs)))
                 box = box if glyphs else NOWHERE
-            node.boxes.append(box)
+            node.boxes.append((part, box))
 
     def _enclose(self, node: Node, outer: Space) -> None:
         """Find a card's bounds and, if it is a group, fit its tasks around them."""
@@ -273,7 +274,7 @@ class Placement:
     def _move(self, part: Primitive, matrix: Affine, color: Sequence[float] = CLEAR) -> None:
         a, b, c, d, x, y = matrix
         r = self._ratio  # the shader multiplies by its pixel ratio uniform
-        self._primitives.put(part.row, (a / r, b / r, c / r, d / r, x, y, 0, 0, *color))
+        self._primitives.put(part.row, (a / r, b / r, c / r, d / r, x, y, 0.0, 0.0, *color))
 
     def _show(self, part: Primitive, bounds: Box, tiles: Box) -> None:
         visible = not self._cull or overlaps(bounds, tiles)

@@ -58,7 +58,7 @@ def check_offset(name: str, value: object) -> float:
 
 def one_or_each(name: str, value: Any, count: int, check: Callable[[str, Any], T]) -> tuple[T, ...]:
     """`count` values, from that many or from one for all."""
-    if not is_sequence(value):
+    if type(value) is float or not is_sequence(value):
         return (check(name, value),) * count
     if len(value) != count:
         raise ArgumentError(f"{name} must be one value or {count}; got {value!r}")
@@ -120,23 +120,23 @@ class Gradient:
         _freeze(self, _values=tuple(values))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, init=False)
 class Border:
     """A line inside a card's edge. Give one of each, or four: top, right, bottom, left."""
 
-    width: float | Sequence[float] = 1.0
-    color: Any = "#000"
+    width: float | Sequence[float]
+    color: Any
     _widths: tuple[float, ...] = field(init=False, repr=False, compare=False)
     _colors: tuple[float, ...] = field(init=False, repr=False, compare=False)
 
-    def __post_init__(self) -> None:
-        width, color = frozen(self.width), frozen(self.color)
+    def __init__(self, width: float | Sequence[float] = 1.0, color: Any = "#000") -> None:
+        width, color = frozen(width), frozen(color)
         if type(color) is tuple and color and hasattr(color[0], "__len__"):
             colors = sum(one_or_each("color", color, 4, check_color), ())
         else:
             colors = check_color("color", color) * 4
         widths = one_or_each("width", width, 4, check_length)
-        vars(self).update(width=width, color=color, _widths=widths, _colors=colors)
+        self.__dict__.update(width=width, color=color, _widths=widths, _colors=colors)
 
 
 @dataclass(frozen=True)

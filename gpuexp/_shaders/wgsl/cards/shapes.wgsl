@@ -38,25 +38,29 @@ fn rectangle_coverage(point: vec2f, low: vec2f, high: vec2f, inverse: vec4f) -> 
 fn coverage(point: vec2f, box: RoundedBox, inverse: vec4f) -> f32 {
     let before = box.low - point;
     let after = point - box.high;
-    let across = max(box.across, vec4f(1e-3));
-    let down = max(box.down, vec4f(1e-3));
-    let u = 1.0 + vec4f(before.x, after.x, after.x, before.x) / across;
-    let v = 1.0 + vec4f(before.y, before.y, after.y, after.y) / down;
-    let rounded = min(min(u, v), min(box.across, box.down)) > vec4f(0.0);
+    // How far the point lies past the centre of each corner.
+    let past_x = box.across + vec4f(before.x, after.x, after.x, before.x);
+    let past_y = box.down + vec4f(before.y, before.y, after.y, after.y);
+    let rounded = min(min(past_x, past_y), min(box.across, box.down) - 1e-3) > vec4f(0.0);
     let square = rectangle_coverage(point, box.low, box.high, inverse);
     if !any(rounded) {
         return square;
     }
+    // Corners on one side never overlap, so one above and one below are enough.
+    let is_left = rounded.xw;
+    let across = max(select(box.across.yz, box.across.xw, is_left), vec2f(1e-3));
+    let down = max(select(box.down.yz, box.down.xw, is_left), vec2f(1e-3));
+    let u = select(past_x.yz, past_x.xw, is_left) / across;
+    let v = select(past_y.yz, past_y.xw, is_left) / down;
     // The ellipse's equation over its slope on the screen is the distance in pixels.
     let radius = sqrt(u * u + v * v);
-    let du = u / across * vec4f(-1.0, 1.0, 1.0, -1.0);
-    let dv = v / down * vec4f(-1.0, -1.0, 1.0, 1.0);
+    let du = select(u, -u, is_left) / across;
+    let dv = v / down * vec2f(-1.0, 1.0);
     let dx = du * inverse.x + dv * inverse.y;
     let dy = du * inverse.z + dv * inverse.w;
     let outside = (radius - 1.0) * radius * inverseSqrt(dx * dx + dy * dy + 1e-30);
-    let corners = select(vec4f(1.0), saturate(0.5 - outside), rounded);
-    let least = min(min(corners.x, corners.y), min(corners.z, corners.w));
-    return min(least, square);
+    let corners = select(vec2f(1.0), saturate(0.5 - outside), is_left | rounded.yz);
+    return min(min(corners.x, corners.y), square);
 }
 
 // The normal distribution's integral, from a rational fit of erf that is within 0.0005.
