@@ -5,6 +5,8 @@ import numpy as np
 import pygfx as gfx
 from rendercanvas.offscreen import RenderCanvas
 
+import gpuexp as gx
+
 
 class Pygfx:
     """Like for like: by default pygfx would draw at twice the size, and anti-alias."""
@@ -32,6 +34,15 @@ class Pygfx:
 def _update_skeleton(node):
     if isinstance(node, gfx.SkinnedMesh) and node.skeleton:
         node.skeleton.update()
+
+
+def model_for_both(path):
+    """With an environment too, pygfx needs more buffers than Mesa 22's lavapipe survives."""
+    scene = gx.load(path)
+    scene.root.environment = None
+    scene.root.add(gfx.AmbientLight("#fff", 0.8))
+    scene.update()
+    return scene
 
 
 def pygfx_image(scene, size, time=0.0):

@@ -117,7 +117,7 @@ class Renderer:
         }
 
     def image(self) -> NDArray[np.uint8]:
-        """The last draw's picture: height x width x 4, sRGB."""
+        """The last draw's picture: height x width x 4, sRGB, with premultiplied alpha."""
         self._check_open()
         if self._drawn is None:
             raise Error("there is no picture yet: call draw() first")

@@ -8,7 +8,7 @@ import pytest
 
 import gpuexp as gx
 from tests import stage
-from tests.reference import covered_flip, pygfx_image
+from tests.reference import covered_flip, model_for_both, pygfx_image
 from tests.stage import SIZE, ball, box, bumps, floor, noise, sheet, staged, sun
 from tests.support import MODELS, model_files
 
@@ -153,6 +153,12 @@ def test_blinn_phong_with_every_set_of_maps():
     assert covered_flip(pygfx_image(scene, SIZE), gx.render(scene, size=SIZE)) <= 0.05
 
 
+def test_half_clear_white_is_premultiplied_once():
+    """pygfx gives (137, 137, 137, 64): it multiplies by alpha twice."""
+    scene = staged(sheet(Basic(color="#fff", opacity=0.5, alpha_mode="blend"), scale=3))
+    assert gx.render(scene, size=SIZE)[60, 80].tolist() == pytest.approx([128] * 4, abs=1)
+
+
 def test_the_measure_sees_a_wrong_light():
     scene, brighter = SCENES["pbr factors"](), SCENES["pbr factors"]()
     brighter.root.add(sun(intensity=0.8))
@@ -164,8 +170,5 @@ def test_the_measure_sees_a_wrong_light():
 def test_model(path):
     if path is None:
         pytest.skip(f"there are no models in ../shared/{MODELS.name}")
-    scene, size = gx.load(path), (320, 240)
-    # With an environment as well, pygfx needs more buffers than Mesa 22's lavapipe survives.
-    scene.root.environment = None
-    scene.root.add(gfx.AmbientLight("#fff", 0.8))
+    scene, size = model_for_both(path), (320, 240)
     assert covered_flip(pygfx_image(scene, size, 0.4), gx.render(scene, size=size, time=0.4)) <= 0.1

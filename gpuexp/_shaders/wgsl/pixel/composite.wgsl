@@ -14,6 +14,6 @@ fn shade(pixel: Pixel) -> vec4f {
     let color = haze + bilinear(source, pixel.uv) * (1.0 - haze.a);
     let glow = bilinear(bloom, pixel.uv).rgb * effect.strength;
     // Over a clear background the glow needs some alpha, or viewers would not show it.
-    let presence = saturate(max(glow.r, max(glow.g, glow.b)));
+    let presence = sqrt(saturate(max(glow.r, max(glow.g, glow.b))));
     return vec4f(storable(color.rgb + glow), max(color.a, presence));
 }

@@ -21,7 +21,9 @@ fn compute_main(@builtin(global_invocation_id) thread: vec3u) {
         let pixel = pixel_at(thread.xy, size);
         let color = saturate(fetch(source, pixel));
         let above = fetch(overlay, pixel);
-        let encoded = vec4f(linear_to_srgb(color.rgb), color.a);
+        // The picture is premultiplied after encoding, as cards and browsers have it.
+        let cover = select(color.a, 1.0, color.a == 0.0);
+        let encoded = vec4f(linear_to_srgb(color.rgb / cover) * cover, color.a);
         textureStore(output, thread.xy, above + encoded * (1.0 - above.a));
     }
 }
