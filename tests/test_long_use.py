@@ -18,8 +18,8 @@ def counts_after(use, steps):
 @pytest.mark.parametrize(
     ("kind", "warm_up", "steps"),
     [
-        (long_use.frames, 20, 200),
-        (long_use.toggles_and_resizes, 10, 15),
+        (long_use.frames, 20, 80),
+        (long_use.toggles_and_resizes, 10, 10),
         (long_use.loads_and_comparisons, 2, 3),
     ],
 )

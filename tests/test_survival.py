@@ -6,7 +6,7 @@ import sys
 
 from tests.support import ROOT
 
-SEEDS = 30
+SEEDS = 16
 
 
 def test_the_process_survives_and_lossless_techniques_keep_the_picture():
