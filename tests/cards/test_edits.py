@@ -97,10 +97,10 @@ def check_random_edits(seed, steps, arms):
     return len(pictures)
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", [1, 2, 3])
 def test_any_sequence_of_edits_draws_as_the_baseline_does(seed):
     arms = [], [DEDUP], [PACKED, gx.Bundles()], [ATLAS, DEDUP, gx.Bundles()]
-    assert check_random_edits(seed, 20, arms) >= 7
+    assert check_random_edits(seed, 20, arms) >= 7, "too few of these edits can be seen"
 
 
 @pytest.mark.parametrize(
