@@ -138,7 +138,7 @@ def test_it_follows_the_width_of_its_cell_and_its_own_handle(lab):
     explore(lab, "")
     wide = lab.picture()
     with lab.new_picture():
-        lab.find("").evaluate("box => box.style.width = '700px'")
+        lab.find("").evaluate("box => box.style.width = '500px'")
     narrow = lab.picture()
     assert narrow.shape[1] < wide.shape[1]
     assert_same_image(narrow, rendered(narrow))

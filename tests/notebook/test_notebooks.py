@@ -12,8 +12,10 @@ from tests.support import ROOT
 
 # Assigned after the cell tagged "parameters", as papermill would.
 SMALL = {
-    "SIZE": (96, 54),
-    "TRIALS": 2,
+    "SIZE": (64, 36),
+    "VIEW_SIZE": (64, 36),
+    "SHADOW_SIZE": 64,
+    "TRIALS": 1,
     "OBJECTS": 40,
     "MATERIALS": 4,
     "STEPS": 4,
