@@ -1,7 +1,8 @@
 """Long use, scaled down. `tests/benchmarks/long_use.py` has the full lengths, and memory."""
 
-from itertools import islice
+from itertools import islice, pairwise
 
+import psutil
 import pytest
 
 import gpuexp as gx
@@ -28,6 +29,18 @@ def test_gpu_objects_do_not_pile_up(tmp_path, kind, warm_up, steps):
     before, after = counts_after(use, warm_up), counts_after(use, steps)
     use.close()
     assert {name: count for name, count in after.items() if count > before.get(name, 0)} == {}
+
+
+def test_steady_frames_take_no_more_memory():
+    """Mesa 22's lavapipe leaks 250 KB a frame for each shader that has a loop it can unroll."""
+    process = psutil.Process()
+    with gx.Renderer(long_use.busy_scene(), size=(8, 8)) as renderer:
+        sizes = []
+        for _ in range(40):
+            renderer.draw()
+            sizes.append(process.memory_info().rss)
+    growing = sum(after - before > 100_000 for before, after in pairwise(sizes[10:]))
+    assert growing < 5
 
 
 def test_the_census_sees_a_renderer_come_and_go():

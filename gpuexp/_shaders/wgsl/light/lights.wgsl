@@ -11,6 +11,12 @@ const PI = 3.14159265;
 @group(0) var<uniform> surroundings: Surroundings;
 @group(0) var<storage> lights: array<Light>;
 @group(0) var<storage> shadow_matrices: array<mat4x4f>;
+
+// `count`, in a form that no driver can fold. Where a loop ends at a plain uniform, Mesa 22's
+// lavapipe specialises the shader again at every submit, and leaks a quarter of a MB each time.
+fn unfolded(count: u32) -> u32 {
+    return count * min(arrayLength(&lights), 1u);
+}
 @group(0) var shadow_maps: texture_depth_2d_array;
 @group(0) var shadow_sampler: sampler_comparison;
 

@@ -81,7 +81,7 @@ fn scatter_local(light: Light, march: March) -> vec3f {
     var total = vec3f(0.0);
     let kept = exp(-march.thickness);
     var weight = 1.0 - kept;
-    for (var index = 0u; index < fog.steps; index++) {
+    for (var index = 0u; index < unfolded(fog.steps); index++) {
         let position = march.first + march.stride * f32(index);
         let arriving = incident(light, position);
         var share = weight * phase(dot(march.ray, arriving.direction));
@@ -107,7 +107,7 @@ fn shade(pixel: Pixel) -> vec4f {
 
     let opacity = 1.0 - exp(-fog.density * span);
     var scattered = surroundings.ambient * opacity / PI;
-    for (var index = 0u; index < surroundings.lights; index++) {
+    for (var index = 0u; index < unfolded(surroundings.lights); index++) {
         let light = lights[index];
         if light.kind == LIGHT_KIND_DIRECTIONAL {
             scattered += scatter_directional(light, march);
