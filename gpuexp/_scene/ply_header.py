@@ -38,5 +38,5 @@ def tidy_ply(path: Path, data: bytes) -> bytes:
             check_limit(path, "triangles", int(line.split()[2]), limits.MAX_TRIANGLES)
     body = data[header.end() :]
     if any(line.startswith("format ascii") for line in lines):
-        body = b"\n".join(filter(bytes.strip, body.splitlines()))
+        body = b"\n".join(row for row in body.splitlines() if row.strip())
     return "\n".join([*lines, *textures, "end_header\n"]).encode() + body
