@@ -136,9 +136,11 @@ class RenderPass:
             # An error in a bundle aborts the process. In an ordinary pass, it raises.
             encoder = device.create_command_encoder()
             render_pass = encoder.begin_render_pass(**self._attachments)
+            render_pass.set_scissor_rect(0, 0, 0, 0)
             self._commands.encode(render_pass, None, Counters())
             render_pass.end()
-            encoder.finish()
+            # wgpu never frees commands that are not submitted, nor anything that they use.
+            device.queue.submit([encoder.finish()])
             self._checked = True
         depth = self._attachments["depth_stencil_attachment"]
         recorder = device.create_render_bundle_encoder(
