@@ -10,7 +10,7 @@ test: adapter
 	$(BIN)/python -m pytest -n 2 --dist loadfile
 
 lab: adapter
-	$(BIN)/jupyter lab notebooks
+	$(BIN)/jupyter lab --LabApp.default_url=/lab/tree/notebooks
 
 lint: .venv/installed
 	$(BIN)/ruff check .

@@ -12,7 +12,7 @@ from typing import Any, Literal
 
 from .._errors import ArgumentError, check_number
 
-POINTER_FIELD = "centre"
+POINTER_FIELD = "center"
 
 _MOST_CHOICES = 64
 
@@ -44,8 +44,8 @@ def settings_of(technique: object) -> list[Setting]:
 
 
 def follows_pointer(technique: object) -> bool:
-    centre = getattr(technique, POINTER_FIELD, None)
-    return POINTER_FIELD in _fields(technique) and isinstance(centre, Sized) and len(centre) == 2
+    center = getattr(technique, POINTER_FIELD, None)
+    return POINTER_FIELD in _fields(technique) and isinstance(center, Sized) and len(center) == 2
 
 
 def matters(technique: object, name: str) -> bool:

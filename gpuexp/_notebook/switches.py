@@ -40,7 +40,7 @@ class Switch:
         self._show_controls()
 
     def point_at(self, uv: tuple[float, float] | None) -> bool:
-        """Move a `centre` to the pointer, or back once that has left. True if it has moved."""
+        """Move a `center` to the pointer, or back once that has left. True if it has moved."""
         follows = follows_pointer(self.technique) and matters(self.technique, POINTER_FIELD)
         if not (self.on and follows):
             return False

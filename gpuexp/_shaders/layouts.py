@@ -188,7 +188,7 @@ MAX_MASK_COLORS = 32
 RATE_SOURCE = Struct(
     "RateSource",
     size=Type.VEC2,
-    centre=Type.VEC2,
+    center=Type.VEC2,
     thresholds=Type.VEC2,
     rate=Type.U32,
     fog_distance=Type.F32,

@@ -1,11 +1,12 @@
 """What an emulated shading rate saves on the drive's fog, and what it costs in the picture.
 
-    python -m tests.benchmarks.shading_rate
+    python -m tests.benchmarks.shading_rate [--steps N]
 
 All arms are interleaved in one comparison, over a whole lap. `volumetrics` includes classifying and
 reconstructing; the whole frame includes making the rate image too.
 """
 
+import argparse
 import warnings
 from typing import NamedTuple
 
@@ -43,7 +44,9 @@ def main():
     warnings.simplefilter("ignore")
     adapter, experiment = adapter_info(), built_in()["shading-rate"]
     scale = experiment.software if adapter.software else experiment.hardware
-    scene = experiment.make_scene(**scale.parameters)
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--steps", type=int, default=scale.parameters["steps"])
+    scene = experiment.make_scene(parser.parse_args().steps)
     scene.shadow_size = scale.shadow_size or scene.shadow_size
     print(f"{adapter.name}: the drive at {scale.size[0]}x{scale.size[1]}, {scene.fog.steps} steps")
     print("The shading rate is emulated in compute.")

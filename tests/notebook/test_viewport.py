@@ -380,11 +380,11 @@ async def test_a_centre_follows_the_pointer_where_it_matters():
     rate = gx.ShadingRate("foveated", passes="lighting")
     front = FrontEnd(None, [rate])
     front.send("pointer_move", 24, 48)
-    moved = gx.ShadingRate("foveated", passes="lighting", centre=(0.25, 0.75))
+    moved = gx.ShadingRate("foveated", passes="lighting", center=(0.25, 0.75))
     assert front.view.techniques == [moved]
     assert np.array_equal(await front.rest(), front.expected([moved]))
     front.send("pointer_leave")
     assert front.view.techniques == [rate]
     front.choose("rate", "2x2")
     front.send("pointer_move", 24, 48)
-    assert front.view.techniques[0].centre == (0.5, 0.5)
+    assert front.view.techniques[0].center == (0.5, 0.5)

@@ -28,7 +28,7 @@ def scene():
         ({"threshold": -1}, "threshold"),
         ({"threshold": 0.2, "quarter_threshold": 0.1}, "quarter_threshold"),
         ({"tolerance": float("nan")}, "tolerance"),
-        ({"centre": 0.5}, "centre"),
+        ({"center": 0.5}, "center"),
         ({"passes": 3}, "passes"),
         ({"colors": {}}, "colors"),
         ({"colors": {"reddish": "1x1"}}, "must be a colour"),

@@ -53,7 +53,7 @@ def test_a_uniform_rate(rate):
 @pytest.mark.parametrize("tile", [8, 16])
 def test_foveated_rings_go_by_a_tiles_nearest_point(tile):
     size, centre, radius = (131, 77), np.array([0.3, 0.6]), 0.21
-    found = rates(flat(size), image_only("foveated", centre=centre, radius=radius, tile=tile), size)
+    found = rates(flat(size), image_only("foveated", center=centre, radius=radius, tile=tile), size)
     first = np.dstack(np.meshgrid(*(np.arange(0, side, tile) for side in size)))
     point = centre * size
     away = np.linalg.norm(np.clip(point, first, first + tile) - point, axis=-1) / size[1]

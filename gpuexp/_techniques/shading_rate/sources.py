@@ -61,8 +61,8 @@ def content_source(frame: Frame, earlier: Sequence[Task], tolerance: float) -> S
     return Source(program, {"thresholds": tolerance}, bindings)
 
 
-def foveated_source(centre: tuple[float, float], radius: float) -> Source:
-    settings = {"centre": centre, "thresholds": (radius, 2 * radius)}
+def foveated_source(center: tuple[float, float], radius: float) -> Source:
+    settings = {"center": center, "thresholds": (radius, 2 * radius)}
     return Source(Program(Variant.RATE_FOVEATED), settings)
 
 

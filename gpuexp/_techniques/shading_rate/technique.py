@@ -55,7 +55,7 @@ class ShadingRate:
     - `"motion"`: half rate from `threshold` frame heights a second, and quarter rate from
       `quarter_threshold`, by default twice that. Coarser under the overlay too.
     - `"content"`: as coarse as keeps the estimated luminance error under `tolerance`.
-    - `"foveated"`: full rate within `radius` frame heights of `centre`, which is in uv.
+    - `"foveated"`: full rate within `radius` frame heights of `center`, which is in uv.
     - A colour mask that `colors` turns into rates: an image, or WGSL that defines
       `fn mask(pixel: Pixel) -> vec3f` and has a `read_<name>(uv)` for each of `reads`.
 
@@ -71,7 +71,7 @@ class ShadingRate:
     threshold: float = field(default=0.15, metadata=_control("motion", 0.5))
     quarter_threshold: float | None = None
     tolerance: float = field(default=0.07, metadata=_control("content", 0.5))
-    centre: tuple[float, float] = field(default=(0.5, 0.5), metadata=_control("foveated", 1.0))
+    center: tuple[float, float] = field(default=(0.5, 0.5), metadata=_control("foveated", 1.0))
     radius: float = field(default=0.2, metadata=_control("foveated", 1.0))
     colors: Mapping[Any, Rate] | None = field(default=None, hash=False)
     reads: Sequence[str] = ()
@@ -94,9 +94,9 @@ class ShadingRate:
         checked = {
             "rate": _checked_rate(self.rate),
             "passes": _checked_passes(self.passes),
-            "centre": tuple(
+            "center": tuple(
                 check_number("each coordinate of centre", each, -1e6, 1e6)
-                for each in _pair("centre", self.centre, "(0.5, 0.5)")
+                for each in _pair("center", self.center, "(0.5, 0.5)")
             ),
             "colors": self.colors and dict(self.colors),
             "reads": check_reads(self.reads),
@@ -176,7 +176,7 @@ class ShadingRate:
         if self.rate == "content":
             return sources.content_source(frame, earlier, self.tolerance)
         if self.rate == "foveated":
-            return sources.foveated_source(self.centre, self.radius)
+            return sources.foveated_source(self.center, self.radius)
         if self.rate in RATES:
             return sources.uniform_source(self.rate)
         return sources.wgsl_source(self.rate, self.reads, color_table(self.colors))
