@@ -4,7 +4,7 @@ import os
 import re
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
@@ -75,6 +75,14 @@ class Gpu:
         self.device._poll_wait()
 
 
+_forgetters: list[Callable[[], object]] = []
+
+
+def forget_with_device(forget: Callable[[], object]) -> None:
+    """Registers a way to empty a cache of GPU objects, for when their device is lost."""
+    _forgetters.append(forget)
+
+
 @cache
 def gpu() -> Gpu:
     adapter = _choose_adapter()
@@ -119,11 +127,22 @@ def list_adapters() -> list[AdapterInfo]:
     return [_describe(adapter) for adapter in _adapters()]
 
 
+def is_loss(error: Exception) -> bool:
+    return "device is lost" in str(error)
+
+
 @contextmanager
 def translated_errors() -> Iterator[None]:
     try:
         yield
     except wgpu.GPUError as error:
+        if is_loss(error):
+            for forget in (*_forgetters, gpu.cache_clear):
+                forget()
+            raise DeviceError(
+                "the GPU device was lost, as when its driver fails on a shader or runs out of "
+                "memory; the next draw opens a new one"
+            ) from error
         raise DeviceError(f"the GPU refused: {' '.join(str(error).split())}") from error
 
 

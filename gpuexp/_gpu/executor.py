@@ -31,6 +31,7 @@ class Executor:
     """Runs one plan. It takes over what fits from the executor of the `previous` one."""
 
     def __init__(self, plan: Plan, feeds: Feeds, previous: "Executor | None" = None) -> None:
+        self._gpu = gpu()
         self._names = [span.name for span in plan.spans]
         self._passes: list[tuple[int, RenderPass | ComputePass, Any]] = []
         self._tallies: list[_Tally] = []
@@ -53,6 +54,11 @@ class Executor:
             for each, buffer in self._binder.pooled.items()
             if isinstance(each.resource, Scratch) and each.resource.zeroed
         ]
+
+    @property
+    def is_lost(self) -> bool:
+        """Whether its device has been replaced. Nothing of it may be used then."""
+        return self._gpu is not gpu()
 
     def _add_passes(self, plan: Plan) -> None:
         binder = self._binder

@@ -8,7 +8,7 @@ from typing import Any
 import wgpu
 
 from .._shaders.compose import Shader, Variable
-from .device import gpu
+from .device import forget_with_device, gpu
 
 _TEXTURE = re.compile(r"texture_(depth_|storage_)?(2d_array|2d|cube)(?:<(\w+)(?:, (\w+))?>)?")
 _SAMPLE_TYPES = {"f32": "float", "u32": "uint", "i32": "sint", None: "depth"}
@@ -62,3 +62,6 @@ def _kind(variable: Variable) -> dict[str, Any]:
     if found[1] == "storage_":
         return {"storage_texture": shape | {"format": found[3], "access": _ACCESS[found[4]]}}
     return {"texture": shape | {"sample_type": _SAMPLE_TYPES[found[3]]}}
+
+
+forget_with_device(_group_layout.cache_clear)

@@ -15,7 +15,7 @@ from .._shaders.compose import compose
 from .._shaders.diagnose import locate
 from .._shaders.program import Program
 from .._shaders.structs import VertexLayout
-from .device import gpu
+from .device import forget_with_device, gpu, is_loss
 from .layouts import GroupLayout, group_layouts
 
 
@@ -78,11 +78,17 @@ def _module(program: Program) -> Any:
     return gpu().device.create_shader_module(code=compose(program).code)
 
 
+for _cached in (compute_pipeline, render_pipeline, _module):
+    forget_with_device(_cached.cache_clear)
+
+
 @contextmanager
 def _located_errors(program: Program) -> Iterator[None]:
     try:
         yield
     except wgpu.GPUError as error:
+        if is_loss(error):
+            raise
         raise PipelineError(program, locate(compose(program), error.message)) from None
 
 

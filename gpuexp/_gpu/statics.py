@@ -10,7 +10,7 @@ import wgpu
 from .._errors import LimitError
 from .._model.resources import Data, Format, Image, ImageArray, Sampler
 from .._shaders.structs import round_up
-from .device import gpu
+from .device import forget_with_device, gpu
 
 _BUFFER_USAGE = "VERTEX|INDEX|STORAGE|COPY_DST"
 _LEAST_BUFFER = 256  # binding an empty one aborts the process
@@ -105,3 +105,7 @@ def zero_texture(format: Format) -> Any:
     """What an optional read of nothing sees. Its six layers serve every kind of view."""
     usage = wgpu.TextureUsage.TEXTURE_BINDING | wgpu.TextureUsage.RENDER_ATTACHMENT
     return gpu().device.create_texture(size=(1, 1, 6), format=format.value, usage=usage)
+
+
+for _forget in (_uploaded.clear, sampler_of.cache_clear, zero_texture.cache_clear):
+    forget_with_device(_forget)

@@ -138,6 +138,8 @@ class Renderer:
     def _check_open(self) -> None:
         if self._closed:
             raise Error("this renderer is closed")
+        if self._executor and self._executor.is_lost:
+            self._published = self._executor = self._drawn = None
 
     def _follow(self, time: float) -> Executor:
         """Read the scene, and build a new frame if its structure or the techniques changed."""

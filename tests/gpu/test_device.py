@@ -48,3 +48,24 @@ def test_the_adapter_can_be_chosen_by_name(monkeypatch):
     with pytest.raises(device.DeviceError, match="Voodoo") as raised:
         device._choose_adapter()
     assert name in str(raised.value)
+
+
+def test_a_lost_device_is_replaced():
+    code = """
+import pygfx as gfx, gpuexp as gx
+from gpuexp._gpu.device import gpu
+from tests.stage import SIZE, ball, noise, staged
+scene = staged(ball(gfx.MeshPhongMaterial(map=noise(1))))
+old = gx.Renderer(scene, size=SIZE)
+old.draw()
+before = old.image()
+gpu().device.destroy()
+try:
+    gx.render(scene, size=SIZE)
+except gx.Error as error:
+    print(error)
+old.draw()
+print((old.image() == before).all(), (gx.render(scene, size=SIZE) == before).all())
+"""
+    message, same = python("-c", code).splitlines()
+    assert "device was lost" in message and same == "True True"
