@@ -30,7 +30,9 @@ def read_background(nodes: list[Any], textures: TextureReader, notes: list[str])
         texture = material.map.texture
         is_cube = texture.size[2] == 6
         if picture := textures.cube(texture) if is_cube else textures.image(texture, is_color=True):
-            return Background(((1, 1, 1, material.opacity),) * 4, picture, read_sampler(material.map))
+            return Background(
+                ((1, 1, 1, material.opacity),) * 4, picture, read_sampler(material.map)
+            )
     corners = ("bottom_left", "bottom_right", "top_left", "top_right")
     colors = (getattr(material, f"color_{corner}") for corner in corners)
     return Background(tuple((*color.rgb, color.a * material.opacity) for color in colors))

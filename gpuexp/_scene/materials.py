@@ -72,7 +72,9 @@ class MaterialReader:
         record = np.zeros((), MATERIAL.dtype)
         _fill_factors(record, source, model, tinted=mode in ("auto", "uniform"))
         record["reflection"] = self._reflection(source, model)
-        maps, channels = self._maps(record, source, model, mode in ("auto", "vertex_map", "face_map"))
+        maps, channels = self._maps(
+            record, source, model, mode in ("auto", "vertex_map", "face_map")
+        )
 
         base = next((each.image for each in maps if each.kind is MapKind.BASE), None)
         blend = self._blend(source, float(record["color"][3]), base)

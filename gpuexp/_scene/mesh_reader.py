@@ -78,7 +78,9 @@ class MeshReader:
             self._weights += morphs
         for flipped, count in self._runs(mesh, node):
             location = self._pages.locate(shape, flipped)
-            self._rows.append((material, *location, self._objects, count, skin, 0, mesh.cast_shadow))
+            self._rows.append(
+                (material, *location, self._objects, count, skin, 0, mesh.cast_shadow)
+            )
             self._extras.append((node, flipped, mesh.receive_shadow, *deformation))
             self._boxes.append(shape.box)
             self._orders.append((look.queue, found.group_order, mesh.render_order))

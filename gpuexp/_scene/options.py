@@ -63,7 +63,9 @@ def check_effects(
         probe = mirror.world.position
     if probe is not None:
         if not hasattr(probe, "__len__") or len(probe) != 3:
-            raise ArgumentError(f"probe must be a position (x, y, z) or a pygfx object; got {probe!r}")
+            raise ArgumentError(
+                f"probe must be a position (x, y, z) or a pygfx object; got {probe!r}"
+            )
         x, y, z = (check_number("each coordinate of probe", each) for each in probe)
         probe = x, y, z
     return Effects(

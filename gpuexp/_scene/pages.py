@@ -29,7 +29,9 @@ class _Page:
     index_count: int = 0
 
     def geometry(self) -> Geometry:
-        streams = tuple(interned_data(_joined(each)) for each in (self.vertices, self.skins) if each)
+        streams = tuple(
+            interned_data(_joined(each)) for each in (self.vertices, self.skins) if each
+        )
         indices = interned_data(np.concatenate(self.indices))
         return interned(("page", streams, indices), lambda: Geometry(streams, indices))
 
@@ -49,7 +51,13 @@ class Pages:
         if location is None:
             page, first_vertex = self._vertices.get(shape) or self._place(shape)
             indices = (shape.triangles[:, ::-1] if mirrored else shape.triangles).ravel()
-            location = page.number, first_vertex, len(shape.vertices), page.index_count, len(indices)
+            location = (
+                page.number,
+                first_vertex,
+                len(shape.vertices),
+                page.index_count,
+                len(indices),
+            )
             page.indices.append(indices)
             page.index_count += len(indices)
             self._locations[shape, mirrored] = location

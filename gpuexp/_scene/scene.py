@@ -84,7 +84,9 @@ class Scene:
             raise ArgumentError(f"camera must be a pygfx camera or None; got {self.camera!r}")
         if self.animate is not None and not callable(self.animate):
             raise ArgumentError(f"animate must be a function of time; got {self.animate!r}")
-        effects = check_effects(self.fog, self.bloom, self.motion_blur, self.probe, self.shadow_size)
+        effects = check_effects(
+            self.fog, self.bloom, self.motion_blur, self.probe, self.shadow_size
+        )
         self._follow_cards()
         if isinstance(self.root, Card):
             given = {"camera": self.camera, "overlay": self.overlay} | vars(effects)
@@ -142,7 +144,9 @@ class Scene:
             self._world.follow()
             if not self._world.is_current and not retried:
                 self.update()
-                return self._read(time, size, pixel_ratio, motion=motion, worker=worker, retried=True)
+                return self._read(
+                    time, size, pixel_ratio, motion=motion, worker=worker, retried=True
+                )
             if motion and not self.animate:
                 self._world.keep_as_previous()
             view = camera_view(self.camera, logical_size)

@@ -35,7 +35,12 @@ class ShapeReader:
         self._by_content: dict[Hashable, Shape | None] = {}
 
     def read(
-        self, geometry: Any, color_mode: str, channels: tuple[int, ...], skinned: bool, morphed: bool
+        self,
+        geometry: Any,
+        color_mode: str,
+        channels: tuple[int, ...],
+        skinned: bool,
+        morphed: bool,
     ) -> Shape | None:
         """None if there is nothing to draw."""
         key = id(geometry), color_mode, channels, skinned, morphed

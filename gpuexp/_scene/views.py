@@ -40,7 +40,9 @@ class View:
         clip_from_world = self.clip_from_world()
         return VIEW.pack(
             clip_from_world=clip_from_world.T,
-            previous_clip_from_world=(previous.clip_from_world() if previous else clip_from_world).T,
+            previous_clip_from_world=(
+                previous.clip_from_world() if previous else clip_from_world
+            ).T,
             view_from_clip=np.linalg.inv(_REVERSE_DEPTH @ self.projection).T,
             world_from_view=self.world_from_view.T,
             size=size,
@@ -84,7 +86,9 @@ def looking(position: ArrayLike, direction: ArrayLike, up: ArrayLike = (0, 1, 0)
 
 def square_perspective(half_angle: float, near: float, far: float) -> Matrix:
     focal, depth = 1 / np.tan(np.clip(half_angle, 0.01, 1.55)), far / (near - far)
-    return np.array([[focal, 0, 0, 0], [0, focal, 0, 0], [0, 0, depth, near * depth], [0, 0, -1, 0]])
+    return np.array(
+        [[focal, 0, 0, 0], [0, focal, 0, 0], [0, 0, depth, near * depth], [0, 0, -1, 0]]
+    )
 
 
 def framing_camera(low: NDArray[Any], high: NDArray[Any]) -> Any:

@@ -2,8 +2,8 @@
 
 The files are plain WGSL, but for three things:
 
-- `#import name` brings in `wgsl/name.wgsl` once. `struct/Name`, `enum/Name` and `maps` are
-  generated from their Python declarations.
+- `#import name` brings in `wgsl/name.wgsl` once. `struct/Name`, `enum/Name`, `maps` and
+  `varyings` are generated from their Python declarations.
 - Resources give `@group(n)` and no `@binding`. They are numbered here and bound by name.
 - `override NAME: type = default;` becomes a `const` with the program's value, so that it can size
   an array and is folded away before the driver sees it.
@@ -20,6 +20,7 @@ from .layouts import ENUMS, STRUCTS
 from .maps import maps_module
 from .program import Constant, Program
 from .structs import vertex_struct
+from .varyings import varyings_module
 
 _IMPORT = re.compile(r"#import (\S+)")
 _OVERRIDE = re.compile(r"override (\w+): (\w+) = (.+?);")
@@ -103,12 +104,13 @@ def _expand(name: str, program: Program, seen: set[str]) -> Iterator[Line]:
 def _module(name: str, program: Program) -> str:
     if name == "snippet":
         return program.snippet.prelude if program.snippet else ""
+    mesh, constants = program.variant.mesh, dict(program.constants)
+    maps = int(constants.get("MAPS", 0))
     if name == "maps":
-        mesh, constants = program.variant.mesh, dict(program.constants)
         assert mesh and mesh.access, "only shaders with materials import maps"
-        return maps_module(
-            mesh.access, int(constants.get("MAPS", 0)), int(constants.get("SLOTS", 1))
-        )
+        return maps_module(mesh.access, maps, int(constants.get("SLOTS", 1)))
+    if name == "varyings":
+        return varyings_module(maps, motion=bool(constants.get("MOTION")))
     return _fixed_module(name)
 
 

@@ -82,7 +82,17 @@ class CardKind(IntEnum):
     BLUR = 8
 
 
-ENUMS = (CardKind, Combiner, RateStage, MapKind, Model, Reflection, MaterialFlag, LightKind, Backdrop)
+ENUMS = (
+    CardKind,
+    Combiner,
+    RateStage,
+    MapKind,
+    Model,
+    Reflection,
+    MaterialFlag,
+    LightKind,
+    Backdrop,
+)
 
 # `owner` is added to the instance index to find the object. Only merged geometry sets it.
 VERTEX = VertexLayout(

@@ -64,7 +64,11 @@ def test_slots_can_be_chosen_and_arrays_have_no_cap():
         ("slots", lambda: Standard(map=noise(2, opaque=False), alpha_test=0.5), "alpha mode"),
         ("slots", lambda: Standard(map=noise(2), side="front"), "sidedness"),
         ("arrays", lambda: Standard(map=noise(2, side=8)), "texture size, format or sampler"),
-        ("arrays", lambda: Standard(map=noise(2, filter="nearest")), "texture size, format or sampler"),
+        (
+            "arrays",
+            lambda: Standard(map=noise(2, filter="nearest")),
+            "texture size, format or sampler",
+        ),
     ],
 )
 def test_why_a_batch_broke(mode, other, reason):
@@ -129,7 +133,9 @@ def break_variant(monkeypatch, name):
         ("CUTOUT_STATIC", "PBR", 5),
     ],
 )
-def test_a_failed_variant_unbatches_its_family_alone(monkeypatch, mixed, mode, variant, family, draws):
+def test_a_failed_variant_unbatches_its_family_alone(
+    monkeypatch, mixed, mode, variant, family, draws
+):
     name = f"{variant}_{mode.upper()}"
     break_variant(monkeypatch, name)
     image, counts, frame = drawn(mixed, [gx.Batching(mode)])
@@ -170,7 +176,9 @@ def test_toggling_leaves_nothing_stale(monkeypatch, mixed):
 
 
 def test_the_baseline_uses_no_batched_variant(mixed):
-    states = [s for task in drawn(mixed)[2].tasks if hasattr(task, "draws") for s in task.draws.states]
+    states = [
+        s for task in drawn(mixed)[2].tasks if hasattr(task, "draws") for s in task.draws.states
+    ]
     assert {state.pipeline.program.variant.mesh.access for state in states} == {None, Access.SINGLE}
 
 
@@ -194,7 +202,9 @@ def test_bundles_replay_the_same_draws_with_fewer_calls(mixed, techniques):
     assert replayed["draws"] == direct["draws"] and replayed["calls"] < direct["calls"]
 
 
-@pytest.mark.parametrize("arguments", [{"mode": "atlas"}, {"slots": 4}, {"mode": "slots", "slots": 0}])
+@pytest.mark.parametrize(
+    "arguments", [{"mode": "atlas"}, {"slots": 4}, {"mode": "slots", "slots": 0}]
+)
 def test_bad_arguments(arguments):
     with pytest.raises(gx.Error, match="slots"):
         gx.Batching(**arguments)

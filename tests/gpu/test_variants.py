@@ -64,4 +64,6 @@ def test_pipelines_are_cached_by_their_whole_state():
         return render_pipeline(state, Formats((format,), has_depth=True))
 
     assert built() is built()
-    assert len({built(), built(Blend.ADD), built(depth=Depth.IGNORE), built(format=Format.RGBA8)}) == 4
+    assert (
+        len({built(), built(Blend.ADD), built(depth=Depth.IGNORE), built(format=Format.RGBA8)}) == 4
+    )

@@ -9,7 +9,14 @@ def test_levels_are_plain_averages_even_of_clear_texels(dtype):
     pixels = np.random.default_rng(0).integers(0, 256, (8, 32, 4)).astype(dtype)
     pixels[:, :16, 3] = 0
     levels = mip_chain(pixels, srgb=False)
-    assert [level.shape[:2] for level in levels] == [(8, 32), (4, 16), (2, 8), (1, 4), (1, 2), (1, 1)]
+    assert [level.shape[:2] for level in levels] == [
+        (8, 32),
+        (4, 16),
+        (2, 8),
+        (1, 4),
+        (1, 2),
+        (1, 1),
+    ]
     expected = pixels.astype(float).reshape(4, 2, 16, 2, 4).mean(axis=(1, 3))
     assert np.abs(levels[1] - expected).max() <= 0.5
 

@@ -75,7 +75,9 @@ def test_a_pass_that_nothing_reads_does_not_run(scene):
 
 def test_edited_wgsl_takes_effect(scene):
     for value in (0.0, 1.0):
-        assert (gx.render(scene, [adding(shading(f"vec4f({value})"))], size=SIZE) == 255 * value).all()
+        assert (
+            gx.render(scene, [adding(shading(f"vec4f({value})"))], size=SIZE) == 255 * value
+        ).all()
 
 
 def test_a_pass_can_be_removed_with_what_serves_it(scene):
@@ -101,7 +103,10 @@ def test_draws_describe_the_meshes(scene):
 
 def test_the_order_of_draws_is_kept():
     twins = [sheet(gfx.MeshBasicMaterial(color=color), scale=3) for color in ("#f00", "#00f")]
-    scene, backward = staged(*twins), Edit(lambda f: f.with_draws("gbuffer", f.draws("gbuffer")[::-1]))
+    scene, backward = (
+        staged(*twins),
+        Edit(lambda f: f.with_draws("gbuffer", f.draws("gbuffer")[::-1])),
+    )
     # At equal depth the first to be drawn stays.
     assert gx.render(scene, size=SIZE)[60, 80].tolist() == [255, 0, 0, 255]
     for arm in ([backward], [backward, gx.Batching()], [gx.Batching(), backward]):
@@ -110,7 +115,12 @@ def test_the_order_of_draws_is_kept():
 
 @pytest.mark.parametrize(
     "mistake",
-    ["let a = 1.0 +* 2.0;", "let a = missing(1.0);", "let a: u32 = 1.5;", "let a = vec2f() + vec3f();"],
+    [
+        "let a = 1.0 +* 2.0;",
+        "let a = missing(1.0);",
+        "let a: u32 = 1.5;",
+        "let a = vec2f() + vec3f();",
+    ],
 )
 def test_a_wgsl_mistake_points_at_the_users_line(scene, mistake):
     code = f"fn shade(pixel: Pixel) -> vec4f {{\n    let b = 2;\n    {mistake}\n    return vec4f();\n}}"
@@ -138,7 +148,9 @@ def test_a_mistake_that_shows_in_gpuexps_own_wgsl_names_the_users_pass(scene, co
 
 
 def removing_lighting_as(name):
-    return type(name, (), {"apply": lambda self, frame: frame.replace("lighting", shading("vec4f()"))})()
+    return type(
+        name, (), {"apply": lambda self, frame: frame.replace("lighting", shading("vec4f()"))}
+    )()
 
 
 MISTAKES = {
@@ -149,7 +161,10 @@ MISTAKES = {
         adding(shading("read_a(pixel.uv)", "two", reads=["a"], writes="b")),
         adding(shading("read_b(pixel.uv)", reads=["b"])),
     ],
-    "First.* and Second.* conflict": [removing_lighting_as("First"), removing_lighting_as("Second")],
+    "First.* and Second.* conflict": [
+        removing_lighting_as("First"),
+        removing_lighting_as("Second"),
+    ],
     "Batching.* conflict": [gx.Batching(), gx.Batching("slots")],
     "already a pass": [adding(shading("vec4f()", "lighting"))],
     "draws no meshes; these do: 'gbuffer'": [Edit(lambda f: f.draws("lighting"))],
@@ -184,7 +199,8 @@ def guide():
 
 
 @pytest.mark.parametrize(
-    ("name", "least", "most"), [("HalfFog", 0.01, 3), ("FrontToBack", 0, 0.01), ("SpiralBlur", 0.01, 3)]
+    ("name", "least", "most"),
+    [("HalfFog", 0.01, 3), ("FrontToBack", 0, 0.01), ("SpiralBlur", 0.01, 3)],
 )
 def test_the_guides_techniques_stay_near_the_picture(guide, name, least, most):
     plain, changed = (drawn(guide["scene"], arm, (320, 180))[0] for arm in ([], [guide[name]()]))

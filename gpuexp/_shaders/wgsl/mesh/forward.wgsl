@@ -2,7 +2,8 @@
 #import light/shade
 
 @fragment
-fn fragment_main(in: Varyings, @builtin(front_facing) is_front: bool) -> @location(0) vec4f {
+fn fragment_main(carried: Carried, @builtin(front_facing) is_front: bool) -> @location(0) vec4f {
+    let in = receive(carried);
     let m = material_index(in.ids.x);
     let base = base_color(m, in.uvs, in.color);
     let surface = surface_at(m, in, is_front, base.rgb);

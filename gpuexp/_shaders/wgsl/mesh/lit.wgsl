@@ -3,24 +3,12 @@
 #import surface
 #import mesh/objects
 #import mesh/material
+#import varyings
 
 override MOTION: bool = false;
 
-struct Varyings {
-    @builtin(position) @invariant clip: vec4f,
-    @location(0) position: vec3f,
-    @location(1) normal: vec3f,
-    @location(2) tangent: vec4f,
-    @location(3) uvs: vec4f,
-    @location(4) color: vec4f,
-    @location(5) previous_clip: vec3f,
-    @location(6) shape_uvs: vec4f,  // of the normal and the occlusion map
-    @location(7) finish_uvs: vec4f, // of the roughness and the metalness map
-    @location(8) @interpolate(flat) ids: vec2u, // the material, and flags
-}
-
 @vertex
-fn vertex_main(vertex: VertexIn, @builtin(instance_index) instance: u32) -> Varyings {
+fn vertex_main(vertex: VertexIn, @builtin(instance_index) instance: u32) -> Carried {
     let object = instance + vertex.owner;
     let point = world_point(vertex, object, false);
     var out: Varyings;
@@ -42,7 +30,7 @@ fn vertex_main(vertex: VertexIn, @builtin(instance_index) instance: u32) -> Vary
     }
     let flags = objects[object].receives_shadow | (objects[object].rate << 1u);
     out.ids = vec2u(m, flags);
-    return out;
+    return carry(out);
 }
 
 // `normal` is that of the front face. Without tangents, the frame comes from the UV gradients.

@@ -1,0 +1,46 @@
+"""Generated WGSL for what a lit mesh's vertices hand to its fragments.
+
+Shaders work with `Varyings`, which has every member. Only those that a program uses are `Carried`
+between the stages, since a rasteriser pays for each one in every triangle; the rest read as zero.
+"""
+
+from .layouts import MapKind
+from .maps import mask_of
+
+
+def varyings_module(maps: int, *, motion: bool) -> str:
+    def any_of(*kinds: MapKind) -> bool:
+        return bool(maps & mask_of(kinds))
+
+    members = (
+        ("position", "vec3f", True),
+        ("normal", "vec3f", True),
+        ("color", "vec4f", True),
+        ("ids", "vec2u", True),  # the material, and flags
+        ("tangent", "vec4f", any_of(MapKind.NORMAL)),
+        ("uvs", "vec4f", any_of(MapKind.BASE, MapKind.EMISSIVE)),
+        ("shape_uvs", "vec4f", any_of(MapKind.NORMAL, MapKind.OCCLUSION)),
+        ("finish_uvs", "vec4f", any_of(MapKind.ROUGHNESS, MapKind.METALNESS)),
+        ("previous_clip", "vec3f", motion),
+    )
+    used = [(name, kind) for name, kind, is_used in members if is_used]
+    names = ["clip", *(name for name, _ in used)]
+    return "\n".join(
+        [
+            "struct Varyings { clip: vec4f,",
+            *(f"{name}: {kind}," for name, kind, _ in members),
+            "}",
+            "struct Carried { @builtin(position) @invariant clip: vec4f,",
+            *(
+                f"@location({index}) {'@interpolate(flat) ' * (kind == 'vec2u')}{name}: {kind},"
+                for index, (name, kind) in enumerate(used)
+            ),
+            "}",
+            "fn carry(all: Varyings) -> Carried {",
+            f"return Carried({', '.join(f'all.{name}' for name in names)});",
+            "}",
+            "fn receive(carried: Carried) -> Varyings { var all: Varyings;",
+            *(f"all.{name} = carried.{name};" for name in names),
+            "return all; }",
+        ]
+    )
