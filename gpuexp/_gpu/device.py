@@ -170,7 +170,7 @@ def _choose_adapter() -> Any:
     wanted = os.environ.get("GPUEXP_ADAPTER", "").strip()
     titles = [f"{each.name}, {each.driver}, {each.backend}" for each in map(_describe, adapters)]
     for adapter, title in zip(adapters, titles, strict=True):
-        if wanted.casefold() in title.casefold().replace("llvmpipe", "llvmpipe lavapipe"):
+        if wanted.casefold() in title.casefold() + " lavapipe" * ("llvmpipe" in title):
             return adapter
     raise DeviceError(f"GPUEXP_ADAPTER={wanted!r} is part of none of these: {'; '.join(titles)}")
 

@@ -1,4 +1,4 @@
-"""Buffers and textures that are uploaded once. Renderers share them while any has a use for them."""
+"""Buffers and textures that are uploaded once, and shared while any renderer uses them."""
 
 from functools import cache
 from typing import Any

@@ -19,7 +19,7 @@ def python(*arguments, **environment):
 def test_pictures_on_a_device_held_to_the_default_limits():
     code = "from gpuexp._gpu.device import device_limits as d; print(d().texture_units)"
     assert python("-c", code, GPUEXP_LIMITS="default").strip() == "16"
-    chosen = "random_scene or fill_the_texture_units or probe or FlightHelmet"
+    chosen = "fill_the_texture_units or probe or cut_out or blended or glows or Fox"
     python("-m", "pytest", "-q", "tests/batching", "-k", chosen, GPUEXP_LIMITS="default")
 
 

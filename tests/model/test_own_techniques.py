@@ -123,7 +123,7 @@ def test_the_order_of_draws_is_kept():
     ],
 )
 def test_a_wgsl_mistake_points_at_the_users_line(scene, mistake):
-    code = f"fn shade(pixel: Pixel) -> vec4f {{\n    let b = 2;\n    {mistake}\n    return vec4f();\n}}"
+    code = f"fn shade(pixel: Pixel) -> vec4f {{\nlet b = 2;\n{mistake}\nreturn vec4f();\n}}"
     with pytest.raises(gx.Error, match="pass 'mine', line 3") as raised:
         gx.render(scene, [adding(gx.Pass("mine", code))], size=SIZE)
     assert mistake in str(raised.value)
@@ -137,7 +137,7 @@ def test_a_wgsl_mistake_points_at_the_users_line(scene, mistake):
         "fn shade(pixel: Pixel) -> vec4f { return vec4f();",
         "fn grain() {}\nfn shade(pixel: Pixel) -> vec4f { return vec4f(); }",
         "fn shade(pixel: Pixel) -> vec4f { return vec4f(dpdx(pixel.uv.x)); }",
-        "@group(0) @binding(0) var<uniform> a: f32;\nfn shade(p: Pixel) -> vec4f { return vec4f(a); }",
+        "@group(0) @binding(0) var<uniform> a: vec4f;\nfn shade(p: Pixel) -> vec4f { return a; }",
         "@group(0) var<uniform> a: f32;\nfn shade(p: Pixel) -> vec4f { return vec4f(a); }",
         "#import nothing\nfn shade(pixel: Pixel) -> vec4f { return vec4f(); }",
     ],
@@ -193,8 +193,6 @@ def guide():
     text = (ROOT / "docs" / "writing-a-technique.md").read_text(encoding="utf-8")
     names = {"__name__": __name__}
     exec("\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)[:4]), names)
-    names["scene"].shadow_size = 256
-    names["scene"].update()
     return names
 
 
@@ -203,7 +201,7 @@ def guide():
     [("HalfFog", 0.01, 3), ("FrontToBack", 0, 0.01), ("SpiralBlur", 0.01, 3)],
 )
 def test_the_guides_techniques_stay_near_the_picture(guide, name, least, most):
-    plain, changed = (drawn(guide["scene"], arm, (320, 180))[0] for arm in ([], [guide[name]()]))
+    plain, changed = (drawn(guide["scene"], arm, (192, 108))[0] for arm in ([], [guide[name]()]))
     assert least <= np.abs(plain.astype(int) - changed).mean() <= most
 
 

@@ -22,7 +22,8 @@ def scattered(start, end):
 
 
 def seen(*objects, **fog):
-    scene = flat(SIZE, *objects, fog=gx.Fog(DENSITY, **fog), shadow_size=256)
+    night = gfx.Background.from_color("#000")
+    scene = flat(SIZE, night, *objects, fog=gx.Fog(DENSITY, **fog), shadow_size=256)
     return linear(gx.render(scene, size=SIZE))
 
 
