@@ -1,4 +1,4 @@
-"""Pictures on their way to the browser: two of them as one, and encoding."""
+"""Pictures on their way to the browser: two of them as one, heat maps, and PNG."""
 
 import functools
 import io
@@ -6,18 +6,11 @@ import io
 import numpy as np
 import PIL.Image
 import PIL.ImageChops
-import simplejpeg
 from numpy.typing import NDArray
 
 Pixels = NDArray[np.uint8]
 
-_JPEG_QUALITY = 85
 _HANDLE_RADIUS = 11  # logical pixels
-
-
-def as_jpeg(pixels: Pixels) -> bytes:
-    """For a picture in motion. jupyter_rfb's own encoding is slower: it first copies RGB out."""
-    return bytes(simplejpeg.encode_jpeg(pixels, _JPEG_QUALITY, "RGBA", "420", fastdct=True))
 
 
 def as_png(pixels: Pixels, *, widest: int | None = None) -> bytes:

@@ -15,6 +15,7 @@ from .._scene.scene import Scene
 from . import pixels, readout
 from .canvas import Canvas
 from .gestures import Gestures
+from .jpeg import as_jpeg
 from .offers import ATLAS
 from .panel import Panel, show
 from .pixels import Pixels
@@ -101,7 +102,7 @@ class Presenter:
         """A browser may have attached. It gets the picture that there is, with no draw."""
         if self._canvas.quiet_seconds > 1:  # or else it is only being resized
             self._canvas.forget_frames()
-            self._canvas.push("image/jpeg", pixels.as_jpeg(self.picture()))
+            self._canvas.push("image/jpeg", as_jpeg(self.picture()))
 
     def hold(self, held: bool) -> None:
         """Nothing is drawn, encoded or sent while any viewport measures."""
@@ -154,7 +155,7 @@ class Presenter:
         due, self._due, self._repaint_due = self._due, False, False
         if due and not self._draw_next():
             return
-        self._canvas.push("image/jpeg", pixels.as_jpeg(self.picture()))
+        self._canvas.push("image/jpeg", as_jpeg(self.picture()))
         self._turns.cancel("still")
         self._turns.after("rest", _REST_SECONDS, self._rest)
 

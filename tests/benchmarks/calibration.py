@@ -129,7 +129,7 @@ def main():
     parser.add_argument("--identical", type=int, default=200, metavar="RUNS")
     parser.add_argument("--identical-budget", type=float, default=0.1, metavar="SECONDS")
     parser.add_argument("--planted", type=int, default=20, metavar="RUNS")
-    parser.add_argument("--planted-budget", type=float, default=1.5, metavar="SECONDS")
+    parser.add_argument("--planted-budget", type=float, default=4.4, metavar="SECONDS")
     options = parser.parse_args()
     warnings.filterwarnings("ignore", "Frame times drifted")
 

@@ -13,7 +13,7 @@ import gpuexp as gx
 from gpuexp._gpu.device import adapter_info
 from gpuexp._notebook.navigation import Navigator
 from gpuexp._notebook.offers import View
-from gpuexp._notebook.pixels import as_jpeg
+from gpuexp._notebook.jpeg import as_jpeg
 from gpuexp._notebook.stage import Shot, Stage
 
 TARGET_MS = 16
