@@ -35,6 +35,8 @@ class Fog:
             gfx.Color(self.color)
         except (TypeError, ValueError) as error:
             raise ArgumentError(f"color must be a pygfx colour; got {self.color!r}") from error
+        if not isinstance(self.color, str):  # frames compare their fog, which an array would refuse
+            object.__setattr__(self, "color", tuple(map(float, gfx.Color(self.color).rgba)))
 
 
 @dataclass(frozen=True)

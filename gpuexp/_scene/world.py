@@ -32,6 +32,7 @@ class Snapshot:
     """Equal snapshots build equal frames."""
 
     meshes: MeshSet
+    lights: int  # a plan's buffer has room for just so many
     shadow_culls: tuple[Cull, ...]  # one for each shadow map
     background: Background
     environment: ImageArray | None
@@ -64,6 +65,7 @@ class World:
         background = read_background(graph.backgrounds, textures, notes)
         self.snapshot = Snapshot(
             mesh_set,
+            self._lights.count,
             self._lights.shadow_culls,
             background,
             materials.environment,

@@ -1,0 +1,33 @@
+"""A renderer that outlives an edit draws what a new one would."""
+
+import numpy as np
+import pygfx as gfx
+
+import gpuexp as gx
+from tests.stage import box, staged, sun
+from tests.support import assert_same_image, share_differing
+
+SIZE = (32, 24)
+
+
+def assert_followed(scene, edit):
+    with gx.Renderer(scene, size=SIZE) as renderer:
+        renderer.draw()
+        before = renderer.image()
+        edit()
+        scene.update()
+        renderer.draw()
+        after = renderer.image()
+    assert share_differing(before, after) > 0.01
+    assert_same_image(after, gx.render(scene, size=SIZE))
+
+
+def test_many_lights_can_be_added():
+    scene = staged(box(gfx.MeshPhongMaterial(), scale=2), lights=[sun(intensity=0.2)])
+    assert_followed(scene, lambda: scene.root.add(*(sun(intensity=0.2) for _ in range(8))))
+
+
+def test_a_fogs_colour_can_be_an_array():
+    red, blue = (gx.Fog(0.2, 2, np.array(color)) for color in ([1.0, 0, 0], [0, 0, 1.0]))
+    scene = staged(box(gfx.MeshPhongMaterial()), fog=red)
+    assert_followed(scene, lambda: setattr(scene, "fog", blue))
