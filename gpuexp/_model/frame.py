@@ -13,10 +13,10 @@ from .draw_frames import draws_as_frame, draws_from_frame
 from .limits import Limits
 from .meshes import MeshSet, Placement
 from .resources import Format, Size, Target
-from .schedule import schedule
+from .schedule import FINAL, schedule
 from .tasks import ComputeTask, RenderTask, Task, scaled_size, serves, writes_of
 from .uniforms import Upload
-from .user_pass import DECODED, Pass
+from .user_pass import DECODED, Pass, task_of
 
 BATCH_COLUMNS = ("pass_name", "batch", "meshes", "materials", "textures", "reason")
 
@@ -29,7 +29,7 @@ class ConflictError(Error):
 class Frame:
     """The passes of one frame. Every method that changes something returns a new frame.
 
-    Its methods, `size`, `pixel_ratio` and `notes` are public; the other fields are gpuexp's own.
+    Of its fields, only `size`, `pixel_ratio` and `notes` are public.
     """
 
     tasks: tuple[Task, ...]
@@ -55,7 +55,7 @@ class Frame:
         """What a `Pass` can read."""
         written = {write.resource for task in self.tasks for write in writes_of(task)}
         names = {resource.name for resource in written}
-        offered = {"time", *(names & {"shading_rate"})}
+        offered = {"color", "time", *(names & {"shading_rate"})}
         if "gbuffer" in names:
             offered |= set(DECODED) - {"shading_rate"}
         offered |= {
@@ -82,7 +82,7 @@ class Frame:
             index = self._find(after)[-1] + 1
         elif before is not None:
             index = self._find(before)[0]
-        elif "output" in self.pass_names and new.writes != "image":
+        elif "output" in self.pass_names and new.writes != FINAL:
             index = self._find("output")[0]
         else:
             index = len(self.tasks)
@@ -151,9 +151,8 @@ class Frame:
         return frame
 
     def _task_of(self, new: Pass) -> ComputeTask:
-        if not isinstance(new, Pass):
-            raise ArgumentError(f"expected a gpuexp.Pass; got {new!r}")
-        return new.task(self.size)
+        # Cards are drawn straight into the final picture, with no conversion after them.
+        return task_of(new, self.size, "color" if self.meshes else FINAL)
 
     def _find(self, name: str) -> list[int]:
         found = [index for index, task in enumerate(self.tasks) if serves(task.name, name)]

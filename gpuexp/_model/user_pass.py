@@ -33,6 +33,7 @@ DECODED: dict[str, dict[str, Binding]] = {
     "time": {"clock": Block(CLOCK)},
 }
 
+_PACKED = ("gbuffer", "shadow_maps")  # these hold no colours
 _IDENTIFIER = re.compile(r"[A-Za-z][A-Za-z0-9_]*")
 _VECTORS = {(2,): Type.VEC2, (3,): Type.VEC3, (4,): Type.VEC4}
 
@@ -62,22 +63,29 @@ class Pass:
                 f"the WGSL of pass {self.name!r} must define fn shade(pixel: Pixel) -> vec4f"
             )
         object.__setattr__(self, "reads", check_reads(self.reads))
-        _check_identifier("writes", self.writes)
+        _check_resource("writes", self.writes)
         if self.writes in DECODED:
             raise ArgumentError(f"{self.writes!r} can be read but not written; choose another name")
         check_number("scale", self.scale, 1 / 64, 4)
         _params(self.params)
 
-    def task(self, size: Size) -> ComputeTask:
-        snippet, bindings = bind_snippet(f"pass {self.name!r}", self.wgsl, self.reads, self.params)
-        output = color_target(self.writes, scaled_size(size, self.scale))
-        task = pixel_task(self.name, PixelShader.CUSTOM, output, bindings)
-        return replace(task, program=replace(task.program, snippet=snippet))
+
+def task_of(new: Pass, size: Size, picture: str) -> ComputeTask:
+    """`picture` is the resource that the pass knows as "color"."""
+    if not isinstance(new, Pass):
+        raise ArgumentError(f"expected a gpuexp.Pass; got {new!r}")
+    snippet, bindings = bind_snippet(f"pass {new.name!r}", new.wgsl, new.reads, new.params)
+    if "color" in new.reads:
+        bindings["input_color"] = Read(picture)
+    writes = picture if new.writes == "color" else new.writes
+    output = color_target(writes, scaled_size(size, new.scale))
+    task = pixel_task(new.name, PixelShader.CUSTOM, output, bindings)
+    return replace(task, program=replace(task.program, snippet=snippet))
 
 
 def check_reads(reads: object) -> tuple[str, ...]:
     names = (reads,) if isinstance(reads, str) or not isinstance(reads, Sequence) else reads
-    return tuple(dict.fromkeys(_check_identifier("each of reads", name) for name in names))
+    return tuple(dict.fromkeys(_check_resource("each of reads", name) for name in names))
 
 
 def bind_snippet(
@@ -101,6 +109,13 @@ def bind_snippet(
         prelude += [struct.wgsl, "@group(0) var<uniform> params: Params;"]
         bindings["params"] = Block(data)
     return Snippet(label, wgsl, "\n".join(prelude)), bindings
+
+
+def _check_resource(what: str, name: object) -> str:
+    if (checked := _check_identifier(what, name)) in _PACKED:
+        offered = ", ".join(map(repr, ("color", *DECODED)))
+        raise ArgumentError(f"{name!r} is gpuexp's own; a pass can read {offered}")
+    return checked
 
 
 def _check_identifier(what: str, name: object) -> str:

@@ -44,7 +44,7 @@ def make_plan(frame: Frame, feed_bytes: Mapping[str, int]) -> Plan:
     ordered = schedule(frame.tasks, frame.resource_names)
     final = ordered.final.resource
     if not isinstance(final, Target) or final.size != frame.size:
-        raise ScheduleError(f"the pass that writes {FINAL!r} must run at scale 1")
+        raise ScheduleError(f"the last pass writes the picture, {FINAL!r}, so it must have scale 1")
     memory = allocate(ordered, frame.limits)
     calls_once = cache(calls_of)  # the layers of a shadow map share one table
     tasks = [

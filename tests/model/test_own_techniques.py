@@ -69,6 +69,20 @@ def test_passes_chain_through_their_own_resources_at_their_own_scale(scene):
     assert list(draws) == ["first", "second", "output"]  # nothing reads the lit scene any more
 
 
+@pytest.mark.parametrize("others", [[], [gx.TaskAtlas()]], ids=["alone", "with the atlas"])
+def test_passes_work_on_the_picture_of_cards(others):
+    blot = gx.Card(4, 4, 12, 8, fill="#f80", blur=1)
+    cards, size = gx.Scene(gx.Card(fill="#246", children=[blot])), (32, 16)
+    swap = adding(shading("read_color(pixel.uv).bgra", "swap"))
+    mirror = adding(shading("read_color(vec2f(1.0 - pixel.uv.x, pixel.uv.y))", "mirror"))
+    expected = gx.render(cards, size=size)[:, ::-1, [2, 1, 0, 3]]
+    image, _, frame = drawn(cards, [swap, *others, mirror], size)
+    assert_same_image(image, expected)
+    assert not frame.notes
+    with pytest.raises(gx.Error, match=r"reads 'depth'.* can read: 'color'"):
+        gx.render(cards, [adding(shading("vec4f(read_depth(pixel.uv))", reads="depth"))], size=size)
+
+
 def test_a_pass_that_nothing_reads_does_not_run(scene):
     assert "mine" not in drawn(scene, [adding(shading("vec4f()", writes="unused"))])[1]
 
@@ -145,6 +159,12 @@ def test_a_wgsl_mistake_points_at_the_users_line(scene, mistake):
 def test_a_mistake_that_shows_in_gpuexps_own_wgsl_names_the_users_pass(scene, code):
     with pytest.raises(gx.Error, match="pass 'mine'"):
         gx.render(scene, [adding(gx.Pass("mine", code))], size=SIZE)
+
+
+@pytest.mark.parametrize("use", [{"reads": ["gbuffer"]}, {"writes": "shadow_maps"}])
+def test_packed_resources_are_refused_with_what_can_be_read(use):
+    with pytest.raises(gx.Error, match="can read 'color', 'depth'"):
+        shading("vec4f()", **use)
 
 
 def removing_lighting_as(name):
