@@ -1,5 +1,6 @@
 import gc
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -59,6 +60,14 @@ def test_an_interrupted_sweep_resumes_from_its_checkpoint(tmp_path):
     with pytest.raises(gx.Error, match="differs in arms"):
         sweep(make_scene, {"a": [], "b": [gx.UniformDedup(packed=True)]}, **options)
     assert options["checkpoint"].read_bytes() == saved
+
+
+def test_a_checkpoint_tells_one_mask_from_another(tmp_path):
+    black, white = ({"a": [gx.ShadingRate(np.full((2, 2), value))]} for value in (0.0, 1.0))
+    options = {"over": {"count": [1]}, "checkpoint": tmp_path / "sweep.gpuexp"}
+    sweep(arms=black, **options)
+    with pytest.raises(gx.Error, match="differs in arms"):
+        sweep(arms=white, **options)
 
 
 def test_a_point_that_fails_loses_no_other():

@@ -1,5 +1,6 @@
 """A user's colour mask, from an array, a Pillow image or a file."""
 
+import hashlib
 from os import PathLike
 
 import numpy as np
@@ -26,7 +27,9 @@ class Mask:
         return hash(self.image.size)
 
     def __repr__(self) -> str:
-        return "<{}x{} mask>".format(*self.image.size)
+        """Results record this, and a checkpoint tells one mask from another by it."""
+        digest = hashlib.sha256(self.image.pixels.tobytes()).hexdigest()[:12]
+        return "<{}x{} mask {}>".format(*self.image.size, digest)
 
 
 def names_image(text: str) -> bool:
