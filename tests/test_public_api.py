@@ -4,17 +4,19 @@ After adding one on purpose: python -m tests.test_public_api > tests/fixtures/pu
 """
 
 import inspect
+import re
 from functools import cached_property
 
 import pygfx as gfx
 
 import gpuexp as gx
+from gpuexp._notebook.viewport import Viewport
 from tests import stage
 from tests.support import ROOT
 
 # Users get these objects from gpuexp, and never make them.
-NOT_MADE_BY_USERS = (gx.Error, gx.Frame, gx.Results, gx.Technique)
-FOR_BUILT_IN_TECHNIQUES = {"Frame.claim", "Frame.pixel_pass", "Frame.with_tasks", "Pass.task"}
+NOT_MADE_BY_USERS = (gx.Error, gx.Frame, gx.Results, gx.Technique, Viewport)
+FOR_BUILT_IN_TECHNIQUES = {"Frame.claim", "Frame.pixel_pass", "Frame.with_tasks"}
 
 
 def signature(function):
@@ -28,21 +30,26 @@ def names(module, prefix=""):
         value = getattr(module, name)
         if inspect.ismodule(value):
             yield from names(value, f"{name}.")
+        else:
+            yield from with_members(prefix + name, value)
+
+
+def with_members(name, value):
+    yield name + ("" if value in NOT_MADE_BY_USERS else signature(value))
+    for member, held in sorted(vars(value).items()) if inspect.isclass(value) else ():
+        if member.startswith("_") or f"{name}.{member}" in FOR_BUILT_IN_TECHNIQUES:
             continue
-        yield prefix + name + ("" if value in NOT_MADE_BY_USERS else signature(value))
-        for member, held in sorted(vars(value).items()) if inspect.isclass(value) else ():
-            if member.startswith("_") or f"{name}.{member}" in FOR_BUILT_IN_TECHNIQUES:
-                continue
-            if isinstance(held, property | cached_property):
-                yield f"{name}.{member}"
-            elif inspect.isfunction(held) or isinstance(held, classmethod | staticmethod):
-                yield f"{name}.{member}{signature(getattr(value, member))}"
+        if isinstance(held, property | cached_property):
+            yield f"{name}.{member}"
+        elif inspect.isfunction(held) or isinstance(held, classmethod | staticmethod):
+            yield f"{name}.{member}{signature(getattr(value, member))}"
 
 
 def strings():
     overlay = gx.Card(0, 0, 12, 12, fill="#fff", radius=3, clip=True, blur=1, text="a")
     scene = stage.staged(
         stage.box(gfx.MeshStandardMaterial(emissive="#f80")),
+        stage.sheet(gfx.MeshBasicMaterial(opacity=0.5, alpha_mode="blend")),
         lights=[stage.sun(shadow=True)],
         fog=gx.Fog(steps=2),
         bloom=1,
@@ -51,7 +58,11 @@ def strings():
         overlay=overlay,
         shadow_size=16,
     )
-    arms = {"baseline": [], "all": [gx.Batching(), gx.TaskAtlas(), gx.ShadingRate("motion")]}
+    arms = {
+        "baseline": [],
+        "all": [gx.Batching(), gx.TaskAtlas(), gx.ShadingRate("motion", debug=True)],
+        "layer": [gx.TaskAtlas(show=0)],
+    }
     results = gx.compare(scene, arms, size=(16, 16), trials=1, progress=False)
     tables = {name: getattr(results, name) for name in ("frames", "passes", "batches")}
     for name, table in (tables | {"summary": results.summary()}).items():
@@ -60,10 +71,25 @@ def strings():
     yield from (f"pass {name}" for name in sorted(set(results.passes["pass_name"])))
 
 
+def public_api():
+    return [*names(gx), *with_members("Viewport", Viewport), *strings()]
+
+
+def promised():
+    return (ROOT / "tests/fixtures/public_api.txt").read_text(encoding="utf-8").splitlines()
+
+
 def test_the_public_api_is_as_promised():
-    promised = (ROOT / "tests/fixtures/public_api.txt").read_text(encoding="utf-8")
-    assert [*names(gx), *strings()] == promised.splitlines()
+    assert public_api() == promised()
+
+
+def test_the_manual_lists_the_promised_pass_names():
+    page = (ROOT / "docs/api.md").read_text(encoding="utf-8")
+    table = page.partition("## Pass names")[2].partition("\n## ")[0]
+    cells = re.findall(r"^\| (.*?) \|", table, re.MULTILINE)
+    listed = [f"pass {name}" for cell in cells for name in re.findall("`(.*?)`", cell)]
+    assert sorted(listed) == [line for line in promised() if line.startswith("pass ")]
 
 
 if __name__ == "__main__":
-    print(*names(gx), *strings(), sep="\n")
+    print(*public_api(), sep="\n")

@@ -8,7 +8,7 @@ from typing import Any
 
 from .. import scenes
 from .._errors import ArgumentError
-from .._scene.load import load
+from .._scene.load import load, model_name
 from .._scene.scene import Scene
 
 
@@ -101,10 +101,8 @@ def find(what: str) -> Experiment:
     if not path.suffix:
         names = ", ".join(experiments)
         raise ArgumentError(f"{what!r} is neither a model file nor an experiment: {names}")
-    # Sketchfab calls every download scene.gltf.
-    name = path.resolve().parent.name if path.stem == "scene" else path.stem
     return Experiment(
-        name or path.stem,
+        model_name(path),
         functools.partial(load, what),
         ("batched=Batching()",),
         software=Scale((640, 360)),

@@ -26,6 +26,7 @@ import numpy as np
 import pandas as pd
 
 from .._errors import ArgumentError, check_choice, check_number
+from .._model.tasks import serves
 from .._scene.scene import Scene
 from . import provenance, statistics
 from .image_error import Pixels, image_error
@@ -33,7 +34,7 @@ from .pictures import Pictures
 from .protocol import Arms, Protocol, check_arms
 from .renderer import DEFAULT_SIZE, Renderer, check_size
 from .results import Results
-from .run import COLUMNS, TIME_COLUMNS, Run, counts_toward, metrics_of
+from .run import COLUMNS, TIME_COLUMNS, Run, metrics_of
 
 _FRAME_STEP = 1 / 60
 _FRAMES_PER_TURN = 3
@@ -286,7 +287,7 @@ def _frame_before(time: float) -> float:
 def _value(metric: str, row: Any, passes: Iterable[Any]) -> float:
     if metric in TIME_COLUMNS:
         return float(row[metric])
-    parts = [each["gpu_ms"] for each in passes if counts_toward(each["pass_name"], metric)]
+    parts = [each["gpu_ms"] for each in passes if serves(each["pass_name"], metric)]
     return float(sum(parts)) if parts else math.nan
 
 

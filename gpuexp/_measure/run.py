@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .._model.tasks import serves
 from . import statistics
 from .pictures import Pictures
 
@@ -19,10 +20,6 @@ COLUMNS = {
     "batches": ("arm", "pass_name", "batch", "meshes", "materials", "textures", "reason"),
     "errors": ("arm", "time", "flip", "psnr", "max_error"),
 }
-
-
-def counts_toward(pass_name: str, metric: str) -> bool:
-    return pass_name == metric or pass_name.startswith(metric + "/")
 
 
 def metrics_of(pass_names: list[str]) -> list[str]:
@@ -54,7 +51,7 @@ class Run:
         keys = ["arm", "trial", "frame"]
         if metric in TIME_COLUMNS:
             return self.frames[keys].assign(ms=self.frames[metric].astype(float))
-        names = [name for name in self.metrics if counts_toward(name, metric)]
+        names = [name for name in self.metrics if serves(name, metric)]
         parts = self.passes[self.passes["pass_name"].isin(names)]
         grouped = parts.groupby(keys, sort=False)["gpu_ms"]
         # A sum that lacks a part is not the pass's time.

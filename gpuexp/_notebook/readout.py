@@ -27,7 +27,7 @@ _COUNTERS = {
     "cpu_ms": ("CPU", "Uploading, encoding and submitting"),
     "gpu_ms": ("GPU", "From the first pass's start to the last one's end"),
     "draws": ("Draws", "Draw calls, in all passes"),
-    "binds": ("Binds", "Bind groups set"),
+    "binds": ("Binds", "Pipelines, bind groups, and vertex and index buffers set"),
     "render_passes": ("Render passes", "Render passes begun; compute passes are not counted"),
     "uniform_uploads": ("Uploads", "Writes of uniforms"),
     "triangles": ("Triangles", "Triangles drawn, in all passes"),

@@ -43,11 +43,15 @@ def load(
     file = Path(os.path.expanduser(path))  # noqa: PTH111 (Path.expanduser raises for "~name.glb")
     model = read_model(file, scene, camera, clip)
     loaded = Scene(model.root, model.camera, animate=model.animate, **scene_options)
-    # Sketchfab calls every download scene.gltf.
-    loaded.name = file.resolve().parent.name if file.stem == "scene" else file.stem
+    loaded.name = model_name(file)
     loaded.duration = model.duration
-    loaded.add_notes(model.notes)
+    loaded._add_notes(model.notes)
     return loaded
+
+
+def model_name(path: Path) -> str:
+    """Sketchfab calls every download scene.gltf, so that goes by its folder."""
+    return (path.resolve().parent.name if path.stem == "scene" else "") or path.stem
 
 
 def read_model(

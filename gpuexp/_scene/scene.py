@@ -71,7 +71,7 @@ class Scene:
         found = (note for part in (self._world, self._cards) if part for note in part.notes)
         return list(dict.fromkeys([*self._lasting_notes, *found]))
 
-    def add_notes(self, notes: Iterable[str]) -> None:
+    def _add_notes(self, notes: Iterable[str]) -> None:
         """Record what was lost before the scene was made, as in reading a file."""
         self._lasting_notes += notes
         self._warn()

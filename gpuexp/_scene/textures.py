@@ -57,9 +57,9 @@ def _image(pixels: NDArray[Any], srgb: bool, encoded: bool, mipmapped: bool) -> 
     def convert() -> Image:
         if pixels.dtype == np.uint8:
             format = Format.RGBA8_SRGB if srgb else Format.RGBA8
-            return Image(_rgba(pixels, 255), format, mipmapped, encoded)
+            return Image(as_rgba(pixels, 255), format, mipmapped, encoded)
         full_scale = np.iinfo(pixels.dtype).max if pixels.dtype.kind in "iu" else 1
-        values = _rgba(np.nan_to_num(pixels.astype(np.float32) / full_scale), 1)
+        values = as_rgba(np.nan_to_num(pixels.astype(np.float32) / full_scale), 1)
         if srgb:
             values[..., :3] = to_linear(values[..., :3].clip(0, 90))
         return Image(values.clip(-6e4, 6e4).astype(np.float16), Format.RGBA16F, mipmapped, encoded)
@@ -67,18 +67,14 @@ def _image(pixels: NDArray[Any], srgb: bool, encoded: bool, mipmapped: bool) -> 
     return interned(("image", digest(pixels), srgb, encoded, mipmapped), convert)
 
 
-def _rgba(values: NDArray[Any], opaque: int) -> NDArray[Any]:
+def as_rgba(values: NDArray[Any], opaque: int = 1) -> NDArray[Any]:
+    """Grey, grey and alpha, RGB or RGBA rows, as RGBA."""
     channels = values.shape[-1]
     rgba = np.full((*values.shape[:-1], 4), opaque, values.dtype)
     rgba[..., :3] = values[..., : 3 if channels >= 3 else 1]
     if channels in (2, 4):
         rgba[..., 3] = values[..., -1]
     return rgba
-
-
-def as_rgba(colors: NDArray[Any], opaque: int = 1) -> NDArray[Any]:
-    """Grey, grey and alpha, RGB or RGBA rows, as RGBA."""
-    return _rgba(colors, opaque)
 
 
 def read_sampler(texture_map: Any) -> Sampler:

@@ -74,9 +74,7 @@ class Attribute(Enum):
     """A vertex format, as (WebGPU name, WGSL type, NumPy element, shape)."""
 
     U32 = ("uint32", "u32", "<u4", ())
-    U32X4 = ("uint32x4", "vec4u", "<u4", (4,))
     U16X4 = ("uint16x4", "vec4u", "<u2", (4,))
-    F32 = ("float32", "f32", "<f4", ())
     F32X2 = ("float32x2", "vec2f", "<f4", (2,))
     F32X3 = ("float32x3", "vec3f", "<f4", (3,))
     F32X4 = ("float32x4", "vec4f", "<f4", (4,))

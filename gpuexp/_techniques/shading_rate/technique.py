@@ -95,7 +95,7 @@ class ShadingRate:
             "rate": _checked_rate(self.rate),
             "passes": _checked_passes(self.passes),
             "center": tuple(
-                check_number("each coordinate of centre", each, -1e6, 1e6)
+                check_number("each coordinate of center", each, -1e6, 1e6)
                 for each in _pair("center", self.center, "(0.5, 0.5)")
             ),
             "colors": self.colors and dict(self.colors),
