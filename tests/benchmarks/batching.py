@@ -12,9 +12,11 @@ import pygfx as gfx
 import gpuexp as gx
 from gpuexp._gpu.device import adapter_info
 from tests.reference import Pygfx
+from tests.stage import box, noise, staged
 
 MATERIALS = 256
-ROUNDS = 5
+ROUNDS = 3
+TURN_SECONDS = 2.5
 
 
 class Workload:
@@ -32,6 +34,14 @@ class Workload:
             for mesh, rest in self.movers:
                 mesh.local.y = rest + 0.2 * math.sin(self.frame)
         return timed(lambda: draw(self.frame / 60))[1]
+
+    def time_turn(self, draw, moving):
+        """The later half of a turn's frames. A GPU that was idle takes a second to speed up."""
+        times, until = [], perf_counter() + TURN_SECONDS
+        self.frame = 0
+        while perf_counter() < until or len(times) < 4:
+            times.append(self.time_frame(draw, moving))
+        return times[len(times) // 2 :]
 
 
 def timed(work):
@@ -60,7 +70,11 @@ def main():
     )
     print(f"{adapter.name}, {adapter.driver}")
     print(f"{objects} objects, {MATERIALS} materials, {size[0]}x{size[1]}")
-    gfx.renderers.wgpu.get_shared()  # neither side pays for its device
+    # wgpu parses its C types on first use, which whoever went first would pay for both.
+    _, start_up = timed(
+        lambda: Pygfx(staged(box(gfx.MeshBasicMaterial(map=noise(0)))), size).draw()
+    )
+    print(f"Starting wgpu, by drawing a box with pygfx, is not counted: {start_up:.0f} ms")
 
     # A city each, or the first to draw would pay for the matrices that pygfx's objects cache.
     loads = Workload(objects), Workload(objects)
@@ -71,9 +85,8 @@ def main():
     for name, moving in (("steady frame", False), ("1% of objects moving", True)):
         times = [], []
         for _ in range(ROUNDS):
-            loads[1].frame = loads[0].frame
             for load, renderer, kept in zip(loads, (ours, theirs), times, strict=True):
-                kept += [load.time_frame(renderer.draw, moving) for _ in range(4)][1:]
+                kept += load.time_turn(renderer.draw, moving)
         rows.append((name, *map(median, times)))
     rows.append(("scene to first frame", our_first, their_first))
 
@@ -82,6 +95,7 @@ def main():
         ratio = their_ms / our_ms
         missed = "" if ratio >= target else "  missed"
         print(f"{name:22}{our_ms:12.2f}{their_ms:12.1f}{ratio:8.1f}{target:8}{missed}")
+    loads[0].time_turn(ours.draw, moving=False)
     row = ours.draw(1.0)
     print("gpuexp's frame:", ", ".join(f"{name} {value:.4g}" for name, value in row.items()))
 

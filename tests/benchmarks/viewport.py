@@ -11,9 +11,9 @@ from time import perf_counter
 
 import gpuexp as gx
 from gpuexp._gpu.device import adapter_info
+from gpuexp._notebook.jpeg import as_jpeg
 from gpuexp._notebook.navigation import Navigator
 from gpuexp._notebook.offers import View
-from gpuexp._notebook.jpeg import as_jpeg
 from gpuexp._notebook.stage import Shot, Stage
 
 TARGET_MS = 16
@@ -43,6 +43,7 @@ def main():
         rows.append(
             {
                 "draw": draw_ms,
+                "  of which on the GPU": drawn.arms[0].row["gpu_ms"],
                 "read back, with the timestamps": (read - began) * 1000 - draw_ms,
                 "encode": (ended - read) * 1000,
                 "all": (ended - began) * 1000,
