@@ -37,8 +37,8 @@ from .results import Results
 from .run import COLUMNS, TIME_COLUMNS, Run, metrics_of
 
 _FRAME_STEP = 1 / 60
-_FRAMES_PER_TURN = 3
-_WARM_UP_SECONDS = 0.2  # Long enough for a GPU to leave its idle clocks.
+_FRAMES_PER_COUNTED_TURN = 3
+_WARM_UP_SECONDS = 0.2
 _FEWEST_TRIALS = 6  # Whatever the budget.
 _TRIALS_TO_TRUST_A_WIDTH = 20  # Fewer can agree by luck, and stop on an interval far too narrow.
 _SET_UP_SHARE = 0.25  # Of the progress bar.
@@ -92,7 +92,8 @@ class Comparison:
         self._trials: list[_Trial] = []
         self._stopped = "interrupted"
         self._watched = metric
-        self._frames_per_turn = _FRAMES_PER_TURN
+        # Most noise lasts several frames, so a budget buys more as many short turns.
+        self._frames_per_turn = 1 if trials is None else _FRAMES_PER_COUNTED_TURN
         self._steps = self._work()
 
     def __enter__(self) -> Self:
@@ -185,19 +186,14 @@ class Comparison:
                     self._images[arm] = image
 
     def _warm_up(self, time: float) -> None:
-        """Also settles what stopping watches, and how many frames a trial can afford."""
-        began = perf_counter()
-        seconds = min(_WARM_UP_SECONDS, self._protocol.budget / 4)
-        quickest, measurable = math.inf, False
-        while quickest == math.inf or perf_counter() - began < seconds:
+        """Also settles what stopping watches."""
+        until = perf_counter() + min(_WARM_UP_SECONDS, self._protocol.budget / 4)
+        values: list[float] = []
+        while not values or perf_counter() < until:
             rows = [(each.draw(time), each.passes) for each in self._renderers.values()]
-            quickest = min(quickest, sum(row["wall_ms"] for row, _ in rows) / 1000)
-            measurable |= _value(self._watched, *rows[0]) > 0
-        if not measurable:
+            values.append(_value(self._watched, *rows[0]))
+        if not any(value > 0 for value in values):
             self._watched = "wall_ms"
-        needed = quickest * (1 + _FRAMES_PER_TURN) * _FEWEST_TRIALS
-        if self._protocol.trials is None and needed > self._protocol.budget:
-            self._frames_per_turn = 1
 
     def _run_trials(self) -> Iterator[bool]:
         protocol = self._protocol

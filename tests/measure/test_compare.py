@@ -84,6 +84,16 @@ def test_trials_are_shuffled_and_share_their_times(after_each_draw):
     assert list(again["arm"]) == list(frames["arm"][:18])
 
 
+def test_a_budget_is_spent_on_turns_of_one_timed_frame(after_each_draw):
+    draws = []
+    after_each_draw(lambda _, row: draws.append(row["time"]))
+    frames = compare(dict.fromkeys("ab", ()), boxes(animate=lambda time: None), budget=0.2).frames
+    assert set(frames["frame"]) == {0}
+    left_out, timed = np.reshape(draws[-2 * len(frames) :], (-1, 2)).T
+    assert list(timed) == list(frames["time"])
+    assert (left_out < timed).all()
+
+
 def test_few_trials_still_cover_many_times():
     frames = compare({"a": []}, trials=5, times=range(100)).frames
     assert np.diff([0, *sorted(frames["time"]), 100]).max() < 30
