@@ -64,6 +64,7 @@ class Shot:
     def _features(self, families: set[Family]) -> dict[str, bool]:
         return {
             "SHADOWS": bool(self.world.shadow_culls),
+            "SUN_ONLY": self.world.sun_only,
             "ENVIRONMENT": self.environment is not None,
             "ENCODED_ENVIRONMENT": _is_encoded(self.environment),
             "PBR": Family.PBR in families,

@@ -1,7 +1,7 @@
 """The baseline's draws: one for each mesh, sorted by pipeline and then by material."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import assert_never
 
 import numpy as np
@@ -95,6 +95,9 @@ def _states(
         if pipeline := recipe.pipeline(material, deform):
             parts = pipeline.program.variant.mesh
             assert parts
+            if parts.access:
+                program = pipeline.program.having(PLAIN_UVS=meshes.plain_uvs)
+                pipeline = replace(pipeline, program=program)
             state = State(pipeline, geometry, single_bindings(parts.stage, material))
             key = material_index if state.bindings else None, page
             groups.setdefault(pipeline, {}).setdefault(key, (state, []))[1].append(number)

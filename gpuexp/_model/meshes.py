@@ -1,12 +1,13 @@
 """A scene's meshes and materials, as the builders and techniques see them."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._shaders.layouts import MapKind
+from .._shaders.layouts import MATERIAL, MapKind
 from .._shaders.variant import Family
 from .draws import Geometry
 from .pipeline import Blend, Cull, Depth
@@ -66,6 +67,17 @@ class MeshSet:
     pages: tuple[Geometry, ...]
     objects: Data
     morph_deltas: Data
+
+    @cached_property
+    def plain_uvs(self) -> bool:
+        """Whether shaders can skip texture transforms and the second UV set.
+
+        It is asked of the whole scene, so that it splits no batch and adds no pipeline.
+        """
+        records = np.frombuffer(b"".join(each.uniform for each in self.materials), MATERIAL.dtype)
+        maps = records["maps"][records["maps"]["layer"] >= 0]
+        is_moved = (maps["u"] != (1, 0, 0)).any() or (maps["v"] != (0, 1, 0)).any()
+        return not (is_moved or maps["uv_set"].any())
 
 
 @dataclass(frozen=True, eq=False)

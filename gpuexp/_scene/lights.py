@@ -46,6 +46,7 @@ class Lights:
             if isinstance(light, light_class)
         ]
         self.count = len(found)
+        self.sun_only = [kind for _, kind in found] == [LightKind.DIRECTIONAL]
         self._transforms, self._shadow_size = transforms, shadow_size
         self._nodes = np.array(
             [(transforms.index(light), transforms.index(aim_of(light))) for light, _ in found],

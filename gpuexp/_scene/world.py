@@ -33,6 +33,7 @@ class Snapshot:
 
     meshes: MeshSet
     lights: int  # a plan's buffer has room for just so many
+    sun_only: bool
     shadow_culls: tuple[Cull, ...]  # one for each shadow map
     background: Background
     environment: ImageArray | None
@@ -66,6 +67,7 @@ class World:
         self.snapshot = Snapshot(
             mesh_set,
             self._lights.count,
+            self._lights.sun_only,
             self._lights.shadow_culls,
             background,
             materials.environment,

@@ -15,8 +15,10 @@ from tests.reference import Pygfx
 from tests.stage import box, noise, staged
 
 MATERIALS = 256
-ROUNDS = 3
-TURN_SECONDS = 2.5
+# Rounds, and the seconds of a turn. An idle GPU takes a second to speed up; a software adapter
+# does not, and gains more from short turns, which share the machine's noise evenly.
+HARDWARE_TURNS = 3, 2.5
+SOFTWARE_TURNS = 40, 0.4
 
 
 class Workload:
@@ -35,9 +37,9 @@ class Workload:
                 mesh.local.y = rest + 0.2 * math.sin(self.frame)
         return timed(lambda: draw(self.frame / 60))[1]
 
-    def time_turn(self, draw, moving):
-        """The later half of a turn's frames. A GPU that was idle takes a second to speed up."""
-        times, until = [], perf_counter() + TURN_SECONDS
+    def time_turn(self, draw, moving, seconds):
+        """The later half of a turn's frames."""
+        times, until = [], perf_counter() + seconds
         self.frame = 0
         while perf_counter() < until or len(times) < 4:
             times.append(self.time_frame(draw, moving))
@@ -68,6 +70,7 @@ def main():
     objects, size, targets = (
         (2_000, (320, 180), (6, 4, 3)) if adapter.software else (10_000, (1280, 720), (50, 25, 10))
     )
+    rounds, seconds = SOFTWARE_TURNS if adapter.software else HARDWARE_TURNS
     print(f"{adapter.name}, {adapter.driver}")
     print(f"{objects} objects, {MATERIALS} materials, {size[0]}x{size[1]}")
     # wgpu parses its C types on first use, which whoever went first would pay for both.
@@ -84,9 +87,9 @@ def main():
     rows = []
     for name, moving in (("steady frame", False), ("1% of objects moving", True)):
         times = [], []
-        for _ in range(ROUNDS):
+        for _ in range(rounds):
             for load, renderer, kept in zip(loads, (ours, theirs), times, strict=True):
-                kept += load.time_turn(renderer.draw, moving)
+                kept += load.time_turn(renderer.draw, moving, seconds)
         rows.append((name, *map(median, times)))
     rows.append(("scene to first frame", our_first, their_first))
 
@@ -95,7 +98,7 @@ def main():
         ratio = their_ms / our_ms
         missed = "" if ratio >= target else "  missed"
         print(f"{name:22}{our_ms:12.2f}{their_ms:12.1f}{ratio:8.1f}{target:8}{missed}")
-    loads[0].time_turn(ours.draw, moving=False)
+    loads[0].time_turn(ours.draw, moving=False, seconds=seconds)
     row = ours.draw(1.0)
     print("gpuexp's frame:", ", ".join(f"{name} {value:.4g}" for name, value in row.items()))
 

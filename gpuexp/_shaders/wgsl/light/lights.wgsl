@@ -5,20 +5,21 @@
 #import view
 
 override SHADOWS: bool = false;
+override SUN_ONLY: bool = false; // there is one light, and it is directional
 
 const PI = 3.14159265;
 
 @group(0) var<uniform> surroundings: Surroundings;
 @group(0) var<storage> lights: array<Light>;
 @group(0) var<storage> shadow_matrices: array<mat4x4f>;
+@group(0) var shadow_maps: texture_depth_2d_array;
+@group(0) var shadow_sampler: sampler_comparison;
 
 // `count`, in a form that no driver can fold. Where a loop ends at a plain uniform, Mesa 22's
 // lavapipe specialises the shader again at every submit, and leaks a quarter of a MB each time.
 fn unfolded(count: u32) -> u32 {
     return count * min(arrayLength(&lights), 1u);
 }
-@group(0) var shadow_maps: texture_depth_2d_array;
-@group(0) var shadow_sampler: sampler_comparison;
 
 struct Incident {
     direction: vec3f, // toward the light
@@ -26,7 +27,7 @@ struct Incident {
 }
 
 fn incident(light: Light, position: vec3f) -> Incident {
-    if light.kind == LIGHT_KIND_DIRECTIONAL {
+    if SUN_ONLY || light.kind == LIGHT_KIND_DIRECTIONAL {
         return Incident(-light.direction, light.color);
     }
     let span = max(distance(light.position, position), 1e-6);
@@ -44,10 +45,14 @@ fn incident(light: Light, position: vec3f) -> Incident {
     return Incident(direction, light.color * strength);
 }
 
+fn is_point(light: Light) -> bool {
+    return !SUN_ONLY && light.kind == LIGHT_KIND_POINT;
+}
+
 // A point light has six layers, facing +x, -x, +y, -y, +z and -z.
 fn shadow_layer(light: Light, position: vec3f) -> i32 {
     var face = 0;
-    if light.kind == LIGHT_KIND_POINT {
+    if is_point(light) {
         let away = position - light.position;
         let size = abs(away);
         if size.x >= max(size.y, size.z) {
@@ -71,7 +76,7 @@ fn shadow_tap(clip: vec4f, layer: i32, bias: f32, offset: vec2f) -> f32 {
 fn soft_shadow(light: Light, position: vec3f) -> f32 {
     let layer = shadow_layer(light, position);
     let clip = shadow_matrices[layer] * vec4f(position, 1.0);
-    let spread = select(1.0, 0.3, light.kind == LIGHT_KIND_POINT);
+    let spread = select(1.0, 0.3, is_point(light));
     let arm = vec2f(1.25, 0.5) * spread / vec2f(textureDimensions(shadow_maps));
     let across = vec2f(-arm.y, arm.x);
     return 0.25 * (shadow_tap(clip, layer, light.shadow_bias, arm)

@@ -13,7 +13,8 @@ fn light_surface(surface: Surface, position: vec3f) -> vec3f {
     if surface.model != MODEL_UNLIT {
         let diffuse = diffuse_color(surface) / PI;
         color += diffuse * surroundings.ambient * surface.occlusion;
-        for (var index = 0u; index < unfolded(surroundings.lights); index++) {
+        let count = select(unfolded(surroundings.lights), 1u, SUN_ONLY);
+        for (var index = 0u; index < count; index++) {
             let light = lights[index];
             let arriving = incident(light, position);
             var strength = dot(surface.normal, arriving.direction);

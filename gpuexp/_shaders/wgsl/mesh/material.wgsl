@@ -8,6 +8,7 @@
 
 override MAPS: u32 = 0;
 override CUTOUT: bool = false;
+override PLAIN_UVS: bool = false; // no map has a transform, or the second UV set
 
 fn uses_map(kind: u32) -> bool {
     return ((MAPS >> kind) & 1u) == 1u;
@@ -22,6 +23,9 @@ fn has_flag(m: u32, flag: u32) -> bool {
 fn transformed_uv(m: u32, kind: u32, sets: vec4f) -> vec2f {
     if !uses_map(kind) {
         return vec2f(0.0);
+    }
+    if PLAIN_UVS {
+        return sets.xy;
     }
     let map = materials[m].maps[kind];
     let uv = vec3f(select(sets.xy, sets.zw, map.uv_set == 1u), 1.0);
