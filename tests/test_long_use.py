@@ -1,5 +1,6 @@
 """Long use, scaled down. `tests/benchmarks/long_use.py` has the full lengths, and memory."""
 
+import gc
 from itertools import islice, pairwise
 
 import psutil
@@ -7,6 +8,7 @@ import pytest
 
 import gpuexp as gx
 from gpuexp._gpu.census import gpu_object_counts
+from gpuexp._scene.cards.resource_cache import TextRun
 from tests import long_use
 
 
@@ -41,6 +43,17 @@ def test_steady_frames_take_no_more_memory():
             sizes.append(process.memory_info().rss)
     growing = sum(after - before > 100_000 for before, after in pairwise(sizes[10:]))
     assert growing < 5
+
+
+def test_a_running_counter_does_not_keep_every_text():
+    gc.collect()
+    before = sum(type(each) is TextRun for each in gc.get_objects())
+    counter = gx.Card(0, 0, 60, 20)
+    scene = gx.Scene(counter, animate=lambda time: setattr(counter, "text", f"{time:.0f}"))
+    with gx.Renderer(scene, size=(64, 24)) as renderer:
+        for time in range(1000, 1400):
+            renderer.draw(time)
+        assert 0 < sum(type(each) is TextRun for each in gc.get_objects()) - before < 300
 
 
 def test_the_census_sees_a_renderer_come_and_go():

@@ -76,6 +76,7 @@ class Placement:
         self, flat: Flattener, resources: ResourceCache, size: Size, ratio: float, *, cull: bool
     ) -> None:
         self._flat, self.resources, self._ratio, self._cull = flat, resources, ratio, cull
+        resources.expect(len(flat.nodes))
         self._primitives = _Writer(flat.primitives, 12)
         self._regions = _Writer(len(flat.scene.tasks), 4)
         self._glyphs = _Writer(flat.glyphs, _GLYPH_FLOATS)

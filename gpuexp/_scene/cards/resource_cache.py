@@ -16,7 +16,7 @@ from .texture_cache import Texels, TextureCache
 
 _LARGEST_PICTURE = 4096
 _SUBPIXEL_BELOW = 48  # larger glyphs look evenly spaced on whole pixels
-_KEPT_RUNS = 8192
+_SPARE_RUNS = 256
 
 
 class TextRun(NamedTuple):
@@ -31,6 +31,11 @@ class ResourceCache:
         self.textures = TextureCache()
         self.missing: set[str] = set()
         self._runs: dict[tuple[object, ...], TextRun] = {}
+        self._most_runs = _SPARE_RUNS
+
+    def expect(self, cards: int) -> None:
+        """Keep enough text for a scene's cards, and not all that a running counter has shown."""
+        self._most_runs = 2 * cards + _SPARE_RUNS
 
     def picture(self, picture: Picture, width: float, height: float) -> Texels:
         """The picture, halved on each axis for as long as it covers this many pixels."""
@@ -43,7 +48,7 @@ class ResourceCache:
         font = style.font, style.font_size, style.bold, pixels
         key = style.text, font, width, height, style.align, style.valign
         if key not in self._runs:
-            if len(self._runs) >= _KEPT_RUNS:
+            if len(self._runs) >= self._most_runs:
                 self._runs.clear()
             self._runs[key] = self._text(style, width, height, pixels)
         return self._runs[key]

@@ -49,7 +49,7 @@ def lay_out(text: str, font: str, bold: bool, width: float, align: float) -> Par
     return Paragraphs(glyphs, top, missing)
 
 
-@lru_cache(maxsize=16_384)
+@lru_cache(maxsize=1024)
 def _word(text: str, font: str, bold: bool) -> Word:
     directions = (unicodedata.bidirectional(character) for character in text)
     leftward = next((each != "L" for each in directions if each in ("L", "R", "AL")), None)
