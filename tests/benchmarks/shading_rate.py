@@ -52,7 +52,8 @@ def main():
     print("The shading rate is emulated in compute.")
     targets = SOFTWARE if adapter.software else HARDWARE
     arms = {"baseline": []} | {arm: [ARMS[arm]] for arm, *_ in targets}
-    results = gx.compare(scene, arms, size=scale.size, trials=8, progress=False)
+    trials = 80 if adapter.software else 8  # a CPU's times are far less steady
+    results = gx.compare(scene, arms, size=scale.size, trials=trials, progress=False)
 
     fog, frame = results.summary("volumetrics"), results.summary("gpu_ms")
     saved, frame_saved = 1 - 1 / fog.speedup, 1 - 1 / frame.speedup

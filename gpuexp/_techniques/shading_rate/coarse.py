@@ -24,6 +24,7 @@ from ..._shaders.variant import Variant
 _CELL = 8
 _CELLS_A_GROUP = 16  # along each side, in classification
 _MOST_PACKETS = 8  # of a cell, at half rate
+_MANY_CELLS = 16_384
 _HEADER_BYTES = 20
 _LARGEST_BINDING = 128 << 20  # that every device allows
 
@@ -51,10 +52,13 @@ def coarse_tasks(
     coarse = _list(f"{name}/coarse", across * down * _MOST_PACKETS, limits)
     edges = _list(f"{name}/edges", pixels, limits)
     shaded = Scratch(f"{name}/shaded", 4, 4)
+    # The last row of groups is padded. Lavapipe gives each thread an equal run of groups, so in a
+    # small pass a long row would leave some threads with nothing but padding.
+    row = {"RATE_ROW": 8 if across * down < _MANY_CELLS else 256}
 
     classify = ComputeTask(
         f"{name}/classify",
-        Program(Variant.RATE_CLASSIFY),
+        Program(Variant.RATE_CLASSIFY).having(**row),
         image
         | {
             "pass_size": Block(np.array([*output.size, 0, 0], np.uint32).tobytes()),
@@ -66,7 +70,7 @@ def coarse_tasks(
         (*tiles_over(cell_rates.size, _CELLS_A_GROUP), 1),
     )
 
-    program = replace(task.program, variant=pixel_variant(task.shader, coarse=True))
+    program = replace(task.program, variant=pixel_variant(task.shader, coarse=True)).having(**row)
     # A pass may read the resource that it writes, and must not see its own half-made result.
     inputs: dict[str, Binding] = {
         variable: replace(use, past=name) if isinstance(use, Read) else use
@@ -86,7 +90,9 @@ def coarse_tasks(
     in_place = Write(output, fresh=False)
     reconstruct = ComputeTask(
         f"{name}/reconstruct",
-        Program(Variant.RATE_RECONSTRUCT).having(SMOOTH=smooth, SCALED=output.size != frame.size),
+        Program(Variant.RATE_RECONSTRUCT).having(
+            SMOOTH=smooth, SCALED=output.size != frame.size, **row
+        ),
         DECODED["depth"]
         | {
             "linear_sampler": image["linear_sampler"],

@@ -10,7 +10,7 @@ const RATE_CELL_PIXELS = 64u;
 const RATE_GROUP = 64u;
 const RATE_PACKET = 4u;
 // A dimension holds only 65,535 groups, so they are laid out in rows.
-const RATE_ROW = 256u;
+override RATE_ROW: u32 = 256;
 
 struct RateList {
     groups: array<u32, 3>,
