@@ -108,6 +108,7 @@ def gpu() -> Gpu:
             limits["max-texture-dimension-2d"],
             limits["max-buffer-size"],
             max(limits["min-uniform-buffer-offset-alignment"], 16),
+            info.software,
         ),
         float(period),
     )

@@ -12,3 +12,4 @@ class Limits:
     texture_side: int = 8192
     buffer_bytes: int = 256 << 20
     uniform_alignment: int = 256
+    software: bool = False  # a CPU does the shading, and some shaders suit it in another form

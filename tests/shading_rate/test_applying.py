@@ -1,5 +1,7 @@
 """Running a pass at the image's rates: where samples fall, and what fills the rest."""
 
+from dataclasses import dataclass, replace
+
 import numpy as np
 import pygfx as gfx
 import pytest
@@ -55,6 +57,28 @@ def test_smooth_gives_back_a_ramp_across_mixed_rates(size):
     assert not (error * (coordinates(size) % 8 <= 4).all(axis=-1, keepdims=True))[:-4, :-4].any()
     assert error.max() <= 3 and error.mean() < 0.1
     assert size == (1, 1) or passes["ramp"]["shaded"] < 0.4
+
+
+@dataclass(frozen=True)
+class AsIf:
+    software: bool
+
+    def apply(self, frame):
+        return replace(frame, limits=replace(frame.limits, software=self.software))
+
+
+@pytest.mark.parametrize("filter", ["smooth", "blocks"])
+def test_the_shaders_for_a_gpu_and_for_a_cpu_give_one_picture(filter):
+    size = (253, 250)
+    wires = [patch(x, 0, 1, 250, away=20) for x in range(9, 250, 23)]
+    scene = flat(size, *wires, patch(18, 6, 111, 130, away=40))
+    show = showing("vec2f(pixel.xy), read_depth(pixel.uv)", "depth")
+    technique = gx.ShadingRate(mixed(size)[0], passes="show", filter=filter)
+    (gpu, gpu_passes), (cpu, cpu_passes) = (
+        drawn(scene, [show, AsIf(software), technique], size) for software in (False, True)
+    )
+    assert np.abs(gpu - cpu).max() <= 1
+    assert gpu_passes["show"]["shaded"] == cpu_passes["show"]["shaded"] < 0.5
 
 
 def test_smooth_keeps_to_each_surface_and_shades_what_has_no_sample():

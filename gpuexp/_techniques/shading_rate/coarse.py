@@ -54,7 +54,7 @@ def coarse_tasks(
     shaded = Scratch(f"{name}/shaded", 4, 4)
     # The last row of groups is padded. Lavapipe gives each thread an equal run of groups, so in a
     # small pass a long row would leave some threads with nothing but padding.
-    row = {"RATE_ROW": 8 if across * down < _MANY_CELLS else 256}
+    row = {"RATE_ROW": 8 if limits.software and across * down < _MANY_CELLS else 256}
 
     classify = ComputeTask(
         f"{name}/classify",
@@ -91,7 +91,7 @@ def coarse_tasks(
     reconstruct = ComputeTask(
         f"{name}/reconstruct",
         Program(Variant.RATE_RECONSTRUCT).having(
-            SMOOTH=smooth, SCALED=output.size != frame.size, **row
+            SMOOTH=smooth, SCALED=output.size != frame.size, TOGETHER=not limits.software, **row
         ),
         DECODED["depth"]
         | {

@@ -6,6 +6,10 @@
 
 override SMOOTH: bool = true;
 override SCALED: bool = false; // whether the pass differs in size from the depth buffer
+// Whether a packet's threads fill its blocks together, through workgroup memory: see `rate_fill`.
+// A CPU reads such memory a lane at a time, and does better when each thread fills its own block.
+override TOGETHER: bool = true;
+const SPACING = 1u + u32(TOGETHER); // between the pixels that one thread fills
 
 // How far a pixel may lie, as a share of its distance, from the plane through the samples, and
 // else from a sample, for them to count as one surface.
@@ -92,7 +96,7 @@ fn interpolate(xy: vec2u, near: f32, t: vec2f, corners: Corners) -> bool {
     return found;
 }
 
-// `missing` has a bit for every second pixel from `origin` on, four to a row.
+// `missing` has a bit for each of a thread's pixels from `origin` on, four to a row.
 fn list_edges(origin: vec2u, missing: u32) {
     let count = countOneBits(missing);
     var place = atomicAdd(&edges.count, count);
@@ -109,9 +113,16 @@ fn list_edges(origin: vec2u, missing: u32) {
     }
     for (var rest = missing; place < end; place++) {
         let bit = firstTrailingBit(rest);
-        edges.items[place] = (origin.x + bit % 4u * 2u) | ((origin.y + bit / 4u * 2u) << 16u);
+        edges.items[place] = (origin.x + bit % 4u * SPACING) | ((origin.y + bit / 4u * SPACING) << 16u);
         rest &= rest - 1u;
     }
+}
+
+fn fill_at(block: RateBlock, lane: u32, step: vec2u) -> RateFill {
+    if TOGETHER {
+        return rate_fill(block, lane, step);
+    }
+    return RateFill(block.origin + step, lane);
 }
 
 @compute @workgroup_size(RATE_GROUP)
@@ -122,26 +133,33 @@ fn compute_main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_i
     if packet < coarse.count {
         block = rate_block(coarse.items[packet], lane % RATE_PACKET);
     }
+    var corners: Corners;
     if all(block.origin < size) {
-        group_corners[lane] = corners_of(block, size);
+        corners = corners_of(block, size);
     }
-    workgroupBarrier();
+    if TOGETHER {
+        group_corners[lane] = corners;
+        workgroupBarrier();
+    }
 
     let side = vec2u(1u) << block.rate;
     let pace = 1.0 / vec2f(side);
     var missing = 0u;
     for (var y = 0u; y < side.y; y++) {
         for (var x = 0u; x < side.x; x++) {
-            let fill = rate_fill(block, lane, vec2u(x, y));
+            let fill = fill_at(block, lane, vec2u(x, y));
             if all(fill.xy < size) {
                 let near = nearness(vec4f(depth_at(fill.xy, size))).x;
                 let t = vec2f(fill.xy & (side - 1u)) * pace;
-                let found = interpolate(fill.xy, near, t, group_corners[fill.owner]);
+                if TOGETHER {
+                    corners = group_corners[fill.owner];
+                }
+                let found = interpolate(fill.xy, near, t, corners);
                 missing |= u32(!found) << (y * 4u + x);
             }
         }
     }
     if missing != 0u {
-        list_edges(rate_fill(block, lane, vec2u(0u)).xy, missing);
+        list_edges(fill_at(block, lane, vec2u(0u)).xy, missing);
     }
 }
