@@ -107,7 +107,8 @@ class Frame:
         """Run a pixel pass at `scale` times the size of the frame."""
         size = scaled_size(self.size, check_number("scale", scale, 1 / 64, 4))
         old = self.pixel_pass(name)
-        return self.with_tasks(old.resized(size) if task is old else task for task in self.tasks)
+        tasks = (old.resized(size) if task is old else task for task in self.tasks)
+        return self.claim(f"the size of the pass {name!r}").with_tasks(tasks)
 
     def draws(self, name: str) -> pd.DataFrame:
         """A row for each mesh that a pass draws, in drawing order."""

@@ -44,7 +44,8 @@ def load(
     model = read_model(file, scene, camera, clip)
     loaded = Scene(model.root, model.camera, animate=model.animate, **scene_options)
     loaded.name = model_name(file)
-    loaded.duration = model.duration
+    if model.animate:
+        loaded.duration = model.duration
     loaded._add_notes(model.notes)
     return loaded
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pygfx as gfx
 
-from .._errors import ArgumentError
+from .._errors import ArgumentError, check_number
 from .._model.feed import CLOCK, Feed
 from .._model.resources import Size
 from .cards.backend import CardBackend, Worker
@@ -19,6 +19,7 @@ from .views import View, camera_view, framing_camera
 from .world import Snapshot, World
 
 MOTION_INTERVAL = 1 / 60
+_USUAL_DURATION = 10.0
 
 
 @dataclass(frozen=True)
@@ -57,13 +58,24 @@ class Scene:
         self.fog, self.bloom, self.motion_blur = fog, bloom, motion_blur
         self.probe, self.shadow_size = probe, shadow_size
         self.name = "scene"
-        self.duration = 10.0 if animate else 0.0
+        self._duration: float | None = None
         self._world: World | None = None
         self._cards: CardBackend | None = None
         self._clock = Feed(np.zeros((1, 4), np.float32))
         self._lasting_notes: list[str] = []
         self._warned: set[str] = set()
         self.update()
+
+    @property
+    def duration(self) -> float:
+        """The seconds of animation. Until it is set, 10 with an `animate` and 0 without."""
+        if self._duration is None:
+            return _USUAL_DURATION if self.animate else 0.0
+        return self._duration
+
+    @duration.setter
+    def duration(self, seconds: float) -> None:
+        self._duration = check_number("duration", seconds, 0)
 
     @property
     def notes(self) -> list[str]:

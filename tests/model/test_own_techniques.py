@@ -167,10 +167,8 @@ def test_packed_resources_are_refused_with_what_can_be_read(use):
         shading("vec4f()", **use)
 
 
-def removing_lighting_as(name):
-    return type(
-        name, (), {"apply": lambda self, frame: frame.replace("lighting", shading("vec4f()"))}
-    )()
+def twice(edit):
+    return [type(name, (), {"apply": staticmethod(edit)})() for name in ("First", "Second")]
 
 
 MISTAKES = {
@@ -181,10 +179,8 @@ MISTAKES = {
         adding(shading("read_a(pixel.uv)", "two", reads=["a"], writes="b")),
         adding(shading("read_b(pixel.uv)", reads=["b"])),
     ],
-    "First.* and Second.* conflict": [
-        removing_lighting_as("First"),
-        removing_lighting_as("Second"),
-    ],
+    "First.* and Second.* conflict": twice(lambda f: f.replace("lighting", shading("vec4f()"))),
+    "both change the size of the pass 'lighting'": twice(lambda f: f.scaled("lighting", 0.5)),
     "Batching.* conflict": [gx.Batching(), gx.Batching("slots")],
     "already a pass": [adding(shading("vec4f()", "lighting"))],
     "draws no meshes; these do: 'gbuffer'": [Edit(lambda f: f.draws("lighting"))],

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pygfx as gfx
+import pytest
 
 import gpuexp as gx
 from tests.stage import box, noise, staged, sun
@@ -53,3 +54,14 @@ def test_a_fogs_colour_can_be_an_array():
     red, blue = (gx.Fog(0.2, 2, np.array(color)) for color in ([1.0, 0, 0], [0, 0, 1.0]))
     scene = staged(box(gfx.MeshPhongMaterial()), fog=red)
     assert_followed(scene, lambda: setattr(scene, "fog", blue))
+
+
+def test_an_animation_given_later_has_a_duration():
+    scene = staged(box(gfx.MeshPhongMaterial()))
+    assert scene.duration == 0
+    scene.animate = lambda time: None
+    assert scene.duration == 10
+    scene.duration = 2
+    with pytest.raises(gx.Error, match="duration must be a finite number"):
+        scene.duration = float("nan")
+    assert scene.duration == 2
