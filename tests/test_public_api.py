@@ -16,7 +16,6 @@ from tests.support import ROOT
 
 # Users get these objects from gpuexp, and never make them.
 NOT_MADE_BY_USERS = (gx.Error, gx.Frame, gx.Results, gx.Technique, Viewport)
-FOR_BUILT_IN_TECHNIQUES = {"Frame.claim", "Frame.pixel_pass", "Frame.with_tasks"}
 
 
 def signature(function):
@@ -37,7 +36,7 @@ def names(module, prefix=""):
 def with_members(name, value):
     yield name + ("" if value in NOT_MADE_BY_USERS else signature(value))
     for member, held in sorted(vars(value).items()) if inspect.isclass(value) else ():
-        if member.startswith("_") or f"{name}.{member}" in FOR_BUILT_IN_TECHNIQUES:
+        if member.startswith("_"):
             continue
         if isinstance(held, property | cached_property):
             yield f"{name}.{member}"

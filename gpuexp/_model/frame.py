@@ -86,7 +86,7 @@ class Frame:
             index = self._find("output")[0]
         else:
             index = len(self.tasks)
-        return frame.with_tasks((*self.tasks[:index], task, *self.tasks[index:]))
+        return frame._with_tasks((*self.tasks[:index], task, *self.tasks[index:]))
 
     def replace(self, name: str, new: Pass) -> Self:
         """Put a pass in the place of another, and of those named under it."""
@@ -95,20 +95,20 @@ class Frame:
         if not serves(new.name, name):
             frame = frame._claim_new(new.name)
         index = found[-1] - len(found) + 1
-        return frame.with_tasks((*frame.tasks[:index], task, *frame.tasks[index:]))
+        return frame._with_tasks((*frame.tasks[:index], task, *frame.tasks[index:]))
 
     def remove(self, name: str) -> Self:
         """Remove a pass and those named under it. Whatever served only them goes too."""
         self._find(name)
         kept = (task for task in self.tasks if not serves(task.name, name))
-        return self.claim(f"the pass {name!r}").with_tasks(kept)
+        return self._claim(f"the pass {name!r}")._with_tasks(kept)
 
     def scaled(self, name: str, scale: float) -> Self:
         """Run a pixel pass at `scale` times the size of the frame."""
         size = scaled_size(self.size, check_number("scale", scale, 1 / 64, 4))
-        old = self.pixel_pass(name)
+        old = self._pixel_pass(name)
         tasks = (old.resized(size) if task is old else task for task in self.tasks)
-        return self.claim(f"the size of the pass {name!r}").with_tasks(tasks)
+        return self._claim(f"the size of the pass {name!r}")._with_tasks(tasks)
 
     def draws(self, name: str) -> pd.DataFrame:
         """A row for each mesh that a pass draws, in drawing order."""
@@ -117,36 +117,36 @@ class Frame:
     def with_draws(self, name: str, draws: pd.DataFrame) -> Self:
         """Draw these rows of `draws(name)`, in this order."""
         changed = draws_from_frame(self._mesh_tasks(name), draws)
-        return self.with_tasks(changed.get(task, task) for task in self.tasks)
+        return self._with_tasks(changed.get(task, task) for task in self.tasks)
 
     def note(self, text: str) -> Self:
         """Record something, such as why a technique does not apply, in the results."""
         return replace(self, notes=tuple(dict.fromkeys((*self.notes, str(text)))))
 
-    # The rest is for built-in techniques.
+    # Built-in techniques use these three too.
 
-    def with_tasks(self, tasks: Iterable[Task]) -> Self:
+    def _with_tasks(self, tasks: Iterable[Task]) -> Self:
         return replace(self, tasks=tuple(tasks))
 
-    def claim(self, what: str) -> Self:
+    def _claim(self, what: str) -> Self:
         """Record that the current technique changes `what`, which no other then may."""
         other = self.claims.get(what, self.author)
         if other != self.author:
             raise ConflictError(f"{other} and {self.author} conflict: both change {what}")
         return replace(self, claims={**self.claims, what: self.author})
 
-    def pixel_pass(self, name: str) -> ComputeTask:
+    def _pixel_pass(self, name: str) -> ComputeTask:
         self._find(name)
         passes = {
             task.name: task for task in self.tasks if isinstance(task, ComputeTask) and task.shader
         }
         if name not in passes:
-            self.claim(f"the pass {name!r}")
+            self._claim(f"the pass {name!r}")
             raise ArgumentError(f"{name!r} is not a pixel pass; these are: {_listed(passes)}")
         return passes[name]
 
     def _claim_new(self, name: str) -> Self:
-        frame = self.claim(f"the pass {name!r}")
+        frame = self._claim(f"the pass {name!r}")
         if name in self.pass_names:
             raise ArgumentError(f"there is already a pass named {name!r}; replace() it instead")
         return frame
@@ -158,7 +158,7 @@ class Frame:
     def _find(self, name: str) -> list[int]:
         found = [index for index, task in enumerate(self.tasks) if serves(task.name, name)]
         if not found:
-            self.claim(f"the pass {name!r}")  # says so if another technique removed it
+            self._claim(f"the pass {name!r}")  # says so if another technique removed it
             raise ArgumentError(f"there is no pass {name!r}; there are: {_listed(self.pass_names)}")
         return found
 

@@ -46,4 +46,4 @@ def show_layer(frame: Frame, index: int) -> Frame:
     }
     image = Target(FINAL, frame.size, Format.RGBA8)
     view = pixel_task("atlas_view", Program(Variant.ATLAS_VIEW), image, bindings)
-    return frame.with_tasks((*frame.tasks, view))
+    return frame._with_tasks((*frame.tasks, view))

@@ -204,7 +204,7 @@ def _painted(frame: Frame, colors: NDArray[np.float32], blend: Blend) -> Frame:
         )
         for index, task in enumerate(_camera_tasks(frame))
     ]
-    return frame.with_tasks((*added, *frame.tasks))
+    return frame._with_tasks((*added, *frame.tasks))
 
 
 def _flat(state: State, blend: Blend) -> State:

@@ -48,7 +48,7 @@ class TaskAtlas:
             check_count("show", self.show)
 
     def apply(self, frame: Frame) -> Frame:
-        packed = self._pack(frame.claim("how card tasks get their targets"))
+        packed = self._pack(frame._claim("how card tasks get their targets"))
         return packed if self.show is None else show_layer(packed, self.show)
 
     def _pack(self, frame: Frame) -> Frame:
@@ -75,7 +75,7 @@ class TaskAtlas:
         root = found[TreeTask(tree, ROOT)]
         passes = _passes(tree, places, arrays, root, frame.pixel_ratio)
         old = set(found.values())
-        return frame.with_tasks(
+        return frame._with_tasks(
             new
             for task in frame.tasks
             for new in (passes if task is root else () if task in old else (task,))

@@ -53,7 +53,7 @@ class Batching:
         tables = {task.draws: task.back_to_front for task in tasks}
         if not meshes or not tables:
             return frame.note("Batching does not apply: the frame draws no meshes")
-        frame = frame.claim("how meshes are batched")
+        frame = frame._claim("how meshes are batched")
         if self.slots and self.slots > (most := frame.limits.texture_units // SLOT_UNITS):
             frame = frame.note(f"this device has texture units for {most} slots, not {self.slots}")
 
@@ -77,7 +77,7 @@ class Batching:
             for call in describe_calls(rewritten[task.draws], meshes):
                 rows.append((task.name, counts[task.name], *call))
                 counts[task.name] += 1
-        frame = frame.with_tasks(changed.get(task, task) for task in frame.tasks)
+        frame = frame._with_tasks(changed.get(task, task) for task in frame.tasks)
         return replace(frame, batch_rows=tuple(rows))
 
     def _rewrite(

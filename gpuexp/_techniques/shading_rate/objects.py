@@ -41,7 +41,7 @@ def with_object_rates(frame: Frame, rates: Mapping[str, Rate]) -> Frame:
             return task
         return replace(task, bindings={**task.bindings, "objects": with_rates(objects)})
 
-    frame = frame.claim("the objects' shading rates").with_tasks(map(rebound, frame.tasks))
+    frame = frame._claim("the objects' shading rates")._with_tasks(map(rebound, frame.tasks))
     return replace(frame, meshes=replace(meshes, objects=with_rates(meshes.objects)))
 
 

@@ -35,7 +35,7 @@ def with_rates_shown(frame: Frame, image: dict[str, Binding]) -> Frame:
     }
     output = Target(FINAL, frame.size, Format.RGBA8)
     task = pixel_task("rate_view", Program(Variant.RATE_SHOW), output, bindings)
-    return frame.claim("the view of the rates").with_tasks((*frame.tasks, task))
+    return frame._claim("the view of the rates")._with_tasks((*frame.tasks, task))
 
 
 @lru_cache(maxsize=4)

@@ -130,7 +130,7 @@ class ShadingRate:
                 rewritten += coarse_tasks(frame, task, image, smooth=self.filter == "smooth")
             else:
                 rewritten.append(task)
-        frame = frame.with_tasks(rewritten).note(EMULATED)
+        frame = frame._with_tasks(rewritten).note(EMULATED)
         return with_rates_shown(frame, image) if self.debug else frame
 
     def _claim_passes(self, frame: Frame) -> tuple[Frame, list[ComputeTask]]:
@@ -140,8 +140,8 @@ class ShadingRate:
                 why = f"there is no such pass{_BUILT_IN[name]}"
                 frame = frame.note(f"ShadingRate does not apply to {name!r}: {why}.")
                 continue
-            frame = frame.claim(f"the shading rate of {name!r}")
-            tasks.append(frame.pixel_pass(name))
+            frame = frame._claim(f"the shading rate of {name!r}")
+            tasks.append(frame._pixel_pass(name))
             # It may take over a pass that another technique added, but none may change it after.
             frame = replace(frame, claims={**frame.claims, f"the pass {name!r}": frame.author})
         return frame, tasks
