@@ -9,8 +9,9 @@ demo: adapter
 test: adapter
 	$(BIN)/python -m pytest -n 2 --dist loadfile
 
+# In a container, the user is often root.
 lab: adapter
-	$(BIN)/jupyter lab --LabApp.default_url=/lab/tree/notebooks
+	$(BIN)/jupyter lab --allow-root --LabApp.default_url=/lab/tree/notebooks
 
 lint: .venv/installed
 	$(BIN)/ruff check .
