@@ -1,5 +1,8 @@
 """Helpers that tests in every folder share."""
 
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +10,14 @@ import pytest
 
 ROOT = Path(__file__).parent.parent
 MODELS = ROOT.parent / "shared" / "models"
+
+
+def python(*arguments, **environment):
+    """What a new Python prints. It must succeed."""
+    command, variables = [sys.executable, *arguments], os.environ | environment
+    done = subprocess.run(command, env=variables, cwd=ROOT, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
 
 
 def model_files():

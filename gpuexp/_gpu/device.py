@@ -14,6 +14,7 @@ import wgpu
 
 from .._errors import Error, check_choice
 from .._model.limits import Limits
+from .spinning import spin_until_idle
 
 _TIMESTAMPS = "timestamp-query"
 _TYPES = ("DiscreteGPU", "IntegratedGPU", "VirtualGPU", "Unknown", "CPU")
@@ -72,6 +73,8 @@ class Gpu:
 
     def wait(self) -> None:
         """Until all submitted work is done. The public promise adds a thread's waking time."""
+        if not self.info.software:  # whose threads need the core
+            spin_until_idle(self.device)
         self.device._poll_wait()
 
 

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from .._model.resources import Format
 from .._shaders.structs import round_up
 from .device import gpu
+from .interrupts import interrupts_held
 from .statics import new_buffer
 
 Bytes = NDArray[np.uint8]
@@ -20,11 +21,12 @@ class Reader:
     def __init__(self) -> None:
         self._buffer: Any = None
 
+    @interrupts_held()
     def read(
         self, size: int, copy: Callable[[Any, Any], None], keep: Callable[[Bytes], Bytes] = np.copy
     ) -> Bytes:
         """`copy(encoder, buffer)` fills the buffer, and `keep` copies what is wanted of it."""
-        # An interrupt can leave the buffer mapped, and a submit with it then aborts the process.
+        # An error can leave the buffer mapped, and a submit with it then aborts the process.
         buffer, self._buffer = self._buffer, None
         if buffer is None or not size <= buffer.size <= 4 * size + 4096:
             buffer = new_buffer(size, "MAP_READ|COPY_DST")

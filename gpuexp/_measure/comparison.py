@@ -229,8 +229,8 @@ class Comparison:
         with _collector_paused():
             for arm in order:
                 renderer = self._renderers[arm]
-                # Not timed: this frame refills the caches and takes the jump in animation time.
-                renderer.draw(_frame_before(start))
+                # This frame refills the caches and takes the jump in animation time.
+                renderer._draw_untimed(_frame_before(start))
                 drawn = [
                     (renderer.draw(start + frame * _FRAME_STEP), list(renderer.passes))
                     for frame in range(self._frames_per_turn)

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from .._errors import ArgumentError, Error, LimitError, check_count, check_number
 from .._gpu.device import gpu
 from .._gpu.executor import Executor
+from .._gpu.interrupts import interrupts_held
 from .._gpu.pipelines import PipelineError
 from .._model.feed import Feeds
 from .._model.frame import Frame, Technique
@@ -99,19 +100,21 @@ class Renderer:
         self._time = time = check_number("time", time, -1e30, 1e30)
         began = perf_counter()
         executor = self._follow(time)
-        synced = perf_counter()
-        self._drawn = None
-        counters = executor.submit(self._feeds, timed=self._timed)
-        submitted = perf_counter()
-        gpu().wait()
-        wall_ms = (perf_counter() - began) * 1000
-        self._drawn = executor
-        gpu_ms, self._passes = executor.collect(wall_ms, timed=self._timed)
+        sync_ms = (perf_counter() - began) * 1000
+        with interrupts_held():
+            began = perf_counter()
+            self._drawn = None
+            counters = executor.submit(self._feeds, timed=self._timed)
+            cpu_ms = (perf_counter() - began) * 1000
+            gpu().wait()
+            wall_ms = sync_ms + (perf_counter() - began) * 1000
+            self._drawn = executor
+            gpu_ms, self._passes = executor.collect(wall_ms, timed=self._timed)
         return {
             "time": time,
             "wall_ms": wall_ms,
-            "sync_ms": (synced - began) * 1000,
-            "cpu_ms": (submitted - synced) * 1000,
+            "sync_ms": sync_ms,
+            "cpu_ms": cpu_ms,
             "gpu_ms": gpu_ms,
             **counters.as_dict(),
         }
@@ -134,6 +137,14 @@ class Renderer:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _draw_untimed(self, time: float) -> None:
+        """Spares a frame that nobody will look at the writing and reading of timestamps."""
+        timed, self._timed = self._timed, False
+        try:
+            self.draw(time)
+        finally:
+            self._timed = timed
 
     def _check_open(self) -> None:
         if self._closed:

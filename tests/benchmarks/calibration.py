@@ -49,7 +49,8 @@ class RiggedRenderer(gx.Renderer):
     def draw(self, time=0.0):
         wait = RiggedRenderer.wait = self.rigging.extra * statistics.median(self.recent or [0])
         row = super().draw(time)
-        self.recent.append(row["wall_ms"] / 1000 - wait)
+        if self._timed:
+            self.recent.append(row["wall_ms"] / 1000 - wait)
         return row
 
 
@@ -128,7 +129,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--identical", type=int, default=200, metavar="RUNS")
     parser.add_argument("--identical-budget", type=float, default=0.1, metavar="SECONDS")
-    parser.add_argument("--planted", type=int, default=20, metavar="RUNS")
+    parser.add_argument("--planted", type=int, default=40, metavar="RUNS")
     parser.add_argument("--planted-budget", type=float, default=4.4, metavar="SECONDS")
     options = parser.parse_args()
     warnings.filterwarnings("ignore", "Frame times drifted")

@@ -1,19 +1,8 @@
 """What depends on how the process starts, each in a process of its own."""
 
-import os
-import subprocess
-import sys
-
 import pytest
 
-from tests.support import ROOT
-
-
-def python(*arguments, **environment):
-    command, variables = [sys.executable, *arguments], os.environ | environment
-    done = subprocess.run(command, env=variables, cwd=ROOT, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
+from tests.support import python
 
 
 def test_pictures_on_a_device_held_to_the_default_limits():

@@ -43,7 +43,8 @@ def compare(arms=TWINS, scene=None, **options):
 
 def test_a_heavy_pass_is_slower_and_agrees_with_the_wall_clock(tmp_path):
     scene = boxes()
-    results = compare({"plain": [], "heavy": [heavy(12_000)]}, scene, trials=6)
+    technique = heavy(12_000 if adapter_info().software else 600_000)
+    results = compare({"plain": [], "heavy": [technique]}, scene, trials=6)
     assert results.summary().loc["heavy", ["verdict", "max_error"]].tolist() == ["slower", 0]
     extra = results.passes.query("pass_name == 'extra'")
     assert set(extra["arm"]) == {"heavy"}
@@ -55,7 +56,7 @@ def test_a_heavy_pass_is_slower_and_agrees_with_the_wall_clock(tmp_path):
     meta = gx.Results.load(tmp_path / "run.gpuexp").meta
     assert (meta["adapter"], meta["software"]) == (adapter_info().name, adapter_info().software)
     assert meta["arms"]["heavy"] == {
-        "techniques": [{"name": "Shade", "settings": {"body": heavy(12_000).body}}],
+        "techniques": [{"name": "Shade", "settings": {"body": technique.body}}],
         "notes": ["an extra pass"],
     }
 
@@ -86,10 +87,11 @@ def test_trials_are_shuffled_and_share_their_times(after_each_draw):
 
 def test_a_budget_is_spent_on_turns_of_one_timed_frame(after_each_draw):
     draws = []
-    after_each_draw(lambda _, row: draws.append(row["time"]))
+    after_each_draw(lambda _, row: draws.append((row["time"], row["gpu_ms"])))
     frames = compare(dict.fromkeys("ab", ()), boxes(animate=lambda time: None), budget=0.2).frames
     assert set(frames["frame"]) == {0}
-    left_out, timed = np.reshape(draws[-2 * len(frames) :], (-1, 2)).T
+    left_out, unstamped, timed, stamped = np.reshape(draws[-2 * len(frames) :], (-1, 4)).T
+    assert np.isnan(unstamped).all() and (stamped > 0).all()
     assert list(timed) == list(frames["time"])
     assert (left_out < timed).all()
 
