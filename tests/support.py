@@ -15,7 +15,9 @@ MODELS = ROOT.parent / "shared" / "models"
 def python(*arguments, **environment):
     """What a new Python prints. It must succeed."""
     command, variables = [sys.executable, *arguments], os.environ | environment
-    done = subprocess.run(command, env=variables, cwd=ROOT, capture_output=True, text=True)
+    done = subprocess.run(
+        command, env=variables, cwd=ROOT, capture_output=True, text=True, timeout=600
+    )
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
 

@@ -3,8 +3,6 @@
 import base64
 import gc
 import io
-import subprocess
-import sys
 import weakref
 from dataclasses import dataclass, field
 
@@ -21,7 +19,7 @@ import gpuexp as gx
 from gpuexp._gpu.census import gpu_object_counts
 from gpuexp._gpu.device import adapter_info
 from tests.notebook.front_end import SIZE, small_scene
-from tests.support import ROOT
+from tests.support import ROOT, python
 
 
 @dataclass(frozen=True)
@@ -111,8 +109,7 @@ try:
 except gx.Error as error:
     print(error)
 """
-    done = subprocess.run([sys.executable, "-c", script], cwd=ROOT, capture_output=True, text=True)
-    assert 'pip install "gpuexp[notebook]"' in done.stdout, done.stderr
+    assert 'pip install "gpuexp[notebook]"' in python("-c", script)
 
 
 def test_a_headless_or_exported_notebook_keeps_a_still_and_the_table():
