@@ -49,18 +49,21 @@ def tradeoff(view: View, ax: Axes | None = None) -> Axes:
         )
         ax.step(errors, times, where="post", color=style.GREY, lw=1.3, zorder=1)
     rows = [view.records[index] for index in points.index]
+    markers: dict[str, tuple[Any, str]] = {}
     for row in rows:
         look = style.arm_look(view, row.arm)
         quartiles = np.quantile(view.times(row.Index), [0.25, 0.75])
         ax.plot([row.flip] * 2, quartiles, "_-", color=look["color"], lw=1.2)
         fill = look["color"] if row.Index in on_front else "white"
-        ax.plot(row.flip, row.median_ms, ms=9, mew=1.8, mfc=fill, **look)
+        (marker,) = ax.plot(row.flip, row.median_ms, ls="", ms=9, mew=1.8, mfc=fill, **look)
+        markers.setdefault(row.arm, (marker, row.arm))
     style.scale(ax, "x", [])
     if not (log := style.scale(ax, "y", points["median_ms"], log_from=30)):
         ax.set_ylim(0, ax.get_ylim()[1] * 1.08)
     ax.set_xlim(-0.04 * widest, widest * 1.2)
     ax.set_xlabel("Image error (mean FLIP against the baseline; 0 is identical)")
     ax.set_ylabel(f"{name} (ms{', log scale' if log else ''})")
+    style.legend(ax, list(markers.values()))  # In a crowd, a name can stand beside several points.
     _name_points(ax, rows, view.labels)
     return ax
 

@@ -43,6 +43,13 @@ def test_a_panel_draws_into_the_users_axes(awkward, kind):
     assert EMULATED in " ".join(texts(figure))
 
 
+def test_the_tradeoffs_legend_tells_crowded_arms_apart():
+    (ax,) = make_results({"a": 2, "b": 1, "c": 1}).plot("tradeoff").axes
+    legend = ax.get_legend()
+    assert [text.get_text() for text in legend.get_texts()] == ["a", "b", "c"]
+    assert len({marker.get_marker() for marker in legend.legend_handles}) == 3
+
+
 def test_a_long_note_never_hides_the_next():
     arms = {"a": {"techniques": [], "notes": ["word " * 500, EMULATED]}}
     assert EMULATED in " ".join(texts(make_results({"a": 1}, arms=arms).plot()))
