@@ -210,8 +210,10 @@ _AT_REST = """async () => {
     return type === 'image/png' && Math.abs(image.naturalWidth - width) <= 1
 }"""
 
-_PICTURE = """() => {
+_PICTURE = """async () => {
     const image = document.querySelector('.gx-viewport img.renderview-view')
+    // While the next frame loads, the image can have no size.
+    while (!image.complete) await new Promise(resume => setTimeout(resume, 10))
     const canvas = document.createElement('canvas')
     canvas.width = image.naturalWidth
     canvas.height = image.naturalHeight
