@@ -1,7 +1,7 @@
 """Waits for the GPU without sleeping.
 
-A thread that sleeps wakes late, and often on another core with cold caches. That scatter is most of
-the noise in a short frame's time.
+A thread that sleeps wakes late, and its next frame's time scatters. On a virtual machine, that can
+be most of the noise in a short frame.
 """
 
 import itertools
