@@ -10,11 +10,11 @@ import pytest
 from PIL import Image
 
 import gpuexp as gx
+from gpuexp import _limits as limits
+from gpuexp._cards import limits as card_limits
 from gpuexp._gpu import device
-from gpuexp._measure.storage import MAX_UNPACKED_BYTES
 from gpuexp._plan.memory import MAX_TARGET_BYTES
-from gpuexp._scene import limits
-from gpuexp._scene.cards import limits as card_limits
+from gpuexp._results.storage import MAX_UNPACKED_BYTES
 from gpuexp._scene.lights import MAX_SHADOW_MAPS
 from tests import stage
 from tests.support import ROOT
@@ -99,8 +99,8 @@ def test_the_deepest_cards_draw_and_deeper_ones_do_not():
 
 
 def test_too_many_cards_and_glyphs(monkeypatch):
-    monkeypatch.setattr("gpuexp._scene.cards.snapshot.MAX_CARDS", 30)
-    monkeypatch.setattr("gpuexp._scene.cards.flatten.MAX_GLYPHS", 30)
+    monkeypatch.setattr("gpuexp._cards.snapshot.MAX_CARDS", 30)
+    monkeypatch.setattr("gpuexp._cards.flatten.MAX_GLYPHS", 30)
     many = gx.Card(children=[gx.Card() for _ in range(30)])
     wordy = gx.Card(children=[gx.Card(text="abcdefgh") for _ in range(5)])
     refused(lambda: gx.render(gx.Scene(many), size=(2, 2)), "limit of 30 cards")

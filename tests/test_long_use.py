@@ -7,8 +7,8 @@ import psutil
 import pytest
 
 import gpuexp as gx
+from gpuexp._cards.resource_cache import TextRun
 from gpuexp._gpu.census import gpu_object_counts
-from gpuexp._scene.cards.resource_cache import TextRun
 from tests import long_use
 
 

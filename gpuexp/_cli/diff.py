@@ -2,10 +2,10 @@
 
 import argparse
 
-from .._charts import wording
 from .._errors import check_number
-from .._measure import presentation, storage
-from .._measure.changes import changes
+from .._results import presentation, storage
+from .._results.changes import changes
+from .._results.charts import wording
 from .terminal import Status, say
 
 _WEAKER = (

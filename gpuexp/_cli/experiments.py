@@ -8,7 +8,7 @@ from typing import Any
 
 from .. import scenes
 from .._errors import ArgumentError
-from .._scene.load import load, model_name
+from .._io.load import load, model_name
 from .._scene.scene import Scene
 
 

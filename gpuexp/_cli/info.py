@@ -2,10 +2,10 @@
 
 import argparse
 
-from .._charts import wording
 from .._gpu.device import adapter_info, list_adapters
 from .._measure.provenance import versions
-from .._measure.selftest import timestamp_selftest
+from .._results.charts import wording
+from .._runtime.selftest import timestamp_selftest
 from .terminal import Status, say
 
 

@@ -6,7 +6,7 @@ import os
 from pathlib import Path
 
 from .._errors import Error
-from .._measure.files import check_path, write_whole
+from .._results.files import check_path, write_whole
 from .terminal import Status, say
 
 _PACKAGE = Path(__file__).parent.parent

@@ -9,7 +9,7 @@ from typing import Any
 import gpuexp
 
 from .._errors import ArgumentError, check_choice
-from .._model.frame import Technique
+from ..graph._frame import Technique
 
 BASELINE = "baseline"
 _EXAMPLE = "\"coarse=Batching(), ShadingRate('2x2', filter='blocks')\""

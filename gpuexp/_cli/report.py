@@ -2,11 +2,11 @@
 
 import argparse
 
-from .._charts import wording
 from .._errors import ArgumentError
-from .._measure import export, presentation
-from .._measure.files import check_path
-from .._measure.results import Results
+from .._results import export, presentation
+from .._results.charts import wording
+from .._results.files import check_path
+from .._results.results import Results
 from .terminal import Status, say
 
 

@@ -9,12 +9,12 @@ from typing import Any
 
 from .._errors import ArgumentError, check_count
 from .._gpu.device import adapter_info
-from .._measure import export
 from .._measure.compare import compare
 from .._measure.comparison import INTERRUPTED
-from .._measure.files import check_path, check_writable
-from .._measure.results import Results
 from .._measure.sweep import sweep
+from .._results import export
+from .._results.files import check_path, check_writable
+from .._results.results import Results
 from .._scene.scene import Scene
 from . import experiments, parsing
 from .terminal import Status, say

@@ -6,9 +6,12 @@ from typing import Any, assert_never
 
 import wgpu
 
-from .._model.draws import Binding, Bindings
-from .._model.feed import Feeds
-from .._model.resources import (
+from .._plan.memory import Allocation, Use
+from .._plan.plan import Plan, PlannedTask
+from .._shaders.compose import Variable
+from ..graph._draws import Binding, Bindings
+from ..graph._feed import Feeds
+from ..graph._resources import (
     Data,
     Format,
     Image,
@@ -20,10 +23,7 @@ from .._model.resources import (
     Stream,
     Write,
 )
-from .._model.uniforms import Block, Heap, Slots
-from .._plan.memory import Allocation, Use
-from .._plan.plan import Plan, PlannedTask
-from .._shaders.compose import Variable
+from ..graph._uniforms import Block, Heap, Slots
 from .device import gpu
 from .layouts import GroupLayout, view_dimension
 from .statics import buffer_of, new_buffer, sampler_of, texture_of, zero_texture

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from .._model.feed import Feeds
-from .._model.resources import Read
-from .._model.tasks import ComputeTask
 from .._plan.plan import PlannedTask
+from ..graph._feed import Feeds
+from ..graph._resources import Read
+from ..graph._tasks import ComputeTask
 from .binder import Binder
 from .counters import Counters
 from .device import gpu

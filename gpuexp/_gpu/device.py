@@ -13,7 +13,7 @@ from typing import Any
 import wgpu
 
 from .._errors import Error, check_choice
-from .._model.limits import Limits
+from ..graph._limits import Limits
 from .spinning import spin_until_idle
 
 _TIMESTAMPS = "timestamp-query"

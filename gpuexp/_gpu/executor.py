@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from .._model.feed import Feeds
-from .._model.resources import Scratch
-from .._model.tasks import ComputeTask, RenderTask
 from .._plan.plan import Plan
+from ..graph._feed import Feeds
+from ..graph._resources import Scratch
+from ..graph._tasks import ComputeTask, RenderTask
 from .binder import Binder
 from .compute_pass import ComputePass
 from .counters import Counters

@@ -9,12 +9,12 @@ from typing import Any, assert_never
 import wgpu
 
 from .._errors import Error
-from .._model.pipeline import Blend, Depth, Pipeline
-from .._model.resources import Format
 from .._shaders.compose import compose
 from .._shaders.diagnose import locate
 from .._shaders.program import Program
 from .._shaders.structs import VertexLayout
+from ..graph._raster_state import Blend, Depth, Pipeline
+from ..graph._resources import Format
 from .device import forget_with_device, gpu, is_loss
 from .layouts import GroupLayout, group_layouts
 

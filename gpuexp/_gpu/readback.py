@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._model.resources import Format
 from .._shaders.structs import round_up
+from ..graph._resources import Format
 from .device import gpu
 from .interrupts import interrupts_held
 from .statics import new_buffer

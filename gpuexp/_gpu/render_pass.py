@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._model.feed import Feeds
-from .._model.resources import Format, Read, Target
-from .._model.tasks import RenderTask
 from .._plan.calls import ARGUMENTS, Calls
 from .._plan.plan import Plan, PlannedTask
 from .._plan.visibility import Visibility
+from ..graph._feed import Feeds
+from ..graph._resources import Format, Read, Target
+from ..graph._tasks import RenderTask
 from .binder import Binder, BoundGroup
 from .counters import Counters
 from .device import gpu

@@ -8,8 +8,8 @@ import numpy as np
 import wgpu
 
 from .._errors import LimitError
-from .._model.resources import Data, Format, Image, ImageArray, Sampler
 from .._shaders.structs import round_up
+from ..graph._resources import Data, Format, Image, ImageArray, Sampler
 from .device import forget_with_device, gpu
 
 _BUFFER_USAGE = "VERTEX|INDEX|STORAGE|COPY_DST"

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from .._model.feed import Feed, Feeds
-from .._model.uniforms import Upload
 from .._plan.shared_slots import SharedSlots
 from .._plan.uniforms import UniformLayout
+from ..graph._feed import Feed, Feeds
+from ..graph._uniforms import Upload
 from .counters import Counters
 from .device import gpu
 from .statics import as_bytes, new_buffer

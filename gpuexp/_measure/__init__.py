@@ -1,1 +1,1 @@
-"""Renderer, comparisons, sweeps, statistics, image error and results files."""
+"""Comparisons and sweeps: what is drawn when, and how pictures are checked."""

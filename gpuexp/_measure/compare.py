@@ -3,13 +3,13 @@
 import warnings
 from collections.abc import Iterable
 
+from .._results.results import Results
+from .._results.run import Run
+from .._runtime.renderer import DEFAULT_SIZE
 from .._scene.scene import Scene
 from .comparison import Comparison
 from .progress import Report, progress_bar
 from .protocol import Arms
-from .renderer import DEFAULT_SIZE
-from .results import Results
-from .run import Run
 
 
 def compare(

@@ -26,15 +26,16 @@ import numpy as np
 import pandas as pd
 
 from .._errors import ArgumentError, check_choice, check_number
-from .._model.tasks import serves
+from .._results import statistics
+from .._results.image_error import Pixels, image_error
+from .._results.pictures import Pictures
+from .._results.results import Results
+from .._results.run import COLUMNS, TIME_COLUMNS, Run, metrics_of
+from .._runtime.renderer import DEFAULT_SIZE, Renderer, check_size
 from .._scene.scene import Scene
-from . import provenance, statistics
-from .image_error import Pixels, image_error
-from .pictures import Pictures
+from ..graph._tasks import serves
+from . import provenance
 from .protocol import Arms, Protocol, check_arms
-from .renderer import DEFAULT_SIZE, Renderer, check_size
-from .results import Results
-from .run import COLUMNS, TIME_COLUMNS, Run, metrics_of
 
 _FRAME_STEP = 1 / 60
 _FRAMES_PER_COUNTED_TURN = 3

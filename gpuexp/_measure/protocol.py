@@ -7,8 +7,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from .._errors import ArgumentError, check_count, check_number
-from .._model.frame import Technique
-from .renderer import check_techniques
+from .._runtime.renderer import check_techniques
+from ..graph._frame import Technique
 
 Arms = Mapping[str, Sequence[Technique]]
 

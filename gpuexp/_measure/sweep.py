@@ -10,16 +10,17 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from .._errors import ArgumentError, Error, FileError
+from .._results import storage
+from .._results.files import PathLike, check_path, check_writable
+from .._results.results import Results
+from .._results.run import Run
+from .._runtime.renderer import DEFAULT_SIZE, check_size
 from .._scene.scene import Scene
-from . import provenance, storage
+from . import provenance
 from .compare import run_to_end
 from .comparison import INTERRUPTED, Comparison
-from .files import PathLike, check_path, check_writable
 from .progress import progress_bar
 from .protocol import Arms, Protocol, check_arms
-from .renderer import DEFAULT_SIZE, check_size
-from .results import Results
-from .run import Run
 
 
 def sweep(

@@ -5,8 +5,8 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from .._errors import Error
-from .._model.frame import Technique
 from .._scene.scene import Scene
+from ..graph._frame import Technique
 
 if TYPE_CHECKING:
     from .viewport import Viewport

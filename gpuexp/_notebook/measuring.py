@@ -4,13 +4,13 @@ from collections.abc import Callable
 from time import perf_counter
 
 from .._measure.comparison import Comparison
-from .._measure.live import flush
-from .._measure.results import Results
+from .._results.results import Results
+from .._runtime.live import flush
 from .._scene.scene import Scene
 from . import kernel
+from .painter import Shot
 from .panel import Panel
 from .script import arms_of
-from .stage import Shot
 from .turns import Turns
 
 _TIMER = "measure"

@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from .._model.frame import Technique
-from .._model.resources import Size
 from .._scene.scene import Scene
-from .._techniques import debug_views
-from .._techniques.batching import Batching
-from .._techniques.bundles import Bundles
-from .._techniques.debug_views import Legend
-from .._techniques.shading_rate.technique import ShadingRate
-from .._techniques.task_atlas import TaskAtlas
-from .._techniques.uniform_dedup import UniformDedup
+from ..graph._frame import Technique
+from ..graph._resources import Size
+from ..techniques import _debug_views as debug_views
+from ..techniques._batching import Batching
+from ..techniques._bundles import Bundles
+from ..techniques._debug_views import Legend
+from ..techniques._shading_rate.technique import ShadingRate
+from ..techniques._task_atlas import TaskAtlas
+from ..techniques._uniform_dedup import UniformDedup
 from .screen import as_text
 
 PICTURE, RATES, ATLAS = "picture", "shading rates", "atlas layers"

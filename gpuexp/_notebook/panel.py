@@ -8,7 +8,7 @@ import ipywidgets as widgets
 import traitlets
 
 from .canvas import Canvas, static
-from .stage import MODES
+from .painter import MODES
 
 
 class CodeBox(anywidget.AnyWidget):  # type: ignore[misc]

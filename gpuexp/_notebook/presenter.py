@@ -10,17 +10,17 @@ from dataclasses import replace
 from time import perf_counter
 
 from .._gpu.device import device_limits
-from .._model.resources import Size
 from .._scene.scene import Scene
+from ..graph._resources import Size
 from . import pixels, readout
 from .canvas import Canvas
 from .gestures import Gestures
 from .jpeg import as_jpeg
 from .offers import ATLAS
+from .painter import Drawn, Shot, Stage
 from .panel import Panel, show
 from .pixels import Pixels
 from .screen import Screen, draft_divisor
-from .stage import Drawn, Shot, Stage
 from .stills import Stills
 from .turns import Turns
 

@@ -11,13 +11,13 @@ from typing import Any
 
 import jinja2
 
-from .._charts import wording
 from .._errors import Error
 from .._gpu.device import adapter_info
-from .._measure.results import Results
+from .._results.charts import wording
+from .._results.results import Results
+from .painter import Arm, Drawn
 from .screen import as_text
 from .script import arms_of
-from .stage import Arm, Drawn
 
 Table = tuple[list[str], list[list[str]]]
 

@@ -3,8 +3,8 @@
 import math
 from dataclasses import dataclass
 
-from .._charts.wording import TIMES
-from .._model.resources import Size
+from .._results.charts.wording import TIMES
+from ..graph._resources import Size
 
 _MOST_PIXELS = 5120 * 2880  # a frame's targets take about 60 bytes a pixel
 _DRAFT_MS = 40

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from .._model.frame import Technique
+from ..graph._frame import Technique
 from .navigation import Navigator
-from .stage import Shot
+from .painter import Shot
 
 Names = Mapping[str, object]
 

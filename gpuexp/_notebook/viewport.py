@@ -8,11 +8,11 @@ from IPython.display import display
 
 from .._errors import ArgumentError, Error, check_choice, check_number
 from .._gpu.device import adapter_info
-from .._measure.renderer import check_size, check_techniques
-from .._measure.results import Results
-from .._model.frame import Technique
-from .._model.resources import Size
+from .._results.results import Results
+from .._runtime.renderer import check_size, check_techniques
 from .._scene.scene import Scene
+from ..graph._frame import Technique
+from ..graph._resources import Size
 from . import kernel, offers, readout
 from .canvas import Canvas, Event
 from .fields import Setting
@@ -20,11 +20,11 @@ from .gestures import Gestures
 from .measuring import Measurement
 from .navigation import Navigator
 from .offers import View
+from .painter import MODES, Shot
 from .panel import Panel, close_all, show
 from .pixels import Pixels
 from .presenter import Presenter
 from .script import script
-from .stage import MODES, Shot
 from .switches import Switch, control_for, on_step
 from .timeline import Timeline
 from .turns import Action, Turns

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from .._model.draws import DrawTable, Rows, call_starts, concatenated_ranges
-from .._model.resources import Data
+from ..graph._draws import DrawTable, Rows, call_starts, concatenated_ranges
+from ..graph._resources import Data
 
 ARGUMENTS = ("index_count", "instances", "first_index", "base_vertex", "first_instance")
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from enum import Flag, auto
 
 from .._errors import LimitError
-from .._model.limits import Limits
-from .._model.resources import Format, Scratch, Target
-from .._model.schedule import Schedule, Version
-from .._model.tasks import RenderTask
+from ..graph._limits import Limits
+from ..graph._resources import Format, Scratch, Target
+from ..graph._schedule import Schedule, Version
+from ..graph._tasks import RenderTask
 
 MAX_TARGET_BYTES = 6 << 30
 

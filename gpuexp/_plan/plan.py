@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import groupby
 
-from .._model.frame import Frame
-from .._model.meshes import MeshSet
-from .._model.resources import Target
-from .._model.schedule import FINAL, ScheduleError, Step, schedule
-from .._model.tasks import RenderTask
+from ..graph._frame import Frame
+from ..graph._meshes import MeshSet
+from ..graph._resources import Target
+from ..graph._schedule import FINAL, ScheduleError, Step, schedule
+from ..graph._tasks import RenderTask
 from .calls import Calls, calls_of
 from .memory import Allocation, allocate
 from .uniforms import UniformLayout, lay_out

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from .._model.draws import concatenated_ranges
+from ..graph._draws import concatenated_ranges
 
 Words = NDArray[np.uint32]
 Indices = NDArray[np.int64]

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._model.draws import Binding, concatenated_ranges
-from .._model.resources import Data
-from .._model.uniforms import Block, Heap, Slots, UniformTable, Upload
 from .._shaders.structs import round_up
+from ..graph._draws import Binding, concatenated_ranges
+from ..graph._resources import Data
+from ..graph._uniforms import Block, Heap, Slots, UniformTable, Upload
 from .shared_slots import Indices, SharedTable, Words
 
 _WORD = 4

@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from .._model.draws import concatenated_ranges
-from .._model.feed import BOUNDS, Feed, Feeds
-from .._model.meshes import MeshSet, back_to_front
-from .._model.tasks import RenderTask
+from ..graph._draws import concatenated_ranges
+from ..graph._feed import BOUNDS, Feed, Feeds
+from ..graph._meshes import MeshSet, back_to_front
+from ..graph._tasks import RenderTask
 from .calls import Calls, calls_of
 
 # x, y and z of a clip-space point against its w.

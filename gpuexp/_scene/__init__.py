@@ -1,1 +1,1 @@
-"""pygfx objects, glTF files and cards into arrays."""
+"""pygfx objects into arrays."""

@@ -5,7 +5,7 @@ from typing import Any
 
 import pygfx as gfx
 
-from .._model.resources import Image, ImageArray, Sampler
+from ..graph._resources import Image, ImageArray, Sampler
 from .textures import TextureReader, read_sampler
 
 Color = tuple[float, ...]

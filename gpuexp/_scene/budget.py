@@ -4,8 +4,8 @@ import math
 from typing import Any
 
 from .._errors import LimitError
+from .._limits import MAX_IMAGE_SIDE, MAX_TEXTURE_BYTES, MAX_TRIANGLES
 from .graph import Graph
-from .limits import MAX_IMAGE_SIDE, MAX_TEXTURE_BYTES, MAX_TRIANGLES
 from .materials import textures_of
 
 

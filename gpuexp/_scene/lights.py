@@ -7,10 +7,10 @@ import pygfx as gfx
 from numpy.typing import NDArray
 
 from .._errors import ArgumentError, LimitError
-from .._model.color import to_linear
-from .._model.feed import LIGHTS, SHADOW_MATRICES, Feed, shadow_view
-from .._model.pipeline import Cull
+from .._pixels.color import to_linear
 from .._shaders.layouts import LIGHT, LightKind
+from ..graph._feed import LIGHTS, SHADOW_MATRICES, Feed, shadow_view
+from ..graph._raster_state import Cull
 from .transforms import Transforms
 from .views import CUBE_FACES, Matrix, View, looking, square_perspective, view_feed
 

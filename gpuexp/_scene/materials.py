@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pygfx as gfx
 
-from .._model.color import to_linear
-from .._model.meshes import Map, Material
-from .._model.pipeline import Blend, Cull, Depth
-from .._model.resources import Image, ImageArray
+from .._pixels.color import to_linear
 from .._shaders.layouts import MATERIAL, MapKind, MaterialFlag, Model, Reflection
 from .._shaders.variant import Family
+from ..graph._meshes import Map, Material
+from ..graph._raster_state import Blend, Cull, Depth
+from ..graph._resources import Image, ImageArray
 from .textures import TextureReader, read_sampler
 
 SUPPORTED = (gfx.MeshBasicMaterial, gfx.MeshNormalMaterial)

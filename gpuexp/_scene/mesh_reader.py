@@ -8,10 +8,10 @@ import pygfx as gfx
 from numpy.typing import NDArray
 
 from .._errors import ArgumentError
-from .._model.meshes import MESH, Material, MeshSet
 from .._shaders.layouts import OBJECT
+from ..graph._interning import digest, interned, interned_data
+from ..graph._meshes import MESH, Material, MeshSet
 from .graph import FoundMesh
-from .interning import digest, interned, interned_data
 from .materials import Look, MaterialReader
 from .pages import Pages
 from .rig import Instances, Palettes, Rigging, instance_matrices

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._model.draws import Geometry
-from .._model.resources import Data
-from .interning import interned, interned_data
+from ..graph._draws import Geometry
+from ..graph._interning import interned, interned_data
+from ..graph._resources import Data
 from .shapes import Shape
 
 # Both stay within WebGPU's least buffer limit of 256 MiB.

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._model.feed import Feed
+from ..graph._feed import Feed
 from .transforms import Matrices, Transforms, mirrored, sound
 
 _WEIGHTS_A_ROW = 12

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import pygfx as gfx
 
+from .._cards.backend import CardBackend, Worker
+from .._cards.card import Card
+from .._cards.display_list import DisplayList
 from .._errors import ArgumentError, check_number
-from .._model.feed import CLOCK, Feed
-from .._model.resources import Size
-from .cards.backend import CardBackend, Worker
-from .cards.card import Card
-from .cards.display_list import DisplayList
+from ..graph._feed import CLOCK, Feed
+from ..graph._resources import Size
 from .options import Fog, check_effects
 from .views import View, camera_view, framing_camera
 from .world import Snapshot, World

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._errors import ArgumentError
+from .._pixels.color import as_rgba
 from .._shaders.layouts import SKIN, VERTEX
-from .interning import digest
-from .textures import as_rgba
+from ..graph._interning import digest
 
 Arrays = dict[str, NDArray[Any]]
 

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._model.color import to_linear
-from .._model.resources import Format, Image, ImageArray, Sampler, Wrap
-from .interning import digest, interned
+from .._pixels.color import as_rgba, to_linear
+from ..graph._interning import digest, interned
+from ..graph._resources import Format, Image, ImageArray, Sampler, Wrap
 
 _WRAPS: dict[str, Wrap] = {
     "repeat": "repeat",
@@ -65,16 +65,6 @@ def _image(pixels: NDArray[Any], srgb: bool, encoded: bool, mipmapped: bool) -> 
         return Image(values.clip(-6e4, 6e4).astype(np.float16), Format.RGBA16F, mipmapped, encoded)
 
     return interned(("image", digest(pixels), srgb, encoded, mipmapped), convert)
-
-
-def as_rgba(values: NDArray[Any], opaque: int = 1) -> NDArray[Any]:
-    """Grey, grey and alpha, RGB or RGBA rows, as RGBA."""
-    channels = values.shape[-1]
-    rgba = np.full((*values.shape[:-1], 4), opaque, values.dtype)
-    rgba[..., :3] = values[..., : 3 if channels >= 3 else 1]
-    if channels in (2, 4):
-        rgba[..., 3] = values[..., -1]
-    return rgba
 
 
 def read_sampler(texture_map: Any) -> Sampler:

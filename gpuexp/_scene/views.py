@@ -8,9 +8,9 @@ import pygfx as gfx
 from numpy.typing import ArrayLike, NDArray
 
 from .._errors import ArgumentError
-from .._model.feed import Feed
-from .._model.resources import Size
 from .._shaders.layouts import VIEW
+from ..graph._feed import Feed
+from ..graph._resources import Size
 
 Matrix = NDArray[np.float64]
 

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._model.feed import BOUNDS, MAIN_VIEW, POSE, PREVIOUS_POSE, Feed, probe_view
-from .._model.meshes import MeshSet
-from .._model.pipeline import Cull
-from .._model.resources import ImageArray, Size
 from .._shaders.layouts import SURROUNDINGS
+from ..graph._feed import BOUNDS, MAIN_VIEW, POSE, PREVIOUS_POSE, Feed, probe_view
+from ..graph._meshes import MeshSet
+from ..graph._raster_state import Cull
+from ..graph._resources import ImageArray, Size
 from .backdrop import Background, read_background
 from .budget import check_budget
 from .graph import walk

@@ -10,8 +10,8 @@ import numpy as np
 import PIL.ImageColor
 from numpy.typing import NDArray
 
-from .._scene.cards.card import Card
-from .._scene.cards.style import Gradient
+from .._cards.card import Card
+from .._cards.style import Gradient
 
 PAGE = (1280.0, 720.0)
 PERIOD = 4.0  # seconds, after which every animation repeats

@@ -1,8 +1,8 @@
 """A television's grid of posters: the scene for measuring the cost of uniforms."""
 
+from .._cards.card import Card
+from .._cards.style import Border, Gradient, check_fill
 from .._errors import check_count, check_number
-from .._scene.cards.card import Card
-from .._scene.cards.style import Border, Gradient, check_fill
 from .._scene.scene import Scene
 from ._card_art import PERIOD, fit_grid, hue, page, poster_art, spread, wave
 

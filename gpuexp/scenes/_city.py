@@ -11,7 +11,7 @@ import pygfx as gfx
 import pylinalg as la
 
 from .._errors import check_count, check_number
-from .._scene.limits import MAX_OBJECTS
+from .._limits import MAX_OBJECTS
 from .._scene.scene import Scene
 from ._city_materials import BUILDINGS, ROLES, make_materials
 from ._city_models import BLOCK, WHITE, models

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .._scene.cards.card import Card
-from .._scene.cards.style import Border
+from .._cards.card import Card
+from .._cards.style import Border
 from ._drive_road import PERIOD, ground
 from ._shapes import Floats
 from ._textures import rgb

@@ -1,8 +1,8 @@
 """A wall of nested panels: the scene for measuring the cost of small offscreen passes."""
 
+from .._cards.card import Card
+from .._cards.style import Border, BoxShadow, Gradient
 from .._errors import check_count, check_number
-from .._scene.cards.card import Card
-from .._scene.cards.style import Border, BoxShadow, Gradient
 from .._scene.scene import Scene
 from ._card_art import PERIOD, fit_grid, hue, page, spread, wave
 

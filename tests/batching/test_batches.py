@@ -8,8 +8,8 @@ import pytest
 import gpuexp as gx
 from gpuexp._gpu import pipelines, render_pass
 from gpuexp._gpu.device import device_limits
-from gpuexp._model.limits import Limits
 from gpuexp._shaders.variant import Access, Variant
+from gpuexp.graph._limits import Limits
 from tests import stage
 from tests.stage import SIZE, box, drawn, noise, staged, sun
 from tests.support import assert_same_image

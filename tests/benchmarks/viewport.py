@@ -14,7 +14,7 @@ from gpuexp._gpu.device import adapter_info
 from gpuexp._notebook.jpeg import as_jpeg
 from gpuexp._notebook.navigation import Navigator
 from gpuexp._notebook.offers import View
-from gpuexp._notebook.stage import Shot, Stage
+from gpuexp._notebook.painter import Shot, Stage
 
 TARGET_MS = 16
 

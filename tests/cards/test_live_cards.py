@@ -7,8 +7,8 @@ import pygfx as gfx
 import pytest
 
 import gpuexp as gx
-from gpuexp._measure.live import LiveRenderer, NothingPublished, flush
-from gpuexp._scene.cards import backend
+from gpuexp._cards import backend
+from gpuexp._runtime.live import LiveRenderer, NothingPublished, flush
 from tests.cards.drawing import SIZE, page
 from tests.stage import box, staged
 

@@ -9,7 +9,7 @@ import pytest
 
 import gpuexp as gx
 from gpuexp._gpu.device import gpu
-from gpuexp._model.diagram import REGION_COLORS
+from gpuexp.graph._tasks import REGION_COLORS
 from tests.cards.drawing import ATLAS, RATIOS, SIZE, assert_identical, page, physical
 from tests.stage import box, staged
 

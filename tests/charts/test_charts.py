@@ -5,8 +5,8 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 
 import gpuexp as gx
-from gpuexp._charts import wording
-from gpuexp._charts.tradeoff import pareto_front
+from gpuexp._results.charts import wording
+from gpuexp._results.charts.tradeoff import pareto_front
 from tests.fixtures.synthetic import AWKWARD, EMULATED, make_results, make_run, make_sweep
 
 PANELS = ["speedup", "passes", "distribution", "timeline", "counters", "scaling", "tradeoff"]

@@ -10,7 +10,7 @@ import pytest
 
 import gpuexp as gx
 from gpuexp._gpu.timer import times_of
-from gpuexp._measure.selftest import timestamp_selftest
+from gpuexp._runtime.selftest import timestamp_selftest
 from tests.stage import SIZE, ball, box, floor, sheet, staged, sun
 
 BUSY = """

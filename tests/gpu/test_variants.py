@@ -5,15 +5,15 @@ import itertools
 import pytest
 
 from gpuexp._gpu.pipelines import Formats, compute_pipeline, render_pipeline
-from gpuexp._model.pipeline import Blend, Depth, Pipeline
-from gpuexp._model.resources import Format
-from gpuexp._model.user_pass import bind_snippet
 from gpuexp._shaders.choose import mesh_variant
 from gpuexp._shaders.compose import compose
 from gpuexp._shaders.layouts import MapKind
 from gpuexp._shaders.maps import mask_of
 from gpuexp._shaders.program import Program
 from gpuexp._shaders.variant import Access, Deform, Family, Stage, Variant
+from gpuexp.graph._pixel_pass import bind_snippet
+from gpuexp.graph._raster_state import Blend, Depth, Pipeline
+from gpuexp.graph._resources import Format
 
 TARGETS = {
     Stage.GBUFFER: (Format.RGBA32U, Format.RGBA16F, Format.RG16F),

@@ -2,8 +2,8 @@ import flip_evaluator
 import numpy as np
 import pytest
 
-from gpuexp._measure import image_error as module
-from gpuexp._measure.image_error import image_error
+from gpuexp._results import image_error as module
+from gpuexp._results.image_error import image_error
 from tests.fixtures.synthetic import picture
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import signal, stats
 
-from gpuexp._measure import statistics
+from gpuexp._results import statistics
 
 MARGIN = 0.01
 

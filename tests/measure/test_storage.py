@@ -13,7 +13,7 @@ import pytest
 from PIL import Image
 
 import gpuexp as gx
-from gpuexp._measure import storage
+from gpuexp._results import storage
 from tests.fixtures.synthetic import AWKWARD, make_results, make_sweep
 from tests.support import ROOT
 
@@ -83,7 +83,7 @@ def test_small_pictures_change_no_figure(tmp_path):
 def test_a_killed_save_leaves_the_old_file_whole(saved):
     before = saved.read_bytes()
     script = (
-        "import os, sys; from gpuexp._measure import storage\n"
+        "import os, sys; from gpuexp._results import storage\n"
         "runs = storage.read(sys.argv[1]) * 20\n"
         "storage._write_pictures = lambda archive, _: (archive.fp.flush(), os._exit(9))\n"
         "storage.write(sys.argv[1], runs)"

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from gpuexp._model.mipmaps import mip_chain
+from gpuexp._pixels.mipmaps import mip_chain
 
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.float16])

@@ -6,8 +6,8 @@ import pygfx as gfx
 import pytest
 
 import gpuexp as gx
-from gpuexp._model.diagram import REGION_COLORS
-from gpuexp._techniques.debug_views import Overdraw
+from gpuexp.graph._tasks import REGION_COLORS
+from gpuexp.techniques._debug_views import Overdraw
 from tests.notebook.front_end import FrontEnd, drive
 from tests.stage import SIZE, bending_bar, box, instances, pixel_of, sheet, staged
 

@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 import gpuexp as gx
-from gpuexp._scene import limits
+from gpuexp import _limits as limits
 from tests.scene.load.writer import QUARTERS, encoded, everything, load
 
 

@@ -1,1 +1,0 @@
-"""A display list into tasks: the task tree, its instance data, and the baseline's draws."""

@@ -1,0 +1,74 @@
+"""A model file as a scene."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .._errors import ArgumentError, FileError
+from .._scene.scene import Scene
+from .assets import Model
+from .gltf.reader import Choice, read_gltf
+from .mesh_files import MESH_SUFFIXES, read_mesh_file
+from .staging import stage
+
+_GLTF_SUFFIXES = (".gltf", ".glb")
+_OPTIONS = ("fog", "bloom", "motion_blur", "probe", "overlay", "shadow_size")
+
+
+def load(
+    path: str | os.PathLike[str],
+    *,
+    scene: int | str | None = None,
+    camera: int | str | None = None,
+    clip: int | str | None = None,
+    **scene_options: Any,
+) -> Scene:
+    """Read a glTF 2.0 file (.gltf, .glb), or an OBJ, STL or PLY file, from this machine.
+
+    `scene`, `camera` and `clip` each take an index or a name. The defaults are the file's default
+    scene, its first camera and its first animation clip, which loops. A file with no camera gets
+    one that frames it, and one with no lights gets some. Other keywords, such as `bloom`, go to
+    `Scene`. What is left out or approximated is listed in the scene's `notes`.
+    """
+    if not isinstance(path, str | os.PathLike):
+        raise ArgumentError(f"path must be a str or a Path; got {type(path).__name__}")
+    for option in scene_options:
+        if option not in _OPTIONS:
+            valid = ", ".join(("scene", "camera", "clip", *_OPTIONS))
+            raise ArgumentError(f"load has no option {option!r}; its options are {valid}")
+    if "://" in str(path):
+        raise FileError(f"{path}: only local files are read. Download it first.")
+    file = Path(os.path.expanduser(path))  # noqa: PTH111 (Path.expanduser raises for "~name.glb")
+    model = read_model(file, scene, camera, clip)
+    loaded = Scene(model.root, model.camera, animate=model.animate, **scene_options)
+    loaded.name = model_name(file)
+    if model.animate:
+        loaded.duration = model.duration
+    loaded._add_notes(model.notes)
+    return loaded
+
+
+def model_name(path: Path) -> str:
+    """Sketchfab calls every download scene.gltf, so that goes by its folder."""
+    return (path.resolve().parent.name if path.stem == "scene" else "") or path.stem
+
+
+def read_model(
+    path: Path, scene: Choice = None, camera: Choice = None, clip: Choice = None
+) -> Model:
+    """The file as plain pygfx objects, with a camera and lights."""
+    suffix = path.suffix.lower()
+    with np.errstate(all="ignore"):  # a file may hold NaN, or numbers that overflow
+        if suffix in _GLTF_SUFFIXES:
+            model = read_gltf(path, scene, camera, clip)
+        elif suffix not in MESH_SUFFIXES:
+            kinds = ", ".join(_GLTF_SUFFIXES + MESH_SUFFIXES)
+            raise FileError(f"{path}: not a kind of file that gpuexp reads, which are {kinds}")
+        elif any(choice is not None for choice in (scene, camera, clip)):
+            raise ArgumentError(f"scene, camera and clip are for glTF files, and {path} is not one")
+        else:
+            model = read_mesh_file(path)
+        stage(model)
+    return model

@@ -1,0 +1,31 @@
+"""Bindings that several 3D passes share."""
+
+from .._scene.world import SURROUNDINGS_FEED
+from ..graph._draws import Binding
+from ..graph._feed import LIGHTS, POSE, PREVIOUS_POSE, SHADOW_MATRICES
+from ..graph._meshes import MeshSet
+from ..graph._resources import Read, Sampler, Stream
+from ..graph._uniforms import Block
+
+
+def mesh_bindings(meshes: MeshSet, view: str, *, motion: bool = False) -> dict[str, Binding]:
+    return {
+        "view": Block(view),
+        "objects": meshes.objects,
+        "morph_deltas": meshes.morph_deltas,
+        "pose": Stream(POSE),
+        "previous_pose": Stream(PREVIOUS_POSE if motion else POSE),
+    }
+
+
+def light_bindings(view: str) -> dict[str, Binding]:
+    return {
+        "view": Block(view),
+        "surroundings": Block(SURROUNDINGS_FEED),
+        "lights": Stream(LIGHTS),
+        "shadow_matrices": Stream(SHADOW_MATRICES),
+        # Without the pass this reads as all far, so that nothing is in shadow.
+        "shadow_maps": Read("shadow_maps", optional=True),
+        "shadow_sampler": Sampler(compare=True),
+        "linear_sampler": Sampler(),
+    }

@@ -1,0 +1,118 @@
+"""One view of the scene: the G-buffer, lighting in compute, then the blended meshes."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from .._scene.world import Snapshot
+from .._shaders.choose import PixelShader
+from .._shaders.layouts import Backdrop
+from .._shaders.variant import Deform, Family, Stage
+from ..graph._draws import Binding, DrawTable
+from ..graph._meshes import Material, Placement, back_to_front
+from ..graph._raster_state import Depth, Pipeline
+from ..graph._resources import NOTHING, Format, Image, ImageArray, Read, Target, Write, onto
+from ..graph._tasks import ComputeTask, RenderTask, Task, pixel_task
+from .bindings import light_bindings, mesh_bindings
+from .mesh_draws import Recipe, mesh_draws, single_program
+
+
+@dataclass(frozen=True)
+class Shot:
+    """What the views of one kind have in common: the camera's one, or a probe's six."""
+
+    world: Snapshot
+    placement: Placement
+    environment: Binding | None
+    prefix: str = ""  # of the names of its passes and its G-buffer
+    clockwise: bool = False
+    motion: bool = False
+    unseen: tuple[int, ...] = ()  # rows of the mesh set
+
+    def tasks(self, views: dict[str, Write]) -> list[Task]:
+        """The passes that fill each of these colour targets, from the view of that name."""
+        meshes = self.world.meshes
+        seen = ~np.isin(np.arange(len(meshes.table)), self.unseen)
+        opaque = mesh_draws(meshes, Recipe(partial(self._pipeline, Stage.GBUFFER), seen))
+        blended = mesh_draws(meshes, Recipe(partial(self._pipeline, Stage.FORWARD), seen))
+        order = back_to_front(
+            meshes.table[blended.rows["mesh"]],
+            self.placement.bounds,
+            self.placement.world_from_view,
+        )
+        blended = DrawTable(blended.states, blended.rows[order])
+        tasks: list[Task] = []
+        for view, color in views.items():
+            assert isinstance(color.resource, Target)
+            depth = Target(f"{self.prefix}depth", color.resource.size, Format.DEPTH)
+            tasks += [self._gbuffer(view, depth, opaque), self._lighting(view, color)]
+            if len(blended.rows):
+                tasks.append(self._forward(view, onto(color.resource, color.layer), depth, blended))
+        return tasks
+
+    def _pipeline(self, stage: Stage, material: Material, deform: Deform) -> Pipeline | None:
+        if material.deferred != (stage is Stage.GBUFFER):
+            return None
+        program = single_program(stage, material, deform)
+        if stage is Stage.GBUFFER:
+            program = program.having(MOTION=self.motion)
+        else:
+            program = program.having(**self._features({material.family}))
+        return Pipeline(program, material.blend, material.depth, material.cull, self.clockwise)
+
+    def _features(self, families: set[Family]) -> dict[str, bool]:
+        return {
+            "SHADOWS": bool(self.world.shadow_culls),
+            "SUN_ONLY": self.world.sun_only,
+            "ENVIRONMENT": self.environment is not None,
+            "ENCODED_ENVIRONMENT": _is_encoded(self.environment),
+            "PBR": Family.PBR in families,
+            "PHONG": Family.PHONG in families,
+        }
+
+    def _gbuffer(self, view: str, depth: Target, draws: DrawTable) -> RenderTask:
+        formats = {"gbuffer": Format.RGBA32U, "emissive": Format.RGBA16F}
+        if self.motion:
+            formats["motion"] = Format.RG16F
+        targets = [Target(self.prefix + name, depth.size, each) for name, each in formats.items()]
+        bindings = mesh_bindings(self.world.meshes, view, motion=self.motion)
+        attachments = tuple(Write(target) for target in (*targets, depth))
+        return RenderTask(f"{self.prefix}gbuffer", attachments, draws, bindings, view)
+
+    def _lighting(self, view: str, color: Write) -> ComputeTask:
+        background = self.world.background
+        image = background.picture if isinstance(background.picture, Image) else None
+        cube = background.picture if isinstance(background.picture, ImageArray) else None
+        bindings = light_bindings(view) | {
+            "environment": self.environment or NOTHING,
+            "depth_texture": Read(f"{self.prefix}depth"),
+            "gbuffer_texture": Read(f"{self.prefix}gbuffer"),
+            "emissive_texture": Read(f"{self.prefix}emissive"),
+            "backdrop_image": image or NOTHING,
+            "backdrop_cube": cube or NOTHING,
+            "backdrop_sampler": background.sampler,
+        }
+        task = pixel_task(f"{self.prefix}lighting", PixelShader.LIGHTING, color, bindings)
+        backdrop = Backdrop.IMAGE if image else Backdrop.SKYBOX if cube else Backdrop.GRADIENT
+        families = {each.family for each in self.world.meshes.materials if each.deferred}
+        program = task.program.having(
+            BACKDROP=backdrop.value,
+            ENCODED_BACKDROP=_is_encoded(background.picture),
+            **self._features(families),
+        )
+        # A cube's face has no rate or scale.
+        return replace(task, program=program, shader=None if self.prefix else task.shader)
+
+    def _forward(self, view: str, color: Write, depth: Target, draws: DrawTable) -> RenderTask:
+        bindings = mesh_bindings(self.world.meshes, view) | light_bindings(view)
+        bindings["environment"] = self.environment or NOTHING
+        writes = any(state.pipeline.depth is Depth.TEST_AND_WRITE for state in draws.states)
+        attachments = color, onto(depth) if writes else Read(depth.name)
+        name = f"{self.prefix}forward"
+        return RenderTask(name, attachments, draws, bindings, view, back_to_front=True)
+
+
+def _is_encoded(picture: Binding | None) -> bool:
+    image = picture.layers[0] if isinstance(picture, ImageArray) else picture
+    return isinstance(image, Image) and image.encoded

@@ -1,0 +1,93 @@
+"""What follows the lighting: fog, glow, motion blur, and the conversion to sRGB."""
+
+from dataclasses import replace
+
+import pygfx as gfx
+
+from .._pixels.color import to_linear
+from .._scene.options import Fog
+from .._scene.world import Snapshot
+from .._shaders.choose import PixelShader
+from .._shaders.layouts import EFFECT, FOG
+from .._shaders.program import Program
+from .._shaders.variant import Deform, Stage, Variant
+from ..graph._draws import Binding
+from ..graph._feed import MAIN_VIEW
+from ..graph._meshes import Material
+from ..graph._pixel_pass import DECODED
+from ..graph._raster_state import Blend, Depth, Pipeline
+from ..graph._resources import Format, Read, Sampler, Size, Target, Write
+from ..graph._schedule import FINAL
+from ..graph._tasks import ComputeTask, RenderTask, Task, color_target, pixel_task, scaled_size
+from ..graph._uniforms import Block
+from .bindings import light_bindings, mesh_bindings
+from .mesh_draws import Recipe, mesh_draws, single_program
+
+OVERLAY = "overlay"
+
+# The glow is blurred at about this height, so that it covers the same share of any picture.
+_BLOOM_HEIGHT = 180
+
+
+def _filtering(source: str, **effect: object) -> dict[str, Binding]:
+    bindings: dict[str, Binding] = {"source": Read(source), "linear_sampler": Sampler()}
+    return bindings | ({"effect": Block(EFFECT.pack(**effect))} if effect else {})
+
+
+def fog_task(world: Snapshot, fog: Fog, size: Size) -> ComputeTask:
+    uniform = FOG.pack(
+        color=to_linear(gfx.Color(fog.color).rgb),
+        density=fog.density,
+        anisotropy=fog.anisotropy,
+        distance=fog.distance,
+        steps=fog.steps,
+    )
+    bindings = light_bindings(MAIN_VIEW) | DECODED["depth"] | {"fog": Block(uniform)}
+    task = pixel_task("volumetrics", PixelShader.VOLUMETRICS, color_target("fog", size), bindings)
+    return replace(task, program=task.program.having(SHADOWS=bool(world.shadow_culls)))
+
+
+def glow_tasks(world: Snapshot, size: Size, clockwise: bool) -> list[Task]:
+    def pipeline(material: Material, deform: Deform) -> Pipeline | None:
+        if not material.glows:
+            return None
+        depth = Depth.IGNORE if material.depth is Depth.IGNORE else Depth.REDRAW
+        program = single_program(Stage.GLOW, material, deform)
+        return Pipeline(program, Blend.ADD, depth, material.cull, clockwise)
+
+    glow = RenderTask(
+        "glow",
+        (Write(color_target("glow", size)), Read("depth")),
+        mesh_draws(world.meshes, Recipe(pipeline)),
+        mesh_bindings(world.meshes, MAIN_VIEW),
+        MAIN_VIEW,
+    )
+    small = color_target("bloom", scaled_size(size, min(_BLOOM_HEIGHT / size[1], 1)))
+    step = min(size[1] / _BLOOM_HEIGHT, 1)
+    blur = Program(Variant.GAUSSIAN)
+    return [
+        glow,
+        pixel_task("bloom", Program(Variant.SHRINK), small, _filtering("glow")),
+        pixel_task("bloom", blur, small, _filtering("bloom", direction=(step, 0))),
+        pixel_task("bloom", blur, small, _filtering("bloom", direction=(0, step))),
+    ]
+
+
+def composite_task(bloom: float, size: Size) -> ComputeTask:
+    bindings = _filtering("color", strength=bloom)
+    bindings |= {name: Read(name, optional=True) for name in ("fog", "bloom")}
+    return pixel_task(
+        "composite", Program(Variant.COMPOSITE), color_target("color", size), bindings
+    )
+
+
+def motion_blur_task(shutter: float, size: Size) -> ComputeTask:
+    bindings = _filtering("color", strength=shutter) | DECODED["motion"]
+    return pixel_task("motion_blur", PixelShader.MOTION_BLUR, color_target("color", size), bindings)
+
+
+def output_task(size: Size) -> ComputeTask:
+    bindings = _filtering("color") | {"overlay": Read(OVERLAY, optional=True)}
+    return pixel_task(
+        "output", Program(Variant.OUTPUT), Target(FINAL, size, Format.RGBA8), bindings
+    )

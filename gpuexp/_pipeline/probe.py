@@ -1,0 +1,31 @@
+"""A reflection probe: six faces through the same passes as the camera's view, then mipmaps."""
+
+from .._scene.world import PROBE_SIZE, Snapshot
+from .._shaders.program import Program
+from .._shaders.variant import Variant
+from ..graph._feed import probe_view
+from ..graph._meshes import Placement
+from ..graph._resources import Format, Read, Sampler, Target, Write
+from ..graph._tasks import ComputeTask, Task, groups_over
+from .deferred import Shot
+
+PROBE = Target("probe/cube", (PROBE_SIZE,) * 2, Format.RGBA16F, 6, PROBE_SIZE.bit_length())
+
+
+def probe_tasks(world: Snapshot, placement: Placement) -> list[Task]:
+    faces = {probe_view(face): Write(PROBE, face, fresh=face == 0) for face in range(6)}
+    shot = Shot(world, placement, environment=None, prefix="probe/", unseen=world.mirror_meshes)
+    tasks = shot.tasks(faces)
+    for mip in range(1, PROBE.mips):
+        task = ComputeTask(
+            "probe/mipmaps",
+            Program(Variant.CUBE_MIP),
+            {
+                "linear_sampler": Sampler(),
+                "source": Read(PROBE.name, mip=mip - 1),
+                "output": Write(PROBE, mip=mip, fresh=False),
+            },
+            groups_over((PROBE_SIZE >> mip, PROBE_SIZE >> mip), layers=6),
+        )
+        tasks.append(task)
+    return tasks

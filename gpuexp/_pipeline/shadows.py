@@ -1,0 +1,41 @@
+"""Shadow maps: the layers of one depth texture."""
+
+from functools import partial
+
+from .._scene.world import Snapshot
+from .._shaders.variant import Deform, Stage
+from ..graph._feed import shadow_view
+from ..graph._meshes import Material
+from ..graph._raster_state import Cull, Depth, Pipeline
+from ..graph._resources import Format, Target, Write
+from ..graph._tasks import RenderTask
+from .bindings import mesh_bindings
+from .mesh_draws import Recipe, mesh_draws, single_program
+
+
+def shadow_tasks(world: Snapshot) -> list[RenderTask]:
+    meshes, side = world.meshes, world.effects.shadow_size
+    target = Target("shadow_maps", (side, side), Format.DEPTH, layers=len(world.shadow_culls))
+    draws = {
+        cull: mesh_draws(meshes, Recipe(partial(_pipeline, cull), meshes.table["casts_shadow"]))
+        for cull in set(world.shadow_culls)
+    }
+    return [
+        RenderTask(
+            "shadows",
+            (Write(target, layer, fresh=layer == 0),),
+            draws[cull],
+            mesh_bindings(meshes, shadow_view(layer)),
+            shadow_view(layer),
+        )
+        for layer, cull in enumerate(world.shadow_culls)
+    ]
+
+
+def _pipeline(cull: Cull, material: Material, deform: Deform) -> Pipeline:
+    if material.cutout:
+        # Cut-outs are mostly single sheets, which would cast nothing with their lit side culled.
+        program = single_program(Stage.CUTOUT, material, deform)
+        return Pipeline(program, depth=Depth.WRITE_BIASED)
+    program = single_program(Stage.DEPTH, material, deform)
+    return Pipeline(program, depth=Depth.TEST_AND_WRITE, cull=cull)

@@ -1,0 +1,1 @@
+"""Colour and mipmaps, in NumPy."""

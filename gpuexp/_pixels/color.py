@@ -1,0 +1,28 @@
+"""The sRGB transfer function, and channels."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+
+def to_linear(encoded: ArrayLike) -> NDArray[np.float32]:
+    value = np.asarray(encoded, np.float32)
+    curve = ((np.maximum(value, 0) + 0.055) / 1.055) ** 2.4
+    return np.where(value <= 0.04045, value / 12.92, curve).astype(np.float32)
+
+
+def to_srgb(linear: ArrayLike) -> NDArray[np.float32]:
+    value = np.asarray(linear, np.float32)
+    curve = 1.055 * np.maximum(value, 0) ** (1 / 2.4) - 0.055
+    return np.where(value <= 0.0031308, value * 12.92, curve).astype(np.float32)
+
+
+def as_rgba(values: NDArray[Any], opaque: int = 1) -> NDArray[Any]:
+    """Grey, grey and alpha, RGB or RGBA rows, as RGBA."""
+    channels = values.shape[-1]
+    rgba = np.full((*values.shape[:-1], 4), opaque, values.dtype)
+    rgba[..., :3] = values[..., : 3 if channels >= 3 else 1]
+    if channels in (2, 4):
+        rgba[..., 3] = values[..., -1]
+    return rgba

@@ -1,0 +1,1 @@
+"""Tables, statistics, charts, the diagram and results files. None of it needs a GPU."""

@@ -1,0 +1,98 @@
+"""Charts of a sweep: times and speed-ups against one parameter."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib import ticker
+from matplotlib.axes import Axes
+
+from ..._errors import ArgumentError, check_choice
+from . import style, wording
+from .tables import View
+
+_DASHES = ("-", "--", ":", "-.")
+_HEIGHT = 4.4
+
+
+def scaling(view: View, x: str | None = None, ax: Axes | None = None) -> Axes:
+    x, name = _parameter(view, x), wording.metric_name(view.metric)
+    key = "Lines are medians. Bands hold the middle half of the frames."
+    times = view.samples.groupby("row")["ms"]
+    points = view.rows.assign(
+        y=view.rows["median_ms"], low=times.quantile(0.25), high=times.quantile(0.75)
+    )
+    ax = _curves(view, points, x, f"{wording.capital(name)} against {x}", key, ax)
+    if not (log := style.scale(ax, "y", points["y"])):
+        ax.set_ylim(bottom=0)
+    ax.set_ylabel(f"{wording.capital(name)} (ms{', log scale' if log else ''})")
+    return ax
+
+
+def speedups(view: View, x: str | None = None, ax: Axes | None = None) -> Axes:
+    x = _parameter(view, x)
+    title = f"Speed-up in {wording.metric_name(view.metric)} against {x}"
+    key = "Bands are 95% intervals. Below the baseline, an arm costs more than it saves."
+    points = view.rows.assign(y=view.rows["speedup"])
+    ax = _curves(view, points, x, title, key, ax)
+    style.scale(ax, "y", points["y"], suffix=wording.TIMES, log_from=6)
+    # A wild interval from two or three trials runs off the edge.
+    low, high = ax.get_ylim()
+    ax.set_ylim(max(low, points["y"].min() / 3), min(high, points["y"].max() * 3))
+    ax.set_ylabel("Baseline's time ÷ arm's time")
+    return ax
+
+
+def _parameter(view: View, x: str | None) -> str:
+    shared = [name for name in view.runs[0]["point"] if all(name in r["point"] for r in view.runs)]
+    if not shared:
+        raise ArgumentError("this chart needs the results of gx.sweep, over the same parameter")
+    return (view.parameters or shared)[0] if x is None else check_choice("x", x, shared)
+
+
+def _curves(
+    view: View, points: pd.DataFrame, x: str, title: str, key: str, ax: Axes | None
+) -> Axes:
+    values = [run["point"][x] for run in view.runs]
+    distinct = list(dict.fromkeys(values))
+    numeric = all(type(value) in (int, float) for value in values)
+    places = values if numeric else [distinct.index(value) for value in values]
+    groups = view.run_names(without=x)
+    points = points.assign(
+        x=[places[run] for run in points["run"]], group=[groups[run] for run in points["run"]]
+    )
+    curves = points.groupby(["group", "arm"], sort=False)
+    ax = style.panel(view, title, key, max(_HEIGHT, 0.42 * curves.ngroups), ax)
+    entries: list[tuple[Any, str]] = []
+    for (group, arm), unsorted in curves:
+        curve, look = unsorted.sort_values("x"), style.arm_look(view, str(arm))
+        dashes = _DASHES[list(dict.fromkeys(groups)).index(str(group)) % len(_DASHES)]
+        (line,) = ax.plot(curve["x"], curve["y"], linestyle=dashes, lw=2, ms=6, **look)
+        ax.fill_between(
+            curve["x"], curve["low"], curve["high"], color=look["color"], alpha=0.18, lw=0
+        )
+        entries.append(
+            (line, f"{arm}{view.marks(*curve.index)}" + (f" ({group})" if group else ""))
+        )
+
+    log = False
+    if numeric:
+        # Logarithmic if that spreads the points more evenly, as with 100, 1,000 and 10,000.
+        ordered = np.sort(np.array(distinct, float))
+        if len(ordered) > 2 and ordered[0] > 0:
+            log = _unevenness(np.log(ordered)) < _unevenness(ordered)
+        style.scale(ax, "x", ordered if log else [], log_from=1.001)
+        if len(ordered) <= 8:
+            ax.xaxis.set_major_locator(ticker.FixedLocator(ordered.tolist()))
+    else:
+        names = [style.wrapped(str(value), 14) for value in distinct]
+        ax.set_xticks(range(len(distinct)), names, parse_math=False)
+    ax.set_xlabel(f"{x} (log scale)" if log else x)
+    ax.xaxis.label.set_parse_math(False)
+    style.legend(ax, entries, letters=26)
+    return ax
+
+
+def _unevenness(ordered: Any) -> float:
+    gaps = np.diff(ordered)
+    return float(gaps.std() / gaps.mean())

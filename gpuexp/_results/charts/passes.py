@@ -1,0 +1,111 @@
+"""Where a frame's time goes: passes as stacked bars, and on a timeline."""
+
+from typing import Any
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.patches import Patch
+
+from ..._errors import ArgumentError
+from . import style, trace, wording
+from .tables import View
+
+_OTHER = "other passes"
+_CPU_COLORS = dict(zip(trace.CPU_STAGES, ("#3d444d", style.GREY, "#dde1e6"), strict=True))
+
+
+def stacked(view: View, ax: Axes | None = None) -> Axes:
+    """All passes, or the parts of the one that is the metric."""
+    if view.metric in ("wall_ms", "sync_ms", "cpu_ms"):
+        raise ArgumentError("the passes chart shows GPU time: metric must be gpu_ms or a pass name")
+    passes = view.passes
+    if view.metric == "gpu_ms":
+        title, passes = "GPU time by pass", passes.assign(pass_name=_families(passes))
+    else:
+        title = wording.capital(wording.metric_name(view.metric))
+        passes = passes[(passes["pass_name"] + "/").str.startswith(view.metric + "/")]
+    key = "Each part is a pass's median. Whiskers span the middle half of the frames' totals."
+    names, colors = _named_colors(passes)
+    height = max(style.rows_height(view, 0.5), 0.6 + 0.25 * len(colors))
+    ax = style.panel(view, title, key, height, ax)
+    if not colors:
+        style.say_empty(ax, "No pass has a GPU time.")
+        return ax
+
+    grouped = passes.assign(pass_name=names).groupby(["row", "trial", "frame", "pass_name"])[
+        "gpu_ms"
+    ]
+    # A pass that did not run took no time. One that was not timed took an unknown time.
+    frames: Any = grouped.sum().where(grouped.count() == grouped.size()).unstack(fill_value=0)
+    medians = frames.groupby("row").median().reindex(index=view.rows.index, columns=list(colors))
+    totals = frames.sum(axis=1, skipna=False).groupby("row")
+    left = medians.fillna(0).cumsum(axis=1) - medians.fillna(0)
+    for name, color in colors.items():
+        widths = medians[name].fillna(0)
+        ax.barh(medians.index, widths, 0.58, left[name], color=color, edgecolor="white", lw=0.6)
+    longest = 0.0
+    for row, times in totals:
+        total, (first, third) = medians.loc[row].sum(), times.quantile([0.25, 0.75])
+        ax.plot([first, third], [row + 0.4] * 2, "|-", color=style.INK, lw=1, ms=4)
+        text = f"{wording.number(total)} ms" + (" or more" if times.isna().all() else "")
+        ax.annotate(text, (total, row), (7, 0), textcoords="offset points", va="center", size=10)
+        longest = max(longest, total, third)
+    style.scale(ax, "x", [])
+    ax.set(xlim=(0, longest * 1.18 or 1), xlabel="GPU time (ms)")
+    style.name_rows(ax, view)
+    style.legend(ax, [(Patch(color=color), name) for name, color in colors.items()])
+    return ax
+
+
+def timeline(view: View, ax: Axes | None = None) -> Axes:
+    names, colors = _named_colors(view.passes.assign(pass_name=_families(view.passes)))
+    color_of = {
+        name: colors.get(shown, style.GREY)
+        for name, shown in set(zip(view.passes["pass_name"], names, strict=True))
+    }
+    key = f"Each arm's median frame: CPU above, GPU below. {trace.CLOCKS}"
+    height = max(style.rows_height(view, 0.66), 1.5 + 0.25 * len(colors))
+    ax = style.panel(view, "Timeline of a frame", key, height, ax)
+    longest = 0.0
+    for row in view.records:
+        frames = view.frames[view.frames["row"] == row.Index].sort_values("wall_ms")
+        frame: Any = next(frames.iloc[len(frames) // 2 :].itertuples())
+        own = view.passes[
+            (view.passes["row"] == row.Index)
+            & (view.passes["trial"] == frame.trial)
+            & (view.passes["frame"] == frame.frame)
+        ]
+        for spans, top, palette in (
+            (trace.cpu_spans(frame), -0.35, _CPU_COLORS),
+            (trace.gpu_spans(frame, list(own.itertuples())), 0.02, color_of),
+        ):
+            extents = [(span.start_ms, span.length_ms) for span in spans]
+            fills = [palette[span.name] for span in spans]
+            ax.broken_barh(extents, (row.Index + top, 0.33), facecolors=fills, linewidth=0)
+        text, at = f"{wording.number(frame.wall_ms)} ms", (frame.wall_ms, row.Index)
+        ax.annotate(text, at, (6, 0), textcoords="offset points", va="center", size=10)
+        longest = max(longest, frame.wall_ms)
+    style.scale(ax, "x", [])
+    ax.set(xlim=(0, longest * 1.18 or 1), xlabel="Time since the frame began (ms)")
+    style.name_rows(ax, view)
+    entries = [(Patch(color=color), f"CPU: {name}") for name, color in _CPU_COLORS.items()]
+    entries += [(Patch(color=color), f"GPU: {name}") for name, color in colors.items()]
+    style.legend(ax, entries, letters=28)
+    return ax
+
+
+def _families(passes: pd.DataFrame) -> "pd.Series[Any]":
+    names = passes["pass_name"]
+    return names.map({name: name.split("/")[0] for name in names.unique()})
+
+
+def _named_colors(passes: pd.DataFrame) -> tuple["pd.Series[Any]", dict[str, str]]:
+    """The name to show for each row, and the colours of those, in the order that they run."""
+    timed = passes.dropna(subset="gpu_ms")
+    order = list(timed["pass_name"].unique())
+    if len(order) > len(style.PALETTE):
+        costs = timed.groupby("pass_name")["gpu_ms"].sum()
+        dearest = costs.nlargest(len(style.PALETTE) - 1).index
+        order = [*(name for name in order if name in dearest), _OTHER]
+    names = passes["pass_name"].where(passes["pass_name"].isin(order), _OTHER)
+    return names, dict(zip(order, style.PALETTE, strict=False))

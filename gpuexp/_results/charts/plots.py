@@ -1,0 +1,34 @@
+"""Each kind of chart by its name."""
+
+from collections.abc import Callable
+from typing import Any
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from ..._errors import ArgumentError
+from . import arms, curves, images, passes, style, tradeoff
+from .tables import View
+
+_CHARTS: dict[str, Callable[..., Axes]] = {
+    "speedup": arms.speedup,
+    "passes": passes.stacked,
+    "distribution": arms.distribution,
+    "timeline": passes.timeline,
+    "counters": arms.counters,
+    "scaling": curves.scaling,
+    "tradeoff": tradeoff.tradeoff,
+    "images": images.images,
+}
+
+
+def draw(kind: str, view: View, **options: Any) -> Figure:
+    if "ax" in options and not isinstance(options["ax"], Axes):
+        raise ArgumentError(f"ax must be one matplotlib Axes; got {type(options['ax']).__name__}")
+    chart = _CHARTS[kind]
+    if kind == "speedup" and (view.parameters or "x" in options):
+        chart = curves.speedups
+    with style.house_style():
+        figure = chart(view, **options).figure.figure  # Past any subfigure.
+    assert isinstance(figure, Figure)
+    return figure

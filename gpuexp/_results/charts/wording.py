@@ -1,0 +1,191 @@
+"""Results in words and figures, the same in a terminal, a notebook, a chart and a report."""
+
+import math
+import textwrap
+from collections.abc import Iterable
+from typing import Any
+
+from .tables import View
+
+SOFTWARE = "Software adapter: these times come from a CPU, and do not predict a GPU's."
+MISSING = "n/a"
+TIMES = "\N{MULTIPLICATION SIGN}"
+_METRICS = {
+    "wall_ms": "frame time",
+    "sync_ms": "scene sync time",
+    "cpu_ms": "CPU time",
+    "gpu_ms": "GPU time",
+}
+
+
+def metric_name(metric: str) -> str:
+    return _METRICS.get(metric, f"GPU time of {metric}")
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def number(value: float) -> str:
+    """Three significant digits or more, and never an exponent."""
+    if not math.isfinite(value):
+        return MISSING
+    digits = 2 - int(f"{value:.2e}".partition("e")[2]) if value else 0
+    return f"{value:,.{min(max(digits, 0), 6)}f}"
+
+
+def ratio(value: float, row: Any) -> str:
+    """With a third decimal where the row's interval is too narrow for two."""
+    narrow = 0 < row.high - row.low < 0.04 and 0.1 <= row.speedup < 10
+    return f"{value:.3f}" if narrow else f"{value:.2f}" if 0.1 <= value < 1 else number(value)
+
+
+def interval(row: Any) -> str:
+    return MISSING if math.isnan(row.low) else f"{ratio(row.low, row)} to {ratio(row.high, row)}"
+
+
+def speedup(row: Any) -> str:
+    return MISSING if math.isnan(row.speedup) else ratio(row.speedup, row) + TIMES
+
+
+def flip(value: float) -> str:
+    if math.isnan(value):
+        return MISSING
+    return "0" if value == 0 else "<0.0001" if value < 1e-4 else f"{value:.4f}"
+
+
+def sentence(view: View, row: Any) -> str:
+    """One arm's result, to follow its name."""
+    meta, baseline = view.runs[row.run], view.baseline_of(row)
+    if math.isnan(row.median_ms):
+        reason = meta["timestamp_note"] or ("no valid timestamp" if row.missing else "no such pass")
+        timing = f"has no {metric_name(view.metric)} ({reason.rstrip('.')})"
+    elif view.is_baseline(row):
+        timing = f"is the baseline, at {number(row.median_ms)} ms"
+    elif math.isnan(row.speedup):
+        timing = f"takes {number(row.median_ms)} ms, with no time of {baseline} to set against it"
+    elif row.verdict == "faster":
+        timing = f"is {speedup(row)} as fast as {baseline}, saving {_percent(1 - 1 / row.speedup)}"
+    elif row.verdict == "slower":
+        timing = f"is slower than {baseline}, taking {_percent(1 / row.speedup - 1)} longer"
+    elif row.verdict == "same":
+        timing = f"is as fast as {baseline}, to within {meta['margin'] * 100:g}%"
+    elif math.isnan(row.low):
+        timing = f"cannot be told from {baseline} in one trial"
+    else:
+        timing = f"is inconclusive: anywhere from {interval(row)} times as fast as {baseline}"
+    if view.metric != "wall_ms" and not math.isnan(row.median_ms):
+        timing += f" ({metric_name(view.metric)})"  # Or it is quoted as the whole frame's.
+    text = f"{timing}."
+    if not view.is_baseline(row) and row.max_error == 0:
+        text += " The picture is identical."
+    elif row.max_error > 0:
+        text += f" The picture differs by up to {row.max_error:.0f}/255 (FLIP {flip(row.flip)})."
+    if row.missing and not math.isnan(row.median_ms):
+        text += f" Frames left out for want of a valid timestamp: {row.missing}."
+    return text
+
+
+def _percent(share: float) -> str:
+    if 0.99 < share < 1:
+        return f"{math.floor(share * 1000) / 1000:.1%}"  # Nothing saves 100%.
+    return f"{share:,.1%}" if share < 0.1 else f"{share:,.0%}"
+
+
+def table(view: View) -> tuple[list[str], list[list[str]]]:
+    """The compact table: its headings, and its cells."""
+    headings = ["arm", "median ms", "p95", "p99", "speed-up", "95% interval", "verdict", "FLIP"]
+    cells = []
+    for row, label in zip(view.records, view.labels, strict=True):
+        times = [number(value) for value in (row.median_ms, row.p95_ms, row.p99_ms)]
+        if view.is_baseline(row):
+            cells.append([label, *times, "", "", "baseline", ""])
+        else:
+            cells.append([label, *times, speedup(row), interval(row), row.verdict, flip(row.flip)])
+    if view.metric != "wall_ms":  # A part's gain is easily taken for the frame's.
+        headings.insert(-1, "whole frame")
+        for row, whole, line in zip(view.records, view.whole.itertuples(), cells, strict=True):
+            line.insert(-1, "" if view.is_baseline(row) else f"{speedup(whole)} {whole.verdict!s}")
+    return headings, cells
+
+
+def setting(view: View) -> str:
+    """What was measured, and on what, in one line."""
+    trials = sorted({run["trials"] for run in view.runs})
+    count = f"{trials[0]} to {trials[-1]}" if len(trials) > 1 else trials[0]
+    parts = [
+        _few(run["scene"] for run in view.runs),
+        ", ".join(
+            f"{name}={value}"
+            for name, value in view.runs[0]["point"].items()
+            if name != "size" and all(run["point"].get(name) == value for run in view.runs)
+        ),
+        _few("{}x{}".format(*run["size"]) for run in view.runs),
+        ", ".join(dict.fromkeys(adapter(run) for run in view.runs)),
+        f"{count} trial{'' if trials == [1] else 's'}",
+    ]
+    return " · ".join(part for part in parts if part)
+
+
+def adapter(run: dict[str, Any]) -> str:
+    return str(run["adapter"]) + (" [software]" if run["software"] else "")
+
+
+def _few(names: Iterable[str]) -> str:
+    distinct = list(dict.fromkeys(names))
+    return ", ".join(distinct) if len(distinct) <= 3 else f"{distinct[0]} to {distinct[-1]}"
+
+
+def cautions(view: View) -> list[str]:
+    """What a reader must know before quoting a figure."""
+    lines = [SOFTWARE] if any(run["software"] for run in view.runs) else []
+    for run, name in zip(view.runs, view.run_names(), strict=True):
+        if not run["timestamps"]:
+            lines.append(f"No GPU times: {run['timestamp_note']}")
+        lines += [f"{name}: {warning}" if name else warning for warning in run["warnings"]]
+    lines += [text for run in view.runs for text in run.get("omissions", ())]
+    return list(dict.fromkeys(lines))
+
+
+def footnotes(view: View, letters: int | None = None) -> list[str]:
+    """`letters` cuts each note by itself, so that a long one never hides the next."""
+
+    def cut(note: str) -> str:
+        return note if letters is None or len(note) <= letters else f"{note[:letters]}…"
+
+    return [f"{mark} {'; '.join(map(cut, notes))}" for mark, _, notes in view.footnotes]
+
+
+def remarks(view: View) -> list[str]:
+    """The small print of a table."""
+    lines = footnotes(view)
+    if any(run["flip_sampled"] for run in view.runs):
+        lines.append("FLIP is estimated from a sample of tiles at full resolution.")
+    scene_notes = dict.fromkeys(note for run in view.runs for note in run["scene_notes"])
+    return lines + [f"Scene: {note}" for note in scene_notes]
+
+
+def aligned(headings: list[str], cells: list[list[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(headings, *cells, strict=True)]
+    return [
+        "  ".join([name.ljust(widths[0]), *map(str.rjust, rest, widths[1:])]).rstrip()
+        for name, *rest in (headings, *cells)
+    ]
+
+
+def as_text(view: View) -> str:
+    sentences = [
+        f"{label} {sentence(view, row)}"
+        for row, label in zip(view.records, view.labels, strict=True)
+    ]
+    heading = f"{capital(metric_name(view.metric))} · {setting(view)}"
+    return page(heading, aligned(*table(view)), sentences, [*cautions(view), *remarks(view)])
+
+
+def page(heading: str, table_lines: list[str], *paragraphs: list[str]) -> str:
+    prose = [
+        "\n".join(textwrap.fill(line, 100, subsequent_indent="  ") for line in lines)
+        for lines in paragraphs
+        if lines
+    ]
+    return "\n\n".join([heading, "\n".join(table_lines), *prose])

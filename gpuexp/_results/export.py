@@ -1,0 +1,108 @@
+"""Results as files for other programs."""
+
+import json
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from .._errors import ArgumentError, check_choice
+from . import presentation
+from .charts import html, trace
+from .files import write_whole
+from .run import Run
+
+_TABLES = ("summary", "frames", "passes", "batches")
+EXTENSIONS = (".png", ".svg", ".pdf", ".csv", ".json", ".html")
+_ROUNDING_FLIP = 0.002  # Differences up to this are no trade-off worth a chart.
+
+Tables = Callable[[str, str], pd.DataFrame]  # By the table's name and the metric.
+
+
+def export(
+    runs: Sequence[Run], tables: Tables, path: Path, kind: str | None, options: dict[str, Any]
+) -> None:
+    extension = check_choice(f"the extension of {path.name}", path.suffix.lower(), EXTENSIONS)
+
+    def takes(*names: str) -> None:
+        given = {*options, *(() if kind is None else ["kind"])}
+        for name in given - set(names):
+            raise ArgumentError(f"export to {extension} takes no {name} here")
+
+    if extension == ".csv":
+        name = check_choice("kind", kind or "summary", _TABLES)
+        takes("kind", *(["metric"] if name == "summary" else []))
+        metric = presentation.check_metric(runs, options.get("metric"))
+        table = tables(name, metric)
+        content = _csv(table.assign(metric=metric) if name == "summary" else _caveats(runs, table))
+    elif extension == ".json":
+        takes()
+        content = json.dumps(trace.chrome_trace(presentation.view(runs)), allow_nan=False).encode()
+    elif extension == ".html":
+        takes("metric")
+        content = _report(runs, _charts(runs, options.get("metric")), options.get("metric"))
+    else:
+        takes("kind", "metric", "x", "crop")
+        content = _chart(runs, kind or "speedup", extension[1:], **options)
+    write_whole(path, content)
+
+
+def export_folder(runs: Sequence[Run], folder: Path, name: str, metric: str | None) -> list[Path]:
+    """The report, and each of its charts as a PNG."""
+    charts = _charts(runs, metric)
+    files = {folder / f"{name}.html": _report(runs, charts, metric)}
+    files |= {folder / f"{name}-{kind}.png": png for kind, png in charts.items()}
+    for path, content in files.items():
+        write_whole(path, content)
+    return list(files)
+
+
+def _charts(runs: Sequence[Run], metric: str | None) -> dict[str, bytes]:
+    """Every chart that has something to show, as PNG, by name."""
+    view = presentation.view(runs, metric)
+    wanted: dict[str, dict[str, Any]] = {"speedup": {"metric": metric}}
+    if view.parameters:
+        wanted["scaling"] = {"metric": metric}
+    if view.passes["gpu_ms"].notna().any():
+        wanted["passes"] = {}
+    wanted |= {"distribution": {"metric": metric}, "timeline": {}, "counters": {}}
+    lossy = bool((view.rows["flip"] > _ROUNDING_FLIP).any())
+    if lossy:
+        wanted["tradeoff"] = {"metric": metric}
+    if any(run.pictures for run in runs):
+        wanted["images"] = {}
+    drawn = {kind: _chart(runs, kind, "png", **options) for kind, options in wanted.items()}
+    if lossy and "images" in drawn:
+        drawn["close-up"] = _chart(runs, "images", "png", crop="auto")
+    return drawn
+
+
+def _report(runs: Sequence[Run], charts: dict[str, bytes], metric: str | None) -> bytes:
+    batches = [run.batches for run in runs]
+    return html.as_report(presentation.view(runs, metric), charts, batches).encode()
+
+
+def _chart(runs: Sequence[Run], kind: str, format: str, **options: Any) -> bytes:
+    from .charts import style  # matplotlib is slow to import, so not with the package.
+
+    return style.encode(presentation.plot(runs, kind, **options), format, dpi=160)
+
+
+def _caveats(runs: Sequence[Run], table: pd.DataFrame) -> pd.DataFrame:
+    """A file goes on without its results, so each row says what was software or emulated."""
+    metas = [runs[index].meta for index in table.get("run", [0] * len(table))]
+    notes = [meta["arms"][arm]["notes"] for meta, arm in zip(metas, table["arm"], strict=True)]
+    return table.assign(
+        software=[meta["software"] for meta in metas], notes=["; ".join(each) for each in notes]
+    )
+
+
+def _csv(table: pd.DataFrame) -> bytes:
+    def inert(cell: Any) -> Any:
+        """A spreadsheet runs text that starts like a formula, unless an apostrophe leads it."""
+        formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
+        return f"'{cell}" if formula else cell
+
+    # Without the byte order mark, Excel reads UTF-8 as the local code page.
+    return table.map(inert).rename(columns=inert).to_csv(index=False).encode("utf-8-sig")

@@ -1,0 +1,99 @@
+"""Runs as the plain tables that charts, tables and reports are made from."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from .._errors import ArgumentError, check_choice
+from .charts.tables import PictureSet, View
+from .run import Run
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+# The arguments of `plot` that each kind takes.
+KINDS = {
+    "speedup": ("metric", "x", "ax"),
+    "passes": ("metric", "ax"),
+    "distribution": ("metric", "ax"),
+    "timeline": ("ax",),
+    "counters": ("metric", "ax"),
+    "scaling": ("metric", "x", "ax"),
+    "tradeoff": ("metric", "ax"),
+    "images": ("crop",),
+}
+
+
+def check_metric(runs: Sequence[Run], metric: str | None) -> str:
+    """By default, the one that the runs watched, if they could time it."""
+    if metric is None:
+        watched: str = runs[0].meta["metric"]
+        timed = all(run.samples(watched)["ms"].notna().any() for run in runs)
+        return watched if timed else "wall_ms"
+    return check_choice("metric", metric, {name: 0 for run in runs for name in run.metrics})
+
+
+def view(runs: Sequence[Run], metric: str | None = None) -> View:
+    metric = check_metric(runs, metric)
+
+    def summaries(name: str) -> pd.DataFrame:
+        tables = [run.summary(name).reset_index().assign(run=at) for at, run in enumerate(runs)]
+        return pd.concat(tables, ignore_index=True)
+
+    rows = summaries(metric)
+
+    def by_row(tables: list[pd.DataFrame]) -> pd.DataFrame:
+        numbered = []
+        for index, table in enumerate(tables):
+            arms = rows.loc[rows["run"] == index, "arm"]
+            numbers = dict(zip(arms, arms.index, strict=True))
+            numbered.append(table.assign(row=table["arm"].map(numbers)))
+        return pd.concat([each for each in numbered if len(each)] or numbered, ignore_index=True)
+
+    return View(
+        metric,
+        [run.meta for run in runs],
+        rows,
+        rows if metric == "wall_ms" else summaries("wall_ms"),
+        by_row([run.samples(metric) for run in runs]),
+        by_row([run.frames for run in runs]),
+        by_row([run.passes for run in runs]),
+    )
+
+
+def plot(runs: Sequence[Run], kind: str, **options: Any) -> "Figure":
+    from .charts import plots  # matplotlib is slow to import, so not with the package.
+
+    check_choice("kind", kind, KINDS)
+    options = {name: value for name, value in options.items() if value is not None}
+    for name in options.keys() - set(KINDS[kind]):
+        raise ArgumentError(f"the {kind} chart takes {', '.join(KINDS[kind])}, not {name}")
+    if kind == "images":
+        pictured = [run for run in runs if run.pictures]
+        if not pictured:
+            raise ArgumentError("these results hold no pictures; a sweep keeps its last point's")
+        options = {"pictures": _picture_set(pictured[-1], options.get("crop"))}
+        runs = pictured[-1:]
+    metric = options.pop("metric", None)
+    if kind == "counters":
+        return plots.draw(kind, view(runs), counter=metric, **options)
+    if kind == "passes" and metric is None:
+        metric = "gpu_ms"
+    return plots.draw(kind, view(runs, metric), **options)
+
+
+def _picture_set(run: Run, crop: object) -> PictureSet:
+    pictures = run.pictures
+    assert pictures is not None
+    overview = pictures.images[run.arms[0]]
+    if crop is None:
+        heat_maps = [pictures.heat_map(arm) for arm in run.arms]
+        return PictureSet([pictures.images[arm] for arm in run.arms], heat_maps, overview, None)
+    box = pictures.box(crop)
+    return PictureSet(
+        [pictures.close_up(arm, box) for arm in run.arms],
+        [pictures.close_up_heat_map(arm, box) for arm in run.arms],
+        overview,
+        box,
+    )

@@ -1,0 +1,1 @@
+"""`Renderer`: builds frames, and has the executor run them."""

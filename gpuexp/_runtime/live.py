@@ -1,0 +1,139 @@
+"""A renderer for a live view: its frames are built on the backend's thread, and never stall it.
+
+That thread touches neither the scene nor the GPU. It gets a `Request`, which nothing changes, and
+publishes what it has built through a queue. A card tree is flattened there too, from a snapshot,
+and comes back through a future.
+"""
+
+import contextlib
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from queue import Empty, SimpleQueue
+from typing import Any
+
+from .._cards.backend import StillBuilding
+from .._cards.placement import Placement
+from .._gpu.executor import Executor
+from .._scene.scene import Scene, Structure
+from ..graph._feed import Feeds
+from .backend import Published, Request, build
+from .renderer import Renderer
+
+_backend = ThreadPoolExecutor(1, "gpuexp-backend")  # its thread starts with the first request
+
+# A build as quick as this is waited for, which spares drawing a frame that is out of date.
+_PATIENCE_SECONDS = 0.05
+
+
+class NothingPublished(Exception):
+    """The first frame is still being built."""
+
+
+def flush() -> Future[None]:
+    """Done once every earlier request has been built and published."""
+    return _backend.submit(lambda: None)
+
+
+class _CardWorker:
+    """Builds one renderer's card scenes."""
+
+    def __init__(self, on_built: Callable[[], object]) -> None:
+        self.is_behind = False
+        self._on_built = on_built
+        self._started: Future[Placement] | None = None
+        self._awaited: Future[Placement] | None = None
+
+    def start(self, job: Callable[[], Placement]) -> Future[Placement]:
+        self.cancel()  # as when the view is being resized
+        self._started = _backend.submit(job)
+        wait([self._started], _PATIENCE_SECONDS)
+        return self._started
+
+    def behind(self, job: Future[Placement]) -> None:
+        self.is_behind = True
+        if job is not self._awaited or job.done():
+            self._awaited = job
+            _backend.submit(self._on_built)  # the one thread takes its work in order
+
+    def cancel(self) -> None:
+        if self._started:
+            self._started.cancel()
+        self._started = self._awaited = None
+
+
+class LiveRenderer(Renderer):
+    """While `building`, `draw` draws the last frame that was published, with the scene's motion.
+
+    `on_published` is called on the backend's thread when there is something new to draw. A mistake
+    in a technique is raised by the `draw` after that.
+    """
+
+    def __init__(self, scene: Scene, on_published: Callable[[], object]) -> None:
+        super().__init__(scene)
+        self.building = False
+        self.rebuilt = False  # the last draw was a frame's first, which also pays for setting up
+        self._on_published = on_published
+        self._cards = _CardWorker(on_published)
+
+    def draw(self, time: float = 0.0) -> dict[str, Any]:
+        self.building, before = False, self._published
+        row = super().draw(time)
+        self.rebuilt = self._published is not before
+        return row
+
+    def close(self) -> None:
+        if self._job:
+            self._job.cancel()
+        self._cards.cancel()
+        super().close()
+
+    def _forget(self) -> None:
+        super()._forget()
+        self._queue: SimpleQueue[tuple[Request, Published | Exception]] = SimpleQueue()
+        self._job: Future[None] | None = None
+        self._asked: Request | None = None
+        self._answer: Published | Exception | None = None
+
+    def _follow(self, time: float) -> Executor:
+        self._cards.is_behind = False
+        try:
+            return super()._follow(time)
+        except StillBuilding:
+            if not self._executor:
+                raise NothingPublished from None
+            return self._executor
+        finally:
+            self.building |= self._cards.is_behind
+
+    def _read(self, time: float, motion: bool) -> tuple[Structure, Feeds]:
+        size, ratio = self._size, self._pixel_ratio
+        return self._scene._read(time, size, ratio, motion=motion, worker=self._cards)
+
+    def _publish(self, request: Request) -> Published | None:
+        patience = 0.0
+        if request != self._asked:
+            if self._job:
+                self._job.cancel()  # only the newest wish is worth building
+            self._asked, self._answer, patience = request, None, _PATIENCE_SECONDS
+            self._job = _backend.submit(self._build, request)
+        newest = None
+        with contextlib.suppress(Empty):
+            while self._answer is None:
+                built_for, outcome = self._queue.get(timeout=patience)
+                if built_for is self._asked:
+                    self._answer = outcome
+                elif isinstance(outcome, Published) and built_for.structure == request.structure:
+                    newest = outcome  # overtaken, as when a slider moves, but better than the last
+        if isinstance(self._answer, Exception):
+            raise self._answer
+        self.building = self._answer is None
+        if not (published := self._answer or newest) and not self._published:
+            raise NothingPublished
+        return published
+
+    def _build(self, request: Request) -> None:
+        try:
+            self._queue.put((request, build(request)))
+        except Exception as error:
+            self._queue.put((request, error))
+        self._on_published()

@@ -1,0 +1,228 @@
+"""`Renderer` and `render`: frames of one scene under one set of techniques."""
+
+from collections.abc import Iterable
+from time import perf_counter
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._errors import ArgumentError, Error, LimitError, check_count, check_number
+from .._gpu.device import gpu
+from .._gpu.executor import Executor
+from .._gpu.interrupts import interrupts_held
+from .._gpu.pipelines import PipelineError
+from .._scene.scene import Scene, Structure
+from .._shaders.variant import Variant
+from ..graph._feed import Feeds
+from ..graph._frame import Frame, Technique
+from ..graph._resources import Size
+from .backend import Published, Request, build
+
+DEFAULT_SIZE = (1280, 720)
+
+
+class Renderer:
+    """Draws a scene. `techniques`, `size` and `pixel_ratio` can be assigned between draws.
+
+    `size` is in physical pixels, of which a logical one has `pixel_ratio` along each side.
+    """
+
+    def __init__(
+        self,
+        scene: Scene,
+        techniques: Iterable[Technique] = (),
+        *,
+        size: Size = DEFAULT_SIZE,
+        pixel_ratio: float = 1,
+    ) -> None:
+        if not isinstance(scene, Scene):
+            raise ArgumentError(f"scene must be a gpuexp.Scene; got {type(scene).__name__}")
+        self._scene = scene
+        self._edition = 0
+        self._timed = True
+        self._closed = False
+        self.techniques, self.size, self.pixel_ratio = techniques, size, pixel_ratio
+        self._forget()
+
+    def _forget(self) -> None:
+        self._published: Published | None = None
+        self._executor: Executor | None = None
+        self._drawn: Executor | None = None
+        self._feeds: Feeds = {}
+        self._passes: list[dict[str, Any]] = []
+        self._time = 0.0
+
+    @property
+    def techniques(self) -> tuple[Technique, ...]:
+        return self._techniques
+
+    @techniques.setter
+    def techniques(self, techniques: Iterable[Technique]) -> None:
+        self._techniques = check_techniques(techniques)
+        self._edition += 1
+        self._broken: dict[Variant, str] = {}
+
+    @property
+    def size(self) -> Size:
+        return self._size
+
+    @size.setter
+    def size(self, size: Size) -> None:
+        width, height = check_size(size)
+        if max(width, height) > (limit := gpu().limits.texture_side):
+            raise LimitError(f"size is {width}x{height}; this device's limit is {limit} a side")
+        self._size = width, height
+
+    @property
+    def pixel_ratio(self) -> float:
+        return self._pixel_ratio
+
+    @pixel_ratio.setter
+    def pixel_ratio(self, ratio: float) -> None:
+        self._pixel_ratio = check_number("pixel_ratio", ratio, 1 / 64, 64)
+
+    @property
+    def passes(self) -> list[dict[str, Any]]:
+        """The last draw's passes: pass_name, start_ms, gpu_ms, draws and shaded."""
+        return self._passes
+
+    @property
+    def frame(self) -> Frame:
+        """The frame as the techniques left it, at the last draw."""
+        if self._published is None:
+            self._follow(self._time)
+        assert self._published
+        return self._published.frame
+
+    def draw(self, time: float = 0.0) -> dict[str, Any]:
+        """Draw the scene as it is at `time` and wait for it. Returns its times and counters."""
+        self._time = time = check_number("time", time, -1e30, 1e30)
+        began = perf_counter()
+        executor = self._follow(time)
+        sync_ms = (perf_counter() - began) * 1000
+        with interrupts_held():
+            began = perf_counter()
+            self._drawn = None
+            counters = executor.submit(self._feeds, timed=self._timed)
+            cpu_ms = (perf_counter() - began) * 1000
+            gpu().wait()
+            wall_ms = sync_ms + (perf_counter() - began) * 1000
+            self._drawn = executor
+            gpu_ms, self._passes = executor.collect(wall_ms, timed=self._timed)
+        return {
+            "time": time,
+            "wall_ms": wall_ms,
+            "sync_ms": sync_ms,
+            "cpu_ms": cpu_ms,
+            "gpu_ms": gpu_ms,
+            **counters.as_dict(),
+        }
+
+    def image(self) -> NDArray[np.uint8]:
+        """The last draw's picture: height x width x 4, sRGB, with premultiplied alpha."""
+        self._check_open()
+        if self._drawn is None:
+            raise Error("there is no picture yet: call draw() first")
+        return self._drawn.picture()
+
+    def close(self) -> None:
+        """Free its GPU memory now, without waiting for the garbage collector."""
+        self._closed = True
+        self._forget()
+        gpu().wait()  # lets wgpu release what was dropped
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _draw_untimed(self, time: float) -> None:
+        """Spares a frame that nobody will look at the writing and reading of timestamps."""
+        timed, self._timed = self._timed, False
+        try:
+            self.draw(time)
+        finally:
+            self._timed = timed
+
+    def _check_open(self) -> None:
+        if self._closed:
+            raise Error("this renderer is closed")
+        if self._executor and self._executor.is_lost:
+            self._published = self._executor = self._drawn = None
+
+    def _follow(self, time: float) -> Executor:
+        """Read the scene, and build a new frame if its structure or the techniques changed."""
+        self._check_open()
+        feeds: Feeds
+        while True:
+            motion = bool(self._published and self._published.motion)
+            structure, feeds = self._read(time, motion)
+            request = Request(
+                structure, self._edition, self._broken, self._techniques, gpu().limits
+            )
+            if not self._published or self._published.request != request:
+                published = self._publish(request.with_feeds(feeds))
+                if published is None:
+                    feeds = self._feeds
+                elif not self._adopt(published, feeds):
+                    continue
+                elif published.motion and not motion:
+                    _, feeds = self._read(time, True)
+            self._feeds = feeds
+            assert self._executor
+            return self._executor
+
+    def _read(self, time: float, motion: bool) -> tuple[Structure, Feeds]:
+        return self._scene._read(time, self._size, self._pixel_ratio, motion=motion)
+
+    def _publish(self, request: Request) -> Published | None:
+        """A subclass may answer None until it is ready; the last frame is drawn meanwhile."""
+        return build(request)
+
+    def _adopt(self, published: Published, feeds: Feeds) -> bool:
+        """False if a variant failed to build, and the techniques have yet to hear of it."""
+        try:
+            self._executor = Executor(published.plan, feeds, self._executor)
+        except PipelineError as error:
+            variant = error.program.variant
+            if error.program.snippet or variant in self._broken:
+                raise
+            self._broken = self._broken | {variant: str(error)}
+            return False
+        self._published = published
+        return True
+
+
+def render(
+    scene: Scene,
+    techniques: Iterable[Technique] = (),
+    *,
+    size: Size = DEFAULT_SIZE,
+    pixel_ratio: float = 1,
+    time: float = 0.0,
+) -> NDArray[np.uint8]:
+    """One picture of the scene: height x width x 4, sRGB."""
+    with Renderer(scene, techniques, size=size, pixel_ratio=pixel_ratio) as renderer:
+        scene.update()
+        renderer.draw(time)
+        return renderer.image()
+
+
+def check_size(size: Any) -> Size:
+    if isinstance(size, str) or not isinstance(size, Iterable) or len(sides := list(size)) != 2:
+        raise ArgumentError(f"size must be (width, height) in pixels; got {size!r}")
+    return check_count("size's width", sides[0], 1), check_count("size's height", sides[1], 1)
+
+
+def check_techniques(techniques: object, what: str = "techniques") -> tuple[Technique, ...]:
+    if isinstance(techniques, str) or not isinstance(techniques, Iterable):
+        raise ArgumentError(f"{what} must be a list, as in [gx.Batching()]; got {techniques!r}")
+    listed = tuple(techniques)
+    for technique in listed:
+        if isinstance(technique, type):
+            raise ArgumentError(f"{what} holds a class; write {technique.__name__}()")
+        if not callable(getattr(technique, "apply", None)):
+            raise ArgumentError(f"{what} holds {technique!r}, which has no apply(frame) method")
+    return listed

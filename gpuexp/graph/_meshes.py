@@ -1,0 +1,96 @@
+"""A scene's meshes and materials, as the builders and techniques see them."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._shaders.layouts import MATERIAL, MapKind
+from .._shaders.variant import Family
+from ._draws import Geometry
+from ._raster_state import Blend, Cull, Depth
+from ._resources import Data, Image, Sampler
+
+
+@dataclass(frozen=True)
+class Map:
+    kind: MapKind
+    image: Image
+    sampler: Sampler
+
+
+@dataclass(frozen=True)
+class Material:
+    """Compares by value over all that affects shading: equal images are one object."""
+
+    family: Family
+    uniform: bytes  # a MATERIAL struct
+    maps: tuple[Map, ...]
+    blend: Blend
+    depth: Depth
+    cull: Cull
+    cutout: bool
+    glows: bool
+    name: str = field(default="", compare=False)
+
+    @property
+    def deferred(self) -> bool:
+        return self.blend is Blend.REPLACE and self.depth is Depth.TEST_AND_WRITE
+
+
+MESH = np.dtype(
+    [
+        ("material", "i4"),
+        ("page", "i4"),
+        ("first_vertex", "i8"),
+        ("vertex_count", "i8"),
+        ("first_index", "i8"),
+        ("index_count", "i8"),
+        ("first_object", "i8"),  # an instanced mesh has one object for each instance
+        ("object_count", "i8"),
+        ("skin", "i4"),  # its matrix palette, or -1
+        ("rank", "i4"),  # blended meshes are drawn by rank, and only then by distance
+        ("casts_shadow", "?"),
+    ]
+)
+
+
+@dataclass(frozen=True, eq=False)
+class MeshSet:
+    """Geometry lies in a few large pages. A page of skinned meshes has a second vertex buffer."""
+
+    table: NDArray[Any]
+    paths: tuple[tuple[str, ...], ...]  # the names on the way from the root to each mesh
+    materials: tuple[Material, ...]
+    pages: tuple[Geometry, ...]
+    objects: Data
+    morph_deltas: Data
+
+    @cached_property
+    def plain_uvs(self) -> bool:
+        """Whether shaders can skip texture transforms and the second UV set.
+
+        It is asked of the whole scene, so that it splits no batch and adds no pipeline.
+        """
+        records = np.frombuffer(b"".join(each.uniform for each in self.materials), MATERIAL.dtype)
+        maps = records["maps"][records["maps"]["layer"] >= 0]
+        is_moved = (maps["u"] != (1, 0, 0)).any() or (maps["v"] != (0, 1, 0)).any()
+        return not (is_moved or maps["uv_set"].any())
+
+
+@dataclass(frozen=True, eq=False)
+class Placement:
+    """Where things stood when a frame was built: the BOUNDS feed, and the camera's matrix."""
+
+    bounds: NDArray[np.float32]
+    world_from_view: NDArray[np.float32]
+
+
+def back_to_front(
+    meshes: NDArray[Any], bounds: NDArray[np.float32], world_from_view: NDArray[np.float32]
+) -> NDArray[np.intp]:
+    """The order in which pygfx blends these rows of a mesh table: by their origins' depth."""
+    toward_camera = bounds[meshes["first_object"], 2] @ world_from_view[:3, 2]
+    return np.lexsort((meshes["first_object"], toward_camera, meshes["rank"]))

@@ -1,0 +1,48 @@
+"""Turns a frame into a picture of one atlas layer, with its regions outlined."""
+
+import numpy as np
+import PIL.Image
+import PIL.ImageDraw
+
+from .._errors import ArgumentError
+from .._shaders.program import Program
+from .._shaders.variant import Variant
+from ..graph._draws import Binding
+from ..graph._frame import Frame
+from ..graph._resources import Format, Image, Read, Target, Write
+from ..graph._schedule import FINAL
+from ..graph._tasks import REGION_COLORS, RenderTask, pixel_task
+from ..graph._uniforms import Block
+
+
+def atlas_layers(frame: Frame) -> list[RenderTask]:
+    """The passes that draw a layer of an atlas, in order. There are none without `TaskAtlas`."""
+    return [task for task in frame.tasks if isinstance(task, RenderTask) and task.regions]
+
+
+def show_layer(frame: Frame, index: int) -> Frame:
+    """The passes after that layer's are no longer needed, and so are culled."""
+    layers = atlas_layers(frame)
+    if not 0 <= index < len(layers):
+        valid = f"they run from 0 to {len(layers) - 1}" if layers else "this frame has none"
+        raise ArgumentError(f"there is no atlas layer {index}; {valid}")
+    write = layers[index].attachments[0]
+    assert isinstance(write, Write) and isinstance(write.resource, Target)
+    size = np.array(write.resource.size)
+    scale = (frame.size / size).min()
+    corner = (frame.size - size * scale) // 2
+
+    outlines = PIL.Image.new("RGBA", frame.size)
+    pen = PIL.ImageDraw.Draw(outlines)
+    for kind, x, y, width, height in layers[index].regions:
+        low, high = np.rint(corner + np.array([(x, y), (x + width, y + height)]) * scale)
+        box = *low, *np.maximum(high - 1, low)
+        pen.rectangle(box, outline=REGION_COLORS[kind], width=max(round(frame.pixel_ratio), 1))
+    bindings: dict[str, Binding] = {
+        "layer": Read(write.resource.name, write.layer),
+        "outlines": Image(np.asarray(outlines), Format.RGBA8),
+        "placement": Block(np.array([*corner, scale, 0], np.float32).tobytes()),
+    }
+    image = Target(FINAL, frame.size, Format.RGBA8)
+    view = pixel_task("atlas_view", Program(Variant.ATLAS_VIEW), image, bindings)
+    return frame._with_tasks((*frame.tasks, view))

@@ -1,0 +1,109 @@
+"""`Batching`: many meshes, of many materials, in one draw."""
+
+from collections import Counter
+from dataclasses import KW_ONLY, dataclass, field, replace
+from typing import Literal, assert_never, get_args
+
+from ..._errors import ArgumentError, check_choice, check_count
+from ..._shaders.maps import SLOT_UNITS
+from ..._shaders.variant import Family
+from ...graph._draws import DrawTable
+from ...graph._frame import Frame
+from ...graph._meshes import MeshSet
+from ...graph._tasks import RenderTask, Task
+from .merge import merged_geometry
+from .report import describe_calls
+from .rewrite import Rewriter, Rewritten
+from .schemes import MOST_SLOTS, ByArrays, ByMaterial, BySlots, Scheme
+
+Mode = Literal["material", "slots", "arrays"]
+
+_FAMILY_NAMES = {Family.PBR: "PBR", Family.PHONG: "Blinn-Phong and unlit"}
+
+
+@dataclass(frozen=True)
+class Batching:
+    """Merges meshes, in every pass that draws them.
+
+    "material" makes one draw a material. "slots" binds several materials' maps at once: `slots` of
+    them, by default a quarter of the texture units and at most 8. "arrays" puts maps into array
+    textures, and has no such cap.
+    """
+
+    mode: Mode = "arrays"
+    _: KW_ONLY
+    slots: int | None = field(
+        default=None, metadata={"range": (1, MOST_SLOTS), "when": {"mode": ("slots",)}}
+    )
+
+    def __post_init__(self) -> None:
+        check_choice("mode", self.mode, get_args(Mode))
+        if self.slots is not None:
+            check_count("slots", self.slots, 1, 64)
+            if self.mode != "slots":
+                raise ArgumentError(f"slots is for mode='slots'; the mode is {self.mode!r}")
+
+    def apply(self, frame: Frame) -> Frame:
+        meshes = frame.meshes
+        tasks = [
+            task
+            for task in frame.tasks
+            if isinstance(task, RenderTask) and task.view and len(task.draws.rows)
+        ]
+        tables = {task.draws: task.back_to_front for task in tasks}
+        if not meshes or not tables:
+            return frame.note("Batching does not apply: the frame draws no meshes")
+        frame = frame._claim("how meshes are batched")
+        if self.slots and self.slots > (most := frame.limits.texture_units // SLOT_UNITS):
+            frame = frame.note(f"this device has texture units for {most} slots, not {self.slots}")
+
+        rewritten = self._rewrite(frame, meshes, tables, {})
+        failed = {
+            family: f"{variant.name} failed to build: {frame.broken[variant]}"
+            for each in rewritten.values()
+            for family, variant in each.variants
+            if variant in frame.broken
+        }
+        if failed:
+            rewritten = self._rewrite(frame, meshes, tables, failed)
+        for family, why in failed.items():
+            frame = frame.note(f"{_FAMILY_NAMES[family]} materials are drawn unbatched, as {why}")
+
+        changed: dict[Task, Task] = {}
+        rows = []
+        counts = Counter[str]()
+        for task in tasks:
+            changed[task] = replace(task, draws=rewritten[task.draws].draws)
+            for call in describe_calls(rewritten[task.draws], meshes):
+                rows.append((task.name, counts[task.name], *call))
+                counts[task.name] += 1
+        frame = frame._with_tasks(changed.get(task, task) for task in frame.tasks)
+        return replace(frame, batch_rows=tuple(rows))
+
+    def _rewrite(
+        self,
+        frame: Frame,
+        meshes: MeshSet,
+        tables: dict[DrawTable, bool],
+        failed: dict[Family, str],
+    ) -> dict[DrawTable, Rewritten]:
+        rewriter = Rewriter(meshes, merged_geometry(meshes), self._scheme(frame, meshes), failed)
+        return {
+            table: rewriter.rewrite(table, ordered=sorted_by_depth or _blends(table))
+            for table, sorted_by_depth in tables.items()
+        }
+
+    def _scheme(self, frame: Frame, meshes: MeshSet) -> Scheme:
+        match self.mode:
+            case "material":
+                return ByMaterial(meshes)
+            case "slots":
+                return BySlots(meshes, frame.limits, self.slots or MOST_SLOTS)
+            case "arrays":
+                return ByArrays(meshes, frame.limits)
+        assert_never(self.mode)
+
+
+def _blends(table: DrawTable) -> bool:
+    """Whether the picture depends on the order, as it does after a user has sorted such a pass."""
+    return any(state.pipeline.is_order_dependent for state in table.states)

@@ -1,0 +1,231 @@
+"""`ShadingRate`: its arguments, and how it rewrites a frame."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field, replace
+from os import PathLike
+from typing import Any, Literal, get_args
+
+import numpy as np
+import PIL.Image
+from numpy.typing import NDArray
+
+from ..._errors import ArgumentError, check_choice, check_number
+from ..._shaders.layouts import RATE_SOURCE, Combiner
+from ...graph._draws import Binding
+from ...graph._frame import Frame
+from ...graph._pixel_pass import DECODED, check_reads
+from ...graph._resources import Format, Read, Sampler, Target
+from ...graph._tasks import ComputeTask, Task, pixel_task, reads_of
+from ...graph._uniforms import Block
+from . import sources
+from .coarse import coarse_tasks, tiles_over
+from .masks import Mask, names_image
+from .objects import with_object_rates
+from .rates import RATES, Rate, color_table, packed_if_given
+from .show import with_rates_shown
+
+Mode = Literal["motion", "content", "foveated", Rate]
+Filter = Literal["smooth", "blocks"]
+Tile = Literal[8, 16]
+Combine = Literal["keep", "override", "min", "max", "multiply"]
+
+EMULATED = "The shading rate is emulated in compute: WebGPU has no hardware shading rate."
+
+_IMAGE = "shading_rate"
+# A scene may lack these, and the same arms should still run on it.
+_BUILT_IN = {
+    "volumetrics": " (the scene has no fog)",
+    "motion_blur": " (the scene has no motion blur)",
+    "lighting": "",
+}
+
+
+def _control(mode: Mode, most: float) -> dict[str, object]:
+    """A viewport offers the field, from 0 to `most`, while `rate` is this mode."""
+    return {"when": {"rate": (mode,)}, "range": (0.0, most)}
+
+
+@dataclass(frozen=True)
+class ShadingRate:
+    """Shades `passes` once for each block of up to 4x4 pixels. The rate is emulated in compute.
+
+    `rate` makes the image that gives each tile its block size:
+
+    - `"1x1"` to `"4x4"`, as width x height, everywhere.
+    - `"motion"`: half rate from `threshold` frame heights a second, and quarter rate from
+      `quarter_threshold`, by default twice that. Coarser under the overlay too.
+    - `"content"`: as coarse as keeps the estimated luminance error under `tolerance`.
+    - `"foveated"`: full rate within `radius` frame heights of `center`, which is in uv.
+    - A colour mask that `colors` turns into rates: an image, or WGSL that defines
+      `fn mask(pixel: Pixel) -> vec3f` and has a `read_<name>(uv)` for each of `reads`.
+
+    `combiners` join `pass_rate` with the rate that `objects` gives a node's name, and then that
+    with the image. `debug` lays the rates' colours over the picture.
+    """
+
+    rate: Mode | str | PathLike[str] | NDArray[Any] | PIL.Image.Image | Mask = "motion"
+    _: KW_ONLY
+    filter: Filter = "smooth"
+    passes: Sequence[str] = ("volumetrics",)
+    tile: Tile = 8
+    threshold: float = field(default=0.15, metadata=_control("motion", 0.5))
+    quarter_threshold: float | None = None
+    tolerance: float = field(default=0.07, metadata=_control("content", 0.5))
+    center: tuple[float, float] = field(default=(0.5, 0.5), metadata=_control("foveated", 1.0))
+    radius: float = field(default=0.2, metadata=_control("foveated", 1.0))
+    colors: Mapping[Any, Rate] | None = field(default=None, hash=False)
+    reads: Sequence[str] = ()
+    pass_rate: Rate | None = None
+    objects: Mapping[str, Rate] = field(default_factory=dict, hash=False)
+    combiners: tuple[Combine, Combine] = ("override", "min")
+    debug: bool = False
+
+    def __post_init__(self) -> None:
+        check_choice("filter", self.filter, get_args(Filter))
+        check_choice("tile", self.tile, get_args(Tile))
+        check_choice("pass_rate", self.pass_rate, (None, *RATES))
+        check_choice("debug", self.debug, (False, True))
+        for name in ("threshold", "tolerance", "radius"):
+            check_number(name, getattr(self, name), 0, 1e6)
+        if self.quarter_threshold is not None:
+            check_number("quarter_threshold", self.quarter_threshold, self.threshold, 1e6)
+        color_table(self.colors)
+        # Copies, so that a later edit of the caller's list or array cannot change an arm.
+        checked = {
+            "rate": _checked_rate(self.rate),
+            "passes": _checked_passes(self.passes),
+            "center": tuple(
+                check_number("each coordinate of center", each, -1e6, 1e6)
+                for each in _pair("center", self.center, "(0.5, 0.5)")
+            ),
+            "colors": self.colors and dict(self.colors),
+            "reads": check_reads(self.reads),
+            "objects": _checked_objects(self.objects),
+            "combiners": tuple(
+                check_choice("each of combiners", each, get_args(Combine))
+                for each in _pair("combiners", self.combiners, "('override', 'min')")
+            ),
+        }
+        for name, value in checked.items():
+            object.__setattr__(self, name, value)
+
+    def apply(self, frame: Frame) -> Frame:
+        if "gbuffer" not in frame.pass_names:
+            return frame.note("ShadingRate does not apply: the scene has no 3D view.")
+        frame, tasks = self._claim_passes(frame)
+        if self.passes and not tasks:
+            return frame
+        if self.objects:
+            frame = with_object_rates(frame, self.objects)
+
+        # A second ShadingRate has an image of its own, timed under the first one's name.
+        name = f"{_IMAGE}/{self.passes[0]}" if _IMAGE in frame.pass_names and tasks else _IMAGE
+        image = DECODED[_IMAGE].copy()
+        image.update(rate_texture=Read(name), linear_sampler=Sampler())
+        start = _first_need(frame, name, tasks)
+        source = self._source(frame, frame.tasks[:start], tasks)
+        rewritten: list[Task] = [*frame.tasks[:start], self._image_task(name, frame, source)]
+        for task in frame.tasks[start:]:
+            if isinstance(task, ComputeTask) and task in tasks:
+                rewritten += coarse_tasks(frame, task, image, smooth=self.filter == "smooth")
+            else:
+                rewritten.append(task)
+        frame = frame._with_tasks(rewritten).note(EMULATED)
+        return with_rates_shown(frame, image) if self.debug else frame
+
+    def _claim_passes(self, frame: Frame) -> tuple[Frame, list[ComputeTask]]:
+        tasks = []
+        for name in self.passes:
+            if name in _BUILT_IN and name not in frame.pass_names:
+                why = f"there is no such pass{_BUILT_IN[name]}"
+                frame = frame.note(f"ShadingRate does not apply to {name!r}: {why}.")
+                continue
+            frame = frame._claim(f"the shading rate of {name!r}")
+            tasks.append(frame._pixel_pass(name))
+            # It may take over a pass that another technique added, but none may change it after.
+            frame = replace(frame, claims={**frame.claims, f"the pass {name!r}": frame.author})
+        return frame, tasks
+
+    def _image_task(self, name: str, frame: Frame, source: sources.Source) -> ComputeTask:
+        for_objects, for_image = (Combiner[each.upper()] for each in self.combiners)
+        settings = RATE_SOURCE.pack(
+            size=frame.size,
+            pass_rate=packed_if_given(self.pass_rate),
+            object_combiner=for_objects,
+            image_combiner=for_image,
+            **source.settings,
+        )
+        bindings: dict[str, Binding] = source.bindings | {
+            "rate_settings": Block(settings),
+            "gbuffer_texture": Read("gbuffer"),
+            "linear_sampler": Sampler(),
+        }
+        program = source.program.having(RATE_TILE=self.tile, RATE_OBJECTS=bool(self.objects))
+        output = Target(name, tiles_over(frame.size, self.tile), Format.R32U)
+        return pixel_task(name, program, output, bindings)
+
+    def _source(
+        self, frame: Frame, earlier: Sequence[Task], passes: Sequence[ComputeTask]
+    ) -> sources.Source:
+        if isinstance(self.rate, Mask):
+            return sources.image_source(frame, self.rate, color_table(self.colors))
+        assert isinstance(self.rate, str)
+        if self.rate == "motion":
+            quarter = self.quarter_threshold or 2 * self.threshold
+            return sources.motion_source(frame, passes, self.threshold, quarter)
+        if self.rate == "content":
+            return sources.content_source(frame, earlier, self.tolerance)
+        if self.rate == "foveated":
+            return sources.foveated_source(self.center, self.radius)
+        if self.rate in RATES:
+            return sources.uniform_source(self.rate)
+        return sources.wgsl_source(self.rate, self.reads, color_table(self.colors))
+
+
+def _first_need(frame: Frame, image: str, passes: Sequence[Task]) -> int:
+    """The image goes ahead of its readers, and of "output", before which later ones are added."""
+    needing = (
+        index
+        for index, task in enumerate(frame.tasks)
+        if task in passes or task.name == "output" or image in (r.name for r in reads_of(task))
+    )
+    return next(needing, len(frame.tasks))
+
+
+def _checked_rate(rate: object) -> str | Mask:
+    if isinstance(rate, Mask):
+        return rate
+    if isinstance(rate, str) and (rate in get_args(Mode) or sources.defines_mask(rate)):
+        return rate
+    if isinstance(rate, PathLike | PIL.Image.Image | np.ndarray | list) or (
+        isinstance(rate, str) and names_image(rate)
+    ):
+        return Mask(rate)
+    raise ArgumentError(
+        f"rate must be one of {', '.join(map(repr, get_args(Mode)))}, an image, or WGSL that "
+        f"defines fn mask(pixel: Pixel) -> vec3f; got {rate!r}"
+    )
+
+
+def _checked_passes(passes: object) -> tuple[str, ...]:
+    names = (passes,) if isinstance(passes, str) else passes
+    if not isinstance(names, Sequence) or not all(isinstance(name, str) for name in names):
+        raise ArgumentError(f"passes must be the name of a pass, or a list of them; got {passes!r}")
+    return tuple(dict.fromkeys(names))
+
+
+def _checked_objects(objects: object) -> dict[str, Rate]:
+    if not isinstance(objects, Mapping) or not all(isinstance(n, str) and n for n in objects):
+        raise ArgumentError(
+            f"objects must map names of nodes to rates, as in {{'car': '1x1'}}; got {objects!r}"
+        )
+    return {
+        name: check_choice(f"the rate of {name!r}", rate, RATES) for name, rate in objects.items()
+    }
+
+
+def _pair(name: str, value: object, example: str) -> tuple[Any, Any]:
+    items = value.tolist() if isinstance(value, np.ndarray) else value
+    if not isinstance(items, tuple | list) or len(items) != 2:
+        raise ArgumentError(f"{name} must be a pair, such as {example}; got {value!r}")
+    return items[0], items[1]
