@@ -8,7 +8,7 @@ from .._shaders.layouts import CardKind
 from ..graph._draws import Bindings, DrawTable, State, draw_rows
 from ..graph._resources import NOTHING, Format, Read, Target, Write
 from ..graph._tasks import RenderTask
-from ..graph._uniforms import Heap, Slots, UniformTable
+from ..graph._uniforms import Heap, HeapOffsets, UniformTable
 from .display_list import NONE, RATIO_ROW, ROOT, TIME_ROW, VALUES, DisplayList
 from .tree import (
     CARDS,
@@ -33,7 +33,7 @@ def card_tasks(cards: DisplayList, output: str) -> list[RenderTask]:
     rows = draw_rows(len(ops), index_count=6, instances=ops["instances"], first_instance=firsts)
     keys = list(zip(*(ops[name].tolist() for name in ("kind", "mask", "source")), strict=True))
     edges = np.searchsorted(ops["task"], np.arange(len(tree.tasks) + 1)).tolist()
-    bindings: Bindings = SHARED_BINDINGS | {"heap": Heap(table), "slots": Slots(table)}
+    bindings: Bindings = SHARED_BINDINGS | {"heap": Heap(table), "slots": HeapOffsets(table)}
     pipeline = cache(lambda kind: card_pipeline({kind}, batched=False))
 
     def name_of(task: int) -> str:

@@ -10,7 +10,7 @@ from .._shaders.choose import card_variant
 from .._shaders.layouts import CARD_INSTANCE, CardKind
 from .._shaders.program import Program
 from ..graph._draws import Binding, Geometry, concatenated_ranges
-from ..graph._raster_state import Blend, Pipeline
+from ..graph._raster_state import Blend, RasterState
 from ..graph._resources import Data, ImageStream, Size, Stream
 from . import display_list as names
 from .display_list import NONE, ROOT, DisplayList
@@ -97,7 +97,7 @@ def instance_data(
     return Geometry((Data(instances),), _QUAD), np.cumsum(counts) - counts
 
 
-def card_pipeline(kinds: set[int], *, batched: bool) -> Pipeline:
+def card_pipeline(kinds: set[int], *, batched: bool) -> RasterState:
     """For kinds that one batcher takes."""
     program = Program(card_variant(CardKind(min(kinds)), batched=batched))
-    return Pipeline(program.having(KINDS=sum(1 << kind for kind in kinds)), Blend.OVER)
+    return RasterState(program.with_constants(KINDS=sum(1 << kind for kind in kinds)), Blend.OVER)

@@ -19,11 +19,11 @@ from ..graph._resources import (
     ImageStream,
     Read,
     Sampler,
-    Scratch,
     Stream,
+    TransientBuffer,
     Write,
 )
-from ..graph._uniforms import Block, Heap, Slots
+from ..graph._uniforms import Block, Heap, HeapOffsets
 from .device import gpu
 from .layouts import GroupLayout, view_dimension
 from .statics import buffer_of, new_buffer, sampler_of, texture_of, zero_texture
@@ -109,7 +109,7 @@ class Binder:
                 found = self.uniforms.heap.buffer, *self.uniforms.layout.blocks[binding]
             case Heap():
                 found = self.uniforms.heap.buffer
-            case Slots():
+            case HeapOffsets():
                 slots, heap = self.uniforms.layout.slots[binding.table], self.uniforms.heap.buffer
                 found = self.buffer(slots) if isinstance(slots, Data) else (heap, *slots)
             case Read() if binding.name not in task.reads:
@@ -153,7 +153,7 @@ def _format_for(variable: Variable) -> Format:
 
 def _allocate(allocation: Allocation) -> Any:
     resource = allocation.resource
-    if isinstance(resource, Scratch):
+    if isinstance(resource, TransientBuffer):
         return new_buffer(resource.nbytes, "STORAGE|INDIRECT|COPY_SRC|COPY_DST")
     usage = wgpu.TextureUsage.TEXTURE_BINDING | wgpu.TextureUsage.COPY_SRC
     if Use.ATTACHMENT in allocation.use:

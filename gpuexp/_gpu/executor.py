@@ -8,7 +8,7 @@ import numpy as np
 
 from .._plan.plan import Plan
 from ..graph._feed import Feeds
-from ..graph._resources import Scratch
+from ..graph._resources import TransientBuffer
 from ..graph._tasks import ComputeTask, RenderTask
 from .binder import Binder
 from .compute_pass import ComputePass
@@ -20,7 +20,7 @@ from .timer import Queries, Ticks, Times, times_of
 
 
 @dataclass(frozen=True)
-class _Tally:
+class _Readback:
     span: int
     buffer: Any
     offset: int
@@ -34,7 +34,7 @@ class Executor:
         self._gpu = gpu()
         self._names = [span.name for span in plan.spans]
         self._passes: list[tuple[int, RenderPass | ComputePass, Any]] = []
-        self._tallies: list[_Tally] = []
+        self._tallies: list[_Readback] = []
         self._draws = [0] * len(plan.spans)
         self._ticks: Ticks | None = None
         self._stamp_reader: Reader = previous._stamp_reader if previous else Reader()
@@ -52,7 +52,7 @@ class Executor:
         self._zeroed = [
             (buffer, each.resource.zeroed)
             for each, buffer in self._binder.pooled.items()
-            if isinstance(each.resource, Scratch) and each.resource.zeroed
+            if isinstance(each.resource, TransientBuffer) and each.resource.zeroed
         ]
 
     @property
@@ -75,7 +75,7 @@ class Executor:
                 if isinstance(task, ComputeTask) and (tally := task.tally):
                     name = tally.buffer.name
                     buffer = binder.memory(planned.reads.get(name) or planned.writes[name])
-                    self._tallies.append(_Tally(index, buffer, tally.offset, tally.pixels))
+                    self._tallies.append(_Readback(index, buffer, tally.offset, tally.pixels))
 
     def submit(self, feeds: Feeds, *, timed: bool) -> Counters:
         counters, device = Counters(calls=3 + len(self._zeroed)), gpu().device

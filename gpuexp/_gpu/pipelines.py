@@ -13,7 +13,7 @@ from .._shaders.compose import compose
 from .._shaders.diagnose import locate
 from .._shaders.program import Program
 from .._shaders.structs import VertexLayout
-from ..graph._raster_state import Blend, Depth, Pipeline
+from ..graph._raster_state import Blend, Depth, RasterState
 from ..graph._resources import Format
 from .device import forget_with_device, gpu, is_loss
 from .layouts import GroupLayout, group_layouts
@@ -49,7 +49,7 @@ def compute_pipeline(program: Program) -> Built:
 
 
 @lru_cache(maxsize=512)
-def render_pipeline(state: Pipeline, formats: Formats) -> Built:
+def render_pipeline(state: RasterState, formats: Formats) -> Built:
     program = state.program
     with _located_errors(program):
         shader, module = compose(program), _module(program)

@@ -113,7 +113,7 @@ class RenderPass:
         self._bundle: tuple[_Commands, Any, Counters] | None = None
 
     def encode(self, encoder: Any, feeds: Feeds, stamps: Any, counters: Counters) -> None:
-        self._visibility.follow(feeds)
+        self._visibility.update(feeds)
         calls = self._visibility.calls
         if calls is not self._commands.calls:
             self._commands = _Commands(calls, self._states)

@@ -29,17 +29,17 @@ def times_of(ticks: Ticks, before: Ticks | None, tick_ns: float, wall_ms: float)
 
     A query that was skipped keeps its old value, and one never written holds anything.
     """
-    sound = (ticks > 0).all(axis=1) & (ticks[:, 1] >= ticks[:, 0])
+    valid = (ticks > 0).all(axis=1) & (ticks[:, 1] >= ticks[:, 0])
     if before is not None:
-        sound &= (ticks != before).all(axis=1)
+        valid &= (ticks != before).all(axis=1)
     longest = 1.5 * wall_ms + 1  # the two clocks need not quite agree
-    sound &= (ticks[:, 1] - ticks[:, 0]) * (tick_ns / 1e6) <= longest
-    if not sound.any():
+    valid &= (ticks[:, 1] - ticks[:, 0]) * (tick_ns / 1e6) <= longest
+    if not valid.any():
         return Times(np.full(len(ticks), np.nan), np.full(len(ticks), np.nan), np.nan)
     # Subtracting comes first: a float cannot hold a large count of ticks exactly.
-    ms = np.where(sound[:, None], (ticks - ticks[sound].min()) * (tick_ns / 1e6), np.nan)
+    ms = np.where(valid[:, None], (ticks - ticks[valid].min()) * (tick_ns / 1e6), np.nan)
     durations, whole = ms[:, 1] - ms[:, 0], float(np.nanmax(ms))
-    is_whole = sound[0] and sound[-1] and 0 < whole <= longest
+    is_whole = valid[0] and valid[-1] and 0 < whole <= longest
     return Times(
         ms[:, 0], np.where(durations > 0, durations, np.nan), whole if is_whole else np.nan
     )

@@ -54,7 +54,7 @@ class Uniforms:
             feed = feeds[table.feed]
             if self._seen.get(table) != (feed, feed.version):
                 self._settled = False
-                slots.follow(as_bytes(feed.array).view(np.uint32), self._words)
+                slots.update(as_bytes(feed.array).view(np.uint32), self._words)
                 self._seen[table] = feed, feed.version
         if self._settled:
             return

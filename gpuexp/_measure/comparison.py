@@ -33,7 +33,7 @@ from .._results.results import Results
 from .._results.run import COLUMNS, TIME_COLUMNS, Run, metrics_of
 from .._runtime.renderer import DEFAULT_SIZE, Renderer, check_size
 from .._scene.scene import Scene
-from ..graph._tasks import serves
+from ..graph._tasks import is_subpass_of
 from . import provenance
 from .protocol import Arms, Protocol, check_arms
 
@@ -284,7 +284,7 @@ def _frame_before(time: float) -> float:
 def _value(metric: str, row: Any, passes: Iterable[Any]) -> float:
     if metric in TIME_COLUMNS:
         return float(row[metric])
-    parts = [each["gpu_ms"] for each in passes if serves(each["pass_name"], metric)]
+    parts = [each["gpu_ms"] for each in passes if is_subpass_of(each["pass_name"], metric)]
     return float(sum(parts)) if parts else math.nan
 
 

@@ -8,7 +8,7 @@ from .._results.results import Results
 from .._runtime.live import flush
 from .._scene.scene import Scene
 from . import kernel
-from .painter import Shot
+from .painter import DrawRequest
 from .panel import Panel
 from .script import arms_of
 from .turns import Turns
@@ -21,7 +21,7 @@ class Measurement:
     def __init__(
         self,
         scene: Scene,
-        shot: Shot,
+        request: DrawRequest,
         panel: Panel,
         turns: Turns,
         on_end: Callable[[Results | None], None],
@@ -29,10 +29,10 @@ class Measurement:
         self._panel, self._turns, self._on_end = panel, turns, on_end
         self._comparison = Comparison(
             scene,
-            arms_of(shot.techniques),
-            size=shot.size,
-            pixel_ratio=shot.pixel_ratio,
-            times=[shot.time],
+            arms_of(request.techniques),
+            size=request.size,
+            pixel_ratio=request.pixel_ratio,
+            times=[request.time],
         )
         self._cells_run = kernel.cells_run()
         self._backend_idle = flush()  # a build would compete for the interpreter

@@ -32,7 +32,7 @@ _SHOWN_BY: dict[str, type] = {RATES: ShadingRate, ATLAS: TaskAtlas}
 
 
 @dataclass(frozen=True)
-class View:
+class Display:
     name: str = PICTURE
     layer: int = 0  # of the atlas
 

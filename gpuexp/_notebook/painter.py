@@ -15,22 +15,22 @@ from ..graph._tasks import writes_of
 from ..techniques._atlas_view import atlas_layers
 from ..techniques._debug_views import Legend
 from . import pixels
-from .offers import View
+from .offers import Display
 from .pixels import Pixels
 
 MODES = ("single", "split", "difference")
 
-_PICTURE = View()
+_PICTURE = Display()
 
 Techniques = tuple[Technique, ...]
 
 
 @dataclass(frozen=True)
-class Shot:
+class DrawRequest:
     """What to draw. A `draft` is a smaller picture, for while the user moves something."""
 
     techniques: Techniques
-    view: View
+    view: Display
     mode: str
     size: Size
     pixel_ratio: float
@@ -52,25 +52,25 @@ class Arm:
 
 @dataclass(frozen=True)
 class Drawn:
-    shot: Shot
+    request: DrawRequest
     arms: tuple[Arm, ...]  # the baseline comes first, if the mode needs it
-    stale: bool  # it is an earlier frame, drawn while this shot's is built
+    stale: bool  # it is an earlier frame, drawn while this request's is built
     first: bool  # its numbers include setting up
 
     def picture(self, divider: float, logical_width: float) -> Pixels:
-        if self.shot.mode == "split":
+        if self.request.mode == "split":
             left, right = (arm.pixels for arm in self.arms)
             return pixels.split(left, right, divider, right.shape[1] / logical_width)
-        if self.shot.mode == "difference":
+        if self.request.mode == "difference":
             return pixels.heat_map(self._errors)
         return self.arms[-1].pixels
 
     @cached_property
     def legend(self) -> Legend:
-        if self.shot.mode != "single" and not self.shot.techniques:
+        if self.request.mode != "single" and not self.request.techniques:
             return (("", "Switch a technique on to set it against the baseline"),)
-        if self.shot.mode != "difference":
-            return self.shot.view.legend(self.shot.techniques, self.arms[-1].layers)
+        if self.request.mode != "difference":
+            return self.request.view.legend(self.request.techniques, self.arms[-1].layers)
         if not (differing := np.count_nonzero(self._errors)):
             return (("", "The same as the baseline in every pixel"),)
         share = differing / self._errors.size
@@ -94,37 +94,37 @@ class _Lane:
 
     renderer: LiveRenderer
     techniques: Techniques = ()
-    view: View = _PICTURE
+    view: Display = _PICTURE
 
-    def suits(self, techniques: Techniques, view: View) -> bool:
+    def suits(self, techniques: Techniques, view: Display) -> bool:
         return view == self.view and list(map(id, techniques)) == list(map(id, self.techniques))
 
 
-class Stage:
+class Painter:
     """Drafts have renderers of their own, so that starting and ending a drag rebuilds nothing."""
 
     def __init__(self, scene: Scene, on_published: Callable[[], object]) -> None:
         self._scene, self._on_published = scene, on_published
         self._lanes: dict[tuple[str, bool, bool], _Lane] = {}
 
-    def draw(self, shot: Shot) -> Drawn | None:
+    def draw(self, request: DrawRequest) -> Drawn | None:
         """None if there is nothing fit to show until more is published."""
-        sides: dict[str, Techniques] = {"chosen": shot.techniques}
-        if shot.mode != "single" and shot.techniques:
+        sides: dict[str, Techniques] = {"chosen": request.techniques}
+        if request.mode != "single" and request.techniques:
             sides = {"baseline": (), **sides}
         wanted = {(side, False): (techniques, _PICTURE) for side, techniques in sides.items()}
         wanted |= {
-            (side, True): (techniques, shot.view)
+            (side, True): (techniques, request.view)
             for side, techniques in sides.items()
-            if shot.view.drawn_by(techniques)
+            if request.view.drawn_by(techniques)
         }
         for (side, debug, draft), lane in list(self._lanes.items()):
             wish = wanted.get((side, debug))
-            if not wish or (draft and not shot.draft and not lane.suits(*wish)):
+            if not wish or (draft and not request.draft and not lane.suits(*wish)):
                 self._lanes.pop((side, debug, draft)).renderer.close()
 
-        renderers = {key: self._aim(key, *wish, shot) for key, wish in wanted.items()}
-        rows = {key: _row_of(renderer, shot.time) for key, renderer in renderers.items()}
+        renderers = {key: self._aim(key, *wish, request) for key, wish in wanted.items()}
+        rows = {key: _row_of(renderer, request.time) for key, renderer in renderers.items()}
         if not all(rows.values()):
             return None
         arms = []
@@ -135,17 +135,17 @@ class Stage:
         if arms[0].pixels.shape != arms[-1].pixels.shape:
             return None
         return Drawn(
-            shot,
-            (arms[0], arms[-1]) if shot.mode != "single" else (arms[0],),
+            request,
+            (arms[0], arms[-1]) if request.mode != "single" else (arms[0],),
             stale=any(each.building for each in renderers.values()),
             first=any(each.rebuilt for each in renderers.values()),
         )
 
-    def draw_and_wait(self, shot: Shot) -> Drawn:
-        """A steady frame of this very shot."""
-        while not (drawn := self.draw(shot)) or drawn.stale:
+    def draw_and_wait(self, request: DrawRequest) -> Drawn:
+        """A steady frame of this very request."""
+        while not (drawn := self.draw(request)) or drawn.stale:
             flush().result()
-        return (self.draw(shot) if drawn.first else None) or drawn
+        return (self.draw(request) if drawn.first else None) or drawn
 
     def release(self) -> None:
         """Free all GPU memory. The next draw starts afresh."""
@@ -153,15 +153,15 @@ class Stage:
             self._lanes.popitem()[1].renderer.close()
 
     def _aim(
-        self, key: tuple[str, bool], techniques: Techniques, view: View, shot: Shot
+        self, key: tuple[str, bool], techniques: Techniques, view: Display, request: DrawRequest
     ) -> LiveRenderer:
-        if not (lane := self._lanes.get((*key, shot.draft))):
+        if not (lane := self._lanes.get((*key, request.draft))):
             renderer = LiveRenderer(self._scene, self._on_published)
-            lane = self._lanes[*key, shot.draft] = _Lane(renderer)
+            lane = self._lanes[*key, request.draft] = _Lane(renderer)
         if not lane.suits(techniques, view):
             lane.renderer.techniques = view.drawn_by(techniques) or techniques
             lane.techniques, lane.view = techniques, view
-        lane.renderer.size, lane.renderer.pixel_ratio = shot.size, shot.pixel_ratio
+        lane.renderer.size, lane.renderer.pixel_ratio = request.size, request.pixel_ratio
         return lane.renderer
 
 

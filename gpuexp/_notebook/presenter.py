@@ -17,7 +17,7 @@ from .canvas import Canvas
 from .gestures import Gestures
 from .jpeg import as_jpeg
 from .offers import ATLAS
-from .painter import Drawn, Shot, Stage
+from .painter import Drawn, DrawRequest, Painter
 from .panel import Panel, show
 from .pixels import Pixels
 from .screen import Screen, draft_divisor
@@ -41,7 +41,7 @@ class Presenter:
         panel: Panel,
         turns: Turns,
         gestures: Gestures,
-        wish: Callable[[Size], Shot],
+        wish: Callable[[Size], DrawRequest],
         on_drawn: Callable[[], None],
     ) -> None:
         self._canvas, self._panel, self._turns, self._gestures = canvas, panel, turns, gestures
@@ -52,7 +52,7 @@ class Presenter:
         self.measured = ""  # the last measurement, as HTML
         self.hint = self.held = False
         self._scene: Scene | None = None
-        self._stage: Stage | None = None
+        self._painter: Painter | None = None
         self._shown: Drawn | None = None
         self._due = self._repaint_due = self._busy = False
         self._divisor = 1
@@ -63,7 +63,7 @@ class Presenter:
     def show_scene(self, scene: Scene) -> None:
         self.release()
         self._scene = scene
-        self._stage = Stage(scene, lambda: self._turns.post(self._published))
+        self._painter = Painter(scene, lambda: self._turns.post(self._published))
 
     def resize(self, logical: tuple[float, float], physical: Size) -> None:
         self.screen = Screen.fitting(logical, physical, device_limits().texture_side)
@@ -86,7 +86,7 @@ class Presenter:
         self.resume()
 
     def let_go(self) -> None:
-        if self.drawn.shot.draft and not self.held:
+        if self.drawn.request.draft and not self.held:
             self._turns.after("rest", _REST_SECONDS, self._rest)
 
     def resume(self) -> None:
@@ -113,16 +113,16 @@ class Presenter:
             self.request()
 
     def release(self) -> None:
-        if self._stage:
-            self._stage.release()
+        if self._painter:
+            self._painter.release()
 
     def close(self) -> None:
         self.release()
-        self._scene = self._stage = None
+        self._scene = self._painter = None
 
     def draw_now(self) -> None:
-        assert self._stage
-        self._accept(self._stage.draw_and_wait(self._wish(self.screen.size)))
+        assert self._painter
+        self._accept(self._painter.draw_and_wait(self._wish(self.screen.size)))
         self._shown = self.drawn
         self._firsts = 0
         self._write(numbers=True)
@@ -161,13 +161,13 @@ class Presenter:
 
     def _draw_next(self) -> bool:
         """Whether there is a new picture."""
-        assert self._stage
+        assert self._painter
         drawn = None
         try:
             if self._divisor > 1 and self._moving:
                 small = self._wish(self.screen.reduced(self._divisor))
-                drawn = self._stage.draw(replace(small, draft=True))
-            drawn = drawn or self._stage.draw(self._wish(self.screen.size))
+                drawn = self._painter.draw(replace(small, draft=True))
+            drawn = drawn or self._painter.draw(self._wish(self.screen.size))
         except Exception as error:
             self.errors["draw"], self._busy = readout.describe(error), False
         else:
@@ -187,13 +187,13 @@ class Presenter:
         self.drawn, self._scene_notes = drawn, self._scene.notes
         self._firsts = self._firsts + 1 if drawn.first else 0
         self.errors.pop("draw", None)
-        if not drawn.shot.draft and self._firsts != 1:
+        if not drawn.request.draft and self._firsts != 1:
             self._divisor = draft_divisor(drawn.pixel_ms)
 
     def _rest(self) -> None:
         if self._due or self._busy:
             return
-        if self.drawn.shot.draft:
+        if self.drawn.request.draft:
             # With the button still down, a full frame would stall the next movement.
             if not self._dragging:
                 self._moved_at = -math.inf
@@ -211,7 +211,7 @@ class Presenter:
         self.write_messages()
         layers = len(drawn.arms[-1].layers)
         panel.layer.max = layers - 1 if layers else panel.layer.max
-        show(panel.layer, drawn.shot.view.name == ATLAS and layers > 1)
+        show(panel.layer, drawn.request.view.name == ATLAS and layers > 1)
         if numbers and self._firsts != 1:
             self._numbers_at = perf_counter()
             panel.counters.value = readout.counters(drawn)

@@ -44,13 +44,13 @@ class _Tile:
 
 
 def overlay(drawn: Drawn, size: tuple[float, float], *, busy: bool, hint: bool) -> str:
-    labels = _arm_names(drawn) if drawn.shot.mode == "split" else []
+    labels = _arm_names(drawn) if drawn.request.mode == "split" else []
     return _html("overlay", size, labels, drawn.legend, busy, hint)
 
 
 def counters(drawn: Drawn) -> str:
-    remark = ", reduced while moving" if drawn.shot.draft else ""
-    return _html("counters", _tiles(drawn), as_text(drawn.shot.size), adapter_info(), remark)
+    remark = ", reduced while moving" if drawn.request.draft else ""
+    return _html("counters", _tiles(drawn), as_text(drawn.request.size), adapter_info(), remark)
 
 
 def passes(drawn: Drawn) -> str:
@@ -74,7 +74,7 @@ def results(measured: Results) -> str:
 
 def still(drawn: Drawn, notes: Sequence[str], measured: str) -> tuple[str, str]:
     """The table that lasts, as HTML and as text."""
-    shot, names, adapter = drawn.shot, _arm_names(drawn), adapter_info()
+    shot, names, adapter = drawn.request, _arm_names(drawn), adapter_info()
     arms = {
         "single": names[-1],
         "split": f"baseline on the left, {names[-1]} on the right",
@@ -84,9 +84,16 @@ def still(drawn: Drawn, notes: Sequence[str], measured: str) -> tuple[str, str]:
     tiles = [[f"{tile.label} {tile.unit}".strip(), *tile.values] for tile in _tiles(drawn)]
     tables = [(["Counter", *names], tiles), _pass_table(drawn)]
     html = _html(
-        "still", caption, drawn.legend, as_text(drawn.shot.size), adapter, tables, notes, measured
+        "still",
+        caption,
+        drawn.legend,
+        as_text(drawn.request.size),
+        adapter,
+        tables,
+        notes,
+        measured,
     )
-    source = f"One frame at {as_text(drawn.shot.size)} physical pixels on {adapter.name}"
+    source = f"One frame at {as_text(drawn.request.size)} physical pixels on {adapter.name}"
     lines = [caption, source + ", a software adapter" * adapter.software]
     lines += [line for table in tables for line in ("", *wording.aligned(*table))]
     return html, "\n".join([*lines, *notes])

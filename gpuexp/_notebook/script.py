@@ -10,7 +10,7 @@ import numpy as np
 
 from ..graph._frame import Technique
 from .navigation import Navigator
-from .painter import Shot
+from .painter import DrawRequest
 
 Names = Mapping[str, object]
 
@@ -22,7 +22,7 @@ def arms_of(techniques: Sequence[Technique]) -> dict[str, list[Technique]]:
     return {"baseline": []} | ({name: list(techniques)} if techniques else {})
 
 
-def script(navigator: Navigator, shot: Shot, names: Names, remarks: Sequence[str]) -> str:
+def script(navigator: Navigator, request: DrawRequest, names: Names, remarks: Sequence[str]) -> str:
     """`names` is the notebook's namespace, where what has no literal can be found by name."""
     scene = _name_of(navigator.original, names) or "scene"
     lines = ["import gpuexp as gx", ""]
@@ -39,16 +39,17 @@ def script(navigator: Navigator, shot: Shot, names: Names, remarks: Sequence[str
             "",
         ]
         scene = "seen"
-    listed = [_constructor(each, names) for each in shot.techniques]
+    listed = [_constructor(each, names) for each in request.techniques]
     spread = "".join(f"\n    {each}," for each in listed) + "\n"
     arms = (
-        f'"{name}": {"techniques" if on else "[]"}' for name, on in arms_of(shot.techniques).items()
+        f'"{name}": {"techniques" if on else "[]"}'
+        for name, on in arms_of(request.techniques).items()
     )
-    time = _source(shot.time, {})
+    time = _source(request.time, {})
     lines += [
         f"techniques = [{spread if len(listed) > 1 else ''.join(listed)}]",
         f"arms = {{{', '.join(arms)}}}",
-        f'screen = {{"size": {shot.size}, "pixel_ratio": {_source(shot.pixel_ratio, {})}}}',
+        f'screen = {{"size": {request.size}, "pixel_ratio": {_source(request.pixel_ratio, {})}}}',
         f"image = gx.render({scene}, techniques, time={time}, **screen)",
         f"results = gx.compare({scene}, arms, times=[{time}], **screen)",
     ]

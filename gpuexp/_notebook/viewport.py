@@ -19,8 +19,8 @@ from .fields import Setting
 from .gestures import Gestures
 from .measuring import Measurement
 from .navigation import Navigator
-from .offers import View
-from .painter import MODES, Shot
+from .offers import Display
+from .painter import MODES, DrawRequest
 from .panel import Panel, close_all, show
 from .pixels import Pixels
 from .presenter import Presenter
@@ -75,7 +75,7 @@ class Viewport:
         self._panel = Panel(self._canvas)
         self._timeline = Timeline(time, self._panel, self._turns, self._change)
         self._presenter = Presenter(
-            self._canvas, self._panel, self._turns, self._gestures, self._shot, self._drawn
+            self._canvas, self._panel, self._turns, self._gestures, self._request, self._drawn
         )
         self._presenter.held = any(other._measurement for other in _open)
         _open.append(self)
@@ -110,8 +110,8 @@ class Viewport:
         if self._at_close:
             return self._at_close[1]
         remarks = [f"with {name} at {value:g}" for name, value in self._slid.items()]
-        shot = self._shot(self._presenter.screen.size)
-        return script(self._navigator, shot, kernel.namespace(), remarks)
+        request = self._request(self._presenter.screen.size)
+        return script(self._navigator, request, kernel.namespace(), remarks)
 
     def image(self) -> Pixels:
         """What the viewport shows, at full size: height x width x 4, sRGB."""
@@ -236,9 +236,11 @@ class Viewport:
         self._presenter.errors["control"] = readout.describe(error)
         self._presenter.write_messages()
 
-    def _shot(self, size: Size) -> Shot:
-        view, ratio = View(self._view, self._layer), self._presenter.screen.pixel_ratio(size)
-        return Shot(tuple(self.techniques), view, self._mode, size, ratio, self._timeline.time)
+    def _request(self, size: Size) -> DrawRequest:
+        view, ratio = Display(self._view, self._layer), self._presenter.screen.pixel_ratio(size)
+        return DrawRequest(
+            tuple(self.techniques), view, self._mode, size, ratio, self._timeline.time
+        )
 
     def _choose_view(self, _: object) -> None:
         self._view = self._panel.view.value
@@ -303,9 +305,9 @@ class Viewport:
         self._presenter.errors.pop("control", None)
         self._presenter.write_messages()
         self._panel.play.value = False
-        shot = self._shot(self._presenter.screen.size)
+        request = self._request(self._presenter.screen.size)
         scene = self._navigator.scene
-        self._measurement = Measurement(scene, shot, self._panel, self._turns, self._measured)
+        self._measurement = Measurement(scene, request, self._panel, self._turns, self._measured)
         self._panel.set_measuring(True)
         for each in _open:
             each._presenter.hold(True)

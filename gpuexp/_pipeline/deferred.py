@@ -8,10 +8,10 @@ import numpy as np
 from .._scene.world import Snapshot
 from .._shaders.choose import PixelShader
 from .._shaders.layouts import Backdrop
-from .._shaders.variant import Deform, Family, Stage
+from .._shaders.variant import Deform, Family, MeshPass
 from ..graph._draws import Binding, DrawTable
-from ..graph._meshes import Material, Placement, back_to_front
-from ..graph._raster_state import Depth, Pipeline
+from ..graph._meshes import Material, StillPose, back_to_front
+from ..graph._raster_state import Depth, RasterState
 from ..graph._resources import NOTHING, Format, Image, ImageArray, Read, Target, Write, onto
 from ..graph._tasks import ComputeTask, RenderTask, Task, pixel_task
 from .bindings import light_bindings, mesh_bindings
@@ -19,11 +19,11 @@ from .mesh_draws import Recipe, mesh_draws, single_program
 
 
 @dataclass(frozen=True)
-class Shot:
+class DeferredView:
     """What the views of one kind have in common: the camera's one, or a probe's six."""
 
     world: Snapshot
-    placement: Placement
+    still_pose: StillPose
     environment: Binding | None
     prefix: str = ""  # of the names of its passes and its G-buffer
     clockwise: bool = False
@@ -34,12 +34,12 @@ class Shot:
         """The passes that fill each of these colour targets, from the view of that name."""
         meshes = self.world.meshes
         seen = ~np.isin(np.arange(len(meshes.table)), self.unseen)
-        opaque = mesh_draws(meshes, Recipe(partial(self._pipeline, Stage.GBUFFER), seen))
-        blended = mesh_draws(meshes, Recipe(partial(self._pipeline, Stage.FORWARD), seen))
+        opaque = mesh_draws(meshes, Recipe(partial(self._pipeline, MeshPass.GBUFFER), seen))
+        blended = mesh_draws(meshes, Recipe(partial(self._pipeline, MeshPass.FORWARD), seen))
         order = back_to_front(
             meshes.table[blended.rows["mesh"]],
-            self.placement.bounds,
-            self.placement.world_from_view,
+            self.still_pose.bounds,
+            self.still_pose.world_from_view,
         )
         blended = DrawTable(blended.states, blended.rows[order])
         tasks: list[Task] = []
@@ -51,15 +51,15 @@ class Shot:
                 tasks.append(self._forward(view, onto(color.resource, color.layer), depth, blended))
         return tasks
 
-    def _pipeline(self, stage: Stage, material: Material, deform: Deform) -> Pipeline | None:
-        if material.deferred != (stage is Stage.GBUFFER):
+    def _pipeline(self, stage: MeshPass, material: Material, deform: Deform) -> RasterState | None:
+        if material.deferred != (stage is MeshPass.GBUFFER):
             return None
         program = single_program(stage, material, deform)
-        if stage is Stage.GBUFFER:
-            program = program.having(MOTION=self.motion)
+        if stage is MeshPass.GBUFFER:
+            program = program.with_constants(MOTION=self.motion)
         else:
-            program = program.having(**self._features({material.family}))
-        return Pipeline(program, material.blend, material.depth, material.cull, self.clockwise)
+            program = program.with_constants(**self._features({material.family}))
+        return RasterState(program, material.blend, material.depth, material.cull, self.clockwise)
 
     def _features(self, families: set[Family]) -> dict[str, bool]:
         return {
@@ -96,7 +96,7 @@ class Shot:
         task = pixel_task(f"{self.prefix}lighting", PixelShader.LIGHTING, color, bindings)
         backdrop = Backdrop.IMAGE if image else Backdrop.SKYBOX if cube else Backdrop.GRADIENT
         families = {each.family for each in self.world.meshes.materials if each.deferred}
-        program = task.program.having(
+        program = task.program.with_constants(
             BACKDROP=backdrop.value,
             ENCODED_BACKDROP=_is_encoded(background.picture),
             **self._features(families),

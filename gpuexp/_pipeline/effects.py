@@ -10,12 +10,12 @@ from .._scene.world import Snapshot
 from .._shaders.choose import PixelShader
 from .._shaders.layouts import EFFECT, FOG
 from .._shaders.program import Program
-from .._shaders.variant import Deform, Stage, Variant
+from .._shaders.variant import Deform, MeshPass, Variant
 from ..graph._draws import Binding
 from ..graph._feed import MAIN_VIEW
 from ..graph._meshes import Material
 from ..graph._pixel_pass import DECODED
-from ..graph._raster_state import Blend, Depth, Pipeline
+from ..graph._raster_state import Blend, Depth, RasterState
 from ..graph._resources import Format, Read, Sampler, Size, Target, Write
 from ..graph._schedule import FINAL
 from ..graph._tasks import ComputeTask, RenderTask, Task, color_target, pixel_task, scaled_size
@@ -44,16 +44,16 @@ def fog_task(world: Snapshot, fog: Fog, size: Size) -> ComputeTask:
     )
     bindings = light_bindings(MAIN_VIEW) | DECODED["depth"] | {"fog": Block(uniform)}
     task = pixel_task("volumetrics", PixelShader.VOLUMETRICS, color_target("fog", size), bindings)
-    return replace(task, program=task.program.having(SHADOWS=bool(world.shadow_culls)))
+    return replace(task, program=task.program.with_constants(SHADOWS=bool(world.shadow_culls)))
 
 
 def glow_tasks(world: Snapshot, size: Size, clockwise: bool) -> list[Task]:
-    def pipeline(material: Material, deform: Deform) -> Pipeline | None:
+    def pipeline(material: Material, deform: Deform) -> RasterState | None:
         if not material.glows:
             return None
         depth = Depth.IGNORE if material.depth is Depth.IGNORE else Depth.REDRAW
-        program = single_program(Stage.GLOW, material, deform)
-        return Pipeline(program, Blend.ADD, depth, material.cull, clockwise)
+        program = single_program(MeshPass.GLOW, material, deform)
+        return RasterState(program, Blend.ADD, depth, material.cull, clockwise)
 
     glow = RenderTask(
         "glow",

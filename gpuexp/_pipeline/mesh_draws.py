@@ -11,37 +11,37 @@ from .._shaders.choose import mesh_variant
 from .._shaders.layouts import MapKind
 from .._shaders.maps import mask_of, unit_names
 from .._shaders.program import Program
-from .._shaders.variant import Access, Deform, Stage
+from .._shaders.variant import Access, Deform, MeshPass
 from ..graph._draws import Binding, DrawTable, State, draw_rows
 from ..graph._meshes import Map, Material, MeshSet
-from ..graph._raster_state import Pipeline
+from ..graph._raster_state import RasterState
 from ..graph._uniforms import Block
 
 
-def maps_for(stage: Stage, material: Material) -> tuple[Map, ...] | None:
+def maps_for(stage: MeshPass, material: Material) -> tuple[Map, ...] | None:
     """The maps that a stage binds, or None if it needs no material at all."""
     match stage:
-        case Stage.GBUFFER | Stage.FORWARD:
+        case MeshPass.GBUFFER | MeshPass.FORWARD:
             return material.maps
-        case Stage.CUTOUT:
+        case MeshPass.CUTOUT:
             return tuple(each for each in material.maps if each.kind is MapKind.BASE)
-        case Stage.GLOW:
+        case MeshPass.GLOW:
             kinds = (MapKind.BASE, MapKind.EMISSIVE)
             return tuple(each for each in material.maps if each.kind in kinds)
-        case Stage.DEPTH | Stage.FLAT:
+        case MeshPass.DEPTH | MeshPass.FLAT:
             return None
     assert_never(stage)
 
 
-def single_program(stage: Stage, material: Material, deform: Deform) -> Program:
+def single_program(stage: MeshPass, material: Material, deform: Deform) -> Program:
     program = Program(mesh_variant(stage, material.family, deform, Access.SINGLE))
     maps = maps_for(stage, material)
     if maps is None:
         return program
-    return program.having(MAPS=mask_of(each.kind for each in maps), CUTOUT=material.cutout)
+    return program.with_constants(MAPS=mask_of(each.kind for each in maps), CUTOUT=material.cutout)
 
 
-def single_bindings(stage: Stage, material: Material) -> dict[str, Binding]:
+def single_bindings(stage: MeshPass, material: Material) -> dict[str, Binding]:
     maps = maps_for(stage, material)
     if maps is None:
         return {}
@@ -55,7 +55,7 @@ def single_bindings(stage: Stage, material: Material) -> dict[str, Binding]:
 class Recipe:
     """How a pass draws meshes: a material's pipeline, or None to leave its meshes out."""
 
-    pipeline: Callable[[Material, Deform], Pipeline | None]
+    pipeline: Callable[[Material, Deform], RasterState | None]
     among: NDArray[np.bool_] | None = None
 
 
@@ -88,7 +88,7 @@ def _states(
     meshes: MeshSet, recipe: Recipe, pairs: list[tuple[int, int]]
 ) -> tuple[tuple[State, ...], NDArray[np.intp]]:
     """The states, grouped by pipeline, and which of them each (material, page) uses."""
-    groups: dict[Pipeline, dict[object, tuple[State, list[int]]]] = {}
+    groups: dict[RasterState, dict[object, tuple[State, list[int]]]] = {}
     for number, (material_index, page) in enumerate(pairs):
         material, geometry = meshes.materials[material_index], meshes.pages[page]
         deform = Deform.SKINNED if len(geometry.vertices) > 1 else Deform.STATIC
@@ -96,7 +96,7 @@ def _states(
             parts = pipeline.program.variant.mesh
             assert parts
             if parts.access:
-                program = pipeline.program.having(PLAIN_UVS=meshes.plain_uvs)
+                program = pipeline.program.with_constants(PLAIN_UVS=meshes.plain_uvs)
                 pipeline = replace(pipeline, program=program)
             state = State(pipeline, geometry, single_bindings(parts.stage, material))
             key = material_index if state.bindings else None, page

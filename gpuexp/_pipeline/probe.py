@@ -4,18 +4,20 @@ from .._scene.world import PROBE_SIZE, Snapshot
 from .._shaders.program import Program
 from .._shaders.variant import Variant
 from ..graph._feed import probe_view
-from ..graph._meshes import Placement
+from ..graph._meshes import StillPose
 from ..graph._resources import Format, Read, Sampler, Target, Write
 from ..graph._tasks import ComputeTask, Task, groups_over
-from .deferred import Shot
+from .deferred import DeferredView
 
 PROBE = Target("probe/cube", (PROBE_SIZE,) * 2, Format.RGBA16F, 6, PROBE_SIZE.bit_length())
 
 
-def probe_tasks(world: Snapshot, placement: Placement) -> list[Task]:
+def probe_tasks(world: Snapshot, still_pose: StillPose) -> list[Task]:
     faces = {probe_view(face): Write(PROBE, face, fresh=face == 0) for face in range(6)}
-    shot = Shot(world, placement, environment=None, prefix="probe/", unseen=world.mirror_meshes)
-    tasks = shot.tasks(faces)
+    deferred = DeferredView(
+        world, still_pose, environment=None, prefix="probe/", unseen=world.mirror_meshes
+    )
+    tasks = deferred.tasks(faces)
     for mip in range(1, PROBE.mips):
         task = ComputeTask(
             "probe/mipmaps",

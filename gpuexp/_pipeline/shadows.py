@@ -3,10 +3,10 @@
 from functools import partial
 
 from .._scene.world import Snapshot
-from .._shaders.variant import Deform, Stage
+from .._shaders.variant import Deform, MeshPass
 from ..graph._feed import shadow_view
 from ..graph._meshes import Material
-from ..graph._raster_state import Cull, Depth, Pipeline
+from ..graph._raster_state import Cull, Depth, RasterState
 from ..graph._resources import Format, Target, Write
 from ..graph._tasks import RenderTask
 from .bindings import mesh_bindings
@@ -32,10 +32,10 @@ def shadow_tasks(world: Snapshot) -> list[RenderTask]:
     ]
 
 
-def _pipeline(cull: Cull, material: Material, deform: Deform) -> Pipeline:
+def _pipeline(cull: Cull, material: Material, deform: Deform) -> RasterState:
     if material.cutout:
         # Cut-outs are mostly single sheets, which would cast nothing with their lit side culled.
-        program = single_program(Stage.CUTOUT, material, deform)
-        return Pipeline(program, depth=Depth.WRITE_BIASED)
-    program = single_program(Stage.DEPTH, material, deform)
-    return Pipeline(program, depth=Depth.TEST_AND_WRITE, cull=cull)
+        program = single_program(MeshPass.CUTOUT, material, deform)
+        return RasterState(program, depth=Depth.WRITE_BIASED)
+    program = single_program(MeshPass.DEPTH, material, deform)
+    return RasterState(program, depth=Depth.TEST_AND_WRITE, cull=cull)

@@ -6,7 +6,7 @@ from enum import Flag, auto
 
 from .._errors import LimitError
 from ..graph._limits import Limits
-from ..graph._resources import Format, Scratch, Target
+from ..graph._resources import Format, Target, TransientBuffer
 from ..graph._schedule import Schedule, Version
 from ..graph._tasks import RenderTask
 
@@ -35,7 +35,7 @@ class Use(Flag):
 class Allocation:
     """The `number`th pooled resource of its kind. The resource's name is blank."""
 
-    resource: Target | Scratch
+    resource: Target | TransientBuffer
     use: Use
     number: int
 
@@ -50,8 +50,8 @@ def allocate(schedule: Schedule, limits: Limits) -> dict[Version, Allocation]:
     last_step[schedule.final] = len(schedule.steps)
 
     allocations: dict[Version, Allocation] = {}
-    free: dict[tuple[Target | Scratch, Use], list[Allocation]] = defaultdict(list)
-    made = Counter[tuple[Target | Scratch, Use]]()
+    free: dict[tuple[Target | TransientBuffer, Use], list[Allocation]] = defaultdict(list)
+    made = Counter[tuple[Target | TransientBuffer, Use]]()
     for index, step in enumerate(schedule.steps):
         for version in step.writes.values():
             if version not in allocations:
@@ -77,14 +77,14 @@ def allocate(schedule: Schedule, limits: Limits) -> dict[Version, Allocation]:
     return allocations
 
 
-def _bytes(resource: Target | Scratch) -> int:
-    if isinstance(resource, Scratch):
+def _bytes(resource: Target | TransientBuffer) -> int:
+    if isinstance(resource, TransientBuffer):
         return resource.nbytes
     return resource.size[0] * resource.size[1] * resource.layers * TEXEL_BYTES[resource.format]
 
 
-def _check(resource: Target | Scratch, limits: Limits) -> None:
-    if isinstance(resource, Scratch):
+def _check(resource: Target | TransientBuffer, limits: Limits) -> None:
+    if isinstance(resource, TransientBuffer):
         return
     width, height = resource.size
     if max(width, height) > limits.texture_side or resource.layers > limits.texture_layers:

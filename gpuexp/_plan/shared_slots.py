@@ -42,7 +42,7 @@ class SharedSlots:
         self._values: list[bytes] = []
         self._free: dict[int, list[int]] = {}
 
-    def follow(self, feed: Words, heap: Words) -> None:
+    def update(self, feed: Words, heap: Words) -> None:
         """Bring the heap's slots and pointers up to date."""
         table, words = self._table, feed[self._sources]
         held, self._held = self._held, None  # so that an interrupted call starts afresh

@@ -9,7 +9,7 @@ import numpy as np
 from .._shaders.structs import round_up
 from ..graph._draws import Binding, concatenated_ranges
 from ..graph._resources import Data
-from ..graph._uniforms import Block, Heap, Slots, UniformTable, Upload
+from ..graph._uniforms import Block, Heap, HeapOffsets, UniformTable, Upload
 from .shared_slots import Indices, SharedTable, Words
 
 _WORD = 4
@@ -40,7 +40,7 @@ def lay_out(
     for use in uses:
         if isinstance(use, Block):
             blocks[use] = 0, 0
-        elif isinstance(use, Heap | Slots):
+        elif isinstance(use, Heap | HeapOffsets):
             tables[use.table] = None
 
     end = 0

@@ -35,14 +35,14 @@ class Boxes:
 
     def seen_by(self, clip_from_world: NDArray[np.float32]) -> NDArray[np.bool_]:
         if self.bounds.version != self._version:
-            self._follow()
+            self._update()
         planes = _PLANES @ clip_from_world
         normals, offsets = planes[:, :3], planes[:, 3:]
         centres, extents = (self._high + self._low).T / 2, (self._high - self._low).T / 2
         reach = np.abs(normals) @ (extents + np.abs(centres) * _SLACK) + np.abs(offsets) * _SLACK
         return np.asarray((normals @ centres + offsets + reach >= 0).all(axis=0))
 
-    def _follow(self) -> None:
+    def _update(self) -> None:
         moved = np.zeros(len(self.bounds.array), bool)
         moved[self.bounds.changed_since(self._version)] = True
         members = np.flatnonzero(moved[self._objects])
@@ -73,7 +73,7 @@ class Visibility:
         self._boxes: Boxes | None = None
         self._seen: tuple[object, ...] = ()
 
-    def follow(self, feeds: Feeds) -> None:
+    def update(self, feeds: Feeds) -> None:
         task, meshes = self._task, self._meshes
         if not (task.view and meshes and len(self.calls)):
             return

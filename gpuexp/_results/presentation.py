@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from .._errors import ArgumentError, check_choice
-from .charts.tables import PictureSet, View
+from .charts.tables import PictureSet, Tables
 from .run import Run
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ def check_metric(runs: Sequence[Run], metric: str | None) -> str:
     return check_choice("metric", metric, {name: 0 for run in runs for name in run.metrics})
 
 
-def view(runs: Sequence[Run], metric: str | None = None) -> View:
+def view(runs: Sequence[Run], metric: str | None = None) -> Tables:
     metric = check_metric(runs, metric)
 
     def summaries(name: str) -> pd.DataFrame:
@@ -51,7 +51,7 @@ def view(runs: Sequence[Run], metric: str | None = None) -> View:
             numbered.append(table.assign(row=table["arm"].map(numbers)))
         return pd.concat([each for each in numbered if len(each)] or numbered, ignore_index=True)
 
-    return View(
+    return Tables(
         metric,
         [run.meta for run in runs],
         rows,

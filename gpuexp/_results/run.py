@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..graph._tasks import serves
+from ..graph._tasks import is_subpass_of
 from . import statistics
 from .pictures import Pictures
 
@@ -51,7 +51,7 @@ class Run:
         keys = ["arm", "trial", "frame"]
         if metric in TIME_COLUMNS:
             return self.frames[keys].assign(ms=self.frames[metric].astype(float))
-        names = [name for name in self.metrics if serves(name, metric)]
+        names = [name for name in self.metrics if is_subpass_of(name, metric)]
         parts = self.passes[self.passes["pass_name"].isin(names)]
         grouped = parts.groupby(keys, sort=False)["gpu_ms"]
         # A sum that lacks a part is not the pass's time.

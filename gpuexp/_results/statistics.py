@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Verdict = Literal["faster", "slower", "same", "inconclusive"]
 
-# Intervals promise 95%, but are cut for 98%. The rest pays for what the t distribution knows
-# nothing of: a number of trials that depends on the data, and noise that is far from normal.
+# Intervals promise 95%, but are computed at alpha = 0.02. The rest pays for what t knows nothing
+# of: a number of trials that depends on the data, and noise that is far from normal.
 _ALPHA = 0.02
 # The share left out at each end, so that a stall in one trial does not blur all the others.
 _TRIM = 0.1

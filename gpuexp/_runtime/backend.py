@@ -12,7 +12,7 @@ from .._shaders.variant import Variant
 from ..graph._feed import BOUNDS, MAIN_VIEW, Feeds
 from ..graph._frame import Frame, Technique
 from ..graph._limits import Limits
-from ..graph._meshes import Placement
+from ..graph._meshes import StillPose
 from ..graph._tasks import ComputeTask, reads_of
 
 
@@ -21,31 +21,31 @@ class Request:
     """Equal requests build frames that draw the same. It holds nothing that a scene changes."""
 
     structure: Structure
-    edition: int  # of the techniques, which need not be comparable themselves
+    generation: int  # of the techniques, which need not be comparable themselves
     broken: Mapping[Variant, str]
     techniques: tuple[Technique, ...] = field(compare=False)
     limits: Limits = field(compare=False)
-    placement: Placement | None = field(default=None, compare=False)
+    still_pose: StillPose | None = field(default=None, compare=False)
     feed_bytes: Mapping[str, int] = field(default_factory=dict, compare=False)
 
     def with_feeds(self, feeds: Feeds) -> Self:
-        placement = None
+        still_pose = None
         if self.structure.world:
             camera = feeds[MAIN_VIEW].array["world_from_view"][0].T
-            placement = Placement(feeds[BOUNDS].array.copy(), camera.copy())
+            still_pose = StillPose(feeds[BOUNDS].array.copy(), camera.copy())
         sizes = {name: feed.array.nbytes for name, feed in feeds.items()}
-        return replace(self, placement=placement, feed_bytes=sizes)
+        return replace(self, still_pose=still_pose, feed_bytes=sizes)
 
 
 @dataclass(frozen=True, eq=False)
-class Published:
+class CompiledFrame:
     request: Request
     frame: Frame
     plan: Plan
     motion: bool  # whether the scene must be posed a moment before, too
 
 
-def build(request: Request) -> Published:
+def build(request: Request) -> CompiledFrame:
     world = request.structure.world
     motion = bool(world and world.effects.motion_blur)
     frame = _rewritten(request, motion)
@@ -57,11 +57,11 @@ def build(request: Request) -> Published:
     for task in frame.tasks:
         if isinstance(task, ComputeTask) and task.program.snippet and task.name not in live:
             frame = frame.note(f"the pass {task.name!r} is skipped: nothing reads what it writes")
-    return Published(request, frame, plan, motion)
+    return CompiledFrame(request, frame, plan, motion)
 
 
 def _rewritten(request: Request, motion: bool) -> Frame:
-    frame = build_frame(request.structure, request.placement, request.limits, motion=motion)
+    frame = build_frame(request.structure, request.still_pose, request.limits, motion=motion)
     frame = replace(frame, broken=request.broken)
     names = [type(technique).__name__ for technique in request.techniques]
     for index, (name, technique) in enumerate(zip(names, request.techniques, strict=True)):

@@ -16,7 +16,7 @@ from .._cards.placement import Placement
 from .._gpu.executor import Executor
 from .._scene.scene import Scene, Structure
 from ..graph._feed import Feeds
-from .backend import Published, Request, build
+from .backend import CompiledFrame, Request, build
 from .renderer import Renderer
 
 _backend = ThreadPoolExecutor(1, "gpuexp-backend")  # its thread starts with the first request
@@ -89,15 +89,15 @@ class LiveRenderer(Renderer):
 
     def _forget(self) -> None:
         super()._forget()
-        self._queue: SimpleQueue[tuple[Request, Published | Exception]] = SimpleQueue()
+        self._queue: SimpleQueue[tuple[Request, CompiledFrame | Exception]] = SimpleQueue()
         self._job: Future[None] | None = None
         self._asked: Request | None = None
-        self._answer: Published | Exception | None = None
+        self._answer: CompiledFrame | Exception | None = None
 
-    def _follow(self, time: float) -> Executor:
+    def _prepare(self, time: float) -> Executor:
         self._cards.is_behind = False
         try:
-            return super()._follow(time)
+            return super()._prepare(time)
         except StillBuilding:
             if not self._executor:
                 raise NothingPublished from None
@@ -109,7 +109,7 @@ class LiveRenderer(Renderer):
         size, ratio = self._size, self._pixel_ratio
         return self._scene._read(time, size, ratio, motion=motion, worker=self._cards)
 
-    def _publish(self, request: Request) -> Published | None:
+    def _publish(self, request: Request) -> CompiledFrame | None:
         patience = 0.0
         if request != self._asked:
             if self._job:
@@ -122,7 +122,9 @@ class LiveRenderer(Renderer):
                 built_for, outcome = self._queue.get(timeout=patience)
                 if built_for is self._asked:
                     self._answer = outcome
-                elif isinstance(outcome, Published) and built_for.structure == request.structure:
+                elif (
+                    isinstance(outcome, CompiledFrame) and built_for.structure == request.structure
+                ):
                     newest = outcome  # overtaken, as when a slider moves, but better than the last
         if isinstance(self._answer, Exception):
             raise self._answer

@@ -17,7 +17,7 @@ from .._shaders.variant import Variant
 from ..graph._feed import Feeds
 from ..graph._frame import Frame, Technique
 from ..graph._resources import Size
-from .backend import Published, Request, build
+from .backend import CompiledFrame, Request, build
 
 DEFAULT_SIZE = (1280, 720)
 
@@ -39,14 +39,14 @@ class Renderer:
         if not isinstance(scene, Scene):
             raise ArgumentError(f"scene must be a gpuexp.Scene; got {type(scene).__name__}")
         self._scene = scene
-        self._edition = 0
+        self._generation = 0
         self._timed = True
         self._closed = False
         self.techniques, self.size, self.pixel_ratio = techniques, size, pixel_ratio
         self._forget()
 
     def _forget(self) -> None:
-        self._published: Published | None = None
+        self._published: CompiledFrame | None = None
         self._executor: Executor | None = None
         self._drawn: Executor | None = None
         self._feeds: Feeds = {}
@@ -60,7 +60,7 @@ class Renderer:
     @techniques.setter
     def techniques(self, techniques: Iterable[Technique]) -> None:
         self._techniques = check_techniques(techniques)
-        self._edition += 1
+        self._generation += 1
         self._broken: dict[Variant, str] = {}
 
     @property
@@ -91,7 +91,7 @@ class Renderer:
     def frame(self) -> Frame:
         """The frame as the techniques left it, at the last draw."""
         if self._published is None:
-            self._follow(self._time)
+            self._prepare(self._time)
         assert self._published
         return self._published.frame
 
@@ -99,7 +99,7 @@ class Renderer:
         """Draw the scene as it is at `time` and wait for it. Returns its times and counters."""
         self._time = time = check_number("time", time, -1e30, 1e30)
         began = perf_counter()
-        executor = self._follow(time)
+        executor = self._prepare(time)
         sync_ms = (perf_counter() - began) * 1000
         with interrupts_held():
             began = perf_counter()
@@ -152,7 +152,7 @@ class Renderer:
         if self._executor and self._executor.is_lost:
             self._published = self._executor = self._drawn = None
 
-    def _follow(self, time: float) -> Executor:
+    def _prepare(self, time: float) -> Executor:
         """Read the scene, and build a new frame if its structure or the techniques changed."""
         self._check_open()
         feeds: Feeds
@@ -160,7 +160,7 @@ class Renderer:
             motion = bool(self._published and self._published.motion)
             structure, feeds = self._read(time, motion)
             request = Request(
-                structure, self._edition, self._broken, self._techniques, gpu().limits
+                structure, self._generation, self._broken, self._techniques, gpu().limits
             )
             if not self._published or self._published.request != request:
                 published = self._publish(request.with_feeds(feeds))
@@ -177,11 +177,11 @@ class Renderer:
     def _read(self, time: float, motion: bool) -> tuple[Structure, Feeds]:
         return self._scene._read(time, self._size, self._pixel_ratio, motion=motion)
 
-    def _publish(self, request: Request) -> Published | None:
+    def _publish(self, request: Request) -> CompiledFrame | None:
         """A subclass may answer None until it is ready; the last frame is drawn meanwhile."""
         return build(request)
 
-    def _adopt(self, published: Published, feeds: Feeds) -> bool:
+    def _adopt(self, published: CompiledFrame, feeds: Feeds) -> bool:
         """False if a variant failed to build, and the techniques have yet to hear of it."""
         try:
             self._executor = Executor(published.plan, feeds, self._executor)

@@ -12,7 +12,7 @@ from .._shaders.layouts import LIGHT, LightKind
 from ..graph._feed import LIGHTS, SHADOW_MATRICES, Feed, shadow_view
 from ..graph._raster_state import Cull
 from .transforms import Transforms
-from .views import CUBE_FACES, Matrix, View, looking, square_perspective, view_feed
+from .views import CUBE_FACES, Matrix, Viewpoint, looking, square_perspective, view_feed
 
 MAX_SHADOW_MAPS = 256
 
@@ -87,7 +87,9 @@ class Lights:
         self.feeds[LIGHTS].assign(self._records.tobytes())
         for layer, (light, projection, face) in enumerate(self._shadows):
             if changed[light]:
-                view = View(looking(positions[light], *face or [directions[light]]), projection)
+                view = Viewpoint(
+                    looking(positions[light], *face or [directions[light]]), projection
+                )
                 feed = self.feeds[shadow_view(layer)]
                 feed.assign(view.pack((self._shadow_size, self._shadow_size)))
                 self.feeds[SHADOW_MATRICES].write(
@@ -116,6 +118,6 @@ def _shadow_projection(light: Any, kind: LightKind) -> Matrix:
         near = far / 1e6 if light.distance or kind is LightKind.SPOT else camera.near
         half_angle = light.angle if kind is LightKind.SPOT else np.pi / 4
         projection = square_perspective(half_angle, near, far)
-    if not abs(View(np.eye(4), projection).handedness) > 0:
+    if not abs(Viewpoint(np.eye(4), projection).handedness) > 0:
         raise ArgumentError("a light's shadow camera has a projection that is NaN or flat")
     return projection

@@ -16,7 +16,7 @@ from .materials import Look, MaterialReader
 from .pages import Pages
 from .rig import Instances, Palettes, Rigging, instance_matrices
 from .shapes import Shape, ShapeReader
-from .transforms import Transforms, mirrored, sound
+from .transforms import Transforms, mirrored, zero_non_finite
 
 # What each object of a mesh has in common. Offsets count from the first bone or weight.
 _EXTRA = np.dtype(
@@ -99,7 +99,7 @@ class MeshReader:
         if not isinstance(mesh, gfx.InstancedMesh):
             return [(self._mirrored[node], 1)]
         start, length = mesh.instance_buffer.draw_range
-        world = sound(self._transforms.matrices[node] @ instance_matrices(mesh))
+        world = zero_non_finite(self._transforms.matrices[node] @ instance_matrices(mesh))
         flips = mirrored(world[start : start + length])
         runs: list[tuple[bool, int]] = []
         for flipped in (False, True):

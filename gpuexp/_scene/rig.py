@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..graph._feed import Feed
-from .transforms import Matrices, Transforms, mirrored, sound
+from .transforms import Matrices, Transforms, mirrored, zero_non_finite
 
 _WEIGHTS_A_ROW = 12
 _EVERYWHERE = 1e18  # the extent of a deformed mesh, which is never culled
@@ -55,7 +55,7 @@ class Rigging:
 
 
 def instance_matrices(mesh: Any) -> Matrices:
-    return sound(mesh.instance_buffer.data["matrix"].transpose(0, 2, 1).astype(float))
+    return zero_non_finite(mesh.instance_buffer.data["matrix"].transpose(0, 2, 1).astype(float))
 
 
 class Rig:
@@ -92,7 +92,7 @@ class Rig:
             self._pose_objects(objects)
         if moved is not None and len(bones := np.flatnonzero(moved[self._bones])):
             world = self._transforms.matrices[self._bones[bones]]
-            palette = sound(self._left[bones] @ world @ self._right[bones])
+            palette = zero_non_finite(self._left[bones] @ world @ self._right[bones])
             self.pose.write(rigging.first_bone + bones, palette[:, :3])
         if rigging.morphs:
             self._pose_weights()
@@ -102,7 +102,7 @@ class Rig:
         world = self._transforms.matrices[rigging.nodes[objects]]
         origins = world[:, :3, 3].copy()
         if self._local is not None:
-            world = sound(world @ self._local[objects])
+            world = zero_non_finite(world @ self._local[objects])
         self._mirrored[objects] = mirrored(world)
         linear, boxes = world[:, :3, :3], rigging.boxes[objects, :, :, None]
         centres = (linear @ boxes[:, 0])[..., 0] + world[:, :3, 3]

@@ -15,7 +15,7 @@ from .._errors import ArgumentError, check_number
 from ..graph._feed import CLOCK, Feed
 from ..graph._resources import Size
 from .options import Fog, check_effects
-from .views import View, camera_view, framing_camera
+from .views import Viewpoint, camera_view, framing_camera
 from .world import Snapshot, World
 
 MOTION_INTERVAL = 1 / 60
@@ -140,7 +140,7 @@ class Scene:
     ) -> tuple[Structure, dict[str, Feed]]:
         """Pose the scene at `time`, and for `motion` also a moment before."""
         logical_size = size[0] / pixel_ratio, size[1] / pixel_ratio
-        previous: View | None = None
+        previous: Viewpoint | None = None
         if motion and self.animate and self._world:
             self.animate(time - MOTION_INTERVAL)
             self._world.follow()

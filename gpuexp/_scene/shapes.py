@@ -83,20 +83,20 @@ class ShapeReader:
     def _triangles_of(
         self, faces: NDArray[Any], positions: NDArray[Any]
     ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-        """The sound triangles, and the face that each came from.
+        """The valid triangles, and the face that each came from.
 
         Once meshes are merged, a stray or wild index would reach into the next mesh.
         """
         is_quads = faces.ndim == 2 and faces.shape[1] == 4
         indices = (faces[:, [0, 1, 2, 0, 2, 3]] if is_quads else faces).ravel().astype(np.int64)
         triangles = indices[: len(indices) // 3 * 3].reshape(-1, 3)
-        sound = np.asarray(((triangles >= 0) & (triangles < len(positions))).all(axis=1))
+        valid = np.asarray(((triangles >= 0) & (triangles < len(positions))).all(axis=1))
         if len(positions):
             finite = np.isfinite(positions.reshape(len(positions), -1))
-            sound[sound] = finite[triangles[sound]].all(axis=(1, 2))
-        if len(indices) % 3 or not sound.all():
+            valid[valid] = finite[triangles[valid]].all(axis=(1, 2))
+        if len(indices) % 3 or not valid.all():
             self._notes.append("triangles that are incomplete, out of range or NaN are left out")
-        return triangles[sound], np.flatnonzero(sound) // (2 if is_quads else 1)
+        return triangles[valid], np.flatnonzero(valid) // (2 if is_quads else 1)
 
 
 def _arrays(

@@ -33,14 +33,16 @@ class Transforms:
             return None
         changed = list(compress(count(), map(ne, stamps, self._stamps)))
         with np.errstate(all="ignore"):
-            self.matrices[changed] = sound(np.array([self._worlds[i].matrix for i in changed]))
+            self.matrices[changed] = zero_non_finite(
+                np.array([self._worlds[i].matrix for i in changed])
+            )
         self._stamps = stamps
         moved = np.zeros(len(stamps), bool)
         moved[changed] = True
         return moved
 
 
-def sound(matrices: Matrices) -> Matrices:
+def zero_non_finite(matrices: Matrices) -> Matrices:
     """With zeros for every matrix that holds a NaN or an infinity, which hides its object."""
     usable = (np.abs(matrices) < _FARTHEST).all(axis=(1, 2), keepdims=True)
     return np.where(usable, matrices, 0.0)

@@ -29,14 +29,14 @@ CUBE_FACES = (
 
 
 @dataclass(frozen=True)
-class View:
+class Viewpoint:
     world_from_view: Matrix
     projection: Matrix  # with depth from 0 to 1, as pygfx has it
 
     def clip_from_world(self) -> Matrix:
         return np.asarray(_REVERSE_DEPTH @ self.projection @ np.linalg.inv(self.world_from_view))
 
-    def pack(self, size: Size, previous: "View | None" = None) -> bytes:
+    def pack(self, size: Size, previous: "Viewpoint | None" = None) -> bytes:
         clip_from_world = self.clip_from_world()
         return VIEW.pack(
             clip_from_world=clip_from_world.T,
@@ -63,13 +63,15 @@ def view_feed() -> Feed:
     return Feed(np.zeros(1, VIEW.dtype))
 
 
-def camera_view(camera: Any, logical_size: tuple[float, float]) -> View:
+def camera_view(camera: Any, logical_size: tuple[float, float]) -> Viewpoint:
     camera.set_view_size(*logical_size)
     try:
         with np.errstate(all="ignore"):
-            view = View(np.array(camera.world.matrix), np.array(camera.projection_matrix, float))
+            view = Viewpoint(
+                np.array(camera.world.matrix), np.array(camera.projection_matrix, float)
+            )
     except ZeroDivisionError:
-        view = View(np.eye(4), np.zeros((4, 4)))
+        view = Viewpoint(np.eye(4), np.zeros((4, 4)))
     if not abs(view.handedness) > 0:
         raise ArgumentError("the camera's transform or projection is NaN, infinite or flat")
     return view

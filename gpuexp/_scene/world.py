@@ -21,7 +21,7 @@ from .options import Effects, Vector
 from .rig import Rig
 from .textures import TextureReader
 from .transforms import Transforms
-from .views import CUBE_FACES, View, looking, square_perspective, view_feed
+from .views import CUBE_FACES, Viewpoint, looking, square_perspective, view_feed
 
 SURROUNDINGS_FEED = "surroundings"
 PROBE_SIZE = 128
@@ -106,7 +106,7 @@ class World:
             self.feeds[PREVIOUS_POSE].write(rows, pose.array[rows])
             self._previous_version = pose.version
 
-    def look(self, view: View, previous: View | None, size: Size) -> None:
+    def look(self, view: Viewpoint, previous: Viewpoint | None, size: Size) -> None:
         self.feeds[MAIN_VIEW].assign(view.pack(size, previous))
 
     def box(self) -> tuple[NDArray[Any], NDArray[Any]]:
@@ -145,6 +145,6 @@ class World:
         projection = square_perspective(np.pi / 4, reach / 1e4, reach * 1e3)
         for face, (direction, up) in enumerate(CUBE_FACES):
             # A cube map is left-handed, so it is sampled with x negated.
-            view = View(looking(position, np.multiply(direction, (-1, 1, 1)), up), projection)
+            view = Viewpoint(looking(position, np.multiply(direction, (-1, 1, 1)), up), projection)
             self.feeds[probe_view(face)] = view_feed()
             self.feeds[probe_view(face)].assign(view.pack((PROBE_SIZE, PROBE_SIZE)))

@@ -8,7 +8,7 @@ from enum import Enum, auto
 from typing import TypeVar, assert_never
 
 from .layouts import CardKind
-from .variant import Access, Deform, Family, Stage, Variant
+from .variant import Access, Deform, Family, MeshPass, Variant
 
 T = TypeVar("T")
 
@@ -70,21 +70,21 @@ _GLOW = (
 )
 
 
-def mesh_variant(stage: Stage, family: Family, deform: Deform, access: Access) -> Variant:
+def mesh_variant(stage: MeshPass, family: Family, deform: Deform, access: Access) -> Variant:
     match stage:
-        case Stage.GBUFFER:
+        case MeshPass.GBUFFER:
             twins = _by_family(family, _GBUFFER_PBR, _GBUFFER_PHONG)
             return _by_access(access, *_by_deform(deform, *twins))
-        case Stage.FORWARD:
+        case MeshPass.FORWARD:
             twins = _by_family(family, _FORWARD_PBR, _FORWARD_PHONG)
             return _by_access(access, *_by_deform(deform, *twins))
-        case Stage.CUTOUT:
+        case MeshPass.CUTOUT:
             return _by_access(access, *_by_deform(deform, *_CUTOUT))
-        case Stage.GLOW:
+        case MeshPass.GLOW:
             return _by_access(access, *_by_deform(deform, *_GLOW))
-        case Stage.DEPTH:
+        case MeshPass.DEPTH:
             return _by_deform(deform, Variant.DEPTH_STATIC, Variant.DEPTH_SKINNED)
-        case Stage.FLAT:
+        case MeshPass.FLAT:
             return _by_deform(deform, Variant.FLAT_STATIC, Variant.FLAT_SKINNED)
     assert_never(stage)
 

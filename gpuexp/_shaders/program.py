@@ -23,6 +23,6 @@ class Program:
     constants: tuple[tuple[str, Constant], ...] = ()
     snippet: Snippet | None = None
 
-    def having(self, **constants: Constant) -> Self:
+    def with_constants(self, **constants: Constant) -> Self:
         """A copy in which these `override` declarations have other values."""
         return replace(self, constants=tuple(sorted((dict(self.constants) | constants).items())))

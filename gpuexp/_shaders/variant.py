@@ -12,7 +12,7 @@ from .layouts import CARD_INSTANCE, SKIN, SLOT, VERTEX
 from .structs import VertexLayout
 
 
-class Stage(Enum):
+class MeshPass(Enum):
     """What a mesh draw produces."""
 
     GBUFFER = "gbuffer"
@@ -43,7 +43,7 @@ class Access(Enum):
 
 @dataclass(frozen=True)
 class MeshParts:
-    stage: Stage
+    stage: MeshPass
     deform: Deform
     access: Access | None
     family: Family | None
@@ -57,7 +57,7 @@ class Source:
 
 
 def _mesh(
-    stage: Stage, deform: Deform, access: Access | None = None, family: Family | None = None
+    stage: MeshPass, deform: Deform, access: Access | None = None, family: Family | None = None
 ) -> Source:
     modules = tuple(f"mesh/{part.value}" for part in (stage, family, deform, access) if part)
     skin = (SKIN,) if deform is Deform.SKINNED else ()
@@ -67,50 +67,70 @@ def _mesh(
 
 @unique
 class Variant(Enum):
-    GBUFFER_PBR_STATIC_SINGLE = _mesh(Stage.GBUFFER, Deform.STATIC, Access.SINGLE, Family.PBR)
-    GBUFFER_PBR_STATIC_SLOTS = _mesh(Stage.GBUFFER, Deform.STATIC, Access.SLOTS, Family.PBR)
-    GBUFFER_PBR_STATIC_ARRAYS = _mesh(Stage.GBUFFER, Deform.STATIC, Access.ARRAYS, Family.PBR)
-    GBUFFER_PBR_SKINNED_SINGLE = _mesh(Stage.GBUFFER, Deform.SKINNED, Access.SINGLE, Family.PBR)
-    GBUFFER_PBR_SKINNED_SLOTS = _mesh(Stage.GBUFFER, Deform.SKINNED, Access.SLOTS, Family.PBR)
-    GBUFFER_PBR_SKINNED_ARRAYS = _mesh(Stage.GBUFFER, Deform.SKINNED, Access.ARRAYS, Family.PBR)
-    GBUFFER_PHONG_STATIC_SINGLE = _mesh(Stage.GBUFFER, Deform.STATIC, Access.SINGLE, Family.PHONG)
-    GBUFFER_PHONG_STATIC_SLOTS = _mesh(Stage.GBUFFER, Deform.STATIC, Access.SLOTS, Family.PHONG)
-    GBUFFER_PHONG_STATIC_ARRAYS = _mesh(Stage.GBUFFER, Deform.STATIC, Access.ARRAYS, Family.PHONG)
-    GBUFFER_PHONG_SKINNED_SINGLE = _mesh(Stage.GBUFFER, Deform.SKINNED, Access.SINGLE, Family.PHONG)
-    GBUFFER_PHONG_SKINNED_SLOTS = _mesh(Stage.GBUFFER, Deform.SKINNED, Access.SLOTS, Family.PHONG)
-    GBUFFER_PHONG_SKINNED_ARRAYS = _mesh(Stage.GBUFFER, Deform.SKINNED, Access.ARRAYS, Family.PHONG)
+    GBUFFER_PBR_STATIC_SINGLE = _mesh(MeshPass.GBUFFER, Deform.STATIC, Access.SINGLE, Family.PBR)
+    GBUFFER_PBR_STATIC_SLOTS = _mesh(MeshPass.GBUFFER, Deform.STATIC, Access.SLOTS, Family.PBR)
+    GBUFFER_PBR_STATIC_ARRAYS = _mesh(MeshPass.GBUFFER, Deform.STATIC, Access.ARRAYS, Family.PBR)
+    GBUFFER_PBR_SKINNED_SINGLE = _mesh(MeshPass.GBUFFER, Deform.SKINNED, Access.SINGLE, Family.PBR)
+    GBUFFER_PBR_SKINNED_SLOTS = _mesh(MeshPass.GBUFFER, Deform.SKINNED, Access.SLOTS, Family.PBR)
+    GBUFFER_PBR_SKINNED_ARRAYS = _mesh(MeshPass.GBUFFER, Deform.SKINNED, Access.ARRAYS, Family.PBR)
+    GBUFFER_PHONG_STATIC_SINGLE = _mesh(
+        MeshPass.GBUFFER, Deform.STATIC, Access.SINGLE, Family.PHONG
+    )
+    GBUFFER_PHONG_STATIC_SLOTS = _mesh(MeshPass.GBUFFER, Deform.STATIC, Access.SLOTS, Family.PHONG)
+    GBUFFER_PHONG_STATIC_ARRAYS = _mesh(
+        MeshPass.GBUFFER, Deform.STATIC, Access.ARRAYS, Family.PHONG
+    )
+    GBUFFER_PHONG_SKINNED_SINGLE = _mesh(
+        MeshPass.GBUFFER, Deform.SKINNED, Access.SINGLE, Family.PHONG
+    )
+    GBUFFER_PHONG_SKINNED_SLOTS = _mesh(
+        MeshPass.GBUFFER, Deform.SKINNED, Access.SLOTS, Family.PHONG
+    )
+    GBUFFER_PHONG_SKINNED_ARRAYS = _mesh(
+        MeshPass.GBUFFER, Deform.SKINNED, Access.ARRAYS, Family.PHONG
+    )
 
-    FORWARD_PBR_STATIC_SINGLE = _mesh(Stage.FORWARD, Deform.STATIC, Access.SINGLE, Family.PBR)
-    FORWARD_PBR_STATIC_SLOTS = _mesh(Stage.FORWARD, Deform.STATIC, Access.SLOTS, Family.PBR)
-    FORWARD_PBR_STATIC_ARRAYS = _mesh(Stage.FORWARD, Deform.STATIC, Access.ARRAYS, Family.PBR)
-    FORWARD_PBR_SKINNED_SINGLE = _mesh(Stage.FORWARD, Deform.SKINNED, Access.SINGLE, Family.PBR)
-    FORWARD_PBR_SKINNED_SLOTS = _mesh(Stage.FORWARD, Deform.SKINNED, Access.SLOTS, Family.PBR)
-    FORWARD_PBR_SKINNED_ARRAYS = _mesh(Stage.FORWARD, Deform.SKINNED, Access.ARRAYS, Family.PBR)
-    FORWARD_PHONG_STATIC_SINGLE = _mesh(Stage.FORWARD, Deform.STATIC, Access.SINGLE, Family.PHONG)
-    FORWARD_PHONG_STATIC_SLOTS = _mesh(Stage.FORWARD, Deform.STATIC, Access.SLOTS, Family.PHONG)
-    FORWARD_PHONG_STATIC_ARRAYS = _mesh(Stage.FORWARD, Deform.STATIC, Access.ARRAYS, Family.PHONG)
-    FORWARD_PHONG_SKINNED_SINGLE = _mesh(Stage.FORWARD, Deform.SKINNED, Access.SINGLE, Family.PHONG)
-    FORWARD_PHONG_SKINNED_SLOTS = _mesh(Stage.FORWARD, Deform.SKINNED, Access.SLOTS, Family.PHONG)
-    FORWARD_PHONG_SKINNED_ARRAYS = _mesh(Stage.FORWARD, Deform.SKINNED, Access.ARRAYS, Family.PHONG)
+    FORWARD_PBR_STATIC_SINGLE = _mesh(MeshPass.FORWARD, Deform.STATIC, Access.SINGLE, Family.PBR)
+    FORWARD_PBR_STATIC_SLOTS = _mesh(MeshPass.FORWARD, Deform.STATIC, Access.SLOTS, Family.PBR)
+    FORWARD_PBR_STATIC_ARRAYS = _mesh(MeshPass.FORWARD, Deform.STATIC, Access.ARRAYS, Family.PBR)
+    FORWARD_PBR_SKINNED_SINGLE = _mesh(MeshPass.FORWARD, Deform.SKINNED, Access.SINGLE, Family.PBR)
+    FORWARD_PBR_SKINNED_SLOTS = _mesh(MeshPass.FORWARD, Deform.SKINNED, Access.SLOTS, Family.PBR)
+    FORWARD_PBR_SKINNED_ARRAYS = _mesh(MeshPass.FORWARD, Deform.SKINNED, Access.ARRAYS, Family.PBR)
+    FORWARD_PHONG_STATIC_SINGLE = _mesh(
+        MeshPass.FORWARD, Deform.STATIC, Access.SINGLE, Family.PHONG
+    )
+    FORWARD_PHONG_STATIC_SLOTS = _mesh(MeshPass.FORWARD, Deform.STATIC, Access.SLOTS, Family.PHONG)
+    FORWARD_PHONG_STATIC_ARRAYS = _mesh(
+        MeshPass.FORWARD, Deform.STATIC, Access.ARRAYS, Family.PHONG
+    )
+    FORWARD_PHONG_SKINNED_SINGLE = _mesh(
+        MeshPass.FORWARD, Deform.SKINNED, Access.SINGLE, Family.PHONG
+    )
+    FORWARD_PHONG_SKINNED_SLOTS = _mesh(
+        MeshPass.FORWARD, Deform.SKINNED, Access.SLOTS, Family.PHONG
+    )
+    FORWARD_PHONG_SKINNED_ARRAYS = _mesh(
+        MeshPass.FORWARD, Deform.SKINNED, Access.ARRAYS, Family.PHONG
+    )
 
-    CUTOUT_STATIC_SINGLE = _mesh(Stage.CUTOUT, Deform.STATIC, Access.SINGLE)
-    CUTOUT_STATIC_SLOTS = _mesh(Stage.CUTOUT, Deform.STATIC, Access.SLOTS)
-    CUTOUT_STATIC_ARRAYS = _mesh(Stage.CUTOUT, Deform.STATIC, Access.ARRAYS)
-    CUTOUT_SKINNED_SINGLE = _mesh(Stage.CUTOUT, Deform.SKINNED, Access.SINGLE)
-    CUTOUT_SKINNED_SLOTS = _mesh(Stage.CUTOUT, Deform.SKINNED, Access.SLOTS)
-    CUTOUT_SKINNED_ARRAYS = _mesh(Stage.CUTOUT, Deform.SKINNED, Access.ARRAYS)
+    CUTOUT_STATIC_SINGLE = _mesh(MeshPass.CUTOUT, Deform.STATIC, Access.SINGLE)
+    CUTOUT_STATIC_SLOTS = _mesh(MeshPass.CUTOUT, Deform.STATIC, Access.SLOTS)
+    CUTOUT_STATIC_ARRAYS = _mesh(MeshPass.CUTOUT, Deform.STATIC, Access.ARRAYS)
+    CUTOUT_SKINNED_SINGLE = _mesh(MeshPass.CUTOUT, Deform.SKINNED, Access.SINGLE)
+    CUTOUT_SKINNED_SLOTS = _mesh(MeshPass.CUTOUT, Deform.SKINNED, Access.SLOTS)
+    CUTOUT_SKINNED_ARRAYS = _mesh(MeshPass.CUTOUT, Deform.SKINNED, Access.ARRAYS)
 
-    GLOW_STATIC_SINGLE = _mesh(Stage.GLOW, Deform.STATIC, Access.SINGLE)
-    GLOW_STATIC_SLOTS = _mesh(Stage.GLOW, Deform.STATIC, Access.SLOTS)
-    GLOW_STATIC_ARRAYS = _mesh(Stage.GLOW, Deform.STATIC, Access.ARRAYS)
-    GLOW_SKINNED_SINGLE = _mesh(Stage.GLOW, Deform.SKINNED, Access.SINGLE)
-    GLOW_SKINNED_SLOTS = _mesh(Stage.GLOW, Deform.SKINNED, Access.SLOTS)
-    GLOW_SKINNED_ARRAYS = _mesh(Stage.GLOW, Deform.SKINNED, Access.ARRAYS)
+    GLOW_STATIC_SINGLE = _mesh(MeshPass.GLOW, Deform.STATIC, Access.SINGLE)
+    GLOW_STATIC_SLOTS = _mesh(MeshPass.GLOW, Deform.STATIC, Access.SLOTS)
+    GLOW_STATIC_ARRAYS = _mesh(MeshPass.GLOW, Deform.STATIC, Access.ARRAYS)
+    GLOW_SKINNED_SINGLE = _mesh(MeshPass.GLOW, Deform.SKINNED, Access.SINGLE)
+    GLOW_SKINNED_SLOTS = _mesh(MeshPass.GLOW, Deform.SKINNED, Access.SLOTS)
+    GLOW_SKINNED_ARRAYS = _mesh(MeshPass.GLOW, Deform.SKINNED, Access.ARRAYS)
 
-    DEPTH_STATIC = _mesh(Stage.DEPTH, Deform.STATIC)
-    DEPTH_SKINNED = _mesh(Stage.DEPTH, Deform.SKINNED)
-    FLAT_STATIC = _mesh(Stage.FLAT, Deform.STATIC)
-    FLAT_SKINNED = _mesh(Stage.FLAT, Deform.SKINNED)
+    DEPTH_STATIC = _mesh(MeshPass.DEPTH, Deform.STATIC)
+    DEPTH_SKINNED = _mesh(MeshPass.DEPTH, Deform.SKINNED)
+    FLAT_STATIC = _mesh(MeshPass.FLAT, Deform.STATIC)
+    FLAT_SKINNED = _mesh(MeshPass.FLAT, Deform.SKINNED)
 
     LIGHTING = Source(("pixel/lighting", "pixel/every"))
     LIGHTING_COARSE = Source(("pixel/lighting", "rate/listed"))

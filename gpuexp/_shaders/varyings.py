@@ -1,7 +1,7 @@
 """Generated WGSL for what a lit mesh's vertices hand to its fragments.
 
-Shaders work with `Varyings`, which has every member. Only those that a program uses are `Carried`
-between the stages, since a rasteriser pays for each one in every triangle; the rest read as zero.
+Shaders work with `Varyings`, which has every member. Only those that a program uses are in the
+`VertexOutput`, since a rasteriser pays for each one in every triangle; the rest read as zero.
 """
 
 from .layouts import MapKind
@@ -30,17 +30,17 @@ def varyings_module(maps: int, *, motion: bool) -> str:
             "struct Varyings { clip: vec4f,",
             *(f"{name}: {kind}," for name, kind, _ in members),
             "}",
-            "struct Carried { @builtin(position) @invariant clip: vec4f,",
+            "struct VertexOutput { @builtin(position) @invariant clip: vec4f,",
             *(
                 f"@location({index}) {'@interpolate(flat) ' * (kind == 'vec2u')}{name}: {kind},"
                 for index, (name, kind) in enumerate(used)
             ),
             "}",
-            "fn carry(all: Varyings) -> Carried {",
-            f"return Carried({', '.join(f'all.{name}' for name in names)});",
+            "fn to_output(all: Varyings) -> VertexOutput {",
+            f"return VertexOutput({', '.join(f'all.{name}' for name in names)});",
             "}",
-            "fn receive(carried: Carried) -> Varyings { var all: Varyings;",
-            *(f"all.{name} = carried.{name};" for name in names),
+            "fn from_output(interpolated: VertexOutput) -> Varyings { var all: Varyings;",
+            *(f"all.{name} = interpolated.{name};" for name in names),
             "return all; }",
         ]
     )

@@ -8,17 +8,17 @@ import pandas as pd
 
 from .._errors import ArgumentError
 from ._draws import DrawTable
-from ._meshes import MeshSet, Placement
+from ._meshes import MeshSet, StillPose
 from ._tasks import RenderTask, Task
 
 
 def draws_as_frame(
-    tasks: Sequence[RenderTask], meshes: MeshSet | None, placement: Placement | None
+    tasks: Sequence[RenderTask], meshes: MeshSet | None, still_pose: StillPose | None
 ) -> pd.DataFrame:
-    assert meshes and placement, "a frame that draws meshes knows them"
+    assert meshes and still_pose, "a frame that draws meshes knows them"
     index = np.concatenate([task.draws.rows["mesh"] for task in tasks])
     table = meshes.table[index]
-    centres, extents = np.moveaxis(placement.bounds[table["first_object"], :2], 1, 0)
+    centres, extents = np.moveaxis(still_pose.bounds[table["first_object"], :2], 1, 0)
     return pd.DataFrame(
         {
             "draw": np.arange(len(index)),
@@ -29,7 +29,7 @@ def draws_as_frame(
             "instances": table["object_count"],
             **dict(zip("xyz", centres.T, strict=True)),
             "radius": np.linalg.norm(extents.astype(float), axis=1),
-            "distance": np.linalg.norm(centres - placement.world_from_view[:3, 3], axis=1),
+            "distance": np.linalg.norm(centres - still_pose.world_from_view[:3, 3], axis=1),
         }
     )
 

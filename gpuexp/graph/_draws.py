@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._raster_state import Pipeline
+from ._raster_state import RasterState
 from ._resources import Data, Image, ImageArray, ImageStream, Read, Sampler, Stream, Write
-from ._uniforms import Block, Heap, Slots
+from ._uniforms import Block, Heap, HeapOffsets
 
 Static = Data | Image | ImageArray | Sampler
-Binding = Static | Stream | ImageStream | Block | Heap | Slots | Read | Write
+Binding = Static | Stream | ImageStream | Block | Heap | HeapOffsets | Read | Write
 Bindings = Mapping[str, Binding]
 Rows = NDArray[Any]
 
@@ -50,7 +50,7 @@ class Geometry:
 class State:
     """All that must be set before a draw. Its bindings add to those of the task."""
 
-    pipeline: Pipeline
+    pipeline: RasterState
     geometry: Geometry
     bindings: Bindings
 

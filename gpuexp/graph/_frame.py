@@ -10,11 +10,11 @@ from .._errors import ArgumentError, Error, check_number
 from .._shaders.variant import Variant
 from ._draw_frames import draws_as_frame, draws_from_frame
 from ._limits import Limits
-from ._meshes import MeshSet, Placement
+from ._meshes import MeshSet, StillPose
 from ._pixel_pass import DECODED, Pass, task_of
 from ._resources import Format, Size, Target
 from ._schedule import FINAL, schedule
-from ._tasks import ComputeTask, RenderTask, Task, scaled_size, serves, writes_of
+from ._tasks import ComputeTask, RenderTask, Task, is_subpass_of, scaled_size, writes_of
 from ._uniforms import Upload
 
 BATCH_COLUMNS = ("pass_name", "batch", "meshes", "materials", "textures", "reason")
@@ -37,7 +37,7 @@ class Frame:
     notes: tuple[str, ...] = ()
     limits: Limits = field(default_factory=Limits)
     meshes: MeshSet | None = None
-    placement: Placement | None = None
+    still_pose: StillPose | None = None
     upload: Upload = Upload.ALWAYS
     recorded: bool = False  # whether draws are replayed from render bundles
     batch_rows: tuple[tuple[Any, ...], ...] = ()
@@ -91,7 +91,7 @@ class Frame:
         """Put a pass in the place of another, and of those named under it."""
         task, found = self._task_of(new), self._find(name)
         frame = self.remove(name)
-        if not serves(new.name, name):
+        if not is_subpass_of(new.name, name):
             frame = frame._claim_new(new.name)
         index = found[-1] - len(found) + 1
         return frame._with_tasks((*frame.tasks[:index], task, *frame.tasks[index:]))
@@ -99,7 +99,7 @@ class Frame:
     def remove(self, name: str) -> Self:
         """Remove a pass and those named under it. Whatever served only them goes too."""
         self._find(name)
-        kept = (task for task in self.tasks if not serves(task.name, name))
+        kept = (task for task in self.tasks if not is_subpass_of(task.name, name))
         return self._claim(f"the pass {name!r}")._with_tasks(kept)
 
     def scaled(self, name: str, scale: float) -> Self:
@@ -111,7 +111,7 @@ class Frame:
 
     def draws(self, name: str) -> pd.DataFrame:
         """A row for each mesh that a pass draws, in drawing order."""
-        return draws_as_frame(self._mesh_tasks(name), self.meshes, self.placement)
+        return draws_as_frame(self._mesh_tasks(name), self.meshes, self.still_pose)
 
     def with_draws(self, name: str, draws: pd.DataFrame) -> Self:
         """Draw these rows of `draws(name)`, in this order."""
@@ -155,7 +155,7 @@ class Frame:
         return task_of(new, self.size, "color" if self.meshes else FINAL)
 
     def _find(self, name: str) -> list[int]:
-        found = [index for index, task in enumerate(self.tasks) if serves(task.name, name)]
+        found = [index for index, task in enumerate(self.tasks) if is_subpass_of(task.name, name)]
         if not found:
             self._claim(f"the pass {name!r}")  # says so if another technique removed it
             raise ArgumentError(f"there is no pass {name!r}; there are: {_listed(self.pass_names)}")
@@ -164,7 +164,7 @@ class Frame:
     def _mesh_tasks(self, name: str) -> list[RenderTask]:
         self._find(name)
         tasks = [task for task in self.tasks if isinstance(task, RenderTask) and task.view]
-        if not (found := [task for task in tasks if serves(task.name, name)]):
+        if not (found := [task for task in tasks if is_subpass_of(task.name, name)]):
             names = _listed(task.name for task in tasks)
             raise ArgumentError(f"the pass {name!r} draws no meshes; these do: {names}")
         return found

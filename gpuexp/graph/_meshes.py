@@ -81,7 +81,7 @@ class MeshSet:
 
 
 @dataclass(frozen=True, eq=False)
-class Placement:
+class StillPose:
     """Where things stood when a frame was built: the BOUNDS feed, and the camera's matrix."""
 
     bounds: NDArray[np.float32]

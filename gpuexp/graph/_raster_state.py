@@ -33,7 +33,7 @@ class Cull(Enum):
 
 
 @dataclass(frozen=True)
-class Pipeline:
+class RasterState:
     program: Program
     blend: Blend = Blend.REPLACE
     depth: Depth = Depth.IGNORE

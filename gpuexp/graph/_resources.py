@@ -1,7 +1,7 @@
 """What a shader variable can be bound to.
 
 Static resources (`Data`, `Image`, `ImageArray`) compare by identity, are never changed, and are
-uploaded once. `Target` and `Scratch` are made and used within a frame, and go by name.
+uploaded once. `Target` and `TransientBuffer` are made and used within a frame, and go by name.
 """
 
 from dataclasses import dataclass
@@ -102,7 +102,7 @@ class Target:
 
 
 @dataclass(frozen=True)
-class Scratch:
+class TransientBuffer:
     """A buffer that tasks write. Its first `zeroed` bytes start every frame at zero."""
 
     name: str
@@ -135,7 +135,7 @@ class Write:
     A render pass starts the layer that it draws to at zero, unless it `loads` it.
     """
 
-    resource: Target | Scratch
+    resource: Target | TransientBuffer
     layer: int = 0
     mip: int = 0
     fresh: bool = True

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 
 from .._errors import Error
-from ._resources import Scratch, Target
-from ._tasks import Task, reads_of, serves, writes_of
+from ._resources import Target, TransientBuffer
+from ._tasks import Task, is_subpass_of, reads_of, writes_of
 
 FINAL = "image"
 
@@ -21,7 +21,7 @@ class ScheduleError(Error):
 class Version:
     """One life of a resource, from a fresh write through every change in place."""
 
-    resource: Target | Scratch
+    resource: Target | TransientBuffer
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +67,7 @@ def schedule(tasks: Sequence[Task], offered: Iterable[str] = ()) -> Schedule:
         for use in reads_of(task):
             others = [each for each in writers.get(use.name, ()) if each != index]
             if use.past:
-                others = [each for each in others if not serves(tasks[each].name, use.past)]
+                others = [each for each in others if not is_subpass_of(tasks[each].name, use.past)]
             if not others:
                 if not use.optional:
                     faults[index] = (

@@ -49,7 +49,7 @@ class RenderTask:
 
 
 @dataclass(frozen=True)
-class Tally:
+class CounterReadback:
     """A u32 in a scratch buffer that counts the pixels a pass shaded, out of `pixels`."""
 
     buffer: Read
@@ -69,7 +69,7 @@ class ComputeTask:
     bindings: Bindings
     groups: tuple[int, int, int] | Read
     shader: PixelShader | None = None
-    tally: Tally | None = None
+    tally: CounterReadback | None = None
 
     def uses(self) -> Iterator[Binding]:
         yield from self.bindings.values()
@@ -101,7 +101,7 @@ def writes_of(task: Task) -> list[Write]:
     return [use for use in task.uses() if isinstance(use, Write)]
 
 
-def serves(name: str, pass_name: str) -> bool:
+def is_subpass_of(name: str, pass_name: str) -> bool:
     """Whether `name` is that pass, or one named under it."""
     return name == pass_name or name.startswith(f"{pass_name}/")
 

@@ -26,9 +26,9 @@ class Block:
 class UniformTable:
     """Many small uniforms, each a range of a feed, for draws that look them up by row.
 
-    Ranges are in bytes, and are multiples of 4. A shader binds `Heap` as `array<vec4f>` and `Slots`
-    as `array<u32>`: row r starts at `heap[slots[r]]`. Unless every uniform is always sent, rows
-    share a slot for as long as their values are equal.
+    Ranges are in bytes, and are multiples of 4. A shader binds `Heap` as `array<vec4f>` and
+    `HeapOffsets` as `array<u32>`: row r starts at `heap[slots[r]]`. Unless every uniform is always
+    sent, rows share a slot for as long as their values are equal.
     """
 
     feed: str
@@ -42,5 +42,5 @@ class Heap:
 
 
 @dataclass(frozen=True)
-class Slots:
+class HeapOffsets:
     table: UniformTable

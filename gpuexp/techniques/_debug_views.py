@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from .._pixels.color import to_linear
 from .._shaders.choose import mesh_variant
 from .._shaders.program import Program
-from .._shaders.variant import Access, Family, Stage
+from .._shaders.variant import Access, Family, MeshPass
 from ..graph._draws import DrawTable, Geometry, State, call_starts, concatenated_ranges
 from ..graph._frame import Frame, Technique
 from ..graph._pixel_pass import Pass
@@ -209,6 +209,6 @@ def _painted(frame: Frame, colors: NDArray[np.float32], blend: Blend) -> Frame:
 def _flat(state: State, blend: Blend) -> State:
     parts = state.pipeline.program.variant.mesh
     assert parts
-    variant = mesh_variant(Stage.FLAT, Family.PBR, parts.deform, Access.SINGLE)
+    variant = mesh_variant(MeshPass.FLAT, Family.PBR, parts.deform, Access.SINGLE)
     geometry = Geometry(state.geometry.vertices[: len(variant.layouts)], state.geometry.indices)
     return State(replace(state.pipeline, program=Program(variant), blend=blend), geometry, {})

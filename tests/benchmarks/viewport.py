@@ -13,8 +13,8 @@ import gpuexp as gx
 from gpuexp._gpu.device import adapter_info
 from gpuexp._notebook.jpeg import as_jpeg
 from gpuexp._notebook.navigation import Navigator
-from gpuexp._notebook.offers import View
-from gpuexp._notebook.painter import Shot, Stage
+from gpuexp._notebook.offers import Display
+from gpuexp._notebook.painter import DrawRequest, Painter
 
 TARGET_MS = 16
 
@@ -26,15 +26,15 @@ def main():
     )
     print(f"{adapter.name}: the city of {objects:,} objects, batched, at {size[0]}x{size[1]}")
     navigator = Navigator(gx.scenes.city(objects))
-    stage = Stage(navigator.scene, lambda: None)
-    shot = Shot((gx.Batching(),), View(), "single", size, 1.0, 0.0)
-    stage.draw_and_wait(shot)
+    stage = Painter(navigator.scene, lambda: None)
+    request = DrawRequest((gx.Batching(),), Display(), "single", size, 1.0, 0.0)
+    stage.draw_and_wait(request)
 
     rows, sizes = [], []
     for _ in range(frames):
         navigator.orbit(4, 0)
         began = perf_counter()
-        drawn = stage.draw(shot)
+        drawn = stage.draw(request)
         read = perf_counter()
         sizes.append(len(as_jpeg(drawn.picture(0.5, size[0]))))
         ended = perf_counter()

@@ -10,15 +10,15 @@ from gpuexp._shaders.compose import compose
 from gpuexp._shaders.layouts import MapKind
 from gpuexp._shaders.maps import mask_of
 from gpuexp._shaders.program import Program
-from gpuexp._shaders.variant import Access, Deform, Family, Stage, Variant
+from gpuexp._shaders.variant import Access, Deform, Family, MeshPass, Variant
 from gpuexp.graph._pixel_pass import bind_snippet
-from gpuexp.graph._raster_state import Blend, Depth, Pipeline
+from gpuexp.graph._raster_state import Blend, Depth, RasterState
 from gpuexp.graph._resources import Format
 
 TARGETS = {
-    Stage.GBUFFER: (Format.RGBA32U, Format.RGBA16F, Format.RG16F),
-    Stage.DEPTH: (),
-    Stage.CUTOUT: (),
+    MeshPass.GBUFFER: (Format.RGBA32U, Format.RGBA16F, Format.RG16F),
+    MeshPass.DEPTH: (),
+    MeshPass.CUTOUT: (),
 }
 USERS_CODE = """
 fn shade(pixel: Pixel) -> vec4f { return vec4f(1.0); }
@@ -31,16 +31,16 @@ def test_its_pipeline_builds(variant):
     snippet = bind_snippet("test", USERS_CODE, (), {})[0]
     program = Program(variant, snippet=snippet if "snippet" in variant.value.modules else None)
     if variant.mesh and variant.mesh.access:
-        program = program.having(MAPS=mask_of(MapKind), CUTOUT=True)
+        program = program.with_constants(MAPS=mask_of(MapKind), CUTOUT=True)
         if variant.mesh.access is Access.SLOTS:
-            program = program.having(SLOTS=2)
+            program = program.with_constants(SLOTS=2)
     if "@compute" in compose(program).code:
         built = compute_pipeline(program)
         assert not variant.layouts
     else:
         stage = variant.mesh and variant.mesh.stage
         formats = Formats(TARGETS.get(stage, (Format.RGBA16F,)), has_depth=True)
-        built = render_pipeline(Pipeline(program, depth=Depth.TEST_AND_WRITE), formats)
+        built = render_pipeline(RasterState(program, depth=Depth.TEST_AND_WRITE), formats)
     assert any(group.variables for group in built.groups)
     assert Variant.from_source_key(variant.source_key) is variant
 
@@ -51,7 +51,7 @@ def test_an_unknown_source_key_is_no_variant():
 
 def test_every_mesh_variant_is_chosen_for_its_own_case():
     chosen = set()
-    for stage, family, deform, access in itertools.product(Stage, Family, Deform, Access):
+    for stage, family, deform, access in itertools.product(MeshPass, Family, Deform, Access):
         chosen.add(variant := mesh_variant(stage, family, deform, access))
         assert (variant.mesh.stage, variant.mesh.deform) == (stage, deform)
         assert variant.mesh.family in (family, None) and variant.mesh.access in (access, None)
@@ -60,7 +60,7 @@ def test_every_mesh_variant_is_chosen_for_its_own_case():
 
 def test_pipelines_are_cached_by_their_whole_state():
     def built(blend=Blend.OVER, depth=Depth.TEST, format=Format.RGBA16F):
-        state = Pipeline(Program(Variant.FLAT_STATIC), blend, depth)
+        state = RasterState(Program(Variant.FLAT_STATIC), blend, depth)
         return render_pipeline(state, Formats((format,), has_depth=True))
 
     assert built() is built()

@@ -185,7 +185,7 @@ async def test_a_hidden_viewport_frees_its_renderers_and_comes_back(monkeypatch)
     front = FrontEnd()
     await front.rest()
     front.canvas._has_visible_views = False
-    await until(lambda: not front.view._presenter._stage._lanes)
+    await until(lambda: not front.view._presenter._painter._lanes)
     front.canvas._has_visible_views = True
     front.control("Batching").value = True
     assert_same_image(await front.rest(), front.expected())

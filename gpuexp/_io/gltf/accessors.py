@@ -21,14 +21,14 @@ class Accessors:
         self._floats: dict[str, NDArray[np.float32]] = {}
 
     def floats(self, owner: Entry, key: str, *types: str) -> NDArray[np.float32]:
-        accessor = owner.follow(key, "accessors")
+        accessor = owner.resolve(key, "accessors")
         accessor.choice("type", types)
         if accessor.where not in self._floats:
             self._floats[accessor.where] = as_floats(accessor, self._read(accessor))
         return self._floats[accessor.where]
 
     def integers(self, owner: Entry, key: str, kind: str) -> NDArray[np.uint32]:
-        accessor = owner.follow(key, "accessors")
+        accessor = owner.resolve(key, "accessors")
         accessor.choice("type", [kind])
         accessor.choice("componentType", _UNSIGNED)
         return self._read(accessor).astype(np.uint32)
@@ -53,7 +53,7 @@ class Accessors:
 
     def _rows(self, owner: Entry, count: int, width: int, dtype: np.dtype[Any]) -> NDArray[Any]:
         data = self._document.view(owner)
-        view, size = owner.follow("bufferView", "bufferViews"), width * dtype.itemsize
+        view, size = owner.resolve("bufferView", "bufferViews"), width * dtype.itemsize
         stride, start = view.count("byteStride", 0) or size, owner.count("byteOffset", 0)
         if not size <= stride <= 252:
             raise view.error(f"must be from {size} to 252, not {stride}", "byteStride")

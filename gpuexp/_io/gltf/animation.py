@@ -63,7 +63,7 @@ class Clip:
             if "node" not in target:  # an extension's, which the notes name
                 continue
             node, path = target.index("node", "nodes"), target.choice("path", _PATHS)
-            sampler = channel.follow("sampler", "samplers", animation)
+            sampler = channel.resolve("sampler", "samplers", animation)
             times = _key_times(accessors, sampler)
             self.duration = max(self.duration, float(times[-1]))
             kind, attribute = _PATHS[path]

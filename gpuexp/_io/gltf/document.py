@@ -71,8 +71,8 @@ class Document:
 
     def view(self, owner: Entry) -> memoryview:
         """The bytes of `owner`'s buffer view."""
-        view = owner.follow("bufferView", "bufferViews")
-        buffer = self._buffer(view.follow("buffer", "buffers"))
+        view = owner.resolve("bufferView", "bufferViews")
+        buffer = self._buffer(view.resolve("buffer", "buffers"))
         start = view.count("byteOffset", 0)
         end = start + view.count("byteLength")
         if end > len(buffer):

@@ -15,7 +15,7 @@ _NAME = "KHR_draco_mesh_compression"
 def decode(document: Document, primitive: Entry) -> dict[str, NDArray[Any]]:
     """The packed attributes by name, and "indices". Empty where the accessors are to be read."""
     packed, attributes = primitive.extension(_NAME), primitive.child("attributes")
-    if packed is None or "bufferView" in attributes.follow("POSITION", "accessors"):
+    if packed is None or "bufferView" in attributes.resolve("POSITION", "accessors"):
         return {}
     try:
         import DracoPy
@@ -38,5 +38,5 @@ def decode(document: Document, primitive: Entry) -> dict[str, NDArray[Any]]:
         if name.startswith("JOINTS_"):
             arrays[name] = values.astype(np.uint32)
         else:
-            arrays[name] = as_floats(attributes.follow(name, "accessors"), values)
+            arrays[name] = as_floats(attributes.resolve(name, "accessors"), values)
     return arrays

@@ -84,7 +84,7 @@ class Entry:
     def indices(self, key: str, kind: str) -> list[int]:
         return [self._check_index(key, value, kind, self.top) for value in self._list(key)]
 
-    def follow(self, key: str, kind: str, within: "Entry | None" = None) -> "Entry":
+    def resolve(self, key: str, kind: str, within: "Entry | None" = None) -> "Entry":
         return (within or self.top).nth(kind, self.index(key, kind, within))
 
     def _check_index(self, key: str, value: Any, kind: str, within: "Entry") -> int:

@@ -40,7 +40,7 @@ class Graph:
         for index in shown:
             for mesh in self.meshes[index]:
                 if isinstance(mesh, gfx.SkinnedMesh):
-                    self._bind(mesh, tree.nodes[index].follow("skin", "skins"))
+                    self._bind(mesh, tree.nodes[index].resolve("skin", "skins"))
 
     def _object(self, index: int) -> Any:
         """A node's object. Joints from outside the scene are placed too, with nothing on them."""
@@ -60,7 +60,7 @@ class Graph:
     def _meshes(self, node: Entry) -> list[Any]:
         if "mesh" not in node:
             return []
-        entry = node.follow("mesh", "meshes")
+        entry = node.resolve("mesh", "meshes")
         instances = self._instances(node)
         if instances is not None and not len(instances):
             return []
@@ -149,7 +149,7 @@ def _count_instances(node: Entry) -> int:
         return 1
     attributes = extension.child("attributes")
     keys = attributes.keys()
-    return attributes.follow(keys[0], "accessors").count("count") if keys else 1
+    return attributes.resolve(keys[0], "accessors").count("count") if keys else 1
 
 
 def _check_size(document: Document, nodes: list[Entry]) -> None:

@@ -21,7 +21,7 @@ class Materials:
     def of(self, primitive: Entry) -> Any:
         """A primitive's material. One that is used with and without normals is made twice."""
         if "material" in primitive:
-            entry = primitive.follow("material", "materials")
+            entry = primitive.resolve("material", "materials")
         else:
             entry = Entry(primitive.path, {}, "the default material", primitive.top)
         flat = "NORMAL" not in primitive.child("attributes")

@@ -49,7 +49,7 @@ def add_light(node: Entry, holder: Any) -> None:
     """Put the node's light, if it has one, on its object."""
     if (reference := node.extension(_LIGHTS)) is None:
         return
-    entry = reference.follow("light", "lights", node.top.child("extensions").child(_LIGHTS))
+    entry = reference.resolve("light", "lights", node.top.child("extensions").child(_LIGHTS))
     kind = entry.choice("type", ("directional", "point", "spot"))
     glow = color(entry, "color", (1, 1, 1)), entry.number("intensity", 1)
     falloff = {"distance": entry.number("range", 0), "decay": 2}

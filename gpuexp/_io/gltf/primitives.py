@@ -21,7 +21,7 @@ def count_triangles(primitive: Entry) -> int:
     if mode < _TRIANGLES or "POSITION" not in attributes:
         return 0
     owner, key = (primitive, "indices") if "indices" in primitive else (attributes, "POSITION")
-    corners = owner.follow(key, "accessors").count("count")
+    corners = owner.resolve(key, "accessors").count("count")
     return corners // 3 if mode == _TRIANGLES else max(corners - 2, 0)
 
 

@@ -37,7 +37,7 @@ def read_gltf(path: Path, scene: Choice, camera: Choice, clip: Choice) -> Model:
         if pose.nodes and pose.duration > 0:
             model.animate, model.duration, moved = pose, pose.duration, pose.nodes
     if viewpoint is not None:
-        model.camera = make_camera(tree.nodes[viewpoint].follow("camera", "cameras"))
+        model.camera = make_camera(tree.nodes[viewpoint].resolve("camera", "cameras"))
         _carry_camera(model, graph.objects[viewpoint], not moved.isdisjoint(tree.above(viewpoint)))
     return model
 

@@ -50,12 +50,12 @@ class Textures:
         if key not in owner:
             return None
         slot = owner.child(key)
-        texture = slot.follow("index", "textures")
+        texture = slot.resolve("index", "textures")
         if (image := _source(texture)) is None:
             self._document.note("Textures with no PNG, JPEG or WebP image are left out.")
             return None
         sampler = (
-            texture.follow("sampler", "samplers")
+            texture.resolve("sampler", "samplers")
             if "sampler" in texture
             else texture.child("sampler")
         )
@@ -93,7 +93,7 @@ class Textures:
 
 def _source(texture: Entry) -> Entry | None:
     owner = texture if "source" in texture else texture.extension("EXT_texture_webp")
-    return owner.follow("source", "images") if owner else None
+    return owner.resolve("source", "images") if owner else None
 
 
 def _label(image: Entry) -> str:

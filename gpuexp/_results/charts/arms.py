@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 
 from ..._errors import ArgumentError, check_choice
 from . import style, wording
-from .tables import View
+from .tables import Tables
 
 # Tints of the palette's blue and vermilion, on which a whisker still shows.
 _VERDICT_COLORS = {
@@ -32,7 +32,7 @@ _COUNTER_COLUMNS = 4
 _DOTS = 400
 
 
-def speedup(view: View, ax: Axes | None = None) -> Axes:
+def speedup(view: Tables, ax: Axes | None = None) -> Axes:
     margin = max(run["margin"] for run in view.runs)
     key = f"Whiskers are 95% intervals. The band is the margin of {margin * 100:g}%."
     title = f"Speed-up in {wording.metric_name(view.metric)}"
@@ -79,7 +79,7 @@ def _name_run(ax: Axes, y: int, name: str) -> None:
     ax.text(0.012, y, text, transform=ax.get_yaxis_transform(), in_layout=False, **look)
 
 
-def distribution(view: View, ax: Axes | None = None) -> Axes:
+def distribution(view: Tables, ax: Axes | None = None) -> Axes:
     name = wording.metric_name(view.metric)
     key = (
         f"A dot is a frame (at most {_DOTS} an arm, evenly by rank). "
@@ -111,7 +111,7 @@ def distribution(view: View, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def counters(view: View, counter: str | None, ax: Axes | None = None) -> Axes:
+def counters(view: Tables, counter: str | None, ax: Axes | None = None) -> Axes:
     known = [name for name in _COUNTERS if name in view.frames]
     key = "Medians over the timed frames. What a bundle replays counts, but not as API calls."
     if counter is not None:
@@ -146,7 +146,7 @@ def counters(view: View, counter: str | None, ax: Axes | None = None) -> Axes:
     return figure.axes[0]
 
 
-def _counter_bars(ax: Axes, view: View, name: str) -> None:
+def _counter_bars(ax: Axes, view: Tables, name: str) -> None:
     values = view.frames.groupby("row")[name].median().reindex(view.rows.index)
     colors = [style.arm_look(view, row.arm)["color"] for row in view.records]
     bars = ax.barh(values.index, values.fillna(0), 0.66, color=colors)

@@ -9,13 +9,13 @@ from matplotlib.axes import Axes
 
 from ..._errors import ArgumentError, check_choice
 from . import style, wording
-from .tables import View
+from .tables import Tables
 
 _DASHES = ("-", "--", ":", "-.")
 _HEIGHT = 4.4
 
 
-def scaling(view: View, x: str | None = None, ax: Axes | None = None) -> Axes:
+def scaling(view: Tables, x: str | None = None, ax: Axes | None = None) -> Axes:
     x, name = _parameter(view, x), wording.metric_name(view.metric)
     key = "Lines are medians. Bands hold the middle half of the frames."
     times = view.samples.groupby("row")["ms"]
@@ -29,7 +29,7 @@ def scaling(view: View, x: str | None = None, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def speedups(view: View, x: str | None = None, ax: Axes | None = None) -> Axes:
+def speedups(view: Tables, x: str | None = None, ax: Axes | None = None) -> Axes:
     x = _parameter(view, x)
     title = f"Speed-up in {wording.metric_name(view.metric)} against {x}"
     key = "Bands are 95% intervals. Below the baseline, an arm costs more than it saves."
@@ -43,7 +43,7 @@ def speedups(view: View, x: str | None = None, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def _parameter(view: View, x: str | None) -> str:
+def _parameter(view: Tables, x: str | None) -> str:
     shared = [name for name in view.runs[0]["point"] if all(name in r["point"] for r in view.runs)]
     if not shared:
         raise ArgumentError("this chart needs the results of gx.sweep, over the same parameter")
@@ -51,7 +51,7 @@ def _parameter(view: View, x: str | None) -> str:
 
 
 def _curves(
-    view: View, points: pd.DataFrame, x: str, title: str, key: str, ax: Axes | None
+    view: Tables, points: pd.DataFrame, x: str, title: str, key: str, ax: Axes | None
 ) -> Axes:
     values = [run["point"][x] for run in view.runs]
     distinct = list(dict.fromkeys(values))

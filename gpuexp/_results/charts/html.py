@@ -8,16 +8,16 @@ from typing import Any
 import pandas as pd
 
 from . import wording
-from .tables import View
+from .tables import Tables
 
 _BATCHES_SHOWN = 200
 
 
-def as_table(view: View) -> str:
+def as_table(view: Tables) -> str:
     return _render("table.html", view)
 
 
-def as_report(view: View, charts: dict[str, bytes], batches: Sequence[pd.DataFrame]) -> str:
+def as_report(view: Tables, charts: dict[str, bytes], batches: Sequence[pd.DataFrame]) -> str:
     """One page that needs no other file. `batches` has a table for each run."""
     runs = [
         {
@@ -42,7 +42,7 @@ def _call(technique: dict[str, Any]) -> str:
     return f"{technique['name']}({settings})"
 
 
-def _render(template: str, view: View, **values: object) -> str:
+def _render(template: str, view: Tables, **values: object) -> str:
     headings, cells = wording.table(view)
     page: str = (
         _templates()

@@ -9,13 +9,13 @@ from matplotlib.colors import PowerNorm
 from matplotlib.patches import Rectangle
 
 from . import style, wording
-from .tables import PictureSet, View
+from .tables import PictureSet, Tables
 
 _SCALES = (0.1, 0.2, 0.4, 0.6, 0.8, 1.0)
 _COLUMNS = 4
 
 
-def images(view: View, pictures: PictureSet) -> Axes:
+def images(view: Tables, pictures: PictureSet) -> Axes:
     differ = any(heat.any() for heat in pictures.heat_maps)
     # Beside arms that differ, copies of the baseline's picture would only take up room.
     copies = [row.Index for row in view.records[1:] if differ and not row.max_error]

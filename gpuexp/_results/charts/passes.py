@@ -8,13 +8,13 @@ from matplotlib.patches import Patch
 
 from ..._errors import ArgumentError
 from . import style, trace, wording
-from .tables import View
+from .tables import Tables
 
 _OTHER = "other passes"
 _CPU_COLORS = dict(zip(trace.CPU_STAGES, ("#3d444d", style.GREY, "#dde1e6"), strict=True))
 
 
-def stacked(view: View, ax: Axes | None = None) -> Axes:
+def stacked(view: Tables, ax: Axes | None = None) -> Axes:
     """All passes, or the parts of the one that is the metric."""
     if view.metric in ("wall_ms", "sync_ms", "cpu_ms"):
         raise ArgumentError("the passes chart shows GPU time: metric must be gpu_ms or a pass name")
@@ -57,7 +57,7 @@ def stacked(view: View, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def timeline(view: View, ax: Axes | None = None) -> Axes:
+def timeline(view: Tables, ax: Axes | None = None) -> Axes:
     names, colors = _named_colors(view.passes.assign(pass_name=_families(view.passes)))
     color_of = {
         name: colors.get(shown, style.GREY)

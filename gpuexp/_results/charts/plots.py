@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from ..._errors import ArgumentError
 from . import arms, curves, images, passes, style, tradeoff
-from .tables import View
+from .tables import Tables
 
 _CHARTS: dict[str, Callable[..., Axes]] = {
     "speedup": arms.speedup,
@@ -22,7 +22,7 @@ _CHARTS: dict[str, Callable[..., Axes]] = {
 }
 
 
-def draw(kind: str, view: View, **options: Any) -> Figure:
+def draw(kind: str, view: Tables, **options: Any) -> Figure:
     if "ax" in options and not isinstance(options["ax"], Axes):
         raise ArgumentError(f"ax must be one matplotlib Axes; got {type(options['ax']).__name__}")
     chart = _CHARTS[kind]

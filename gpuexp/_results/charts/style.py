@@ -15,7 +15,7 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.transforms import offset_copy
 
 from . import wording
-from .tables import View
+from .tables import Tables
 
 INK, MUTED, GRID, GREY, CAUTION = "#1c2128", "#5c6570", "#e3e6ea", "#8d96a0", "#a34700"
 # Okabe and Ito's palette, which readers with any common colour blindness can tell apart, and two
@@ -68,7 +68,7 @@ def house_style() -> Iterator[None]:
         yield
 
 
-def framed_figure(view: View, title: str, key: str, height: float, width: float = WIDTH) -> Chart:
+def framed_figure(view: Tables, title: str, key: str, height: float, width: float = WIDTH) -> Chart:
     """A figure with `height` inches left between its heading and its small print."""
     heading = textwrap.wrap(wording.setting(view), int(width * 12))
     small_print = _small_print(view, key, int(width * 15))
@@ -91,7 +91,7 @@ def framed_figure(view: View, title: str, key: str, height: float, width: float 
     return figure
 
 
-def panel(view: View, title: str, key: str, height: float, ax: Axes | None) -> Axes:
+def panel(view: Tables, title: str, key: str, height: float, ax: Axes | None) -> Axes:
     """Axes for a chart of one panel. The user's own get the title and small print too."""
     if ax is None:
         return dress(framed_figure(view, title, key, height).add_subplot())
@@ -117,7 +117,7 @@ def _inches(ax: Axes) -> tuple[float, float]:
     return ax.bbox.width / ax.figure.dpi, ax.bbox.height / ax.figure.dpi
 
 
-def _small_print(view: View, key: str, letters: int) -> list[tuple[str, str]]:
+def _small_print(view: Tables, key: str, letters: int) -> list[tuple[str, str]]:
     lines = [(text, MUTED) for text in (key, *wording.footnotes(view, 300))]
     lines += [(text, CAUTION) for text in wording.cautions(view)]
     return [(line, color) for text, color in lines for line in textwrap.wrap(text, letters)]
@@ -140,13 +140,13 @@ def wrapped(label: str, letters: int = 28, lines: int = 3) -> str:
     return "\n".join(parts)
 
 
-def rows_height(view: View, least: float = 0.44, labels: Sequence[str] = ()) -> float:
+def rows_height(view: Tables, least: float = 0.44, labels: Sequence[str] = ()) -> float:
     """Inches for a row of each arm, and the axis below."""
     lines = max(wrapped(label).count("\n") + 1 for label in labels or view.labels)
     return 0.85 + len(view.labels) * max(least, 0.19 * lines + 0.1)
 
 
-def name_rows(ax: Axes, view: View, labels: Sequence[str] = ()) -> None:
+def name_rows(ax: Axes, view: Tables, labels: Sequence[str] = ()) -> None:
     """Row n is at y = n, with the first on top."""
     names = [wrapped(label) for label in labels or view.labels]
     ax.set_yticks(range(len(names)), names, parse_math=False)
@@ -154,7 +154,7 @@ def name_rows(ax: Axes, view: View, labels: Sequence[str] = ()) -> None:
     rule_rows(ax, view)
 
 
-def rule_rows(ax: Axes, view: View) -> None:
+def rule_rows(ax: Axes, view: Tables) -> None:
     ax.set_ylim(len(view.labels) - 0.45, -0.55)
     ax.grid(False, axis="y")
     for row in view.records[1:]:
@@ -198,7 +198,7 @@ def legend(ax: Axes, entries: Sequence[tuple[Any, str]], letters: int = 22) -> N
         text.set_text(wrapped(name, letters))
 
 
-def arm_look(view: View, arm: str) -> dict[str, Any]:
+def arm_look(view: Tables, arm: str) -> dict[str, Any]:
     """An arm's colour and marker, the same in every chart. The baseline is grey."""
     index = list(dict.fromkeys(view.rows["arm"])).index(arm)
     color = PALETTE[(index - 1) % len(PALETTE)] if index else GREY

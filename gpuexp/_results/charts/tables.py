@@ -12,7 +12,7 @@ _MARKS = "*†‡§¶"
 
 
 @dataclass(frozen=True, eq=False)
-class View:
+class Tables:
     """`rows` has a summary for each arm of each run. The other tables point into it by `row`."""
 
     metric: str

@@ -5,7 +5,7 @@ from collections import defaultdict
 from typing import Any, NamedTuple
 
 from . import wording
-from .tables import View
+from .tables import Tables
 
 CPU_STAGES = ("read the scene", "upload, encode, submit", "wait for the GPU")
 CLOCKS = "The GPU has its own clock: its track is drawn from the submit."
@@ -33,7 +33,7 @@ def gpu_spans(frame: Any, passes: list[Any]) -> list[Span]:
     return sorted(timed, key=lambda span: span.start_ms)
 
 
-def chrome_trace(view: View) -> dict[str, Any]:
+def chrome_trace(view: Tables) -> dict[str, Any]:
     """A process for each arm, with its timed frames laid end to end."""
     passes: defaultdict[tuple[Any, ...], list[Any]] = defaultdict(list)
     for each in view.passes.itertuples():

@@ -9,7 +9,7 @@ from matplotlib.patheffects import withStroke
 from matplotlib.transforms import Bbox
 
 from . import style, wording
-from .tables import View
+from .tables import Tables
 
 # Where a point's name may go, in points from it, best first.
 _OFFSETS = [
@@ -27,7 +27,7 @@ def pareto_front(points: pd.DataFrame) -> pd.DataFrame:
     return ordered[ordered["median_ms"] < best_before]
 
 
-def tradeoff(view: View, ax: Axes | None = None) -> Axes:
+def tradeoff(view: Tables, ax: Axes | None = None) -> Axes:
     name = wording.capital(wording.metric_name(view.metric))
     key = (
         "The line is the Pareto front; a hollow marker is beaten by an arm that looks no worse. "

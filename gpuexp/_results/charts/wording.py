@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Iterable
 from typing import Any
 
-from .tables import View
+from .tables import Tables
 
 SOFTWARE = "Software adapter: these times come from a CPU, and do not predict a GPU's."
 MISSING = "n/a"
@@ -54,7 +54,7 @@ def flip(value: float) -> str:
     return "0" if value == 0 else "<0.0001" if value < 1e-4 else f"{value:.4f}"
 
 
-def sentence(view: View, row: Any) -> str:
+def sentence(view: Tables, row: Any) -> str:
     """One arm's result, to follow its name."""
     meta, baseline = view.runs[row.run], view.baseline_of(row)
     if math.isnan(row.median_ms):
@@ -92,7 +92,7 @@ def _percent(share: float) -> str:
     return f"{share:,.1%}" if share < 0.1 else f"{share:,.0%}"
 
 
-def table(view: View) -> tuple[list[str], list[list[str]]]:
+def table(view: Tables) -> tuple[list[str], list[list[str]]]:
     """The compact table: its headings, and its cells."""
     headings = ["arm", "median ms", "p95", "p99", "speed-up", "95% interval", "verdict", "FLIP"]
     cells = []
@@ -109,7 +109,7 @@ def table(view: View) -> tuple[list[str], list[list[str]]]:
     return headings, cells
 
 
-def setting(view: View) -> str:
+def setting(view: Tables) -> str:
     """What was measured, and on what, in one line."""
     trials = sorted({run["trials"] for run in view.runs})
     count = f"{trials[0]} to {trials[-1]}" if len(trials) > 1 else trials[0]
@@ -136,7 +136,7 @@ def _few(names: Iterable[str]) -> str:
     return ", ".join(distinct) if len(distinct) <= 3 else f"{distinct[0]} to {distinct[-1]}"
 
 
-def cautions(view: View) -> list[str]:
+def cautions(view: Tables) -> list[str]:
     """What a reader must know before quoting a figure."""
     lines = [SOFTWARE] if any(run["software"] for run in view.runs) else []
     for run, name in zip(view.runs, view.run_names(), strict=True):
@@ -147,7 +147,7 @@ def cautions(view: View) -> list[str]:
     return list(dict.fromkeys(lines))
 
 
-def footnotes(view: View, letters: int | None = None) -> list[str]:
+def footnotes(view: Tables, letters: int | None = None) -> list[str]:
     """`letters` cuts each note by itself, so that a long one never hides the next."""
 
     def cut(note: str) -> str:
@@ -156,7 +156,7 @@ def footnotes(view: View, letters: int | None = None) -> list[str]:
     return [f"{mark} {'; '.join(map(cut, notes))}" for mark, _, notes in view.footnotes]
 
 
-def remarks(view: View) -> list[str]:
+def remarks(view: Tables) -> list[str]:
     """The small print of a table."""
     lines = footnotes(view)
     if any(run["flip_sampled"] for run in view.runs):
@@ -173,7 +173,7 @@ def aligned(headings: list[str], cells: list[list[str]]) -> list[str]:
     ]
 
 
-def as_text(view: View) -> str:
+def as_text(view: Tables) -> str:
     sentences = [
         f"{label} {sentence(view, row)}"
         for row, label in zip(view.records, view.labels, strict=True)

@@ -23,7 +23,7 @@ fn pack_surface(surface: Surface) -> vec4u {
         | (surface.rate << 8u);
     return vec4u(
         pack4x8unorm(vec4f(sqrt(surface.albedo), surface.occlusion)),
-        pack2x16snorm(fold_normal(surface.normal)),
+        pack2x16snorm(oct_encode(surface.normal)),
         pack4x8unorm(vec4f(sqrt(surface.specular), surface.metalness)),
         pack2x16float(vec2f(surface.gloss, 0.0)) | (flags << 16u),
     );
@@ -35,7 +35,7 @@ fn unpack_surface(texel: vec4u, emissive: vec4f) -> Surface {
     let flags = texel.w >> 16u;
     return Surface(
         diffuse.rgb * diffuse.rgb, diffuse.a,
-        unfold_normal(unpack2x16snorm(texel.y)), unpack2x16float(texel.w & 0xffffu).x,
+        oct_decode(unpack2x16snorm(texel.y)), unpack2x16float(texel.w & 0xffffu).x,
         specular.rgb * specular.rgb, specular.a,
         emissive.rgb, emissive.a,
         flags & 3u, (flags >> 2u) & 7u, (flags >> 5u) & 1u, flags >> 8u,
@@ -43,14 +43,14 @@ fn unpack_surface(texel: vec4u, emissive: vec4f) -> Surface {
 }
 
 // Octahedral encoding.
-fn fold_normal(normal: vec3f) -> vec2f {
+fn oct_encode(normal: vec3f) -> vec2f {
     let n = normal / (abs(normal.x) + abs(normal.y) + abs(normal.z));
     let signs = select(vec2f(-1.0), vec2f(1.0), n.xy >= vec2f(0.0));
     return select(n.xy, (1.0 - abs(n.yx)) * signs, n.z < 0.0);
 }
 
-fn unfold_normal(folded: vec2f) -> vec3f {
-    let z = 1.0 - abs(folded.x) - abs(folded.y);
-    let signs = select(vec2f(-1.0), vec2f(1.0), folded >= vec2f(0.0));
-    return normalize(vec3f(folded - signs * max(-z, 0.0), z));
+fn oct_decode(encoded: vec2f) -> vec3f {
+    let z = 1.0 - abs(encoded.x) - abs(encoded.y);
+    let signs = select(vec2f(-1.0), vec2f(1.0), encoded >= vec2f(0.0));
+    return normalize(vec3f(encoded - signs * max(-z, 0.0), z));
 }

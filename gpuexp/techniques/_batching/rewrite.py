@@ -11,7 +11,7 @@ from ..._shaders.choose import mesh_variant
 from ..._shaders.variant import Access, Family, Variant
 from ...graph._draws import DrawTable, Geometry, State
 from ...graph._meshes import MeshSet
-from ...graph._raster_state import Pipeline
+from ...graph._raster_state import RasterState
 from ...graph._resources import Data
 from .merge import Merged
 from .schemes import Batch, Scheme
@@ -21,7 +21,7 @@ from .schemes import Batch, Scheme
 class Kind:
     """What the rows of one batch have to agree in."""
 
-    pipeline: Pipeline
+    pipeline: RasterState
     skin: int
 
 
@@ -116,7 +116,7 @@ class Rewriter:
         labels: dict[_Item, Label] = {}
         members: dict[Kind, list[_Item]] = defaultdict(list)
         pipelines = {
-            pipeline: replace(pipeline, program=pipeline.program.having(MAPS=0))
+            pipeline: replace(pipeline, program=pipeline.program.with_constants(MAPS=0))
             for pipeline in {state.pipeline for state in draws.states}
         }
         for item in items:
@@ -154,7 +154,7 @@ def _state(label: Label, batch: Batch, geometry: Geometry) -> State:
     parts = pipeline.program.variant.mesh
     assert parts
     variant = mesh_variant(parts.stage, parts.family or Family.PBR, parts.deform, batch.access)
-    program = replace(pipeline.program, variant=variant).having(**batch.constants)
+    program = replace(pipeline.program, variant=variant).with_constants(**batch.constants)
     return State(replace(pipeline, program=program), geometry, batch.bindings)
 
 

@@ -14,7 +14,7 @@ import numpy as np
 from ..._pipeline.mesh_draws import maps_for, single_bindings
 from ..._shaders.layouts import MATERIAL, MapKind
 from ..._shaders.maps import SLOT_UNITS, UNIT_OF, mask_of, slot_unit, unit_names
-from ..._shaders.variant import Access, Stage
+from ..._shaders.variant import Access, MeshPass
 from ...graph._draws import Binding, Bindings
 from ...graph._limits import Limits
 from ...graph._meshes import Map, MeshSet
@@ -38,14 +38,14 @@ class Batch:
 class Scheme(Protocol):
     one_skin: bool
 
-    def batches(self, stage: Stage, materials: Sequence[int]) -> list[Batch]: ...
+    def batches(self, stage: MeshPass, materials: Sequence[int]) -> list[Batch]: ...
 
 
-def _maps(meshes: MeshSet, stage: Stage, material: int) -> tuple[Map, ...]:
+def _maps(meshes: MeshSet, stage: MeshPass, material: int) -> tuple[Map, ...]:
     return maps_for(stage, meshes.materials[material]) or ()
 
 
-def _alone(meshes: MeshSet, stage: Stage, material: int, reason: str) -> Batch:
+def _alone(meshes: MeshSet, stage: MeshPass, material: int, reason: str) -> Batch:
     mask = mask_of(each.kind for each in _maps(meshes, stage, material))
     bindings = single_bindings(stage, meshes.materials[material])
     return Batch((material,), Access.SINGLE, bindings, {"MAPS": mask}, reason)
@@ -56,7 +56,7 @@ class ByMaterial:
     meshes: MeshSet
     one_skin: bool = False
 
-    def batches(self, stage: Stage, materials: Sequence[int]) -> list[Batch]:
+    def batches(self, stage: MeshPass, materials: Sequence[int]) -> list[Batch]:
         return [_alone(self.meshes, stage, material, "material") for material in materials]
 
 
@@ -67,8 +67,8 @@ class BySlots:
     slots: int
     one_skin: bool = True
 
-    def batches(self, stage: Stage, materials: Sequence[int]) -> list[Batch]:
-        units = self.limits.texture_units - _FORWARD_UNITS * (stage is Stage.FORWARD)
+    def batches(self, stage: MeshPass, materials: Sequence[int]) -> list[Batch]:
+        units = self.limits.texture_units - _FORWARD_UNITS * (stage is MeshPass.FORWARD)
         size = max(min(self.slots, units // SLOT_UNITS), 1)
         fitting = [each for each in materials if self._fits_a_slot(stage, each)]
         return [
@@ -79,12 +79,12 @@ class BySlots:
             ),
         ]
 
-    def _fits_a_slot(self, stage: Stage, material: int) -> bool:
+    def _fits_a_slot(self, stage: MeshPass, material: int) -> bool:
         maps = _maps(self.meshes, stage, material)
         units = {UNIT_OF[each.kind] for each in maps}
         return len({(UNIT_OF[each.kind], each.image, each.sampler) for each in maps}) == len(units)
 
-    def _batch(self, stage: Stage, materials: Sequence[int]) -> Batch:
+    def _batch(self, stage: MeshPass, materials: Sequence[int]) -> Batch:
         maps = [_maps(self.meshes, stage, each) for each in materials]
         kinds, count = {each.kind for own in maps for each in own}, len(materials)
         uniforms = b"".join(self.meshes.materials[each].uniform for each in materials)
@@ -147,7 +147,7 @@ class ByArrays:
             known[limits.texture_layers] = _library(meshes, limits.texture_layers)
         self._meshes, self._library = meshes, known[limits.texture_layers]
 
-    def batches(self, stage: Stage, materials: Sequence[int]) -> list[Batch]:
+    def batches(self, stage: MeshPass, materials: Sequence[int]) -> list[Batch]:
         """A material fits any batch that agrees on the maps it has, so the fullest go first."""
         maps = {each: _maps(self._meshes, stage, each) for each in materials}
         opened: list[_Open] = []

@@ -17,8 +17,8 @@ from ...graph._draws import Binding
 from ...graph._frame import Frame
 from ...graph._limits import Limits
 from ...graph._pixel_pass import DECODED
-from ...graph._resources import Format, Read, Scratch, Size, Target, Write
-from ...graph._tasks import ComputeTask, Tally
+from ...graph._resources import Format, Read, Size, Target, TransientBuffer, Write
+from ...graph._tasks import ComputeTask, CounterReadback
 from ...graph._uniforms import Block
 
 _CELL = 8
@@ -51,14 +51,14 @@ def coarse_tasks(
     fine = _list(f"{name}/fine", across * down, limits)
     coarse = _list(f"{name}/coarse", across * down * _MOST_PACKETS, limits)
     edges = _list(f"{name}/edges", pixels, limits)
-    shaded = Scratch(f"{name}/shaded", 4, 4)
+    shaded = TransientBuffer(f"{name}/shaded", 4, 4)
     # The last row of groups is padded. Lavapipe gives each thread an equal run of groups, so in a
     # small pass a long row would leave some threads with nothing but padding.
     row = {"RATE_ROW": 8 if limits.software and across * down < _MANY_CELLS else 256}
 
     classify = ComputeTask(
         f"{name}/classify",
-        Program(Variant.RATE_CLASSIFY).having(**row),
+        Program(Variant.RATE_CLASSIFY).with_constants(**row),
         image
         | {
             "pass_size": Block(np.array([*output.size, 0, 0], np.uint32).tobytes()),
@@ -70,7 +70,9 @@ def coarse_tasks(
         (*tiles_over(cell_rates.size, _CELLS_A_GROUP), 1),
     )
 
-    program = replace(task.program, variant=pixel_variant(task.shader, coarse=True)).having(**row)
+    program = replace(task.program, variant=pixel_variant(task.shader, coarse=True)).with_constants(
+        **row
+    )
     # A pass may read the resource that it writes, and must not see its own half-made result.
     inputs: dict[str, Binding] = {
         variable: replace(use, past=name) if isinstance(use, Read) else use
@@ -79,10 +81,10 @@ def coarse_tasks(
     inputs["rate_coarse"] = Read(coarse.name)
     shade = ComputeTask(
         name,
-        program.having(RATE_STAGE=stage.value),
+        program.with_constants(RATE_STAGE=stage.value),
         inputs | {"rate_fine": Read(fine.name), "rate_samples": Write(samples)},
         Read(fine.name),
-        tally=Tally(Read(shaded.name), 0, pixels),
+        tally=CounterReadback(Read(shaded.name), 0, pixels),
     )
     if repeated:
         return [classify, shade]
@@ -90,7 +92,7 @@ def coarse_tasks(
     in_place = Write(output, fresh=False)
     reconstruct = ComputeTask(
         f"{name}/reconstruct",
-        Program(Variant.RATE_RECONSTRUCT).having(
+        Program(Variant.RATE_RECONSTRUCT).with_constants(
             SMOOTH=smooth, SCALED=output.size != frame.size, TOGETHER=not limits.software, **row
         ),
         DECODED["depth"]
@@ -107,7 +109,7 @@ def coarse_tasks(
     )
     shade_edges = ComputeTask(
         f"{name}/edges",
-        program.having(RATE_STAGE=RateStage.EDGES.value),
+        program.with_constants(RATE_STAGE=RateStage.EDGES.value),
         inputs
         | {
             "rate_fine": Read(edges.name),
@@ -119,7 +121,7 @@ def coarse_tasks(
     return [classify, shade, reconstruct, shade_edges]
 
 
-def _list(name: str, items: int, limits: Limits) -> Scratch:
+def _list(name: str, items: int, limits: Limits) -> TransientBuffer:
     """Only a list of edges can overflow, past 8K. Those left over keep an interpolated value."""
     nbytes = min(_HEADER_BYTES + 4 * items, limits.buffer_bytes, _LARGEST_BINDING)
-    return Scratch(name, nbytes, _HEADER_BYTES)
+    return TransientBuffer(name, nbytes, _HEADER_BYTES)

@@ -17,7 +17,7 @@ from ...graph._draws import Binding
 from ...graph._frame import Frame
 from ...graph._pixel_pass import DECODED, bind_snippet
 from ...graph._resources import Read
-from ...graph._tasks import ComputeTask, Task, serves
+from ...graph._tasks import ComputeTask, Task, is_subpass_of
 from ...graph._uniforms import Block
 from .masks import Mask
 from .rates import Rate, Rgb, packed
@@ -51,12 +51,12 @@ def motion_source(
 
 
 def content_source(frame: Frame, earlier: Sequence[Task], tolerance: float) -> Source:
-    lit = any(serves(task.name, "lighting") for task in earlier)
+    lit = any(is_subpass_of(task.name, "lighting") for task in earlier)
     plain = any(
         isinstance(task, ComputeTask) and ("BACKDROP", Backdrop.GRADIENT) in task.program.constants
         for task in frame.tasks
     )
-    program = Program(Variant.RATE_CONTENT).having(RATE_LIT=lit, RATE_PLAIN_BACKDROP=plain)
+    program = Program(Variant.RATE_CONTENT).with_constants(RATE_LIT=lit, RATE_PLAIN_BACKDROP=plain)
     bindings = DECODED["motion"] | {"color_texture": Read("color" if lit else "emissive")}
     return Source(program, {"thresholds": tolerance}, bindings)
 

@@ -160,7 +160,9 @@ class ShadingRate:
             "gbuffer_texture": Read("gbuffer"),
             "linear_sampler": Sampler(),
         }
-        program = source.program.having(RATE_TILE=self.tile, RATE_OBJECTS=bool(self.objects))
+        program = source.program.with_constants(
+            RATE_TILE=self.tile, RATE_OBJECTS=bool(self.objects)
+        )
         output = Target(name, tiles_over(frame.size, self.tile), Format.R32U)
         return pixel_task(name, program, output, bindings)
 

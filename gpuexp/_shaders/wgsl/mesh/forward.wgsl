@@ -2,8 +2,8 @@
 #import light/shade
 
 @fragment
-fn fragment_main(carried: Carried, @builtin(front_facing) is_front: bool) -> @location(0) vec4f {
-    let in = receive(carried);
+fn fragment_main(interpolated: VertexOutput, @builtin(front_facing) is_front: bool) -> @location(0) vec4f {
+    let in = from_output(interpolated);
     let m = material_index(in.ids.x);
     let base = base_color(m, in.uvs, in.color);
     let surface = surface_at(m, in, is_front, base.rgb);

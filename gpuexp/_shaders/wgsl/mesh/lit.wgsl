@@ -8,7 +8,7 @@
 override MOTION: bool = false;
 
 @vertex
-fn vertex_main(vertex: VertexIn, @builtin(instance_index) instance: u32) -> Carried {
+fn vertex_main(vertex: VertexIn, @builtin(instance_index) instance: u32) -> VertexOutput {
     let object = instance + vertex.owner;
     let point = world_point(vertex, object, false);
     var out: Varyings;
@@ -30,7 +30,7 @@ fn vertex_main(vertex: VertexIn, @builtin(instance_index) instance: u32) -> Carr
     }
     let flags = objects[object].receives_shadow | (objects[object].rate << 1u);
     out.ids = vec2u(m, flags);
-    return carry(out);
+    return to_output(out);
 }
 
 // `normal` is that of the front face. Without tangents, the frame comes from the UV gradients.
