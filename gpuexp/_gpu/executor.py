@@ -48,6 +48,9 @@ class Executor:
             self._binder: Binder = Binder(plan, feeds, previous._binder if previous else None)
             self._add_passes(plan)
             self._final = self._binder.memory(plan.final)
+            last = plan.spans[-1].tasks[-1]
+            output = next((span.tasks[0] for span in plan.spans if span.name == "output"), last)
+            self._linear = self._binder.memory(output.reads.get("color", plan.final))
             self._binder.finish()
         self._zeroed = [
             (buffer, each.resource.zeroed)
@@ -126,6 +129,10 @@ class Executor:
         for index, tally in enumerate(self._tallies):
             place = 16 * len(self._names) + 4 * index
             encoder.copy_buffer_to_buffer(tally.buffer, tally.offset, buffer, place, 4)
+
+    def textures(self) -> tuple[Any, Any]:
+        """The last frame's picture, and its colour ahead of the conversion to sRGB."""
+        return self._final, self._linear
 
     def picture(self) -> Bytes:
         with translated_errors():

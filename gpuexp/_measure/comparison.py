@@ -27,17 +27,15 @@ import pandas as pd
 
 from .._errors import ArgumentError, check_choice, check_number
 from .._results import statistics
-from .._results.image_error import Pixels, image_error
-from .._results.pictures import Pictures
 from .._results.results import Results
 from .._results.run import COLUMNS, TIME_COLUMNS, Run, metrics_of
 from .._runtime.renderer import DEFAULT_SIZE, Renderer, check_size
 from .._scene.scene import Scene
 from ..graph._tasks import is_subpass_of
 from . import provenance
-from .protocol import Arms, Protocol, check_arms
+from .picture_check import PictureCheck
+from .protocol import FRAME_STEP, Arms, Protocol, check_arms, frame_before
 
-_FRAME_STEP = 1 / 60
 _FRAMES_PER_COUNTED_TURN = 3
 _WARM_UP_SECONDS = 0.2
 _FEWEST_TRIALS = 6  # Whatever the budget.
@@ -86,10 +84,7 @@ class Comparison:
         self._renderers: dict[str, Renderer] = {}
         self._notes: dict[str, dict[str, None]] = {arm: {} for arm in self._arms}
         self._batches: list[Row] = []
-        self._errors: list[Row] = []
-        self._images: dict[str, Pixels] = {}
-        self._image_time = 0.0
-        self._flip_sampled = False
+        self._pictures = PictureCheck(self._size, self._protocol.times)
         self._trials: list[_Trial] = []
         self._stopped = "interrupted"
         self._watched = metric
@@ -123,8 +118,8 @@ class Comparison:
             frames,
             _table("passes", passes),
             _table("batches", self._batches),
-            _table("errors", self._errors),
-            Pictures(self._images, self._size),
+            _table("errors", self._pictures.errors),
+            self._pictures.pictures(),
         )
         if rise := statistics.drift(run.trial_times("wall_ms").to_numpy()):
             run.meta["warnings"].append(
@@ -141,26 +136,25 @@ class Comparison:
 
     def _work(self) -> Iterator[bool]:
         self._scene.update()
-        times = self._protocol.picture_times(self._scene.duration)
-        steps = len(self._arms) * (1 + len(times))
-        for index, self.status in enumerate(self._set_up(times)):  # noqa: B020
-            self.progress = _SET_UP_SHARE * index / steps
+        first = self._protocol.start_time(0, self._scene.duration)
+        for share, self.status in self._set_up(first):  # noqa: B020
+            self.progress = _SET_UP_SHARE * share
             yield True
-        self._warm_up(times[0])
+        self._warm_up(first)
         yield True
         yield from self._run_trials()
         self.progress, self.status = 1.0, "Done"
 
-    def _set_up(self, times: list[float]) -> Iterator[str]:
-        """Yields what it is about to do. Pictures come first, so that every result has them."""
+    def _set_up(self, time: float) -> Iterator[tuple[float, str]]:
+        """Yields its progress and next step. Pictures come first, so that every result has them."""
         pass_names = []
-        for arm, techniques in self._arms.items():
-            yield f"Setting up {arm}"
+        for index, (arm, techniques) in enumerate(self._arms.items()):
+            yield 0.25 * index / len(self._arms), f"Setting up {arm}"
             renderer = Renderer(
                 self._scene, techniques, size=self._size, pixel_ratio=self._pixel_ratio
             )
             self._renderers[arm] = renderer
-            renderer.draw(times[0])
+            renderer.draw(time)
             pass_names += [row["pass_name"] for row in renderer.passes]
             batches: list[Any] = renderer.frame.batches.to_dict("records")
             self._batches += [
@@ -168,23 +162,8 @@ class Comparison:
             ]
         check_choice("metric", self._protocol.metric, metrics_of(pass_names))
 
-        self._image_time = times[len(times) // 2]
-        for time in times:
-            reference = None
-            for arm, renderer in self._renderers.items():
-                yield f"Checking the picture of {arm}"
-                renderer.draw(_frame_before(time))
-                renderer.draw(time)
-                image = renderer.image()
-                reference = image if reference is None else reference
-                error = image_error(reference, image)
-                self._flip_sampled |= error.sampled
-                self._errors.append(
-                    {"arm": arm, "time": time}
-                    | {name: getattr(error, name) for name in ("flip", "psnr", "max_error")}
-                )
-                if time == self._image_time:
-                    self._images[arm] = image
+        for share, status in self._pictures.steps(self._renderers, self._scene.duration):
+            yield 0.25 + 0.75 * share, status
 
     def _warm_up(self, time: float) -> None:
         """Also settles what stopping watches."""
@@ -231,9 +210,9 @@ class Comparison:
             for arm in order:
                 renderer = self._renderers[arm]
                 # This frame refills the caches and takes the jump in animation time.
-                renderer._draw_untimed(_frame_before(start))
+                renderer._draw_untimed(frame_before(start))
                 drawn = [
-                    (renderer.draw(start + frame * _FRAME_STEP), list(renderer.passes))
+                    (renderer.draw(start + frame * FRAME_STEP), list(renderer.passes))
                     for frame in range(self._frames_per_turn)
                 ]
                 for frame, (row, its_passes) in enumerate(drawn):
@@ -270,15 +249,9 @@ class Comparison:
             "seed": self._protocol.seed,
             "trials": len(self._trials),
             "stopped": self._stopped,
-            "image_time": self._image_time,
-            "flip_sampled": self._flip_sampled,
+            **self._pictures.meta(),
             "warnings": warnings,
         }
-
-
-def _frame_before(time: float) -> float:
-    """An animation that starts at 0 need not know of earlier times."""
-    return time - _FRAME_STEP if time < 0 else max(time - _FRAME_STEP, 0.0)
 
 
 def _value(metric: str, row: Any, passes: Iterable[Any]) -> float:

@@ -14,7 +14,8 @@ Arms = Mapping[str, Sequence[Technique]]
 
 _SECONDS_PER_ARM = 1.5
 _GOLDEN = 0.6180339887498949
-_PICTURE_TIMES = 3
+
+FRAME_STEP = 1 / 60
 
 
 def check_arms(arms: object) -> dict[str, tuple[Technique, ...]]:
@@ -78,8 +79,7 @@ class Protocol:
             return self.times[trial * stride % count]
         return (0.5 + trial * _GOLDEN) % 1 * duration
 
-    def picture_times(self, duration: float) -> list[float]:
-        shares = [(index + 0.5) / _PICTURE_TIMES for index in range(_PICTURE_TIMES)]
-        if self.times:
-            return sorted({sorted(self.times)[int(share * len(self.times))] for share in shares})
-        return sorted({share * duration for share in shares})
+
+def frame_before(time: float) -> float:
+    """An animation that starts at 0 need not know of earlier times."""
+    return time - FRAME_STEP if time < 0 else max(time - FRAME_STEP, 0.0)

@@ -74,13 +74,13 @@ def results(measured: Results) -> str:
 
 def still(drawn: Drawn, notes: Sequence[str], measured: str) -> tuple[str, str]:
     """The table that lasts, as HTML and as text."""
-    shot, names, adapter = drawn.request, _arm_names(drawn), adapter_info()
+    request, names, adapter = drawn.request, _arm_names(drawn), adapter_info()
     arms = {
         "single": names[-1],
         "split": f"baseline on the left, {names[-1]} on the right",
         "difference": f"{names[-1]}, its difference from the baseline",
-    }[shot.mode]
-    caption = f"{wording.capital(shot.view.name)} at {shot.time:.2f} s: {arms}"
+    }[request.mode]
+    caption = f"{wording.capital(request.view.name)} at {request.time:.2f} s: {arms}"
     tiles = [[f"{tile.label} {tile.unit}".strip(), *tile.values] for tile in _tiles(drawn)]
     tables = [(["Counter", *names], tiles), _pass_table(drawn)]
     html = _html(

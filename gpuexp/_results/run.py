@@ -1,6 +1,5 @@
 """One interleaved comparison, as data. `Results` holds one or more, and never pools them."""
 
-import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +8,7 @@ import pandas as pd
 
 from ..graph._tasks import is_subpass_of
 from . import statistics
+from .picture_summary import picture_columns
 from .pictures import Pictures
 
 TIME_COLUMNS = ("wall_ms", "sync_ms", "cpu_ms", "gpu_ms")
@@ -83,9 +83,7 @@ class Run:
                     "low": low,
                     "high": high,
                     "verdict": statistics.verdict(speedup, low, high, self.meta["margin"]),
-                    "flip": float(errors["flip"].mean()) if len(errors) else math.nan,
-                    "psnr": float(errors["psnr"].min()) if len(errors) else math.nan,
-                    "max_error": float(errors["max_error"].max()) if len(errors) else math.nan,
+                    **picture_columns(errors),
                     "trials": estimate.count,
                     "missing": int(np.isnan(times).sum()),
                     "notes": "; ".join(self.meta["arms"][arm]["notes"]),

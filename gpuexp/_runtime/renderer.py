@@ -138,6 +138,11 @@ class Renderer:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def _textures(self) -> tuple[Any, Any]:
+        """The last draw's picture on the GPU, and its colour ahead of the conversion to sRGB."""
+        assert self._drawn
+        return self._drawn.textures()
+
     def _draw_untimed(self, time: float) -> None:
         """Spares a frame that nobody will look at the writing and reading of timestamps."""
         timed, self._timed = self._timed, False

@@ -5,6 +5,8 @@ import textwrap
 from collections.abc import Iterable
 from typing import Any
 
+from . import picture_wording
+from .picture_wording import flip as flip
 from .tables import Tables
 
 SOFTWARE = "Software adapter: these times come from a CPU, and do not predict a GPU's."
@@ -48,12 +50,6 @@ def speedup(row: Any) -> str:
     return MISSING if math.isnan(row.speedup) else ratio(row.speedup, row) + TIMES
 
 
-def flip(value: float) -> str:
-    if math.isnan(value):
-        return MISSING
-    return "0" if value == 0 else "<0.0001" if value < 1e-4 else f"{value:.4f}"
-
-
 def sentence(view: Tables, row: Any) -> str:
     """One arm's result, to follow its name."""
     meta, baseline = view.runs[row.run], view.baseline_of(row)
@@ -76,11 +72,7 @@ def sentence(view: Tables, row: Any) -> str:
         timing = f"is inconclusive: anywhere from {interval(row)} times as fast as {baseline}"
     if view.metric != "wall_ms" and not math.isnan(row.median_ms):
         timing += f" ({metric_name(view.metric)})"  # Or it is quoted as the whole frame's.
-    text = f"{timing}."
-    if not view.is_baseline(row) and row.max_error == 0:
-        text += " The picture is identical."
-    elif row.max_error > 0:
-        text += f" The picture differs by up to {row.max_error:.0f}/255 (FLIP {flip(row.flip)})."
+    text = f"{timing}. {picture_wording.sentence(view, row)}".rstrip()
     if row.missing and not math.isnan(row.median_ms):
         text += f" Frames left out for want of a valid timestamp: {row.missing}."
     return text
@@ -158,9 +150,7 @@ def footnotes(view: Tables, letters: int | None = None) -> list[str]:
 
 def remarks(view: Tables) -> list[str]:
     """The small print of a table."""
-    lines = footnotes(view)
-    if any(run["flip_sampled"] for run in view.runs):
-        lines.append("FLIP is estimated from a sample of tiles at full resolution.")
+    lines = footnotes(view) + picture_wording.remarks(view)
     scene_notes = dict.fromkeys(note for run in view.runs for note in run["scene_notes"])
     return lines + [f"Scene: {note}" for note in scene_notes]
 
