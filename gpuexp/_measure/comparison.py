@@ -74,7 +74,7 @@ class Comparison:
         if not isinstance(scene, Scene):
             raise ArgumentError(f"scene must be a gx.Scene; got {type(scene).__name__}")
         self._scene = scene
-        self._arms = check_arms(arms)
+        self._arms = {name: arm.techniques for name, arm in check_arms(arms).items()}
         self._size = check_size(size)
         self._pixel_ratio = check_number("pixel_ratio", pixel_ratio)
         self._protocol = Protocol.checked(len(arms), trials, budget, margin, metric, times, seed)

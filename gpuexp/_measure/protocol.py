@@ -9,8 +9,9 @@ from dataclasses import dataclass
 from .._errors import ArgumentError, check_count, check_number
 from .._runtime.renderer import check_techniques
 from ..graph._frame import Technique
+from .arm import Arm
 
-Arms = Mapping[str, Sequence[Technique]]
+Arms = Mapping[str, Sequence[Technique] | Arm]
 
 _SECONDS_PER_ARM = 1.5
 _GOLDEN = 0.6180339887498949
@@ -18,7 +19,7 @@ _GOLDEN = 0.6180339887498949
 FRAME_STEP = 1 / 60
 
 
-def check_arms(arms: object) -> dict[str, tuple[Technique, ...]]:
+def check_arms(arms: object) -> dict[str, Arm]:
     example = '{"baseline": [], "batched": [gx.Batching()]}'
     if not isinstance(arms, Mapping) or not arms:
         raise ArgumentError(f"arms must map names to lists of techniques, as in {example}")
@@ -27,7 +28,10 @@ def check_arms(arms: object) -> dict[str, tuple[Technique, ...]]:
             raise ArgumentError(f"an arm's name must be a string that is not blank; got {name!r}")
         if any(unicodedata.category(letter) in ("Cc", "Cs") for letter in name):
             raise ArgumentError(f"an arm's name must be one line of text; got {name!r}")
-    return {str(name): check_techniques(each, f"arm {name!r}") for name, each in arms.items()}
+    return {
+        str(name): each if isinstance(each, Arm) else Arm(check_techniques(each, f"arm {name!r}"))
+        for name, each in arms.items()
+    }
 
 
 @dataclass(frozen=True)

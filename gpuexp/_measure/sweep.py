@@ -58,8 +58,8 @@ def sweep(
     setup = {
         "make_scene": provenance.describe(make_scene),
         "arms": [
-            [arm, *map(provenance.describe_technique, techniques)]
-            for arm, techniques in arms.items()
+            [arm, *map(provenance.describe_technique, each.techniques)]
+            for arm, each in check_arms(arms).items()
         ],
         "parameters": sorted(over),
         "size": None if "size" in over else list(check_size(size)),

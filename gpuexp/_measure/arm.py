@@ -1,0 +1,48 @@
+"""`Arm`: one side of a comparison, where a list of techniques does not say enough."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+from .._errors import ArgumentError
+from .._runtime.renderer import check_size, check_techniques
+from .._scene.scene import Scene
+from ..graph._frame import Technique
+from ..graph._resources import Size
+
+
+@dataclass(frozen=True)
+class Arm:
+    """An arm with a scene or a size of its own, or one that your own code draws.
+
+    It stands wherever `compare` or `sweep` takes a list of techniques.
+
+    Args:
+        techniques: As in a plain arm.
+        scene: Drawn in place of the comparison's scene, at the same animation times.
+        size: Width and height in physical pixels, in place of the comparison's.
+        draw: `draw(time)` draws one frame in place of gpuexp's renderer, and returns when the GPU
+            is done. With it, `scene` and `size` only record what it draws.
+        image: `image()` gives the picture of the last `draw`: uint8, height x width x 3 or 4, sRGB.
+    """
+
+    techniques: Iterable[Technique] = ()
+    _: KW_ONLY
+    scene: Scene | None = None
+    size: Size | None = None
+    draw: Callable[[float], object] | None = None
+    image: Callable[[], Any] | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "techniques", check_techniques(self.techniques))
+        if self.size is not None:
+            object.__setattr__(self, "size", check_size(self.size))
+        if not isinstance(self.scene, Scene | None):
+            raise ArgumentError(f"scene must be a gx.Scene; got {type(self.scene).__name__}")
+        for name, kind in (("draw", "a function of time"), ("image", "a function of nothing")):
+            if (function := getattr(self, name)) is not None and not callable(function):
+                raise ArgumentError(f"{name} must be {kind}; got {type(function).__name__}")
+        if self.draw is not None and self.techniques:
+            raise ArgumentError("give techniques or draw, not both: techniques cannot change draw")
+        if self.draw is None and self.image is not None:
+            raise ArgumentError("image gives the picture of your own draw, so give draw too")
