@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from time import perf_counter
 from typing import Any
 
 import numpy as np
@@ -36,6 +37,7 @@ class Executor:
         self._passes: list[tuple[int, RenderPass | ComputePass, Any]] = []
         self._tallies: list[_Readback] = []
         self._draws = [0] * len(plan.spans)
+        self.upload_ms = 0.0  # of the last submit
         self._ticks: Ticks | None = None
         self._stamp_reader: Reader = previous._stamp_reader if previous else Reader()
         self._picture_reader: Reader = previous._picture_reader if previous else Reader()
@@ -84,9 +86,11 @@ class Executor:
         counters, device = Counters(calls=3 + len(self._zeroed)), gpu().device
         self._draws = [0] * len(self._names)
         with translated_errors():
+            began = perf_counter()
             self._binder.uniforms.upload(feeds, counters)
             for name, stream in (self._binder.streams | self._binder.image_streams).items():
                 stream.upload(feeds[name], counters)
+            self.upload_ms = (perf_counter() - began) * 1000
             encoder = device.create_command_encoder()
             for buffer, size in self._zeroed:
                 encoder.clear_buffer(buffer, 0, size)

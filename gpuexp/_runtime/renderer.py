@@ -117,6 +117,7 @@ class Renderer:
             "cpu_ms": cpu_ms,
             "gpu_ms": gpu_ms,
             **counters.as_dict(),
+            "upload_ms": executor.upload_ms,
         }
 
     def image(self) -> NDArray[np.uint8]:
