@@ -2,17 +2,29 @@
 
 import math
 import reprlib
+import sys
 from collections.abc import Collection
 from numbers import Integral, Real
+from pathlib import PurePath
+from types import FrameType, TracebackType
 from typing import TypeVar
 
 T = TypeVar("T")
 
+_MOST_CAUSES = 8  # they can form a loop
 _MOST_BITS = 1023  # a larger count overflows in arithmetic with a float
 
 
 class Error(Exception):
     """Base class of every error that gpuexp raises on purpose."""
+
+    def _render_traceback_(self) -> list[str]:
+        """IPython shows this, in which only the user's frames come ahead of the message."""
+        formatter = sys.modules["IPython"].get_ipython().InteractiveTB
+        shown = _as_users_see(self)
+        lines = formatter.structured_traceback(type(self), shown, shown.__traceback__, tb_offset=0)
+        formatter.tb = self.__traceback__  # for %debug
+        return list(lines)
 
 
 class ArgumentError(Error, ValueError):
@@ -25,6 +37,38 @@ class FileError(Error):
 
 class LimitError(Error):
     """A stated limit of gpuexp, or one of the device, would be passed."""
+
+
+def is_users(frame: FrameType) -> bool:
+    """Whether it runs the user's code or a technique: not gpuexp, Python itself or a library."""
+    code, package = frame.f_code, str(frame.f_globals.get("__name__")).partition(".")[0]
+    if package in ("gpuexp", "IPython") or package in sys.stdlib_module_names:
+        return False
+    if {"site-packages", "dist-packages"} & set(PurePath(code.co_filename).parts):
+        return code.co_name == "apply" and "frame" in code.co_varnames[: code.co_argcount]
+    return (code.co_filename, code.co_name) != ("<string>", "__init__")  # a dataclass's
+
+
+def _as_users_see(error: Error, depth: int = 0) -> Error:
+    """A copy with only the user's frames, and its cause only if that arose in the user's code."""
+    shown = type(error).__new__(type(error))
+    shown.args, shown.__dict__ = error.args, error.__dict__
+    for frame, line, instruction in reversed(_users_frames(error)):
+        shown.__traceback__ = TracebackType(shown.__traceback__, frame, instruction, line)
+    cause = error.__cause__ if error.__suppress_context__ else error.__context__
+    if cause and _users_frames(cause) and depth < _MOST_CAUSES:
+        cause = _as_users_see(cause, depth + 1) if isinstance(cause, Error) else cause
+        setattr(shown, "__cause__" if error.__cause__ else "__context__", cause)
+    return shown
+
+
+def _users_frames(error: BaseException) -> list[tuple[FrameType, int, int]]:
+    found, entry = [], error.__traceback__
+    while entry:
+        if is_users(entry.tb_frame):
+            found.append((entry.tb_frame, entry.tb_lineno, entry.tb_lasti))
+        entry = entry.tb_next
+    return found
 
 
 def check_choice(name: str, value: T, choices: Collection[T]) -> T:
