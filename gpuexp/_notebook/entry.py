@@ -34,7 +34,8 @@ def explore(
             default, the built-in ones that suit the scene.
         on: Those of `techniques` that start switched on: by default all that were given.
         view: "picture", or a debug view such as "draw calls" or "overdraw".
-        mode: "single", or "split" or "difference" to set the picture against the baseline's.
+        mode: "single", or "split" or "difference" to set the picture against the baseline's. A
+            difference is always that of the pictures, whatever the view.
         size: Width and height on the page, in CSS pixels. By default it fills the cell.
         time: Where the animation starts, in seconds.
     """

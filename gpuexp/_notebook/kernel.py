@@ -1,6 +1,6 @@
 """What the viewport needs to know of the notebook that it runs in, if there is one."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from IPython import get_ipython
 
@@ -11,6 +11,24 @@ def namespace() -> Mapping[str, object]:
 
 def cells_run() -> int:
     return getattr(get_ipython(), "execution_count", 0)
+
+
+def after_each_cell(action: Callable[[], object]) -> Callable[[], None]:
+    """Returns what ends it."""
+    if not (shell := get_ipython()):
+        return lambda: None
+
+    def ran(_: object) -> None:
+        action()
+
+    shell.events.register("post_run_cell", ran)
+    return lambda: shell.events.unregister("post_run_cell", ran)
+
+
+def label_of(filename: str) -> str:
+    """Such as "Cell In[3]", for the file that stands for a cell."""
+    label = shell.compile.format_code_name(filename) if (shell := get_ipython()) else None
+    return " ".join(label or ("File", filename))
 
 
 def current_cell() -> str | None:

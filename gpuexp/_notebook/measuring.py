@@ -7,9 +7,9 @@ from .._measure.comparison import Comparison
 from .._results.results import Results
 from .._runtime.live import flush
 from .._scene.scene import Scene
-from . import kernel
-from .painter import DrawRequest
-from .panel import Panel
+from . import kernel, readout
+from .conditions import Conditions
+from .panel import Panel, mark
 from .script import arms_of
 from .turns import Turns
 
@@ -17,16 +17,38 @@ _TIMER = "measure"
 _REPORT_SECONDS = 0.25  # the browser that paints the progress may share this CPU and GPU
 
 
+class Verdict:
+    """Results, and the conditions that they hold for."""
+
+    def __init__(self, results: Results, conditions: Conditions, panel: Panel) -> None:
+        self.results, self._conditions, self._panel = results, conditions, panel
+        self._described = conditions.describe()  # now, since a technique can be edited
+        self._html, self._edited = "", False
+
+    def look_for_edits(self) -> None:
+        self._edited = self._conditions.describe() != self._described
+
+    def show(self, now: Conditions) -> str:
+        """Returns it as HTML, for the still."""
+        self._html = self._html or readout.results(self.results)
+        changes = now.changes_since(self._conditions, edited=self._edited)
+        heading = readout.conditions(self._described, changes)
+        self._panel.conditions.value, self._panel.results.value = heading, self._html
+        mark(self._panel.results, "gx-outdated", bool(changes))
+        return heading + self._html
+
+
 class Measurement:
     def __init__(
         self,
         scene: Scene,
-        request: DrawRequest,
+        conditions: Conditions,
         panel: Panel,
         turns: Turns,
-        on_end: Callable[[Results | None], None],
+        on_end: Callable[[Verdict | None], None],
     ) -> None:
         self._panel, self._turns, self._on_end = panel, turns, on_end
+        self._conditions, request = conditions, conditions.request
         self._comparison = Comparison(
             scene,
             arms_of(request.techniques),
@@ -43,11 +65,12 @@ class Measurement:
     def finish(self) -> None:
         """End now, and keep the trials that are done."""
         self._turns.cancel(_TIMER)
-        results = None
+        verdict = None
         try:
-            results = self._comparison.finish()
+            if results := self._comparison.finish():
+                verdict = Verdict(results, self._conditions, self._panel)
         finally:
-            self._on_end(results)
+            self._on_end(verdict)
 
     def _step(self) -> None:
         going = False

@@ -10,6 +10,7 @@ from ..techniques import _debug_views as debug_views
 from ..techniques._batching import Batching
 from ..techniques._bundles import Bundles
 from ..techniques._debug_views import Legend
+from ..techniques._shading_rate.rates import DEFAULT_COLORS
 from ..techniques._shading_rate.technique import ShadingRate
 from ..techniques._task_atlas import TaskAtlas
 from ..techniques._uniform_dedup import UniformDedup
@@ -46,6 +47,13 @@ class Display:
         if isinstance(owner, ShadingRate):  # it draws its own view, with a legend
             return (*techniques[:last], replace(owner, debug=True), *techniques[last + 1 :])
         return (*techniques, debug_views.AtlasLayer(self.layer))
+
+    def painted_key(self, techniques: tuple[Technique, ...]) -> Legend:
+        """The key that a `ShadingRate` paints into the picture's corner, where Split covers it."""
+        drawn = self.drawn_by(techniques) or techniques
+        if not any(isinstance(each, ShadingRate) and each.debug for each in drawn):
+            return ()
+        return (("", "Shading rate (emulated)"), *DEFAULT_COLORS.items())
 
     def legend(self, techniques: tuple[Technique, ...], layers: Sequence[Size]) -> Legend:
         """`layers` has the size of each of the frame's atlas layers."""

@@ -70,7 +70,9 @@ class Drawn:
         if self.request.mode != "single" and not self.request.techniques:
             return (("", "Switch a technique on to set it against the baseline"),)
         if self.request.mode != "difference":
-            return self.request.view.legend(self.request.techniques, self.arms[-1].layers)
+            view, techniques = self.request.view, self.request.techniques
+            covered = view.painted_key(techniques) if self.request.mode == "split" else ()
+            return (*covered, *view.legend(techniques, self.arms[-1].layers))
         if not (differing := np.count_nonzero(self._errors)):
             return (("", "The same as the baseline in every pixel"),)
         share = differing / self._errors.size

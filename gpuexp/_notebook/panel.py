@@ -27,7 +27,7 @@ class Panel:
                 tooltips=[
                     "The picture with the techniques that are on",
                     "The baseline on the left of a divider that can be dragged",
-                    "Where the picture differs from the baseline's",
+                    "Where the picture differs from the baseline's, whatever the view",
                 ],
             ),
         )
@@ -57,6 +57,9 @@ class Panel:
             _named(name, widgets.HTML())
             for name in ("overlay", "counters", "passes", "messages", "results")
         )
+        self.conditions, self.unsaved, self.unsaved_rule = (
+            _named(name, widgets.HTML()) for name in ("conditions", "unsaved", "unsaved-rule")
+        )
         self.code = _named("code", CodeBox())
         self.sliders = _box("sliders")
         self.switches = _box("switches")
@@ -69,6 +72,8 @@ class Panel:
                 "toolbar", self.view, self.layer, self.mode, self.reset, self.python, self.measure
             ),
             self.measuring,
+            self.unsaved,
+            self.unsaved_rule,
             _box(
                 "body",
                 _box("main", picture, self.timeline, self.counters),
@@ -76,6 +81,7 @@ class Panel:
             ),
             self.messages,
             self.code,
+            self.conditions,
             self.results,
         )
         for hidden in (self.measuring, self.code, self.reset, self.layer):
@@ -83,7 +89,11 @@ class Panel:
 
     def set_measuring(self, measuring: bool) -> None:
         show(self.measuring, measuring)
-        (self.root.add_class if measuring else self.root.remove_class)("gx-held")
+        mark(self.root, "gx-held", measuring)
+
+
+def mark(widget: Any, css_class: str, marked: bool) -> None:
+    (widget.add_class if marked else widget.remove_class)(css_class)
 
 
 def show(widget: Any, shown: bool) -> None:

@@ -43,11 +43,12 @@ class Presenter:
         gestures: Gestures,
         wish: Callable[[Size], DrawRequest],
         on_drawn: Callable[[], None],
+        stills: Stills,
     ) -> None:
         self._canvas, self._panel, self._turns, self._gestures = canvas, panel, turns, gestures
         self._wish, self._on_drawn = wish, on_drawn
         self.screen = Screen((1, 1), (1, 1))
-        self.stills = Stills()
+        self.stills = stills
         self.errors: dict[str, str] = {}  # by what they came from
         self.measured = ""  # the last measurement, as HTML
         self.hint = self.held = False
@@ -134,6 +135,9 @@ class Presenter:
         picture = self.drawn.picture(self._gestures.divider, self.screen.logical[0])
         return picture, *readout.still(self.drawn, self._notes(), self.measured)
 
+    def update_stills(self) -> None:
+        self.stills.update(*self.still())
+
     def write_messages(self) -> None:
         self._panel.messages.value = readout.messages(list(self.errors.values()), self._notes())
 
@@ -201,7 +205,7 @@ class Presenter:
             return
         self._write(numbers=True)
         self._canvas.push("image/png", pixels.as_png(self.picture()))
-        self._turns.after("still", _STILL_SECONDS, lambda: self.stills.update(*self.still()))
+        self._turns.after("still", _STILL_SECONDS, self.update_stills)
 
     def _write(self, *, numbers: bool) -> None:
         panel, drawn = self._panel, self.drawn

@@ -6,22 +6,22 @@ import math
 import traceback
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import jinja2
 
-from .._errors import Error
+from .._errors import Error, is_users
 from .._gpu.device import adapter_info
 from .._results.charts import wording
 from .._results.results import Results
+from . import kernel
 from .painter import Arm, Drawn
 from .screen import as_text
 from .script import arms_of
 
 Table = tuple[list[str], list[list[str]]]
 
-_PACKAGE = Path(__file__).parent.parent
+_MOST_FRAMES = 40  # a runaway recursion has a thousand
 _COUNTERS = {
     "wall_ms": ("Frame", "The whole draw, until the GPU is done"),
     "cpu_ms": ("CPU", "Uploading, encoding and submitting"),
@@ -99,14 +99,29 @@ def still(drawn: Drawn, notes: Sequence[str], measured: str) -> tuple[str, str]:
     return html, "\n".join([*lines, *notes])
 
 
+def conditions(described: str, changes: Sequence[str]) -> str:
+    """What a measurement was of, and which of that has changed since."""
+    listed = " and ".join(filter(None, (", ".join(changes[:-1]), *changes[-1:])))
+    return _html("conditions", described, listed)
+
+
+def unsaved(name: str | None) -> str:
+    return _html("unsaved", name)
+
+
 def describe(error: Exception) -> str:
-    """gpuexp's own errors explain themselves. Any other comes with the user's part of its trace."""
+    """gpuexp's own errors come with the user's lines. Any other keeps all that those called."""
+    frames = list(traceback.walk_tb(error.__traceback__))
     if isinstance(error, Error):
-        return str(error)
-    frames = traceback.extract_tb(error.__traceback__)
-    own = [each for each in frames if not Path(each.filename).is_relative_to(_PACKAGE)]
-    lines = traceback.format_list((own or frames)[-4:]) + traceback.format_exception_only(error)
-    return "".join(lines).rstrip()
+        frames, message = [each for each in frames if is_users(each[0])], str(error)
+    else:
+        start = next((index for index, each in enumerate(frames) if is_users(each[0])), 0)
+        frames, message = frames[start:], "".join(traceback.format_exception_only(error))
+    lines = [
+        f"{kernel.label_of(each.filename)}, line {each.lineno}, in {each.name}\n    {each.line}"
+        for each in traceback.StackSummary.extract(iter(frames[-_MOST_FRAMES:]))
+    ]
+    return "\n".join([*lines, message]).rstrip()
 
 
 def _arm_names(drawn: Drawn) -> list[str]:

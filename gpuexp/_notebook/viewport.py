@@ -15,9 +15,12 @@ from ..graph._frame import Technique
 from ..graph._resources import Size
 from . import kernel, offers, readout
 from .canvas import Canvas, Event
+from .conditions import Conditions
+from .expressions import name_of
 from .fields import Setting
 from .gestures import Gestures
-from .measuring import Measurement
+from .kept import Keeper
+from .measuring import Measurement, Verdict
 from .navigation import Navigator
 from .offers import Display
 from .painter import MODES, DrawRequest
@@ -25,11 +28,13 @@ from .panel import Panel, close_all, show
 from .pixels import Pixels
 from .presenter import Presenter
 from .script import script
+from .stills import Stills
 from .switches import Switch, control_for, on_step
 from .timeline import Timeline
 from .turns import Action, Turns
 
 _POINTER_EVENTS = ("pointer_down", "pointer_move", "pointer_up", "wheel", "double_click")
+_CODE_SECONDS = 0.2  # between rewritings of the code, while things move
 
 _open: list["Viewport"] = []
 
@@ -62,21 +67,30 @@ class Viewport:
         self._origin = kernel.current_cell(), kernel.cells_run()
         for other in list(_open):
             other._make_way_for(self)
-        self._results: Results | None = None
+        self._verdict: Verdict | None = None
         self._measurement: Measurement | None = None
         self._deferred: list[Action] = []
         self._slid: dict[str, float] = {}
-        self._layer = 0
-        self._at_close: tuple[str, str] | None = None  # the scene's name, and the code
+        self._layer = self._edits = 0
+        self._at_close: Conditions | None = None
+        self._keeper = Keeper()
         self._navigator, self._gestures = Navigator(scene), Gestures()
         self._turns = Turns(self._fail)
         self._switches: list[Switch] = []
         self._canvas = Canvas(self._receive, size)
         self._panel = Panel(self._canvas)
         self._timeline = Timeline(time, self._panel, self._turns, self._change)
+        stills = Stills(self._panel, self._name)
         self._presenter = Presenter(
-            self._canvas, self._panel, self._turns, self._gestures, self._request, self._drawn
+            self._canvas,
+            self._panel,
+            self._turns,
+            self._gestures,
+            self._request,
+            self._drawn,
+            stills,
         )
+        self._stop_following = kernel.after_each_cell(partial(self._turns.post, self._cell_ran))
         self._presenter.held = any(other._measurement for other in _open)
         _open.append(self)
         try:
@@ -84,6 +98,7 @@ class Viewport:
                 self._switches.append(Switch(technique, technique in chosen, self._change))
                 self._panel.switches.children += (self._switches[-1].widget,)
             self._panel.mode.value = mode
+            self._choose_mode(mode)
             self._fit_scene()
             first = size or ((640, 360) if adapter_info().software else (960, 540))
             self._presenter.resize(first, first)
@@ -97,7 +112,7 @@ class Viewport:
     @property
     def results(self) -> Results | None:
         """What the Measure button last found."""
-        return self._results
+        return self._verdict.results if self._verdict else None
 
     @property
     def techniques(self) -> list[Technique]:
@@ -107,11 +122,7 @@ class Viewport:
     @property
     def code(self) -> str:
         """Python that draws and measures the present view, with the present settings."""
-        if self._at_close:
-            return self._at_close[1]
-        remarks = [f"with {name} at {value:g}" for name, value in self._slid.items()]
-        request = self._request(self._presenter.screen.size)
-        return script(self._navigator, request, kernel.namespace(), remarks)
+        return script(self._conditions(), kernel.namespace(), self._keeper)
 
     def image(self) -> Pixels:
         """What the viewport shows, at full size: height x width x 4, sRGB."""
@@ -166,7 +177,8 @@ class Viewport:
         self._stop_measuring()
         _open.remove(self)
         self._turns.close()
-        self._at_close = self._navigator.original.name, self.code
+        self._stop_following()
+        self._at_close = self._conditions()
         self._presenter.close()
         self._navigator.detach()
         del self._navigator  # IPython keeps every cell's value, which must not keep the scene
@@ -174,7 +186,7 @@ class Viewport:
 
     def __repr__(self) -> str:
         if self._at_close:
-            return f"<gpuexp viewport of {self._at_close[0]!r}, closed>"
+            return f"<gpuexp viewport of {self._at_close.scene_name!r}, closed>"
         return f"<gpuexp viewport of {self._navigator.original.name!r}>"
 
     def _ipython_display_(self) -> None:
@@ -202,7 +214,7 @@ class Viewport:
             widget.observe(lambda change: self._change(partial(setter, change.new)), "value")
 
         watch(panel.view, self._choose_view)
-        watch(panel.mode, partial(setattr, self, "_mode"))
+        watch(panel.mode, self._choose_mode)
         watch(panel.layer, partial(setattr, self, "_layer"))
         panel.python.observe(lambda _: self._turns.post(self._write_controls), "value")
         panel.reset.on_click(lambda _: self._change(self._navigator.reset))
@@ -223,21 +235,52 @@ class Viewport:
         self._turns.post(apply)
 
     def _refresh(self, moving: bool = False) -> None:
-        self._write_controls()
+        self._write_controls(moving)
         self._presenter.request(moving=moving)
 
-    def _write_controls(self) -> None:
+    def _write_controls(self, moving: bool = False) -> None:
         show(self._panel.reset, bool(self._navigator.scene.eye))
+        if self._verdict:
+            self._presenter.measured = self._verdict.show(self._conditions())
+        if not moving:
+            self._write_code()
+        elif not self._turns.waiting("code"):
+            self._turns.after("code", _CODE_SECONDS, self._write_code)
+
+    def _write_code(self) -> None:
         show(self._panel.code, self._panel.python.value)
         if self._panel.python.value:
             self._panel.code.text = self.code
+
+    def _cell_ran(self) -> None:
+        """It may have edited a technique, or given a name that the code uses to something else."""
+        if self._verdict:
+            self._verdict.look_for_edits()
+        before = self._presenter.measured
+        self._write_controls()
+        if self._presenter.measured != before:
+            self._presenter.update_stills()
+
+    def _conditions(self) -> Conditions:
+        if self._at_close:
+            return self._at_close
+        request = self._request(self._presenter.screen.size)
+        return Conditions.of(self._navigator, request, self._edits, self._slid)
+
+    def _name(self) -> str | None:
+        names = kernel.namespace()
+        outputs = names.get("Out")
+        cells = outputs.items() if isinstance(outputs, dict) else ()
+        return name_of(self, names) or next((f"Out[{n}]" for n, v in cells if v is self), None)
 
     def _fail(self, error: Exception) -> None:
         self._presenter.errors["control"] = readout.describe(error)
         self._presenter.write_messages()
 
     def _request(self, size: Size) -> DrawRequest:
-        view, ratio = Display(self._view, self._layer), self._presenter.screen.pixel_ratio(size)
+        # Only one side may have a debug view, and its colours are no error of the technique's.
+        view = Display() if self._mode == "difference" else Display(self._view, self._layer)
+        ratio = self._presenter.screen.pixel_ratio(size)
         return DrawRequest(
             tuple(self.techniques), view, self._mode, size, ratio, self._timeline.time
         )
@@ -245,7 +288,11 @@ class Viewport:
     def _choose_view(self, _: object) -> None:
         self._view = self._panel.view.value
 
+    def _choose_mode(self, mode: str) -> None:
+        self._mode, self._panel.view.disabled = mode, mode == "difference"
+
     def _show(self, scene: Scene | None) -> None:
+        self._edits += 1
         (scene or self._navigator.original).update()
         if scene and scene is not self._navigator.original:
             self._navigator.change_scene(scene)
@@ -262,7 +309,7 @@ class Viewport:
         self._timeline.fit(scene.duration)
 
     def _drawn(self) -> None:
-        self._write_controls()
+        self._write_controls(moving=True)
         if self._timeline.advance():
             self._presenter.animate()
 
@@ -305,9 +352,8 @@ class Viewport:
         self._presenter.errors.pop("control", None)
         self._presenter.write_messages()
         self._panel.play.value = False
-        request = self._request(self._presenter.screen.size)
-        scene = self._navigator.scene
-        self._measurement = Measurement(scene, request, self._panel, self._turns, self._measured)
+        scene, conditions = self._navigator.scene, self._conditions()
+        self._measurement = Measurement(scene, conditions, self._panel, self._turns, self._measured)
         self._panel.set_measuring(True)
         for each in _open:
             each._presenter.hold(True)
@@ -317,17 +363,20 @@ class Viewport:
         if self._measurement:
             self._measurement.finish()
 
-    def _measured(self, results: Results | None) -> None:
+    def _measured(self, verdict: Verdict | None) -> None:
         self._measurement = None
         self._panel.set_measuring(False)
         for each in _open:
             each._presenter.hold(False)
             each._panel.measure.disabled = False
-        while self._deferred:
-            self._deferred.pop(0)()
-        if results:
-            self._results = results
-            self._panel.results.value = self._presenter.measured = readout.results(results)
+        try:
+            if verdict:
+                self._verdict = verdict
+                self._write_controls()
+                self._presenter.update_stills()  # now: out of sight, it would not draw again
+        finally:
+            while self._deferred:
+                self._deferred.pop(0)()
 
 
 def _check_scene(scene: object) -> Scene:

@@ -1,6 +1,7 @@
 import pytest
 
 from gpuexp._notebook import presenter, viewport
+from tests.notebook.shell import new_shell
 
 
 @pytest.fixture(autouse=True)
@@ -10,3 +11,9 @@ def brisk_and_tidy(monkeypatch):
     yield
     for each in list(viewport._open):
         each.close()
+
+
+@pytest.fixture
+def shell(tmp_path):
+    with new_shell(tmp_path) as made:
+        yield made

@@ -125,6 +125,29 @@ def test_it_plays_until_paused_and_the_saved_notebook_has_the_last_picture(lab):
     expect(lab.page.locator(".jp-RenderedImage")).to_be_hidden()  # the live picture stands for it
 
 
+def test_after_a_reload_it_says_that_it_is_not_saved_and_how_to_save_it(lab):
+    def saved(cell):
+        lab.command("docmanager:save")
+        return str(nbformat.read(lab.path, as_version=4).cells[cell].outputs)
+
+    explore(lab, "[gx.Bundles()], size=(96, 64)")
+    lab.until(lambda: "One frame" in saved(0) and lab.find(".gx-unsaved code").count())
+    warning = lab.find(".gx-unsaved").first
+    expect(warning).to_have_css("display", "none")
+    lab.page.reload()
+    lab.wait_for_kernel()
+    lab.wait_for_rest()
+    lab.find(".gx-measure").click()
+    expect(lab.find(".gx-results img")).to_be_visible()
+    expect(warning).to_be_visible()
+    assert "Measured: Bundles" not in saved(0)
+
+    lab.run(1, warning.locator("code").inner_text())
+    expect(warning).to_be_hidden()
+    assert "Measured: Bundles" in saved(1)
+    lab.run(1, "pass")
+
+
 def test_a_slider_changes_its_value_only_when_it_is_moved(lab):
     arguments = "[gx.ShadingRate(threshold=0.1234)], time=0.123, size=(240, 160)"
     explore(lab, arguments, "sliding_scene()")

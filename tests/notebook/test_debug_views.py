@@ -1,5 +1,7 @@
 """Debug views, as the viewport shows them, against what is known of the scene."""
 
+import re
+
 import numpy as np
 import PIL.ImageColor
 import pygfx as gfx
@@ -8,7 +10,7 @@ import pytest
 import gpuexp as gx
 from gpuexp.graph._tasks import REGION_COLORS
 from gpuexp.techniques._debug_views import Overdraw
-from tests.notebook.front_end import FrontEnd, drive
+from tests.notebook.front_end import FrontEnd, drive, small_scene
 from tests.stage import SIZE, bending_bar, box, instances, pixel_of, sheet, staged
 
 
@@ -101,6 +103,30 @@ def test_the_shading_rates_are_the_techniques_own_view():
     )
     off = gx.explore(scene, [rate], on=[], view="shading rates", size=SIZE)
     assert "Switch ShadingRate on" in off._panel.overlay.value
+
+
+@pytest.mark.parametrize(("view", "debug"), [("shading rates", False), ("picture", True)])
+def test_split_has_a_key_to_the_rates(view, debug):
+    rate = gx.ShadingRate("4x4", passes="lighting", debug=debug)
+    split = gx.explore(sheets((0, 0, 0)), [rate], view=view, mode="split", size=SIZE)
+    key = dict(re.findall(r'background:(#\w+)"></span>(\dx\d)', split._panel.overlay.value))
+    tint = split.image()[-1, -1, :3]
+    assert len(key) == 9 and key["#" + bytes(255 * int(each > 50) for each in tint).hex()] == "4x4"
+
+
+@pytest.mark.parametrize("view", ["shading rates", "draw calls", "normals"])
+def test_the_difference_is_that_of_the_pictures_in_every_view(view):
+    scene, techniques = small_scene(), [gx.Batching(), gx.ShadingRate("4x4", passes="lighting")]
+    pictures = [gx.render(scene, each, size=SIZE) for each in ([], techniques)]
+    differing = (pictures[0] != pictures[1]).any(axis=-1)
+    viewport = gx.explore(scene, techniques, view=view, mode="difference", size=SIZE)
+    assert 0.05 < differing.mean() < 0.9
+    assert np.array_equal(viewport.image()[..., :3].max(axis=-1) > 10, differing)
+    assert f"{differing.mean():.1%} of pixels differ" in viewport._panel.overlay.value
+    assert viewport._panel.view.disabled
+    viewport._panel.mode.value = "single"
+    assert np.array_equal(viewport.image()[..., :3], shown(scene, view, techniques))
+    assert not viewport._panel.view.disabled
 
 
 @drive

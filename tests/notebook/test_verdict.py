@@ -1,0 +1,85 @@
+"""A measurement stays on the page, and must never pass for that of other settings."""
+
+import html
+import re
+
+import pytest
+
+import gpuexp as gx
+from gpuexp._notebook import readout
+from tests.notebook.front_end import SIZE, FrontEnd, drive, sliding_scene, until
+
+
+@pytest.fixture
+def stills(monkeypatch):
+    """The HTML of each update to a still."""
+    sent = []
+    monkeypatch.setattr(readout, "results", lambda results: "<p>the table and the chart")
+    monkeypatch.setattr(
+        "gpuexp._notebook.stills.Stills.update", lambda self, pixels, html, text: sent.append(html)
+    )
+    return sent
+
+
+async def measure(front):
+    front.panel.measure.click()
+    await until(lambda: front.panel.progress.value > 0.25 or not front.panel.measure.disabled)
+    front.panel.cancel.click()
+    assert front.view.results
+
+
+def outdated(front):
+    found = re.search(r"Outdated:</strong> (.*) changed", front.panel.conditions.value)
+    assert bool(found) == ("gx-outdated" in front.panel.results._dom_classes)
+    return found and found[1]
+
+
+@drive
+async def test_it_names_its_settings_and_is_outdated_while_any_differs(stills):
+    front = FrontEnd(sliding_scene(), [gx.ShadingRate("motion", passes="lighting")], time=2)
+    await measure(front)
+    assert outdated(front) is None
+
+    front.choose("rate", "4x4")
+    assert outdated(front) == "the techniques"
+    said = html.unescape(front.panel.conditions.value)
+    assert "ShadingRate(rate='motion'," in said and "threshold=0.15" in said and "4x4" not in said
+    assert "at 2.00 s · 96 \N{MULTIPLICATION SIGN} 64 pixels" in said
+    await until(lambda: "Outdated" in stills[-1])
+
+    front.choose("rate", "motion")
+    front.panel.view.value, front.panel.mode.value = "normals", "split"  # these are not measured
+    assert outdated(front) is None
+    front.control("ShadingRate").value = False
+    assert outdated(front) == "the techniques"
+    front.control("ShadingRate").value = True
+    front.drag((10, 10), (30, 20))
+    front.panel.time.value = 500
+    front.resize(*SIZE, 2)
+    assert outdated(front) == "the camera, the time and the size"
+    front.panel.reset.click()
+    front.panel.time.value = 200
+    front.resize(*SIZE)
+    assert outdated(front) is None
+    front.view.update()
+    assert outdated(front) == "the scene"
+
+
+@drive
+async def test_it_is_outdated_by_a_cell_that_edits_a_technique(stills, shell):
+    shell.run("@dataclass\nclass Mine:\n  taps: int = 4\n  def apply(self, frame): return frame")
+    shell.run("mine = Mine()")
+    front = FrontEnd(None, [shell.ev("mine")])
+    await measure(front)
+    shell.run("unrelated = 1")
+    assert outdated(front) is None
+    shell.run("mine.taps = 8")
+    assert outdated(front) == "the techniques"
+    assert "Outdated" in stills[-1] and "Mine(taps=4)" in stills[-1]
+
+
+@drive
+async def test_a_measurement_that_ends_out_of_sight_reaches_the_still(stills):
+    front = FrontEnd(None, [gx.Bundles()], attach=False)
+    await measure(front)
+    assert "the table and the chart" in stills[-1] and "Measured: Bundles" in stills[-1]
