@@ -1,6 +1,7 @@
 """Print saved results, and write a report, a chart, a table or a trace. Needs no GPU."""
 
 import argparse
+import os
 
 from .._errors import ArgumentError
 from .._results import export, presentation
@@ -30,7 +31,7 @@ def execute(arguments: argparse.Namespace) -> Status:
     # A counter is no time, so the table shows its own.
     metric = None if arguments.kind == "counters" else arguments.metric
     say(wording.as_text(presentation.view(results._runs, metric)), "")
-    if out.suffix and not out.is_dir():
+    if out.suffix and not os.path.isdir(out):  # noqa: PTH112 (is_dir raises for a long name)
         options = {} if arguments.metric is None else {"metric": arguments.metric}
         results.export(out, arguments.kind, **options)
         written = [out]

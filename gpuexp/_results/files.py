@@ -4,6 +4,7 @@ import contextlib
 import os
 import secrets
 import shutil
+import stat
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,27 +14,36 @@ from .._errors import ArgumentError, FileError
 
 PathLike = str | os.PathLike[str]
 
+_NOT_FILES = {stat.S_IFDIR: "a folder", stat.S_IFIFO: "a named pipe", stat.S_IFSOCK: "a socket"}
+
 
 def check_path(path: object) -> Path:
-    if not isinstance(path, str | os.PathLike) or not os.fspath(path) or "\0" in str(path):
-        raise ArgumentError(f"path must be a file's name; got {path!r}")
-    return Path(os.path.expanduser(path))  # noqa: PTH111 (Path.expanduser raises for "~name.csv")
+    try:
+        name = os.fspath(path) if isinstance(path, str | os.PathLike) else None
+        if not isinstance(name, str) or not name or b"\0" in os.fsencode(name):
+            raise ValueError
+    except ValueError:  # Also a lone surrogate, which no file system can spell.
+        raise ArgumentError(f"path must be a file's name; got {path!r}") from None
+    return Path(os.path.expanduser(name))  # noqa: PTH111 (Path.expanduser raises for "~name.csv")
 
 
-def check_writable(path: Path) -> None:
-    """Fail before long work, not after it."""
+def check_writable(path: Path) -> Path:
+    """Fail before long work, not after it. Returns where links lead, to write through them."""
     with _naming(path):
-        if path.is_dir():
-            raise FileError(f"cannot write {path}: it is a folder")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=path.parent).close()
+        with contextlib.suppress(FileNotFoundError):
+            kind = stat.S_IFMT(path.stat().st_mode)  # It raises for links that loop.
+            if kind != stat.S_IFREG:
+                raise FileError(f"cannot write {path}: it is {_NOT_FILES.get(kind, 'a device')}")
+        target = Path(os.path.realpath(path))
+        target.parent.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=target.parent).close()
+    return target
 
 
 @contextlib.contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` once all of it is on the disk."""
-    check_writable(path)
-    target = path.resolve()  # Write through a link, not over it.
+    target = check_writable(path)
     partial = target.with_name(f".gpuexp-{secrets.token_hex(4)}.part")
     with _naming(path):
         try:
