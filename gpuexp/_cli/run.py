@@ -3,7 +3,6 @@
 import argparse
 import functools
 import inspect
-import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -113,7 +112,6 @@ def _measurement(
     options: dict[str, Any] = {
         "size": size or scale.size,
         "metric": arguments.metric or experiment.metric,
-        "progress": sys.stderr.isatty(),
     } | {
         name: getattr(arguments, name)
         for name in ("pixel_ratio", "trials", "budget", "margin", "seed")
