@@ -17,7 +17,8 @@ _TABLES = ("summary", "frames", "passes", "batches")
 EXTENSIONS = (".png", ".svg", ".pdf", ".csv", ".json", ".html")
 _ROUNDING_FLIP = 0.002  # Differences up to this are no trade-off worth a chart.
 
-Tables = Callable[[str, str], pd.DataFrame]  # By the table's name and the metric.
+# By the table's name, the metric, and the names of the columns that are yet to be added.
+Tables = Callable[[str, str, Sequence[str]], pd.DataFrame]
 
 
 def export(
@@ -34,8 +35,10 @@ def export(
         name = check_choice("kind", kind or "summary", _TABLES)
         takes("kind", *(["metric"] if name == "summary" else []))
         metric = presentation.check_metric(runs, options.get("metric"))
-        table = tables(name, metric)
-        content = _csv(table.assign(metric=metric) if name == "summary" else _caveats(runs, table))
+        if name == "summary":
+            content = _csv(tables(name, metric, ["metric"]).assign(metric=metric))
+        else:
+            content = _csv(_caveats(runs, tables(name, metric, ["software", "notes"])))
     elif extension == ".json":
         takes()
         content = json.dumps(trace.chrome_trace(presentation.view(runs)), allow_nan=False).encode()

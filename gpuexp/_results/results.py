@@ -2,7 +2,7 @@
 
 import copy
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +13,7 @@ from . import export, presentation, storage
 from .charts import html, wording
 from .files import PathLike, check_path
 from .image_error import Pixels
+from .labels import label
 from .run import Run
 
 if TYPE_CHECKING:
@@ -70,13 +71,9 @@ class Results:
         `metric` is a time column of `frames`, or a pass name.
         """
         presentation.check_metric(self._runs, metric)
-        tables = [
-            run.summary(metric).assign(software=run.meta["software"]).reset_index()
-            for run in self._runs
-        ]
-        return self._stack(tables).set_index("arm")
+        return self._table("summary", metric).set_index("arm")
 
-    def select(self, **values: object) -> "Results":
+    def select(self, /, **values: object) -> "Results":
         """The runs with these values of a sweep's parameters, of `adapter` or of `run`."""
         runs = [
             (run, {"adapter": run.meta["adapter"], "run": index} | run.meta["point"])
@@ -84,12 +81,12 @@ class Results:
         ]
         for name, value in values.items():
             check_choice("what to select by", name, {key: 0 for _, keys in runs for key in keys})
-            if name == "size" and isinstance(value, tuple | list):
-                value = "x".join(map(str, value))
+            wanted = label(name, value)
             choices = list(dict.fromkeys(keys[name] for _, keys in runs if name in keys))
-            runs = [(run, keys) for run, keys in runs if name in keys and keys[name] == value]
+            runs = [(run, keys) for run, keys in runs if name in keys and keys[name] == wanted]
             if not runs:
-                check_choice(name, value, choices)
+                valid = ", ".join(map(repr, choices))
+                raise ArgumentError(f"{name} must be one of {valid}; got {value!r}")
         return Results([run for run, _ in runs])
 
     def plot(
@@ -149,21 +146,30 @@ class Results:
     def _repr_html_(self) -> str:
         return html.as_table(presentation.view(self._runs))
 
-    def _table(self, name: str, metric: str) -> pd.DataFrame:
-        table: pd.DataFrame = (
-            self.summary(metric).reset_index() if name == "summary" else getattr(self, name)
-        )
-        return table
+    def _table(self, name: str, metric: str, reserved: Collection[str] = ()) -> pd.DataFrame:
+        tables = [
+            run.summary(metric).assign(software=run.meta["software"]).reset_index()
+            if name == "summary"
+            else getattr(run, name)
+            for run in self._runs
+        ]
+        return self._stack(tables, reserved)
 
-    def _stack(self, tables: list[pd.DataFrame]) -> pd.DataFrame:
-        """One table of every run's, with the columns that tell the runs apart."""
-        taken = {"adapter", "run", *(column for table in tables for column in table.columns)}
+    def _stack(self, tables: list[pd.DataFrame], reserved: Collection[str] = ()) -> pd.DataFrame:
+        """One table of every run's, with the columns that tell the runs apart.
+
+        No parameter takes the name of a column, nor one that is `reserved` for a later column.
+        """
+        taken = {"adapter", "run", *reserved, *(name for table in tables for name in table.columns)}
+        columns = {name: name for run in self._runs for name in run.meta["point"]}
+        for name in [name for name in columns if name in taken]:
+            prefixed = f"scene_{name}"
+            while prefixed in taken or prefixed in columns.values():
+                prefixed = f"scene_{prefixed}"
+            columns[name] = prefixed
         marked = []
         for index, (run, table) in enumerate(zip(self._runs, tables, strict=True)):
-            point = {
-                f"scene_{name}" if name in taken else name: value
-                for name, value in run.meta["point"].items()
-            }
+            point = {columns[name]: value for name, value in run.meta["point"].items()}
             origin = {"adapter": run.meta["adapter"]} | ({"run": index} if len(tables) > 1 else {})
             front, back = (pd.DataFrame(each, index=table.index) for each in (point, origin))
             marked.append(

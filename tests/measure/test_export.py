@@ -2,6 +2,7 @@ import base64
 import io
 import itertools
 import json
+import os
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
@@ -97,3 +98,39 @@ def test_a_bad_export_writes_nothing(results, tmp_path, name, options, message):
     with pytest.raises(gx.Error, match=message):
         results.export(tmp_path / name, **options)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("kind", ["summary", "frames", "passes", "batches"])
+def test_csv_keeps_parameters_named_like_its_columns(tmp_path, kind):
+    names = ["metric", "notes", "scene_notes", "software", "run", "arm"]
+    point = {name: f"swept {name}" for name in names}
+    make_results({"a": 1}, trials=1, blocks={"a": 2}, point=point).export(tmp_path / "a.csv", kind)
+    row = pd.read_csv(tmp_path / "a.csv").iloc[0]
+    assert set(point.values()) <= set(row)
+    assert (row["arm"], row["notes"], row["software"]) == ("a", EMULATED, False)
+    assert (row["scene_notes"], row["scene_scene_notes"]) == ("swept scene_notes", "swept notes")
+    assert row["metric"] == ("wall_ms" if kind == "summary" else "swept metric")
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes and links")
+@pytest.mark.parametrize("write", [gx.Results.save, gx.Results.export])
+def test_only_files_are_replaced(results, tmp_path, write):
+    os.mkfifo(tmp_path / "pipe.csv")
+    (tmp_path / "to-pipe.csv").symlink_to("pipe.csv")
+    (tmp_path / "loop.csv").symlink_to("loop.csv")
+    before = {path.name: path.lstat().st_mode for path in tmp_path.iterdir()}
+    for name, message in {
+        "pipe.csv": "it is a named pipe",
+        "to-pipe.csv": "it is a named pipe",
+        "loop.csv": "cannot write .*loop.csv",
+        "loop.csv/inside.csv": "cannot write .*inside.csv",
+        "\ud800.csv": "path must be a file's name",
+        "n" * 300 + ".csv": "cannot write",
+    }.items():
+        with pytest.raises(gx.Error, match=message):
+            write(results, tmp_path / name)
+    assert {path.name: path.lstat().st_mode for path in tmp_path.iterdir()} == before
+
+    (link := tmp_path / "link.csv").symlink_to("new folder/real.csv")
+    write(results, link)
+    assert link.is_symlink() and (tmp_path / "new folder/real.csv").stat().st_size
