@@ -128,7 +128,7 @@ def _measurement(
     if not over:
         return lambda: compare(named_scene(), arms, **options)
     functools.update_wrapper(named_scene, make_scene)
-    # A checkpoint knows its scene by this name.
+    # The results record this name.
     named_scene.__qualname__ = f"{arguments.what} {sorted(fixed.items())}"
     return lambda: sweep(named_scene, arms, over=over, checkpoint=arguments.checkpoint, **options)
 

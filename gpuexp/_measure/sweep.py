@@ -1,26 +1,30 @@
 """`sweep`: one comparison at each point of a grid of scene parameters and sizes."""
 
+import contextlib
 import dataclasses
 import gc
 import inspect
 import itertools
-import json
+import traceback
 import warnings
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from .._errors import ArgumentError, Error, FileError
-from .._results import storage
-from .._results.files import PathLike, check_path, check_writable
+from .._errors import ArgumentError
+from .._results.files import PathLike
+from .._results.labels import label
 from .._results.results import Results
 from .._results.run import Run
 from .._runtime.renderer import DEFAULT_SIZE, check_size
 from .._scene.scene import Scene
-from . import provenance
+from . import failures, provenance
+from .arm import Arm
+from .checkpoint import Checkpoint, is_whole, point_key, with_point
 from .compare import run_to_end
 from .comparison import INTERRUPTED, Comparison
-from .progress import progress_bar
+from .progress import Report, progress_bar
 from .protocol import Arms, Protocol, check_arms
+from .workload import why_stale, workload_of
 
 
 def sweep(
@@ -41,25 +45,25 @@ def sweep(
 ) -> Results:
     """Compare `arms` at every combination of the values in `over`.
 
-    Interrupting it returns what was finished. Once a point is finished, one that cannot be measured
-    is left out with a warning. Only the last point's pictures are kept.
+    Interrupting it returns what was finished. Once a point is finished, one that raises an
+    `Exception` is left out with a warning. Anything else that is raised, such as `SystemExit`, has
+    the finished points as its `results`. Only the last point's pictures are kept.
 
     Args:
         make_scene: Called with each point's parameters as keywords.
         arms: As for `compare`, like all the arguments not listed here. `budget` is for each point.
         over: The values of each parameter. "size" is the picture's, and not passed to `make_scene`.
-        checkpoint: A results file, written after each point. Points already in it are not
-            measured again.
+        checkpoint: A results file, written after each point. A point already in it is measured
+            again only if what it draws has changed.
     """
-    arms = check_arms(arms)
+    checked = check_arms(arms)
     grid = _grid(over, make_scene)
     times = Protocol.checked(len(arms), trials, budget, margin, metric, times, seed).times
-    # What must not change between the sittings of one sweep.
     setup = {
         "make_scene": provenance.describe(make_scene),
         "arms": [
-            [arm, *map(provenance.describe_technique, each.techniques)]
-            for arm, each in check_arms(arms).items()
+            [name, *map(provenance.describe_technique, arm.techniques)]
+            for name, arm in checked.items()
         ],
         "parameters": sorted(over),
         "size": None if "size" in over else list(check_size(size)),
@@ -68,71 +72,143 @@ def sweep(
         "margin": float(margin),
         "times": provenance.describe(times),
     }
-    runs = {} if checkpoint is None else _resume(checkpoint, setup)
-
-    def measure(index: int, values: dict[str, Any]) -> tuple[Run, bool]:
-        point = _labels(values)
-        where = _where(point)
-        report(index / len(grid), where)
-        comparison = Comparison(
-            make_scene(**{name: value for name, value in values.items() if name != "size"}),
-            arms,
-            size=values.get("size", size),
-            pixel_ratio=pixel_ratio,
-            trials=trials,
-            budget=budget,
-            margin=margin,
-            metric=metric,
-            times=times,
-            seed=seed,
-        )
-        run, interrupted = run_to_end(
-            comparison, lambda share, text: report((index + share) / len(grid), f"{where}: {text}")
-        )
-        run.meta.update(point=point, sweep=setup)
-        return run, interrupted
-
-    def save() -> None:
-        if checkpoint is not None:
-            storage.write(checkpoint, list(runs.values()))
-
-    interrupted, omissions = False, []
+    options = {
+        "size": setup["size"],
+        "pixel_ratio": pixel_ratio,
+        "trials": trials,
+        "budget": budget,
+        "margin": margin,
+        "metric": metric,
+        "times": times,
+        "seed": seed,
+    }
+    file = None if checkpoint is None else Checkpoint(checkpoint, setup)
+    work = _Sweep(make_scene, checked, grid, options, setup, file)
     try:
         with progress_bar(progress) as report:
-            for index, (key, values) in enumerate(grid.items()):
-                if key in runs and runs[key].meta["stopped"] != "interrupted":
-                    continue
-                try:
-                    run, interrupted = measure(index, values)
-                except Error as error:
-                    if not runs.keys() & grid.keys():
-                        raise
-                    omissions.append(f"Left out {_where(_labels(values))}: {error}")
-                    continue
-                runs = {
-                    name: dataclasses.replace(earlier, pictures=None)
-                    for name, earlier in runs.items()
-                } | {key: run}
-                save()
-                if interrupted:
-                    break
-                gc.collect()  # Scene graphs are cyclic, and hold their textures until this.
-    except KeyboardInterrupt:
-        if not runs.keys() & grid.keys():
-            raise
-        interrupted = True
-        save()
+            work.run(report)
+        for text in work.warnings():
+            warnings.warn(text, stacklevel=2)
+        return work.results()
+    except BaseException as error:  # Also a warning, where those are errors.
+        if work.finished:
+            saved_in = file.path if file and file.is_saved else None
+            lines = failures.attach(error, work.results(), saved_in)
+            if isinstance(error, SystemExit):  # Python prints neither it nor its notes.
+                with contextlib.suppress(Warning):
+                    warnings.warn(" ".join([failures.explain(error) + ".", *lines]), stacklevel=2)
+        raise
 
-    measured = [runs[key] for key in grid if key in runs]
-    if interrupted:
-        omissions.append(f"{INTERRUPTED}; {len(measured)} of {len(grid)} points are kept.")
-    for run in measured:
-        run.meta["omissions"] = [provenance.as_line(text) for text in omissions]
-        for warning in run.meta["warnings"]:
-            warnings.warn(f"{_where(run.meta['point'])}: {warning}", stacklevel=2)
-    for omission in omissions:
-        warnings.warn(omission, stacklevel=2)
-    return Results(measured)
+
+@dataclasses.dataclass
+class _Sweep:
+    make_scene: Callable[..., Scene]
+    arms: dict[str, Arm]
+    grid: dict[str, dict[str, Any]]
+    options: dict[str, Any]  # Of each comparison.
+    setup: dict[str, Any]
+    checkpoint: Checkpoint | None
+    finished: dict[str, Run] = dataclasses.field(default_factory=dict)  # None of them is stale.
+    left_out: list[str] = dataclasses.field(default_factory=list)
+    unsaved: str = ""  # Why the checkpoint is behind.
+    interrupted: bool = False
+
+    def run(self, report: Report) -> None:
+        try:
+            self._visit_all(report)
+        except KeyboardInterrupt:
+            if not self.finished:
+                raise
+            self.interrupted = True
+        finally:
+            self._save()
+
+    def results(self) -> Results:
+        lines = [provenance.as_line(text) for text in self._omissions()]
+        runs = [self.finished[key] for key in self.grid if key in self.finished]
+        shared = {"sweep": self.setup, "omissions": lines}
+        return Results([dataclasses.replace(run, meta=run.meta | shared) for run in runs])
+
+    def warnings(self) -> list[str]:
+        metas = [run.meta for run in self.finished.values()]
+        own = [f"{_where(meta['point'])}: {text}" for meta in metas for text in meta["warnings"]]
+        return own + self._omissions()
+
+    def _omissions(self) -> list[str]:
+        lines = [*self.left_out, *filter(None, [self.unsaved])]
+        if self.interrupted:
+            text = f"{INTERRUPTED}; {len(self.finished)} of {len(self.grid)} points are kept."
+            if waiting := len(self._stored() - self.finished.keys()):
+                text += f" The checkpoint holds {waiting} more, not known to be current."
+            lines.append(text)
+        return lines
+
+    def _stored(self) -> set[str]:
+        return self.checkpoint.runs.keys() & self.grid.keys() if self.checkpoint else set()
+
+    def _visit_all(self, report: Report) -> None:
+        first_error = None
+        for index, (key, values) in enumerate(self.grid.items()):
+            where = _where(_labels(values))
+
+            def report_point(share: float, text: str, at: int = index, name: str = where) -> None:
+                report((at + share) / len(self.grid), f"{name}: {text}")
+
+            try:
+                self._visit(key, values, report_point)
+            except _StaleWarning:
+                raise
+            except Exception as error:
+                # With nothing to lose, a mistake is best shown at once, and with its traceback.
+                if not self.finished and not self._stored():
+                    raise
+                self.left_out.append(f"Left out {where}: {failures.explain(error)}")
+                traceback.clear_frames(error.__traceback__)  # They hold the scene.
+                first_error = None if self.finished else first_error or error
+            was_behind = self.unsaved
+            self._save()
+            if self.unsaved and not was_behind:
+                warnings.warn(f"{self.unsaved} The sweep goes on.", stacklevel=4)
+            if self.interrupted:
+                break
+            gc.collect()  # Scene graphs are cyclic, and hold their textures until this.
+        if first_error and not self.finished:
+            raise first_error
+
+    def _visit(self, key: str, values: dict[str, Any], report: Report) -> None:
+        """Take a point from the checkpoint if it is current, or else measure it."""
+        report(0, "Making the scene")
+        scene = self.make_scene(**{name: value for name, value in values.items() if name != "size"})
+        options = self.options | {name: values[name] for name in values.keys() & {"size"}}
+        comparison = Comparison(scene, self.arms, **options)
+        meta: dict[str, Any] = {"point": _labels(values), "sweep": self.setup}
+        if self.checkpoint:
+            size, ratio = check_size(options["size"]), float(options["pixel_ratio"])
+            meta["workload"] = workload_of(scene, self.arms, size, ratio, options["times"])
+            if (old := self.checkpoint.runs.get(key)) and is_whole(old):
+                if not (reason := why_stale(old.meta.get("workload"), meta["workload"])):
+                    self.finished[key] = old
+                    return
+                text = f"Measuring {_where(meta['point'])} again: {reason}."
+                warnings.warn(text, _StaleWarning, stacklevel=5)
+        run, self.interrupted = run_to_end(comparison, report)
+        run.meta.update(meta)
+        self.finished = with_point(self.finished, run)
+        if self.checkpoint:
+            self.checkpoint.add(run)
+
+    def _save(self) -> None:
+        """A file that cannot be written costs no point, and is tried again after the next."""
+        if self.checkpoint:
+            try:
+                self.checkpoint.save()
+                self.unsaved = ""
+            except Exception as error:
+                self.unsaved = f"The checkpoint lacks finished points: {failures.explain(error)}."
+
+
+class _StaleWarning(UserWarning):
+    """Where warnings are errors, this one stops the sweep before it replaces a point."""
 
 
 def _where(point: dict[str, Any]) -> str:
@@ -149,7 +225,7 @@ def _grid(over: object, make_scene: object) -> dict[str, dict[str, Any]]:
         if not listed:
             raise ArgumentError(f"over[{name!r}] must be a list of values; got {values!r}")
         axes[name] = [check_size(each) for each in listed] if name == "size" else listed
-        if len({_key(_labels({name: value})) for value in axes[name]}) < len(listed):
+        if len({point_key(_labels({name: value})) for value in axes[name]}) < len(listed):
             raise ArgumentError(f"over[{name!r}] holds values that cannot be told apart")
     if not callable(make_scene):
         raise ArgumentError(
@@ -163,39 +239,8 @@ def _grid(over: object, make_scene: object) -> dict[str, dict[str, Any]]:
         valid = ", ".join([*signature.parameters, "size"])
         raise ArgumentError(f"over does not fit make_scene: {error}. It takes {valid}") from None
     points = [dict(zip(axes, each, strict=True)) for each in itertools.product(*axes.values())]
-    return {_key(_labels(point)): point for point in points}
+    return {point_key(_labels(point)): point for point in points}
 
 
 def _labels(values: dict[str, Any]) -> dict[str, Any]:
-    """As table cells: numbers and strings as they are, anything else as text."""
-    labels = {name: provenance.describe(value) for name, value in values.items()}
-    if "size" in labels:
-        labels["size"] = "{}x{}".format(*labels["size"])
-    return {
-        name: label if isinstance(label, int | float | str) else str(label)
-        for name, label in labels.items()
-    }
-
-
-def _key(point: dict[str, Any]) -> str:
-    return json.dumps(point, sort_keys=True)
-
-
-def _resume(checkpoint: PathLike, setup: dict[str, Any]) -> dict[str, Run]:
-    path = check_path(checkpoint)
-    check_writable(path)
-    if not path.exists():
-        return {}
-    runs = storage.read(path)
-    here = provenance.environment()
-    for run in runs:
-        if "sweep" not in run.meta:
-            raise FileError(f"{path} is no sweep's checkpoint; choose another file")
-        changed = [name for name in setup if run.meta["sweep"].get(name) != setup[name]]
-        changed += [name for name in ("adapter", "driver") if run.meta[name] != here[name]]
-        if changed:
-            raise FileError(
-                f"{path} is the checkpoint of a sweep that differs in {' and '.join(changed)}; "
-                "choose another file, or delete it"
-            )
-    return {_key(run.meta["point"]): run for run in runs}
+    return {name: label(name, value) for name, value in values.items()}

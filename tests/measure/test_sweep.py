@@ -1,4 +1,7 @@
 import gc
+import tempfile
+import warnings
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -52,22 +55,25 @@ def test_an_interrupted_sweep_resumes_from_its_checkpoint(tmp_path):
     assert "2 of 3 points" in repr(first)
     stop_at.clear()
     whole = sweep(make_scene, **options)
-    assert made == [1, 2, 3] and "Interrupted" not in repr(whole)
+    assert made == [1, 2, 1, 2, 3] and "Interrupted" not in repr(whole)
     pd.testing.assert_frame_equal(whole.frames.query("count < 3"), first.frames)
     pd.testing.assert_frame_equal(gx.Results.load(options["checkpoint"]).frames, whole.frames)
 
     saved = options["checkpoint"].read_bytes()
     with pytest.raises(gx.Error, match="differs in arms"):
-        sweep(make_scene, {"a": [], "b": [gx.UniformDedup(packed=True)]}, **options)
+        sweep(make_scene, {"a": [], "c": [gx.UniformDedup()]}, **options)
     assert options["checkpoint"].read_bytes() == saved
 
 
 def test_a_checkpoint_tells_one_mask_from_another(tmp_path):
-    black, white = ({"a": [gx.ShadingRate(np.full((2, 2), value))]} for value in (0.0, 1.0))
+    black, white = (
+        {"a": [gx.ShadingRate(np.full((2, 2), value), passes="lighting")]} for value in (0.0, 1.0)
+    )
     options = {"over": {"count": [1]}, "checkpoint": tmp_path / "sweep.gpuexp"}
-    sweep(arms=black, **options)
-    with pytest.raises(gx.Error, match="differs in arms"):
-        sweep(arms=white, **options)
+    before = sweep(arms=black, **options)
+    with pytest.warns(UserWarning, match="count=1 again: the frame of 'a' has changed"):
+        after = sweep(arms=white, **options)
+    assert before.passes["shaded"].min() == 1 and after.passes["shaded"].min() < 0.5
 
 
 def test_a_point_that_fails_loses_no_other():
@@ -75,6 +81,84 @@ def test_a_point_that_fails_loses_no_other():
         results = sweep(over={"size": [(8, 8), (999_999, 8), (16, 8)]})
     assert list(results.summary().loc["a", "size"]) == ["8x8", "16x8"]
     assert "Left out size=999999x8" in repr(results)
+
+
+def failing_at(bad, error):
+    def make_scene(count):
+        if count == bad:
+            raise error
+        return boxes(count)
+
+    return make_scene
+
+
+class Unprintable(Exception):
+    def __str__(self):
+        raise TypeError
+
+
+@pytest.mark.parametrize("error", [ValueError("no such model"), MemoryError(), Unprintable()])
+def test_any_error_of_the_scene_function_is_reported_beside_the_other_points(error):
+    said = rf"Left out count=2: {type(error).__name__}.*\(in make_scene, test_sweep.py, line \d+\)"
+    with pytest.warns(UserWarning, match=said):
+        results = sweep(failing_at(2, error), over={"count": [1, 2, 3]})
+    assert list(results.summary().loc["a", "count"]) == [1, 3]
+    assert type(error).__name__ in repr(results)
+    with pytest.raises(type(error)):
+        sweep(failing_at(1, error), over={"count": [1, 2]})
+
+
+def test_an_error_of_a_technique_names_its_line():
+    class Fussy:
+        def apply(self, frame):
+            return frame.note(1 // (3 - len(frame.draws("gbuffer"))))
+
+    with pytest.warns(UserWarning, match=r"count=3: ZeroDivisionError.*in apply, test_sweep.py"):
+        results = sweep(arms={"a": [Fussy()]}, over={"count": [1, 3]})
+    assert list(results.summary()["count"]) == [1]
+
+
+@pytest.mark.filterwarnings("ignore:SystemExit")
+@pytest.mark.parametrize("error", [SystemExit(3), GeneratorExit(), ValueError()])
+def test_what_must_be_raised_carries_the_finished_points(error, tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    warnings.filterwarnings("error", "Left out")
+    with pytest.raises(UserWarning if type(error) is ValueError else type(error)) as caught:
+        sweep(failing_at(2, error), over={"count": [1, 2]})
+    assert set(caught.value.results.frames["count"]) == {1}
+    (saved,) = tmp_path.glob("*/*.gpuexp")
+    assert str(saved) in caught.value.__notes__[-1]
+    pd.testing.assert_frame_equal(gx.Results.load(saved).frames, caught.value.results.frames)
+
+
+@pytest.mark.parametrize("comes_back", [False, True])
+def test_a_folder_that_goes_away_costs_no_point(tmp_path, comes_back):
+    folder = tmp_path / "drive"
+
+    def make_scene(count):
+        if count == 2:
+            folder.rename(tmp_path / "elsewhere")
+            folder.write_text("in the way")
+        if count == 3 and comes_back:
+            folder.unlink()
+        return boxes(count)
+
+    with pytest.warns(UserWarning, match="checkpoint lacks finished points: FileError: .*drive"):
+        results = sweep(make_scene, over={"count": [1, 2, 3]}, checkpoint=folder / "sweep.gpuexp")
+    assert list(results.summary().loc["a", "count"]) == [1, 2, 3]
+    assert ("checkpoint lacks" in repr(results)) != comes_back
+    if comes_back:
+        assert set(gx.Results.load(folder / "sweep.gpuexp").frames["count"]) == {1, 2, 3}
+
+
+def test_select_takes_the_values_that_were_swept(tmp_path):
+    values = [None, (1, "a"), Path("a/b.glb"), float("nan"), np.arange(3), {"k": 1}, gx.Fog(0.1)]
+    sweep(lambda self: boxes(1), {"a": []}, over={"self": values}).save(tmp_path / "saved")
+    results = gx.Results.load(tmp_path / "saved")
+    for index, value in enumerate(values):
+        assert results.select(self=value).meta == results.select(run=index).meta
+    with pytest.raises(gx.Error, match=r"one of 'None', .*; got \(2, 'a'\)"):
+        results.select(self=(2, "a"))
 
 
 def test_another_file_is_never_taken_for_a_checkpoint(tmp_path):

@@ -1,0 +1,42 @@
+"""What a sweep says of an exception, and how its finished points outlive one."""
+
+import contextlib
+import os
+import sysconfig
+import tempfile
+import traceback
+from pathlib import Path
+
+from .._errors import Error
+from .._results.results import Results
+
+_PACKAGE = str(Path(__file__).parent.parent) + os.sep
+_LIBRARIES = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
+
+
+def explain(error: BaseException) -> str:
+    """Its type, its message, and the user's own line that led to it."""
+    frames = traceback.extract_tb(error.__traceback__)
+    own = [each for each in frames if not each.filename.startswith((_PACKAGE, *_LIBRARIES))]
+    summary = traceback.TracebackException(type(error), error, None)  # str(error) itself may raise.
+    text = f"{type(error).__name__}: {summary}".removesuffix(": ")
+    if not own and isinstance(error, Error):
+        return text  # Its message names the cause, and gpuexp's own line would add nothing.
+    last = (own or frames)[-1]
+    return f"{text} (in {last.name}, {Path(last.filename).name}, line {last.lineno})"
+
+
+def attach(error: BaseException, results: Results, saved_in: Path | None) -> list[str]:
+    """Hang the results on an exception that must go on. Returns what to tell the user.
+
+    It may end the process, so results that are in no file are written to a temporary one.
+    """
+    error.__dict__["results"] = results
+    lines = ["The sweep's finished points are this exception's .results."]
+    with contextlib.suppress(Exception):  # Nothing may take the place of `error`.
+        if not saved_in:
+            saved_in = Path(tempfile.mkdtemp(prefix="gpuexp-")) / "sweep.gpuexp"
+            results.save(saved_in)
+        lines.append(f"They are also in {saved_in}.")
+    error.__dict__.setdefault("__notes__", []).extend(lines)
+    return lines
