@@ -1,11 +1,13 @@
-"""Compare two results files, and exit with 1 if an arm has become slower. Needs no GPU."""
+"""Compare two files' times, pictures and counters; exit with 1 on a regression. Needs no GPU."""
 
 import argparse
+from collections import defaultdict
 
-from .._errors import check_number
+from .._errors import ArgumentError, check_choice, check_count, check_number
 from .._results import presentation, storage
-from .._results.changes import changes
+from .._results.changes import changes, matches
 from .._results.charts import wording
+from .._results.output_changes import COUNTERS, PICTURES, Finding, counter_changes, picture_change
 from .terminal import Status, say
 
 _WEAKER = (
@@ -31,13 +33,43 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="compare each arm's speed-up over its own baseline, which a busy machine changes less",
     )
+    add(
+        "--fail-on",
+        action="append",
+        default=[],
+        metavar="WHAT",
+        help="also exit with 1 if these have changed: pictures, counters, or single counters, as "
+        "in pictures,triangles",
+    )
+    add(
+        "--picture-tolerance",
+        type=int,
+        metavar="LEVELS",
+        help="of 255, by which the mean of a part of a picture may change (default: no pixel may)",
+    )
 
 
 def execute(arguments: argparse.Namespace) -> Status:
     margin = check_number("--margin (0.1 is 10%)", arguments.margin, 0, 0.5)
+    fail_on = {
+        check_choice("--fail-on", name.strip(), (PICTURES, "counters", *COUNTERS))
+        for names in arguments.fail_on
+        for name in names.split(",")
+    }
+    if (tolerance := arguments.picture_tolerance) is not None:
+        check_count("--picture-tolerance", tolerance, 0, 255)
     old, new = storage.read(arguments.old), storage.read(arguments.new)
     view = presentation.view(new, arguments.metric)
     found, remarks = changes(old, new, view.metric, margin, relative=arguments.relative)
+    findings = [
+        (each.label, finding)
+        for each in matches(old, new, view.metric)
+        for finding in (
+            picture_change(each.old, each.new, each.arm, tolerance),
+            *counter_changes(each.old, each.new, each.arm, fail_on),
+        )
+    ]
+    changed, unknown = _failures(findings, fail_on)
 
     unit = "speed-up" if arguments.relative else "ms"
     headings = ["arm", f"old {unit}", f"new {unit}", "new is", "95% interval", "verdict"]
@@ -60,12 +92,58 @@ def execute(arguments: argparse.Namespace) -> Status:
     ]
     if unsure:
         outcome.append(f"Too few or too noisy trials to tell: {', '.join(unsure)}.")
+    if changed:
+        outcome.append(f"Failed, as these have changed: {', '.join(changed)}.")
     say(
         wording.page(
             f"{wording.capital(wording.metric_name(view.metric))} · {wording.setting(view)}",
             wording.aligned(headings, cells),
             outcome,
+            _sentences(findings),
             [_WEAKER, *remarks, *wording.cautions(view), *wording.footnotes(view)],
         )
     )
-    return Status.FOUND_FAULT if slower else Status.OK
+    if slower or changed:
+        return Status.FOUND_FAULT
+    if unknown:
+        raise ArgumentError(f"--fail-on names what could not be compared: {', '.join(unknown)}")
+    return Status.OK
+
+
+def _failures(
+    findings: list[tuple[str, Finding]], fail_on: set[str]
+) -> tuple[list[str], list[str]]:
+    """Of what `fail_on` names, what has changed, and what could not be compared."""
+    counted = {each.subject for _, each in findings if each.changed is not None} - {PICTURES}
+    # A counter that only one version of gpuexp has does not stand in the way of the others.
+    named = fail_on | (counted if "counters" in fail_on else set())
+    changed, unknown = (
+        {each.subject for _, each in findings if each.subject in named and each.changed is state}
+        for state in (True, None)
+    )
+    if "counters" in fail_on and not counted:
+        unknown.add("counters")
+    return sorted(changed), sorted(unknown)
+
+
+def _sentences(findings: list[tuple[str, Finding]]) -> list[str]:
+    """What has changed comes first. Arms of which the same is true share a sentence."""
+    lines = []
+    counters: dict[str, list[str]] = defaultdict(list)
+    same: dict[str, dict[str, None]] = defaultdict(dict)
+    for label, each in findings:
+        if each.changed is None:
+            what = "Pictures" if each.subject == PICTURES else "Counters"
+            same[f"{what} could not be compared, as {each.detail}"][label] = None
+        elif each.subject != PICTURES:
+            counters[label] += [each.detail] if each.changed else []
+        elif each.changed:
+            lines.append(f"The picture of {label} has changed {each.detail}.")
+        else:
+            same[f"Pictures are {each.detail}"][label] = None
+    for label, details in counters.items():
+        if details:
+            lines.append(f"The counters of {label} have changed: {'; '.join(details)}.")
+        else:
+            same["Counters are unchanged"][label] = None
+    return lines + [f"{text}: {', '.join(labels)}." for text, labels in same.items()]

@@ -27,6 +27,28 @@ class Change:
     verdict: statistics.Verdict
 
 
+@dataclass(frozen=True)
+class Match:
+    """An arm that two runs of one setting both have."""
+
+    label: str
+    arm: str
+    old: Run
+    new: Run
+
+
+def matches(old: Sequence[Run], new: Sequence[Run], metric: str) -> list[Match]:
+    earlier, later = _by_setting(old, "the old results"), _by_setting(new, "the new results")
+    view = presentation.view(new, metric)
+    labels = {(row.run, row.arm): view.labels[row.Index] for row in view.records}
+    return [
+        Match(labels[index, arm], arm, earlier[key], after)
+        for index, (key, after) in enumerate(later.items())
+        for arm in after.arms
+        if key in earlier and arm in earlier[key].arms
+    ]
+
+
 def changes(
     old: Sequence[Run], new: Sequence[Run], metric: str, margin: float, *, relative: bool
 ) -> tuple[list[Change], list[str]]:
@@ -37,25 +59,22 @@ def changes(
     earlier, later = _by_setting(old, "the old results"), _by_setting(new, "the new results")
     if not earlier.keys() & later.keys():
         raise ArgumentError(_mismatch(old[0], new[0]))
-    view = presentation.view(new, metric)
-    labels = {(row.run, row.arm): view.labels[row.Index] for row in view.records}
     remarks = [
         f"Only the {side} results have {_described(run)}."
         for side, runs, others in (("old", earlier, later), ("new", later, earlier))
         for key, run in runs.items()
         if key not in others
     ]
-    rows = []
-    for index, (key, after) in enumerate(later.items()):
+    for key, after in later.items():
         if before := earlier.get(key):
             if relative and before.arms[0] != after.arms[0]:
                 raise ArgumentError("the two have different baselines, so their speed-ups differ")
             remarks += _other_differences(before, after)
-            for arm in after.arms[1:] if relative else after.arms:
-                if arm in before.arms:
-                    rows.append(
-                        (labels[index, arm], *_change(before, after, arm, metric, relative))
-                    )
+    rows = [
+        (each.label, *_change(each.old, each.new, each.arm, metric, relative))
+        for each in matches(old, new, metric)
+        if not relative or each.arm != each.new.arms[0]
+    ]
     if not any(estimate.count for *_, estimate in rows):
         raise ArgumentError(
             f"no arm has a {metric} in both results, so there is nothing to compare"
@@ -121,7 +140,7 @@ def _other_differences(old: Run, new: Run) -> list[str]:
         for name in before
         if before[name] != after.get(name, before[name])
     ]
-    flips = [run.errors.groupby("arm")["flip"].mean() for run in (old, new)]
+    flips = [run.summary("wall_ms")["flip"] for run in (old, new)]
     for arm in dict.fromkeys(old.arms + new.arms):
         if arm not in old.arms or arm not in new.arms:
             remarks.append(f"Only the {'old' if arm in old.arms else 'new'} results have {arm}.")

@@ -7,24 +7,12 @@ import pytest
 from PIL import Image
 
 import gpuexp as gx
-from gpuexp._cli import experiments, info, lab, main, parsing
+from gpuexp._cli import experiments, info, lab, parsing
 from gpuexp._gpu.device import adapter_info
 from tests.fixtures.synthetic import EMULATED, make_results, make_sweep
 from tests.support import ROOT
 
 TINY = ["--size", "48x32", "--trials", "2"]
-
-
-@pytest.fixture
-def gpuexp(tmp_path, monkeypatch, capsys):
-    """Runs a command in an empty folder; gives its status, and its output on one line."""
-    monkeypatch.chdir(tmp_path)
-
-    def run(*words):
-        status = main([str(word) for word in words])
-        return status, " ".join("".join(capsys.readouterr()).split())
-
-    return run
 
 
 @pytest.fixture
@@ -69,7 +57,9 @@ def test_run_sweeps_a_model_into_one_small_file(gpuexp, tmp_path, triangle):
     results = gx.Results.load("only.gpuexp")
     assert list(results.summary().loc["batched", "size"]) == ["16x8", "64x32"]
     assert results.images["batched"].shape == (16, 32, 4)
-    status, said = gpuexp(*sweep, "--set", "bloom=0.5")
+    status, said = gpuexp(*sweep, "--set", "bloom=0.5", "--out", "only.gpuexp")
+    assert status == 0 and "warning: Measuring size=16x8 again: the scene has changed" in said
+    status, said = gpuexp(*sweep, "--metric", "cpu_ms")
     assert status == 2 and "checkpoint of a sweep that differs" in said
 
 
@@ -93,6 +83,8 @@ def test_every_experiment_fits_its_scene_and_techniques(name):
         (["run", "batching", "--checkpoint", "file"], "needs --over"),
         (["report", "absent.gpuexp"], "cannot read absent.gpuexp"),
         (["diff", "a", "b", "--margin", "10"], "0.1 is 10%"),
+        (["diff", "a", "b", "--fail-on", "picture"], "'pictures', 'counters', 'draws'"),
+        (["diff", "a", "b", "--picture-tolerance", "256"], "from 0 to 255"),
     ],
 )
 def test_mistakes_get_one_line_and_status_2(gpuexp, words, message):

@@ -1,0 +1,45 @@
+"""Each arm's picture at fixed animation times, in brief, so that two runs' can be compared.
+
+The pictures that a run keeps are of its worst frame, which is seldom that of another run.
+"""
+
+from collections.abc import Mapping
+from typing import Any, Protocol
+
+from .._results.image_error import Pixels
+from .._results.thumbnails import Thumbnail, picture_hash, thumbnail
+from .protocol import FRAME_STEP, frame_before
+
+_PICTURES = 4
+
+
+class Drawing(Protocol):
+    def draw(self, time: float) -> object: ...
+
+    def image(self) -> Pixels | None: ...
+
+
+def picture_signature(arms: Mapping[str, Drawing], duration: float) -> dict[str, Any]:
+    """JSON data. An arm has a key of "pictures" for each of "times", or None if it has none."""
+    times = _times(duration)
+    pictures: dict[str, Thumbnail] = {}
+    keys: dict[str, list[str | None]] = {name: [] for name in arms}
+    for name, arm in arms.items():
+        for time in times:
+            arm.draw(frame_before(time))  # For techniques that remember the last frame.
+            arm.draw(time)
+            if (image := arm.image()) is None:
+                keys[name] = [None] * len(times)
+                break
+            keys[name].append(key := picture_hash(image))
+            if key not in pictures:
+                pictures[key] = thumbnail(image)
+    return {"times": times, "arms": keys, "pictures": pictures}
+
+
+def _times(duration: float) -> list[float]:
+    """The middle of each part of the animation, on even and odd frames in turn."""
+    frames = int(duration / FRAME_STEP)
+    middles = (int((index + 0.5) / _PICTURES * frames) for index in range(_PICTURES))
+    numbers = {min(at - at % 2 + index % 2, frames) for index, at in enumerate(middles)}
+    return [number * FRAME_STEP for number in sorted(numbers)]
