@@ -6,10 +6,11 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
-from .._errors import ArgumentError, check_count
+from .._errors import ArgumentError, FileError, check_count
 from .._gpu.device import adapter_info
 from .._measure.compare import compare
 from .._measure.comparison import INTERRUPTED
+from .._measure.failures import rescue
 from .._measure.sweep import sweep
 from .._results import export
 from .._results.files import check_path, check_writable
@@ -81,7 +82,10 @@ def execute(arguments: argparse.Namespace) -> Status:
 
     results = measure()
     say(results, "")
-    results.save(file, image_width=arguments.image_width)
+    try:
+        results.save(file, image_width=arguments.image_width)
+    except FileError as error:
+        raise FileError(f"{error}. The results are in {rescue(results)}") from error
     say(f"Wrote {file}")
     omissions = results.meta.get("omissions", [])
     if any(

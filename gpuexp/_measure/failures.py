@@ -34,9 +34,13 @@ def attach(error: BaseException, results: Results, saved_in: Path | None) -> lis
     error.__dict__["results"] = results
     lines = ["The sweep's finished points are this exception's .results."]
     with contextlib.suppress(Exception):  # Nothing may take the place of `error`.
-        if not saved_in:
-            saved_in = Path(tempfile.mkdtemp(prefix="gpuexp-")) / "sweep.gpuexp"
-            results.save(saved_in)
-        lines.append(f"They are also in {saved_in}.")
+        lines.append(f"They are also in {saved_in or rescue(results)}.")
     error.__dict__.setdefault("__notes__", []).extend(lines)
     return lines
+
+
+def rescue(results: Results) -> Path:
+    """Save results that have nowhere else to go."""
+    path = Path(tempfile.mkdtemp(prefix="gpuexp-")) / "results.gpuexp"
+    results.save(path)
+    return path

@@ -148,15 +148,17 @@ class _Sweep:
 
     def _visit_all(self, report: Report) -> None:
         first_error = None
+        # Labelled first, as the scene's function may change a value that it is given.
+        points = {key: _labels(values) for key, values in self.grid.items()}
         for index, (key, values) in enumerate(self.grid.items()):
-            where = _where(_labels(values))
+            where = _where(points[key])
 
             def report_point(share: float, text: str, at: int = index, name: str = where) -> None:
                 report((at + share) / len(self.grid), f"{name}: {text}")
 
             try:
-                self._visit(key, values, report_point)
-            except _StaleWarning:
+                self._visit(points[key], values, report_point)
+            except StalePointWarning:
                 raise
             except Exception as error:
                 # With nothing to lose, a mistake is best shown at once, and with its traceback.
@@ -175,13 +177,14 @@ class _Sweep:
         if first_error and not self.finished:
             raise first_error
 
-    def _visit(self, key: str, values: dict[str, Any], report: Report) -> None:
+    def _visit(self, point: dict[str, Any], values: dict[str, Any], report: Report) -> None:
         """Take a point from the checkpoint if it is current, or else measure it."""
         report(0, "Making the scene")
         scene = self.make_scene(**{name: value for name, value in values.items() if name != "size"})
         options = self.options | {name: values[name] for name in values.keys() & {"size"}}
         comparison = Comparison(scene, self.arms, **options)
-        meta: dict[str, Any] = {"point": _labels(values), "sweep": self.setup}
+        key = point_key(point)
+        meta: dict[str, Any] = {"point": point, "sweep": self.setup}
         if self.checkpoint:
             size, ratio = check_size(options["size"]), float(options["pixel_ratio"])
             meta["workload"] = workload_of(scene, self.arms, size, ratio, options["times"])
@@ -189,8 +192,8 @@ class _Sweep:
                 if not (reason := why_stale(old.meta.get("workload"), meta["workload"])):
                     self.finished[key] = old
                     return
-                text = f"Measuring {_where(meta['point'])} again: {reason}."
-                warnings.warn(text, _StaleWarning, stacklevel=5)
+                text = f"Measuring {_where(point)} again: {reason}."
+                warnings.warn(text, StalePointWarning, stacklevel=5)
         run, self.interrupted = run_to_end(comparison, report)
         run.meta.update(meta)
         self.finished = with_point(self.finished, run)
@@ -207,7 +210,7 @@ class _Sweep:
                 self.unsaved = f"The checkpoint lacks finished points: {failures.explain(error)}."
 
 
-class _StaleWarning(UserWarning):
+class StalePointWarning(UserWarning):
     """Where warnings are errors, this one stops the sweep before it replaces a point."""
 
 

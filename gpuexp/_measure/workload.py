@@ -6,6 +6,7 @@ So the frames are built and the scene is posed, and what comes out is hashed. No
 
 import copy
 import functools
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,7 @@ Workload = dict[str, Any]
 
 # Not a whole number, so that the poses do not fall in step with an animation that loops.
 _POSES_PER_DURATION = 20.618
+_MOST_POSES = 64
 
 
 def workload_of(
@@ -30,16 +32,17 @@ def workload_of(
 ) -> Workload:
     digester = Digester()
     posed: dict[tuple[Scene, Size], tuple[Scene, str]] = {}
-    moments = _moments(scene.duration, times)
 
     def digests(arm: Arm) -> dict[str, str]:
         if arm.draw is not None:
             return {"opaque": "has a draw function of its own"}
         key = source, its_size = arm.scene or scene, arm.size or size
         if key not in posed:
+            duration = max(scene.duration, source.duration)
+            moments = _moments(duration, times)
             fresh = _without_history(source, moments[0])
             poses = _poses(fresh, its_size, ratio, moments, digester)
-            posed[key] = fresh, joined([digester(scene.duration), *poses]).hex()
+            posed[key] = fresh, joined([digester((scene.duration, source.duration)), *poses]).hex()
         with Renderer(posed[key][0], arm.techniques, size=its_size, pixel_ratio=ratio) as renderer:
             frame = renderer.frame
         try:
@@ -76,7 +79,7 @@ def why_stale(old: object, new: Workload) -> str | None:
 def _moments(duration: float, times: Sequence[float] | None) -> list[float]:
     """The latest first, so that the scene is left posed at its start."""
     if times:
-        starts = sorted(set(times))
+        starts = sorted(set(times))[:: math.ceil(len(set(times)) / _MOST_POSES)]
         moments = {*starts, starts[0] + FRAME_STEP}
     else:
         step = duration / _POSES_PER_DURATION

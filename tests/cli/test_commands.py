@@ -1,13 +1,14 @@
 import os
 import subprocess
 import sys
+import tempfile
 
 import pandas as pd
 import pytest
 from PIL import Image
 
 import gpuexp as gx
-from gpuexp._cli import experiments, info, lab, parsing
+from gpuexp._cli import experiments, info, lab, parsing, run
 from gpuexp._gpu.device import adapter_info
 from tests.fixtures.synthetic import EMULATED, make_results, make_sweep
 from tests.support import ROOT
@@ -61,6 +62,20 @@ def test_run_sweeps_a_model_into_one_small_file(gpuexp, tmp_path, triangle):
     assert status == 0 and "warning: Measuring size=16x8 again: the scene has changed" in said
     status, said = gpuexp(*sweep, "--metric", "cpu_ms")
     assert status == 2 and "checkpoint of a sweep that differs" in said
+
+
+def test_run_keeps_results_whose_folder_has_gone(gpuexp, tmp_path, triangle, monkeypatch):
+    def measure(*_, **__):
+        (tmp_path / "out").rmdir()
+        (tmp_path / "out").touch()
+        return make_sweep(trials=2)
+
+    monkeypatch.setattr(run, "sweep", measure)
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    status, said = gpuexp("run", triangle, "--over", "size=8x8")
+    (saved,) = tmp_path.glob("*/*.gpuexp")
+    assert status == 2 and "cannot write" in said and f"The results are in {saved}" in said
+    assert len(gx.Results.load(saved).meta["runs"]) == 3
 
 
 @pytest.mark.parametrize("name", experiments.built_in())

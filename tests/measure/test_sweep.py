@@ -161,6 +161,11 @@ def test_select_takes_the_values_that_were_swept(tmp_path):
         results.select(self=(2, "a"))
 
 
+def test_a_value_that_the_scene_function_changes_keeps_its_point():
+    results = sweep(lambda counts: boxes(counts.pop()), {"a": []}, over={"counts": [[1]]})
+    assert list(results.summary()["counts"]) == ["[1]"]
+
+
 def test_another_file_is_never_taken_for_a_checkpoint(tmp_path):
     (path := tmp_path / "notes.txt").write_text("precious")
     with pytest.raises(gx.Error, match="no gpuexp results file"):
