@@ -32,17 +32,17 @@ def workload_of(
 ) -> Workload:
     digester = Digester()
     posed: dict[tuple[Scene, Size], tuple[Scene, str]] = {}
+    duration = max((arm.scene or scene).duration for arm in arms.values())
+    moments = _moments(duration, times)
 
     def digests(arm: Arm) -> dict[str, str]:
         if arm.draw is not None:
             return {"opaque": "has a draw function of its own"}
         key = source, its_size = arm.scene or scene, arm.size or size
         if key not in posed:
-            duration = max(scene.duration, source.duration)
-            moments = _moments(duration, times)
             fresh = _without_history(source, moments[0])
             poses = _poses(fresh, its_size, ratio, moments, digester)
-            posed[key] = fresh, joined([digester((scene.duration, source.duration)), *poses]).hex()
+            posed[key] = fresh, joined([digester(duration), *poses]).hex()
         with Renderer(posed[key][0], arm.techniques, size=its_size, pixel_ratio=ratio) as renderer:
             frame = renderer.frame
         try:
