@@ -5,19 +5,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.patheffects import withStroke
-from matplotlib.transforms import Bbox
 
 from . import style, wording
+from .point_labels import Point, label_points
 from .tables import Tables
-
-# Where a point's name may go, in points from it, best first.
-_OFFSETS = [
-    (side * across, up)
-    for across, rises in ((9, (9, -9, 0)), (18, (22, -22, 36, -36)), (30, (52, -52, 70, 90, 110)))
-    for up in rises
-    for side in (1, -1)
-]
 
 
 def pareto_front(points: pd.DataFrame) -> pd.DataFrame:
@@ -31,15 +22,18 @@ def tradeoff(view: Tables, ax: Axes | None = None) -> Axes:
     name = wording.capital(wording.metric_name(view.metric))
     key = (
         "The line is the Pareto front; a hollow marker is beaten by an arm that looks no worse. "
-        "Whiskers span the middle half of the frames."
+        "Whiskers span the middle half of the frames. A dashed line leads from a crowded marker "
+        "to its true place."
     )
-    ax = style.panel(view, f"{name} against image error", key, 4.8, ax)
+    names = [style.wrapped(label, 34) for label in view.labels]
+    height = min(max(4.8, 1 + 0.25 * sum(name.count("\n") + 1 for name in names)), 9)
+    ax = style.panel(view, f"{name} against image error", key, height, ax)
     points = view.rows.dropna(subset=["median_ms", "flip"])
     if points.empty:
-        style.say_empty(ax, "No arm has this time.")
+        style.say_empty(ax, "No arm has both this time and a picture.")
         return ax
     widest = max(points["flip"].max(), 0.001)
-    on_front = set()
+    on_front, lines = set(), []
     for _, run in points.groupby("run"):
         front = pareto_front(run)
         on_front |= set(front.index)
@@ -47,48 +41,24 @@ def tradeoff(view: Tables, ax: Axes | None = None) -> Axes:
             [*front["flip"], widest * 1.2],
             [*front["median_ms"], front["median_ms"].min()],
         )
-        ax.step(errors, times, where="post", color=style.GREY, lw=1.3, zorder=1)
+        lines += ax.step(errors, times, where="post", color=style.GREY, lw=1.3, zorder=1)
     rows = [view.records[index] for index in points.index]
     markers: dict[str, tuple[Any, str]] = {}
+    drawn = []
     for row in rows:
         look = style.arm_look(view, row.arm)
         quartiles = np.quantile(view.times(row.Index), [0.25, 0.75])
-        ax.plot([row.flip] * 2, quartiles, "_-", color=look["color"], lw=1.2)
+        lines += ax.plot([row.flip] * 2, quartiles, "_-", color=look["color"], lw=1.2)
         fill = look["color"] if row.Index in on_front else "white"
         (marker,) = ax.plot(row.flip, row.median_ms, ls="", ms=9, mew=1.8, mfc=fill, **look)
         markers.setdefault(row.arm, (marker, row.arm))
+        drawn.append(Point((row.flip, row.median_ms), names[row.Index], marker))
     style.scale(ax, "x", [])
     if not (log := style.scale(ax, "y", points["median_ms"], log_from=30)):
         ax.set_ylim(0, ax.get_ylim()[1] * 1.08)
     ax.set_xlim(-0.04 * widest, widest * 1.2)
     ax.set_xlabel("Image error (mean FLIP against the baseline; 0 is identical)")
     ax.set_ylabel(f"{name} (ms{', log scale' if log else ''})")
-    style.legend(ax, list(markers.values()))  # In a crowd, a name can stand beside several points.
-    _name_points(ax, rows, view.labels)
+    style.legend(ax, list(markers.values()))
+    label_points(ax, drawn, lines)
     return ax
-
-
-def _name_points(ax: Axes, rows: list[Any], labels: list[str]) -> None:
-    """Each name goes to the nearest place where it covers no point and no other name."""
-    if isinstance(ax.figure, style.Chart):
-        ax.figure.draw_without_rendering()  # Settles the layout.
-    centres = ax.transData.transform([(row.flip, row.median_ms) for row in rows])
-    taken = [Bbox([centre, centre]).padded(ax.figure.dpi * 0.08) for centre in centres]
-    for row in sorted(rows, key=lambda row: row.median_ms):
-        at, text = (row.flip, row.median_ms), style.wrapped(labels[row.Index], 34)
-        name = ax.annotate(text, at, (0, 0), textcoords="offset points", va="center", size=10)
-        name.set(in_layout=False, path_effects=[withStroke(linewidth=3, foreground="white")])
-        choices = []
-        for across, up in _OFFSETS:
-            name.set(position=(across, up), ha="left" if across > 0 else "right")
-            box = name.get_window_extent().padded(1)
-            inside = ax.bbox.contains(*box.min) and ax.bbox.contains(*box.max)
-            choices.append((box.count_overlaps(taken) + 3 * (not inside), across, up, box))
-            if not choices[-1][0]:
-                break
-        _, across, up, box = min(choices, key=lambda choice: choice[0])
-        name.set(position=(across, up), ha="left" if across > 0 else "right")
-        taken.append(box)
-        if abs(up) > 10:
-            leader = {"arrowstyle": "-", "color": style.GREY, "lw": 0.6, "shrinkB": 6}
-            ax.annotate("", at, (across, up), textcoords="offset points", arrowprops=leader)
