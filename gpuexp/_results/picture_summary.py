@@ -4,12 +4,23 @@ import math
 
 import pandas as pd
 
+_FIGURES = ("flip", "psnr", "max_error", "worst_flip", "worst_time", "non_finite")
+
 
 def picture_columns(errors: pd.DataFrame) -> dict[str, float]:
+    errors = errors[errors["flip"].notna()]
     if not len(errors):
-        return dict.fromkeys(("flip", "psnr", "max_error"), math.nan)
+        return dict.fromkeys(_FIGURES, math.nan) | {"frames_compared": 0}
+    # Older files hold a few stills. They mark none as the worst, and counted no NaN.
+    worst = errors.iloc[int(errors.get("worst", errors["flip"]).argmax())]
+    non_finite = float(errors["non_finite"].max()) if "non_finite" in errors else math.nan
+    flawed = errors["max_error"].max() > 0 or non_finite > 0
     return {
         "flip": float(errors["flip"].mean()),
         "psnr": float(errors["psnr"].min()),
         "max_error": float(errors["max_error"].max()),
+        "worst_flip": float(worst["flip"]),
+        "worst_time": float(worst["time"]) if flawed else math.nan,
+        "non_finite": non_finite,
+        "frames_compared": len(errors),
     }

@@ -1,4 +1,4 @@
-"""One picture of each arm at one animation time, whole or reduced for a small file."""
+"""The arms' pictures of the worst frame, whole or reduced for a small file."""
 
 import math
 from dataclasses import dataclass, field
@@ -14,8 +14,9 @@ _CLOSE_UP = (192, 128)
 
 @dataclass(frozen=True)
 class Pictures:
-    """The first arm is the baseline.
+    """One frame of each arm that has a picture. The first arm is the baseline.
 
+    An arm whose own worst frame is another has that in `worst_frames`, beside the baseline's.
     Reduced pictures cannot give heat maps or close-ups, so they bring theirs with them.
     """
 
@@ -24,10 +25,18 @@ class Pictures:
     heat_maps: dict[str, Pixels] = field(default_factory=dict)  # FLIP, 255 for 1
     close_ups: dict[str, Pixels] = field(default_factory=dict)
     close_up_box: Box | None = None
+    worst_frames: dict[str, "Pictures"] = field(default_factory=dict)
+
+    @property
+    def baseline(self) -> str:
+        return next(iter(self.images))
+
+    def worst_of(self, arm: str) -> "Pictures":
+        return self.worst_frames.get(arm, self)
 
     def heat_map(self, arm: str) -> Pixels:
         if arm not in self.heat_maps:
-            self.heat_maps[arm] = _heat(next(iter(self.images.values())), self.images[arm])
+            self.heat_maps[arm] = _heat(self.images[self.baseline], self.images[arm])
         return self.heat_maps[arm]
 
     def reduced(self, width: int) -> "Pictures":
@@ -45,6 +54,7 @@ class Pictures:
             {arm: fit(self.heat_map(arm)) for arm in self.images},
             {arm: self.close_up(arm, box) for arm in self.images},
             box,
+            {arm: each.reduced(width) for arm, each in self.worst_frames.items()},
         )
 
     def box(self, crop: object) -> Box:
@@ -65,7 +75,7 @@ class Pictures:
         return self.close_ups[arm] if self.close_ups else _cut(self.images[arm], box)
 
     def close_up_heat_map(self, arm: str, box: Box) -> Pixels:
-        baseline = next(iter(self.images))
+        baseline = self.baseline
         if self.close_ups:
             return _heat(self.close_ups[baseline], self.close_ups[arm])
         x, y, width, height = box
@@ -84,7 +94,7 @@ class Pictures:
         reference, *others = self.images.values()
         total = np.zeros(reference.shape[:2], np.int64)
         for image in others:
-            total += absolute_difference(reference, image)[..., :3].sum(axis=-1, dtype=np.uint16)
+            total += absolute_difference(reference, image).sum(axis=-1, dtype=np.uint16)
         if not total.any():
             return (self.size[0] - width) // 2, (self.size[1] - height) // 2, width, height
         table = np.pad(total.cumsum(0).cumsum(1), ((1, 0), (1, 0)))

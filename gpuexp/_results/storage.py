@@ -23,6 +23,7 @@ MAX_UNPACKED_BYTES = 4 << 30
 
 _PICTURE_SETS = {"images": "RGBA", "heat_maps": "L", "close_ups": "RGBA"}
 _TEXT_COLUMNS = ("arm", "pass_name", "reason", "batch")
+_ADDED_COLUMNS = {"errors": ("non_finite", "worst")}  # Which older files lack.
 _META_TYPES: dict[str, Any] = {
     **dict.fromkeys(("created", "adapter", "driver", "backend", "timestamp_note"), str),
     **dict.fromkeys(("scene", "metric", "stopped"), str),
@@ -58,7 +59,8 @@ def _write_pictures(archive: zipfile.ZipFile, pictures: Pictures) -> dict[str, A
                 Image.fromarray(pixels).save(member, "PNG")
         return name
 
-    return {"close_up_box": pictures.close_up_box} | {
+    worst = {arm: _write_pictures(archive, each) for arm, each in pictures.worst_frames.items()}
+    return {"size": pictures.size, "close_up_box": pictures.close_up_box, "worst_frames": worst} | {
         kind: {arm: store(pixels) for arm, pixels in getattr(pictures, kind).items()}
         for kind in _PICTURE_SETS
     }
@@ -106,7 +108,8 @@ class _Reader:
             _expect(
                 all(isinstance(text, str) for text in meta.get(key, ())), f"its {key} is not valid"
             )
-        _expect([type(side) for side in meta["size"]] == [int, int], "its size is not valid")
+        for size in (meta["size"], *meta.get("resampled_from", {}).values()):
+            _expect(_is_size(size), "its size is not valid")
         for arm in meta["arms"].values():
             _expect(all(isinstance(note, str) for note in arm["notes"]), "a note is not text")
             _expect(
@@ -130,7 +133,8 @@ class _Reader:
         stored = sum(layout.row_group(at).total_byte_size for at in range(layout.num_row_groups))
         self._reserve(max(stored, 8 * layout.num_rows * layout.num_columns))
         table: pd.DataFrame = file.read().to_pandas(ignore_metadata=True)
-        for column in COLUMNS[name]:
+        added = [column for column in _ADDED_COLUMNS.get(name, ()) if column in table]
+        for column in (*COLUMNS[name], *added):
             _expect(column in table, f"its {name} table lacks the column {column}")
             numeric = table.empty or pd.api.types.is_numeric_dtype(table[column])
             _expect(numeric or column in _TEXT_COLUMNS, f"{column} of its {name} is not numeric")
@@ -141,14 +145,22 @@ class _Reader:
             kind: {
                 arm: self._image(entry[kind][arm], mode)
                 for arm in meta["arms"]
-                if kind == "images" or arm in entry[kind]
+                if arm in entry[kind]
             }
             for kind, mode in _PICTURE_SETS.items()
         }
+        baseline = next(iter(meta["arms"]))
+        _expect(baseline in sets["images"], "its pictures lack the baseline's")
         shapes = {image.shape for image in sets["images"].values()}
         _expect(len(shapes) == 1, "its pictures differ in size")
         box = tuple(entry["close_up_box"]) if entry["close_up_box"] else None
-        return Pictures(size=tuple(meta["size"]), close_up_box=box, **sets)
+        size = entry.get("size", meta["size"])
+        _expect(_is_size(size), "the size of its pictures is not valid")
+        worst = {
+            arm: self._pictures(each, meta) for arm, each in entry.get("worst_frames", {}).items()
+        }
+        _expect(all(arm in each.images for arm, each in worst.items()), "it lacks a worst frame")
+        return Pictures(size=tuple(size), close_up_box=box, worst_frames=worst, **sets)
 
     def _image(self, name: str, mode: str) -> Pixels:
         with Image.open(self._member(name), formats=["PNG"]) as image:
@@ -168,6 +180,10 @@ class _Reader:
         if self._unpacked > MAX_UNPACKED_BYTES:
             limit = MAX_UNPACKED_BYTES >> 30
             raise LimitError(f"{self._path} unpacks to more than the limit of {limit} GiB")
+
+
+def _is_size(size: Any) -> bool:
+    return [type(side) for side in size] == [int, int]
 
 
 def _expect(condition: object, otherwise: str) -> None:

@@ -27,7 +27,7 @@ def test_psnr_and_largest_difference():
 def test_skipping_untouched_tiles_changes_nothing(where):
     reference = picture((301, 203))
     image = reference.copy()
-    image[where] = 255 - image[where]
+    image[where] ^= np.array([255, 255, 255, 0], np.uint8)
     error = image_error(reference, image)
     assert error.flip == pytest.approx(whole_flip(reference, image), rel=1e-3)
     assert not error.sampled
@@ -40,3 +40,12 @@ def test_a_large_picture_is_sampled_closely(monkeypatch):
     error = image_error(reference, image)
     assert error.sampled
     assert error.flip == pytest.approx(whole_flip(reference, image), rel=0.06)
+
+
+def test_coverage_counts_as_black_against_white():
+    nothing = np.zeros((203, 301, 4), np.uint8)
+    black, white = nothing.copy(), nothing.copy()
+    black[90:110, 140:150, 3] = white[90:110, 140:150] = 255
+    for error in (image_error(black, nothing), image_error(nothing, black)):
+        assert error.flip == pytest.approx(whole_flip(white, nothing), rel=1e-3)
+        assert error.psnr == pytest.approx(10 * np.log10(203 * 301 / 200))

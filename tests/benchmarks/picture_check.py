@@ -1,0 +1,90 @@
+"""The seconds that comparing pictures adds for each arm, and how close its FLIP is.
+
+    python -m tests.benchmarks.picture_check
+
+Each arm is checked against the baseline. Its time is that of its own steps: drawing its frames,
+comparing them on the GPU, and FLIP. The baseline's is paid once, however many arms there are.
+"""
+
+import warnings
+from collections import Counter
+from time import perf_counter
+
+import pandas as pd
+
+import gpuexp as gx
+from gpuexp._gpu.device import adapter_info
+from gpuexp._measure.picture_check import PictureCheck
+from gpuexp._results.image_error import image_error
+from gpuexp._results.picture_summary import picture_columns
+
+MOST_SECONDS = 1.0
+
+
+class Timed(gx.Renderer):
+    drawing = 0.0
+
+    def draw(self, time):
+        began = perf_counter()
+        row = super().draw(time)
+        self.drawing += perf_counter() - began
+        return row
+
+
+def measure(scene, arms, size):
+    renderers = {arm: Timed(scene, techniques, size=size) for arm, techniques in arms.items()}
+    for _ in PictureCheck(size, None).steps(renderers, 0):  # Compiles the shaders.
+        pass
+    for renderer in renderers.values():
+        renderer.drawing = 0.0
+    check, spent = PictureCheck(size, None), Counter()
+    last, began = None, perf_counter()
+    for _, status in check.steps(renderers, scene.duration):
+        spent[last] += perf_counter() - began
+        last, began = status, perf_counter()
+    spent[last] += perf_counter() - began
+
+    errors, pictures = pd.DataFrame(check.errors), check.pictures()
+    for arm, renderer in renderers.items():
+        row = picture_columns(errors[errors["arm"] == arm])
+        checking, scoring = (
+            spent[f"{verb} the picture of {arm}"] for verb in ("Checking", "Scoring")
+        )
+        worst = pictures.worst_of(arm).images
+        again = image_error(worst["baseline"], worst[arm]).flip
+        print(
+            f"{scene.name:8}{arm:10}{row['frames_compared']:7}{renderer.drawing:9.2f}"
+            f"{checking - renderer.drawing:11.2f}{scoring:7.2f}{checking + scoring:7.2f}"
+            f"{row['flip']:11.4f}{row['worst_flip']:8.4f}{again:8.4f}"
+        )
+        if arm != "baseline":
+            yield f"{scene.name}, {arm}", checking + scoring
+        renderer.close()
+
+
+def main():
+    warnings.simplefilter("ignore")
+    adapter = adapter_info()
+    size = (96, 54) if adapter.software else (1920, 1080)
+    city = gx.scenes.city(100, 8) if adapter.software else gx.scenes.city(2_000, 64)
+    drive = gx.scenes.drive(steps=4) if adapter.software else gx.scenes.drive()
+    if adapter.software:
+        city.shadow_size = drive.shadow_size = 128
+    print(f"{adapter.name} at {size[0]}x{size[1]}. Times are in seconds.")
+    print('"finer" is the worst frame\'s FLIP again, from the whole frame or four times the tiles.')
+    print(f"{'':18} frames  drawing  comparing   FLIP    all  mean FLIP   worst   finer")
+    totals = {}
+    for scene, coarse in (
+        (city, gx.ShadingRate("2x2", passes="lighting")),
+        (drive, gx.ShadingRate("4x4")),
+    ):
+        arms = {"baseline": [], "lossless": [gx.Bundles()], "lossy": [gx.Batching(), coarse]}
+        totals |= dict(measure(scene, arms, size))
+    if not adapter.software:
+        for name, seconds in totals.items():
+            verdict = "met" if seconds <= MOST_SECONDS else "MISSED"
+            print(f"{verdict:8}{name} adds {seconds:.2f} s; target {MOST_SECONDS:g}")
+
+
+if __name__ == "__main__":
+    main()
