@@ -6,6 +6,7 @@ from ._cards.style import Border, BoxShadow, Gradient
 from ._errors import Error
 from ._gpu.device import adapter_info
 from ._io.load import load
+from ._measure.arm import Arm
 from ._measure.compare import compare
 from ._measure.sweep import sweep
 from ._notebook.entry import explore
@@ -22,6 +23,7 @@ from .techniques._task_atlas import TaskAtlas
 from .techniques._uniform_dedup import UniformDedup
 
 __all__ = [
+    "Arm",
     "Batching",
     "Border",
     "BoxShadow",

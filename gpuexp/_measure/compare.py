@@ -29,15 +29,16 @@ def compare(
     """Time `scene` under each arm, in shuffled, interleaved trials.
 
     Trials go on until every interval is narrower than `margin`, or until `budget` is spent.
-    Interrupting it returns the trials that were finished.
+    Interrupting it returns the trials that were finished. An exception carries them as `results`.
 
     Args:
         scene: What to draw.
-        arms: A list of techniques for each name. The first is the baseline.
+        arms: A list of techniques, or an `Arm`, for each name. The first is the baseline.
         size: Width and height in physical pixels.
         pixel_ratio: Physical pixels for each logical one.
         trials: Run exactly this many, however long they take.
-        budget: Seconds to spend on trials, 1.5 for each arm by default. Six trials always run.
+        budget: Seconds to spend on trials, 1.5 for each arm by default. Six trials always run,
+            and enough to cover an animation if that takes under 20 seconds.
         margin: The share within which two arms are "the same".
         metric: What stopping watches and charts show: a time column, or a pass name.
         times: Animation times at which trials start, each once before any is repeated. By
@@ -58,7 +59,16 @@ def compare(
         seed=seed,
     )
     with progress_bar(progress) as report:
-        run, _ = run_to_end(comparison, report)
+        try:
+            run, _ = run_to_end(comparison, report)
+        except Exception as error:
+            if kept := comparison.finish():
+                vars(error)["results"] = kept
+                error.add_note(
+                    f"The finished trials ({kept.meta['trials']}) are kept as this exception's "
+                    "`results`. If it was not caught, that is `sys.last_value.results`."
+                )
+            raise
     for warning in run.meta["warnings"]:
         warnings.warn(warning, stacklevel=2)
     return Results([run])

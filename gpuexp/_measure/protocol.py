@@ -15,6 +15,7 @@ Arms = Mapping[str, Sequence[Technique] | Arm]
 
 _SECONDS_PER_ARM = 1.5
 _GOLDEN = 0.6180339887498949
+_TIMES_TO_COVER = 34  # So many golden steps leave no gap longer than a 29th of the animation.
 
 FRAME_STEP = 1 / 60
 
@@ -73,6 +74,12 @@ class Protocol:
             times,
             secrets.randbits(32) if seed is None else check_count("seed", seed),
         )
+
+    def times_to_cover(self, duration: float) -> int:
+        """How many trials it takes to see whatever lasts a twentieth of the animation."""
+        if self.times:
+            return min(len(self.times), _TIMES_TO_COVER) if len(set(self.times)) > 1 else 1
+        return _TIMES_TO_COVER if duration else 1
 
     def start_time(self, trial: int, duration: float) -> float:
         """However many trials there turn out to be, they cover the animation evenly."""

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from .._errors import ArgumentError, check_choice
+from .causes import causes
 from .charts.tables import PictureSet, Tables
 from .run import Run
 
@@ -22,7 +23,10 @@ KINDS = {
     "scaling": ("metric", "x", "ax"),
     "tradeoff": ("metric", "ax"),
     "images": ("crop",),
+    "animation": ("metric", "ax"),
+    "waterfall": ("ax",),
 }
+_MOST_ARMS_SHOWN = 12
 
 
 def check_metric(runs: Sequence[Run], metric: str | None) -> str:
@@ -53,13 +57,24 @@ def view(runs: Sequence[Run], metric: str | None = None) -> Tables:
 
     return Tables(
         metric,
-        [run.meta for run in runs],
+        runs,
         rows,
         rows if metric == "wall_ms" else summaries("wall_ms"),
         by_row([run.samples(metric) for run in runs]),
         by_row([run.frames for run in runs]),
         by_row([run.passes for run in runs]),
     )
+
+
+def worth_showing(runs: Sequence[Run]) -> list[str]:
+    """Those of "animation" and "waterfall" that have something to show, and room to show it."""
+    if sum(len(run.arms) - 1 for run in runs) > _MOST_ARMS_SHOWN:
+        return []
+    shows = {
+        "animation": any(len(run.arms) > 1 and run.starts.nunique() > 2 for run in runs),
+        "waterfall": any(cause and cause.parts for run in runs for cause in causes(run)),
+    }
+    return [kind for kind, worth in shows.items() if worth]
 
 
 def plot(runs: Sequence[Run], kind: str, **options: Any) -> "Figure":

@@ -1,5 +1,7 @@
 """One interleaved comparison, as data. `Results` holds one or more, and never pools them."""
 
+import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,10 +10,14 @@ import pandas as pd
 
 from ..graph._tasks import is_subpass_of
 from . import statistics
+from .course import VISITS_TO_CONFIRM, Timings
 from .picture_summary import picture_columns
 from .pictures import Pictures
+from .speedup import Speedup, speedup_of
+from .statistics import Floats
 
 TIME_COLUMNS = ("wall_ms", "sync_ms", "cpu_ms", "gpu_ms")
+FRAME_TIMES = (*TIME_COLUMNS, "upload_ms")  # Older files lack the last.
 
 # What every run's tables hold at least. The renderer may give more.
 COLUMNS = {
@@ -49,7 +55,7 @@ class Run:
     def samples(self, metric: str) -> pd.DataFrame:
         """arm, trial, frame and ms, of the frames that have `metric`; NaN where not timed."""
         keys = ["arm", "trial", "frame"]
-        if metric in TIME_COLUMNS:
+        if metric in FRAME_TIMES:
             return self.frames[keys].assign(ms=self.frames[metric].astype(float))
         names = [name for name in self.metrics if is_subpass_of(name, metric)]
         parts = self.passes[self.passes["pass_name"].isin(names)]
@@ -58,20 +64,63 @@ class Run:
         total = grouped.sum().where(grouped.count() == grouped.size())
         return total.astype(float).rename("ms").reset_index()
 
-    def trial_times(self, metric: str) -> pd.DataFrame:
-        """Each trial's median: trials by arms."""
-        medians = self.samples(metric).groupby(["trial", "arm"])["ms"].median()
-        return medians.unstack("arm").reindex(columns=self.arms).astype(float)
+    @property
+    def starts(self) -> "pd.Series[float]":
+        """Each trial's animation time."""
+        return self.frames.groupby("trial")["time"].min()
+
+    @property
+    def duration(self) -> float | None:
+        """Of the animation that the trials sample. None if their times were listed."""
+        if self.meta.get("times"):
+            return None
+        # Older files do not record it, but their first trial is at the middle.
+        return float(self.meta.get("duration", 2 * self.starts.iloc[0]))
+
+    def trial_times(self, metric: str, absent: float = math.nan) -> pd.DataFrame:
+        """Trials by arms, with `absent` where a pass did not run.
+
+        A turn's median would hide a cost that comes every few frames. So where stalls can be told
+        by drawing again, its time is the mean of its frames.
+        """
+        turns = self.samples(metric).groupby(["trial", "arm"])["ms"]
+        times: Any = turns.median() if self.meta.get("revisits") is None else turns.mean()
+        table = times.astype(float).unstack("arm", fill_value=absent)
+        return pd.DataFrame(table.reindex(self.starts.index, columns=self.arms, fill_value=absent))
+
+    def visits(self, metric: str, absent: float = math.nan) -> Floats:
+        """Arms by trials by visits: `trial_times`, and then the times when drawn again."""
+        first = self.trial_times(metric, absent)
+        times = np.full((*first.T.shape, VISITS_TO_CONFIRM), np.nan)
+        times[:, :, 0] = first.T
+        counts = dict.fromkeys(first.index, 0)
+        for revisit in self.meta.get("revisits") or ():
+            trial = revisit["trial"]
+            counts[trial] += 1
+            again = [revisit["ms"][arm].get(metric, absent) for arm in self.arms]
+            times[:, first.index.get_loc(trial), counts[trial]] = np.array(again, float)
+        return times
+
+    def timings(self, baseline: Floats, arms: Iterable[Floats]) -> list[Timings]:
+        """From times as `visits` gives them."""
+        starts, duration = np.asarray(self.starts, np.float64), self.duration
+        renderers = np.zeros(len(starts), np.int64)
+        if "renderer" in self.frames:
+            renderers = self.frames.groupby("trial")["renderer"].max().to_numpy(np.int64)
+        return [Timings(baseline, arm, starts, renderers, duration) for arm in arms]
+
+    def speedups(self, metric: str) -> list[Speedup]:
+        """One for each arm, the baseline too."""
+        times = self.visits(metric)
+        return [speedup_of(each, len(times) - 1) for each in self.timings(times[0], times)]
 
     def summary(self, metric: str) -> pd.DataFrame:
-        samples, trials = self.samples(metric), self.trial_times(metric)
-        baseline = trials[self.arms[0]].to_numpy()
+        samples = self.samples(metric)
         rows = []
-        for arm in self.arms:
+        for arm, estimate in zip(self.arms, self.speedups(metric), strict=True):
             times = samples.loc[samples["arm"] == arm, "ms"]
             errors = self.errors[self.errors["arm"] == arm]
-            estimate = statistics.paired(baseline, trials[arm].to_numpy())
-            speedup, low, high = estimate.ratio(len(self.arms) - 1)
+            speedup, low, high = estimate.ratio, estimate.low, estimate.high
             if arm == self.arms[0]:
                 low = high = speedup
             rows.append(
@@ -84,9 +133,12 @@ class Run:
                     "high": high,
                     "verdict": statistics.verdict(speedup, low, high, self.meta["margin"]),
                     **picture_columns(errors),
-                    "trials": estimate.count,
+                    "trials": estimate.trials,
                     "missing": int(np.isnan(times).sum()),
                     "notes": "; ".join(self.meta["arms"][arm]["notes"]),
                 }
             )
-        return pd.DataFrame(rows, index=pd.Index(self.arms, name="arm"))
+        table = pd.DataFrame(rows, index=pd.Index(self.arms, name="arm"))
+        if "gpu_bytes" in self.frames:
+            table["gpu_bytes"] = self.frames.groupby("arm")["gpu_bytes"].max()
+        return table

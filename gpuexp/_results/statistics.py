@@ -1,4 +1,4 @@
-"""From per-trial times to a speed-up, its interval and a verdict.
+"""Trimmed means of per-trial times, their intervals, and verdicts.
 
 The frames of one trial share whatever the machine was doing just then, so they are no independent
 samples. Trials are: each draws its own order of arms, which makes the sign of any slow noise in
@@ -21,6 +21,8 @@ _ALPHA = 0.02
 # The share left out at each end, so that a stall in one trial does not blur all the others.
 _TRIM = 0.1
 _DRIFT = 0.1
+_FEWEST_FOR_AN_INTERVAL = 3
+_WIDEST_INTERVAL = math.log(100)  # A wider one says only that there were too few trials.
 
 
 @dataclass(frozen=True)
@@ -32,18 +34,24 @@ class Estimate:
     freedom: float
     count: int
 
-    def half_width(self, comparisons: int = 1) -> float:
-        """Of an interval that holds for all of `comparisons` at once (Bonferroni)."""
-        from scipy.special import stdtrit  # Slow to import, so not with the package.
-
-        return self.error * float(stdtrit(self.freedom, 1 - _ALPHA / 2 / max(comparisons, 1)))
-
     def ratio(self, comparisons: int = 1) -> tuple[float, float, float]:
         """The ratio that the logarithms stand for, and the low and high ends of its interval."""
-        half = self.half_width(comparisons)
-        with np.errstate(over="ignore"):
-            middle, low, high = np.exp([self.mean, self.mean - half, self.mean + half])
-        return float(middle), float(low), float(high)
+        half = self.error * critical_t(self.freedom, comparisons)
+        return interval(self.mean, half, half, self.count)
+
+
+def critical_t(freedom: float, comparisons: int) -> float:
+    """For an interval that holds for all of `comparisons` at once (Bonferroni)."""
+    from scipy.special import stdtrit  # Slow to import, so not with the package.
+
+    return float(stdtrit(freedom, 1 - _ALPHA / 2 / max(comparisons, 1)))
+
+
+def interval(middle: float, below: float, above: float, trials: int) -> tuple[float, float, float]:
+    """From logarithms to a ratio and its ends, which are NaN if there were too few trials."""
+    if trials < _FEWEST_FOR_AN_INTERVAL or below + above > _WIDEST_INTERVAL:
+        below = above = math.nan
+    return math.exp(middle), math.exp(middle - below), math.exp(middle + above)
 
 
 def logarithms(times: Floats) -> Floats:
@@ -51,15 +59,20 @@ def logarithms(times: Floats) -> Floats:
     return np.log(np.where(np.isfinite(times) & (times > 0), times, np.nan))
 
 
+def untrimmed(values: Floats) -> NDArray[np.intp]:
+    """The indices of the values that a trimmed mean keeps, from the lowest to the highest."""
+    cut = int(_TRIM * len(values))
+    return np.argsort(values)[cut : len(values) - cut]
+
+
 def estimate(logs: Floats) -> Estimate:
     """Tukey and McLaughlin's trimmed t, which is Student's below ten values."""
-    ordered = np.sort(logs[np.isfinite(logs)])
-    count = len(ordered)
+    logs = logs[np.isfinite(logs)]
+    count = len(logs)
     if count < 2:
-        return Estimate(float(ordered[0]) if count else math.nan, math.nan, math.nan, count)
-    cut = int(_TRIM * count)
-    kept = ordered[cut : count - cut]
-    spread = np.clip(ordered, kept[0], kept[-1]).std(ddof=1)
+        return Estimate(float(logs[0]) if count else math.nan, math.nan, math.nan, count)
+    kept = logs[untrimmed(logs)]
+    spread = np.clip(logs, kept[0], kept[-1]).std(ddof=1)
     error = float(spread) * math.sqrt(count) / len(kept)
     return Estimate(float(kept.mean()), error, len(kept) - 1, count)
 
@@ -79,11 +92,7 @@ def unpaired(old: Floats, new: Floats) -> Estimate:
 
 
 def verdict(speedup: float, low: float, high: float, margin: float) -> Verdict:
-    """A difference must be both sure and larger than the margin.
-
-    Two renderers of one arm can differ by a steady fraction of a percent, from where their memory
-    happens to lie. Enough trials would make that sure; the margin keeps it from being a finding.
-    """
+    """A difference must be both sure and larger than the margin."""
     above, below = 1 + margin, 1 / (1 + margin)
     if low > 1 and speedup > above:
         return "faster"
@@ -92,17 +101,6 @@ def verdict(speedup: float, low: float, high: float, margin: float) -> Verdict:
     if below <= low and high <= above:
         return "same"
     return "inconclusive"
-
-
-def is_precise(times: Floats, margin: float) -> bool:
-    """Whether every interval from `times` (trials by arms) is at most one margin wide.
-
-    It looks at widths alone. Stopping when a difference shows would find one sooner or later.
-    """
-    baseline, *others = times.T
-    estimates = [paired(baseline, arm) for arm in others] or [estimate(logarithms(baseline))]
-    widths = [2 * each.half_width(len(others)) for each in estimates if each.count]
-    return bool(widths) and all(width <= math.log1p(margin) for width in widths)
 
 
 def drift(times: Floats) -> float:

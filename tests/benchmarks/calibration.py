@@ -1,25 +1,30 @@
-"""Are the verdicts honest? Identical arms, a planted 2%, and what timing itself costs.
+"""Are the verdicts honest? Identical arms, planted differences, and what timing itself costs.
 
     python -m tests.benchmarks.calibration
 
-Every run is a whole `gx.compare`, with new renderers. The 2% is a busy-wait inside the frame, where
-the scene is posed, so the renderer's own clock times it. Its length is 2% of the median of that
-renderer's last frames, less their waits, so it stays 2% while the machine's speed wanders.
+Every run is a whole `gx.compare` of an animated scene. What is planted is a busy-wait inside the
+frame, where the scene is posed, so the renderer's own clock times it. Its length is a share of the
+median of that arm's last frames, less their waits, so it keeps that share while the machine's speed
+wanders.
 """
 
 import argparse
+import random
+import re
 import statistics
 import warnings
 from collections import Counter, deque
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from time import perf_counter
 from unittest import mock
 
 import gpuexp as gx
 from gpuexp._gpu.device import adapter_info
-from gpuexp._measure import comparison
+from gpuexp._measure import lineup
 
 PLANTED = 0.02
+STRETCH = 0.08  # Of the animation, from its start.
+STRETCHED = 4.0  # How long that arm takes in all.
 OBJECTS = 16
 SIZE = (64, 36)
 
@@ -30,6 +35,9 @@ class Rigging:
 
     extra: float = 0.0
     timed: bool = True
+    until: float = float("inf")  # The animation time at which `extra` ends.
+    bias: float = 0.0  # The standard deviation of a steady share, drawn for each renderer.
+    _recent: deque = field(default_factory=lambda: deque(maxlen=9), compare=False, repr=False)
 
     def apply(self, frame):
         return frame
@@ -44,13 +52,17 @@ class RiggedRenderer(gx.Renderer):
         super().__init__(scene, techniques, **options)
         (self.rigging,) = techniques
         self._timed = self.rigging.timed
-        self.recent = deque(maxlen=9)
+        # About a mean that keeps it positive, as a wait cannot be shorter than none.
+        self.bias = max(random.gauss(3, 1), 0) * self.rigging.bias
 
     def draw(self, time=0.0):
-        wait = RiggedRenderer.wait = self.rigging.extra * statistics.median(self.recent or [0])
+        rigging = self.rigging
+        share = self.bias + (rigging.extra if time < rigging.until else 0)
+        wait = RiggedRenderer.wait = share * statistics.median(rigging._recent or [0])
+        is_first = self._published is None  # That frame holds the set-up.
         row = super().draw(time)
-        if self._timed:
-            self.recent.append(row["wall_ms"] / 1000 - wait)
+        if self._timed and not is_first:
+            rigging._recent.append(row["wall_ms"] / 1000 - wait)
         return row
 
 
@@ -79,6 +91,7 @@ def runs(scene, first, second, count, budget):
         )
         summary = results.summary()
         extras = {"seconds": perf_counter() - began, "first_ms": summary["median_ms"].iloc[0]}
+        extras |= {"renderers": results.frames["renderer"].nunique(), "text": repr(results)}
         rows.append(summary.loc["second"].to_dict() | extras)
     return rows
 
@@ -91,18 +104,41 @@ def describe(rows):
     print("  verdicts:", ", ".join(f"{count} {name}" for name, count in verdicts.most_common()))
     print(
         f"  the median run: frames of {median('first_ms'):.2f} ms, {median('trials'):.0f} trials, "
-        f"second arm {1 / median('speedup') - 1:+.2%}, {median('seconds'):.2f} s"
+        f"{median('renderers'):.0f} renderers an arm, second arm {1 / median('speedup') - 1:+.2%}, "
+        f"{median('seconds'):.2f} s"
     )
 
 
-def identical(scene, count, budget):
-    print(f"\nIdentical arms: {count} runs, budget={budget}", flush=True)
-    rows = runs(scene, [], [], count, budget)
+def identical(scene, count, budget, bias=0.0):
+    planted_bias = f", each renderer with a steady bias of about {bias:.1%}" if bias else ""
+    print(f"\nIdentical arms{planted_bias}: {count} runs, budget={budget}", flush=True)
+    first, second = ([Rigging(bias=bias)] if bias else [] for _ in range(2))
+    rows = runs(scene, first, second, count, budget)
     describe(rows)
     sure = sum(not row["low"] <= 1 <= row["high"] for row in rows)
     wrong = sum(row["verdict"] in ("faster", "slower") for row in rows)
     print(f"  intervals that leave out 1, whatever the margin: {sure} ({sure / count:.1%})")
     print(f"  called faster or slower: {wrong} ({wrong / count:.1%}); target: at most 5%")
+    named = sum("at the median time" in " ".join(row["text"].split()) for row in rows)
+    print(f"  a stretch named: {named} ({named / count:.1%})")
+
+
+def stretch(scene, count, budget):
+    until = STRETCH * scene.duration
+    print(
+        f"\nAn arm that takes {STRETCHED:g} times as long in all, slow until {until:g} s: "
+        f"{count} runs, budget={budget}",
+        flush=True,
+    )
+    slow = Rigging(extra=(STRETCHED - 1) / STRETCH, until=until)
+    rows = runs(scene, [Rigging()], [slow], count, budget)
+    describe(rows)
+    spans = [re.search(r"most from (\S+ to \S+) s", " ".join(row["text"].split())) for row in rows]
+    print("  measured in each:", " ".join(f"{1 / row['speedup']:.1f}" for row in rows))
+    print("  placed:", dict(Counter(span and span[1] for span in spans)))
+    held = sum(row["low"] <= 1 / STRETCHED <= row["high"] for row in rows)
+    found = sum(row["verdict"] == "slower" for row in rows)
+    print(f"  intervals that hold the truth: {held}; found: {found}; target: all {count}")
 
 
 def planted(scene, count, budget):
@@ -131,6 +167,10 @@ def main():
     parser.add_argument("--identical-budget", type=float, default=0.1, metavar="SECONDS")
     parser.add_argument("--planted", type=int, default=40, metavar="RUNS")
     parser.add_argument("--planted-budget", type=float, default=4.4, metavar="SECONDS")
+    parser.add_argument("--biased", type=int, default=100, metavar="RUNS")
+    parser.add_argument("--bias", type=float, default=0.02, metavar="SHARE")
+    parser.add_argument("--stretch", type=int, default=10, metavar="RUNS")
+    parser.add_argument("--stretch-budget", type=float, default=0.1, metavar="SECONDS")
     options = parser.parse_args()
     warnings.filterwarnings("ignore", "Frame times drifted")
 
@@ -140,7 +180,11 @@ def main():
     runs(scene, [], [], 1, 0)  # Compiles the shaders.
     if options.identical:
         identical(scene, options.identical, options.identical_budget)
-    with mock.patch.object(comparison, "Renderer", RiggedRenderer):
+    with mock.patch.object(lineup, "Renderer", RiggedRenderer):
+        if options.biased:
+            identical(scene, options.biased, options.identical_budget, options.bias)
+        if options.stretch:
+            stretch(scene, options.stretch, options.stretch_budget)
         if options.planted:
             planted(scene, options.planted, options.planted_budget)
         cost_of_timing(scene, budget=2.0)

@@ -7,9 +7,10 @@ from matplotlib.text import Text
 import gpuexp as gx
 from gpuexp._results.charts import wording
 from gpuexp._results.charts.tradeoff import pareto_front
+from gpuexp._results.presentation import KINDS
 from tests.fixtures.synthetic import AWKWARD, EMULATED, make_results, make_run, make_sweep
 
-PANELS = ["speedup", "passes", "distribution", "timeline", "counters", "scaling", "tradeoff"]
+PANELS = [kind for kind in KINDS if kind != "images"]
 
 
 def texts(figure):

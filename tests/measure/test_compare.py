@@ -1,6 +1,8 @@
 import dataclasses
 import gc
+import re
 import signal
+from unittest import mock
 
 import numpy as np
 import pygfx as gfx
@@ -9,8 +11,9 @@ import pytest
 import gpuexp as gx
 from gpuexp._gpu.census import gpu_object_counts
 from gpuexp._gpu.device import adapter_info
-from gpuexp._measure import comparison, progress, provenance
+from gpuexp._measure import comparison, lineup, pacing, provenance
 from gpuexp._measure.comparison import Comparison
+from tests.fixtures.synthetic import start_times
 from tests.fixtures.workloads import SIZE, Shade, boxes, heavy
 
 pytestmark = pytest.mark.filterwarnings("ignore:Frame times drifted")
@@ -32,9 +35,15 @@ def after_each_draw(monkeypatch):
                 hook(self, row := super().draw(time))
                 return row
 
-        monkeypatch.setattr(comparison, "Renderer", Hooked)
+        monkeypatch.setattr(lineup, "Renderer", Hooked)
 
     return install
+
+
+def steady(row, ms=1.0):
+    """With no noise, no trial is drawn again."""
+    row["wall_ms"] = ms
+    return row
 
 
 def compare(arms=TWINS, scene=None, **options):
@@ -57,6 +66,9 @@ def test_a_heavy_pass_is_slower_and_agrees_with_the_wall_clock(tmp_path):
     assert (meta["adapter"], meta["software"]) == (adapter_info().name, adapter_info().software)
     assert meta["arms"]["heavy"] == {
         "techniques": [{"name": "Shade", "settings": {"body": technique.body}}],
+        "scene": "scene",
+        "size": list(SIZE),
+        "draw": None,
         "notes": ["an extra pass"],
     }
 
@@ -70,7 +82,7 @@ def test_light_and_heavy_frames_alternate():
 
 def test_trials_are_shuffled_and_share_their_times(after_each_draw):
     draws = []
-    after_each_draw(lambda renderer, row: draws.append((id(renderer), row["time"])))
+    after_each_draw(lambda renderer, row: draws.append((id(renderer), steady(row)["time"])))
     scene = boxes(animate=lambda time: None)
     frames = compare(dict.fromkeys("abc", ()), scene, trials=6, seed=1).frames
     times = frames.pivot(index=["trial", "frame"], columns="arm", values="time")
@@ -87,13 +99,72 @@ def test_trials_are_shuffled_and_share_their_times(after_each_draw):
 
 def test_a_budget_is_spent_on_turns_of_one_timed_frame(after_each_draw):
     draws = []
-    after_each_draw(lambda _, row: draws.append((row["time"], row["gpu_ms"])))
-    frames = compare(dict.fromkeys("ab", ()), boxes(animate=lambda time: None), budget=0.2).frames
+    after_each_draw(lambda _, row: draws.append((steady(row)["time"], row["gpu_ms"])))
+    frames = compare(scene=boxes(animate=lambda time: None), budget=0, times=[1, 2, 3]).frames
     assert set(frames["frame"]) == {0}
-    left_out, unstamped, timed, stamped = np.reshape(draws[-2 * len(frames) :], (-1, 4)).T
-    assert np.isnan(unstamped).all() and (stamped > 0).all()
-    assert list(timed) == list(frames["time"])
-    assert (left_out < timed).all()
+    times, stamps = np.transpose(draws)
+    left_out = np.flatnonzero(np.isnan(stamps))[-len(frames) :]
+    assert list(times[left_out + 1]) == list(frames["time"]) and (stamps[left_out + 1] > 0).all()
+    assert (times[left_out] < times[left_out + 1]).all()
+
+
+@pytest.mark.parametrize(("slow_until", "revisited"), [(0.8, False), (0.4, True)])
+def test_a_slow_stretch_is_found_with_no_budget(after_each_draw, tmp_path, slow_until, revisited):
+    def hook(renderer, row):
+        slow = renderer.techniques and row["time"] < slow_until
+        steady(row, 1 + 3.3 * 10 / slow_until if slow else 1.0)
+
+    after_each_draw(hook)
+    results = compare({"a": [], "b": [gx.Bundles()]}, boxes(animate=lambda time: None), budget=0)
+    results.save(tmp_path / "run.gpuexp")
+    loaded = gx.Results.load(tmp_path / "run.gpuexp")
+    row = loaded.summary().loc["b"]
+    assert row["verdict"] == "slower" and row["low"] < 1 / 4.3 < row["high"]
+    assert 1 / row["speedup"] == pytest.approx(4.3, rel=0.4)
+    start, end = re.search(r"longer, most from (\S+) to (\S+) s", repr(loaded)).groups()
+    assert (float(start), float(end)) == pytest.approx((0, slow_until), abs=0.2)
+    assert bool(loaded.meta["revisits"]) == revisited and len(loaded.frames) == 2 * 34
+    assert "too few" not in repr(loaded)
+
+
+def test_a_stall_is_drawn_again_and_not_counted(after_each_draw):
+    stalled = []
+
+    def hook(renderer, row):
+        stalls = renderer.techniques and row["time"] == 5 + 1 / 60 and not stalled
+        stalled.extend([True] if stalls else [])
+        steady(row, 300.0 if stalls else 1.0)
+
+    after_each_draw(hook)
+    scene = boxes(animate=lambda time: None)
+    with mock.patch.object(comparison.PictureCheck, "steps", return_value=[]):
+        results = compare({"a": [], "b": [gx.Bundles()]}, scene, trials=6)
+    assert results.frames["wall_ms"].max() == 300 and len(results.frames) == 6 * 2 * 3
+    assert [each["trial"] for each in results.meta["revisits"]] == [0]
+    assert results.summary().loc["b", ["speedup", "verdict"]].tolist() == [1, "same"]
+
+
+def test_frames_too_slow_to_cover_the_animation_say_so(monkeypatch):
+    monkeypatch.setattr(pacing, "_SECONDS_TO_COVER", 0)
+    results = compare(scene=boxes(animate=lambda time: None), budget=0)
+    assert "Only 6 animation times were timed: too few to see a slow stretch" in repr(results)
+
+
+@pytest.mark.parametrize(
+    ("options", "count"), [({"trials": 2}, 1), ({"trials": 8}, 4), ({"budget": 0}, 4)]
+)
+def test_renderers_are_replaced_one_at_a_time(after_each_draw, options, count):
+    renderers, most_open = {}, []
+
+    def hook(renderer, row):
+        row["drawn_by"] = renderers.setdefault(renderer, len(renderers))
+        most_open.append(sum(not each._closed for each in renderers))
+
+    after_each_draw(hook)
+    frames = compare(**options).frames
+    drawn_by = frames.groupby(["arm", "renderer"])["drawn_by"].unique()
+    assert sorted(np.concatenate(list(drawn_by))) == list(range(2 * count))
+    assert max(most_open) <= 3 and all(each._closed for each in renderers)
 
 
 def test_few_trials_still_cover_many_times():
@@ -104,7 +175,7 @@ def test_few_trials_still_cover_many_times():
 def test_image_error_is_taken_at_several_times():
     late = Shade("return select(color, vec4f(1.0), time > 7.0);")
     results = compare({"a": [], "late": [late]}, boxes(animate=lambda time: None), trials=1)
-    assert np.array_equal(results.images["a"], results.images["late"])
+    assert results.meta["image_time"] > 7 and (results.images["late"] == 255).all()
     assert results.summary().loc["late", "max_error"] > 200
     assert 0.1 < results.summary().loc["late", "flip"] < 1 / 3
 
@@ -112,7 +183,10 @@ def test_image_error_is_taken_at_several_times():
 @pytest.mark.parametrize(
     ("noise", "budget", "stopped", "trials"), [(0.0005, 600, "precise", 20), (0.5, 0, "budget", 6)]
 )
-def test_trials_stop_when_precise_or_out_of_time(after_each_draw, noise, budget, stopped, trials):
+def test_trials_stop_when_precise_or_out_of_time(
+    after_each_draw, monkeypatch, noise, budget, stopped, trials
+):
+    monkeypatch.setattr(pacing, "_REBUILDING_SHARE", 1)  # Rounds then do not depend on the clock.
     random = np.random.default_rng(0)
     after_each_draw(lambda _, row: row.update(wall_ms=random.lognormal(0, noise)))
     results = compare(budget=budget, seed=0)
@@ -153,8 +227,8 @@ def test_nothing_in_view_still_gives_a_picture_and_a_table(count):
 
 
 def test_an_interrupt_keeps_the_finished_trials_and_frees_the_rest():
-    calls = iter(range(1000))
-    scene = boxes(animate=lambda _: next(calls) == 38 and signal.raise_signal(signal.SIGINT))
+    third_trial = start_times(3)[2]
+    scene = boxes(animate=lambda time: time == third_trial and signal.raise_signal(signal.SIGINT))
     compare(trials=1)
     gc.collect()
     before = gpu_object_counts()
@@ -179,13 +253,6 @@ def test_a_comparison_can_be_stepped_and_cancelled():
         assert stepped.finish().meta["trials"] == 2
         assert shares == sorted(shares) and not stepped.step()
     assert Comparison(boxes(), TWINS).finish() is None
-
-
-def test_only_long_work_shows_progress(capsys, monkeypatch):
-    for delay, shown in ((600, False), (0, True)):
-        monkeypatch.setattr(progress, "_DELAY_SECONDS", delay)
-        compare(trials=1, progress=True)
-        assert ("%|" in "".join(capsys.readouterr())) == shown
 
 
 def test_control_codes_in_a_name_reach_no_file(tmp_path):

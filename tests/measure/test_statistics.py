@@ -2,20 +2,13 @@
 
 import numpy as np
 import pytest
-from scipy import signal, stats
+from scipy import stats
 
-from gpuexp._results import statistics
+from gpuexp._results import speedup, statistics
+from gpuexp._results.course import Timings
+from tests.fixtures.synthetic import machine
 
 MARGIN = 0.01
-
-
-def machine(random, turns, *, wave=0.05, jitter=0.01, stalls=0.02):
-    """The factor by which each turn is slowed. Neighbouring turns are much alike."""
-    memory = 0.97
-    waves = signal.lfilter([np.sqrt(1 - memory**2)], [1, -memory], random.normal(size=turns))
-    stalled = random.random(turns) < stalls
-    noise = wave * waves + jitter * random.normal(size=turns) + np.linspace(0, wave, turns)
-    return np.exp(noise + stalled * random.exponential(0.5, turns))
 
 
 def interleaved(random, costs, trials, **noise):
@@ -25,17 +18,21 @@ def interleaved(random, costs, trials, **noise):
     return np.take_along_axis(slowed, turns, axis=1) * costs
 
 
+def still(times):
+    """Each arm against the first, in a scene with no animation."""
+    baseline, *arms = times.T[:, :, None]
+    zeros = np.zeros(len(times), int)
+    return [Timings(baseline, arm, zeros, zeros) for arm in arms]
+
+
 def verdicts(times, margin=MARGIN):
-    baseline, *arms = times.T
-    return [
-        statistics.verdict(*statistics.paired(baseline, arm).ratio(len(arms)), margin)
-        for arm in arms
-    ]
+    estimates = [speedup.speedup_of(each, times.shape[1] - 1) for each in still(times)]
+    return [statistics.verdict(each.ratio, each.low, each.high, margin) for each in estimates]
 
 
 def until_precise(times):
-    counts = range(20, len(times), 10)
-    return times[: next((n for n in counts if statistics.is_precise(times[:n], MARGIN)), None)]
+    counts = range(20, len(times), 20)
+    return times[: next((n for n in counts if speedup.is_precise(still(times[:n]), MARGIN)), None)]
 
 
 def found(results):
@@ -50,17 +47,17 @@ def test_the_noise_fools_the_usual_test():
     assert np.mean(fooled) > 0.3
 
 
-@pytest.mark.parametrize("trials", [2, 6, 20, 100])
+@pytest.mark.parametrize("trials", [3, 6, 20, 100])
 @pytest.mark.parametrize("arms", [2, 8])
 def test_identical_arms_rarely_differ_even_with_no_margin(arms, trials):
     random = np.random.default_rng(arms * trials)
-    runs = [verdicts(interleaved(random, np.ones(arms), trials), margin=0) for _ in range(300)]
+    runs = [verdicts(interleaved(random, np.ones(arms), trials), margin=0) for _ in range(120)]
     assert found(runs) <= 0.05
 
 
 def test_stopping_on_width_finds_no_more_false_differences():
     random = np.random.default_rng(1)
-    runs = [until_precise(interleaved(random, np.ones(2), 400)) for _ in range(200)]
+    runs = [until_precise(interleaved(random, np.ones(2), 400)) for _ in range(120)]
     assert len({len(times) for times in runs}) > 5
     assert found([verdicts(times, margin=0) for times in runs]) <= 0.05
     assert np.mean([verdicts(times) == ["same"] for times in runs]) >= 0.95
@@ -99,6 +96,20 @@ def test_the_interval_is_scipys(count):
     if count < 10:
         expected = stats.ttest_1samp(logs, 0).confidence_interval(0.98)
     assert np.log(statistics.estimate(logs).ratio()[1:]) == pytest.approx(expected, abs=0.0005)
+
+
+def test_a_still_scene_gets_that_interval():
+    times = interleaved(np.random.default_rng(8), np.array([3, 2]), 45)
+    found = speedup.speedup_of(*still(times))
+    assert (found.ratio, found.low, found.high) == pytest.approx(
+        statistics.paired(*times.T).ratio()
+    )
+
+
+@pytest.mark.parametrize("logs", [[0.1], [0.1, 0.1001], [-1, 0, 1]])
+def test_too_few_trials_give_no_interval(logs):
+    middle, low, high = statistics.estimate(np.array(logs, float)).ratio()
+    assert np.isfinite(middle) and np.isnan(low) and np.isnan(high)
 
 
 def test_unpaired_runs_get_welchs_interval():

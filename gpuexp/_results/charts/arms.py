@@ -27,6 +27,7 @@ _COUNTERS = {
     "upload_bytes": "Bytes uploaded",
     "triangles": "Triangles",
     "calls": "API calls",
+    "gpu_bytes": "Bytes of GPU memory",
 }
 _COUNTER_COLUMNS = 4
 _DOTS = 400
@@ -127,7 +128,8 @@ def counters(view: Tables, counter: str | None, ax: Axes | None = None) -> Axes:
     shown = [name for name in known if medians[name].nunique() > 1] or known
     if same := [name for name in known if name not in shown]:
         counts = ", ".join(f"{_COUNTERS[name]} {medians[name].max():,.0f}" for name in same)
-        key += f" The same in every arm: {counts}."
+        counted = " that has counters" if medians[same].isna().to_numpy().any() else ""
+        key += f" The same in every arm{counted}: {counts}."
     lines = math.ceil(len(shown) / _COUNTER_COLUMNS)
     columns = math.ceil(len(shown) / lines)
     height = lines * (style.rows_height(view, 0.3) - 0.25)

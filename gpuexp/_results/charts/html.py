@@ -23,10 +23,7 @@ def as_report(view: Tables, charts: dict[str, bytes], batches: Sequence[pd.DataF
         {
             "name": name,
             "meta": meta,
-            "arms": {
-                arm: ", ".join(map(_call, about["techniques"])) or "no technique"
-                for arm, about in meta["arms"].items()
-            },
+            "arms": {arm: _described(about) for arm, about in meta["arms"].items()},
             "batch_count": len(table),
             "batch_columns": list(table.columns),
             "batches": table.head(_BATCHES_SHOWN).to_numpy().tolist(),
@@ -35,6 +32,12 @@ def as_report(view: Tables, charts: dict[str, bytes], batches: Sequence[pd.DataF
     ]
     encoded = {name: base64.b64encode(png).decode() for name, png in charts.items()}
     return _render("report.html", view, charts=encoded, runs=runs)
+
+
+def _described(arm: dict[str, Any]) -> str:
+    how = arm.get("draw") or ", ".join(map(_call, arm["techniques"])) or "no technique"
+    size = arm.get("size") and "{}x{}".format(*arm["size"])
+    return " · ".join(filter(None, [how, arm.get("scene"), size]))
 
 
 def _call(technique: dict[str, Any]) -> str:

@@ -12,6 +12,7 @@ from .tables import Tables
 
 _OTHER = "other passes"
 _CPU_COLORS = dict(zip(trace.CPU_STAGES, ("#3d444d", style.GREY, "#dde1e6"), strict=True))
+_USER_COLOR = "#b9a88f"
 
 
 def stacked(view: Tables, ax: Axes | None = None) -> Axes:
@@ -50,6 +51,8 @@ def stacked(view: Tables, ax: Axes | None = None) -> Axes:
         text = f"{wording.number(total)} ms" + (" or more" if times.isna().all() else "")
         ax.annotate(text, (total, row), (7, 0), textcoords="offset points", va="center", size=10)
         longest = max(longest, total, third)
+    for row in view.rows.index.difference(list(totals.groups)):
+        ax.annotate("not timed", (0, row), (7, 0), textcoords="offset points", va="center", size=10)
     style.scale(ax, "x", [])
     ax.set(xlim=(0, longest * 1.18 or 1), xlabel="GPU time (ms)")
     style.name_rows(ax, view)
@@ -63,32 +66,40 @@ def timeline(view: Tables, ax: Axes | None = None) -> Axes:
         name: colors.get(shown, style.GREY)
         for name, shown in set(zip(view.passes["pass_name"], names, strict=True))
     }
-    key = f"Each arm's median frame: CPU above, GPU below. {trace.CLOCKS}"
+    key = (
+        "One real frame of each arm, the nearest to its median time: CPU above, GPU below. "
+        + trace.CLOCKS
+    )
     height = max(style.rows_height(view, 0.66), 1.5 + 0.25 * len(colors))
     ax = style.panel(view, "Timeline of a frame", key, height, ax)
     longest = 0.0
     for row in view.records:
-        frames = view.frames[view.frames["row"] == row.Index].sort_values("wall_ms")
-        frame: Any = next(frames.iloc[len(frames) // 2 :].itertuples())
+        frames = view.frames[view.frames["row"] == row.Index]
+        median = frames["wall_ms"].median()
+        frame: Any = min(frames.itertuples(), key=lambda each: abs(each.wall_ms - median))
         own = view.passes[
             (view.passes["row"] == row.Index)
             & (view.passes["trial"] == frame.trial)
             & (view.passes["frame"] == frame.frame)
         ]
         for spans, top, palette in (
-            (trace.cpu_spans(frame), -0.35, _CPU_COLORS),
+            (trace.cpu_spans(frame), -0.35, _CPU_COLORS | {trace.USER_DRAW: _USER_COLOR}),
             (trace.gpu_spans(frame, list(own.itertuples())), 0.02, color_of),
         ):
             extents = [(span.start_ms, span.length_ms) for span in spans]
             fills = [palette[span.name] for span in spans]
             ax.broken_barh(extents, (row.Index + top, 0.33), facecolors=fills, linewidth=0)
         text, at = f"{wording.number(frame.wall_ms)} ms", (frame.wall_ms, row.Index)
+        if wording.number(median) != wording.number(frame.wall_ms):
+            text += f"\ntrial {frame.trial}; the\nmedian is {wording.number(median)}"
         ax.annotate(text, at, (6, 0), textcoords="offset points", va="center", size=10)
         longest = max(longest, frame.wall_ms)
     style.scale(ax, "x", [])
-    ax.set(xlim=(0, longest * 1.18 or 1), xlabel="Time since the frame began (ms)")
+    ax.set(xlim=(0, longest * 1.25 or 1), xlabel="Time since the frame began (ms)")
     style.name_rows(ax, view)
     entries = [(Patch(color=color), f"CPU: {name}") for name, color in _CPU_COLORS.items()]
+    if view.frames["cpu_ms"].isna().any():
+        entries.append((Patch(color=_USER_COLOR), trace.USER_DRAW))
     entries += [(Patch(color=color), f"GPU: {name}") for name, color in colors.items()]
     style.legend(ax, entries, letters=28)
     return ax

@@ -7,11 +7,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ..._errors import ArgumentError
-from . import arms, curves, images, passes, style, tradeoff
+from . import animation, arms, curves, images, passes, style, tradeoff, waterfall
 from .tables import Tables
 
 _CHARTS: dict[str, Callable[..., Axes]] = {
     "speedup": arms.speedup,
+    "animation": animation.animation,
+    "waterfall": waterfall.waterfall,
     "passes": passes.stacked,
     "distribution": arms.distribution,
     "timeline": passes.timeline,

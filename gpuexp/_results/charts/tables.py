@@ -1,5 +1,6 @@
 """What charts, tables and reports are made from."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -7,6 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+
+from ..causes import Cause, causes
+from ..run import Run
+from ..speedup import Speedup
 
 _MARKS = "*†‡§¶"
 
@@ -16,12 +21,27 @@ class Tables:
     """`rows` has a summary for each arm of each run. The other tables point into it by `row`."""
 
     metric: str
-    runs: list[dict[str, Any]]  # Each run's metadata.
+    sources: Sequence[Run]
     rows: pd.DataFrame
     whole: pd.DataFrame  # The same rows for wall_ms.
     samples: pd.DataFrame  # `ms` is the metric, for each frame.
     frames: pd.DataFrame
     passes: pd.DataFrame
+
+    @cached_property
+    def runs(self) -> list[dict[str, Any]]:
+        """Each run's metadata."""
+        return [run.meta for run in self.sources]
+
+    @cached_property
+    def speedups(self) -> list[Speedup]:
+        """For each row, what is behind its speed-up."""
+        return [each for run in self.sources for each in run.speedups(self.metric)]
+
+    @cached_property
+    def causes(self) -> list[Cause | None]:
+        """For each row, the parts of its change in wall_ms."""
+        return [each for run in self.sources for each in causes(run)]
 
     @cached_property
     def records(self) -> list[Any]:
@@ -58,6 +78,9 @@ class Tables:
 
     def baseline_of(self, row: Any) -> str:
         return str(next(iter(self.runs[row.run]["arms"])))
+
+    def baseline_row(self, row: Any) -> int:
+        return int((self.rows["run"] == row.run).argmax())
 
     def marks(self, *rows: int) -> str:
         marks = "".join(mark for mark, bearers, _ in self.footnotes if bearers & set(rows))

@@ -8,6 +8,7 @@ from . import wording
 from .tables import Tables
 
 CPU_STAGES = ("read the scene", "upload, encode, submit", "wait for the GPU")
+USER_DRAW = "the user's draw"
 CLOCKS = "The GPU has its own clock: its track is drawn from the submit."
 _GAP_MS = 0.01
 
@@ -19,6 +20,8 @@ class Span(NamedTuple):
 
 
 def cpu_spans(frame: Any) -> list[Span]:
+    if math.isnan(frame.cpu_ms):
+        return [Span(USER_DRAW, 0.0, frame.wall_ms)]
     submitted = frame.sync_ms + frame.cpu_ms
     starts = (0.0, frame.sync_ms, submitted)
     lengths = (frame.sync_ms, frame.cpu_ms, frame.wall_ms - submitted)

@@ -5,13 +5,16 @@ import textwrap
 from collections.abc import Iterable
 from typing import Any
 
-from . import picture_wording
+from . import cause_wording, picture_wording, time_wording
+from .numbers import MISSING as MISSING
+from .numbers import TIMES as TIMES
+from .numbers import factor, percent
+from .numbers import number as number
 from .picture_wording import flip as flip
 from .tables import Tables
 
 SOFTWARE = "Software adapter: these times come from a CPU, and do not predict a GPU's."
-MISSING = "n/a"
-TIMES = "\N{MULTIPLICATION SIGN}"
+TOO_FEW = "too few trials"
 _METRICS = {
     "wall_ms": "frame time",
     "sync_ms": "scene sync time",
@@ -28,22 +31,16 @@ def capital(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
-def number(value: float) -> str:
-    """Three significant digits or more, and never an exponent."""
-    if not math.isfinite(value):
-        return MISSING
-    digits = 2 - int(f"{value:.2e}".partition("e")[2]) if value else 0
-    return f"{value:,.{min(max(digits, 0), 6)}f}"
-
-
 def ratio(value: float, row: Any) -> str:
     """With a third decimal where the row's interval is too narrow for two."""
     narrow = 0 < row.high - row.low < 0.04 and 0.1 <= row.speedup < 10
-    return f"{value:.3f}" if narrow else f"{value:.2f}" if 0.1 <= value < 1 else number(value)
+    return f"{value:.3f}" if narrow else factor(value)
 
 
 def interval(row: Any) -> str:
-    return MISSING if math.isnan(row.low) else f"{ratio(row.low, row)} to {ratio(row.high, row)}"
+    if math.isnan(row.low):
+        return MISSING if math.isnan(row.speedup) else TOO_FEW
+    return f"{ratio(row.low, row)} to {ratio(row.high, row)}"
 
 
 def speedup(row: Any) -> str:
@@ -55,33 +52,35 @@ def sentence(view: Tables, row: Any) -> str:
     meta, baseline = view.runs[row.run], view.baseline_of(row)
     if math.isnan(row.median_ms):
         reason = meta["timestamp_note"] or ("no valid timestamp" if row.missing else "no such pass")
+        if meta["arms"][row.arm].get("draw"):
+            reason = "the user's code draws it"
         timing = f"has no {metric_name(view.metric)} ({reason.rstrip('.')})"
     elif view.is_baseline(row):
         timing = f"is the baseline, at {number(row.median_ms)} ms"
     elif math.isnan(row.speedup):
         timing = f"takes {number(row.median_ms)} ms, with no time of {baseline} to set against it"
     elif row.verdict == "faster":
-        timing = f"is {speedup(row)} as fast as {baseline}, saving {_percent(1 - 1 / row.speedup)}"
+        timing = f"is {speedup(row)} as fast as {baseline}, saving {percent(1 - 1 / row.speedup)}"
     elif row.verdict == "slower":
-        timing = f"is slower than {baseline}, taking {_percent(1 / row.speedup - 1)} longer"
+        timing = f"is slower than {baseline}, taking {percent(1 / row.speedup - 1)} longer"
     elif row.verdict == "same":
         timing = f"is as fast as {baseline}, to within {meta['margin'] * 100:g}%"
     elif math.isnan(row.low):
-        timing = f"cannot be told from {baseline} in one trial"
+        count = "one trial" if row.trials == 1 else f"{row.trials} trials"
+        timing = f"has {TOO_FEW}: it cannot be told from {baseline} in {count}"
     else:
         timing = f"is inconclusive: anywhere from {interval(row)} times as fast as {baseline}"
     if view.metric != "wall_ms" and not math.isnan(row.median_ms):
         timing += f" ({metric_name(view.metric)})"  # Or it is quoted as the whole frame's.
-    text = f"{timing}. {picture_wording.sentence(view, row)}".rstrip()
+    parts = [
+        f"{timing}{time_wording.when(view, row)}.",
+        picture_wording.sentence(view, row),
+        cause_wording.sentence(view, row),
+    ]
+    text = " ".join(filter(None, parts))
     if row.missing and not math.isnan(row.median_ms):
         text += f" Frames left out for want of a valid timestamp: {row.missing}."
     return text
-
-
-def _percent(share: float) -> str:
-    if 0.99 < share < 1:
-        return f"{math.floor(share * 1000) / 1000:.1%}"  # Nothing saves 100%.
-    return f"{share:,.1%}" if share < 0.1 else f"{share:,.0%}"
 
 
 def table(view: Tables) -> tuple[list[str], list[list[str]]]:
@@ -98,6 +97,10 @@ def table(view: Tables) -> tuple[list[str], list[list[str]]]:
         headings.insert(-1, "whole frame")
         for row, whole, line in zip(view.records, view.whole.itertuples(), cells, strict=True):
             line.insert(-1, "" if view.is_baseline(row) else f"{speedup(whole)} {whole.verdict!s}")
+    if "gpu_bytes" in view.rows:
+        headings.append("GPU MB")
+        for row, line in zip(view.records, cells, strict=True):
+            line.append(number(row.gpu_bytes / 1e6))
     return headings, cells
 
 
@@ -135,6 +138,7 @@ def cautions(view: Tables) -> list[str]:
         if not run["timestamps"]:
             lines.append(f"No GPU times: {run['timestamp_note']}")
         lines += [f"{name}: {warning}" if name else warning for warning in run["warnings"]]
+    lines += filter(None, map(time_wording.coverage, view.sources))
     lines += [text for run in view.runs for text in run.get("omissions", ())]
     return list(dict.fromkeys(lines))
 
@@ -150,7 +154,7 @@ def footnotes(view: Tables, letters: int | None = None) -> list[str]:
 
 def remarks(view: Tables) -> list[str]:
     """The small print of a table."""
-    lines = footnotes(view) + picture_wording.remarks(view)
+    lines = footnotes(view) + time_wording.remarks(view) + picture_wording.remarks(view)
     scene_notes = dict.fromkeys(note for run in view.runs for note in run["scene_notes"])
     return lines + [f"Scene: {note}" for note in scene_notes]
 

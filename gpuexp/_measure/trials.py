@@ -1,0 +1,155 @@
+"""Drawing trials, and drawing again those that stand out."""
+
+import contextlib
+import gc
+import math
+import random
+import statistics
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from .._results.course import FEWEST_TO_STAND_OUT, VISITS_TO_CONFIRM, Timings, course_of
+from .._results.run import FRAME_TIMES, metrics_of
+from ..graph._tasks import is_subpass_of
+from .lineup import Lineup
+from .protocol import FRAME_STEP, Protocol, frame_before
+
+_FRAMES_PER_COUNTED_TURN = 3
+
+Row = dict[str, Any]
+Turn = list[tuple[Row, list[Row]]]  # An arm's timed frames, each with its passes.
+
+
+@dataclass(frozen=True)
+class _Visit:
+    turns: dict[str, Turn]  # In the order drawn.
+    watched: list[float]  # Each arm's time in the metric that stopping watches.
+
+
+@dataclass(frozen=True)
+class _Trial:
+    time: float
+    renderer: int
+    visits: list[_Visit] = field(default_factory=list)
+
+
+class Trials:
+    """Each change is one append, so that an interrupt leaves whole trials only."""
+
+    def __init__(self, lineup: Lineup, protocol: Protocol) -> None:
+        self._lineup, self._protocol = lineup, protocol
+        self._shuffler = random.Random(protocol.seed)
+        # Apart, so that a seed gives the same orders however many trials are drawn again.
+        self._revisit_shuffler = random.Random(protocol.seed + 1)
+        # Most noise lasts several frames, so a budget buys more as many short turns.
+        self._frames_per_turn = 1 if protocol.trials is None else _FRAMES_PER_COUNTED_TURN
+        self._revisiting = protocol.times_to_cover(lineup.duration) > 1 and (
+            protocol.trials is None or protocol.trials >= FEWEST_TO_STAND_OUT
+        )
+        self._trials: list[_Trial] = []
+        self.watched = protocol.metric
+
+    def __len__(self) -> int:
+        return len(self._trials)
+
+    def add(self, renderer: int) -> None:
+        time = self._protocol.start_time(len(self), self._lineup.duration)
+        self._trials.append(_Trial(time, renderer, [self._visit(time, self._shuffler)]))
+
+    def revisit(self, index: int) -> None:
+        trial = self._trials[index]
+        trial.visits.append(self._visit(trial.time, self._revisit_shuffler))
+
+    def suspects(self) -> list[int]:
+        """The trials that must be drawn again to tell a stall from a cost."""
+        if not self._revisiting or len(self._lineup.names) == 1:
+            return []
+        courses = filter(None, map(course_of, self.timings()))
+        found = sorted({index for course in courses for index in course.suspects()})
+        return [index for index in found if len(self._trials[index].visits) < VISITS_TO_CONFIRM]
+
+    def timings(self) -> list[Timings]:
+        """Of each arm against the baseline. A lone arm is set against a constant."""
+        times = np.full((len(self._lineup.names), len(self), VISITS_TO_CONFIRM), np.nan)
+        for index, trial in enumerate(self._trials):
+            for number, visit in enumerate(trial.visits):
+                times[:, index, number] = visit.watched
+        baseline, *arms = times
+        starts = np.array([trial.time for trial in self._trials])
+        renderers = np.array([trial.renderer for trial in self._trials])
+        duration = None if self._protocol.times else self._lineup.duration
+        return [
+            Timings(baseline, arm, starts, renderers, duration)
+            for arm in arms or [np.ones_like(baseline)]
+        ]
+
+    def rows(self) -> tuple[list[Row], list[Row]]:
+        """Frames and passes, of first visits only: the others would make them a biased sample."""
+        frames, passes = [], []
+        for index, trial in enumerate(self._trials):
+            for arm, turn in trial.visits[0].turns.items():
+                renderer = trial.renderer if arm in self._lineup.rendered else 0
+                for frame, (row, its_passes) in enumerate(turn):
+                    key = {"arm": arm, "trial": index, "frame": frame}
+                    frames.append({**key, **row, "renderer": renderer})
+                    passes += [{**key, **each} for each in its_passes]
+        return frames, passes
+
+    def revisits(self) -> list[Row] | None:
+        """As JSON data. None if this run could draw no trial again."""
+        if not self._revisiting:
+            return None
+        return [
+            {"trial": index, "ms": {arm: self._times(turn) for arm, turn in visit.turns.items()}}
+            for index, trial in enumerate(self._trials)
+            for visit in trial.visits[1:]
+        ]
+
+    def _visit(self, time: float, shuffler: random.Random) -> _Visit:
+        names, turns = self._lineup.names, {}
+        with _collector_paused():
+            for arm in shuffler.sample(names, len(names)):
+                renderer = self._lineup[arm]
+                # This frame refills the caches and takes the jump in animation time.
+                renderer._draw_untimed(frame_before(time))
+                turns[arm] = [
+                    (renderer.draw(time + frame * FRAME_STEP), list(renderer.passes))
+                    for frame in range(self._frames_per_turn)
+                ]
+        self._lineup.take_notes()
+        return _Visit(turns, [self._time(self.watched, turns[arm]) for arm in names])
+
+    def _times(self, turn: Turn) -> dict[str, float | None]:
+        names = metrics_of([each["pass_name"] for _, passes in turn for each in passes])
+        times = {name: self._time(name, turn) for name in (*names, *FRAME_TIMES)}
+        return {name: None if math.isnan(time) else time for name, time in times.items()}
+
+    def _time(self, metric: str, turn: Turn) -> float:
+        """As `Run.trial_times` has it."""
+        values = [time_of(metric, *frame) for frame in turn]
+        timed = [value for value in values if not math.isnan(value)]
+        if not timed:
+            return math.nan
+        return statistics.fmean(timed) if self._revisiting else statistics.median(timed)
+
+
+def time_of(metric: str, row: Row, passes: Any) -> float:
+    if metric in FRAME_TIMES:
+        return float(row.get(metric, math.nan))
+    parts = [each["gpu_ms"] for each in passes if is_subpass_of(each["pass_name"], metric)]
+    return float(sum(parts)) if parts else math.nan
+
+
+@contextlib.contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A collection would be charged to whichever arm made the allocation that set it off."""
+    enabled = gc.isenabled()
+    try:
+        gc.disable()
+        yield
+    finally:
+        if enabled:
+            gc.enable()

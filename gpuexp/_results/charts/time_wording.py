@@ -1,0 +1,70 @@
+"""When in the animation an arm gains or loses, and what a run was too short to show, in words."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from ..run import Run
+from ..speedup import FEWEST_RENDERERS, Stretch
+from .numbers import TIMES, factor, number
+from .tables import Tables
+
+_SHORTEST_STRETCH = 1 / 20  # Of the animation. A run that could miss a longer one says so.
+_RENDERER_BIAS = 0.05  # A gap up to this could come from where a renderer's memory lies.
+
+
+def when(view: Tables, row: Any) -> str:
+    """To follow the verdict, in the same sentence."""
+    stretch = view.speedups[row.Index].stretch
+    if stretch is None:
+        return ""
+    where, there = _where(view, row, stretch), f"{factor(stretch.speedup)}{TIMES}"
+    usual = f"{factor(stretch.usual)}{TIMES} at the median time"
+    with_verdict = "faster" if stretch.speedup > stretch.usual else "slower"
+    if row.verdict == with_verdict and stretch.share > 0.5:
+        return f", most {where} ({there} there, against {usual})"
+    return f"; {where} it is {there} as fast, against {usual}"
+
+
+def _where(view: Tables, row: Any, stretch: Stretch) -> str:
+    if stretch.span is None:
+        visited = view.sources[row.run].starts.nunique()
+        return f"at {stretch.times} scattered animation times of {visited}"
+    start, end = stretch.span
+    if start == end:
+        return f"at {start:g} s"
+    digits = max(-math.floor(math.log10((end - start) / 2)), 1)
+    return f"from {start:.{digits}f} to {end:.{digits}f} s"
+
+
+def coverage(run: Run) -> str:
+    """A caution, if a stretch of the animation could have been missed."""
+    times = np.unique(run.starts)
+    count = f"{len(times)} animation time{' was' if len(times) == 1 else 's were'} timed"
+    if run.duration is None:
+        listed = len(set(run.meta["times"]))
+        return f"Only {count}, of the {listed} given." if len(times) < listed else ""
+    gap = np.diff([0, *times, run.duration]).max()
+    if gap <= _SHORTEST_STRETCH * run.duration or len(run.arms) == 1:
+        return ""
+    return f"Only {count}: too few to see a slow stretch of up to {number(gap)} s between them."
+
+
+def remarks(view: Tables) -> list[str]:
+    """On verdicts so close that the steady bias of one renderer could have made them."""
+    lines = []
+    for row, label in zip(view.records, view.labels, strict=True):
+        gap = max(row.low, 1 / row.high) - 1
+        if row.verdict not in ("faster", "slower") or gap > _RENDERER_BIAS:
+            continue
+        arms = view.runs[row.run]["arms"]
+        by_user = any(arms[name].get("draw") for name in (row.arm, view.baseline_of(row)))
+        if by_user or view.speedups[row.Index].renderers < FEWEST_RENDERERS:
+            lines.append(label)
+    if not lines:
+        return []
+    return [
+        f"Too few renderers drew {', '.join(lines)} for an interval to cover the steady bias "
+        "between two renderers of one arm, which can be as large as this gap."
+    ]

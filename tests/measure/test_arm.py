@@ -1,0 +1,117 @@
+"""Arms with a scene or a size of their own, and arms that the user's code draws."""
+
+import gc
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import gpuexp as gx
+from gpuexp._gpu.census import gpu_object_counts
+from gpuexp._measure import comparison
+from gpuexp._results.presentation import KINDS
+from tests.fixtures.synthetic import start_times
+from tests.fixtures.workloads import SIZE, boxes
+from tests.reference import Pygfx
+
+pytestmark = pytest.mark.filterwarnings("ignore:Frame times drifted")
+
+
+@pytest.fixture(autouse=True)
+def short_warm_up(monkeypatch):
+    monkeypatch.setattr(comparison, "_WARM_UP_SECONDS", 0)
+
+
+def compare(arms, scene=None, trials=3):
+    return gx.compare(scene or boxes(), arms, size=SIZE, trials=trials, progress=False)
+
+
+def idle(time):
+    pass
+
+
+def test_an_arm_draws_its_own_scene_and_size():
+    other = boxes(5)
+    other.name = "five"
+    results = compare({"a": [], "more": gx.Arm(scene=other), "small": gx.Arm(size=(24, 16))})
+    triangles = results.frames.groupby("arm")["triangles"].max()
+    assert triangles["more"] - triangles["a"] == 3 * 12
+    assert results.meta["resampled_from"] == {"small": [24, 16]}
+    recorded = [(arm["scene"], arm["size"]) for arm in results.meta["arms"].values()]
+    assert recorded == [("scene", [48, 32]), ("five", [48, 32]), ("scene", [24, 16])]
+    assert "a scene of its own (five)" in repr(results) and "drawn at 24x16" in repr(results)
+
+
+@pytest.mark.parametrize("order", [("pygfx", "gpuexp"), ("gpuexp", "pygfx")])
+def test_pygfx_is_an_arm_or_the_baseline(order):
+    scene = boxes()
+    pygfx = Pygfx(scene, SIZE)
+    arms = {"pygfx": gx.Arm(draw=pygfx.draw, image=pygfx.image), "gpuexp": []}
+    results = compare({name: arms[name] for name in order}, scene)
+    row = results.summary().iloc[1]
+    assert np.isfinite(row["speedup"]) and row["flip"] < 0.02
+    assert np.array_equal(results.images["pygfx"], pygfx.image())
+    frames = results.frames.query("arm == 'pygfx'")
+    known = {"arm", "trial", "frame", "time", "wall_ms", "renderer", "adapter"}
+    assert frames.drop(columns=list(known)).isna().all(axis=None)
+
+
+@pytest.mark.parametrize("other", [[], gx.Arm(draw=idle)], ids=["one", "both"])
+def test_charts_and_files_cope_with_what_a_drawing_lacks(other, tmp_path):
+    compare({"mine": gx.Arm(draw=idle), "other": other}).save(tmp_path / "run.gpuexp")
+    results = gx.Results.load(tmp_path / "run.gpuexp")
+    assert "only its frame time is known" in results._repr_html_()
+    assert results.summary("gpu_ms").loc["mine", ["median_ms", "speedup"]].isna().all()
+    for kind in KINDS.keys() - {"scaling", "images"}:
+        texts = [text.get_text() for ax in results.plot(kind).axes for text in ax.texts]
+        assert not any("nan" in text for text in texts)
+    results.export(tmp_path / "frames.csv", "frames")
+    assert pd.read_csv(tmp_path / "frames.csv").query("arm == 'mine'")["draws"].isna().all()
+    results.export(tmp_path / "trace.json")
+    events = json.loads((tmp_path / "trace.json").read_text())["traceEvents"]
+    assert "the user's draw" in {event["name"] for event in events}
+
+
+def test_a_sweep_takes_arms():
+    arms = {"a": [], "small": gx.Arm(size=(24, 16)), "mine": gx.Arm(draw=idle)}
+    results = gx.sweep(boxes, arms, over={"count": [1, 2]}, size=SIZE, trials=1, progress=False)
+    assert [run["arms"]["small"]["size"] for run in results.meta["runs"]] == [[24, 16]] * 2
+    assert results.summary()["speedup"].notna().all()
+
+
+def test_an_exception_in_draw_keeps_the_finished_trials_and_frees_the_rest():
+    def draw(time):
+        if time == start_times(3)[2]:
+            raise KeyError("mine")
+
+    scene = boxes(animate=idle)
+    compare({"a": []}, scene, 1)
+    gc.collect()
+    before = gpu_object_counts()
+    with pytest.raises(KeyError, match=r"(?s)of arm 'b'.*finished trials \(2\)") as caught:
+        compare({"a": [], "b": gx.Arm(draw=draw)}, scene, 100)
+    kept = caught.value.results
+    assert (kept.meta["stopped"], kept.meta["trials"]) == ("failed", 2)
+    assert "Ended by an error" in repr(kept) and gc.isenabled()
+    gc.collect()
+    assert gpu_object_counts() == before
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"techniques": gx.Bundles()}, "must be a list"),
+        ({"scene": "model.glb"}, "must be a gx.Scene"),
+        ({"size": 5}, r"\(width, height\)"),
+        ({"draw": 5}, "a function of time"),
+        ({"draw": idle, "techniques": [gx.Bundles()]}, "not both"),
+        ({"image": idle}, "give draw too"),
+        ({"draw": idle, "image": lambda: None}, "uint8 array.*got NoneType"),
+        ({"draw": idle, "image": lambda: np.zeros((4, 4, 4))}, "uint8 array.*got float64"),
+        ({"draw": idle, "size": SIZE, "image": lambda: np.zeros((4, 6, 3), "u1")}, "is 6x4"),
+    ],
+)
+def test_bad_arms(options, message):
+    with pytest.raises(gx.Error, match=message):
+        compare({"a": [], "b": gx.Arm(**options)})
