@@ -92,5 +92,5 @@ def _sure_change(run: Run, wall: Floats, change: Floats, whole: Speedup, parts: 
     alone = speedup_of(timings, parts)
     faster_ms, slower_ms = sorted([whole.baseline_ms, whole.baseline_ms / whole.ratio])
     ms = sign * slower_ms * (1 / alone.ratio - 1)
-    matters = abs(ms) > max(run.meta["margin"] / 2 * faster_ms, 0.01 * (slower_ms - faster_ms))
+    matters = abs(ms) > run.meta["margin"] / 2 * faster_ms
     return ms if matters and (alone.low > 1 or alone.high < 1) else 0.0

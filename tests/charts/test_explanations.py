@@ -60,6 +60,7 @@ def test_the_parts_are_the_true_changes_and_add_up():
             "but loses 1.00 ms on the GPU in fog; time in Python would mostly not carry over "
             "to C++, which leaves the GPU's loss of 1.00 ms",
         ),
+        ({"fog": 3.2, "calls": 1}, {}, "which leaves the GPU's loss of 0.200 ms"),
         ({"fog": 4, "calls": 3}, {}, "which leaves the GPU's loss of 1.00 ms"),
         ({"fog": 2, "calls": 7}, {}, "loses 3.00 ms in calls from Python, but saves 1.00 ms"),
         (

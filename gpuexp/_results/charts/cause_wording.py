@@ -7,7 +7,7 @@ from .numbers import number
 from .tables import Tables
 
 _NAMED = 3  # Parts, in each direction.
-_MINOR = 0.1  # Of the larger of the changes in Python and on the GPU.
+_MINOR = 0.1  # A change in Python below this share of the GPU's needs no word of its own.
 _COUNTERS = {"calls": "calls", "uniform_uploads": "uniform uploads"}
 
 
@@ -64,9 +64,8 @@ def _in_an_engine(cause: Cause, software: bool) -> str:
             f"a larger change, of {number(abs(cause.rest.ms))} ms, is in submitting and waiting or "
             "within noise, so these times do not say what would carry over to C++"
         )
-    if abs(gpu) <= _MINOR * abs(python):
-        words = f"{'most of ' if gpu else ''}that is time in Python, which "
-        words += "would mostly not carry over to C++"
+    if not gpu:  # However small beside Python's, a change on the GPU is what an engine sees.
+        words = "that is time in Python, which would mostly not carry over to C++"
         return words + (
             ", and a software adapter cannot say what a GPU would do" if software else ""
         )

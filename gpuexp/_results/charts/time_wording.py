@@ -23,7 +23,7 @@ def when(view: Tables, row: Any) -> str:
     usual = f"{factor(stretch.usual)}{TIMES} at the median time"
     with_verdict = "faster" if stretch.speedup > stretch.usual else "slower"
     if row.verdict == with_verdict and stretch.share > 0.5:
-        return f", most {where} ({there} there, against {usual})"
+        return f", most {where} ({there} as fast there, against {usual})"
     return f"; {where} it is {there} as fast, against {usual}"
 
 
