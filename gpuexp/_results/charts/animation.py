@@ -43,7 +43,10 @@ def animation(view: Tables, ax: Axes | None = None) -> Axes:
         style.say_empty(ax, "No arm has a time to set against the baseline's.")
         return ax
 
-    ax.axhline(1, color=style.INK, linewidth=1, zorder=1)
+    baselines = dict.fromkeys(
+        row.arm + view.marks(row.Index) for row in view.records if view.is_baseline(row)
+    )
+    entries.insert(0, (ax.axhline(1, color=style.INK, lw=1, zorder=1), ", ".join(baselines)))
     low, high = min(shown), max(shown)
     log = style.scale(ax, "y", shown, suffix=wording.TIMES, log_from=6)
     pad = max(0.08 * (high - low), 0.01)
