@@ -12,10 +12,10 @@ from ._measure.sweep import sweep
 from ._notebook.entry import explore
 from ._results.results import Results
 from ._runtime.renderer import Renderer, render
+from ._scene.arrays import Arrays
 from ._scene.options import Fog
 from ._scene.scene import Scene
-from .graph._frame import Frame, Technique
-from .graph._pixel_pass import Pass
+from .graph import Buffer, Compute, Frame, Pass, Raster, Technique, Texture, previous
 from .techniques._batching import Batching
 from .techniques._bundles import Bundles
 from .techniques._shading_rate.technique import ShadingRate
@@ -24,27 +24,33 @@ from .techniques._uniform_dedup import UniformDedup
 
 __all__ = [
     "Arm",
+    "Arrays",
     "Batching",
     "Border",
     "BoxShadow",
+    "Buffer",
     "Bundles",
     "Card",
+    "Compute",
     "Error",
     "Fog",
     "Frame",
     "Gradient",
     "Pass",
+    "Raster",
     "Renderer",
     "Results",
     "Scene",
     "ShadingRate",
     "TaskAtlas",
     "Technique",
+    "Texture",
     "UniformDedup",
     "adapter_info",
     "compare",
     "explore",
     "load",
+    "previous",
     "render",
     "scenes",
     "sweep",

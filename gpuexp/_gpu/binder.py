@@ -1,14 +1,16 @@
 """Holds the GPU resources of one plan, and binds them to shader variables by name."""
 
-from collections.abc import Hashable
-from dataclasses import dataclass
+import copy
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, assert_never
 
 import wgpu
 
 from .._plan.memory import Allocation, Use
 from .._plan.plan import Plan, PlannedTask
-from .._shaders.compose import Variable
+from .._shaders.structs import round_up
+from .._shaders.variables import Variable
 from ..graph._draws import Binding, Bindings
 from ..graph._feed import Feeds
 from ..graph._resources import (
@@ -25,8 +27,9 @@ from ..graph._resources import (
 )
 from ..graph._uniforms import Block, Heap, HeapOffsets
 from .device import gpu
-from .layouts import GroupLayout, view_dimension
-from .statics import buffer_of, new_buffer, sampler_of, texture_of, zero_texture
+from .layouts import GroupLayout
+from .memory import bytes_of, new_memory
+from .statics import buffer_of, sampler_of, texture_of, zero_texture
 from .uploads import StreamBuffer, StreamTexture, Uniforms
 
 
@@ -45,6 +48,7 @@ class Binder:
         self.streams: dict[str, StreamBuffer] = {}
         self.image_streams: dict[str, StreamTexture] = {}
         self.pooled: dict[Allocation, Any] = {}
+        self.side = 0  # of what swaps, the one that is written
         self._feeds, self._previous = feeds, previous
         self._statics: dict[Hashable, Any] = {}
         self._views: dict[Hashable, Any] = {}
@@ -58,11 +62,38 @@ class Binder:
             self._statics[data] = buffer_of(data)
         return self._statics[data]
 
+    def borrowed(self, side: int) -> "Binder":
+        """For one more pass on the same resources. What that makes goes when it does."""
+        other = copy.copy(self)
+        other.side, other.pooled, other._views, other._groups = side, dict(self.pooled), {}, {}
+        return other
+
+    def held_bytes(self) -> int:
+        streams = [each.buffer for each in self.streams.values()]
+        streams += [each.texture for each in self.image_streams.values()]
+        held = {self.uniforms.heap.buffer, *self._statics.values(), *self.pooled.values(), *streams}
+        return sum(map(bytes_of, held))
+
     def memory(self, allocation: Allocation) -> Any:
+        if allocation.swaps:
+            allocation = replace(allocation, side=allocation.side ^ self.side)
         if allocation not in self.pooled:
             old = self._previous.pooled.get(allocation) if self._previous else None
-            self.pooled[allocation] = old or _allocate(allocation)
+            is_constant = allocation.data and not allocation.use and not allocation.keep
+            if is_constant and isinstance(allocation.resource, TransientBuffer):
+                old = self.buffer(allocation.data[0])  # which every arm then shares
+            self.pooled[allocation] = old or new_memory(allocation)
         return self.pooled[allocation]
+
+    def pristine(self, allocation: Allocation) -> Any:
+        """Its data, in memory that nothing writes; or None."""
+        if not allocation.data:
+            return None
+        return self.memory(Allocation(allocation.resource, Use(0), -1, allocation.data))
+
+    def exactly(self, allocation: Allocation) -> tuple[Any, int, int]:
+        """A buffer without its padding, so that `arrayLength` is right."""
+        return self.memory(allocation), 0, round_up(allocation.resource.nbytes, 4)
 
     def view(self, texture: Any, dimension: str, layer: int = 0, mip: int | None = None) -> Any:
         key = texture, dimension, layer, mip
@@ -76,7 +107,13 @@ class Binder:
             )
         return self._views[key]
 
-    def group(self, layout: GroupLayout, task: PlannedTask, own: Bindings) -> BoundGroup:
+    def groups(
+        self, layouts: Sequence[GroupLayout], task: PlannedTask, own: Bindings
+    ) -> tuple[tuple[int, BoundGroup], ...]:
+        used = ((index, each) for index, each in enumerate(layouts) if each.variables)
+        return tuple((index, self._group(layout, task, own)) for index, layout in used)
+
+    def _group(self, layout: GroupLayout, task: PlannedTask, own: Bindings) -> BoundGroup:
         shared = task.step.task.bindings
         resources = tuple(
             self._resolve(own[each.name] if each.name in own else shared[each.name], each, task)
@@ -98,11 +135,13 @@ class Binder:
             case Data():
                 found = self.buffer(binding)
             case Image() | ImageArray():
-                found = self.view(texture_of(binding), view_dimension(variable))
+                texture = self._statics[binding] = texture_of(binding)
+                found = self.view(texture, variable.dimension)
             case Sampler():
                 found = sampler_of(binding)
             case Stream():
-                found = self._stream(binding.feed).buffer
+                stream = self._stream(binding.feed)
+                found = (stream.buffer, 0, stream.size) if stream.size else stream.buffer
             case ImageStream():
                 found = self.view(self._image_stream(binding.feed).texture, "2d")
             case Block():
@@ -112,14 +151,17 @@ class Binder:
             case HeapOffsets():
                 slots, heap = self.uniforms.layout.slots[binding.table], self.uniforms.heap.buffer
                 found = self.buffer(slots) if isinstance(slots, Data) else (heap, *slots)
-            case Read() if binding.name not in task.reads:
-                found = self.view(zero_texture(_format_for(variable)), view_dimension(variable))
+            case Read() if binding.key not in task.reads:
+                found = self.view(zero_texture(_format_for(variable)), variable.dimension)
             case Read() | Write():
                 is_read = isinstance(binding, Read)
-                name = binding.name if isinstance(binding, Read) else binding.resource.name
-                found = self.memory((task.reads if is_read else task.writes)[name])
-                if not variable.space:
-                    found = self.view(found, view_dimension(variable), binding.layer, binding.mip)
+                key = binding.key if isinstance(binding, Read) else binding.resource.name
+                allocation = (task.reads if is_read else task.writes)[key]
+                if variable.is_buffer:
+                    found = self.exactly(allocation)
+                else:
+                    texture = self.memory(allocation)
+                    found = self.view(texture, variable.dimension, binding.layer, binding.mip)
             case unknown:
                 assert_never(unknown)
         return found
@@ -146,23 +188,4 @@ def _entry(resource: Any) -> Any:
 
 
 def _format_for(variable: Variable) -> Format:
-    if "depth" in variable.type:
-        return Format.DEPTH
-    return Format.R32U if "u32" in variable.type else Format.RGBA8
-
-
-def _allocate(allocation: Allocation) -> Any:
-    resource = allocation.resource
-    if isinstance(resource, TransientBuffer):
-        return new_buffer(resource.nbytes, "STORAGE|INDIRECT|COPY_SRC|COPY_DST")
-    usage = wgpu.TextureUsage.TEXTURE_BINDING | wgpu.TextureUsage.COPY_SRC
-    if Use.ATTACHMENT in allocation.use:
-        usage |= wgpu.TextureUsage.RENDER_ATTACHMENT
-    if Use.STORAGE in allocation.use:
-        usage |= wgpu.TextureUsage.STORAGE_BINDING
-    return gpu().device.create_texture(
-        size=(*resource.size, resource.layers),
-        format=resource.format.value,
-        mip_level_count=resource.mips,
-        usage=usage,
-    )
+    return {"depth": Format.DEPTH, "u32": Format.R32U}.get(variable.texel, Format.RGBA8)

@@ -18,14 +18,10 @@ class ComputePass:
         assert isinstance(task, ComputeTask)
         built = compute_pipeline(task.program)
         self._pipeline = built.pipeline
-        self._groups = [
-            (index, binder.group(layout, planned, {}))
-            for index, layout in enumerate(built.groups)
-            if layout.variables
-        ]
+        self._groups = binder.groups(built.groups, planned, {})
         self._counts = task.groups
         if isinstance(task.groups, Read):
-            self._arguments = binder.memory(planned.reads[task.groups.name])
+            self._arguments = binder.memory(planned.reads[task.groups.key])
         # Mesa 22's lavapipe writes a begin stamp only once the next dispatch has run, so that
         # 33 ms read as 0.1 ms. An empty dispatch takes that place.
         self._primes_stamp = gpu().info.software

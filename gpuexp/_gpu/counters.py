@@ -15,6 +15,7 @@ class Counters:
     upload_bytes: int = 0
     triangles: int = 0
     calls: int = 0  # from Python into wgpu
+    gpu_bytes: int = 0  # of the buffers and textures that it holds
 
     def add(self, other: "Counters") -> None:
         for name in _NAMES:

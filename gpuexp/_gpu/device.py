@@ -17,11 +17,21 @@ from ..graph._limits import Limits
 from .spinning import spin_until_idle
 
 _TIMESTAMPS = "timestamp-query"
+_ALWAYS_WANTED = (_TIMESTAMPS, "clear-texture")
+# What users' WGSL may need. None of it changes how gpuexp's own runs.
+_OPTIONAL = (
+    *("shader-f16", "shader-f64", "shader-int64", "shader-int64-atomic-all-ops"),
+    *("shader-int64-atomic-min-max", "shader-float32-atomic", "subgroup", "subgroup-barrier"),
+    *("float32-filterable", "float32-blendable", "rg11b10ufloat-renderable", "primitive-index"),
+    *("texture-adapter-specific-format-features", "indirect-first-instance", "clip-distances"),
+)
+_SPACES = ("uniform", "storage")  # a parameter can be bound as either
 _TYPES = ("DiscreteGPU", "IntegratedGPU", "VirtualGPU", "Unknown", "CPU")
 
 # WebGPU's defaults for the limits that gpuexp comes near.
 _DEFAULT_LIMITS = {
     "max-texture-dimension-2d": 8192,
+    "max-texture-dimension-3d": 2048,
     "max-texture-array-layers": 256,
     "max-bind-groups": 4,
     "max-sampled-textures-per-shader-stage": 16,
@@ -91,9 +101,10 @@ def gpu() -> Gpu:
     adapter = _choose_adapter()
     info = _describe(adapter)
     held = check_choice("GPUEXP_LIMITS", os.environ.get("GPUEXP_LIMITS", ""), ("", "default"))
+    wanted = _ALWAYS_WANTED + (() if held else _OPTIONAL)
     with translated_errors():
         device = adapter.request_device_sync(
-            required_features=[_TIMESTAMPS] if info.timestamps else [],
+            required_features=[each for each in wanted if each in adapter.features],
             required_limits=_DEFAULT_LIMITS if held else {},
         )
     limits = device.limits
@@ -110,8 +121,17 @@ def gpu() -> Gpu:
             limits["max-texture-array-layers"],
             limits["max-texture-dimension-2d"],
             limits["max-buffer-size"],
-            max(limits["min-uniform-buffer-offset-alignment"], 16),
+            max(*(limits[f"min-{each}-buffer-offset-alignment"] for each in _SPACES), 16),
             info.software,
+            limits["max-texture-dimension-3d"],
+            limits["max-storage-buffer-binding-size"],
+            limits["max-uniform-buffer-binding-size"],
+            limits["max-bind-groups"],
+            limits["max-compute-workgroups-per-dimension"],
+            limits["max-compute-invocations-per-workgroup"],
+            tuple(limits[f"max-compute-workgroup-size-{axis}"] for axis in "xyz"),
+            limits["max-compute-workgroup-storage-size"],
+            frozenset(device.features),
         ),
         float(period),
     )

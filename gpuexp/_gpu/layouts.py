@@ -1,17 +1,16 @@
 """Bind group layouts, from the variables that a shader declares."""
 
-import re
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import Any, assert_never
 
 import wgpu
 
-from .._shaders.compose import Shader, Variable
+from .._shaders.compose import Shader
+from .._shaders.variables import Variable
 from .device import forget_with_device, gpu
 
-_TEXTURE = re.compile(r"texture_(depth_|storage_)?(2d_array|2d|cube)(?:<(\w+)(?:, (\w+))?>)?")
-_SAMPLE_TYPES = {"f32": "float", "u32": "uint", "i32": "sint", None: "depth"}
+_SAMPLE_TYPES = {"f32": "float", "u32": "uint", "i32": "sint", "depth": "depth"}
 _ACCESS = {"write": "write-only", "read": "read-only", "read_write": "read-write"}
 
 
@@ -22,46 +21,42 @@ class GroupLayout:
     textures: int
 
 
-def view_dimension(variable: Variable) -> str:
-    found = _TEXTURE.fullmatch(variable.type)
-    assert found, f"{variable.name} is no texture"
-    return found[2].replace("_", "-")
-
-
-def group_layouts(shader: Shader, *, compute: bool) -> tuple[GroupLayout, ...]:
+def group_layouts(shader: Shader) -> tuple[GroupLayout, ...]:
     count = max((variable.group + 1 for variable in shader.variables), default=0)
     return tuple(
-        _group_layout(tuple(each for each in shader.variables if each.group == group), compute)
+        _group_layout(tuple(each for each in shader.variables if each.group == group))
         for group in range(count)
     )
 
 
 @lru_cache(maxsize=256)
-def _group_layout(variables: tuple[Variable, ...], compute: bool) -> GroupLayout:
-    stage = wgpu.ShaderStage
+def _group_layout(variables: tuple[Variable, ...]) -> GroupLayout:
     entries = []
     for variable in variables:
-        # Vertex shaders here sample nothing, and some devices give them fewer texture units.
-        drawing = stage.FRAGMENT | (stage.VERTEX if variable.space else 0)
-        visibility = stage.COMPUTE if compute else drawing
+        visibility = sum(getattr(wgpu.ShaderStage, stage.upper()) for stage in variable.stages)
         entries.append({"binding": variable.binding, "visibility": visibility} | _kind(variable))
-    textures = sum(variable.type.startswith("texture") for variable in variables)
+    textures = sum(variable.is_texture for variable in variables)
     return GroupLayout(gpu().device.create_bind_group_layout(entries=entries), variables, textures)
 
 
 def _kind(variable: Variable) -> dict[str, Any]:
-    if variable.space == "uniform":
-        return {"buffer": {"type": "uniform"}}
-    if variable.space:
-        writes = "read_write" in variable.space
-        return {"buffer": {"type": "storage" if writes else "read-only-storage"}}
-    found = _TEXTURE.fullmatch(variable.type)
-    if not found:
-        return {"sampler": {"type": "filtering" if variable.type == "sampler" else "comparison"}}
-    shape = {"view_dimension": view_dimension(variable)}
-    if found[1] == "storage_":
-        return {"storage_texture": shape | {"format": found[3], "access": _ACCESS[found[4]]}}
-    return {"texture": shape | {"sample_type": _SAMPLE_TYPES[found[3]]}}
+    shape = {"view_dimension": variable.dimension}
+    match variable.kind:
+        case "uniform":
+            return {"buffer": {"type": "uniform"}}
+        case "storage":
+            return {"buffer": {"type": "storage" if variable.is_written else "read-only-storage"}}
+        case "sampler":
+            return {"sampler": {"type": "filtering" if variable.filters else "non-filtering"}}
+        case "sampler_comparison":
+            return {"sampler": {"type": "comparison"}}
+        case "texture":
+            kind = _SAMPLE_TYPES[variable.texel] if variable.filters else "unfilterable-float"
+            return {"texture": shape | {"sample_type": kind}}
+        case "storage_texture":
+            access = _ACCESS[variable.access]
+            return {"storage_texture": shape | {"format": variable.texel, "access": access}}
+    assert_never(variable.kind)
 
 
 forget_with_device(_group_layout.cache_clear)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, assert_never
+from typing import Any
 
 import wgpu
 
@@ -13,8 +13,9 @@ from .._shaders.compose import compose
 from .._shaders.diagnose import locate
 from .._shaders.program import Program
 from .._shaders.structs import VertexLayout
-from ..graph._raster_state import Blend, Depth, RasterState
+from ..graph._raster_state import EQUATIONS, Depth, Equation, RasterState
 from ..graph._resources import Format
+from ..graph._tasks import RowLayout
 from .device import forget_with_device, gpu, is_loss
 from .layouts import GroupLayout, group_layouts
 
@@ -42,33 +43,44 @@ class Built:
 @lru_cache(maxsize=128)
 def compute_pipeline(program: Program) -> Built:
     with _located_errors(program):
-        groups = group_layouts(compose(program), compute=True)
-        stage = {"module": _module(program), "entry_point": "compute_main"}
+        shader = compose(program)
+        groups = group_layouts(shader)
+        stage = {"module": _module(program), "entry_point": shader.entry_points["compute"]}
         pipeline = gpu().device.create_compute_pipeline(layout=_layout(groups), compute=stage)
     return Built(pipeline, groups)
 
 
 @lru_cache(maxsize=512)
-def render_pipeline(state: RasterState, formats: Formats) -> Built:
+def render_pipeline(
+    state: RasterState, formats: Formats, own_rows: tuple[RowLayout, ...] = ()
+) -> Built:
     program = state.program
     with _located_errors(program):
         shader, module = compose(program), _module(program)
-        groups = group_layouts(shader, compute=False)
-        targets = [{"format": each.value, "blend": _blend(state.blend)} for each in formats.colors]
-        fragment = {"module": module, "entry_point": "fragment_main", "targets": targets}
+        groups = group_layouts(shader)
+        stages = {
+            stage: {"module": module, "entry_point": name}
+            for stage, name in shader.entry_points.items()
+        }
+        equations = state.own_equations or (EQUATIONS[state.blend],) * len(formats.colors)
+        targets = [
+            {"format": format.value, "blend": _blend(each)}
+            for format, each in zip(formats.colors, equations, strict=True)
+        ]
+        rows = own_rows or _row_layouts(program.layouts)
+        primitive = {
+            "topology": state.topology,
+            "cull_mode": state.cull.value,
+            "front_face": "cw" if state.clockwise else "ccw",
+        }
+        if state.topology.endswith("strip"):
+            primitive["strip_index_format"] = "uint32"
         pipeline = gpu().device.create_render_pipeline(
             layout=_layout(groups),
-            vertex={
-                "module": module,
-                "entry_point": "vertex_main",
-                "buffers": _vertex_buffers(program.variant.layouts),
-            },
-            primitive={
-                "cull_mode": state.cull.value,
-                "front_face": "cw" if state.clockwise else "ccw",
-            },
-            depth_stencil=_depth(state.depth) if formats.has_depth else None,
-            fragment=fragment if "fn fragment_main" in shader.code else None,
+            vertex=stages["vertex"] | {"buffers": [_vertex_buffer(each) for each in rows]},
+            primitive=primitive,
+            depth_stencil=_depth(state) if formats.has_depth else None,
+            fragment=stages["fragment"] | {"targets": targets} if "fragment" in stages else None,
         )
     return Built(pipeline, groups)
 
@@ -96,59 +108,38 @@ def _layout(groups: tuple[GroupLayout, ...]) -> Any:
     return gpu().device.create_pipeline_layout(bind_group_layouts=[each.layout for each in groups])
 
 
-def _vertex_buffers(layouts: tuple[VertexLayout, ...]) -> list[dict[str, Any]]:
-    buffers, location = [], 0
+def _row_layouts(layouts: tuple[VertexLayout, ...]) -> Iterator[RowLayout]:
+    location = 0
     for layout in layouts:
         offsets = layout.dtype.fields
         assert offsets
-        attributes = [
-            {"format": kind.value[0], "offset": offsets[name][1], "shader_location": index}
+        attributes = tuple(
+            (index, kind.value[0], offsets[name][1])
             for index, (name, kind) in enumerate(layout.attributes.items(), location)
-        ]
-        location += len(attributes)
-        step = "instance" if layout.per_instance else "vertex"
-        buffers.append(
-            {"array_stride": layout.dtype.itemsize, "step_mode": step, "attributes": attributes}
         )
-    return buffers
+        location += len(attributes)
+        yield RowLayout(layout.dtype.itemsize, layout.per_instance, attributes)
 
 
-def _blend(blend: Blend) -> dict[str, Any] | None:
-    def part(source: str, target: str, operation: str = "add") -> dict[str, str]:
-        return {"src_factor": source, "dst_factor": target, "operation": operation}
-
-    over, kept = part("one", "one-minus-src-alpha"), part("zero", "one")
-    match blend:
-        case Blend.REPLACE:
-            return None
-        case Blend.OVER:
-            return {"color": over, "alpha": over}
-        case Blend.ADD:
-            return {"color": part("one", "one"), "alpha": over}
-        case Blend.SUBTRACT:
-            return {"color": part("one", "one", "reverse-subtract"), "alpha": kept}
-        case Blend.MULTIPLY:
-            return {"color": part("dst", "one-minus-src-alpha"), "alpha": kept}
-    assert_never(blend)
+def _vertex_buffer(layout: RowLayout) -> dict[str, Any]:
+    keys = "shader_location", "format", "offset"
+    return {
+        "array_stride": layout.stride,
+        "step_mode": "instance" if layout.per_instance else "vertex",
+        "attributes": [dict(zip(keys, each, strict=True)) for each in layout.attributes],
+    }
 
 
-def _depth(depth: Depth) -> dict[str, Any]:
-    def state(compare: str, *, write: bool) -> dict[str, Any]:
-        return {
-            "format": Format.DEPTH.value,
-            "depth_compare": compare,
-            "depth_write_enabled": write,
-        }
+def _blend(equations: tuple[Equation, Equation] | None) -> dict[str, Any] | None:
+    if not equations:
+        return None
+    keys = "src_factor", "dst_factor", "operation"
+    color, alpha = (dict(zip(keys, each, strict=True)) for each in equations)
+    return {"color": color, "alpha": alpha}
 
-    match depth:
-        case Depth.IGNORE:
-            return state("always", write=False)
-        case Depth.TEST:
-            return state("greater", write=False)
-        case Depth.TEST_AND_WRITE:
-            return state("greater", write=True)
-        case Depth.WRITE_BIASED:
-            return state("greater", write=True) | {"depth_bias": -64, "depth_bias_slope_scale": -3}
-        case Depth.REDRAW:
-            return state("greater-equal", write=False)
-    assert_never(depth)
+
+def _depth(state: RasterState) -> dict[str, Any]:
+    compare, write = state.depth_test
+    test = {"format": Format.DEPTH.value, "depth_compare": compare, "depth_write_enabled": write}
+    bias = {"depth_bias": -64, "depth_bias_slope_scale": -3}
+    return test | bias if state.depth is Depth.WRITE_BIASED else test

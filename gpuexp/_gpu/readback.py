@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._shaders.structs import round_up
-from ..graph._resources import Format
+from ..graph._resources import Format, Resource, TransientBuffer
 from .device import gpu
 from .interrupts import interrupts_held
 from .statics import new_buffer
@@ -44,27 +44,43 @@ class Reader:
 
     def picture(self, texture: Any) -> Bytes:
         """Height x width x 4 bytes, of an RGBA8 or RGBA16F texture."""
-        width, height, _ = texture.size
-        halves = texture.format == Format.RGBA16F.value
-        row = width * (8 if halves else 4)
+        format = Format(texture.format)
+        texels = self._texels(texture, format, texture.size, 0)[0]
+        if format is Format.RGBA8:
+            return np.asarray(texels, np.uint8)
+        values = np.nan_to_num(texels.astype(np.float32))
+        return np.asarray(np.round(values.clip(0, 1) * 255), np.uint8)
+
+    def array(self, memory: Any, resource: Resource, mip: int) -> NDArray[Any]:
+        """A buffer in its own shape, or layers x height x width x channels of a texture."""
+        if not isinstance(resource, TransientBuffer):
+            return self._texels(memory, resource.format, resource.extent(mip), mip)
+        size = round_up(resource.nbytes, 4)
+        content = self.read(size, lambda e, into: e.copy_buffer_to_buffer(memory, 0, into, 0, size))
+        return content[: resource.nbytes].view(resource.dtype).reshape(resource.shape)
+
+    def _texels(
+        self, texture: Any, format: Format, extent: tuple[int, int, int], mip: int
+    ) -> NDArray[Any]:
+        width, height, layers = extent
+        row = width * format.texel_bytes
         stride = round_up(row, 256)
         band = gpu().limits.buffer_bytes // stride
-        bands = [
-            self._rows(texture, top, min(band, height - top), row, stride)
-            for top in range(0, height, band)
-        ]
-        pixels = bands[0] if len(bands) == 1 else np.concatenate(bands)
-        if halves:
-            values = np.nan_to_num(pixels.view(np.float16).astype(np.float32))
-            pixels = np.round(values.clip(0, 1) * 255).astype(np.uint8)
-        return pixels.reshape(height, width, 4)
 
-    def _rows(self, texture: Any, top: int, count: int, row: int, stride: int) -> Bytes:
-        def copy(encoder: Any, buffer: Any) -> None:
-            encoder.copy_texture_to_buffer(
-                {"texture": texture, "origin": (0, top, 0)},
-                {"buffer": buffer, "bytes_per_row": stride},
-                (texture.size[0], count, 1),
+        def rows(layer: int, top: int, count: int) -> Bytes:
+            def copy(encoder: Any, buffer: Any) -> None:
+                source = {"texture": texture, "mip_level": mip, "origin": (0, top, layer)}
+                target = {"buffer": buffer, "bytes_per_row": stride}
+                encoder.copy_texture_to_buffer(source, target, (width, count, 1))
+
+            return self.read(
+                stride * count, copy, lambda raw: raw.reshape(count, -1)[:, :row].copy()
             )
 
-        return self.read(stride * count, copy, lambda raw: raw.reshape(count, -1)[:, :row].copy())
+        bands = [
+            rows(layer, top, min(band, height - top))
+            for layer in range(layers)
+            for top in range(0, height, band)
+        ]
+        content = bands[0] if len(bands) == 1 else np.concatenate(bands)
+        return content.view(format.dtype).reshape(layers, height, width, format.channels)

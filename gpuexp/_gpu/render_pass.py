@@ -91,23 +91,22 @@ class RenderPass:
         task = planned.step.task
         assert isinstance(task, RenderTask) and planned.calls is not None
         self._recorded = plan.recorded
-        self._attachments, self._formats = _attachments(task, planned, binder)
+        self._attachments, self._formats = attachments_of(task, planned, binder)
         self._states: dict[int, _State] = {}
         for number in np.unique(task.draws.rows["state"]).tolist():
             state = task.draws.states[number]
             built = render_pipeline(state.pipeline, self._formats)
             self._states[number] = _State(
                 built.pipeline,
-                tuple(
-                    (index, binder.group(layout, planned, state.bindings))
-                    for index, layout in enumerate(built.groups)
-                    if layout.variables
-                ),
+                binder.groups(built.groups, planned, state.bindings),
                 tuple(map(binder.buffer, state.geometry.vertices)),
                 binder.buffer(state.geometry.indices),
             )
         # A recording cannot skip a draw, and recording again would cost what it is meant to save.
-        self._visibility = Visibility(task, planned.calls, plan.meshes, culls=not plan.recorded)
+        culls = task.culls and not plan.recorded
+        self._visibility = Visibility(task, planned.calls, plan.meshes, culls=culls)
+        if planned.calls.indices:
+            binder.buffer(planned.calls.indices)  # so that it counts as held
         self._commands = _Commands(planned.calls, self._states)
         self._checked = False
         self._bundle: tuple[_Commands, Any, Counters] | None = None
@@ -156,21 +155,19 @@ class RenderPass:
         self._bundle = self._commands, recorder.finish(), replayed
 
 
-def _attachments(
+def attachments_of(
     task: RenderTask, planned: PlannedTask, binder: Binder
 ) -> tuple[dict[str, Any], Formats]:
     colors, formats, depth = [], [], None
     for use in task.attachments:
         if isinstance(use, Read):
-            view = binder.view(binder.memory(planned.reads[use.name]), "2d", use.layer, 0)
+            view = binder.view(binder.memory(planned.reads[use.key]), "2d", use.layer, use.mip or 0)
             depth = {"view": view, "depth_read_only": True}
             continue
         assert isinstance(use.resource, Target)
         texture = binder.memory(planned.writes[use.resource.name])
-        view, load = (
-            binder.view(texture, "2d", use.layer, use.mip),
-            "load" if use.loads else "clear",
-        )
+        view = binder.view(texture, "2d", use.layer, use.mip)
+        load = "load" if use.loads and use.resource.name not in planned.clears else "clear"
         if use.resource.format is Format.DEPTH:
             depth = {
                 "view": view,

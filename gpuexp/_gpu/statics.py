@@ -12,7 +12,7 @@ from .._shaders.structs import round_up
 from ..graph._resources import Data, Format, Image, ImageArray, Sampler
 from .device import forget_with_device, gpu
 
-_BUFFER_USAGE = "VERTEX|INDEX|STORAGE|COPY_DST"
+BUFFER_USAGE = "VERTEX|INDEX|STORAGE|UNIFORM|INDIRECT|COPY_SRC|COPY_DST"
 _LEAST_BUFFER = 256  # binding an empty one aborts the process
 _STAGING_BYTES = 64 << 20
 
@@ -33,14 +33,19 @@ def as_bytes(array: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
 def buffer_of(data: Data) -> Any:
     buffer = _uploaded.get(data)
     if buffer is None:
-        content = as_bytes(data.array)
-        buffer = new_buffer(len(content), _BUFFER_USAGE)
-        for start in range(0, len(content), _STAGING_BYTES):
-            part = content[start : start + _STAGING_BYTES]
-            gpu().device.queue.write_buffer(buffer, start, part)
-            _note_staging(len(part))
+        buffer = new_buffer(data.array.nbytes, BUFFER_USAGE)
+        fill_buffer(buffer, data)
         _uploaded[data] = buffer
     return buffer
+
+
+def fill_buffer(buffer: Any, data: Data) -> None:
+    content = as_bytes(data.array)
+    for start in range(0, len(content), _STAGING_BYTES):
+        part = content[start : start + _STAGING_BYTES]
+        whole_words = np.pad(part, (0, -len(part) % 4)) if len(part) % 4 else part
+        gpu().device.queue.write_buffer(buffer, start, whole_words)
+        note_staging(len(part))
 
 
 def texture_of(image: Image | ImageArray) -> Any:
@@ -74,11 +79,11 @@ def _upload(layers: tuple[Image, ...]) -> Any:
                 {"bytes_per_row": pixels[0, 0].nbytes, "rows_per_image": height},
                 (width, height, count),
             )
-            _note_staging(pixels.nbytes)
+            note_staging(pixels.nbytes)
     return texture
 
 
-def _note_staging(size: int) -> None:
+def note_staging(size: int) -> None:
     """Staging memory piles up until a submit, and running out of it loses the device."""
     global _staged
     _staged += size

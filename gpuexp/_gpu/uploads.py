@@ -137,7 +137,7 @@ class StreamTexture:
 class StreamBuffer:
     def __init__(self, size: int) -> None:
         self.size = size
-        self.buffer: Any = new_buffer(size, "VERTEX|STORAGE|COPY_DST")
+        self.buffer: Any = new_buffer(size, "VERTEX|STORAGE|UNIFORM|COPY_DST")
         self._feed: Feed | None = None
         self._version = 0
 

@@ -172,7 +172,7 @@ def _makes(source: object, mask: Mask) -> bool:
         return False
     size = source.shape[1::-1] if isinstance(source, np.ndarray) else source.size
     try:
-        return size == mask.image.size and Mask(source) == mask
+        return size == mask.size and Mask(source) == mask
     except (Error, OSError, ValueError):  # it is no mask, or its file was closed
         return False
 

@@ -1,11 +1,16 @@
 """Bindings that several 3D passes share."""
 
-from .._scene.world import SURROUNDINGS_FEED
 from ..graph._draws import Binding
-from ..graph._feed import LIGHTS, POSE, PREVIOUS_POSE, SHADOW_MATRICES
+from ..graph._feed import LIGHTS, POSE, PREVIOUS_POSE, SHADOW_MATRICES, SURROUNDINGS_FEED
 from ..graph._meshes import MeshSet
 from ..graph._resources import Read, Sampler, Stream
 from ..graph._uniforms import Block
+
+# For the modules in wgsl/read/.
+SURFACE_BINDINGS: dict[str, Binding] = {
+    **{f"{name}_texture": Read(name) for name in ("depth", "gbuffer", "emissive", "motion")},
+    "rate_texture": Read("shading_rate"),
+}
 
 
 def mesh_bindings(meshes: MeshSet, view: str, *, motion: bool = False) -> dict[str, Binding]:

@@ -1,21 +1,21 @@
 """One view of the scene: the G-buffer, lighting in compute, then the blended meshes."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
 from .._scene.world import Snapshot
-from .._shaders.choose import PixelShader
 from .._shaders.layouts import Backdrop
-from .._shaders.variant import Deform, Family, MeshPass
+from .._shaders.program import Program
+from .._shaders.variant import Deform, Family, MeshPass, Variant
 from ..graph._draws import Binding, DrawTable
+from ..graph._mesh_draws import Recipe, mesh_draws, single_program
 from ..graph._meshes import Material, StillPose, back_to_front
 from ..graph._raster_state import Depth, RasterState
 from ..graph._resources import NOTHING, Format, Image, ImageArray, Read, Target, Write, onto
 from ..graph._tasks import ComputeTask, RenderTask, Task, pixel_task
 from .bindings import light_bindings, mesh_bindings
-from .mesh_draws import Recipe, mesh_draws, single_program
 
 
 @dataclass(frozen=True)
@@ -58,10 +58,10 @@ class DeferredView:
         if stage is MeshPass.GBUFFER:
             program = program.with_constants(MOTION=self.motion)
         else:
-            program = program.with_constants(**self._features({material.family}))
+            program = program.with_constants(**self.features({material.family}))
         return RasterState(program, material.blend, material.depth, material.cull, self.clockwise)
 
-    def _features(self, families: set[Family]) -> dict[str, bool]:
+    def features(self, families: set[Family]) -> dict[str, bool]:
         return {
             "SHADOWS": bool(self.world.shadow_culls),
             "SUN_ONLY": self.world.sun_only,
@@ -93,16 +93,15 @@ class DeferredView:
             "backdrop_cube": cube or NOTHING,
             "backdrop_sampler": background.sampler,
         }
-        task = pixel_task(f"{self.prefix}lighting", PixelShader.LIGHTING, color, bindings)
         backdrop = Backdrop.IMAGE if image else Backdrop.SKYBOX if cube else Backdrop.GRADIENT
         families = {each.family for each in self.world.meshes.materials if each.deferred}
-        program = task.program.with_constants(
+        program = Program(Variant.LIGHTING).with_constants(
             BACKDROP=backdrop.value,
             ENCODED_BACKDROP=_is_encoded(background.picture),
-            **self._features(families),
+            **self.features(families),
         )
         # A cube's face has no rate or scale.
-        return replace(task, program=program, shader=None if self.prefix else task.shader)
+        return pixel_task(f"{self.prefix}lighting", program, color, bindings, open=not self.prefix)
 
     def _forward(self, view: str, color: Write, depth: Target, draws: DrawTable) -> RenderTask:
         bindings = mesh_bindings(self.world.meshes, view) | light_bindings(view)

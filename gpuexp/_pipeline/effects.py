@@ -1,27 +1,23 @@
 """What follows the lighting: fog, glow, motion blur, and the conversion to sRGB."""
 
-from dataclasses import replace
-
 import pygfx as gfx
 
 from .._pixels.color import to_linear
 from .._scene.options import Fog
 from .._scene.world import Snapshot
-from .._shaders.choose import PixelShader
 from .._shaders.layouts import EFFECT, FOG
 from .._shaders.program import Program
 from .._shaders.variant import Deform, MeshPass, Variant
 from ..graph._draws import Binding
 from ..graph._feed import MAIN_VIEW
+from ..graph._mesh_draws import Recipe, mesh_draws, single_program
 from ..graph._meshes import Material
-from ..graph._pixel_pass import DECODED
 from ..graph._raster_state import Blend, Depth, RasterState
 from ..graph._resources import Format, Read, Sampler, Size, Target, Write
 from ..graph._schedule import FINAL
 from ..graph._tasks import ComputeTask, RenderTask, Task, color_target, pixel_task, scaled_size
 from ..graph._uniforms import Block
 from .bindings import light_bindings, mesh_bindings
-from .mesh_draws import Recipe, mesh_draws, single_program
 
 OVERLAY = "overlay"
 
@@ -42,9 +38,10 @@ def fog_task(world: Snapshot, fog: Fog, size: Size) -> ComputeTask:
         distance=fog.distance,
         steps=fog.steps,
     )
-    bindings = light_bindings(MAIN_VIEW) | DECODED["depth"] | {"fog": Block(uniform)}
-    task = pixel_task("volumetrics", PixelShader.VOLUMETRICS, color_target("fog", size), bindings)
-    return replace(task, program=task.program.with_constants(SHADOWS=bool(world.shadow_culls)))
+    bindings = light_bindings(MAIN_VIEW)
+    bindings |= {"depth_texture": Read("depth"), "fog": Block(uniform)}
+    program = Program(Variant.VOLUMETRICS).with_constants(SHADOWS=bool(world.shadow_culls))
+    return pixel_task("volumetrics", program, color_target("fog", size), bindings, open=True)
 
 
 def glow_tasks(world: Snapshot, size: Size, clockwise: bool) -> list[Task]:
@@ -82,8 +79,10 @@ def composite_task(bloom: float, size: Size) -> ComputeTask:
 
 
 def motion_blur_task(shutter: float, size: Size) -> ComputeTask:
-    bindings = _filtering("color", strength=shutter) | DECODED["motion"]
-    return pixel_task("motion_blur", PixelShader.MOTION_BLUR, color_target("color", size), bindings)
+    bindings = _filtering("color", strength=shutter) | {"view": Block(MAIN_VIEW)}
+    bindings |= {f"{name}_texture": Read(name) for name in ("depth", "motion")}
+    program, target = Program(Variant.MOTION_BLUR), color_target("color", size)
+    return pixel_task("motion_blur", program, target, bindings, open=True)
 
 
 def output_task(size: Size) -> ComputeTask:

@@ -1,51 +1,76 @@
 """A scene's structure into the baseline frame."""
 
+from collections.abc import Mapping
+from dataclasses import replace
+
 from .._cards.tasks import card_tasks
 from .._scene.scene import Structure
 from .._scene.world import Snapshot
+from .._shaders.variant import Family
 from ..graph._feed import MAIN_VIEW
 from ..graph._frame import Frame
 from ..graph._limits import Limits
 from ..graph._meshes import StillPose
-from ..graph._resources import Read, Write
+from ..graph._resources import Image, Read, Size, Write
 from ..graph._schedule import FINAL
 from ..graph._tasks import Task, color_target
+from ..graph._texture import Texture
 from .deferred import DeferredView
 from .effects import OVERLAY, composite_task, fog_task, glow_tasks, motion_blur_task, output_task
+from .library import world_library
 from .probe import PROBE, probe_tasks
 from .shadows import shadow_tasks
 
 
 def build_frame(
-    structure: Structure, still_pose: StillPose | None, limits: Limits, *, motion: bool
+    structure: Structure,
+    still_pose: StillPose | None,
+    limits: Limits,
+    feed_bytes: Mapping[str, int],
+    *,
+    motion: bool,
 ) -> Frame:
     """Motion vectors cost a second posing of the scene, so they are made only on request."""
-    world = structure.world
-    tasks: list[Task] = []
-    if structure.cards:
-        tasks += card_tasks(structure.cards, OVERLAY if world else FINAL)
-    if world and still_pose:
-        tasks += _world_tasks(structure, world, still_pose, motion)
-    return Frame(
-        tuple(tasks),
-        structure.size,
-        structure.pixel_ratio,
-        limits=limits,
-        meshes=world.meshes if world else None,
+    world, size = structure.world, structure.size
+    cards = card_tasks(structure.cards, OVERLAY if world else FINAL) if structure.cards else ()
+    frame = Frame(tuple(cards), size, structure.pixel_ratio, limits=limits)
+    if structure.arrays:
+        declared = {
+            each.name: each._resource(size, None)
+            if isinstance(each, Texture)
+            else each._resource(None)
+            for each in structure.arrays
+        }
+        return replace(frame, has_picture=False, declared=declared)
+    if not world or not still_pose:
+        return frame
+    environment = Read(PROBE.name, optional=True) if world.effects.probe else world.environment
+    mirrored = structure.mirrored_camera
+    view = DeferredView(world, still_pose, environment, clockwise=mirrored, motion=motion)
+    return replace(
+        frame,
+        tasks=(*cards, *_world_tasks(view, size)),
+        options=_options(world),
+        meshes=world.meshes,
         still_pose=still_pose,
+        mirrored=mirrored,
+        library=world_library(world, size, environment, view.features(set(Family)), feed_bytes),
     )
 
 
-def _world_tasks(
-    structure: Structure, world: Snapshot, still_pose: StillPose, motion: bool
-) -> list[Task]:
-    size, effects, clockwise = structure.size, world.effects, structure.mirrored_camera
+def _options(world: Snapshot) -> Mapping[str, object]:
+    picture = world.background.picture
+    background = "image" if isinstance(picture, Image) else "skybox" if picture else "gradient"
+    names = "fog", "bloom", "motion_blur", "probe", "shadow_size"
+    return {name: getattr(world.effects, name) for name in names} | {"background": background}
+
+
+def _world_tasks(view: DeferredView, size: Size) -> list[Task]:
+    world, effects, clockwise = view.world, view.world.effects, view.clockwise
     tasks: list[Task] = [*shadow_tasks(world)]
     if effects.probe:
-        tasks += probe_tasks(world, still_pose)
-    environment = Read(PROBE.name, optional=True) if effects.probe else world.environment
-    deferred = DeferredView(world, still_pose, environment, clockwise=clockwise, motion=motion)
-    tasks += deferred.tasks({MAIN_VIEW: Write(color_target("color", size))})
+        tasks += probe_tasks(world, view.still_pose)
+    tasks += view.tasks({MAIN_VIEW: Write(color_target("color", size))})
     if effects.fog:
         tasks.append(fog_task(world, effects.fog, size))
     if effects.bloom:

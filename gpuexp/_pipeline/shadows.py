@@ -5,12 +5,12 @@ from functools import partial
 from .._scene.world import Snapshot
 from .._shaders.variant import Deform, MeshPass
 from ..graph._feed import shadow_view
+from ..graph._mesh_draws import Recipe, mesh_draws, single_program
 from ..graph._meshes import Material
 from ..graph._raster_state import Cull, Depth, RasterState
 from ..graph._resources import Format, Target, Write
 from ..graph._tasks import RenderTask
 from .bindings import mesh_bindings
-from .mesh_draws import Recipe, mesh_draws, single_program
 
 
 def shadow_tasks(world: Snapshot) -> list[RenderTask]:

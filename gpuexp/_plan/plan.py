@@ -1,18 +1,29 @@
 """A frame into a plan: its live tasks in order, with their calls, memory and uniform slots."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import groupby
 
+from .._shaders.compose import compose
+from ..graph._fitting import check_fit
 from ..graph._frame import Frame
+from ..graph._limits import Limits
 from ..graph._meshes import MeshSet
-from ..graph._resources import Target
-from ..graph._schedule import FINAL, ScheduleError, Step, schedule
-from ..graph._tasks import RenderTask
+from ..graph._resources import Read, Start, Target, Write
+from ..graph._schedule import FINAL, ScheduleError, Step, Version
+from ..graph._tasks import RenderTask, programs_of
 from .calls import Calls, calls_of
 from .memory import Allocation, allocate
 from .uniforms import UniformLayout, lay_out
+
+
+@dataclass(frozen=True, eq=False)
+class Reset:
+    """Puts a resource back to how it starts a frame."""
+
+    allocation: Allocation
+    start: Start
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,7 +31,9 @@ class PlannedTask:
     step: Step
     reads: Mapping[str, Allocation]
     writes: Mapping[str, Allocation]
-    calls: Calls | None
+    calls: Calls | None = None
+    resets: tuple[Reset, ...] = ()  # of what it is the first to use
+    clears: frozenset[str] = frozenset()  # attachments that hold nothing yet to draw over
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,34 +47,84 @@ class Span:
 @dataclass(frozen=True, eq=False)
 class Plan:
     spans: tuple[Span, ...]
-    final: Allocation
+    readable: Mapping[str, Allocation]  # what holds each of these when the frame is done
     uniforms: UniformLayout
     meshes: MeshSet | None
     recorded: bool
 
 
 def make_plan(frame: Frame, feed_bytes: Mapping[str, int]) -> Plan:
-    ordered = schedule(frame.tasks, frame.resource_names)
-    final = ordered.final.resource
-    if not isinstance(final, Target) or final.size != frame.size:
-        raise ScheduleError(f"the last pass writes the picture, {FINAL!r}, so it must have scale 1")
-    memory = allocate(ordered, frame.limits)
+    ordered = frame._schedule()
+    if frame.has_picture:
+        _check_picture(ordered.last[FINAL], frame)
+    readable = {name for name in ordered.last if name.isidentifier() or name in frame.declared}
+    memory = allocate(ordered, readable, frame.limits)
+    written = {version for step in ordered.steps for version in step.writes.values()}
     calls_once = cache(calls_of)  # the layers of a shadow map share one table
-    tasks = [
-        PlannedTask(
-            step,
-            {name: memory[version] for name, version in step.reads.items()},
-            {name: memory[version] for name, version in step.writes.items()},
-            calls_once(step.task.draws) if isinstance(step.task, RenderTask) else None,
+    started: set[Version] = set()
+    tasks = []
+    for step in ordered.steps:
+        _check_reads(step, frame.limits)
+        current = [each for key, each in step.reads.items() if key == each.resource.name]
+        first = [
+            each for each in dict.fromkeys([*current, *step.writes.values()]) if each not in started
+        ]
+        started.update(first)
+        clears = _cleared_by_drawing(step, first)
+        resets = (
+            Reset(memory[each], each.resource.start)
+            for each in first
+            if each.resource.start.reset and each in written and each not in clears
         )
-        for step in ordered.steps
-    ]
+        reads = {
+            key: replace(memory[each], side=1) if key != each.resource.name else memory[each]
+            for key, each in step.reads.items()
+        }
+        tasks.append(
+            PlannedTask(
+                step,
+                reads,
+                {name: memory[version] for name, version in step.writes.items()},
+                calls_once(step.task.draws) if isinstance(step.task, RenderTask) else None,
+                tuple(resets),
+                frozenset(each.resource.name for each in clears),
+            )
+        )
     by_name = groupby(tasks, lambda task: task.step.task.name)
     uses = (use for step in ordered.steps for use in step.task.uses())
     return Plan(
         tuple(Span(name, tuple(group)) for name, group in by_name),
-        memory[ordered.final],
+        {name: memory[ordered.last[name]] for name in readable},
         lay_out(uses, frame.upload, feed_bytes, frame.limits.uniform_alignment),
         frame.meshes,
         frame.recorded,
     )
+
+
+def _check_picture(final: Version, frame: Frame) -> None:
+    target = final.resource
+    if not isinstance(target, Target) or target.size != frame.size:
+        raise ScheduleError(f"the last pass writes the picture, {FINAL!r}, so it must have scale 1")
+    if target.format.value not in ("rgba8unorm", "rgba16float") or target.layers * target.mips > 1:
+        raise ScheduleError(f"the picture, {FINAL!r}, must be one rgba8unorm or rgba16float image")
+
+
+def _cleared_by_drawing(step: Step, first: list[Version]) -> list[Version]:
+    attachments = step.task.attachments if isinstance(step.task, RenderTask) else ()
+    versions = (step.writes[use.resource.name] for use in attachments if isinstance(use, Write))
+    return [
+        each
+        for each in versions
+        if each in first and isinstance(target := each.resource, Target)
+        if target.layers * target.mips == 1 and not (target.start.data or target.start.keep)
+    ]
+
+
+def _check_reads(step: Step, limits: Limits) -> None:
+    """Against what is really read, which a later technique may have written or replaced."""
+    for program in programs_of(step.task):
+        for variable in compose(program).variables if program.snippets else ():
+            use = step.task.bindings.get(variable.name)
+            if isinstance(use, Read) and use.key in step.reads and ": " in variable.name:
+                layer = use.layer if variable.dimension == "2d" else None
+                check_fit(variable, step.reads[use.key].resource, use.mip, layer, limits)

@@ -1,6 +1,6 @@
 """Builds a frame, applies the techniques and plans it. It needs no GPU, so any thread will do."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -8,12 +8,15 @@ from .._errors import ArgumentError
 from .._pipeline.frame import build_frame
 from .._plan.plan import Plan, make_plan
 from .._scene.scene import Structure
+from .._shaders.layouts import FRAME_INFO
 from .._shaders.variant import Variant
-from ..graph._feed import BOUNDS, MAIN_VIEW, Feeds
+from ..graph._feed import BOUNDS, FRAME, MAIN_VIEW, Feeds
 from ..graph._frame import Frame, Technique
 from ..graph._limits import Limits
+from ..graph._linking import hidden_readers
 from ..graph._meshes import StillPose
-from ..graph._tasks import ComputeTask, reads_of
+from ..graph._tasks import reads_of
+from .likeness import is_same_work
 
 
 @dataclass(frozen=True)
@@ -45,28 +48,40 @@ class CompiledFrame:
     motion: bool  # whether the scene must be posed a moment before, too
 
 
-def build(request: Request) -> CompiledFrame:
+def build(request: Request, last: CompiledFrame | None = None) -> CompiledFrame:
+    """It has the plan of the `last` one if only the values of parameters differ."""
     world = request.structure.world
-    motion = bool(world and world.effects.motion_blur)
+    is_same_scene = last and last.request.structure == request.structure
+    motion = last.motion if last and is_same_scene else bool(world and world.effects.motion_blur)
     frame = _rewritten(request, motion)
-    if motion != any(use.name == "motion" for task in frame.tasks for use in reads_of(task)):
+    reads_motion = any(use.name == "motion" for task in frame.tasks for use in reads_of(task))
+    if world and motion != reads_motion:
         motion = not motion
         frame = _rewritten(request, motion)
-    plan = make_plan(frame, request.feed_bytes)
+    if last and is_same_scene and is_same_work(last.frame, frame):
+        plan = last.plan
+    else:
+        sizes = {name: each.nbytes for name, each in frame.parameters.items()}
+        plan = make_plan(frame, {**request.feed_bytes, FRAME: FRAME_INFO.dtype.itemsize, **sizes})
     live = {span.name for span in plan.spans}
-    for task in frame.tasks:
-        if isinstance(task, ComputeTask) and task.program.snippet and task.name not in live:
-            frame = frame.note(f"the pass {task.name!r} is skipped: nothing reads what it writes")
+    for name in frame.added:
+        if name in frame.pass_names and name not in live:
+            frame = frame.note(f"the pass {name!r} is skipped: nothing reads what it writes")
     return CompiledFrame(request, frame, plan, motion)
 
 
-def _rewritten(request: Request, motion: bool) -> Frame:
-    frame = build_frame(request.structure, request.still_pose, request.limits, motion=motion)
-    frame = replace(frame, broken=request.broken)
+def _rewritten(request: Request, motion: bool, hidden: Set[str] = frozenset()) -> Frame:
+    parts = request.structure, request.still_pose, request.limits, request.feed_bytes
+    frame = build_frame(*parts, motion=motion)
+    modules = {name: each for name, each in frame.library.modules.items() if name not in hidden}
+    frame = replace(frame, broken=request.broken, library=replace(frame.library, modules=modules))
     names = [type(technique).__name__ for technique in request.techniques]
     for index, (name, technique) in enumerate(zip(names, request.techniques, strict=True)):
         author = name if names.count(name) == 1 else f"{name} (technique {index + 1})"
         frame = technique.apply(replace(frame, author=author))
         if not isinstance(frame, Frame):
             raise ArgumentError(f"{name}.apply must return a Frame; it returned {frame!r}")
+    # A pass can read what a later technique writes, and the user's names come before gpuexp's.
+    if late := hidden_readers(frame):
+        return _rewritten(request, motion, hidden | late)
     return frame

@@ -76,9 +76,9 @@ class LiveRenderer(Renderer):
         self._cards = _CardWorker(on_published)
 
     def draw(self, time: float = 0.0) -> dict[str, Any]:
-        self.building, before = False, self._published
+        self.building, before = False, self._executor
         row = super().draw(time)
-        self.rebuilt = self._published is not before
+        self.rebuilt = self._executor is not before
         return row
 
     def close(self) -> None:
@@ -115,7 +115,7 @@ class LiveRenderer(Renderer):
             if self._job:
                 self._job.cancel()  # only the newest wish is worth building
             self._asked, self._answer, patience = request, None, _PATIENCE_SECONDS
-            self._job = _backend.submit(self._build, request)
+            self._job = _backend.submit(self._build, request, self._published)
         newest = None
         with contextlib.suppress(Empty):
             while self._answer is None:
@@ -133,9 +133,9 @@ class LiveRenderer(Renderer):
             raise NothingPublished
         return published
 
-    def _build(self, request: Request) -> None:
+    def _build(self, request: Request, last: CompiledFrame | None) -> None:
         try:
-            self._queue.put((request, build(request)))
+            self._queue.put((request, build(request, last)))
         except Exception as error:
             self._queue.put((request, error))
         self._on_published()

@@ -12,12 +12,15 @@ from .._gpu.device import gpu
 from .._gpu.executor import Executor
 from .._gpu.interrupts import interrupts_held
 from .._gpu.pipelines import PipelineError
+from .._scene.arrays import Arrays
 from .._scene.scene import Scene, Structure
 from .._shaders.variant import Variant
 from ..graph._feed import Feeds
 from ..graph._frame import Frame, Technique
 from ..graph._resources import Size
 from .backend import CompiledFrame, Request, build
+from .inspection import read_resource
+from .own_feeds import OwnFeeds
 
 DEFAULT_SIZE = (1280, 720)
 
@@ -30,14 +33,16 @@ class Renderer:
 
     def __init__(
         self,
-        scene: Scene,
+        scene: Scene | Arrays,
         techniques: Iterable[Technique] = (),
         *,
         size: Size = DEFAULT_SIZE,
         pixel_ratio: float = 1,
     ) -> None:
-        if not isinstance(scene, Scene):
-            raise ArgumentError(f"scene must be a gpuexp.Scene; got {type(scene).__name__}")
+        if not isinstance(scene, Scene | Arrays):
+            raise ArgumentError(
+                f"scene must be a gpuexp.Scene or Arrays; got {type(scene).__name__}"
+            )
         self._scene = scene
         self._generation = 0
         self._timed = True
@@ -49,7 +54,9 @@ class Renderer:
         self._published: CompiledFrame | None = None
         self._executor: Executor | None = None
         self._drawn: Executor | None = None
+        self._drawn_frame: Frame | None = None
         self._feeds: Feeds = {}
+        self._own_feeds = OwnFeeds()
         self._passes: list[dict[str, Any]] = []
         self._time = 0.0
 
@@ -100,16 +107,19 @@ class Renderer:
         self._time = time = check_number("time", time, -1e30, 1e30)
         began = perf_counter()
         executor = self._prepare(time)
+        assert self._published
+        feeds = self._own_feeds.beside(self._feeds, self._published.frame, time, executor)
         sync_ms = (perf_counter() - began) * 1000
         with interrupts_held():
             began = perf_counter()
             self._drawn = None
-            counters = executor.submit(self._feeds, timed=self._timed)
+            counters = executor.submit(feeds, timed=self._timed)
             cpu_ms = (perf_counter() - began) * 1000
             gpu().wait()
             wall_ms = sync_ms + (perf_counter() - began) * 1000
-            self._drawn = executor
-            gpu_ms, self._passes = executor.collect(wall_ms, timed=self._timed)
+            self._drawn, self._drawn_frame = executor, self._published.frame
+            self._own_feeds.index += 1
+            gpu_ms, self._passes = executor.collect(wall_ms, counters, timed=self._timed)
         return {
             "time": time,
             "wall_ms": wall_ms,
@@ -125,7 +135,21 @@ class Renderer:
         self._check_open()
         if self._drawn is None:
             raise Error("there is no picture yet: call draw() first")
+        if isinstance(self._scene, Arrays):
+            raise Error("arrays have no picture; read(name) gives each of them")
         return self._drawn.picture()
+
+    def read(self, name: str, *, mip: int = 0) -> NDArray[Any]:
+        """One of `frame.resources`, as the last draw left it.
+
+        A buffer has its own dtype and shape. A texture is height x width, with its layers before
+        that and its channels after, if it has several.
+        """
+        self._check_open()
+        if self._drawn is None or self._drawn_frame is None:
+            raise Error("there is nothing to read yet: call draw() first")
+        feeds = {**self._feeds, **self._own_feeds.feeds}
+        return read_resource(self._drawn_frame, self._drawn, feeds, name, mip)
 
     def close(self) -> None:
         """Free its GPU memory now, without waiting for the garbage collector."""
@@ -185,15 +209,16 @@ class Renderer:
 
     def _publish(self, request: Request) -> CompiledFrame | None:
         """A subclass may answer None until it is ready; the last frame is drawn meanwhile."""
-        return build(request)
+        return build(request, self._published)
 
     def _adopt(self, published: CompiledFrame, feeds: Feeds) -> bool:
         """False if a variant failed to build, and the techniques have yet to hear of it."""
         try:
-            self._executor = Executor(published.plan, feeds, self._executor)
+            if not self._published or published.plan is not self._published.plan:
+                self._executor = Executor(published.plan, feeds, self._executor)
         except PipelineError as error:
             variant = error.program.variant
-            if error.program.snippet or variant in self._broken:
+            if error.program.snippets or not variant or variant in self._broken:
                 raise
             self._broken = self._broken | {variant: str(error)}
             return False

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import pygfx as gfx
+from pygfx.renderers.wgpu.engine.utils import registry
 
 from .materials import SUPPORTED
 
@@ -45,4 +46,10 @@ def walk(root: Any, notes: list[str]) -> Graph:
             kind, material = type(node).__name__, type(node.material).__name__
             notes.append(f"{kind} objects with a {material} are left out")
         pending += [(child, path, group_order) for child in reversed(node.children)]
+    drawn = [*(found.mesh for found in graph.meshes), *graph.backgrounds]
+    for node in {(type(each), type(each.material)): each for each in drawn}.values():
+        shader = registry.get_render_function(node)
+        if shader and not getattr(shader, "__module__", "").startswith("pygfx."):
+            kinds = f"{type(node).__name__} with {type(node.material).__name__}"
+            notes.append(f"{kinds} has a pygfx shader of its own, but is drawn with the stock one")
     return graph

@@ -12,8 +12,10 @@ from .._cards.backend import CardBackend, Worker
 from .._cards.card import Card
 from .._cards.display_list import DisplayList
 from .._errors import ArgumentError, check_number
+from ..graph._buffer import Buffer
 from ..graph._feed import CLOCK, Feed
 from ..graph._resources import Size
+from ..graph._texture import Texture
 from .options import Fog, check_effects
 from .views import Viewpoint, camera_view, framing_camera
 from .world import Snapshot, World
@@ -31,6 +33,7 @@ class Structure:
     world: Snapshot | None
     mirrored_camera: bool
     cards: DisplayList | None
+    arrays: tuple[Buffer | Texture, ...] = ()
 
 
 class Scene:
@@ -94,8 +97,7 @@ class Scene:
             raise ArgumentError(f"root must be a pygfx object or a gpuexp.Card; got {self.root!r}")
         if not isinstance(self.camera, gfx.Camera | None):
             raise ArgumentError(f"camera must be a pygfx camera or None; got {self.camera!r}")
-        if self.animate is not None and not callable(self.animate):
-            raise ArgumentError(f"animate must be a function of time; got {self.animate!r}")
+        self._check_animate()
         effects = check_effects(
             self.fog, self.bloom, self.motion_blur, self.probe, self.shadow_size
         )
@@ -110,6 +112,10 @@ class Scene:
         if self.camera is None:
             self.camera = framing_camera(*self._world.box())
         self._warn()
+
+    def _check_animate(self) -> None:
+        if self.animate is not None and not callable(self.animate):
+            raise ArgumentError(f"animate must be a function of time; got {self.animate!r}")
 
     def _follow_cards(self) -> None:
         if not isinstance(self.overlay, Card | None):
@@ -139,6 +145,7 @@ class Scene:
         retried: bool = False,
     ) -> tuple[Structure, dict[str, Feed]]:
         """Pose the scene at `time`, and for `motion` also a moment before."""
+        self._check_animate()
         logical_size = size[0] / pixel_ratio, size[1] / pixel_ratio
         previous: Viewpoint | None = None
         if motion and self.animate and self._world:

@@ -64,6 +64,11 @@ def view_feed() -> Feed:
 
 
 def camera_view(camera: Any, logical_size: tuple[float, float]) -> Viewpoint:
+    if not isinstance(camera, gfx.Camera):
+        raise ArgumentError(
+            f"scene.camera must be a pygfx camera; got {camera!r}. With None, scene.update() "
+            "makes one that frames the scene"
+        )
     camera.set_view_size(*logical_size)
     try:
         with np.errstate(all="ignore"):

@@ -7,7 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._shaders.layouts import SURROUNDINGS
-from ..graph._feed import BOUNDS, MAIN_VIEW, POSE, PREVIOUS_POSE, Feed, probe_view
+from ..graph._feed import (
+    BOUNDS,
+    MAIN_VIEW,
+    POSE,
+    PREVIOUS_POSE,
+    SURROUNDINGS_FEED,
+    Feed,
+    probe_view,
+)
 from ..graph._meshes import MeshSet
 from ..graph._raster_state import Cull
 from ..graph._resources import ImageArray, Size
@@ -23,7 +31,6 @@ from .textures import TextureReader
 from .transforms import Transforms
 from .views import CUBE_FACES, Viewpoint, looking, square_perspective, view_feed
 
-SURROUNDINGS_FEED = "surroundings"
 PROBE_SIZE = 128
 
 

@@ -4,7 +4,6 @@ No match here has a wildcard arm, which would silently give a new case some othe
 A case that is missing reaches `assert_never`, and mypy reports it.
 """
 
-from enum import Enum, auto
 from typing import TypeVar, assert_never
 
 from .layouts import CardKind
@@ -60,6 +59,30 @@ _FORWARD_PHONG = (
         Variant.FORWARD_PHONG_SKINNED_ARRAYS,
     ),
 )
+_CUSTOM_PBR = (
+    (
+        Variant.CUSTOM_PBR_STATIC_SINGLE,
+        Variant.CUSTOM_PBR_STATIC_SLOTS,
+        Variant.CUSTOM_PBR_STATIC_ARRAYS,
+    ),
+    (
+        Variant.CUSTOM_PBR_SKINNED_SINGLE,
+        Variant.CUSTOM_PBR_SKINNED_SLOTS,
+        Variant.CUSTOM_PBR_SKINNED_ARRAYS,
+    ),
+)
+_CUSTOM_PHONG = (
+    (
+        Variant.CUSTOM_PHONG_STATIC_SINGLE,
+        Variant.CUSTOM_PHONG_STATIC_SLOTS,
+        Variant.CUSTOM_PHONG_STATIC_ARRAYS,
+    ),
+    (
+        Variant.CUSTOM_PHONG_SKINNED_SINGLE,
+        Variant.CUSTOM_PHONG_SKINNED_SLOTS,
+        Variant.CUSTOM_PHONG_SKINNED_ARRAYS,
+    ),
+)
 _CUTOUT = (
     (Variant.CUTOUT_STATIC_SINGLE, Variant.CUTOUT_STATIC_SLOTS, Variant.CUTOUT_STATIC_ARRAYS),
     (Variant.CUTOUT_SKINNED_SINGLE, Variant.CUTOUT_SKINNED_SLOTS, Variant.CUTOUT_SKINNED_ARRAYS),
@@ -77,6 +100,9 @@ def mesh_variant(stage: MeshPass, family: Family, deform: Deform, access: Access
             return _by_access(access, *_by_deform(deform, *twins))
         case MeshPass.FORWARD:
             twins = _by_family(family, _FORWARD_PBR, _FORWARD_PHONG)
+            return _by_access(access, *_by_deform(deform, *twins))
+        case MeshPass.CUSTOM:
+            twins = _by_family(family, _CUSTOM_PBR, _CUSTOM_PHONG)
             return _by_access(access, *_by_deform(deform, *twins))
         case MeshPass.CUTOUT:
             return _by_access(access, *_by_deform(deform, *_CUTOUT))
@@ -135,25 +161,3 @@ def card_variant(kind: CardKind, *, batched: bool) -> Variant:
         ):
             return Variant.CARD_ALPHA_BATCH if batched else Variant.CARD_ALPHA
     assert_never(kind)
-
-
-class PixelShader(Enum):
-    """A `shade(pixel)` function that can run on every pixel, or on a list of coarse ones."""
-
-    LIGHTING = auto()
-    VOLUMETRICS = auto()
-    MOTION_BLUR = auto()
-    CUSTOM = auto()
-
-
-def pixel_variant(shader: PixelShader, *, coarse: bool) -> Variant:
-    match shader:
-        case PixelShader.LIGHTING:
-            return Variant.LIGHTING_COARSE if coarse else Variant.LIGHTING
-        case PixelShader.VOLUMETRICS:
-            return Variant.VOLUMETRICS_COARSE if coarse else Variant.VOLUMETRICS
-        case PixelShader.MOTION_BLUR:
-            return Variant.MOTION_BLUR_COARSE if coarse else Variant.MOTION_BLUR
-        case PixelShader.CUSTOM:
-            return Variant.CUSTOM_COARSE if coarse else Variant.CUSTOM
-    assert_never(shader)

@@ -1,49 +1,27 @@
-"""Joins WGSL modules into one shader, and remembers where each line came from.
+"""Joins gpuexp's modules and users' WGSL into one shader, and remembers where each line came from.
 
-The files are plain WGSL, but for three things:
-
-- `#import name` brings in `wgsl/name.wgsl` once. `struct/Name`, `enum/Name`, `maps` and
-  `varyings` are generated from their Python declarations.
-- Resources give `@group(n)` and no `@binding`. They are numbered here and bound by name.
-- `override NAME: type = default;` becomes a `const` with the program's value, so that it can size
-  an array and is folded away before the driver sees it.
+Users' names that would collide are renamed, and bindings are numbered. An `override` becomes a
+`const`: it is then folded before the driver sees it, and a mistake in its use comes with a line.
 """
 
 import re
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cache, lru_cache
-from importlib.resources import files
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
 
-from .layouts import ENUMS, STRUCTS
-from .maps import maps_module
-from .program import Constant, Program
+from .modules import imports_of, own_module, with_imports
+from .parse import Declaration, Line, Module, parse, text_of
+from .program import Program, Snippet
+from .reflect import Constant, Scope
 from .structs import vertex_struct
-from .varyings import varyings_module
+from .variables import Variable, variable_of
 
-_IMPORT = re.compile(r"#import (\S+)")
-_OVERRIDE = re.compile(r"override (\w+): (\w+) = (.+?);")
-_RESOURCE = re.compile(r"@group\((\d)\) var(?:<(.+?)>)? (\w+): (.+?);")
+STAGES = ("compute", "vertex", "fragment")
+RENAMED = re.compile(r"_gx\d+\b")  # how a name that collided ends
 
-
-@dataclass(frozen=True)
-class Variable:
-    """A resource that a shader declares. `space` is empty for textures and samplers."""
-
-    name: str
-    group: int
-    binding: int
-    space: str
-    type: str
-
-
-@dataclass(frozen=True)
-class Line:
-    file: str
-    number: int
-    text: str
-    by_user: bool = False
+_HOOKS = ("material", "light", "project")
+_LITERAL_TYPES = {"u": "u32", "h": "f16", "f": "f32"}
 
 
 @dataclass(frozen=True)
@@ -51,76 +29,199 @@ class Shader:
     code: str
     lines: tuple[Line, ...]
     variables: tuple[Variable, ...]
+    entry_points: Mapping[str, str]  # by stage
+    hooks: frozenset[str]  # those that it calls
+
+
+@dataclass(eq=False)
+class _Unit:
+    """Modules that share their names: gpuexp's own, or one snippet's."""
+
+    modules: list[Module]
+    constants: Mapping[str, Constant]
+    snippet: Snippet | None = None
+    renames: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def declarations(self) -> list[Declaration]:
+        return [each for module in self.modules for each in module.declarations]
+
+    @property
+    def mentioned(self) -> set[str]:
+        return {name for module in self.modules for name in module.mentioned}
+
+
+def snippet_modules(snippet: Snippet) -> list[Module]:
+    """Its prelude, and then its sources."""
+    sources = (parse(code, name, by_user=True) for name, code in snippet.sources)
+    return [own_module(snippet.prelude, f"the declarations for {snippet.label}"), *sources]
 
 
 @lru_cache(maxsize=512)
 def compose(program: Program) -> Shader:
-    constants = dict(program.constants)
-    seen: set[str] = set()
-    lines = [
-        line for name in program.variant.value.modules for line in _expand(name, program, seen)
+    names = [*(program.variant.value.modules if program.variant else ())]
+    names += [name for snippet in program.snippets for name in imports_of(snippet.prelude)]
+    own = _Unit(with_imports(names, program), dict(program.constants))
+    if program.layouts:
+        own.modules.append(own_module(vertex_struct(program.layouts), "vertex layout"))
+    units = [own] + [
+        _Unit(snippet_modules(each), dict(each.constants), each) for each in program.snippets
     ]
-    if program.variant.layouts:
-        lines.append(Line("vertex layout", 1, vertex_struct(program.variant.layouts)))
-
-    code: list[str] = []
-    variables: list[Variable] = []
-    bindings = Counter[int]()
-    for line in lines:
-        text = line.text
-        if line.by_user:
-            pass
-        elif found := _OVERRIDE.match(text):
-            name, kind, default = found.groups()
-            value = _literal(constants[name]) if name in constants else default
-            text = f"const {name}: {kind} = {value};"
-        elif found := _RESOURCE.match(text):
-            group = int(found[1])
-            variables.append(Variable(found[3], group, bindings[group], found[2] or "", found[4]))
-            text = f"@binding({bindings[group]}) {text}"
-            bindings[group] += 1
-        code.append(text)
-    return Shader("\n".join(code), tuple(lines), tuple(variables))
+    _rename(units)
+    linker = _Linker(program, units)
+    modules = [(unit, module) for unit in units for module in unit.modules]
+    # They must come first. Naga has subgroups, but not yet the directive that asks for them.
+    directives = {
+        f"{each.kind} {name};": each.line
+        for _, module in modules
+        for each in module.declarations
+        if each.is_directive
+        for name in each.space
+        if name != "subgroups"
+    }
+    code = [*directives, *(linker.rewritten(unit, module) for unit, module in modules)]
+    lines = (*directives.values(), *(line for _, module in modules for line in module.lines))
+    return Shader("\n".join(code), lines, linker.variables, linker.entry_points, linker.hooks)
 
 
-def _literal(value: Constant) -> str:
-    return str(value).lower()
+def _rename(units: list[_Unit]) -> None:
+    hooked = {hook: f"standard_{hook}" for hook in _HOOKS}
+    for number, unit in enumerate(units[1:], 1):
+        assert unit.snippet
+        others = {name for other in units if other is not unit for name in other.mentioned}
+        colliding = {each.name for each in unit.declarations} & others - {*unit.snippet.exports}
+        unit.renames = {name: f"{name}_gx{number}" for name in colliding}
+        if unit.snippet.hook:
+            hook, function = unit.snippet.hook
+            unit.renames.setdefault(f"standard_{hook}", hooked[hook])
+            hooked[hook] = unit.renames.get(function, function)
+    units[0].renames = {f"hooked_{hook}": function for hook, function in hooked.items()}
 
 
-def _expand(name: str, program: Program, seen: set[str]) -> Iterator[Line]:
-    if name in seen:
-        return
-    seen.add(name)
-    for number, text in enumerate(_module(name, program).split("\n"), 1):
-        if found := _IMPORT.match(text):
-            yield from _expand(found[1], program, seen)
-        else:
-            yield Line(f"{name}.wgsl", number, text)
-    if name == "snippet" and program.snippet:
-        for number, text in enumerate(program.snippet.code.split("\n"), 1):
-            yield Line(program.snippet.label, number, text.rstrip("\r"), by_user=True)
+class _Linker:
+    def __init__(self, program: Program, units: list[_Unit]) -> None:
+        self._program, self._units = program, units
+        self._own_names = {each.name for each in units[0].declarations}
+        self._unit_of = {each: unit for unit in units for each in unit.declarations}
+        self._named = {
+            unit.renames.get(each.name, each.name): each for each, unit in self._unit_of.items()
+        }
+        self._places: dict[Declaration, tuple[int, int]] = {}
+        self._called: set[str] = set()
+        entries = {
+            stage: each
+            for each, unit in self._unit_of.items()
+            for stage in STAGES
+            if stage in each.attributes and self._is_entry_point(each, unit)
+        }
+        self.entry_points = {
+            stage: self._unit_of[each].renames.get(each.name, each.name)
+            for stage, each in entries.items()
+        }
+        used = {stage: self._used_by(each) for stage, each in entries.items()}
+        self.hooks = frozenset(hook for hook in _HOOKS if f"hooked_{hook}" in self._called)
+        self.variables = self._variables(used)
+
+    def _is_entry_point(self, function: Declaration, unit: _Unit) -> bool:
+        if self._program.variant:
+            return not function.line.by_user
+        return unit is self._units[1] and function.name in self._program.entry_points
+
+    def _name(self, name: str, unit: _Unit, by_user: bool) -> str:
+        is_prelude = unit.snippet and not by_user
+        if is_prelude and name in self._own_names and not name.startswith(("standard_", "read_")):
+            return name
+        return unit.renames.get(name, name)
+
+    def _used_by(self, entry_point: Declaration) -> set[Declaration]:
+        used, pending = {entry_point}, [entry_point]
+        while pending:
+            user = pending.pop()
+            mentioned = {token.text for token in user.mentions}
+            self._called |= mentioned
+            names = (self._name(name, self._unit_of[user], user.line.by_user) for name in mentioned)
+            new = {self._named[name] for name in names if name in self._named} - used
+            used |= new
+            pending += new
+        return used
+
+    def _variables(self, used: dict[str, set[Declaration]]) -> tuple[Variable, ...]:
+        """Whole WGSL keeps its own numbers, and the rest follow them."""
+        program, variables, following = self._program, [], Counter[int]()
+        whole = None if program.variant else self._units[1]
+        scopes = {
+            unit: Scope([*self._units[0].modules, *unit.modules], unit.constants)
+            for unit in self._units
+        }
+        resources = [each for each in self._unit_of if each.is_resource]
+        fixed = {each for each in resources if self._unit_of[each] is whole and each.line.by_user}
+        for each in sorted(resources, key=lambda each: each not in fixed):
+            unit = self._unit_of[each]
+            group = _number(each, "group", scopes[unit]) if each in fixed or not unit.snippet else 0
+            binding = _number(each, "binding", scopes[unit]) if each in fixed else following[group]
+            following[group] = max(following[group], binding + 1)
+            self._places[each] = group, binding
+            stages = {stage for stage, reached in used.items() if each in reached}
+            variable = None
+            if stages or not unit.snippet:
+                variable = variable_of(each, scopes[unit], laid_out=bool(unit.snippet))
+            if variable and program.variant and not unit.snippet:
+                # Used or not, so that a pass's pipelines share their bind groups. Vertex shaders
+                # here sample nothing, and some devices give them fewer texture units.
+                drawing = {"fragment", "vertex"} if variable.is_buffer else {"fragment"}
+                stages |= {"compute"} if "compute" in used else drawing
+            if variable and stages:
+                name = unit.snippet.key(each.name) if unit.snippet else each.name
+                variable = replace(variable, name=name, group=group, binding=binding)
+                filters = name not in program.unfiltered
+                variables.append(replace(variable, stages=frozenset(stages), filters=filters))
+        return tuple(variables)
+
+    def rewritten(self, unit: _Unit, module: Module) -> str:
+        """Line for line."""
+        edits: list[tuple[int, int, str]] = []
+        for each in module.declarations:
+            first, last = each.keyword.start, each.end  # of what is kept
+            if each.is_directive:
+                edits.append((each.start, each.end, ""))
+            elif each.is_resource:
+                place = "@group({}) @binding({}) ".format(*self._places[each])
+                edits.append((each.start, first, place))
+            elif each.kind == "override":
+                edits.append((each.start, each.keyword.end, "const"))
+                if each.name in unit.constants or not each.value:
+                    last = each.value[0].start if each.value else each.end - 1
+                    edits.append((last, each.end, _overridden(each, unit.constants)))
+            else:
+                first = each.start
+            for token in each.mentions:
+                name = self._name(token.text, unit, each.line.by_user)
+                if name != token.text and first <= token.start < last:
+                    edits.append((token.start, token.end, name))
+        parts, position = list[str](), 0
+        for start, end, text in sorted(edits):
+            parts += module.code[position:start], text, "\n" * module.code.count("\n", start, end)
+            position = end
+        return "".join(parts) + module.code[position:]
 
 
-def _module(name: str, program: Program) -> str:
-    if name == "snippet":
-        return program.snippet.prelude if program.snippet else ""
-    mesh, constants = program.variant.mesh, dict(program.constants)
-    maps = int(constants.get("MAPS", 0))
-    if name == "maps":
-        assert mesh and mesh.access, "only shaders with materials import maps"
-        return maps_module(mesh.access, maps, int(constants.get("SLOTS", 1)))
-    if name == "varyings":
-        return varyings_module(maps, motion=bool(constants.get("MOTION")))
-    return _fixed_module(name)
+def _number(variable: Declaration, attribute: str, scope: Scope) -> int:
+    if not variable.attributes.get(attribute):
+        raise variable.line.error(f"{variable.name!r} needs a @{attribute} number")
+    return scope.integer(variable.attributes[attribute][0], variable.line)
 
 
-@cache
-def _fixed_module(name: str) -> str:
-    kind, _, item = name.partition("/")
-    if kind == "struct":
-        return next(struct.wgsl for struct in STRUCTS if struct.name == item)
-    if kind == "enum":
-        members = next(enum for enum in ENUMS if enum.__name__ == item)
-        prefix = re.sub(r"(?<=.)(?=[A-Z])", "_", item).upper()
-        return "\n".join(f"const {prefix}_{each.name}: u32 = {each.value};" for each in members)
-    return (files(__package__) / "wgsl" / f"{name}.wgsl").read_text("utf-8")
+def override_type(override: Declaration) -> str:
+    """As declared, or else that of its default."""
+    default = text_of(override.value)
+    if override.type or default in ("true", "false"):
+        return text_of(override.type) or "bool"
+    if not default.startswith("0x") and default[-1:] in _LITERAL_TYPES and default[-2:-1].isdigit():
+        return _LITERAL_TYPES[default[-1]]
+    return "u32" if default.endswith("u") else "f32" if "." in default else "i32"
+
+
+def _overridden(override: Declaration, constants: Mapping[str, Constant]) -> str:
+    """One that has no value is not used by the entry point, so any will do."""
+    value = str(constants.get(override.name, 1)).lower()
+    return f"{'' if override.value else ' = '}{override_type(override)}({value});"

@@ -2,7 +2,7 @@
 
 import re
 
-from .compose import Shader
+from .compose import RENAMED, Shader
 
 _HEADLINE = re.compile(r"(?:parsing|validation) error:\s*(.+)")
 _QUOTED_LINE = re.compile(r"^\s*(\d+) │", re.MULTILINE)
@@ -16,14 +16,12 @@ def locate(shader: Shader, message: str) -> str:
     lines = [shader.lines[n - 1] for n in map(int, numbers) if n <= len(shader.lines)]
     found = _HEADLINE.findall(message) + _DETAIL.findall(message)
     causes = "; ".join(dict.fromkeys(each.strip(" ^") for each in found))
-    causes = causes or " ".join(message.split())
-    users_code = next((line.file for line in shader.lines if line.by_user), None)
+    causes = RENAMED.sub("", causes or " ".join(message.split()))
+    users_code = next((line.file for line in shader.lines[::-1] if line.by_user), None)
     if users_code and not (lines := [line for line in lines if line.by_user]):
+        hint = " A compute shader has no derivatives." if "stage" in causes.lower() else ""
         return (
-            f"{users_code} does not fit the code around it: {causes}\n"
-            "Check its function's signature and its braces. It runs as a compute shader, so it "
-            "has no derivatives, and it declares no bindings of its own."
+            f"{users_code} does not fit the code or the state around it: {causes}\n"
+            f"Check its functions' signatures.{hint}"
         )
-    if not lines:
-        return causes
-    return f"{lines[-1].file}, line {lines[-1].number}: {causes}\n    {lines[-1].text.strip()}"
+    return str(lines[-1].error(causes)) if lines else causes

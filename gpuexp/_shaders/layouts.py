@@ -51,23 +51,6 @@ class Backdrop(IntEnum):
     SKYBOX = 2
 
 
-class Combiner(IntEnum):
-    KEEP = 0
-    OVERRIDE = 1
-    MIN = 2
-    MAX = 3
-    MULTIPLY = 4
-
-
-class RateStage(IntEnum):
-    """What a pass at a coarse rate shades, and what it does with the samples."""
-
-    REPEATED = 0  # the centres of blocks, each written to its whole block
-    CENTRES = 1  # the same, kept for reconstruction
-    CORNERS = 2
-    EDGES = 3  # the pixels that reconstruction could not fill
-
-
 class CardKind(IntEnum):
     """What a card primitive draws. The last three are also the kinds of task."""
 
@@ -84,8 +67,6 @@ class CardKind(IntEnum):
 
 ENUMS = (
     CardKind,
-    Combiner,
-    RateStage,
     MapKind,
     Model,
     Reflection,
@@ -135,7 +116,7 @@ OBJECT = Struct(
     "Object",
     material=Type.U32,
     receives_shadow=Type.U32,
-    rate=Type.U32,
+    marks=Type.U32,
     palette=Type.U32,
     first_weight=Type.U32,
     morphs=Type.U32,
@@ -193,20 +174,8 @@ FOG = Struct(
 
 EFFECT = Struct("Effect", direction=Type.VEC2, strength=Type.F32)
 
-MAX_MASK_COLORS = 32
-
-RATE_SOURCE = Struct(
-    "RateSource",
-    size=Type.VEC2,
-    center=Type.VEC2,
-    thresholds=Type.VEC2,
-    rate=Type.U32,
-    fog_distance=Type.F32,
-    pass_rate=Type.U32,
-    object_combiner=Type.U32,
-    image_combiner=Type.U32,
-    colors=Type.U32,
-    table=Array(Type.VEC4, MAX_MASK_COLORS),
+FRAME_INFO = Struct(
+    "FrameInfo", size=Type.VEC2, time=Type.F32, index=Type.U32, has_previous=Type.U32
 )
 
-STRUCTS = (VIEW, OBJECT, MAP, MATERIAL, LIGHT, SURROUNDINGS, FOG, EFFECT, RATE_SOURCE)
+STRUCTS = (VIEW, OBJECT, MAP, MATERIAL, LIGHT, SURROUNDINGS, FOG, EFFECT, FRAME_INFO)

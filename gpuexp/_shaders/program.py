@@ -1,28 +1,51 @@
-"""A variant with its constants: all that is needed to compose one shader."""
+"""All that is needed to compose one shader: a built-in variant, users' WGSL, or both."""
 
 from dataclasses import dataclass, replace
 from typing import Self
 
-from .variant import Variant
-
-Constant = bool | int | float
+from .reflect import Constant
+from .structs import VertexLayout
+from .variant import MeshParts, Variant
 
 
 @dataclass(frozen=True)
 class Snippet:
-    """A user's WGSL, and the declarations that gpuexp writes for it."""
+    """A user's WGSL. Its names are its own, but for those that it `exports`.
+
+    With a `hook` (name, function), that function takes the place of `hooked_<name>`, and what held
+    the place before is its `standard_<name>`.
+    """
 
     label: str
-    code: str
-    prelude: str = ""
+    sources: tuple[tuple[str, str], ...]  # each one's name for messages, and its code
+    prelude: str = ""  # the imports and declarations that gpuexp writes for it
+    constants: tuple[tuple[str, Constant], ...] = ()
+    exports: tuple[str, ...] = ()
+    hook: tuple[str, str] | None = None
+
+    def key(self, variable: str) -> str:
+        """What one of its variables is bound by."""
+        return f"{self.label}: {variable}"
 
 
 @dataclass(frozen=True)
 class Program:
-    variant: Variant
+    """With no `variant`, it is whole WGSL, which names its `entry_points`."""
+
+    variant: Variant | None
     constants: tuple[tuple[str, Constant], ...] = ()
-    snippet: Snippet | None = None
+    snippets: tuple[Snippet, ...] = ()
+    entry_points: tuple[str, ...] = ()  # in the first of the snippets
+    unfiltered: frozenset[str] = frozenset()  # textures that cannot be, and samplers that do not
 
     def with_constants(self, **constants: Constant) -> Self:
-        """A copy in which these `override` declarations have other values."""
+        """A copy in which these `override` declarations of gpuexp's own have other values."""
         return replace(self, constants=tuple(sorted((dict(self.constants) | constants).items())))
+
+    @property
+    def mesh(self) -> MeshParts | None:
+        return self.variant.mesh if self.variant else None
+
+    @property
+    def layouts(self) -> tuple[VertexLayout, ...]:
+        return self.variant.layouts if self.variant else ()

@@ -21,6 +21,7 @@ class MeshPass(Enum):
     GLOW = "glow"
     DEPTH = "depth"
     FLAT = "flat"  # one colour an object, for debug views
+    CUSTOM = "custom"  # whatever a user's WGSL returns
 
 
 class Family(Enum):
@@ -113,6 +114,23 @@ class Variant(Enum):
         MeshPass.FORWARD, Deform.SKINNED, Access.ARRAYS, Family.PHONG
     )
 
+    CUSTOM_PBR_STATIC_SINGLE = _mesh(MeshPass.CUSTOM, Deform.STATIC, Access.SINGLE, Family.PBR)
+    CUSTOM_PBR_STATIC_SLOTS = _mesh(MeshPass.CUSTOM, Deform.STATIC, Access.SLOTS, Family.PBR)
+    CUSTOM_PBR_STATIC_ARRAYS = _mesh(MeshPass.CUSTOM, Deform.STATIC, Access.ARRAYS, Family.PBR)
+    CUSTOM_PBR_SKINNED_SINGLE = _mesh(MeshPass.CUSTOM, Deform.SKINNED, Access.SINGLE, Family.PBR)
+    CUSTOM_PBR_SKINNED_SLOTS = _mesh(MeshPass.CUSTOM, Deform.SKINNED, Access.SLOTS, Family.PBR)
+    CUSTOM_PBR_SKINNED_ARRAYS = _mesh(MeshPass.CUSTOM, Deform.SKINNED, Access.ARRAYS, Family.PBR)
+    CUSTOM_PHONG_STATIC_SINGLE = _mesh(MeshPass.CUSTOM, Deform.STATIC, Access.SINGLE, Family.PHONG)
+    CUSTOM_PHONG_STATIC_SLOTS = _mesh(MeshPass.CUSTOM, Deform.STATIC, Access.SLOTS, Family.PHONG)
+    CUSTOM_PHONG_STATIC_ARRAYS = _mesh(MeshPass.CUSTOM, Deform.STATIC, Access.ARRAYS, Family.PHONG)
+    CUSTOM_PHONG_SKINNED_SINGLE = _mesh(
+        MeshPass.CUSTOM, Deform.SKINNED, Access.SINGLE, Family.PHONG
+    )
+    CUSTOM_PHONG_SKINNED_SLOTS = _mesh(MeshPass.CUSTOM, Deform.SKINNED, Access.SLOTS, Family.PHONG)
+    CUSTOM_PHONG_SKINNED_ARRAYS = _mesh(
+        MeshPass.CUSTOM, Deform.SKINNED, Access.ARRAYS, Family.PHONG
+    )
+
     CUTOUT_STATIC_SINGLE = _mesh(MeshPass.CUTOUT, Deform.STATIC, Access.SINGLE)
     CUTOUT_STATIC_SLOTS = _mesh(MeshPass.CUTOUT, Deform.STATIC, Access.SLOTS)
     CUTOUT_STATIC_ARRAYS = _mesh(MeshPass.CUTOUT, Deform.STATIC, Access.ARRAYS)
@@ -133,14 +151,11 @@ class Variant(Enum):
     FLAT_SKINNED = _mesh(MeshPass.FLAT, Deform.SKINNED)
 
     LIGHTING = Source(("pixel/lighting", "pixel/every"))
-    LIGHTING_COARSE = Source(("pixel/lighting", "rate/listed"))
     VOLUMETRICS = Source(("pixel/volumetrics", "pixel/every"))
-    VOLUMETRICS_COARSE = Source(("pixel/volumetrics", "rate/listed"))
     MOTION_BLUR = Source(("pixel/motion_blur", "pixel/every"))
-    MOTION_BLUR_COARSE = Source(("pixel/motion_blur", "rate/listed"))
-    CUSTOM = Source(("snippet", "pixel/every"))
-    CUSTOM_COARSE = Source(("snippet", "rate/listed"))
+    CUSTOM = Source(("pixel/every",))
 
+    RESAMPLE = Source(("pixel/resample", "pixel/every"))
     SHRINK = Source(("pixel/shrink", "pixel/every"))
     GAUSSIAN = Source(("pixel/gaussian", "pixel/every"))
     COMPOSITE = Source(("pixel/composite", "pixel/every"))
@@ -154,16 +169,6 @@ class Variant(Enum):
     CARD_BLUR = Source(("cards/blur", "cards/op"), (CARD_INSTANCE,))
     CARD_BLUR_BATCH = Source(("cards/blur", "cards/batch"), (CARD_INSTANCE,))
     ATLAS_VIEW = Source(("cards/atlas_view",))
-
-    RATE_UNIFORM = Source(("rate/uniform",))
-    RATE_MOTION = Source(("rate/motion",))
-    RATE_CONTENT = Source(("rate/content",))
-    RATE_FOVEATED = Source(("rate/foveated",))
-    RATE_IMAGE_MASK = Source(("rate/mask", "rate/image_mask"))
-    RATE_CUSTOM_MASK = Source(("rate/mask", "snippet"))
-    RATE_CLASSIFY = Source(("rate/classify",))
-    RATE_RECONSTRUCT = Source(("rate/reconstruct",))
-    RATE_SHOW = Source(("rate/show",))
 
     @property
     def source_key(self) -> str:

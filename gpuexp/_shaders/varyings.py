@@ -8,7 +8,7 @@ from .layouts import MapKind
 from .maps import mask_of
 
 
-def varyings_module(maps: int, *, motion: bool) -> str:
+def varyings_module(maps: int, *, motion: bool, fragment: bool) -> str:
     def any_of(*kinds: MapKind) -> bool:
         return bool(maps & mask_of(kinds))
 
@@ -22,6 +22,8 @@ def varyings_module(maps: int, *, motion: bool) -> str:
         ("shape_uvs", "vec4f", any_of(MapKind.NORMAL, MapKind.OCCLUSION)),
         ("finish_uvs", "vec4f", any_of(MapKind.ROUGHNESS, MapKind.METALNESS)),
         ("previous_clip", "vec3f", motion),
+        ("uv", "vec2f", fragment),
+        ("object", "u32", fragment),
     )
     used = [(name, kind) for name, kind, is_used in members if is_used]
     names = ["clip", *(name for name, _ in used)]
@@ -32,7 +34,7 @@ def varyings_module(maps: int, *, motion: bool) -> str:
             "}",
             "struct VertexOutput { @builtin(position) @invariant clip: vec4f,",
             *(
-                f"@location({index}) {'@interpolate(flat) ' * (kind == 'vec2u')}{name}: {kind},"
+                f"@location({index}) {'@interpolate(flat) ' * ('u' in kind)}{name}: {kind},"
                 for index, (name, kind) in enumerate(used)
             ),
             "}",

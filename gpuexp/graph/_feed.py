@@ -12,10 +12,12 @@ from numpy.typing import ArrayLike, NDArray
 
 # Feeds that more than one folder knows by name.
 CLOCK = "clock"
+FRAME = "frame"  # the renderer's own, like the parameters of passes
 MAIN_VIEW = "view"
 POSE = "pose"
 PREVIOUS_POSE = "previous_pose"
 BOUNDS = "bounds"  # an object's centre, half extent and origin, in world space
+SURROUNDINGS_FEED = "surroundings"
 LIGHTS = "lights"
 SHADOW_MATRICES = "shadow_matrices"
 

@@ -1,23 +1,37 @@
 """A frame: immutable data that a technique rewrites and one executor runs."""
 
-from collections.abc import Iterable, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Protocol, Self, runtime_checkable
+from typing import Any, Protocol, runtime_checkable
 
 import pandas as pd
 
 from .._errors import ArgumentError, Error, check_number
 from .._shaders.variant import Variant
+from . import _hooks, _mesh_edits
+from ._buffer import Buffer
+from ._compute import Compute
 from ._draw_frames import draws_as_frame, draws_from_frame
+from ._library import DECODED, Library, decoded_target
 from ._limits import Limits
+from ._lookup import Lookup, resources_at
 from ._meshes import MeshSet, StillPose
-from ._pixel_pass import DECODED, Pass, task_of
-from ._resources import Format, Size, Target
-from ._schedule import FINAL, schedule
-from ._tasks import ComputeTask, RenderTask, Task, is_subpass_of, scaled_size, writes_of
+from ._names import listed
+from ._parameters import Parameter
+from ._pixel_pass import Pass
+from ._raster import Raster
+from ._resampling import with_resampling
+from ._resources import Resource, Size, Target, Write
+from ._schedule import FINAL, Demands, Schedule, schedule
+from ._tasks import ComputeTask, RenderTask, Task, is_subpass_of, reads_of, scaled_size, writes_of
+from ._texture import Texture
 from ._uniforms import Upload
+from ._wgsl import Wgsl
 
 BATCH_COLUMNS = ("pass_name", "batch", "meshes", "materials", "textures", "reason")
+
+AnyPass = Pass | Compute | Raster
 
 
 class ConflictError(Error):
@@ -28,7 +42,7 @@ class ConflictError(Error):
 class Frame:
     """The passes of one frame. Every method that changes something returns a new frame.
 
-    Of its fields, only `size`, `pixel_ratio` and `notes` are public.
+    Of its fields, only `size`, `pixel_ratio`, `notes`, `limits` and `options` are public.
     """
 
     tasks: tuple[Task, ...]
@@ -36,11 +50,22 @@ class Frame:
     pixel_ratio: float = 1.0
     notes: tuple[str, ...] = ()
     limits: Limits = field(default_factory=Limits)
+    options: Mapping[str, Any] = field(default_factory=dict)  # the scene's
     meshes: MeshSet | None = None
     still_pose: StillPose | None = None
+    mirrored: bool = False  # the camera is, so front faces wind clockwise
+    has_picture: bool = True
+    library: Library = field(default_factory=Library)
+    # What techniques have added.
+    declared: Mapping[str, Resource] = field(default_factory=dict)
+    parameters: Mapping[str, Parameter] = field(default_factory=dict)  # by their feeds' names
+    added: tuple[str, ...] = ()
+    placed_before: tuple[tuple[str, str], ...] = ()
+    hooks: tuple[str, ...] = ()
+    batcher: Callable[["Frame"], "Frame"] | None = None  # batches the tasks that are not yet
+    # Execution options: how commands are sent.
     upload: Upload = Upload.ALWAYS
     recorded: bool = False  # whether draws are replayed from render bundles
-    batch_rows: tuple[tuple[Any, ...], ...] = ()
     broken: Mapping[Variant, str] = field(default_factory=dict)  # variants that failed to build
     author: str = ""  # the technique that is being applied
     claims: Mapping[str, str] = field(default_factory=dict)
@@ -52,120 +77,227 @@ class Frame:
     @property
     def resource_names(self) -> tuple[str, ...]:
         """What a `Pass` can read."""
-        written = {write.resource for task in self.tasks for write in writes_of(task)}
-        names = {resource.name for resource in written}
-        offered = {"color", "time", *(names & {"shading_rate"})}
-        if "gbuffer" in names:
-            offered |= set(DECODED) - {"shading_rate"}
+        written = resources_at(self, len(self.tasks))
+        readers = {name[5:] for name in self.library.modules if name.startswith("read_")}
+        offered = readers - ({"shading_rate"} - written.keys()) | {"color"}
         offered |= {
-            each.name
-            for each in written
-            if isinstance(each, Target)
-            and each.format in (Format.RGBA8, Format.RGBA16F)
-            and each.name.isidentifier()
+            name
+            for name, each in written.items()
+            if isinstance(each, Target) and each.format.texel == "f32" and not each.volume
+            if name.isidentifier()
         }
         return tuple(sorted(offered))
 
     @property
+    def resources(self) -> dict[str, Buffer | Texture]:
+        """All that can be bound by name, each as the last pass leaves it."""
+        library, written = self.library, resources_at(self, len(self.tasks))
+        found = {name: each.resource for name, each in library.inputs.items()}
+        for name in filter(library.can_decode, DECODED):
+            found[name] = decoded_target(name, name, self.size, exact=False)
+        found |= {k: each for k, each in written.items() if k.isidentifier() or k in self.declared}
+        if FINAL in found and not self.meshes:
+            found["color"] = replace(found[FINAL], name="color")
+        return {name: _described(found[name]) for name in sorted(found)}
+
+    @property
     def batches(self) -> pd.DataFrame:
         """A row for each batched draw, with the reason that it could not join the one before."""
-        return pd.DataFrame(list(self.batch_rows), columns=list(BATCH_COLUMNS))
+        rows, counts = [], Counter[str]()
+        for task in self.tasks:
+            if isinstance(task, RenderTask) and task.batched:
+                for call in task.batched.report(task.draws):
+                    rows.append((task.name, counts[task.name], *call))
+                    counts[task.name] += 1
+        return pd.DataFrame(rows, columns=list(BATCH_COLUMNS))
 
-    def add(self, new: Pass, *, after: str | None = None, before: str | None = None) -> Self:
+    def reads(self, name: str) -> tuple[str, ...]:
+        """The resources that a pass, with those named under it, takes from this frame's passes."""
+        uses = (use for index in self._find(name) for use in reads_of(self.tasks[index]))
+        return tuple(
+            dict.fromkeys(use.name for use in uses if not use.previous and not use.optional)
+        )
+
+    def output_of(self, name: str) -> Texture:
+        """The texture that a pixel pass writes."""
+        return Texture._describing(self._pixel_pass(name).output)
+
+    def add(self, new: AnyPass, *, after: str | None = None, before: str | None = None) -> "Frame":
         """Add a pass. By default it goes last, ahead of the conversion to sRGB."""
-        task = self._task_of(new)
+        _check_pass(new)
         if after is not None and before is not None:
             raise ArgumentError("give after= or before=, not both")
-        frame = self._claim_new(new.name)
+        frame, index = self._claim_new(new.name), len(self.tasks)
         if after is not None:
             index = self._find(after)[-1] + 1
         elif before is not None:
             index = self._find(before)[0]
-        elif "output" in self.pass_names and new.writes != FINAL:
-            index = self._find("output")[0]
-        else:
-            index = len(self.tasks)
-        return frame._with_tasks((*self.tasks[:index], task, *self.tasks[index:]))
+            frame = replace(frame, placed_before=(*self.placed_before, (new.name, before)))
+        elif "output" in self.pass_names:
+            ahead = self._find("output")[0]
+            task = frame._lowered(new, ahead)[1][-1]
+            uses = [each.resource.name for each in writes_of(task)]
+            if not isinstance(new, Pass):
+                uses += [each.name for each in reads_of(task) if not each.previous]
+            index = index if FINAL in uses else ahead
+        frame, tasks = frame._lowered(new, index)
+        return frame._with_tasks((*self.tasks[:index], *tasks, *self.tasks[index:]))._batched()
 
-    def replace(self, name: str, new: Pass) -> Self:
+    def replace(self, name: str, new: AnyPass) -> "Frame":
         """Put a pass in the place of another, and of those named under it."""
-        task, found = self._task_of(new), self._find(name)
-        frame = self.remove(name)
+        _check_pass(new)
+        found = self._find(name)
+        frame, tasks = self._lowered(new, found[0])
+        frame = frame.remove(name)
         if not is_subpass_of(new.name, name):
             frame = frame._claim_new(new.name)
         index = found[-1] - len(found) + 1
-        return frame._with_tasks((*frame.tasks[:index], task, *frame.tasks[index:]))
+        return frame._with_tasks((*frame.tasks[:index], *tasks, *frame.tasks[index:]))._batched()
 
-    def remove(self, name: str) -> Self:
+    def wrap(self, name: str, kernels: Sequence[Compute]) -> "Frame":
+        """Run a pixel pass through kernels of your own, which can call its `shade(pixel)`.
+
+        They are named as it is, or under it, and together write all of `output_of(name)`.
+        """
+        old, frame = self._pixel_pass(name), self
+        index, output = self.tasks.index(old), old.output
+        if not isinstance(kernels, list | tuple) or not all(
+            isinstance(each, Compute) and is_subpass_of(each.name, name) for each in kernels
+        ):
+            raise ArgumentError(f"wrap takes a list of gx.Compute, named {name!r} or '{name}/...'")
+        tasks: list[Task] = []
+        is_written = False
+        for kernel in kernels:
+            lookup = Lookup(frame, index, kernel.name)
+            lookup.resources[output.name] = output
+            task, parameters = kernel._task(lookup, old)
+            frame = frame._with_additions(lookup, parameters)
+            bindings = dict(task.bindings)
+            for variable, use in bindings.items():
+                if isinstance(use, Write) and use.resource.name == output.name:
+                    bindings[variable], is_written = Write(output, fresh=not is_written), True
+            tasks += *lookup.decoders.values(), replace(task, bindings=bindings)
+        if not is_written:
+            raise ArgumentError(f"none of the kernels for {name!r} writes {output.name!r}")
+        # It may take over a pass that another technique added, but none may change it after.
+        frame = replace(frame, claims={**frame.claims, f"the pass {name!r}": frame.author})
+        return frame._with_tasks((*self.tasks[:index], *tasks, *self.tasks[index + 1 :]))
+
+    def remove(self, name: str) -> "Frame":
         """Remove a pass and those named under it. Whatever served only them goes too."""
         self._find(name)
         kept = (task for task in self.tasks if not is_subpass_of(task.name, name))
-        return self._claim(f"the pass {name!r}")._with_tasks(kept)
+        return self.claim(f"the pass {name!r}")._with_tasks(kept)
 
-    def scaled(self, name: str, scale: float) -> Self:
+    def scaled(self, name: str, scale: float) -> "Frame":
         """Run a pixel pass at `scale` times the size of the frame."""
         size = scaled_size(self.size, check_number("scale", scale, 1 / 64, 4))
         old = self._pixel_pass(name)
-        tasks = (old.resized(size) if task is old else task for task in self.tasks)
-        return self._claim(f"the size of the pass {name!r}")._with_tasks(tasks)
+        return self.claim(f"the size of the pass {name!r}")._with_changed({old: old.resized(size)})
 
     def draws(self, name: str) -> pd.DataFrame:
         """A row for each mesh that a pass draws, in drawing order."""
         return draws_as_frame(self._mesh_tasks(name), self.meshes, self.still_pose)
 
-    def with_draws(self, name: str, draws: pd.DataFrame) -> Self:
-        """Draw these rows of `draws(name)`, in this order."""
-        changed = draws_from_frame(self._mesh_tasks(name), draws)
-        return self._with_tasks(changed.get(task, task) for task in self.tasks)
+    def with_draws(self, name: str, draws: pd.DataFrame) -> "Frame":
+        """Draw these rows of `draws`, in this order."""
+        return self._with_changed(draws_from_frame(self._mesh_tasks(name), draws, self.meshes))
 
-    def note(self, text: str) -> Self:
+    def with_depth(
+        self, name: str, *, test: str | None = None, write: bool | None = None
+    ) -> "Frame":
+        """Change how a pass tests depth. It then keeps the depth that an earlier pass left."""
+        return _mesh_edits.with_depth(self, name, test, write)
+
+    def with_material(
+        self,
+        wgsl: Wgsl,
+        *,
+        materials: _hooks.Materials = None,
+        passes: str | Sequence[str] | None = None,
+        bind: Mapping[str, Any] | None = None,
+        constants: Mapping[str, Any] | None = None,
+    ) -> "Frame":
+        """Use `fn material(in: Fragment) -> Surface`, which may call `standard_material(in)`."""
+        return _hooks.with_hook(self, "material", wgsl, materials, passes, bind, constants)
+
+    def with_light(
+        self,
+        wgsl: Wgsl,
+        *,
+        materials: _hooks.Materials = None,
+        passes: str | Sequence[str] | None = None,
+        bind: Mapping[str, Any] | None = None,
+        constants: Mapping[str, Any] | None = None,
+    ) -> "Frame":
+        """Use `fn light(surface: Surface, position: vec3f) -> vec3f`; see `standard_light`."""
+        return _hooks.with_hook(self, "light", wgsl, materials, passes, bind, constants)
+
+    def with_tags(self, tags: Mapping[str, int]) -> "Frame":
+        """Give the meshes under each name a number up to 63, which `read_tag(uv)` gives back."""
+        return _mesh_edits.with_tags(self, tags)
+
+    def note(self, text: str) -> "Frame":
         """Record something, such as why a technique does not apply, in the results."""
         return replace(self, notes=tuple(dict.fromkeys((*self.notes, str(text)))))
 
-    # Built-in techniques use these three too.
-
-    def _with_tasks(self, tasks: Iterable[Task]) -> Self:
-        return replace(self, tasks=tuple(tasks))
-
-    def _claim(self, what: str) -> Self:
-        """Record that the current technique changes `what`, which no other then may."""
+    def claim(self, what: str) -> "Frame":
+        """Record that this technique changes `what`. Another that claims it too is an error."""
         other = self.claims.get(what, self.author)
         if other != self.author:
             raise ConflictError(f"{other} and {self.author} conflict: both change {what}")
         return replace(self, claims={**self.claims, what: self.author})
 
+    def _schedule(self) -> Schedule:
+        demands = Demands(self.has_picture, self.declared, self.placed_before, self.resource_names)
+        return schedule(tuple(with_resampling(self.tasks)), demands)
+
+    def _with_tasks(self, tasks: Iterable[Task]) -> "Frame":
+        return replace(self, tasks=tuple(tasks))
+
+    def _with_changed(self, changed: Mapping[Task, Task]) -> "Frame":
+        return self._with_tasks(changed.get(task, task) for task in self.tasks)._batched()
+
+    def _with_additions(self, lookup: Lookup, parameters: Mapping[str, Parameter]) -> "Frame":
+        return replace(self, declared=lookup.declared, parameters={**self.parameters, **parameters})
+
+    def _batched(self) -> "Frame":
+        return self.batcher(self) if self.batcher else self
+
+    def _lowered(self, new: AnyPass, index: int) -> tuple["Frame", list[Task]]:
+        """The frame with a pass's resources, and the tasks that run it at that place."""
+        lookup = Lookup(self, index, new.name)
+        task, parameters = new._task(lookup)
+        frame = replace(self._with_additions(lookup, parameters), added=(*self.added, new.name))
+        return frame, [*lookup.decoders.values(), task]
+
     def _pixel_pass(self, name: str) -> ComputeTask:
         self._find(name)
-        passes = {
-            task.name: task for task in self.tasks if isinstance(task, ComputeTask) and task.shader
-        }
+        tasks = (task for task in self.tasks if isinstance(task, ComputeTask))
+        passes = {task.name: task for task in tasks if task.is_pixel_pass}
         if name not in passes:
-            self._claim(f"the pass {name!r}")
-            raise ArgumentError(f"{name!r} is not a pixel pass; these are: {_listed(passes)}")
+            self.claim(f"the pass {name!r}")
+            raise ArgumentError(f"{name!r} is not a pixel pass; these are: {listed(passes)}")
         return passes[name]
 
-    def _claim_new(self, name: str) -> Self:
-        frame = self._claim(f"the pass {name!r}")
+    def _claim_new(self, name: str) -> "Frame":
+        frame = self.claim(f"the pass {name!r}")
         if name in self.pass_names:
             raise ArgumentError(f"there is already a pass named {name!r}; replace() it instead")
         return frame
 
-    def _task_of(self, new: Pass) -> ComputeTask:
-        # Cards are drawn straight into the final picture, with no conversion after them.
-        return task_of(new, self.size, "color" if self.meshes else FINAL)
-
     def _find(self, name: str) -> list[int]:
         found = [index for index, task in enumerate(self.tasks) if is_subpass_of(task.name, name)]
         if not found:
-            self._claim(f"the pass {name!r}")  # says so if another technique removed it
-            raise ArgumentError(f"there is no pass {name!r}; there are: {_listed(self.pass_names)}")
+            self.claim(f"the pass {name!r}")  # says so if another technique removed it
+            raise ArgumentError(f"there is no pass {name!r}; there are: {listed(self.pass_names)}")
         return found
 
     def _mesh_tasks(self, name: str) -> list[RenderTask]:
         self._find(name)
         tasks = [task for task in self.tasks if isinstance(task, RenderTask) and task.view]
         if not (found := [task for task in tasks if is_subpass_of(task.name, name)]):
-            names = _listed(task.name for task in tasks)
+            names = listed(task.name for task in tasks)
             raise ArgumentError(f"the pass {name!r} draws no meshes; these do: {names}")
         return found
 
@@ -175,7 +307,7 @@ class Frame:
     def _repr_svg_(self) -> str:
         from .._results.diagram import frame_diagram  # which is drawn from frames
 
-        return frame_diagram(schedule(self.tasks, self.resource_names))
+        return frame_diagram(self._schedule())
 
 
 @runtime_checkable
@@ -186,5 +318,12 @@ class Technique(Protocol):
         """The frame, rewritten. If it cannot apply, return `frame.note(reason)`."""
 
 
-def _listed(names: Iterable[str]) -> str:
-    return ", ".join(map(repr, dict.fromkeys(names))) or "none"
+def _check_pass(new: object) -> None:
+    if not isinstance(new, AnyPass):
+        raise ArgumentError(f"expected a gpuexp.Pass, Compute or Raster; got {new!r}")
+
+
+def _described(resource: Resource) -> Buffer | Texture:
+    if isinstance(resource, Target):
+        return Texture._describing(resource)
+    return Buffer._describing(resource)

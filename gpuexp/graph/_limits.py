@@ -13,3 +13,12 @@ class Limits:
     buffer_bytes: int = 256 << 20
     uniform_alignment: int = 256
     software: bool = False  # a CPU does the shading, and some shaders suit it in another form
+    volume_side: int = 2048
+    storage_binding_bytes: int = 128 << 20
+    uniform_binding_bytes: int = 64 << 10
+    bind_groups: int = 4
+    groups_a_side: int = 65_535
+    workgroup_threads: int = 256
+    workgroup_sides: tuple[int, int, int] = (256, 256, 64)
+    workgroup_bytes: int = 16 << 10
+    features: frozenset[str] = frozenset()

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from enum import Enum, auto
 
+from .._errors import ArgumentError, check_choice
 from .._shaders.program import Program
 
 
@@ -32,6 +33,56 @@ class Cull(Enum):
     FRONT = "front"
 
 
+Equation = tuple[str, str, str]  # the source's factor, the target's, and the operation
+
+_OVER, _KEPT = ("one", "one-minus-src-alpha", "add"), ("zero", "one", "add")
+# For colour, and for alpha.
+EQUATIONS: dict[Blend, tuple[Equation, Equation] | None] = {
+    Blend.REPLACE: None,
+    Blend.OVER: (_OVER, _OVER),
+    Blend.ADD: (("one", "one", "add"), _OVER),
+    Blend.SUBTRACT: (("one", "one", "reverse-subtract"), _KEPT),
+    Blend.MULTIPLY: (("dst", "one-minus-src-alpha", "add"), _KEPT),
+}
+_TESTS = {
+    Depth.IGNORE: ("always", False),
+    Depth.TEST: ("greater", False),
+    Depth.TEST_AND_WRITE: ("greater", True),
+    Depth.WRITE_BIASED: ("greater", True),
+    Depth.REDRAW: ("greater-equal", False),
+}
+COMPARISONS = (
+    *("greater", "greater-equal", "equal", "not-equal"),
+    *("less", "less-equal", "always", "never"),
+)
+_NAMED = {each.name.lower(): EQUATIONS[each] for each in Blend} | {
+    name: (("one", "one", name),) * 2 for name in ("min", "max")
+}
+_OPERATIONS = ("add", "subtract", "reverse-subtract", "min", "max")
+_FACTORS = (
+    *("zero", "one", "src-alpha-saturated"),
+    *(a + b for b in ("src", "src-alpha", "dst", "dst-alpha") for a in ("", "one-minus-")),
+)
+
+
+def equations_of(blend: object, targets: int) -> tuple[tuple[Equation, Equation] | None, ...]:
+    """A user's blending, for each target."""
+    if isinstance(blend, list):
+        if len(blend) != targets:
+            raise ArgumentError(f"a list for blend needs an item for each of the {targets} targets")
+        return tuple(equations_of(each, 1)[0] for each in blend)
+    if blend is not None and not targets:
+        raise ArgumentError("blend is for targets, and this pass has none")
+    if not isinstance(blend, tuple):
+        name = check_choice("blend, unless it is a tuple of factors,", blend, (None, *_NAMED))
+        return (_NAMED.get(str(name)),) * targets
+    if len(blend) not in (2, 3):
+        raise ArgumentError(f"blend must be (source, target) or that and an operation; got {blend}")
+    source, target = (check_choice("each factor of blend", each, _FACTORS) for each in blend[:2])
+    equation = source, target, check_choice("blend's operation", (*blend, "add")[2], _OPERATIONS)
+    return ((equation, equation),) * targets
+
+
 @dataclass(frozen=True)
 class RasterState:
     program: Program
@@ -39,8 +90,20 @@ class RasterState:
     depth: Depth = Depth.IGNORE
     cull: Cull = Cull.NONE
     clockwise: bool = False
+    topology: str = "triangle-list"
+    # A user's choices, in place of what `blend` and `depth` stand for.
+    own_equations: tuple[tuple[Equation, Equation] | None, ...] | None = None
+    own_test: tuple[str, bool] | None = None
+
+    @property
+    def depth_test(self) -> tuple[str, bool]:
+        """The comparison, and whether depth is written."""
+        return self.own_test or _TESTS[self.depth]
 
     @property
     def is_order_dependent(self) -> bool:
-        writes_depth = self.depth in (Depth.TEST_AND_WRITE, Depth.WRITE_BIASED)
-        return self.blend is not Blend.ADD and not (self.blend is Blend.REPLACE and writes_depth)
+        comparison, writes = self.depth_test
+        if self.blend is not Blend.REPLACE or any(self.own_equations or ()):
+            return self.blend is not Blend.ADD
+        one_wins = writes and comparison.startswith(("greater", "less"))
+        return not (one_wins or (self.own_test and comparison in ("equal", "greater-equal")))

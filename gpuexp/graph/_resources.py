@@ -4,29 +4,21 @@ Static resources (`Data`, `Image`, `ImageArray`) compare by identity, are never 
 uploaded once. `Target` and `TransientBuffer` are made and used within a frame, and go by name.
 """
 
-from dataclasses import dataclass
-from enum import Enum
+import math
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
 
+import numpy as np
 from numpy.typing import NDArray
 
 from .._pixels.mipmaps import mip_chain
+from .._shaders.parse import Line
+from ._formats import Format as Format
 
 Size = tuple[int, int]
 Filter = Literal["nearest", "linear"]
 Wrap = Literal["repeat", "mirror-repeat", "clamp-to-edge"]
-
-
-class Format(Enum):
-    R8 = "r8unorm"
-    RGBA8 = "rgba8unorm"
-    RGBA8_SRGB = "rgba8unorm-srgb"
-    RG16F = "rg16float"
-    RGBA16F = "rgba16float"
-    R32U = "r32uint"
-    RGBA32U = "rgba32uint"
-    DEPTH = "depth32float"
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,31 +83,64 @@ class ImageStream:
 
 
 @dataclass(frozen=True)
+class Start:
+    """What a resource holds before a frame's first use of it. By default, anything."""
+
+    data: tuple[Data, ...] = ()  # its first contents, by mip level; zeros if there are none
+    reset: float = 0  # how many of its first bytes go back to those at every frame
+    keep: bool = False
+
+
+CLEARED = Start(reset=math.inf)
+
+
+@dataclass(frozen=True)
 class Target:
-    """A texture that tasks write. Its memory goes back to a pool after its last reader."""
+    """A texture that tasks write. `layers` is the depth of a `volume`."""
 
     name: str
     size: Size
     format: Format
     layers: int = 1
     mips: int = 1
+    volume: bool = False
+    start: Start = field(default=Start(), compare=False)
+
+    def extent(self, mip: int = 0) -> tuple[int, int, int]:
+        width, height, depth = (max(side >> mip, 1) for side in (*self.size, self.layers))
+        return width, height, depth if self.volume else self.layers
+
+    @property
+    def nbytes(self) -> int:
+        return (
+            sum(math.prod(self.extent(mip)) for mip in range(self.mips)) * self.format.texel_bytes
+        )
 
 
 @dataclass(frozen=True)
 class TransientBuffer:
-    """A buffer that tasks write. Its first `zeroed` bytes start every frame at zero."""
+    """A buffer that tasks write."""
 
     name: str
-    nbytes: int
-    zeroed: int
+    dtype: np.dtype[Any]
+    shape: tuple[int, ...]
+    start: Start = field(default=Start(), compare=False)
+
+    @property
+    def nbytes(self) -> int:
+        return math.prod(self.shape) * self.dtype.itemsize
+
+
+Resource = Target | TransientBuffer
 
 
 @dataclass(frozen=True)
 class Read:
-    """What the latest earlier task wrote under `name`, or else what a later one does.
+    """What the latest earlier task wrote under `name`.
 
-    An optional read of something that no task writes sees zeros. The writes of the pass `past`,
-    and of those named under it, do not count.
+    If none did, it is the `declared` resource as the frame starts, or else what a later task
+    writes. An optional read of something that no task writes sees zeros. The writes of the pass
+    `past`, and of those named under it, do not count. `previous` is how the last frame left it.
     """
 
     name: str
@@ -123,6 +148,14 @@ class Read:
     mip: int | None = None
     optional: bool = False
     past: str | None = None
+    previous: bool = False
+    declared: Resource | None = None
+    line: Line | None = field(default=None, compare=False)  # of the user's WGSL, for messages
+
+    @property
+    def key(self) -> str:
+        """A task reads one version under each."""
+        return f"previous {self.name}" if self.previous else self.name
 
 
 NOTHING = Read("nothing", optional=True)
@@ -135,7 +168,7 @@ class Write:
     A render pass starts the layer that it draws to at zero, unless it `loads` it.
     """
 
-    resource: Target | TransientBuffer
+    resource: Resource
     layer: int = 0
     mip: int = 0
     fresh: bool = True

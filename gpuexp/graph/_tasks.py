@@ -1,12 +1,12 @@
 """Tasks. Each is one GPU pass, and declares all that it reads and writes through its bindings."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, Self
 
-from .._shaders.choose import PixelShader, pixel_variant
 from .._shaders.program import Program
 from ._draws import Binding, Bindings, DrawTable
+from ._raster_state import RasterState
 from ._resources import Format, Read, Size, Target, Write
 
 GROUP_SIDE = 8
@@ -21,6 +21,36 @@ class Region(NamedTuple):
     y: int
     width: int
     height: int
+
+
+class RowLayout(NamedTuple):
+    stride: int
+    per_instance: bool
+    attributes: tuple[tuple[int, str, int], ...]  # each one's location, format and offset
+
+
+@dataclass(frozen=True)
+class VertexBuffer:
+    source: Read
+    layout: RowLayout
+
+
+@dataclass(frozen=True)
+class OwnDraw:
+    """A user's vertices: `counts` of them and of instances, or the draws that a buffer lists."""
+
+    state: RasterState
+    buffers: tuple[VertexBuffer, ...]
+    indices: Read | None
+    counts: tuple[int, int] | Read
+
+
+@dataclass(frozen=True, eq=False)
+class Batched:
+    """What a task drew before it was batched, and a row for each batch of what it draws now."""
+
+    before: DrawTable
+    report: Callable[[DrawTable], Iterable[tuple[Any, ...]]] = field(compare=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,20 +70,26 @@ class RenderTask:
     back_to_front: bool = False
     detail: object = None
     regions: tuple[Region, ...] = ()  # for diagrams and debug views
+    culls: bool = True
+    keeps_order: bool = False  # batching joins only neighbours
+    batched: Batched | None = None
+    own_draw: OwnDraw | None = None  # in place of `draws`
 
     def uses(self) -> Iterator[Binding]:
         yield from self.attachments
         yield from self.bindings.values()
         for state in self.draws.states:
             yield from state.bindings.values()
+        if own := self.own_draw:
+            sources = own.indices, own.counts, *(each.source for each in own.buffers)
+            yield from (each for each in sources if isinstance(each, Read))
 
 
 @dataclass(frozen=True)
 class CounterReadback:
-    """A u32 in a scratch buffer that counts the pixels a pass shaded, out of `pixels`."""
+    """The first u32 of a buffer counts the pixels that a pass shaded, out of `pixels`."""
 
     buffer: Read
-    offset: int
     pixels: int
 
 
@@ -61,22 +97,22 @@ class CounterReadback:
 class ComputeTask:
     """One dispatch, of a fixed number of groups or of the number at the start of a buffer.
 
-    `shader` is set where the program runs a `shade(pixel)` that can be given a coarser rate.
+    A pixel pass runs a `shade(pixel)` that can be scaled, or be called by other kernels.
     """
 
     name: str
     program: Program
     bindings: Bindings
     groups: tuple[int, int, int] | Read
-    shader: PixelShader | None = None
-    tally: CounterReadback | None = None
+    is_pixel_pass: bool = False
+    shaded: CounterReadback | None = None
 
     def uses(self) -> Iterator[Binding]:
         yield from self.bindings.values()
         if isinstance(self.groups, Read):
             yield self.groups
-        if self.tally:
-            yield self.tally.buffer
+        if self.shaded:
+            yield self.shaded.buffer
 
     @property
     def output(self) -> Target:
@@ -101,6 +137,15 @@ def writes_of(task: Task) -> list[Write]:
     return [use for use in task.uses() if isinstance(use, Write)]
 
 
+def programs_of(task: Task) -> set[Program]:
+    if isinstance(task, ComputeTask):
+        return {task.program}
+    states = (
+        [task.own_draw.state] if task.own_draw else (each.pipeline for each in task.draws.states)
+    )
+    return {each.program for each in states}
+
+
 def is_subpass_of(name: str, pass_name: str) -> bool:
     """Whether `name` is that pass, or one named under it."""
     return name == pass_name or name.startswith(f"{pass_name}/")
@@ -119,12 +164,10 @@ def color_target(name: str, size: Size) -> Target:
 
 
 def pixel_task(
-    name: str, shader: PixelShader | Program, output: Target | Write, bindings: Bindings
+    name: str, program: Program, output: Target | Write, bindings: Bindings, *, open: bool = False
 ) -> ComputeTask:
-    """A compute pass with one thread for each pixel of `output`."""
+    """A compute pass with one thread for each pixel of `output`. If `open`, it is a pixel pass."""
     write = output if isinstance(output, Write) else Write(output)
     assert isinstance(write.resource, Target)
     bindings, groups = {**bindings, "output": write}, groups_over(write.resource.size)
-    if isinstance(shader, Program):
-        return ComputeTask(name, shader, bindings, groups)
-    return ComputeTask(name, Program(pixel_variant(shader, coarse=False)), bindings, groups, shader)
+    return ComputeTask(name, program, bindings, groups, is_pixel_pass=open)

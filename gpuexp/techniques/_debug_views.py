@@ -55,11 +55,10 @@ class Channel:
         return frame.add(_shading(self.body, *self.reads))
 
 
-def _of_surface(value: str, legend: Legend) -> Channel:
+def _of_surface(name: str, legend: Legend) -> Channel:
     body = f"""
-    let surface = unpack_surface(stored_surface(uv), vec4f());
-    return as_is(select(vec3f(0.05, 0.09, 0.2), vec3f({value}), stored_depth(uv) > 0.0));"""
-    return Channel(body, ("albedo", "depth"), legend)
+    return as_is(select(vec3f(0.05, 0.09, 0.2), vec3f(read_{name}(uv)), stored_depth(uv) > 0.0));"""
+    return Channel(body, (name, "depth"), legend)
 
 
 _ZERO_TO_ONE = (("#000", "0"), ("#fff", "1"))
@@ -69,12 +68,9 @@ NORMALS = Channel(
     ("normal",),
     (("#ff8080", "+x"), ("#80ff80", "+y"), ("#8080ff", "+z"), ("", "in world space")),
 )
-ROUGHNESS = _of_surface(
-    "select(surface.gloss, pow(2.0 / (surface.gloss + 2.0), 0.25), surface.model == MODEL_PHONG)",
-    _ZERO_TO_ONE,
-)
-METALNESS = _of_surface("select(0.0, surface.metalness, surface.model == MODEL_PBR)", _ZERO_TO_ONE)
-OCCLUSION = _of_surface("surface.occlusion", (("#000", "occluded"), ("#fff", "open")))
+ROUGHNESS = _of_surface("roughness", _ZERO_TO_ONE)
+METALNESS = _of_surface("metalness", _ZERO_TO_ONE)
+OCCLUSION = _of_surface("occlusion", (("#000", "occluded"), ("#fff", "open")))
 
 # Speed is a share of the width, so that a smaller picture has the same colours.
 MOTION = Channel(
@@ -200,15 +196,18 @@ def _painted(frame: Frame, colors: NDArray[np.float32], blend: Blend) -> Frame:
             attachments=tuple(onto(each) if index else Write(each) for each in targets),
             draws=DrawTable(tuple(_flat(s, blend) for s in task.draws.states), task.draws.rows),
             bindings={**task.bindings, "object_colors": table},
+            batched=None,
         )
         for index, task in enumerate(_camera_tasks(frame))
     ]
-    return frame._with_tasks((*added, *frame.tasks))
+    return replace(frame, batcher=None)._with_tasks((*added, *frame.tasks))
 
 
 def _flat(state: State, blend: Blend) -> State:
-    parts = state.pipeline.program.variant.mesh
+    parts = state.pipeline.program.mesh
     assert parts
     variant = mesh_variant(MeshPass.FLAT, Family.PBR, parts.deform, Access.SINGLE)
     geometry = Geometry(state.geometry.vertices[: len(variant.layouts)], state.geometry.indices)
-    return State(replace(state.pipeline, program=Program(variant), blend=blend), geometry, {})
+    # Its depth starts empty, so a test against a pre-pass's would let nothing through.
+    flat = replace(state.pipeline, program=Program(variant), blend=blend, own_test=None)
+    return State(flat, geometry, {})

@@ -47,7 +47,7 @@ class TaskAtlas:
             check_count("show", self.show)
 
     def apply(self, frame: Frame) -> Frame:
-        packed = self._pack(frame._claim("how card tasks get their targets"))
+        packed = self._pack(frame.claim("how card tasks get their targets"))
         return packed if self.show is None else show_layer(packed, self.show)
 
     def _pack(self, frame: Frame) -> Frame:

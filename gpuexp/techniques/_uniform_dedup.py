@@ -21,4 +21,4 @@ class UniformDedup:
 
     def apply(self, frame: Frame) -> Frame:
         upload = Upload.PACKED if self.packed else Upload.CHANGED
-        return replace(frame._claim("how uniforms are uploaded"), upload=upload)
+        return replace(frame.claim("how uniforms are uploaded"), upload=upload)

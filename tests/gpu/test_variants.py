@@ -9,9 +9,8 @@ from gpuexp._shaders.choose import mesh_variant
 from gpuexp._shaders.compose import compose
 from gpuexp._shaders.layouts import MapKind
 from gpuexp._shaders.maps import mask_of
-from gpuexp._shaders.program import Program
+from gpuexp._shaders.program import Program, Snippet
 from gpuexp._shaders.variant import Access, Deform, Family, MeshPass, Variant
-from gpuexp.graph._pixel_pass import bind_snippet
 from gpuexp.graph._raster_state import Blend, Depth, RasterState
 from gpuexp.graph._resources import Format
 
@@ -20,16 +19,21 @@ TARGETS = {
     MeshPass.DEPTH: (),
     MeshPass.CUTOUT: (),
 }
-USERS_CODE = """
-fn shade(pixel: Pixel) -> vec4f { return vec4f(1.0); }
-fn mask(pixel: Pixel) -> vec3f { return vec3f(1.0); }
-"""
+USERS_CODE = "fn shade(pixel: Pixel) -> vec4f { return vec4f(1.0); }"
+ENTRY_POINT = (
+    "@fragment fn fragment_main(in: VertexOutput) -> @location(0) vec4f { return in.color; }"
+)
 
 
 @pytest.mark.parametrize("variant", Variant, ids=lambda each: each.name)
 def test_its_pipeline_builds(variant):
-    snippet = bind_snippet("test", USERS_CODE, (), {})[0]
-    program = Program(variant, snippet=snippet if "snippet" in variant.value.modules else None)
+    program = Program(variant)
+    if variant is Variant.CUSTOM:
+        program = Program(
+            variant, snippets=(Snippet("test", (("test", USERS_CODE),), exports=("shade",)),)
+        )
+    elif variant.mesh and variant.mesh.stage is MeshPass.CUSTOM:
+        program = Program(variant, snippets=(Snippet("test", (), ENTRY_POINT),))
     if variant.mesh and variant.mesh.access:
         program = program.with_constants(MAPS=mask_of(MapKind), CUTOUT=True)
         if variant.mesh.access is Access.SLOTS:

@@ -144,9 +144,25 @@ def test_coarse_lighting_is_close_to_the_baseline_and_smooth_is_closer():
         technique = gx.ShadingRate("2x2", passes="lighting", filter=each)
         image, passes = drawn(scene, [technique], size)
         assert np.array_equal(image[..., 3], full[..., 3])
-        assert 0.25 <= passes["lighting"]["shaded"] < 0.4
+        background = (full[..., 3] == 0).mean()  # which is all shaded
+        assert 0.25 <= (passes["lighting"]["shaded"] - background) / (1 - background) < 0.4
         errors[each] = np.abs(image - full).mean()
     assert 0 < errors["smooth"] < errors["blocks"] < 1
+
+
+@pytest.mark.parametrize("filter", ["smooth", "blocks"])
+def test_coarse_lighting_leaves_a_starry_sky_sharp(filter):
+    size = (96, 72)
+    stars = (np.random.default_rng(0).random((72, 96, 1)) > 0.9) * np.uint8([255] * 3)
+    sky = gfx.Background(None, gfx.BackgroundImageMaterial(gfx.Texture(stars, dim=2)))
+    scene = staged(ball(gfx.MeshStandardMaterial()), sky)
+    with gx.Renderer(scene, size=size) as renderer:
+        renderer.draw()
+        full, background = renderer.image(), renderer.read("depth") == 0
+    coarse = gx.render(scene, [gx.ShadingRate("4x4", passes="lighting", filter=filter)], size=size)
+    assert np.ptp(full[background][:, 0]) > 200
+    assert np.array_equal(coarse[background], full[background])
+    assert not np.array_equal(coarse, full)
 
 
 def test_the_debug_view_shows_each_rate_in_its_colour_beside_a_legend():

@@ -14,13 +14,13 @@ struct Surface {
     model: u32,
     reflection: u32,
     receives_shadow: u32,
-    rate: u32,
+    marks: u32,      // four bits that choose light functions, under the six of a tag
 }
 
 // The square root spends the 8 bits of a colour where the eye tells them apart.
 fn pack_surface(surface: Surface) -> vec4u {
     let flags = surface.model | (surface.reflection << 2u) | (surface.receives_shadow << 5u)
-        | (surface.rate << 8u);
+        | (surface.marks << 6u);
     return vec4u(
         pack4x8unorm(vec4f(sqrt(surface.albedo), surface.occlusion)),
         pack2x16snorm(oct_encode(surface.normal)),
@@ -38,7 +38,7 @@ fn unpack_surface(texel: vec4u, emissive: vec4f) -> Surface {
         oct_decode(unpack2x16snorm(texel.y)), unpack2x16float(texel.w & 0xffffu).x,
         specular.rgb * specular.rgb, specular.a,
         emissive.rgb, emissive.a,
-        flags & 3u, (flags >> 2u) & 7u, (flags >> 5u) & 1u, flags >> 8u,
+        flags & 3u, (flags >> 2u) & 7u, (flags >> 5u) & 1u, flags >> 6u,
     );
 }
 

@@ -1,7 +1,7 @@
 """`Batching`: many meshes, of many materials, in one draw."""
 
-from collections import Counter
 from dataclasses import KW_ONLY, dataclass, field, replace
+from functools import partial
 from typing import Literal, assert_never, get_args
 
 from ..._errors import ArgumentError, check_choice, check_count
@@ -10,7 +10,7 @@ from ..._shaders.variant import Family
 from ...graph._draws import DrawTable
 from ...graph._frame import Frame
 from ...graph._meshes import MeshSet
-from ...graph._tasks import RenderTask, Task
+from ...graph._tasks import Batched, RenderTask, Task
 from .merge import merged_geometry
 from .report import describe_calls
 from .rewrite import Rewriter, Rewritten
@@ -44,19 +44,19 @@ class Batching:
                 raise ArgumentError(f"slots is for mode='slots'; the mode is {self.mode!r}")
 
     def apply(self, frame: Frame) -> Frame:
-        meshes = frame.meshes
-        tasks = [
-            task
-            for task in frame.tasks
-            if isinstance(task, RenderTask) and task.view and len(task.draws.rows)
-        ]
-        tables = {task.draws: task.back_to_front for task in tasks}
-        if not meshes or not tables:
+        if not _unbatched(frame) and not frame.batcher:
             return frame.note("Batching does not apply: the frame draws no meshes")
-        frame = frame._claim("how meshes are batched")
+        frame = frame.claim("how meshes are batched")
         if self.slots and self.slots > (most := frame.limits.texture_units // SLOT_UNITS):
             frame = frame.note(f"this device has texture units for {most} slots, not {self.slots}")
+        # The frame asks again for the passes that later techniques add or change.
+        return self._batch(replace(frame, batcher=self._batch))
 
+    def _batch(self, frame: Frame) -> Frame:
+        meshes, tasks = frame.meshes, _unbatched(frame)
+        if not meshes or not tasks:
+            return frame
+        tables = {task.draws: task.back_to_front or task.keeps_order for task in tasks}
         rewritten = self._rewrite(frame, meshes, tables, {})
         failed = {
             family: f"{variant.name} failed to build: {frame.broken[variant]}"
@@ -70,15 +70,11 @@ class Batching:
             frame = frame.note(f"{_FAMILY_NAMES[family]} materials are drawn unbatched, as {why}")
 
         changed: dict[Task, Task] = {}
-        rows = []
-        counts = Counter[str]()
         for task in tasks:
-            changed[task] = replace(task, draws=rewritten[task.draws].draws)
-            for call in describe_calls(rewritten[task.draws], meshes):
-                rows.append((task.name, counts[task.name], *call))
-                counts[task.name] += 1
-        frame = frame._with_tasks(changed.get(task, task) for task in frame.tasks)
-        return replace(frame, batch_rows=tuple(rows))
+            result = rewritten[task.draws]
+            batched = Batched(task.draws, partial(describe_calls, result.labels, meshes))
+            changed[task] = replace(task, draws=result.draws, batched=batched)
+        return frame._with_tasks(changed.get(task, task) for task in frame.tasks)
 
     def _rewrite(
         self,
@@ -89,8 +85,8 @@ class Batching:
     ) -> dict[DrawTable, Rewritten]:
         rewriter = Rewriter(meshes, merged_geometry(meshes), self._scheme(frame, meshes), failed)
         return {
-            table: rewriter.rewrite(table, ordered=sorted_by_depth or _blends(table))
-            for table, sorted_by_depth in tables.items()
+            table: rewriter.rewrite(table, ordered=is_sorted or _blends(table))
+            for table, is_sorted in tables.items()
         }
 
     def _scheme(self, frame: Frame, meshes: MeshSet) -> Scheme:
@@ -102,6 +98,11 @@ class Batching:
             case "arrays":
                 return ByArrays(meshes, frame.limits)
         assert_never(self.mode)
+
+
+def _unbatched(frame: Frame) -> list[RenderTask]:
+    tasks = (task for task in frame.tasks if isinstance(task, RenderTask))
+    return [task for task in tasks if task.view and len(task.draws.rows) and not task.batched]
 
 
 def _blends(table: DrawTable) -> bool:

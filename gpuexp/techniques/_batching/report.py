@@ -1,24 +1,26 @@
 """What each batch holds, and why it could not join the one before."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from ...graph._draws import call_starts
+from ...graph._draws import DrawTable, call_starts
 from ...graph._meshes import MeshSet
 from ...graph._resources import Image, ImageArray
-from .rewrite import Label, Rewritten
+from .rewrite import Label
 
 
-def describe_calls(rewritten: Rewritten, meshes: MeshSet) -> Iterator[tuple[int, int, int, str]]:
+def describe_calls(
+    labels: Sequence[Label], meshes: MeshSet, draws: DrawTable
+) -> Iterator[tuple[int, int, int, str]]:
     """The meshes, materials and textures of each call, and the reason for it."""
-    rows, states = rewritten.draws.rows, rewritten.draws.states
+    rows, states = draws.rows, draws.states
     materials = meshes.table["material"][rows["mesh"]].tolist()
     state_of = rows["state"].tolist()
     previous: Label | None = None
     seen: set[int] = set()
     for start, end in pairwise([*call_starts(rows).tolist(), len(rows)]):
         state = state_of[start]
-        label = rewritten.labels[state]
+        label = labels[state]
         textures = sum(isinstance(x, Image | ImageArray) for x in states[state].bindings.values())
         reason = _reason(previous, label, resumed=state in seen) if previous else "first"
         yield end - start, len(set(materials[start:end])), textures, reason

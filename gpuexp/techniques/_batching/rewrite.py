@@ -93,9 +93,10 @@ class Rewriter:
         if not ordered:
             rows = rows[np.argsort(rows["state"], kind="stable")]
         variants = frozenset(
-            (self._meshes.materials[item.material].family, states[state].pipeline.program.variant)
+            (self._meshes.materials[item.material].family, variant)
             for item, label, state in zip(items, labels, state_of_item.tolist(), strict=True)
             if label.batch and label.batch.access is not Access.SINGLE
+            if (variant := states[state].pipeline.program.variant)
         )
         return Rewritten(DrawTable(tuple(states), rows), tuple(state_labels), variants)
 
@@ -126,7 +127,7 @@ class Rewriter:
             else:
                 members[kind].append(item)
         for kind, own in members.items():
-            parts = kind.pipeline.program.variant.mesh
+            parts = kind.pipeline.program.mesh
             assert parts
             materials = list(dict.fromkeys(item.material for item in own))
             if parts.access:
@@ -151,7 +152,7 @@ def _slot(item: _Item, label: Label) -> int:
 
 def _state(label: Label, batch: Batch, geometry: Geometry) -> State:
     pipeline = label.kind.pipeline
-    parts = pipeline.program.variant.mesh
+    parts = pipeline.program.mesh
     assert parts
     variant = mesh_variant(parts.stage, parts.family or Family.PBR, parts.deform, batch.access)
     program = replace(pipeline.program, variant=variant).with_constants(**batch.constants)

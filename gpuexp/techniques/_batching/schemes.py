@@ -11,12 +11,12 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from ..._pipeline.mesh_draws import maps_for, single_bindings
 from ..._shaders.layouts import MATERIAL, MapKind
 from ..._shaders.maps import SLOT_UNITS, UNIT_OF, mask_of, slot_unit, unit_names
 from ..._shaders.variant import Access, MeshPass
 from ...graph._draws import Binding, Bindings
 from ...graph._limits import Limits
+from ...graph._mesh_draws import maps_for, single_bindings
 from ...graph._meshes import Map, MeshSet
 from ...graph._resources import NOTHING, Data, Image, ImageArray, Sampler
 from ...graph._uniforms import Block
@@ -68,7 +68,9 @@ class BySlots:
     one_skin: bool = True
 
     def batches(self, stage: MeshPass, materials: Sequence[int]) -> list[Batch]:
-        units = self.limits.texture_units - _FORWARD_UNITS * (stage is MeshPass.FORWARD)
+        units = self.limits.texture_units - _FORWARD_UNITS * (
+            stage in (MeshPass.FORWARD, MeshPass.CUSTOM)
+        )
         size = max(min(self.slots, units // SLOT_UNITS), 1)
         fitting = [each for each in materials if self._fits_a_slot(stage, each)]
         return [

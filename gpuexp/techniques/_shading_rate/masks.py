@@ -9,27 +9,29 @@ import PIL.ImageOps
 from numpy.typing import NDArray
 
 from ..._errors import ArgumentError, FileError
-from ...graph._resources import Format, Image
+from ...graph import Texture
 
 
 class Mask:
     """Compares by content, as a field of a technique must."""
 
     def __init__(self, source: object) -> None:
-        self.image = Image(_rgba(_pixels(source)), Format.RGBA8)
+        pixels = _rgba(_pixels(source))
+        self.size = pixels.shape[1], pixels.shape[0]
+        self._digest = hashlib.sha256(pixels.tobytes()).hexdigest()[:12]
+        self.texture = Texture(f"shading_rate/mask {self._digest} {self.size}", pixels)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Mask) and (
-            self is other or np.array_equal(self.image.pixels, other.image.pixels)
+            self is other or np.array_equal(self.texture.data, other.texture.data)
         )
 
     def __hash__(self) -> int:
-        return hash(self.image.size)
+        return hash(self.size)
 
     def __repr__(self) -> str:
         """Results record this, and a checkpoint tells one mask from another by it."""
-        digest = hashlib.sha256(self.image.pixels.tobytes()).hexdigest()[:12]
-        return "<{}x{} mask {}>".format(*self.image.size, digest)
+        return "<{}x{} mask {}>".format(*self.size, self._digest)
 
 
 def names_image(text: str) -> bool:

@@ -6,7 +6,6 @@ from typing import Any, Literal, get_args
 import pygfx as gfx
 
 from ..._errors import ArgumentError, check_choice
-from ..._shaders.layouts import MAX_MASK_COLORS
 
 Rate = Literal["1x1", "1x2", "2x1", "2x2", "1x4", "4x1", "2x4", "4x2", "4x4"]
 RATES: tuple[Rate, ...] = get_args(Rate)  # from fine to coarse
@@ -25,6 +24,7 @@ DEFAULT_COLORS: Mapping[Any, Rate] = {
     "#0000ff": "4x4",
 }
 
+MAX_MASK_COLORS = 32  # as in wgsl/mask.wgsl
 _GIVEN = 16
 
 

@@ -9,37 +9,31 @@ import PIL.ImageColor
 import PIL.ImageDraw
 import PIL.ImageFont
 
-from ..._shaders.program import Program
-from ..._shaders.variant import Variant
-from ...graph._draws import Binding
-from ...graph._frame import Frame
-from ...graph._resources import Format, Image, Read, Target
-from ...graph._schedule import FINAL
-from ...graph._tasks import pixel_task
-from ...graph._uniforms import Block
+from ...graph import Compute, Frame, Texture
 from .rates import DEFAULT_COLORS, packed
+from .shaders import files
 
 _TITLE = "Shading rate (emulated)"
 _COLUMNS = 3
 
 
-def with_rates_shown(frame: Frame, image: dict[str, Binding]) -> Frame:
+def with_rates_shown(frame: Frame, image: Texture, tile: int) -> Frame:
     palette = np.zeros((16, 4), np.float32)
     for color, rate in DEFAULT_COLORS.items():
         palette[packed(rate), :3] = np.divide(PIL.ImageColor.getrgb(color), 255)
-    bindings: dict[str, Binding] = {
-        **image,
-        "palette": Block(palette.tobytes()),
-        "picture": Read(FINAL),
+    bind = {
+        "rates": image,
+        "palette": palette,
+        "picture": "image",
         "legend": _legend(max(round(frame.size[1] / 42), 10)),
+        "output": Texture("image", clear=False),
     }
-    output = Target(FINAL, frame.size, Format.RGBA8)
-    task = pixel_task("rate_view", Program(Variant.RATE_SHOW), output, bindings)
-    return frame._claim("the view of the rates")._with_tasks((*frame.tasks, task))
+    view = Compute("rate_view", files("show"), bind=bind, constants={"TILE": tile})
+    return frame.claim("the view of the rates").add(view)
 
 
 @lru_cache(maxsize=4)
-def _legend(em: int) -> Image:
+def _legend(em: int) -> Texture:
     """A key whose letters are `em` pixels high, with a clear margin above and to the left."""
     font = PIL.ImageFont.load_default(em)
     margin, line = em // 2, round(em * 1.4)
@@ -54,4 +48,4 @@ def _legend(em: int) -> Image:
         x, y = left + index % _COLUMNS * column, top + (1 + index // _COLUMNS) * line
         pen.rectangle((x, y, x + em - 1, y + em - 1), color)
         pen.text((x + em * 1.35, y + em / 2), rate, "white", font, "lm")
-    return Image(np.array(key), Format.RGBA8)
+    return Texture("rate_view/legend", np.array(key))

@@ -1,7 +1,7 @@
 """`ShadingRate`: its arguments, and how it rewrites a frame."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field
 from os import PathLike
 from typing import Any, Literal, get_args
 
@@ -10,24 +10,18 @@ import PIL.Image
 from numpy.typing import NDArray
 
 from ..._errors import ArgumentError, check_choice, check_number
-from ..._shaders.layouts import RATE_SOURCE, Combiner
-from ...graph._draws import Binding
-from ...graph._frame import Frame
-from ...graph._pixel_pass import DECODED, check_reads
-from ...graph._resources import Format, Read, Sampler, Target
-from ...graph._tasks import ComputeTask, Task, pixel_task, reads_of
-from ...graph._uniforms import Block
+from ...graph import Compute, Frame, Pass, Texture
 from . import sources
-from .coarse import coarse_tasks, tiles_over
+from .coarse import coarse_kernels, tiles_over
 from .masks import Mask, names_image
-from .objects import with_object_rates
 from .rates import RATES, Rate, color_table, packed_if_given
+from .shaders import files
 from .show import with_rates_shown
 
 Mode = Literal["motion", "content", "foveated", Rate]
 Filter = Literal["smooth", "blocks"]
 Tile = Literal[8, 16]
-Combine = Literal["keep", "override", "min", "max", "multiply"]
+Combine = Literal["keep", "override", "min", "max", "multiply"]  # as in wgsl/image.wgsl
 
 EMULATED = "The shading rate is emulated in compute: WebGPU has no hardware shading rate."
 
@@ -74,7 +68,7 @@ class ShadingRate:
     center: tuple[float, float] = field(default=(0.5, 0.5), metadata=_control("foveated", 1.0))
     radius: float = field(default=0.2, metadata=_control("foveated", 1.0))
     colors: Mapping[Any, Rate] | None = field(default=None, hash=False)
-    reads: Sequence[str] = ()
+    reads: Sequence[Any] = ()
     pass_rate: Rate | None = None
     objects: Mapping[str, Rate] = field(default_factory=dict, hash=False)
     combiners: tuple[Combine, Combine] = ("override", "min")
@@ -99,7 +93,7 @@ class ShadingRate:
                 for each in _pair("center", self.center, "(0.5, 0.5)")
             ),
             "colors": self.colors and dict(self.colors),
-            "reads": check_reads(self.reads),
+            "reads": Pass("the mask", "fn shade", reads=self.reads).reads,
             "objects": _checked_objects(self.objects),
             "combiners": tuple(
                 check_choice("each of combiners", each, get_args(Combine))
@@ -112,63 +106,59 @@ class ShadingRate:
     def apply(self, frame: Frame) -> Frame:
         if "gbuffer" not in frame.pass_names:
             return frame.note("ShadingRate does not apply: the scene has no 3D view.")
-        frame, tasks = self._claim_passes(frame)
-        if self.passes and not tasks:
+        frame, passes = self._claim_passes(frame)
+        if self.passes and not passes:
             return frame
         if self.objects:
-            frame = with_object_rates(frame, self.objects)
+            frame = frame.with_tags({name: packed_if_given(r) for name, r in self.objects.items()})
 
         # A second ShadingRate has an image of its own, timed under the first one's name.
-        name = f"{_IMAGE}/{self.passes[0]}" if _IMAGE in frame.pass_names and tasks else _IMAGE
-        image = DECODED[_IMAGE].copy()
-        image.update(rate_texture=Read(name), linear_sampler=Sampler())
-        start = _first_need(frame, name, tasks)
-        source = self._source(frame, frame.tasks[:start], tasks)
-        rewritten: list[Task] = [*frame.tasks[:start], self._image_task(name, frame, source)]
-        for task in frame.tasks[start:]:
-            if isinstance(task, ComputeTask) and task in tasks:
-                rewritten += coarse_tasks(frame, task, image, smooth=self.filter == "smooth")
-            else:
-                rewritten.append(task)
-        frame = frame._with_tasks(rewritten).note(EMULATED)
-        return with_rates_shown(frame, image) if self.debug else frame
+        name = f"{_IMAGE}/{self.passes[0]}" if _IMAGE in frame.pass_names and passes else _IMAGE
+        image = Texture(name, format="r32uint", size=tiles_over(frame.size, self.tile), clear=False)
+        first = _first_need(frame, name, passes)
+        earlier = frame.pass_names[: frame.pass_names.index(first) if first else None]
+        source = self._source(frame, passes, lit="lighting" in earlier)
+        frame = frame.add(self._image_kernel(frame, image, source), before=first)
+        for each in passes:
+            kernels = coarse_kernels(frame, each, image, self.tile, smooth=self.filter == "smooth")
+            frame = frame.wrap(each, kernels)
+        frame = frame.note(EMULATED)
+        return with_rates_shown(frame, image, self.tile) if self.debug else frame
 
-    def _claim_passes(self, frame: Frame) -> tuple[Frame, list[ComputeTask]]:
-        tasks = []
+    def _claim_passes(self, frame: Frame) -> tuple[Frame, list[str]]:
+        passes = []
         for name in self.passes:
             if name in _BUILT_IN and name not in frame.pass_names:
                 why = f"there is no such pass{_BUILT_IN[name]}"
                 frame = frame.note(f"ShadingRate does not apply to {name!r}: {why}.")
                 continue
-            frame = frame._claim(f"the shading rate of {name!r}")
-            tasks.append(frame._pixel_pass(name))
-            # It may take over a pass that another technique added, but none may change it after.
-            frame = replace(frame, claims={**frame.claims, f"the pass {name!r}": frame.author})
-        return frame, tasks
+            frame = frame.claim(f"the shading rate of {name!r}")
+            frame.output_of(name)  # refuses what is no pixel pass
+            passes.append(name)
+        return frame, passes
 
-    def _image_task(self, name: str, frame: Frame, source: sources.Source) -> ComputeTask:
-        for_objects, for_image = (Combiner[each.upper()] for each in self.combiners)
-        settings = RATE_SOURCE.pack(
-            size=frame.size,
-            pass_rate=packed_if_given(self.pass_rate),
-            object_combiner=for_objects,
-            image_combiner=for_image,
-            **source.settings,
-        )
-        bindings: dict[str, Binding] = source.bindings | {
-            "rate_settings": Block(settings),
-            "gbuffer_texture": Read("gbuffer"),
-            "linear_sampler": Sampler(),
+    def _image_kernel(self, frame: Frame, image: Texture, source: sources.Source) -> Compute:
+        for_objects, for_image = map(get_args(Combine).index, self.combiners)
+        settings = {
+            "size": frame.size,
+            "pass_rate": packed_if_given(self.pass_rate),
+            "object_combiner": for_objects,
+            "image_combiner": for_image,
         }
-        program = source.program.with_constants(
-            RATE_TILE=self.tile, RATE_OBJECTS=bool(self.objects)
+        tag = "read_tag(uv)" if self.objects else "0u"
+        of_object = f"fn rate_of_object(uv: vec2f) -> u32 {{ return {tag}; }}"
+        return Compute(
+            image.name,
+            {**files("image"), "objects": of_object, **source.wgsl},
+            bind={**source.bind, "rate_settings": settings, "rate_output": image},
+            constants={
+                **source.constants,
+                "RATE_TILE": self.tile,
+                "RATE_OBJECTS": bool(self.objects),
+            },
         )
-        output = Target(name, tiles_over(frame.size, self.tile), Format.R32U)
-        return pixel_task(name, program, output, bindings)
 
-    def _source(
-        self, frame: Frame, earlier: Sequence[Task], passes: Sequence[ComputeTask]
-    ) -> sources.Source:
+    def _source(self, frame: Frame, passes: Sequence[str], *, lit: bool) -> sources.Source:
         if isinstance(self.rate, Mask):
             return sources.image_source(frame, self.rate, color_table(self.colors))
         assert isinstance(self.rate, str)
@@ -176,22 +166,22 @@ class ShadingRate:
             quarter = self.quarter_threshold or 2 * self.threshold
             return sources.motion_source(frame, passes, self.threshold, quarter)
         if self.rate == "content":
-            return sources.content_source(frame, earlier, self.tolerance)
+            return sources.content_source(frame, self.tolerance, lit=lit)
         if self.rate == "foveated":
             return sources.foveated_source(self.center, self.radius)
         if self.rate in RATES:
             return sources.uniform_source(self.rate)
-        return sources.wgsl_source(self.rate, self.reads, color_table(self.colors))
+        for name in self.reads:
+            is_known = not isinstance(name, str) or name in frame.resource_names
+            if not is_known and f"read_{name}" not in self.rate:  # A call would be reported.
+                check_choice("each of reads", name, frame.resource_names)
+        return sources.wgsl_source(self.rate, color_table(self.colors))
 
 
-def _first_need(frame: Frame, image: str, passes: Sequence[Task]) -> int:
+def _first_need(frame: Frame, image: str, passes: Sequence[str]) -> str | None:
     """The image goes ahead of its readers, and of "output", before which later ones are added."""
-    needing = (
-        index
-        for index, task in enumerate(frame.tasks)
-        if task in passes or task.name == "output" or image in (r.name for r in reads_of(task))
-    )
-    return next(needing, len(frame.tasks))
+    needing = (n for n in frame.pass_names if n in (*passes, "output") or image in frame.reads(n))
+    return next(needing, None)
 
 
 def _checked_rate(rate: object) -> str | Mask:

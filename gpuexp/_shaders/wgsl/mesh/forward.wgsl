@@ -6,12 +6,12 @@ fn fragment_main(interpolated: VertexOutput, @builtin(front_facing) is_front: bo
     let in = from_output(interpolated);
     let m = material_index(in.ids.x);
     let base = base_color(m, in.uvs, in.color);
-    let surface = surface_at(m, in, is_front, base.rgb);
+    let surface = chosen_surface(m, in, is_front, base.rgb);
     if CUTOUT {
         if is_cut_out(m, base.a) {
             discard;
         }
     }
     // pygfx blends into 8 bits, so a highlight on faint glass is as faint as the glass.
-    return vec4f(saturate(light_surface(surface, in.position)), 1.0) * coverage(m, base.a);
+    return vec4f(saturate(hooked_light(surface, in.position)), 1.0) * coverage(m, base.a);
 }

@@ -11,7 +11,7 @@ fn fragment_main(interpolated: VertexOutput, @builtin(front_facing) is_front: bo
     let in = from_output(interpolated);
     let m = material_index(in.ids.x);
     let base = base_color(m, in.uvs, in.color);
-    let surface = surface_at(m, in, is_front, base.rgb);
+    let surface = chosen_surface(m, in, is_front, base.rgb);
     if CUTOUT {
         if is_cut_out(m, base.a) {
             discard;

@@ -6,14 +6,32 @@
 #import varyings
 
 override MOTION: bool = false;
+override FRAGMENT: bool = false; // a user's WGSL is given a Fragment
+
+struct Fragment {
+    xy: vec2f,       // in pixels
+    depth: f32,      // as the depth buffer holds it
+    position: vec3f,
+    normal: vec3f,   // of the side that is seen
+    uv: vec2f,
+    object: u32,
+    front: bool,
+    varyings: Varyings,
+}
+
+fn standard_project(position: vec3f, normal: vec3f) -> vec4f {
+    return view.clip_from_world * vec4f(position, 1.0);
+}
 
 @vertex
 fn vertex_main(vertex: VertexIn, @builtin(instance_index) instance: u32) -> VertexOutput {
     let object = instance + vertex.owner;
     let point = world_point(vertex, object, false);
     var out: Varyings;
-    out.clip = view.clip_from_world * vec4f(point.position, 1.0);
+    out.clip = hooked_project(point.position, unit(point.normal));
     out.position = point.position;
+    out.uv = vertex.uv.xy;
+    out.object = object;
     if uses_map(MAP_KIND_NORMAL) {
         out.tangent = vec4f(unit(point.tangent.xyz), point.tangent.w);
     }
@@ -28,7 +46,7 @@ fn vertex_main(vertex: VertexIn, @builtin(instance_index) instance: u32) -> Vert
         let before = world_point(vertex, object, true).position;
         out.previous_clip = (view.previous_clip_from_world * vec4f(before, 1.0)).xyw;
     }
-    let flags = objects[object].receives_shadow | (objects[object].rate << 1u);
+    let flags = objects[object].receives_shadow | (objects[object].marks << 1u);
     out.ids = vec2u(m, flags);
     return to_output(out);
 }
@@ -52,28 +70,72 @@ fn mapped_normal(m: u32, in: Varyings, normal: vec3f) -> vec3f {
     return select(mapped, normal, materials[m].maps[MAP_KIND_NORMAL].layer < 0.0);
 }
 
-fn surface_at(m: u32, in: Varyings, is_front: bool, albedo: vec3f) -> Surface {
-    let side = select(-1.0, 1.0, is_front);
+// That of the front face.
+fn geometric_normal(in: Varyings, side: f32) -> vec3f {
     let facet = unit(cross(unit(dpdx(in.position)), unit(dpdy(in.position))));
     let flat_normal = facet * sign(dot(facet, toward_eye(in.position))) * side;
-    let geometric = select(unit(in.normal), flat_normal, all(in.normal == vec3f(0.0)));
+    return select(unit(in.normal), flat_normal, all(in.normal == vec3f(0.0)));
+}
 
+fn surface_at(m: u32, in: Varyings, is_front: bool, albedo: vec3f, mapped: bool) -> Surface {
+    let side = select(-1.0, 1.0, is_front);
+    let geometric = geometric_normal(in, side);
     var surface: Surface;
     surface.albedo = saturate(albedo);
     surface.normal = geometric * side;
-    if uses_map(MAP_KIND_NORMAL) {
+    if mapped && uses_map(MAP_KIND_NORMAL) {
         surface.normal = mapped_normal(m, in, geometric) * side;
     }
     surface.occlusion = 1.0;
-    if uses_map(MAP_KIND_OCCLUSION) {
+    if mapped && uses_map(MAP_KIND_OCCLUSION) {
         let occlusion = map_value(m, MAP_KIND_OCCLUSION, in.shape_uvs.zw).r;
         surface.occlusion = mix(1.0, occlusion, materials[m].occlusion);
     }
     surface.specular = materials[m].specular;
-    surface.emissive = emitted(m, in.uvs);
+    var finish = vec3f(1.0);
+    if mapped {
+        surface.emissive = emitted(m, in.uvs);
+        let roughness = map_value(m, MAP_KIND_ROUGHNESS, in.finish_uvs.xy);
+        finish = vec3f(roughness.rg, map_value(m, MAP_KIND_METALNESS, in.finish_uvs.zw).b);
+    } else if !uses_map(MAP_KIND_EMISSIVE) || materials[m].maps[MAP_KIND_EMISSIVE].layer < 0.0 {
+        surface.emissive = materials[m].emissive;
+    }
     surface.environment = materials[m].environment;
     surface.reflection = materials[m].reflection;
     surface.receives_shadow = in.ids.y & 1u;
-    surface.rate = in.ids.y >> 1u;
-    return finish_surface(surface, m, in.finish_uvs, albedo, geometric);
+    surface.marks = in.ids.y >> 1u;
+    return finish_surface(surface, m, finish, albedo, geometric);
+}
+
+fn fragment_of(in: Varyings, is_front: bool) -> Fragment {
+    let side = select(-1.0, 1.0, is_front);
+    let normal = geometric_normal(in, side) * side;
+    return Fragment(in.clip.xy, in.clip.z, in.position, normal, in.uv, in.object, is_front, in);
+}
+
+fn material_color(in: Fragment) -> vec4f {
+    return base_color(material_index(in.varyings.ids.x), in.varyings.uvs, in.varyings.color);
+}
+
+fn standard_material(in: Fragment) -> Surface {
+    let m = material_index(in.varyings.ids.x);
+    return surface_at(m, in.varyings, in.front, material_color(in).rgb, true);
+}
+
+fn unmapped_material(in: Fragment) -> Surface {
+    let m = material_index(in.varyings.ids.x);
+    return surface_at(m, in.varyings, in.front, in.varyings.color.rgb, false);
+}
+
+// What a user's function returns is kept to what the G-buffer can hold.
+fn chosen_surface(m: u32, in: Varyings, is_front: bool, albedo: vec3f) -> Surface {
+    if !FRAGMENT {
+        return surface_at(m, in, is_front, albedo, true);
+    }
+    var surface = hooked_material(fragment_of(in, is_front));
+    surface.albedo = saturate(surface.albedo);
+    surface.specular = saturate(surface.specular);
+    surface.normal = unit(surface.normal);
+    surface.marks = in.ids.y >> 1u;
+    return surface;
 }

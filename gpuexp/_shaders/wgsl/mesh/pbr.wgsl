@@ -1,10 +1,11 @@
-fn finish_surface(start: Surface, m: u32, uvs: vec4f, albedo: vec3f, geometric: vec3f) -> Surface {
+// `maps` is the red and green of the roughness map, and the blue of the metalness map.
+fn finish_surface(start: Surface, m: u32, maps: vec3f, albedo: vec3f, geometric: vec3f) -> Surface {
     var surface = start;
     surface.model = MODEL_PBR;
-    surface.metalness = materials[m].metalness * map_value(m, MAP_KIND_METALNESS, uvs.zw).b;
+    surface.metalness = materials[m].metalness * maps.b;
     // As in pygfx, a normal that turns quickly on screen adds roughness, against sparkle.
     let turning = max(abs(dpdx(geometric)), abs(dpdy(geometric)));
-    let roughness = materials[m].gloss * map_value(m, MAP_KIND_ROUGHNESS, uvs.xy).g;
+    let roughness = materials[m].gloss * maps.g;
     surface.gloss = min(max(roughness, 0.0525) + max(turning.x, max(turning.y, turning.z)), 1.0);
     return surface;
 }

@@ -1,7 +1,7 @@
-fn finish_surface(start: Surface, m: u32, uvs: vec4f, albedo: vec3f, geometric: vec3f) -> Surface {
+fn finish_surface(start: Surface, m: u32, maps: vec3f, albedo: vec3f, geometric: vec3f) -> Surface {
     var surface = start;
     surface.model = materials[m].model;
-    surface.metalness = map_value(m, MAP_KIND_ROUGHNESS, uvs.xy).r;
+    surface.metalness = maps.r;
     surface.gloss = materials[m].gloss;
     // An unlit colour travels as emission, which the G-buffer keeps at full precision.
     if surface.model == MODEL_UNLIT {

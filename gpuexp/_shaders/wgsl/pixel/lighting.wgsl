@@ -2,12 +2,11 @@
 #import light/shade
 #import pixel/pixel
 #import read/depth
-#import read/gbuffer
+#import read/surface
 
 override BACKDROP: u32 = 0;
 override ENCODED_BACKDROP: bool = false;
 
-@group(0) var emissive_texture: texture_2d<f32>;
 @group(0) var backdrop_image: texture_2d<f32>;
 @group(0) var backdrop_cube: texture_cube<f32>;
 @group(0) var backdrop_sampler: sampler;
@@ -36,5 +35,5 @@ fn shade(pixel: Pixel) -> vec4f {
     let size = textureDimensions(emissive_texture);
     let texel = texel_at(pixel.uv, size);
     let surface = unpack_surface(stored_surface(pixel.uv), textureLoad(emissive_texture, texel, 0));
-    return vec4f(light_surface(surface, world_position(pixel_at(texel, size).uv, depth)), 1.0);
+    return vec4f(hooked_light(surface, world_position(pixel_at(texel, size).uv, depth)), 1.0);
 }

@@ -1,0 +1,79 @@
+"""What a 3D frame offers to users' WGSL."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from .._scene.world import Snapshot
+from .._shaders.layouts import LIGHT, SURROUNDINGS, VIEW
+from ..graph._draws import Binding
+from ..graph._feed import BOUNDS, LIGHTS, MAIN_VIEW, POSE, SHADOW_MATRICES, SURROUNDINGS_FEED
+from ..graph._formats import Format
+from ..graph._library import Input, Library, by_name
+from ..graph._resources import NOTHING, ImageArray, Read, Size, Stream, Target, TransientBuffer
+from ..graph._uniforms import Block
+from .bindings import SURFACE_BINDINGS, light_bindings, mesh_bindings
+
+_MODULES = {
+    "struct/View": "View",
+    "struct/Light": "Light",
+    "struct/Surroundings": "Surroundings",
+    "enum/LightKind": "LIGHT_KIND_DIRECTIONAL LIGHT_KIND_POINT LIGHT_KIND_SPOT",
+    "view": "view view_position world_position ray_through toward_eye uv_of",
+    "surface": "Surface MODEL_UNLIT MODEL_PHONG MODEL_PBR",
+    "read/depth": "read_depth stored_depth",
+    "read/position": "read_position",
+    "read/normal": "read_normal",
+    "read/albedo": "read_albedo",
+    "read/motion": "read_motion",
+    "read/finish": "read_roughness read_metalness read_occlusion read_tag",
+    "read/surface": "read_surface",
+    "read/shading_rate": "read_shading_rate",
+    "light/lights": "lights surroundings Incident incident",
+    "light/shade": "light_count ambient_light light_shadow reflected_light standard_light",
+}
+
+
+def world_library(
+    world: Snapshot,
+    size: Size,
+    environment: Binding | None,
+    constants: Mapping[str, bool],
+    feed_bytes: Mapping[str, int],
+) -> Library:
+    def rows(name: str, binding: Stream | Block, dtype: np.dtype[np.generic]) -> Input:
+        feed = binding.feed if isinstance(binding, Stream) else str(binding.source)
+        shape = max(feed_bytes[feed] // dtype.itemsize, 1), *dtype.shape
+        return Input(binding, TransientBuffer(name, dtype.base, shape))
+
+    side, maps = world.effects.shadow_size, max(len(world.shadow_culls), 1)
+    inputs = [
+        rows("view", Block(MAIN_VIEW), VIEW.dtype),
+        rows("surroundings", Block(SURROUNDINGS_FEED), SURROUNDINGS.dtype),
+        rows("lights", Stream(LIGHTS), LIGHT.dtype),
+        rows("shadow_matrices", Stream(SHADOW_MATRICES), np.dtype(("f4", (4, 4)))),
+        rows("transforms", Stream(POSE), np.dtype(("f4", (3, 4)))),
+        rows("bounds", Stream(BOUNDS), np.dtype(("f4", (3, 3)))),
+        Input(Read("motion"), Target("motion", size, Format.RG16F)),
+        Input(
+            Read("shadow_maps", optional=True),
+            Target("shadow_maps", (side, side), Format.DEPTH, maps),
+        ),
+    ]
+    if isinstance(environment, ImageArray):
+        face = environment.layers[0]
+        mips = max(face.size).bit_length() if face.mipmapped else 1
+        inputs.append(Input(environment, Target("environment", face.size, face.format, 6, mips)))
+    always = Library()
+    return Library(
+        {**always.modules, **by_name(_MODULES)},
+        {
+            **always.bindings,
+            **mesh_bindings(world.meshes, MAIN_VIEW),
+            **light_bindings(MAIN_VIEW),
+            **SURFACE_BINDINGS,
+            "environment": environment or NOTHING,
+        },
+        constants,
+        {**always.inputs, **{each.resource.name: each for each in inputs}},
+    )

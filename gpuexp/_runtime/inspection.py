@@ -1,0 +1,59 @@
+"""Any resource of a frame that has been drawn, as an array."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._errors import ArgumentError, check_count
+from .._gpu.executor import Executor
+from ..graph._feed import Feeds
+from ..graph._frame import Frame
+from ..graph._library import DECODED, decoded_target, decoding_task
+from ..graph._lookup import Lookup
+from ..graph._names import listed
+from ..graph._resources import ImageArray, Read, Resource, Stream, Target
+from ..graph._tasks import reads_of
+from ..graph._uniforms import Block
+
+
+def read_resource(
+    frame: Frame, executor: Executor, feeds: Feeds, name: str, mip: int
+) -> NDArray[Any]:
+    lookup = Lookup(frame, len(frame.tasks), "")
+    if not isinstance(name, str) or name not in frame.resources:
+        raise ArgumentError(f"there is no resource {name!r}; there are: {listed(frame.resources)}")
+    found = lookup.find(name)
+    resource = executor.resource(found.name) or found.resource
+    assert resource
+    check_count(
+        f"the mip of {name!r}", mip, 0, resource.mips - 1 if isinstance(resource, Target) else 0
+    )
+    if executor.resource(found.name):
+        return _shaped(executor.read(found.name, mip), resource)
+    if lookup.decoders:
+        target = decoded_target(name, found.name, frame.size, exact=True)
+        task = decoding_task(frame.library, name, target)
+        if all(executor.resource(use.name) for use in reads_of(task)):
+            texels = executor.decode(task)[..., : DECODED[name]]
+            return np.ascontiguousarray(_shaped(texels, target))
+    match found.fixed:
+        case Stream(feed) | Block(str(feed)):
+            return feeds[feed].array.copy()
+        case ImageArray(layers):
+            return np.stack([each.levels[mip] for each in layers])
+        case Read() if name not in lookup.resources:
+            why = "no pass reads it, so it is not made" if name == "motion" else "no pass makes it"
+            raise ArgumentError(f"this frame has no {name!r}: {why}")
+    if found.is_declared and resource.start.data:
+        return _shaped(resource.start.data[mip].array.copy(), resource)
+    raise ArgumentError(f"{name!r} was not made: no pass that runs uses it")
+
+
+def _shaped(array: NDArray[Any], resource: Resource) -> NDArray[Any]:
+    """A texture's texels, without the axes of one layer and of one channel."""
+    if not isinstance(resource, Target):
+        return array
+    array = resource.format.unpacked(array)
+    array = array[..., 0] if array.shape[-1] == 1 else array
+    return array if resource.layers > 1 or resource.volume else array[0]

@@ -1,0 +1,65 @@
+"""gpuexp's own WGSL, by name.
+
+The files are plain WGSL, but for two things. `#import name` brings in `wgsl/name.wgsl` once;
+`struct/Name`, `enum/Name`, `maps` and `varyings` are generated from their Python declarations.
+Resources give `@group(n)` and no `@binding`: they are numbered when a shader is composed.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import cache
+from importlib.resources import files
+
+from .layouts import ENUMS, STRUCTS
+from .maps import maps_module
+from .parse import Module, parse
+from .program import Program
+from .varyings import varyings_module
+
+_IMPORT = re.compile(r"^#import (\S+)", re.MULTILINE)
+
+
+def imports_of(text: str) -> list[str]:
+    return _IMPORT.findall(text)
+
+
+def own_module(text: str, name: str) -> Module:
+    return parse(_IMPORT.sub("", text), name)
+
+
+def with_imports(names: Iterable[str], program: Program) -> list[Module]:
+    seen: set[str] = set()
+
+    def expand(names: Iterable[str]) -> Iterator[Module]:
+        for name in names:
+            if name not in seen:
+                seen.add(name)
+                text = _text(name, program)
+                yield from expand(imports_of(text))
+                yield own_module(text, f"{name}.wgsl")
+
+    return list(expand(names))
+
+
+def _text(name: str, program: Program) -> str:
+    constants = dict(program.constants)
+    maps = int(constants.get("MAPS", 0))
+    if name == "maps":
+        assert program.mesh and program.mesh.access, "only shaders with materials import maps"
+        return maps_module(program.mesh.access, maps, int(constants.get("SLOTS", 1)))
+    if name == "varyings":
+        motion, fragment = (bool(constants.get(each)) for each in ("MOTION", "FRAGMENT"))
+        return varyings_module(maps, motion=motion, fragment=fragment)
+    return _fixed_text(name)
+
+
+@cache
+def _fixed_text(name: str) -> str:
+    kind, _, item = name.partition("/")
+    if kind == "struct":
+        return next(struct.wgsl for struct in STRUCTS if struct.name == item)
+    if kind == "enum":
+        members = next(enum for enum in ENUMS if enum.__name__ == item)
+        prefix = re.sub(r"(?<=.)(?=[A-Z])", "_", item).upper()
+        return "\n".join(f"const {prefix}_{each.name}: u32 = {each.value};" for each in members)
+    return (files(__package__) / "wgsl" / f"{name}.wgsl").read_text("utf-8")

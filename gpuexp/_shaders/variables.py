@@ -1,0 +1,76 @@
+"""The resources that a shader declares."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Literal
+
+from .memory_layout import Layout
+from .parse import Declaration, Line, text_of
+from .reflect import Scope
+
+Kind = Literal["uniform", "storage", "texture", "storage_texture", "sampler", "sampler_comparison"]
+
+_TEXTURE = re.compile(r"texture_(depth_|storage_|)(2d_array|2d|3d|cube_array|cube)")
+_ACCESS = ("read", "write", "read_write")
+
+
+@dataclass(frozen=True)
+class Variable:
+    """`name` is what it is bound by."""
+
+    name: str
+    group: int
+    binding: int
+    kind: Kind
+    access: str = "read"
+    dimension: str = ""  # of a texture's view
+    texel: str = ""  # f32, u32, i32, depth, or a storage texture's format
+    filters: bool = True
+    stages: frozenset[str] = frozenset()
+    layout: Layout | None = field(default=None, compare=False)
+    line: Line = field(default=Line("", 0, ""), compare=False)
+
+    @property
+    def is_buffer(self) -> bool:
+        return self.kind in ("uniform", "storage")
+
+    @property
+    def is_texture(self) -> bool:
+        return bool(self.dimension)
+
+    @property
+    def is_written(self) -> bool:
+        return self.access != "read"
+
+
+def variable_of(declared: Declaration, scope: Scope, *, laid_out: bool) -> Variable:
+    """Its group and binding are for the caller to fill in."""
+    name, line = declared.name, declared.line
+    if declared.space:
+        space, access = (*declared.space, "read")[:2]
+        if space not in ("uniform", "storage") or access not in ("read", "read_write"):
+            raise line.error(
+                f"var<{', '.join(declared.space)}> cannot be bound; a buffer is var<uniform>, "
+                "var<storage> or var<storage, read_write>"
+            )
+        kind: Kind = "uniform" if space == "uniform" else "storage"
+        layout = scope.layout(declared.type, line) if laid_out else None
+        return Variable(name, 0, 0, kind, access, layout=layout, line=line)
+    type_name, arguments = scope.resolved(declared.type, line)
+    if type_name == "sampler":
+        return Variable(name, 0, 0, "sampler", line=line)
+    if type_name == "sampler_comparison":
+        return Variable(name, 0, 0, "sampler_comparison", line=line)
+    if found := _TEXTURE.fullmatch(type_name):
+        dimension = found[2].replace("_", "-")
+        match found[1], [scope.resolved(each, line)[0] for each in arguments]:
+            case ("depth_", []):
+                return Variable(name, 0, 0, "texture", "read", dimension, "depth", line=line)
+            case ("", ["f32" | "u32" | "i32" as texel]):
+                return Variable(name, 0, 0, "texture", "read", dimension, texel, line=line)
+            case ("storage_", [texel, access]) if access in _ACCESS:
+                return Variable(name, 0, 0, "storage_texture", access, dimension, texel, line=line)
+    raise line.error(
+        f"a variable of type {text_of(declared.type)} cannot be bound; these can: buffers, "
+        "samplers, and 2d, 2d_array, 3d and cube textures, sampled, of depth or for storage"
+    )

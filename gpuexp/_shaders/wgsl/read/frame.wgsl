@@ -1,0 +1,3 @@
+#import struct/FrameInfo
+
+@group(0) var<uniform> frame: FrameInfo;

@@ -1,0 +1,8 @@
+#import read/gbuffer
+
+@group(0) var emissive_texture: texture_2d<f32>;
+
+fn read_surface(uv: vec2f) -> Surface {
+    let texel = texel_at(uv, textureDimensions(emissive_texture));
+    return unpack_surface(stored_surface(uv), textureLoad(emissive_texture, texel, 0));
+}

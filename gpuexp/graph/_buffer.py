@@ -1,0 +1,105 @@
+"""`Buffer`: a user's array on the GPU."""
+
+import math
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from .._errors import ArgumentError, check_choice, check_count
+from .._shaders.memory_layout import Layout
+from ._interning import interned_data
+from ._names import check_resource_name
+from ._resources import Data, Start, TransientBuffer
+
+
+@dataclass(frozen=True, eq=False)
+class Buffer:
+    """It starts each frame as `data`, or as zeros. With `keep`, only the first frame does.
+
+    Without `data`, it has `count` elements of `dtype`, by default the type that the first shader
+    to bind it declares. `clear=False` spares the cost of starting afresh, for passes that write all
+    that is read; a number starts only so many of the first elements afresh.
+    """
+
+    name: str
+    data: Any = field(default=None, repr=False)
+    _: KW_ONLY
+    dtype: Any = None
+    count: int | None = None
+    keep: bool = False
+    clear: bool | int = True
+    _content: Data | None = field(default=None, init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        check_resource_name("a buffer's name", self.name)
+        check_choice("keep", self.keep, (False, True))
+        if not isinstance(self.clear, bool):
+            check_count("clear", self.clear)
+        dtype = None if self.dtype is None else _checked_dtype(self.name, self.dtype)
+        if self.data is None:
+            if self.count is None:
+                raise ArgumentError(f"the buffer {self.name!r} needs data, or a count")
+            check_count("count", self.count, 1, 1 << 40)
+            object.__setattr__(self, "dtype", dtype)
+            return
+        content = frozen_copy(
+            f"the buffer {self.name!r}", self.data, None if dtype is None else dtype.base
+        )
+        array = content.array
+        if self.count not in (None, len(array)):
+            raise ArgumentError(f"count is {self.count!r}, but data has {len(array):,} elements")
+        element = np.dtype((_checked_dtype(self.name, array.dtype), array.shape[1:]))
+        for name, value in (("data", array), ("dtype", element), ("count", len(array))):
+            object.__setattr__(self, name, value)
+        object.__setattr__(self, "_content", content)
+
+    @classmethod
+    def _describing(cls, resource: TransientBuffer) -> Self:
+        start, dtype = resource.start, np.dtype((resource.dtype, resource.shape[1:]))
+        whole = start.reset in (0, math.inf)
+        clear = bool(start.reset) if whole else int(start.reset) // dtype.itemsize
+        data = start.data[0].array if start.data else None
+        count = resource.shape[0]
+        return cls(resource.name, data, dtype=dtype, count=count, keep=start.keep, clear=clear)
+
+    def _resource(self, declared: Layout | None) -> TransientBuffer:
+        dtype = self.dtype
+        if dtype is None:
+            if declared is None or (declared.members and declared.tail):
+                raise ArgumentError(f"the buffer {self.name!r} needs a dtype")
+            dtype = declared.element_dtype if declared.kind == "array" else declared.dtype
+        reset = math.inf if self.clear is True else self.clear * dtype.itemsize
+        start = Start(
+            (self._content,) if self._content else (), 0 if self.keep else reset, self.keep
+        )
+        assert self.count
+        return TransientBuffer(self.name, dtype.base, (self.count, *dtype.shape), start)
+
+
+def frozen_copy(what: str, data: ArrayLike, dtype: DTypeLike | None = None) -> Data:
+    """A later edit of the caller's array cannot change an arm, and equal arrays are one object."""
+    try:
+        array = np.array(data, dtype, order="C", ndmin=1)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise ArgumentError(f"the data of {what} must be an array of numbers: {error}") from None
+    if array.dtype.kind not in "biufV" or array.dtype.hasobject or not array.nbytes:
+        got = f"{array.dtype} of shape {array.shape}"
+        raise ArgumentError(f"the data of {what} must be one or more numbers; got {got}")
+    array = array.astype(array.dtype.newbyteorder("<"), copy=False)
+    array.flags.writeable = False
+    return interned_data(array)
+
+
+def _checked_dtype(name: str, given: DTypeLike) -> np.dtype[Any]:
+    try:
+        dtype = np.dtype(given)
+    except (TypeError, ValueError, SyntaxError) as error:
+        raise ArgumentError(f"the dtype of {name!r} must be NumPy's, as in 'u4': {error}") from None
+    if dtype.base.kind not in "iufV" or dtype.hasobject or not dtype.itemsize:
+        raise ArgumentError(
+            f"the buffer {name!r} cannot hold {dtype}; it can hold 'f4', 'u4', 'i4', other sizes "
+            "of those, and records of them"
+        )
+    return dtype

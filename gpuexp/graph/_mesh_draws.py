@@ -1,0 +1,108 @@
+"""The baseline's draws: one for each mesh, sorted by pipeline and then by material."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import assert_never
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._shaders.choose import mesh_variant
+from .._shaders.layouts import MapKind
+from .._shaders.maps import mask_of, unit_names
+from .._shaders.program import Program
+from .._shaders.variant import Access, Deform, MeshPass
+from ._draws import Binding, DrawTable, State, draw_rows
+from ._meshes import Map, Material, MeshSet
+from ._raster_state import RasterState
+from ._uniforms import Block
+
+
+def maps_for(stage: MeshPass, material: Material) -> tuple[Map, ...] | None:
+    """The maps that a stage binds, or None if it needs no material at all."""
+    match stage:
+        case MeshPass.GBUFFER | MeshPass.FORWARD | MeshPass.CUSTOM:
+            return material.maps
+        case MeshPass.CUTOUT:
+            return tuple(each for each in material.maps if each.kind is MapKind.BASE)
+        case MeshPass.GLOW:
+            kinds = (MapKind.BASE, MapKind.EMISSIVE)
+            return tuple(each for each in material.maps if each.kind in kinds)
+        case MeshPass.DEPTH | MeshPass.FLAT:
+            return None
+    assert_never(stage)
+
+
+def single_program(stage: MeshPass, material: Material, deform: Deform) -> Program:
+    program = Program(mesh_variant(stage, material.family, deform, Access.SINGLE))
+    maps = maps_for(stage, material)
+    if maps is None:
+        return program
+    return program.with_constants(MAPS=mask_of(each.kind for each in maps), CUTOUT=material.cutout)
+
+
+def single_bindings(stage: MeshPass, material: Material) -> dict[str, Binding]:
+    maps = maps_for(stage, material)
+    if maps is None:
+        return {}
+    bindings: dict[str, Binding] = {"materials": Block(material.uniform)}
+    for each in maps:
+        bindings.update(zip(unit_names(each.kind.value), (each.image, each.sampler), strict=True))
+    return bindings
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How a pass draws meshes: a material's pipeline, or None to leave its meshes out."""
+
+    pipeline: Callable[[Material, Deform], RasterState | None]
+    among: NDArray[np.bool_] | None = None
+
+
+def mesh_draws(meshes: MeshSet, recipe: Recipe) -> DrawTable:
+    table = meshes.table
+    index = np.arange(len(table)) if recipe.among is None else np.flatnonzero(recipe.among)
+    pages = max(len(meshes.pages), 1)
+    pairs, pair_of = np.unique(
+        table["material"][index].astype(np.int64) * pages + table["page"][index],
+        return_inverse=True,
+    )
+    states, state_of_pair = _states(meshes, recipe, [divmod(int(pair), pages) for pair in pairs])
+    state = state_of_pair[pair_of]
+    order = np.argsort(state, kind="stable")[np.count_nonzero(state < 0) :]
+    drawn = table[index[order]]
+    rows = draw_rows(
+        len(order),
+        state=state[order],
+        index_count=drawn["index_count"],
+        instances=drawn["object_count"],
+        first_index=drawn["first_index"],
+        base_vertex=drawn["first_vertex"],
+        first_instance=drawn["first_object"],
+        mesh=index[order],
+    )
+    return DrawTable(states, rows)
+
+
+def _states(
+    meshes: MeshSet, recipe: Recipe, pairs: list[tuple[int, int]]
+) -> tuple[tuple[State, ...], NDArray[np.intp]]:
+    """The states, grouped by pipeline, and which of them each (material, page) uses."""
+    groups: dict[RasterState, dict[object, tuple[State, list[int]]]] = {}
+    for number, (material_index, page) in enumerate(pairs):
+        material, geometry = meshes.materials[material_index], meshes.pages[page]
+        deform = Deform.SKINNED if len(geometry.vertices) > 1 else Deform.STATIC
+        if pipeline := recipe.pipeline(material, deform):
+            parts = pipeline.program.mesh
+            assert parts
+            if parts.access:
+                program = pipeline.program.with_constants(PLAIN_UVS=meshes.plain_uvs)
+                pipeline = replace(pipeline, program=program)
+            state = State(pipeline, geometry, single_bindings(parts.stage, material))
+            key = material_index if state.bindings else None, page
+            groups.setdefault(pipeline, {}).setdefault(key, (state, []))[1].append(number)
+    found = [each for group in groups.values() for each in group.values()]
+    state_of_pair = np.full(len(pairs), -1, np.intp)
+    for index, (_, numbers) in enumerate(found):
+        state_of_pair[numbers] = index
+    return tuple(state for state, _ in found), state_of_pair

@@ -1,0 +1,249 @@
+"""`Raster`: a user's render pass, and its targets and state."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field, replace
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from .._errors import ArgumentError, check_choice, check_count
+from .._shaders.parse import Declaration, text_of
+from .._shaders.program import Program
+from .._shaders.reflect import Scope
+from ._buffer import Buffer
+from ._draws import DrawTable, draw_rows
+from ._fitting import view_misfit
+from ._formats import Format
+from ._linking import Linker, Use
+from ._lookup import Lookup
+from ._names import check_pass_name
+from ._parameters import Parameter
+from ._raster_meshes import mesh_task
+from ._raster_state import COMPARISONS, Cull, RasterState, equations_of
+from ._raster_vertices import own_draw
+from ._resources import Read, Target, Write
+from ._tasks import RenderTask
+from ._texture import Texture, TextureView
+from ._wgsl import (
+    Sources,
+    Wgsl,
+    check_entries,
+    check_mapping,
+    check_overrides,
+    checked_constants,
+    entry_point,
+    modules_of,
+    sources_of,
+)
+
+if TYPE_CHECKING:
+    from ._frame import Frame
+
+Attachment = str | Texture | TextureView
+
+_TOPOLOGIES = ("triangle-list", "triangle-strip", "line-list", "line-strip", "point-list")
+_OWN_ONLY = {"vertices": None, "instances": 1, "indices": None, "indirect": None, "entry": None}
+
+
+@dataclass(frozen=True, eq=False)
+class Raster:
+    """A render pass. It is also a technique, which adds itself.
+
+    With `meshes`, its WGSL may define `fn fragment(in: Fragment)`, which returns a value for each
+    target, and `fn project(position: vec3f, normal: vec3f) -> vec4f`. gpuexp poses, cuts out and
+    batches the meshes. Without `meshes`, it is whole WGSL, with @vertex and @fragment functions.
+
+    Args:
+        name: The pass's.
+        wgsl: As for `Compute`, like `bind` and `constants`.
+        meshes: The name of a pass, or rows of `frame.draws(name)`, whose meshes to draw.
+        vertices: A count, or buffers with a row for each vertex. An input of the vertex function
+            takes the field, or else the buffer, of its own name.
+        instances: Likewise, for each instance.
+        indices: A `Buffer` of "u4".
+        indirect: A `Buffer` of WebGPU's arguments for one or more draws.
+        topology: WebGPU's name.
+        targets: Textures, or their names; by default "color", if there is a fragment function.
+        depth: A depth texture, or its name. Depth is reversed: 1 is near, and 0 is far.
+        depth_test: WebGPU's name of the comparison; "greater" lets the nearer pass.
+        depth_write: Whether depth is written.
+        blend: "over", "add", "subtract", "multiply", "min" or "max", of premultiplied colours;
+            WebGPU's (source factor, target factor, operation); or a list with one for each target.
+        cull: "back", "front" or "none"; by default each material's own, or else none.
+        entry: The names of the entry points, if there are several of a stage.
+    """
+
+    name: str
+    wgsl: Wgsl = field(default="", repr=False)
+    _: KW_ONLY
+    meshes: str | pd.DataFrame | None = None
+    vertices: int | Buffer | str | Sequence[Buffer | str] | None = None
+    instances: int | Buffer | str | Sequence[Buffer | str] = 1
+    indices: Buffer | str | None = None
+    indirect: Buffer | str | None = None
+    topology: str = "triangle-list"
+    targets: Attachment | Sequence[Attachment] | None = None
+    depth: Attachment | None = None
+    depth_test: str = "greater"
+    depth_write: bool = True
+    blend: Any = None
+    cull: str | None = None
+    bind: Mapping[str, Any] = field(default_factory=dict)
+    constants: Mapping[str, Any] = field(default_factory=dict)
+    entry: str | Sequence[str] | None = None
+    _sources: Sources = field(default=(), init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        label = f"pass {check_pass_name(self.name)!r}"
+        object.__setattr__(self, "_sources", sources_of(self.wgsl, label))
+        for name in ("bind", "constants"):
+            object.__setattr__(self, name, check_mapping(name, getattr(self, name)))
+        check_choice("topology", self.topology, _TOPOLOGIES)
+        check_choice("depth_test", self.depth_test, COMPARISONS)
+        check_choice("depth_write", self.depth_write, (False, True))
+        check_choice("cull", self.cull, (None, *(each.value for each in Cull)))
+        if self.depth is None and self.depth_test not in ("greater", "always"):
+            raise ArgumentError(
+                f"{label} has a depth_test, so give it a depth, as in depth='depth'"
+            )
+        if not isinstance(self.meshes, str | pd.DataFrame | None):
+            raise ArgumentError(
+                f"meshes must be a pass's name, or rows of frame.draws(name); got {self.meshes!r}"
+            )
+        if self.meshes is not None:
+            for name, default in (_OWN_ONLY | {"topology": _TOPOLOGIES[0]}).items():
+                value = getattr(self, name)
+                if type(value) is not type(default) or value != default:
+                    raise ArgumentError(f"{name} is for vertices of your own, and not for meshes")
+        elif self.vertices is None and self.indices is None and self.indirect is None:
+            raise ArgumentError(f"{label} needs meshes, vertices, indices or indirect to draw")
+        for name in ("vertices", "instances"):
+            if not isinstance(value := getattr(self, name), Buffer | str | list | tuple | None):
+                check_count(f"{name}, unless it is a gx.Buffer,", value, 1, 2**32 - 1)
+
+    def apply(self, frame: "Frame") -> "Frame":
+        return frame.add(self)
+
+    def _task(self, lookup: Lookup) -> tuple[RenderTask, dict[str, Parameter]]:
+        label = f"pass {self.name!r}"
+        constants = checked_constants(self.constants, self._sources, label)
+        scope = Scope(modules_of(self._sources), constants)
+        vertex, fragment = self._functions(scope, label)
+        check_overrides(scope, [each for each in (vertex, fragment) if each], constants)
+        linker = Linker(lookup, label, self._sources, self.bind)
+        colors, depth = self._targets(lookup, scope, fragment)
+        linker.uses += [*colors, *([depth] if depth and depth.written else [])]
+        state = RasterState(
+            Program(None),
+            cull=Cull(self.cull or "none"),
+            topology=self.topology,
+            own_equations=equations_of(self.blend, len(colors)),
+            own_test=(self.depth_test, self.depth_write) if depth else ("always", False),
+        )
+        if self.meshes is None:
+            assert vertex
+            snippet = linker.snippet(constants)
+            entries = tuple(each.name for each in (vertex, fragment) if each)
+            whole = Program(None, snippets=(snippet,), entry_points=entries)
+            program, bindings = linker.link(whole, snippet)
+            own = own_draw(self, replace(state, program=program), vertex, scope, lookup, linker)
+            task = RenderTask(self.name, (), DrawTable((), draw_rows(0)), bindings, own_draw=own)
+        else:
+            task = mesh_task(self, state, constants, scope, lookup, linker)
+        attachments: list[Write | Read] = []
+        for use, equations in zip(colors, state.own_equations or (), strict=True):
+            if (fresh := linker.needs_new_version(use)) and equations:
+                raise ArgumentError(
+                    f"{label} reads {use.found.name!r}, so it cannot blend onto it; read a copy"
+                )
+            attachments.append(use.found.write(fresh=fresh, loads=True))
+        if depth and depth.written:
+            if linker.needs_new_version(depth):
+                raise ArgumentError(f"{label} reads its own depth, so it needs depth_write=False")
+            attachments.append(depth.found.write(loads=True))
+        elif depth and isinstance(read := depth.found.read(), Read):
+            attachments.append(read)
+        return replace(task, attachments=tuple(attachments)), linker.parameters
+
+    def _functions(self, scope: Scope, label: str) -> tuple[Declaration | None, Declaration | None]:
+        stages = "vertex", "fragment"
+        if self.meshes is not None:
+            for each in (each for stage in stages for each in scope.entry_points(stage)):
+                raise each.line.error(
+                    "for meshes, gpuexp writes the entry points; define fn fragment(in: Fragment), "
+                    "and fn project(position: vec3f, normal: vec3f) -> vec4f if you need it"
+                )
+            found = scope.names.get("project"), scope.names.get("fragment")
+            if scope.names and not any(found):
+                raise ArgumentError(
+                    f"the WGSL of {label} defines neither fn fragment nor fn project"
+                )
+            return found
+        wanted = (
+            self.entry if isinstance(self.entry, list | tuple) else [self.entry] * bool(self.entry)
+        )
+        check_entries(scope, stages, wanted, label)  # type: ignore[arg-type]
+        vertex, fragment = (entry_point(scope, each, wanted, label) for each in stages)  # type: ignore[arg-type]
+        if not vertex:
+            raise ArgumentError(f"the WGSL of {label} has no @vertex function")
+        return vertex, fragment
+
+    def _targets(
+        self, lookup: Lookup, scope: Scope, fragment: Declaration | None
+    ) -> tuple[list[Use], Use | None]:
+        locations = _locations(scope, fragment)
+        given = ["color"][: len(locations)] if self.targets is None else self.targets
+        colors = [
+            _attachment(lookup, each, is_depth=False, written=True)
+            for each in (given if isinstance(given, list | tuple) else [given])
+        ]
+        if locations != list(range(len(colors))):
+            raise (fragment.line.error if fragment else ArgumentError)(
+                f"pass {self.name!r} has {len(colors)} targets, and its fragment function returns "
+                f"the locations {locations}"
+            )
+        depth = None
+        if self.depth is not None:
+            depth = _attachment(lookup, self.depth, is_depth=True, written=self.depth_write)
+        if not colors and not (depth and depth.written):
+            raise ArgumentError(f"pass {self.name!r} draws to nothing; give it targets or a depth")
+        sizes = {
+            use.found.name: target.extent(use.found.mip or 0)[:2]
+            for use in (*colors, depth)
+            if use and isinstance(target := use.found.resource, Target)
+        }
+        if len(set(sizes.values())) > 1:
+            raise ArgumentError(f"the targets of pass {self.name!r} differ in size: {sizes}")
+        if len({use.found for use in colors}) < len(colors):
+            raise ArgumentError(f"pass {self.name!r} has one texture as two of its targets")
+        return colors, depth
+
+
+def _attachment(lookup: Lookup, given: object, *, is_depth: bool, written: bool) -> Use:
+    what = "depth" if is_depth else "each of targets"
+    if not isinstance(given, Attachment):
+        raise ArgumentError(f"{what} must be a gx.Texture or its name; got {given!r:.60}")
+    found = lookup.find(given, written=written, format=Format.DEPTH.value if is_depth else None)
+    target = found.resource
+    if (
+        not isinstance(target, Target)
+        or target.volume
+        or (target.format is Format.DEPTH) != is_depth
+    ):
+        kind = "depth32float" if is_depth else "colours"
+        raise ArgumentError(f"{what} must be a 2D texture of {kind}, which {found.name!r} is not")
+    if misfit := view_misfit(target, found.mip, found.layer):
+        raise ArgumentError(misfit)
+    if target.layers > 1 and found.layer is None:
+        raise ArgumentError(f"{found.name!r} has layers; draw to one, as in texture.view(layer=0)")
+    return Use(found, written, is_one_layer=True)
+
+
+def _locations(scope: Scope, fragment: Declaration | None) -> list[int]:
+    if not fragment or not fragment.type:
+        return []
+    struct = scope.names.get(text_of(fragment.type))
+    if not struct or struct.kind != "struct":
+        return [] if "builtin" in fragment.result_attributes else [0]
+    given = (each.attributes.get("location") for each in struct.members)
+    return sorted(scope.integer(each[0], struct.line) for each in given if each)

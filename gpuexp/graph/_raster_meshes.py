@@ -1,0 +1,98 @@
+"""What a `Raster` draws when it has the scene's meshes."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cache
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from .._shaders.parse import text_of
+from .._shaders.program import Program, Snippet
+from .._shaders.reflect import Constant, Scope
+from .._shaders.variant import Deform, MeshPass
+from ._draw_frames import meshes_of, rows_of_meshes
+from ._draws import Binding, DrawTable
+from ._feed import MAIN_VIEW
+from ._linking import Linker
+from ._lookup import Lookup
+from ._mesh_draws import Recipe, mesh_draws, single_program
+from ._meshes import Material
+from ._raster_state import RasterState
+from ._tasks import RenderTask
+
+if TYPE_CHECKING:
+    from ._raster import Raster
+
+_MESH_VARIABLES = ("view", "objects", "morph_deltas", "pose", "previous_pose")
+
+
+def mesh_task(
+    raster: "Raster",
+    state: RasterState,
+    constants: Mapping[str, Constant],
+    scope: Scope,
+    lookup: Lookup,
+    linker: Linker,
+) -> RenderTask:
+    frame, chosen = lookup.frame, raster.meshes
+    if isinstance(chosen, str):
+        sources = frame._mesh_tasks(chosen)
+        drawn = np.concatenate([task.draws.rows["mesh"] for task in sources])
+        order = drawn[np.sort(np.unique(drawn, return_index=True)[1])]
+        sorts = any(task.back_to_front for task in sources)
+    else:
+        assert chosen is not None
+        order, sorts = meshes_of(chosen, frame.meshes), False
+    assert frame.meshes
+    snippet = _snippet(scope, constants, linker) if scope.names else None
+    bindings: dict[str, Binding] = {name: frame.library.bindings[name] for name in _MESH_VARIABLES}
+
+    @cache
+    def linked(program: Program) -> Program:
+        if snippet:
+            custom = replace(program, snippets=(snippet,)).with_constants(FRAGMENT=True)
+            program, own = linker.link(custom, snippet)
+            bindings.update(own)
+        return program
+
+    def pipeline(material: Material, deform: Deform) -> RasterState:
+        plain = MeshPass.CUTOUT if material.cutout else MeshPass.DEPTH
+        program = linked(single_program(MeshPass.CUSTOM if snippet else plain, material, deform))
+        cull = state.cull if raster.cull else material.cull
+        return replace(state, program=program, cull=cull, clockwise=frame.mirrored)
+
+    table = mesh_draws(
+        frame.meshes, Recipe(pipeline, np.isin(range(len(frame.meshes.table)), order))
+    )
+    return RenderTask(
+        raster.name,
+        (),
+        DrawTable(table.states, rows_of_meshes(table, order)),
+        bindings,
+        MAIN_VIEW,
+        back_to_front=sorts,
+        culls="project" not in scope.names,
+        keeps_order=frame.batcher is not None and not isinstance(chosen, str),
+    )
+
+
+def _snippet(scope: Scope, constants: Mapping[str, Constant], linker: Linker) -> Snippet:
+    fragment = scope.names.get("fragment")
+    result = text_of(fragment.type) if fragment else ""
+    struct = scope.names.get(result)
+    place = "" if struct and struct.kind == "struct" else "@location(0)"
+    steps = [
+        f"{'let out = ' * bool(result)}fragment(fragment_of(in, front));" if fragment else "",
+        "if is_missing(in) { discard; }",
+    ]
+    # Derivatives need the fragments that are cut out, but those must store nothing.
+    variables = (each for each in scope.names.values() if each.is_resource)
+    stores = any("write" in f"{each.space} {text_of(each.type)}" for each in variables)
+    linker.add(
+        "@fragment fn fragment_main(given: VertexOutput, @builtin(front_facing) front: bool) "
+        + (f"-> {place} {result} " if result else "")
+        + f"{{ let in = from_output(given); {' '.join(steps[:: -1 if stores else 1])} "
+        + ("return out; }" if result else "}")
+    )
+    return linker.snippet(constants, hook=("project",) * 2 if "project" in scope.names else None)
