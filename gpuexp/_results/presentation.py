@@ -7,7 +7,7 @@ import pandas as pd
 
 from .._errors import ArgumentError, check_choice
 from .causes import causes
-from .charts.tables import PictureSet, Tables
+from .charts.tables import Tables
 from .run import Run
 
 if TYPE_CHECKING:
@@ -88,7 +88,7 @@ def plot(runs: Sequence[Run], kind: str, **options: Any) -> "Figure":
         pictured = [run for run in runs if run.pictures]
         if not pictured:
             raise ArgumentError("these results hold no pictures; a sweep keeps its last point's")
-        options = {"pictures": _picture_set(pictured[-1], options.get("crop"))}
+        options = {"pictures": pictured[-1].pictures, "crop": options.get("crop")}
         runs = pictured[-1:]
     metric = options.pop("metric", None)
     if kind == "counters":
@@ -96,19 +96,3 @@ def plot(runs: Sequence[Run], kind: str, **options: Any) -> "Figure":
     if kind == "passes" and metric is None:
         metric = "gpu_ms"
     return plots.draw(kind, view(runs, metric), **options)
-
-
-def _picture_set(run: Run, crop: object) -> PictureSet:
-    pictures = run.pictures
-    assert pictures is not None
-    overview = pictures.images[run.arms[0]]
-    if crop is None:
-        heat_maps = [pictures.heat_map(arm) for arm in run.arms]
-        return PictureSet([pictures.images[arm] for arm in run.arms], heat_maps, overview, None)
-    box = pictures.box(crop)
-    return PictureSet(
-        [pictures.close_up(arm, box) for arm in run.arms],
-        [pictures.close_up_heat_map(arm, box) for arm in run.arms],
-        overview,
-        box,
-    )

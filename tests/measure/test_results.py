@@ -97,6 +97,6 @@ def test_each_arm_gets_a_sentence():
     for text in (repr(results), results._repr_html_()):
         assert "is the baseline, at 10.0 ms." in text
         assert "as fast as base, saving 50%. The picture differs" in text
-        assert "is slower than base, taking 20% longer. The picture is identical." in text
+        assert "is slower than base, taking 20% longer. The picture is identical in" in text
         assert EMULATED in text
     assert list(results.summary()["notes"]) == ["", EMULATED, ""]

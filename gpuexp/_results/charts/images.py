@@ -14,7 +14,7 @@ from ..image_error import Pixels
 from ..pictures import Box, Pictures
 from . import picture_wording, style
 from .picture_wording import seconds
-from .tables import PictureSet, Tables
+from .tables import Tables
 
 _SCALES = (0.1, 0.2, 0.4, 0.6, 0.8, 1.0)
 _COLUMNS = 4
@@ -34,16 +34,8 @@ class _Panel:
     box: Box | None
 
 
-def images(view: Tables, pictures: Pictures | PictureSet, crop: object = None) -> Axes:
+def images(view: Tables, pictures: Pictures, crop: object = None) -> Axes:
     time = view.runs[0]["image_time"]
-    if isinstance(pictures, PictureSet):
-        panels = [
-            _Panel(row, image, pictures.images[0], heat, time, pictures.box)
-            for row, image, heat in zip(
-                view.records, pictures.images, pictures.heat_maps, strict=True
-            )
-        ]
-        return _draw(view, panels, pictures.overview, tuple(view.runs[0]["size"]))
     panels = [
         _panel(row, pictures, time, crop) for row in view.records if row.arm in pictures.images
     ]

@@ -119,13 +119,3 @@ class Tables:
 
     def times(self, row: int) -> NDArray[np.float64]:
         return self.samples.loc[self.samples["row"] == row, "ms"].dropna().to_numpy(np.float64)
-
-
-@dataclass(frozen=True, eq=False)
-class PictureSet:
-    """A picture and a FLIP map (255 for 1) for each row: whole, or the part within `box`."""
-
-    images: list[NDArray[np.uint8]]
-    heat_maps: list[NDArray[np.uint8]]
-    overview: NDArray[np.uint8]
-    box: tuple[int, int, int, int] | None
