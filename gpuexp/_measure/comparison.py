@@ -31,6 +31,7 @@ from .lineup import Lineup
 from .pacing import Pacing
 from .picture_check import PictureCheck
 from .protocol import Arms, Protocol, check_arms
+from .signature import picture_signature
 from .trials import Row, Trials, time_of
 
 _WARM_UP_SECONDS = 0.2
@@ -67,6 +68,7 @@ class Comparison:
 
         self._batches: list[Row] = []
         self._pictures = PictureCheck(size, self._protocol.times)
+        self._signature: object = None
         self._trials = Trials(self._lineup, self._protocol)
         self._build_seconds = 0.0  # For every arm, the last time.
         self._stopped = "interrupted"
@@ -144,6 +146,7 @@ class Comparison:
         arms = {arm: lineup[arm] for arm in lineup.names}
         for share, status in self._pictures.steps(arms, lineup.duration):
             yield 0.25 + 0.75 * share, status
+        self._signature = picture_signature(arms, lineup.duration)
 
     def _warm_up(self, time: float) -> None:
         """Also settles what stopping watches."""
@@ -220,6 +223,7 @@ class Comparison:
             "revisits": self._trials.revisits(),
             "stopped": self._stopped,
             **self._pictures.meta(),
+            "picture_signature": self._signature,
             "warnings": [f"{cause}; the finished trials ({count}) are kept."] if cause else [],
         }
 

@@ -67,6 +67,7 @@ def _charts(runs: Sequence[Run], metric: str | None) -> dict[str, bytes]:
     wanted: dict[str, dict[str, Any]] = {"speedup": {"metric": metric}}
     if view.parameters:
         wanted["scaling"] = {"metric": metric}
+    wanted |= {kind: {} for kind in presentation.worth_showing(runs)}
     if view.passes["gpu_ms"].notna().any():
         wanted["passes"] = {}
     wanted |= {"distribution": {"metric": metric}, "timeline": {}, "counters": {}}

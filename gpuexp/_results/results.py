@@ -102,7 +102,7 @@ class Results:
 
         Args:
             kind: "speedup", "passes", "distribution", "timeline", "counters", "scaling",
-                "tradeoff" or "images".
+                "tradeoff", "images", "animation" or "waterfall".
             metric: A time column or a pass name; by default the one that the run watched.
                 For "counters", one counter.
             x: The parameter of a sweep to put along the axis; by default the first.

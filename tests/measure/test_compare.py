@@ -14,7 +14,6 @@ from gpuexp._gpu.device import adapter_info
 from gpuexp._measure import comparison, lineup, pacing, provenance
 from gpuexp._measure.comparison import Comparison
 from tests.fixtures.synthetic import start_times
-from gpuexp._measure.protocol import Protocol
 from tests.fixtures.workloads import SIZE, Shade, boxes, heavy
 
 pytestmark = pytest.mark.filterwarnings("ignore:Frame times drifted")
