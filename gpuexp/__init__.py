@@ -19,6 +19,7 @@ from .graph import Buffer, Compute, Frame, Pass, Raster, Technique, Texture, pre
 from .techniques._batching import Batching
 from .techniques._bundles import Bundles
 from .techniques._shading_rate.technique import ShadingRate
+from .techniques._supersample import Supersample
 from .techniques._task_atlas import TaskAtlas
 from .techniques._uniform_dedup import UniformDedup
 
@@ -42,6 +43,7 @@ __all__ = [
     "Results",
     "Scene",
     "ShadingRate",
+    "Supersample",
     "TaskAtlas",
     "Technique",
     "Texture",

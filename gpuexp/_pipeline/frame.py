@@ -13,7 +13,7 @@ from ..graph._limits import Limits
 from ..graph._meshes import StillPose
 from ..graph._resources import Image, Read, Size, Write
 from ..graph._schedule import FINAL
-from ..graph._tasks import Task, color_target
+from ..graph._tasks import Task, color_target, scaled_size
 from ..graph._texture import Texture
 from .deferred import DeferredView
 from .effects import OVERLAY, composite_task, fog_task, glow_tasks, motion_blur_task, output_task
@@ -29,11 +29,12 @@ def build_frame(
     feed_bytes: Mapping[str, int],
     *,
     motion: bool,
+    scale: float,
 ) -> Frame:
     """Motion vectors cost a second posing of the scene, so they are made only on request."""
     world, size = structure.world, structure.size
     cards = card_tasks(structure.cards, OVERLAY if world else FINAL) if structure.cards else ()
-    frame = Frame(tuple(cards), size, structure.pixel_ratio, limits=limits)
+    frame = Frame(tuple(cards), size, size, structure.pixel_ratio, limits=limits)
     if structure.arrays:
         declared = {
             each.name: each._resource(size, None)
@@ -45,11 +46,12 @@ def build_frame(
     if not world or not still_pose:
         return frame
     environment = Read(PROBE.name, optional=True) if world.effects.probe else world.environment
-    mirrored = structure.mirrored_camera
+    mirrored, size = structure.mirrored_camera, scaled_size(size, scale)
     view = DeferredView(world, still_pose, environment, clockwise=mirrored, motion=motion)
     return replace(
         frame,
-        tasks=(*cards, *_world_tasks(view, size)),
+        tasks=(*cards, *_world_tasks(view, size), output_task(structure.size)),
+        size=size,
         options=_options(world),
         meshes=world.meshes,
         still_pose=still_pose,
@@ -79,4 +81,4 @@ def _world_tasks(view: DeferredView, size: Size) -> list[Task]:
         tasks.append(composite_task(effects.bloom, size))
     if effects.motion_blur:
         tasks.append(motion_blur_task(effects.motion_blur, size))
-    return [*tasks, output_task(size)]
+    return tasks

@@ -103,7 +103,7 @@ def make_plan(frame: Frame, feed_bytes: Mapping[str, int]) -> Plan:
 
 def _check_picture(final: Version, frame: Frame) -> None:
     target = final.resource
-    if not isinstance(target, Target) or target.size != frame.size:
+    if not isinstance(target, Target) or target.size != frame.picture_size:
         raise ScheduleError(f"the last pass writes the picture, {FINAL!r}, so it must have scale 1")
     if target.format.value not in ("rgba8unorm", "rgba16float") or target.layers * target.mips > 1:
         raise ScheduleError(f"the picture, {FINAL!r}, must be one rgba8unorm or rgba16float image")

@@ -70,9 +70,11 @@ def build(request: Request, last: CompiledFrame | None = None) -> CompiledFrame:
     return CompiledFrame(request, frame, plan, motion)
 
 
-def _rewritten(request: Request, motion: bool, hidden: Set[str] = frozenset()) -> Frame:
+def _rewritten(
+    request: Request, motion: bool, scale: float = 1.0, hidden: Set[str] = frozenset()
+) -> Frame:
     parts = request.structure, request.still_pose, request.limits, request.feed_bytes
-    frame = build_frame(*parts, motion=motion)
+    frame = build_frame(*parts, motion=motion, scale=scale)
     modules = {name: each for name, each in frame.library.modules.items() if name not in hidden}
     frame = replace(frame, broken=request.broken, library=replace(frame.library, modules=modules))
     names = [type(technique).__name__ for technique in request.techniques]
@@ -81,7 +83,11 @@ def _rewritten(request: Request, motion: bool, hidden: Set[str] = frozenset()) -
         frame = technique.apply(replace(frame, author=author))
         if not isinstance(frame, Frame):
             raise ArgumentError(f"{name}.apply must return a Frame; it returned {frame!r}")
+        if scale == 1 and frame.sampling.scale != 1:
+            return _rewritten(request, motion, frame.sampling.scale, hidden)
+    if frame.sampling.scale != scale:
+        raise ArgumentError("with_sampling's scale must not depend on frame.size; use picture_size")
     # A pass can read what a later technique writes, and the user's names come before gpuexp's.
     if late := hidden_readers(frame):
-        return _rewritten(request, motion, hidden | late)
+        return _rewritten(request, motion, scale, hidden | late)
     return frame

@@ -1,27 +1,71 @@
 """The feeds that belong to one renderer, and not to the scene that arms share."""
 
-import numpy as np
+from typing import Any
 
-from .._gpu.executor import Executor
+import numpy as np
+from numpy.typing import NDArray
+
 from .._shaders.layouts import FRAME_INFO
-from ..graph._feed import FRAME, Feed, Feeds
+from ..graph._feed import FRAME, MAIN_VIEW, Feed, Feeds
 from ..graph._frame import Frame
+from ..graph._sampling import FRAMES_A_SECOND, Sampling
+
+_TIME_SLACK = 1e-3  # of a frame
 
 
 class OwnFeeds:
     def __init__(self) -> None:
-        self.index = 0  # of the next frame
-        self.feeds = {FRAME: Feed(np.zeros(1, FRAME_INFO.dtype))}
+        self.feeds: dict[str, Feed] = {}
+        self._draws = 0
+        self._last: tuple[float, NDArray[Any] | None] | None = None  # its time, and its camera
 
-    def beside(self, scenes: Feeds, frame: Frame, time: float, executor: Executor) -> Feeds:
-        """The scene's feeds, with the frame's facts and its parameters at this time."""
-        self.feeds[FRAME].write(slice(None), (frame.size, time, self.index, executor.has_previous))
-        feeds = {FRAME: self.feeds[FRAME]}
+    def beside(
+        self, scenes: Feeds, frame: Frame, time: float, repeat: int, *, has_previous: bool
+    ) -> Feeds:
+        """The scene's feeds, with the frame's own facts, view and parameters."""
+        sampling = frame.sampling
+        # With a history, the picture must not depend on how many frames this renderer has drawn.
+        index = round(time * FRAMES_A_SECOND) if frame.history else self._draws
+        jitter = sampling.jitter[(index * sampling.repeats + repeat) % len(sampling.jitter)]
+        facts = frame.size, time, index % 2**32, has_previous, repeat, jitter
+        contents = {FRAME: np.array([facts], FRAME_INFO.dtype)}
+        if sampling != Sampling():
+            contents[MAIN_VIEW] = _sampled(scenes[MAIN_VIEW].array, frame, jitter)
         for name, parameter in frame.parameters.items():
-            feed = self.feeds.get(name)
-            if feed is None or feed.array.nbytes != parameter.nbytes:
-                feed = Feed(np.zeros((1, parameter.nbytes), np.uint8))
-            feed.assign(parameter.at(time))
-            feeds[name] = feed
-        self.feeds = feeds
-        return {**scenes, **feeds}
+            contents[name] = np.frombuffer(parameter.at(time), np.uint8)[None]
+        self.feeds = {name: self._holding(name, content) for name, content in contents.items()}
+        return {**scenes, **self.feeds}
+
+    def count_draw(self, scenes: Feeds, time: float, frame: Frame) -> None:
+        view = scenes.get(MAIN_VIEW) if frame.history else None
+        self._draws += 1
+        self._last = time, view.array["clip_from_world"].copy() if view else None
+
+    def follows_on(self, scenes: Feeds, time: float, *, motion: bool) -> bool:
+        """Whether the last draw was of the moment, and from the camera, that motion starts at."""
+        if not self._last or abs((time - self._last[0]) * FRAMES_A_SECOND - 1) > _TIME_SLACK:
+            return False
+        last, view = self._last[1], scenes.get(MAIN_VIEW)
+        if last is None or not view or not motion:
+            return True
+        before = view.array["previous_clip_from_world"]
+        return np.allclose(before, last, rtol=1e-4, atol=1e-5 * np.abs(last).max())
+
+    def _holding(self, name: str, content: NDArray[Any]) -> Feed:
+        feed = self.feeds.get(name)
+        if feed is None or feed.array.nbytes != content.nbytes:
+            feed = Feed(np.zeros_like(content))
+        feed.assign(content.tobytes())
+        return feed
+
+
+def _sampled(view: NDArray[Any], frame: Frame, jitter: tuple[float, float]) -> NDArray[Any]:
+    """The last frame's camera gets this one's jitter, so that none of it shows as motion."""
+    shift = np.eye(4)  # for matrices that are stored by columns
+    shift[3, :2] = np.multiply(jitter, (-2, 2)) / frame.size
+    own = view.copy()
+    for name in ("clip_from_world", "previous_clip_from_world"):
+        own[name] = view[name] @ shift
+    own["view_from_clip"] = (2 * np.eye(4) - shift) @ view["view_from_clip"]
+    own["size"], own["mip_bias"] = frame.size, frame.sampling.mip_bias
+    return own

@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from .._errors import ArgumentError, Error, LimitError, check_count, check_number
 from .._gpu.device import gpu
 from .._gpu.executor import Executor
-from .._gpu.interrupts import interrupts_held
 from .._gpu.pipelines import PipelineError
 from .._scene.arrays import Arrays
 from .._scene.scene import Scene, Structure
@@ -18,9 +17,11 @@ from .._shaders.variant import Variant
 from ..graph._feed import Feeds
 from ..graph._frame import Frame, Technique
 from ..graph._resources import Size
+from ..graph._sampling import FRAMES_A_SECOND
 from .backend import CompiledFrame, Request, build
 from .inspection import read_resource
 from .own_feeds import OwnFeeds
+from .timing import run_once, total_of
 
 DEFAULT_SIZE = (1280, 720)
 
@@ -107,28 +108,34 @@ class Renderer:
         self._time = time = check_number("time", time, -1e30, 1e30)
         began = perf_counter()
         executor = self._prepare(time)
-        assert self._published
-        feeds = self._own_feeds.beside(self._feeds, self._published.frame, time, executor)
-        sync_ms = (perf_counter() - began) * 1000
-        with interrupts_held():
+        if frames := self._frames_to_roll_in(executor, time):
+            executor.has_previous = False
+            for back in range(frames, 0, -1):
+                earlier = time - back / FRAMES_A_SECOND
+                self._run(self._prepare(earlier), earlier, perf_counter(), timed=False)
             began = perf_counter()
-            self._drawn = None
-            counters = executor.submit(feeds, timed=self._timed)
-            cpu_ms = (perf_counter() - began) * 1000
-            gpu().wait()
-            wall_ms = sync_ms + (perf_counter() - began) * 1000
-            self._drawn, self._drawn_frame = executor, self._published.frame
-            self._own_feeds.index += 1
-            gpu_ms, self._passes = executor.collect(wall_ms, counters, timed=self._timed)
-        return {
-            "time": time,
-            "wall_ms": wall_ms,
-            "sync_ms": sync_ms,
-            "cpu_ms": cpu_ms,
-            "gpu_ms": gpu_ms,
-            **counters.as_dict(),
-            "upload_ms": executor.upload_ms,
-        }
+            executor = self._prepare(time)
+        return self._run(executor, time, began, timed=self._timed)
+
+    def _frames_to_roll_in(self, executor: Executor, time: float) -> int:
+        assert self._published
+        history, motion = self._published.frame.history, self._published.motion
+        if not history or not executor.has_previous:
+            return history
+        return 0 if self._own_feeds.follows_on(self._feeds, time, motion=motion) else history
+
+    def _run(self, executor: Executor, time: float, began: float, *, timed: bool) -> dict[str, Any]:
+        assert self._published
+        frame, self._drawn, runs = self._published.frame, None, []
+        for repeat in range(frame.sampling.repeats):
+            valid = executor.has_previous
+            feeds = self._own_feeds.beside(self._feeds, frame, time, repeat, has_previous=valid)
+            runs.append(run_once(executor, feeds, began, timed=timed))
+            began = perf_counter()
+        self._drawn, self._drawn_frame = executor, frame
+        self._own_feeds.count_draw(self._feeds, time, frame)
+        row, self._passes = total_of(runs)
+        return {"time": time, **row}
 
     def image(self) -> NDArray[np.uint8]:
         """The last draw's picture: height x width x 4, sRGB, with premultiplied alpha."""

@@ -15,12 +15,13 @@ from .._errors import ArgumentError, check_number
 from ..graph._buffer import Buffer
 from ..graph._feed import CLOCK, Feed
 from ..graph._resources import Size
+from ..graph._sampling import FRAMES_A_SECOND
 from ..graph._texture import Texture
 from .options import Fog, check_effects
 from .views import Viewpoint, camera_view, framing_camera
 from .world import Snapshot, World
 
-MOTION_INTERVAL = 1 / 60
+MOTION_INTERVAL = 1 / FRAMES_A_SECOND
 _USUAL_DURATION = 10.0
 
 

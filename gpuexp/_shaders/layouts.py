@@ -109,6 +109,7 @@ VIEW = Struct(
     world_from_view=Type.MAT4,
     size=Type.VEC2,
     orthographic=Type.U32,
+    mip_bias=Type.F32,
 )
 
 # What does not change between frames. `palette` and `first_weight` index the pose buffer.
@@ -175,7 +176,13 @@ FOG = Struct(
 EFFECT = Struct("Effect", direction=Type.VEC2, strength=Type.F32)
 
 FRAME_INFO = Struct(
-    "FrameInfo", size=Type.VEC2, time=Type.F32, index=Type.U32, has_previous=Type.U32
+    "FrameInfo",
+    size=Type.VEC2,
+    time=Type.F32,
+    index=Type.U32,
+    has_previous=Type.U32,
+    repeat=Type.U32,
+    jitter=Type.VEC2,
 )
 
 STRUCTS = (VIEW, OBJECT, MAP, MATERIAL, LIGHT, SURROUNDINGS, FOG, EFFECT, FRAME_INFO)

@@ -61,9 +61,12 @@ def _sampling(access: Access, kind: MapKind, slots: int) -> tuple[list[int], str
 
     match access:
         case Access.SINGLE:
-            return [kind.value], f"return textureSample({bound(kind.value)}, uv);"
+            return [
+                kind.value
+            ], f"return textureSampleBias({bound(kind.value)}, uv, view.mip_bias);"
         case Access.ARRAYS:
-            return [kind.value], f"return textureSample({bound(kind.value)}, uv, i32(layer));"
+            place = "uv, i32(layer), view.mip_bias"
+            return [kind.value], f"return textureSampleBias({bound(kind.value)}, {place});"
         case Access.SLOTS:
             units = [slot_unit(kind, slot, slots) for slot in range(slots)]
             # Gradients are undefined inside a branch on the slot, so they are taken before it.
@@ -71,5 +74,6 @@ def _sampling(access: Access, kind: MapKind, slots: int) -> tuple[list[int], str
                 f"if slot == {slot}u {{ return textureSampleGrad({bound(unit)}, uv, dx, dy); }} "
                 for slot, unit in enumerate(units)
             )
-            return units, f"let dx = dpdx(uv); let dy = dpdy(uv); {chain}"
+            gradients = "let k = exp2(view.mip_bias); let dx = dpdx(uv) * k; let dy = dpdy(uv) * k;"
+            return units, f"{gradients} {chain}"
     assert_never(access)

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Protocol, runtime_checkable
 
 import pandas as pd
+from numpy.typing import ArrayLike
 
-from .._errors import ArgumentError, Error, check_number
+from .._errors import ArgumentError, Error, check_count, check_number
 from .._shaders.variant import Variant
 from . import _hooks, _mesh_edits
 from ._buffer import Buffer
@@ -23,6 +24,7 @@ from ._pixel_pass import Pass
 from ._raster import Raster
 from ._resampling import with_resampling
 from ._resources import Resource, Size, Target, Write
+from ._sampling import MOST_FRAMES, Sampling
 from ._schedule import FINAL, Demands, Schedule, schedule
 from ._tasks import ComputeTask, RenderTask, Task, is_subpass_of, reads_of, scaled_size, writes_of
 from ._texture import Texture
@@ -42,11 +44,13 @@ class ConflictError(Error):
 class Frame:
     """The passes of one frame. Every method that changes something returns a new frame.
 
-    Of its fields, only `size`, `pixel_ratio`, `notes`, `limits` and `options` are public.
+    Of its fields, only `size`, `picture_size`, `pixel_ratio`, `notes`, `limits` and `options` are
+    public. The scene is drawn at `size`, which is the picture's unless `with_sampling` scales it.
     """
 
     tasks: tuple[Task, ...]
     size: Size
+    picture_size: Size
     pixel_ratio: float = 1.0
     notes: tuple[str, ...] = ()
     limits: Limits = field(default_factory=Limits)
@@ -63,6 +67,9 @@ class Frame:
     placed_before: tuple[tuple[str, str], ...] = ()
     hooks: tuple[str, ...] = ()
     batcher: Callable[["Frame"], "Frame"] | None = None  # batches the tasks that are not yet
+    sampling: Sampling = field(default_factory=Sampling)
+    history: int = 0  # how many earlier frames a picture depends on
+    last_stop: str = "output"  # the pass ahead of which others go by default
     # Execution options: how commands are sent.
     upload: Upload = Upload.ALWAYS
     recorded: bool = False  # whether draws are replayed from render bundles
@@ -133,8 +140,8 @@ class Frame:
         elif before is not None:
             index = self._find(before)[0]
             frame = replace(frame, placed_before=(*self.placed_before, (new.name, before)))
-        elif "output" in self.pass_names:
-            ahead = self._find("output")[0]
+        elif stops := [each for each in (self.last_stop, "output") if each in self.pass_names]:
+            ahead = self._find(stops[0])[0]
             task = frame._lowered(new, ahead)[1][-1]
             uses = [each.resource.name for each in writes_of(task)]
             if not isinstance(new, Pass):
@@ -237,6 +244,39 @@ class Frame:
         """Give the meshes under each name a number up to 63, which `read_tag(uv)` gives back."""
         return _mesh_edits.with_tags(self, tags)
 
+    def with_sampling(
+        self,
+        resolve: Sequence[AnyPass],
+        *,
+        scale: float = 1.0,
+        jitter: ArrayLike = ((0, 0),),
+        mip_bias: float = 0.0,
+        repeats: int = 1,
+    ) -> "Frame":
+        """Sample the scene in another way, and make the picture's colour with `resolve`.
+
+        Those passes stay last, ahead of the conversion to sRGB. Frames take the offsets of `jitter`
+        in turn, in pixels, and each draw runs `repeats` frames of one moment. With a `scale`, every
+        technique is applied again, to a frame of that size.
+        """
+        sampling = Sampling.checked(scale, jitter, mip_bias, repeats)
+        if not isinstance(resolve, list | tuple):
+            raise ArgumentError(f"resolve must be a list of passes; got {resolve!r}")
+        if not self.meshes:
+            raise ArgumentError("with_sampling is for a 3D scene, and this frame has none")
+        frame = replace(self.claim("how the scene is sampled"), sampling=sampling)
+        for each in resolve:
+            frame = frame.add(each)
+        return replace(frame, last_stop=resolve[0].name) if resolve else frame
+
+    def with_history(self, frames: int) -> "Frame":
+        """Say that the picture depends on so many earlier frames, 1/60 s apart.
+
+        A draw that does not follow on from the last then draws those first, outside its times.
+        """
+        count = check_count("frames", frames, 1, MOST_FRAMES)
+        return replace(self, history=max(self.history, count))
+
     def note(self, text: str) -> "Frame":
         """Record something, such as why a technique does not apply, in the results."""
         return replace(self, notes=tuple(dict.fromkeys((*self.notes, str(text)))))
@@ -266,7 +306,15 @@ class Frame:
 
     def _lowered(self, new: AnyPass, index: int) -> tuple["Frame", list[Task]]:
         """The frame with a pass's resources, and the tasks that run it at that place."""
-        lookup = Lookup(self, index, new.name)
+        earlier = {write.resource for task in self.tasks[:index] for write in writes_of(task)}
+        is_resolved = self.size != self.picture_size and any(
+            isinstance(each, Target)
+            and each.name in ("color", FINAL)
+            and each.size == self.picture_size
+            for each in earlier
+        )
+        seen = replace(self, size=self.picture_size) if is_resolved else self
+        lookup = Lookup(seen, index, new.name)
         task, parameters = new._task(lookup)
         frame = replace(self._with_additions(lookup, parameters), added=(*self.added, new.name))
         return frame, [*lookup.decoders.values(), task]

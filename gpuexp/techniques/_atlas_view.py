@@ -29,10 +29,10 @@ def show_layer(frame: Frame, index: int) -> Frame:
     write = layers[index].attachments[0]
     assert isinstance(write, Write) and isinstance(write.resource, Target)
     size = np.array(write.resource.size)
-    scale = (frame.size / size).min()
-    corner = (frame.size - size * scale) // 2
+    scale = (frame.picture_size / size).min()
+    corner = (frame.picture_size - size * scale) // 2
 
-    outlines = PIL.Image.new("RGBA", frame.size)
+    outlines = PIL.Image.new("RGBA", frame.picture_size)
     pen = PIL.ImageDraw.Draw(outlines)
     for kind, x, y, width, height in layers[index].regions:
         low, high = np.rint(corner + np.array([(x, y), (x + width, y + height)]) * scale)
@@ -43,6 +43,6 @@ def show_layer(frame: Frame, index: int) -> Frame:
         "outlines": Image(np.asarray(outlines), Format.RGBA8),
         "placement": Block(np.array([*corner, scale, 0], np.float32).tobytes()),
     }
-    image = Target(FINAL, frame.size, Format.RGBA8)
+    image = Target(FINAL, frame.picture_size, Format.RGBA8)
     view = pixel_task("atlas_view", Program(Variant.ATLAS_VIEW), image, bindings)
     return frame._with_tasks((*frame.tasks, view))

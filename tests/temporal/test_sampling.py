@@ -1,0 +1,81 @@
+"""Jitter, scale, history and supersampling."""
+
+import numpy as np
+import pygfx as gfx
+import pytest
+
+import gpuexp as gx
+from gpuexp._pixels.color import to_linear
+from tests import stage
+from tests.graph.kit import SIZE, Edit, after, every_kind_of_mesh, kernel, two_boxes
+
+LOG = kernel(
+    "<storage, read_write> log: vec4f",
+    "log = select(vec4f(), log, frame.has_previous == 1u);"
+    "log = vec4f(log.x + 1.0, log.z, frame.time, f32(frame.index));",
+)
+MOTION = gx.Pass(
+    "motion", "fn shade(p: Pixel) -> vec4f { return read_motion(p.uv).xyxy; }", reads=["motion"]
+)
+
+
+def remembering(frame):
+    log = gx.Buffer("log", count=1, keep=True)
+    return frame.add(gx.Compute("log", LOG, bind={"log": log}, groups=1)).with_history(4)
+
+
+@pytest.mark.parametrize("arm", [[], [gx.Batching()], [gx.Batching("slots")]], ids=str)
+def test_supersampling_is_a_larger_picture_made_small(arm):
+    checks = stage.noise(1, 128, mipmaps=True)
+    material = gfx.MeshBasicMaterial(map=checks)
+    scene = stage.staged(
+        stage.box(material, turn=(0.4, 0.5, 0.2), scale=2), gfx.Background.from_color("#fff")
+    )
+    large = to_linear(gx.render(scene, arm, size=(SIZE[0] * 3, SIZE[1] * 3)) / 255)
+    expected = large.reshape(SIZE[1], 3, SIZE[0], 3, 4).mean(axis=(1, 3))
+    errors = [
+        np.abs(to_linear(gx.render(scene, [*arm, *more], size=SIZE) / 255) - expected).mean()
+        for more in ([gx.Supersample(3)], [])
+    ]
+    assert errors[0] < 0.001 and errors[0] < errors[1] / 5
+
+
+def test_supersampling_counts_all_of_its_frames():
+    scene = two_boxes()
+    with gx.Renderer(scene, [gx.Supersample(2)], size=SIZE) as renderer:
+        row = renderer.draw()
+        assert (row["draws"], renderer.passes[0]["draws"]) == (8, 8)
+        assert sum(each["gpu_ms"] for each in renderer.passes) <= row["gpu_ms"] <= row["wall_ms"]
+
+
+def test_jitter_moves_the_samples_and_is_no_motion():
+    scene = every_kind_of_mesh()
+    shifted = Edit(lambda frame: frame.with_sampling([], jitter=[(1, -1)]))
+    plain = after(scene, [MOTION], "position")
+    position, motion, depth = after(scene, [shifted, MOTION], "position", "motion", "depth")
+    close = np.isclose(position[1:, :-1], plain[:-1, 1:], atol=0.01).all(axis=-1)
+    assert close[depth[1:, :-1] > 0].mean() > 0.99
+    assert np.abs(motion).max() < 0.01
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_scale_holds_for_every_technique_but_not_for_the_picture(order):
+    half = Edit(lambda frame: frame.with_sampling([], scale=0.5))
+    arm = [half, gx.ShadingRate("2x2", passes="lighting")][::order]
+    image, depth, rates = after(two_boxes(), arm, "image", "depth", "shading_rate")
+    assert (image.shape, depth.shape, rates.shape) == ((48, 64, 4), (24, 32), (3, 4))
+
+
+def test_a_history_is_rolled_in_unless_the_draw_follows_on():
+    scene = two_boxes(animate=lambda time: None)
+    with gx.Renderer(scene, [Edit(remembering), MOTION], size=SIZE) as renderer:
+
+        def log(time):
+            assert renderer.draw(time)["draws"] == 2
+            return renderer.read("log")[0].tolist()
+
+        assert log(1.0) == pytest.approx([5, 59 / 60, 1, 60])
+        assert log(61 / 60)[0] == 6
+        assert log(3.0) == log(3.0) == pytest.approx([5, 179 / 60, 3, 180])
+        scene.camera.local.x += 1  # which no motion vector knows of
+        assert log(181 / 60)[0] == 5
