@@ -9,7 +9,7 @@ from .._errors import LimitError
 from ..graph._limits import Limits
 from ..graph._resources import Data, Read, Resource, Start, Target, TransientBuffer
 from ..graph._schedule import Schedule, Version
-from ..graph._tasks import RenderTask
+from ..graph._tasks import RenderTask, reads_of
 
 MAX_TARGET_BYTES = 6 << 30
 
@@ -19,6 +19,7 @@ class Use(Flag):
 
     ATTACHMENT = auto()
     STORAGE = auto()
+    UNCHANGED = auto()  # only read in such a way, so it must not inherit what was written
 
 
 @dataclass(frozen=True)
@@ -56,8 +57,13 @@ def allocate(
             uses[version] |= Use.ATTACHMENT if name in drawn else Use.STORAGE
         for key in drawn & step.reads.keys():
             uses[step.reads[key]] |= Use.ATTACHMENT
+        for use in reads_of(step.task):
+            if use.as_storage and use.key in step.reads:
+                uses[step.reads[use.key]] |= Use.STORAGE
         written.update(step.writes.values())
         last_step |= dict.fromkeys([*step.reads.values(), *step.writes.values()], index)
+    for version in uses.keys() - written:
+        uses[version] |= Use.UNCHANGED
     for name in schedule.last.keys() & readable:
         last_step[schedule.last[name]] = len(schedule.steps)
 

@@ -6,11 +6,12 @@ from functools import cache
 from itertools import groupby
 
 from .._shaders.compose import compose
-from ..graph._fitting import check_fit
+from .._shaders.variables import Variable
+from ..graph._fitting import can_filter, check_fit
 from ..graph._frame import Frame
 from ..graph._limits import Limits
 from ..graph._meshes import MeshSet
-from ..graph._resources import Read, Start, Target, Write
+from ..graph._resources import Read, Resource, Start, Target, Write
 from ..graph._schedule import FINAL, ScheduleError, Step, Version
 from ..graph._tasks import RenderTask, programs_of
 from .calls import Calls, calls_of
@@ -64,7 +65,8 @@ def make_plan(frame: Frame, feed_bytes: Mapping[str, int]) -> Plan:
     started: set[Version] = set()
     tasks = []
     for step in ordered.steps:
-        _check_reads(step, frame.limits)
+        if frame.added or frame.hooks or frame.declared:
+            _check_reads(step, frame.limits)
         current = [each for key, each in step.reads.items() if key == each.resource.name]
         first = [
             each for each in dict.fromkeys([*current, *step.writes.values()]) if each not in started
@@ -123,8 +125,29 @@ def _cleared_by_drawing(step: Step, first: list[Version]) -> list[Version]:
 def _check_reads(step: Step, limits: Limits) -> None:
     """Against what is really read, which a later technique may have written or replaced."""
     for program in programs_of(step.task):
-        for variable in compose(program).variables if program.snippets else ():
+        for variable in compose(program).variables:
             use = step.task.bindings.get(variable.name)
-            if isinstance(use, Read) and use.key in step.reads and ": " in variable.name:
+            if not isinstance(use, Read) or use.key not in step.reads:
+                continue
+            resource = step.reads[use.key].resource
+            if variable.line.by_user:
                 layer = use.layer if variable.dimension == "2d" else None
-                check_fit(variable, step.reads[use.key].resource, use.mip, layer, limits)
+                check_fit(variable, resource, use.mip, layer, limits)
+            if needed := _unmet_need(variable, resource, limits):
+                held = resource.format.value if isinstance(resource, Target) else "a buffer"
+                fault = f"the pass {step.task.name!r} reads {use.name!r}, which is {held}; {needed}"
+                raise use.line.error(fault) if use.line else ScheduleError(fault)
+
+
+def _unmet_need(variable: Variable, resource: Resource, limits: Limits) -> str | None:
+    if variable.kind != "texture":
+        return None
+    is_flat = variable.dimension != "3d"
+    if not isinstance(resource, Target) or resource.volume == is_flat:
+        return "it needs a 2D texture"
+    if variable.texel != "f32":
+        fits = variable.texel == resource.format.texel
+        return None if fits else f"it needs a texture of {variable.texel}"
+    if variable.filters and not can_filter(resource, limits):
+        return "it needs one that this adapter can filter, such as rgba16float"
+    return None

@@ -11,17 +11,17 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
 from .modules import imports_of, own_module, with_imports
-from .parse import Declaration, Line, Module, parse, text_of
+from .parse import Declaration, Line, Module, parse
 from .program import Program, Snippet
 from .reflect import Constant, Scope
 from .structs import vertex_struct
 from .variables import Variable, variable_of
+from .workgroup import zeroing_code
 
 STAGES = ("compute", "vertex", "fragment")
 RENAMED = re.compile(r"_gx\d+\b")  # how a name that collided ends
 
 _HOOKS = ("material", "light", "project")
-_LITERAL_TYPES = {"u": "u32", "h": "f16", "f": "f32"}
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,7 @@ class Shader:
     variables: tuple[Variable, ...]
     entry_points: Mapping[str, str]  # by stage
     hooks: frozenset[str]  # those that it calls
+    entry_lines: Mapping[str, Line]
 
 
 @dataclass(eq=False)
@@ -81,7 +82,10 @@ def compose(program: Program) -> Shader:
     }
     code = [*directives, *(linker.rewritten(unit, module) for unit, module in modules)]
     lines = (*directives.values(), *(line for _, module in modules for line in module.lines))
-    return Shader("\n".join(code), lines, linker.variables, linker.entry_points, linker.hooks)
+    entry_lines = {stage: each.line for stage, each in linker.entries.items()}
+    return Shader(
+        "\n".join(code), lines, linker.variables, linker.entry_points, linker.hooks, entry_lines
+    )
 
 
 def _rename(units: list[_Unit]) -> None:
@@ -108,7 +112,10 @@ class _Linker:
         }
         self._places: dict[Declaration, tuple[int, int]] = {}
         self._called: set[str] = set()
-        entries = {
+        self._scopes = {
+            unit: Scope([*units[0].modules, *unit.modules], unit.constants) for unit in units
+        }
+        self.entries = entries = {
             stage: each
             for each, unit in self._unit_of.items()
             for stage in STAGES
@@ -149,10 +156,7 @@ class _Linker:
         """Whole WGSL keeps its own numbers, and the rest follow them."""
         program, variables, following = self._program, [], Counter[int]()
         whole = None if program.variant else self._units[1]
-        scopes = {
-            unit: Scope([*self._units[0].modules, *unit.modules], unit.constants)
-            for unit in self._units
-        }
+        scopes = self._scopes
         resources = [each for each in self._unit_of if each.is_resource]
         fixed = {each for each in resources if self._unit_of[each] is whole and each.line.by_user}
         for each in sorted(resources, key=lambda each: each not in fixed):
@@ -191,9 +195,12 @@ class _Linker:
                 edits.append((each.start, each.keyword.end, "const"))
                 if each.name in unit.constants or not each.value:
                     last = each.value[0].start if each.value else each.end - 1
-                    edits.append((last, each.end, _overridden(each, unit.constants)))
+                    edits.append((last, each.end, self._overridden(each, unit)))
             else:
                 first = each.start
+            if self._program.zeroes_workgroup and each is self.entries["compute"]:
+                code = zeroing_code(each, self._scopes[unit], unit.renames)
+                edits += ((offset, offset, text) for offset, text in code)
             for token in each.mentions:
                 name = self._name(token.text, unit, each.line.by_user)
                 if name != token.text and first <= token.start < last:
@@ -204,24 +211,15 @@ class _Linker:
             position = end
         return "".join(parts) + module.code[position:]
 
+    def _overridden(self, override: Declaration, unit: _Unit) -> str:
+        """One that has no value is not used by the entry point, so any will do."""
+        value = str(unit.constants.get(override.name, 1)).lower()
+        kind = self._scopes[unit].override_type(override)
+        return f"{'' if override.value else ' = '}{kind}({value});"
+
 
 def _number(variable: Declaration, attribute: str, scope: Scope) -> int:
     if not variable.attributes.get(attribute):
+        variable_of(variable, scope, laid_out=False)  # which says so if it cannot be bound at all
         raise variable.line.error(f"{variable.name!r} needs a @{attribute} number")
     return scope.integer(variable.attributes[attribute][0], variable.line)
-
-
-def override_type(override: Declaration) -> str:
-    """As declared, or else that of its default."""
-    default = text_of(override.value)
-    if override.type or default in ("true", "false"):
-        return text_of(override.type) or "bool"
-    if not default.startswith("0x") and default[-1:] in _LITERAL_TYPES and default[-2:-1].isdigit():
-        return _LITERAL_TYPES[default[-1]]
-    return "u32" if default.endswith("u") else "f32" if "." in default else "i32"
-
-
-def _overridden(override: Declaration, constants: Mapping[str, Constant]) -> str:
-    """One that has no value is not used by the entry point, so any will do."""
-    value = str(constants.get(override.name, 1)).lower()
-    return f"{'' if override.value else ' = '}{override_type(override)}({value});"

@@ -1,5 +1,6 @@
 """How a WGSL type lies in memory, and the NumPy dtype that lies the same way."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -18,6 +19,7 @@ SCALARS = {
     "u64": "<u8",
     "bool": "<u4",  # in workgroup memory only
 }
+SUFFIXES = {"f": "f32", "h": "f16", "i": "i32", "u": "u32"}
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,11 @@ class Layout:
         assert self.element
         dtype = self.element.dtype
         return dtype if dtype.itemsize == self.stride else np.dtype((dtype.base, (4,)))
+
+
+def is_padding(member: str) -> bool:
+    """Whether a member's name says that it only takes up room."""
+    return bool(re.fullmatch(r"(?i)_*pad(ding)?(_\w*|\d*)", member))
 
 
 def scalar(name: str, *, atomic: bool = False) -> Layout:

@@ -8,7 +8,10 @@ from typing import NamedTuple
 
 from .._errors import Error
 
-_TOKEN = re.compile(r"//[^\n]*|/\*|[^\W\d]\w*|0[xX]\w+|(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?\w?|\S")
+_TOKEN = re.compile(
+    r"//[^\n]*|/\*|[^\W\d]\w*"
+    r"|0[xX][\da-fA-F.]+(?:[pP][+-]?\d+)?\w?|(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?\w?|\S"
+)
 _COMMENT_MARK = re.compile(r"/\*|\*/")
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 _DIRECTIVES = ("enable", "requires", "diagnostic")
@@ -70,6 +73,7 @@ class Declaration:
     result_attributes: Attributes = field(default_factory=dict)
     value: Tokens = ()  # or a function's body
     members: tuple[Member, ...] = ()
+    parameters_start: int = 0
     mentions: list[Token] = field(default_factory=list)  # of module-scope names, its own too
 
     @property
@@ -114,8 +118,8 @@ def split(tokens: Tokens) -> tuple[Tokens, ...]:
 
 
 def _opens_template(tokens: Tokens, index: int) -> bool:
-    is_shift = index + 1 < len(tokens) and tokens[index + 1].text == "<"
-    return index > 0 and tokens[index - 1].text.isidentifier() and not is_shift
+    is_operator = index + 1 < len(tokens) and tokens[index + 1].text in "<="
+    return index > 0 and tokens[index - 1].text.isidentifier() and not is_operator
 
 
 @lru_cache(maxsize=1024)
@@ -191,6 +195,8 @@ class _Parser:
                 found.name, found.members = self._name(), self._members(self._bracketed("{"))
             elif found.kind == "fn":
                 self._function(found)
+            elif found.kind == "#":
+                raise line.error("WGSL has no preprocessor; to join files, give a list of them")
             else:
                 raise self._error(f"expected a declaration, but found {keyword.text!r}", keyword)
             found.end = tokens[self._at - 1].end
@@ -212,7 +218,9 @@ class _Parser:
             raise found.line.error(f"expected ':' or '=' after {found.name!r}")
 
     def _function(self, found: Declaration) -> None:
-        found.name, found.members = self._name(), self._members(self._bracketed("("))
+        found.name, opener = self._name(), self._at
+        found.members = self._members(self._bracketed("("))
+        found.parameters_start = self._tokens[opener].end
         result = self._until("{")[2:]
         found.result_attributes, start = _attributes(result, 0, self._closers)
         found.type = result[start:]

@@ -37,6 +37,7 @@ class Program:
     snippets: tuple[Snippet, ...] = ()
     entry_points: tuple[str, ...] = ()  # in the first of the snippets
     unfiltered: frozenset[str] = frozenset()  # textures that cannot be, and samplers that do not
+    zeroes_workgroup: bool = False
 
     def with_constants(self, **constants: Constant) -> Self:
         """A copy in which these `override` declarations of gpuexp's own have other values."""

@@ -1,52 +1,30 @@
 """What WGSL's declarations mean: the values of constants, the layouts of types, what uses what."""
 
-import ast
-import math
-import operator
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
+from functools import partial
 from typing import Any
 
-from .memory_layout import SCALARS, Layout, array_of, matrix_of, scalar, struct_of, vector_of
-from .parse import Declaration, Line, Module, Tokens, split, text_of
+import numpy as np
+
+from .expressions import UNWORKABLE, built_in, evaluate, type_of
+from .memory_layout import (
+    SCALARS,
+    SUFFIXES,
+    Layout,
+    array_of,
+    matrix_of,
+    scalar,
+    struct_of,
+    vector_of,
+)
+from .parse import Declaration, Line, Member, Module, Tokens, split, text_of
 
 Constant = bool | int | float
 
-_SUFFIXES = {"f": "f32", "h": "f16", "i": "i32", "u": "u32"}
 _VECTOR = re.compile(r"vec([234])([fhiu]?)")
 _MATRIX = re.compile(r"mat([234])x([234])([fh]?)")
-_NUMBER = re.compile(r"(0[xX][\da-fA-F]+|[\d.]+(?:[eE][+-]?\d+)?)([iufh]?)")
-_OPERATORS: dict[type, Callable[..., Any]] = {
-    ast.Add: operator.add,
-    ast.Sub: operator.sub,
-    ast.Mult: operator.mul,
-    ast.Div: lambda a, b: a / b if float in (type(a), type(b)) else int(a / b),
-    ast.Mod: lambda a, b: type(a)(math.fmod(a, b)),
-    ast.LShift: lambda a, b: a << min(b, 64),
-    ast.RShift: operator.rshift,
-    ast.BitAnd: operator.and_,
-    ast.BitOr: operator.or_,
-    ast.BitXor: operator.xor,
-    ast.USub: operator.neg,
-    ast.Lt: operator.lt,
-    ast.LtE: operator.le,
-    ast.Gt: operator.gt,
-    ast.GtE: operator.ge,
-    ast.Eq: operator.eq,
-    ast.NotEq: operator.ne,
-}
-_FUNCTIONS: dict[str, Callable[..., Any]] = {
-    **dict.fromkeys(("u32", "i32"), int),
-    **dict.fromkeys(("vec2", "vec3", "vec4", "vec2u", "vec3u", "vec2i", "vec3i"), lambda *a: a),
-    "f32": float,
-    "min": min,
-    "max": max,
-    "abs": abs,
-    "ceil": math.ceil,
-    "floor": math.floor,
-    "clamp": lambda value, low, high: min(max(value, low), high),
-    "select": lambda no, yes, condition: yes if condition else no,
-}
+_MOST_BYTES = 2**31 - 1
 
 
 class Scope:
@@ -57,6 +35,7 @@ class Scope:
             each.name: each for module in modules for each in module.declarations if each.name
         }
         self._constants = constants
+        self._values: dict[str, Any] = {}
 
     def entry_points(self, stage: str) -> list[Declaration]:
         functions = (each for each in self.names.values() if each.kind == "fn")
@@ -74,41 +53,74 @@ class Scope:
 
     def integer(self, tokens: Tokens, line: Line) -> int:
         try:
-            value = self._value(tokens)
-        except (SyntaxError, LookupError, TypeError, ArithmeticError, ValueError, RecursionError):
+            value = evaluate(tokens, self._value)
+        except UNWORKABLE:
             value = None
-        if type(value) is not int:
+        if isinstance(value, bool) or not isinstance(value, int | np.integer):
             raise line.error(
                 f"cannot work out {text_of(tokens)!r} as a whole number; write it with constants, "
                 "overrides that have a value, and arithmetic"
             )
-        return value
+        return int(value)
 
-    def _value(self, tokens: Tokens) -> Any:
-        numbers = ((token, _NUMBER.fullmatch(token.text)) for token in tokens)
-        text = "".join(found[1] if found else token.text for token, found in numbers)
-        return self._evaluate(ast.parse(re.sub(r"<[ui]32>", "", text), mode="eval").body)
+    def override_type(self, override: Declaration) -> str:
+        """As declared, or else that of its default."""
+        if override.type:
+            return self.resolved(override.type, override.line)[0]
+        try:
+            return type_of(evaluate(override.value, self._value))
+        except UNWORKABLE:
+            raise override.line.error(
+                f"cannot work out the type of {override.name}; state it, as in "
+                f"override {override.name}: f32"
+            ) from None
 
-    def _evaluate(self, node: ast.expr) -> Any:
-        match node:
-            case ast.Constant(value):
-                return value
-            case ast.Name("true" | "false" as name):
-                return name == "true"
-            case ast.Name(name) if name in self._constants:
-                return self._constants[name]
-            case ast.Name(name) if self.names[name].kind in ("const", "override"):
-                return self._value(self.names[name].value)
-            case ast.BinOp(left, op, right) | ast.Compare(left, [op], [right]):
-                return _OPERATORS[type(op)](self._evaluate(left), self._evaluate(right))
-            case ast.UnaryOp(op, operand):
-                return _OPERATORS[type(op)](self._evaluate(operand))
-            case ast.Call(ast.Name(name), arguments):
-                return _FUNCTIONS[name](*map(self._evaluate, arguments))
-            case ast.Attribute(vector, axis):
-                parts = self._evaluate(vector)
-                return parts["xyzw".index(axis) if len(parts) > 1 else 0]
-        raise TypeError
+    def _value(self, name: str) -> Any:
+        if name not in self._values and (declared := self.names.get(name)):
+            self._values[name] = self._declared_value(declared)
+        return self._values.get(name)
+
+    def _declared_value(self, declared: Declaration) -> Any:
+        if declared.kind == "struct":
+            names = [each.name for each in declared.members]
+            return lambda *values: dict(zip(names, values, strict=True))
+        if declared.kind == "override":
+            # One with no value is refused where it is used; until then, only its type matters.
+            value = evaluate(declared.value, self._value) if declared.value else 1
+            return built_in(self.override_type(declared))(self._constants.get(declared.name, value))
+        if declared.kind not in ("const", "alias"):
+            raise TypeError
+        value = evaluate(declared.value, self._value)
+        stated = self.resolved(declared.type, declared.line)[0] if declared.type else ""
+        return built_in(stated)(value) if stated in SCALARS else value
+
+    def struct(self, type: Tokens, line: Line) -> Declaration | None:
+        """The struct that a type names, if it names one."""
+        found = self.names.get(self.resolved(type, line)[0]) if type else None
+        return found if found and found.kind == "struct" else None
+
+    def inputs(self, entry_point: Declaration) -> dict[str, Member]:
+        """Its parameters, or their members if they are structs, by how its body writes them."""
+        inputs: dict[str, Member] = {}
+        for parameter in entry_point.members:
+            if struct := self.struct(parameter.type, entry_point.line):
+                inputs |= {f"{parameter.name}.{each.name}": each for each in struct.members}
+            else:
+                inputs[parameter.name] = parameter
+        return inputs
+
+    def outputs(self, function: Declaration) -> tuple[Member, ...]:
+        """What it returns, or the members of that if it is a struct."""
+        if struct := self.struct(function.type, function.line):
+            return struct.members
+        return (Member("", function.type, function.result_attributes),) if function.type else ()
+
+    def type_name(self, type: Tokens, line: Line) -> str:
+        """Past any aliases, and with a vector in its short form."""
+        name, arguments = self.resolved(type, line)
+        if _VECTOR.fullmatch(name) and arguments:
+            return name + self.resolved(arguments[0], line)[0].replace("f16", "h")[0]
+        return name
 
     def resolved(self, tokens: Tokens, line: Line) -> tuple[str, tuple[Tokens, ...]]:
         """A type's name and its template arguments, past any aliases."""
@@ -125,34 +137,50 @@ class Scope:
         name, arguments = self.resolved(tokens, line)
         if name in within or len(within) > 64:
             raise line.error(f"the type {name!r} contains itself")
+        if struct := self.struct(tokens, line):
+            layout = self._struct_layout(struct, (*within, name))
+        else:
+            layout = self._built_in_layout(name, arguments, line, (*within, ""))
+        if layout.size > _MOST_BYTES:
+            raise line.error(f"{layout.name} has {layout.size:,} bytes; a type must be under 2 GiB")
+        return layout
 
-        def inner(suffix: str = "") -> Layout:
-            if suffix:
-                return scalar(_SUFFIXES[suffix])
-            return self.layout(arguments[0] if arguments else (), line, (*within, ""))
+    def _struct_layout(self, struct: Declaration, within: tuple[str, ...]) -> Layout:
+        if not 0 < len({each.name for each in struct.members}) == len(struct.members):
+            raise struct.line.error("a struct needs members, each with a name of its own")
+        members = []
+        for member in struct.members:
+            given = {
+                key: self.integer(value[0], struct.line)
+                for key, value in member.attributes.items()
+                if key in ("align", "size") and value
+            }
+            layout = self.layout(member.type, struct.line, within)
+            members.append((member.name, layout, given.get("align"), given.get("size")))
+        return struct_of(struct.name, members)
 
-        if (struct := self.names.get(name)) and struct.kind == "struct" and struct.members:
-            members = []
-            for member in struct.members:
-                given = {
-                    key: self.integer(value[0], struct.line)
-                    for key, value in member.attributes.items()
-                    if key in ("align", "size") and value
-                }
-                layout = self.layout(member.type, struct.line, (*within, name))
-                members.append((member.name, layout, given.get("align"), given.get("size")))
-            return struct_of(name, members)
+    def _built_in_layout(
+        self, name: str, arguments: tuple[Tokens, ...], line: Line, within: tuple[str, ...]
+    ) -> Layout:
+        element = partial(self.layout, arguments[0] if arguments else (), line, within)
+
+        def number(suffix: str = "") -> Layout:
+            inner = scalar(SUFFIXES[suffix]) if suffix else element()
+            if inner.kind != "scalar":
+                raise line.error(f"{name} holds numbers, and not {inner.name}")
+            return inner
+
         if name in SCALARS:
             return scalar(name)
         if name == "atomic":
-            return scalar(inner().name, atomic=True)
+            return scalar(number().name, atomic=True)
         if found := _VECTOR.fullmatch(name):
-            return vector_of(inner(found[2]), int(found[1]))
+            return vector_of(number(found[2]), int(found[1]))
         if found := _MATRIX.fullmatch(name):
-            return matrix_of(inner(found[3]), int(found[1]), int(found[2]))
+            return matrix_of(number(found[3]), int(found[1]), int(found[2]))
         if name == "array":
             count = self.integer(arguments[1], line) if len(arguments) > 1 else None
             if count is not None and count < 1:
                 raise line.error(f"an array needs at least one element; this has {count}")
-            return array_of(inner(), count)
+            return array_of(element(), count)
         raise line.error(f"unknown type {name!r}")

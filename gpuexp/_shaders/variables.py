@@ -61,7 +61,7 @@ def variable_of(declared: Declaration, scope: Scope, *, laid_out: bool) -> Varia
         return Variable(name, 0, 0, "sampler", line=line)
     if type_name == "sampler_comparison":
         return Variable(name, 0, 0, "sampler_comparison", line=line)
-    if found := _TEXTURE.fullmatch(type_name):
+    if (found := _TEXTURE.fullmatch(type_name)) and "storage_cube" not in type_name:
         dimension = found[2].replace("_", "-")
         match found[1], [scope.resolved(each, line)[0] for each in arguments]:
             case ("depth_", []):
@@ -70,6 +70,8 @@ def variable_of(declared: Declaration, scope: Scope, *, laid_out: bool) -> Varia
                 return Variable(name, 0, 0, "texture", "read", dimension, texel, line=line)
             case ("storage_", [texel, access]) if access in _ACCESS:
                 return Variable(name, 0, 0, "storage_texture", access, dimension, texel, line=line)
+    if not type_name.startswith(("texture", "binding_array")):
+        raise line.error(f"{name!r} needs an address space: private, workgroup, uniform or storage")
     raise line.error(
         f"a variable of type {text_of(declared.type)} cannot be bound; these can: buffers, "
         "samplers, and 2d, 2d_array, 3d and cube textures, sampled, of depth or for storage"

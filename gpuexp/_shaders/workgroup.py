@@ -2,11 +2,11 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from .memory_layout import Layout
-from .parse import Declaration, Module, text_of
+from .parse import Declaration
 from .reflect import Scope
 from .structs import round_up
 
@@ -30,46 +30,40 @@ def workgroup_of(entry_point: Declaration, scope: Scope) -> Workgroup:
     if not 1 <= len(sides) <= 3 or min(sides) < 1:
         raise line.error(f"{entry_point.name!r} needs a @workgroup_size of 1 to 3 positive numbers")
     used = sorted(scope.used_by([entry_point]), key=lambda each: each.name)
-    memory = {
-        each.name: scope.layout(each.type, each.line)
-        for each in used
-        if each.space == ("workgroup",)
-    }
-    return Workgroup(entry_point, (*sides, 1, 1)[:3], memory)  # type: ignore[arg-type]
+    memory = {}
+    for each in (each for each in used if each.space == ("workgroup",)):
+        memory[each.name] = scope.layout(each.type, each.line)
+        if memory[each.name].tail:
+            raise each.line.error("an array in workgroup memory needs a length")
+    x, y, z = (*sides, 1, 1)[:3]
+    return Workgroup(entry_point, (x, y, z), memory)
 
 
-def with_zeroed_memory(group: Workgroup, module: Module, scope: Scope) -> tuple[str, str]:
-    """The entry point's module, with a call that zeroes its memory, and the function called.
+def zeroing_code(
+    entry_point: Declaration, scope: Scope, renames: Mapping[str, str]
+) -> Iterator[tuple[int, str]]:
+    """What to insert, and at which offsets, for an entry point to zero its memory first.
 
     WGSL promises zeros, but wgpu's native layer leaves workgroup memory as it finds it.
     """
-    entry_point, threads = group.entry_point, math.prod(group.size)
-    statements = [
+    group = workgroup_of(entry_point, scope)
+    statements = " ".join(
         statement
         for name, layout in group.memory.items()
         if not _is_filled_first(name, group, scope)
-        for statement in _zeroing(name, layout, threads, 0)
-    ]
-    if not statements or not entry_point.value:
-        return module.code, ""
-    lane = _lane(entry_point, scope)
-    code, body = module.code, entry_point.value[0].start
-    code = f"{code[:body]}gx_zero({lane or 'gx_lane'}); {code[body:]}"
-    if not lane:
-        opener = code.index("(", entry_point.keyword.end) + 1
-        code = f"{code[:opener]}@builtin({_LANE}) gx_lane: u32, {code[opener:]}"
-    return code, f"fn gx_zero(gx_lane: u32) {{ {' '.join(statements)} workgroupBarrier(); }}"
+        for statement in _zeroing(renames.get(name, name), layout, math.prod(group.size), 0)
+    )
+    if statements and entry_point.value:
+        lane = _lane(entry_point, scope)
+        yield entry_point.end, f" fn gx_zero(gx_lane: u32) {{ {statements} workgroupBarrier(); }}"
+        if not lane:
+            yield entry_point.parameters_start, f"@builtin({_LANE}) gx_lane: u32, "
+        yield entry_point.value[0].start, f"gx_zero({lane or 'gx_lane'}); "
 
 
 def _lane(entry_point: Declaration, scope: Scope) -> str | None:
-    for parameter in entry_point.members:
-        if parameter.builtin == _LANE:
-            return parameter.name
-        struct = scope.names.get(text_of(parameter.type))
-        for member in struct.members if struct else ():
-            if member.builtin == _LANE:
-                return f"{parameter.name}.{member.name}"
-    return None
+    inputs = scope.inputs(entry_point).items()
+    return next((path for path, each in inputs if each.builtin == _LANE), None)
 
 
 def _zeroing(path: str, layout: Layout, threads: int | None, depth: int) -> Iterator[str]:
@@ -100,9 +94,9 @@ def _is_filled_first(name: str, group: Workgroup, scope: Scope) -> bool:
     after = "".join(each.text for each in entry_point.value if each.start >= own[0].start)
     lanes = {_lane(entry_point, scope)}
     if group.size[1:] == (1, 1):
-        ids = (each for each in entry_point.members if each.builtin == "local_invocation_id")
-        lanes |= {f"{each.name}.x" for each in ids}
-    for alias, value in re.findall(r"\blet (\w+) = ([^;]+) ;", before):
+        inputs = scope.inputs(entry_point).items()
+        lanes |= {f"{path}.x" for path, each in inputs if each.builtin == "local_invocation_id"}
+    for alias, value in re.findall(r"\blet (\w+) (?:: u32 )?= ([^;]+) ;", before):
         lanes = lanes | {alias} if value.replace(" ", "") in lanes else lanes - {alias}
     store = re.match(rf"{name}\[([\w.]+)\]=(?!=)([^;]*);", after)
     is_sure = before.count("{") == before.count("}") and "return" not in before.split()

@@ -5,7 +5,7 @@ from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from .._errors import ArgumentError, check_choice, check_count
 from .._shaders.memory_layout import Layout
@@ -37,16 +37,23 @@ class Buffer:
         check_choice("keep", self.keep, (False, True))
         if not isinstance(self.clear, bool):
             check_count("clear", self.clear)
+            if self.keep:
+                raise ArgumentError(f"the buffer {self.name!r} is kept, so none of it is cleared")
+        if self.count is not None:
+            object.__setattr__(self, "count", check_count("count", self.count, 1, 1 << 40))
         dtype = None if self.dtype is None else _checked_dtype(self.name, self.dtype)
         if self.data is None:
             if self.count is None:
                 raise ArgumentError(f"the buffer {self.name!r} needs data, or a count")
-            check_count("count", self.count, 1, 1 << 40)
             object.__setattr__(self, "dtype", dtype)
             return
         content = frozen_copy(
             f"the buffer {self.name!r}", self.data, None if dtype is None else dtype.base
         )
+        if dtype is not None and dtype.shape:
+            if content.array.size % math.prod(dtype.shape):
+                raise ArgumentError(f"the data of {self.name!r} is not whole elements of {dtype}")
+            content = interned_data(content.array.reshape(-1, *dtype.shape))
         array = content.array
         if self.count not in (None, len(array)):
             raise ArgumentError(f"count is {self.count!r}, but data has {len(array):,} elements")
@@ -81,15 +88,27 @@ class Buffer:
 def frozen_copy(what: str, data: ArrayLike, dtype: DTypeLike | None = None) -> Data:
     """A later edit of the caller's array cannot change an arm, and equal arrays are one object."""
     try:
-        array = np.array(data, dtype, order="C", ndmin=1)
+        with np.errstate(all="ignore"):
+            array = np.array(data, dtype, order="C", ndmin=1)
     except (TypeError, ValueError, OverflowError) as error:
         raise ArgumentError(f"the data of {what} must be an array of numbers: {error}") from None
     if array.dtype.kind not in "biufV" or array.dtype.hasobject or not array.nbytes:
         got = f"{array.dtype} of shape {array.shape}"
         raise ArgumentError(f"the data of {what} must be one or more numbers; got {got}")
+    if dtype is not None and array.dtype.kind != "V":
+        check_nothing_lost(what, np.array(data, copy=None, ndmin=1), array, str(array.dtype))
     array = array.astype(array.dtype.newbyteorder("<"), copy=False)
     array.flags.writeable = False
     return interned_data(array)
+
+
+def check_nothing_lost(what: str, given: NDArray[Any], kept: NDArray[Any], holder: str) -> None:
+    """Floats may be rounded, but nothing else may change."""
+    if given.dtype.kind not in "biuf":
+        given = given.astype(float)
+    lost = np.isinf(kept) & np.isfinite(given) if kept.dtype.kind == "f" else kept != given
+    if lost.any():
+        raise ArgumentError(f"the data of {what} holds {given[lost][0]}, which {holder} cannot")
 
 
 def _checked_dtype(name: str, given: DTypeLike) -> np.dtype[Any]:
@@ -102,4 +121,4 @@ def _checked_dtype(name: str, given: DTypeLike) -> np.dtype[Any]:
             f"the buffer {name!r} cannot hold {dtype}; it can hold 'f4', 'u4', 'i4', other sizes "
             "of those, and records of them"
         )
-    return dtype
+    return dtype.newbyteorder("<")

@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._errors import ArgumentError, LimitError, check_choice, check_count
+from .._errors import ArgumentError, LimitError, brief, check_choice, check_count
 from .._shaders.program import Program
 from .._shaders.reflect import Scope
-from .._shaders.workgroup import Workgroup, with_zeroed_memory, workgroup_of
+from .._shaders.workgroup import Workgroup, workgroup_of
 from ._buffer import Buffer
 from ._draws import Binding
 from ._limits import Limits
 from ._linking import Linker, Use
-from ._lookup import Bindable, Lookup
+from ._lookup import Lookup
 from ._names import check_pass_name
 from ._parameters import Parameter
 from ._previous import Previous
@@ -83,15 +83,15 @@ class Compute:
         if self.groups is not None and not isinstance(self.groups, Buffer | str | Previous):
             _three("groups", self.groups)
         if not isinstance(self.shaded, Buffer | str | None):
-            raise ArgumentError(f"shaded must be a gx.Buffer or its name; got {self.shaded!r}")
+            raise ArgumentError(f"shaded must be a gx.Buffer or its name; got {brief(self.shaded)}")
         if not isinstance(self.entry, str | None):
-            raise ArgumentError(f"entry must be a function's name; got {self.entry!r}")
+            raise ArgumentError(f"entry must be a function's name; got {brief(self.entry)}")
         self._workgroup()
 
     def apply(self, frame: "Frame") -> "Frame":
         return frame.add(self)
 
-    def _workgroup(self) -> tuple[Workgroup, Scope]:
+    def _workgroup(self) -> Workgroup:
         label, wanted = f"pass {self.name!r}", [self.entry] if self.entry else []
         constants = checked_constants(self.constants, self._sources, label)
         scope = Scope(modules_of(self._sources), constants)
@@ -101,25 +101,25 @@ class Compute:
                 f"the WGSL of {label} has no @compute function; for fn shade(pixel), use gx.Pass"
             )
         check_overrides(scope, [entry], constants)
-        return workgroup_of(entry, scope), scope
+        return workgroup_of(entry, scope)
 
     def _task(
         self, lookup: Lookup, wrapped: ComputeTask | None = None
     ) -> tuple[ComputeTask, dict[str, Parameter]]:
         """Its WGSL can call the `shade` of a `wrapped` pixel pass."""
         label, frame = f"pass {self.name!r}", lookup.frame
-        workgroup, scope = self._workgroup()
+        workgroup = self._workgroup()
         _check_workgroup(workgroup, frame.limits)
-        sources, zeroing = self._zeroed(workgroup, scope)
         # A wrapped Pass may have the same name, and the two must not share their variables.
-        linker = Linker(lookup, f"kernel {self.name!r}" if wrapped else label, sources, self.bind)
-        linker.add(zeroing)
+        own_label = f"kernel {self.name!r}" if wrapped else label
+        linker = Linker(lookup, own_label, self._sources, self.bind)
         program = Program(None, entry_points=(workgroup.entry_point.name,))
         inherited: dict[str, Binding] = {}
         if wrapped and "shade" in linker.free_names:
             program, inherited = _calling(wrapped, program, linker)
         snippet = linker.snippet(checked_constants(self.constants, self._sources, label))
-        program = replace(program, snippets=(snippet, *program.snippets))
+        snippets = snippet, *program.snippets
+        program = replace(program, snippets=snippets, zeroes_workgroup=self.zero_workgroup)
 
         # Arguments are found after the variables, which may give their buffer its dtype.
         program, bindings = linker.link(program, snippet, inherited)
@@ -132,14 +132,6 @@ class Compute:
             shaded = CounterReadback(words(lookup, "shaded", self.shaded, 1)[0], pixels)
         task = ComputeTask(self.name, program, inherited | bindings, groups, shaded=shaded)
         return task, linker.parameters
-
-    def _zeroed(self, workgroup: Workgroup, scope: Scope) -> tuple[Sources, str]:
-        sources, function = [], ""
-        for (name, code), module in zip(self._sources, modules_of(self._sources), strict=True):
-            if self.zero_workgroup and workgroup.entry_point in module.declarations:
-                code, function = with_zeroed_memory(workgroup, module, scope)
-            sources.append((name, code))
-        return tuple(sources), function
 
     def _groups(
         self, lookup: Lookup, linker: Linker, workgroup: Workgroup
@@ -170,13 +162,17 @@ class Compute:
 
 
 def words(
-    lookup: Lookup, what: str, value: Bindable, least: int, linker: Linker | None = None
+    lookup: Lookup, what: str, value: object, least: int, linker: Linker | None = None
 ) -> tuple[Read, int]:
     """A buffer of 32-bit whole numbers that the GPU itself reads, and how many it holds."""
+    if not isinstance(value, Buffer | str | Previous):
+        raise ArgumentError(f"{what} must be a gx.Buffer or its name; got {brief(value)}")
     if isinstance(value, Buffer) and value.dtype is None and value.name not in lookup.declared:
         value = replace(value, dtype="u4")
     found = lookup.find(value)
     buffer, read = found.resource, found.read()
+    if not buffer:
+        raise ArgumentError(f"{what} is {value!r}, which no pass writes yet; give its gx.Buffer")
     if not isinstance(buffer, TransientBuffer) or not isinstance(read, Read):
         raise ArgumentError(f"{what} must be a gx.Buffer; {found.name!r} is not one")
     kinds = {each[0].base for each in (buffer.dtype.fields or {}).values()} or {buffer.dtype}
@@ -225,6 +221,6 @@ def _check_workgroup(workgroup: Workgroup, limits: Limits) -> None:
 def _three(what: str, counts: object) -> tuple[int, int, int]:
     sides = tuple(counts) if isinstance(counts, tuple | list) else (counts,)
     if not 1 <= len(sides) <= 3:
-        raise ArgumentError(f"{what} must be 1 to 3 whole numbers; got {counts!r}")
+        raise ArgumentError(f"{what} must be 1 to 3 whole numbers; got {brief(counts)}")
     x, y, z = (check_count(what, side, 1, 2**32) for side in (*sides, 1, 1)[:3])
     return x, y, z

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._shaders.memory_layout import Layout
+from .._shaders.memory_layout import Layout, is_padding
 from .._shaders.structs import round_up
 from .._shaders.variables import Variable
 from ._formats import Format
@@ -15,7 +15,7 @@ from ._resources import Resource, Target, TransientBuffer
 _ANY_WORD = 1  # an atomic, in which floats are kept by their bits too
 _COMPARED_BYTES = 1 << 16
 _STORED_EVERYWHERE = ("rgba8unorm", "rgba8snorm", "rgba8uint", "rgba16", "r32", "rg32", "rgba32")
-_ADAPTER_FORMATS = "texture-adapter-specific-format-features"
+ADAPTER_FORMATS = "texture-adapter-specific-format-features"
 
 
 def check_fit(
@@ -59,8 +59,10 @@ def _texture_misfit(
         return f"{described}; or bind one of its layers, as in texture.view(layer=0)"
     if layer is not None and dimension != "2d":
         return f"one layer of {name} is bound, so declare a 2d texture"
-    if dimension.startswith("cube") and (target.layers % 6 or target.size[0] != target.size[1]):
-        return f"a cube needs six square layers, but {described}"
+    faces = target.layers if dimension == "cube" else target.layers % 6 + 6
+    if dimension.startswith("cube") and (faces != 6 or target.size[0] != target.size[1]):
+        width, height = target.size
+        return f"a cube needs six square layers, but {name} has {target.layers} of {width}x{height}"
     if variable.kind == "texture":
         fits = variable.texel == format.texel or (variable.texel, format.texel) == ("f32", "depth")
         return None if fits else described
@@ -71,19 +73,30 @@ def _texture_misfit(
     is_usual = format.value.startswith(
         "r32" if variable.access == "read_write" else _STORED_EVERYWHERE
     )
-    if not is_usual and _ADAPTER_FORMATS not in limits.features:
+    if not is_usual and ADAPTER_FORMATS not in limits.features:
         return f"this adapter has no {variable.access} storage textures of {format.value}"
     return None
+
+
+def size_misfit(variable: Variable, name: str, nbytes: int, limits: Limits) -> str | None:
+    is_uniform = variable.kind == "uniform"
+    most = limits.uniform_binding_bytes if is_uniform else limits.storage_binding_bytes
+    if nbytes > most:
+        return f"{name} has {nbytes:,} bytes; this device binds at most {most:,} as {variable.kind}"
+    return None
+
+
+def can_filter(target: Target, limits: Limits) -> bool:
+    is_wide = target.format.value.endswith("32float")
+    return target.format.texel == "f32" and (not is_wide or "float32-filterable" in limits.features)
 
 
 def _buffer_misfit(variable: Variable, buffer: TransientBuffer, limits: Limits) -> str | None:
     name, layout, nbytes = repr(buffer.name), variable.layout, round_up(buffer.nbytes, 4)
     if not variable.is_buffer:
         return f"{name} is a buffer of {buffer.dtype}, so declare a var<storage> or a var<uniform>"
-    is_uniform = variable.kind == "uniform"
-    most = limits.uniform_binding_bytes if is_uniform else limits.storage_binding_bytes
-    if nbytes > most:
-        return f"{name} has {nbytes:,} bytes; this device binds at most {most:,} as {variable.kind}"
+    if misfit := size_misfit(variable, name, nbytes, limits):
+        return misfit
     if layout is None:
         return None
     if misfit := _layout_misfit(layout, buffer):
@@ -140,7 +153,7 @@ def _codes(layout: Layout, length: int) -> NDArray[np.int16]:
         is_word = layout.kind == "atomic" and layout.size == 4
         codes[: layout.size] = _ANY_WORD if is_word else _code(layout.dtype)
     for name, offset, member in layout.members:
-        if offset < length and not name.lstrip("_").startswith("pad"):
+        if offset < length and not is_padding(name):
             span = length - offset if member.tail else min(member.size, length - offset)
             codes[offset : offset + span] = _codes(member, span)
     return codes

@@ -57,6 +57,11 @@ class Format(Enum):
         return 1 if self is Format.DEPTH else len(self._parts[0])
 
     @property
+    def components(self) -> int:
+        """As a shader sees them."""
+        return {Format.RGB10A2: 4, Format.RG11B10F: 3}.get(self, self.channels)
+
+    @property
     def dtype(self) -> np.dtype[Any]:
         return np.dtype(f"{_KINDS.get(self._parts[2], 'u')}{int(self._parts[1]) // 8}")
 

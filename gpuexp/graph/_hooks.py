@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from .._errors import ArgumentError, LimitError
+from .._errors import ArgumentError, LimitError, brief
 from .._shaders.compose import compose
 from .._shaders.program import Program
 from .._shaders.reflect import Scope
@@ -19,7 +19,15 @@ from ._mesh_edits import TAG_SHIFT, with_marks, with_states
 from ._names import listed
 from ._raster_state import RasterState
 from ._tasks import ComputeTask, RenderTask, Task, is_subpass_of
-from ._wgsl import Wgsl, check_mapping, check_overrides, checked_constants, modules_of, sources_of
+from ._wgsl import (
+    Wgsl,
+    check_mapping,
+    check_overrides,
+    check_signature,
+    checked_constants,
+    modules_of,
+    sources_of,
+)
 
 if TYPE_CHECKING:
     from ._frame import Frame
@@ -50,8 +58,9 @@ def with_hook(
     values = checked_constants(check_mapping("constants", constants), sources, label)
     scope = Scope(modules_of(sources), values)
     function = scope.names.get(hook)
-    if not function or function.kind != "fn":
+    if not function:
         raise ArgumentError(f"the WGSL of {label} must define {_SIGNATURES[hook]}")
+    check_signature(function, scope, _SIGNATURES[hook])
     check_overrides(scope, [function], values)
     chosen = _chosen(frame, materials)
     tasks = _hooked_tasks(frame, hook, passes)
@@ -118,6 +127,8 @@ def _hooked_tasks(frame: "Frame", hook: Hook, passes: str | Iterable[str] | None
     if passes is None:
         return tasks
     names = list(passes) if isinstance(passes, list | tuple) else [passes]
+    if not names:
+        raise ArgumentError("passes is empty; leave it out to choose them all")
     for name in names:
         if not any(is_subpass_of(task.name, str(name)) for task in tasks):
             callers = listed(task.name for task in tasks)
@@ -131,17 +142,19 @@ def _chosen(frame: "Frame", materials: Materials) -> set[int] | None:
     if materials is None:
         return None
     names = [material.name for material in frame.meshes.materials]
-    is_one = isinstance(materials, str) or not isinstance(materials, Iterable)
+    given: list[object] = [materials]
+    if isinstance(materials, Iterable) and not isinstance(materials, str):
+        given = list(materials)
     chosen: set[int] = set()
-    for each in [materials] if is_one else materials:  # type: ignore[union-attr]
-        if isinstance(each, Integral) and 0 <= int(each) < len(names):
+    for each in given:
+        if type(each) is not bool and isinstance(each, Integral) and 0 <= int(each) < len(names):
             chosen.add(int(each))
         elif isinstance(each, str) and each and each in names:
             chosen |= {index for index, name in enumerate(names) if name == each}
         else:
             raise ArgumentError(
-                f"there is no material {each!r}; they have the numbers 0 to {len(names) - 1}, and "
-                f"the names: {listed([name for name in names if name][:40])}"
+                f"there is no material {brief(each)}; they have the numbers 0 to {len(names) - 1}, "
+                f"and the names: {listed([name for name in names if name][:40])}"
             )
     if not chosen:
         raise ArgumentError("materials is empty; leave it out to choose them all")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
-from .._errors import ArgumentError
+from .._errors import ArgumentError, brief
 from .._shaders.compose import compose
 from .._shaders.parse import Line
 from .._shaders.program import Program, Snippet
@@ -15,12 +15,13 @@ from .._shaders.reflect import Constant
 from .._shaders.variables import Variable
 from ._buffer import Buffer
 from ._draws import Binding
-from ._fitting import check_fit
+from ._fitting import check_fit, size_misfit
+from ._formats import Format
 from ._lookup import Bindable, Found, Lookup, resources_at
 from ._names import listed
 from ._parameters import Parameter, parameter_of
 from ._previous import Previous
-from ._resources import Read, Sampler, Target, TransientBuffer
+from ._resources import Filter, Read, Sampler, Target, TransientBuffer, Wrap
 from ._texture import Texture
 from ._uniforms import Block
 from ._wgsl import Sources, check_features, modules_of
@@ -29,10 +30,12 @@ if TYPE_CHECKING:
     from ._frame import Frame
 
 _RAW = ("depth", "motion", "shading_rate")  # textures that have a reading function of their own
+_FILTERS: tuple[Filter, ...] = ("linear", "nearest")
+_WRAPS: dict[str, Wrap] = {"": "clamp-to-edge", " repeat": "repeat", " mirror": "mirror-repeat"}
 _SAMPLERS = {
-    f"{filter}{suffix}": Sampler(filter, filter, filter, wrap, wrap)  # type: ignore[arg-type]
-    for filter in ("linear", "nearest")
-    for suffix, wrap in (("", "clamp-to-edge"), (" repeat", "repeat"), (" mirror", "mirror-repeat"))
+    f"{filter}{suffix}": Sampler(filter, filter, filter, wrap, wrap)
+    for filter in _FILTERS
+    for suffix, wrap in _WRAPS.items()
 }
 
 
@@ -139,20 +142,26 @@ class Linker:
                     bindings[variable.name] = outcome
         self.uses += [use for use in uses.values() if use not in self.uses]
         for variable, use in uses.items():
-            fresh = use.written and self.needs_new_version(use)
-            bindings[variable.name] = (
-                use.found.write(fresh=fresh) if use.written else use.found.read()
-            )
+            bindings[variable.name] = self._binding(variable, use)
         unfiltered = {
             variable.name
             for variable, use in uses.items()
             if variable.texel == "f32" and self._lookup.is_unfilterable(use.found.resource)
         }
-        if unfiltered:
-            nearest = [each for each in _SAMPLERS.values() if each.mag == "nearest"]
-            unfiltered |= {name for name, binding in bindings.items() if binding in nearest}
+        nearest = [each for each in _SAMPLERS.values() if each.mag == "nearest"]
+        unfiltered |= {name for name, binding in bindings.items() if binding in nearest}
         self._check_places(variables)
         return replace(program, unfiltered=program.unfiltered | unfiltered), bindings
+
+    def _binding(self, variable: Variable, use: Use) -> Binding:
+        if use.written:
+            return use.found.write(fresh=self.needs_new_version(use))
+        read, as_storage = use.found.read(), variable.kind == "storage_texture"
+        if isinstance(read, Read):
+            return replace(read, as_storage=as_storage, line=variable.line)
+        if as_storage:
+            raise variable.line.error(f"{use.found.name!r} can be sampled, but is not for storage")
+        return read
 
     def add_argument(self, buffer: Use) -> None:
         """A buffer that the GPU itself reads: counts, indices or vertices."""
@@ -175,6 +184,11 @@ class Linker:
             )
         if resource and resource.start.keep:
             raise fail(f"{name!r} is kept, so read gx.previous({name!r}) where it is written too")
+        if resource and resource.mips * (resource.layers if write.is_one_layer else 1) > 1:
+            raise fail(
+                f"{self._label} reads the part of {name!r} that it writes; read another part, as "
+                "in texture.view(mip=0) or texture.view(layer=0)"
+            )
         return True
 
     def _outcome(self, variable: Variable, name: str) -> Binding | Use:
@@ -182,17 +196,23 @@ class Linker:
         if variable.kind.startswith("sampler"):
             return _sampler(variable, self._bind.get(name, "linear"))
         if isinstance(value, np.ndarray) and variable.kind != "uniform":
-            own = name if variable.is_written else f"{self._label}: {name}"
+            own = name if variable.is_written else f"{name} of {self._label}"
             value = (Buffer if variable.is_buffer else Texture)(own, value)
         if not isinstance(value, Bindable):
             is_value = isinstance(value, Mapping | Sequence | Real | np.ndarray | np.generic)
             if not variable.layout or variable.is_written or not (is_value or callable(value)):
-                raise fail(f"{name!r} needs a gx.Buffer, a gx.Texture or a name; got {value!r:.60}")
+                kind = "gx.Buffer" if variable.is_buffer else "gx.Texture"
+                raise fail(f"{name!r} needs a {kind}, an array or a name; got {brief(value)}")
+            limits = self._lookup.frame.limits
+            if misfit := size_misfit(variable, repr(name), variable.layout.size, limits):
+                raise fail(misfit)
             self.parameters[variable.name] = parameter_of(
                 value, variable.layout, name, variable.line
             )
             return Block(variable.name)
         format = variable.texel if variable.kind == "storage_texture" else None
+        if format and format not in (formats := [each.value for each in Format]):
+            raise fail(f"no texture has the format {format}; there are: {listed(formats)}")
         found = self._lookup.find(
             value, fail, written=variable.is_written, layout=variable.layout, format=format
         )
@@ -230,5 +250,5 @@ def _check_readable(found: Found, function: str, line: Line | None) -> None:
 
 def _sampler(variable: Variable, value: object) -> Sampler:
     if not isinstance(value, str) or value not in _SAMPLERS:
-        raise variable.line.error(f"a sampler is one of {listed(_SAMPLERS)}; got {value!r:.60}")
+        raise variable.line.error(f"a sampler is one of {listed(_SAMPLERS)}; got {brief(value)}")
     return replace(_SAMPLERS[value], compare=variable.kind == "sampler_comparison")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .._errors import ArgumentError, check_choice, check_count
+from .._errors import ArgumentError, brief, check_choice, check_count
 from ._draw_frames import rows_of_meshes
 from ._draws import DrawTable, concatenated_ranges
 from ._formats import Format
@@ -89,7 +89,7 @@ def _is_depth(write: Write) -> bool:
 
 def with_tags(frame: "Frame", tags: Mapping[str, int]) -> "Frame":
     if not isinstance(tags, Mapping):
-        raise ArgumentError(f"tags must map names of nodes to numbers; got {tags!r}")
+        raise ArgumentError(f"tags must map names of nodes to numbers; got {brief(tags)}")
     paths = frame.meshes.paths if frame.meshes else ()
     known = sorted({name for path in paths for name in path if name})
     for name, tag in tags.items():

@@ -3,26 +3,26 @@
 import re
 from collections.abc import Iterable
 
-from .._errors import ArgumentError
+from .._errors import ArgumentError, brief
 
 _IDENTIFIER = re.compile(r"[A-Za-z][A-Za-z0-9_]*")
 
 
 def check_pass_name(name: object) -> str:
     if not isinstance(name, str) or not name or re.search(r"[\ud800-\udfff]", name):
-        raise ArgumentError(f"a pass's name must be a non-empty string; got {name!r}")
+        raise ArgumentError(f"a pass's name must be a non-empty string; got {brief(name)}")
     return name
 
 
 def check_resource_name(what: str, name: object) -> str:
     if not isinstance(name, str) or not name.strip() or not name.isprintable():
-        raise ArgumentError(f"{what} must be one line of text; got {name!r}")
+        raise ArgumentError(f"{what} must be one line of text; got {brief(name)}")
     return name
 
 
 def check_identifier(what: str, name: object) -> str:
     if not isinstance(name, str) or not _IDENTIFIER.fullmatch(name):
-        raise ArgumentError(f"{what} must be a name of letters, digits and _; got {name!r}")
+        raise ArgumentError(f"{what} must be a name of letters, digits and _; got {brief(name)}")
     return name
 
 

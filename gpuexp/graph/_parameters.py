@@ -1,13 +1,14 @@
 """Parameters: Python values in uniforms. They are feeds, so they change without a rebuild."""
 
-import reprlib
+import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from .._shaders.memory_layout import Layout
+from .._errors import ArgumentError, brief
+from .._shaders.memory_layout import Layout, is_padding
 from .._shaders.parse import Line
 from .._shaders.structs import round_up
 from ._names import listed
@@ -33,8 +34,18 @@ def parameter_of(value: object, layout: Layout, name: str, line: Line) -> Parame
         return content.tobytes()
 
     if callable(value):
+        check_function_of_time(name, value)
         return Parameter(nbytes, lambda time: packed(value(time)))
     return Parameter(nbytes, packed(value))
+
+
+def check_function_of_time(name: str, function: Callable[..., object]) -> None:
+    try:
+        inspect.signature(function).bind(0.0)
+    except TypeError:
+        raise ArgumentError(f"the function for {name!r} must take one argument, the time") from None
+    except ValueError:  # Some built-in functions do not say what they take.
+        pass
 
 
 def _pack(value: Any, layout: Layout, content: np.ndarray[Any, Any], path: str, line: Line) -> None:
@@ -42,9 +53,9 @@ def _pack(value: Any, layout: Layout, content: np.ndarray[Any, Any], path: str, 
         if getattr(getattr(value, "dtype", None), "names", None) and value.size == 1:
             value = {name: value.reshape(())[name] for name in value.dtype.names}
         names = [name for name, _, _ in layout.members]
-        needed = [name for name in names if not name.lstrip("_").startswith("pad")]
+        needed = [name for name in names if not is_padding(name)]
         if not isinstance(value, Mapping) or not set(needed) <= value.keys() <= set(names):
-            got = listed(value) if isinstance(value, Mapping) else reprlib.repr(value)
+            got = listed(map(str, value)) if isinstance(value, Mapping) else brief(value)
             raise line.error(f"{path} takes a dict of {listed(needed)}; got {got}")
         for name, offset, member in layout.members:
             if name in value:
@@ -81,4 +92,4 @@ def _numbers(value: Any, layout: Layout, path: str, line: Line) -> np.ndarray[An
             return numbers
     except (TypeError, ValueError, OverflowError):
         pass
-    raise line.error(f"{path} is a {layout.name}, which cannot hold {reprlib.repr(value)}")
+    raise line.error(f"{path} is a {layout.name}, which cannot hold {brief(value)}")

@@ -7,23 +7,25 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._errors import ArgumentError, check_number
+from .._errors import ArgumentError, brief, check_number
 from .._shaders.program import Program
+from .._shaders.reflect import Scope
 from .._shaders.structs import Struct, Type
 from .._shaders.variant import Variant
 from ._linking import Linker
 from ._lookup import Lookup
 from ._names import check_identifier, check_pass_name, listed
-from ._parameters import Parameter
+from ._parameters import Parameter, check_function_of_time
 from ._previous import Previous
 from ._tasks import ComputeTask, color_target, pixel_task, scaled_size
-from ._wgsl import modules_of, sources_of
+from ._wgsl import check_signature, modules_of, sources_of
 
 if TYPE_CHECKING:
     from ._frame import Frame
 
 Param = float | int | bool | Sequence[float]
 
+_SHADE = "fn shade(pixel: Pixel) -> vec4f"
 _READ_ONLY = ("depth", "position", "normal", "albedo", "motion", "shading_rate", "time")
 _PACKED = ("gbuffer", "shadow_maps")  # these hold no colours
 _VECTORS = {(2,): Type.VEC2, (3,): Type.VEC3, (4,): Type.VEC4}
@@ -50,9 +52,7 @@ class Pass:
     def __post_init__(self) -> None:
         check_pass_name(self.name)
         if not isinstance(self.wgsl, str) or not re.search(r"\bfn\s+shade\b", self.wgsl):
-            raise ArgumentError(
-                f"the WGSL of pass {self.name!r} must define fn shade(pixel: Pixel) -> vec4f"
-            )
+            raise ArgumentError(f"the WGSL of pass {self.name!r} must define {_SHADE}")
         object.__setattr__(self, "reads", _checked_reads(self.reads))
         _check_resource("writes", self.writes)
         if self.writes in _READ_ONLY:
@@ -66,7 +66,11 @@ class Pass:
     def _task(self, lookup: Lookup) -> tuple[ComputeTask, dict[str, Parameter]]:
         label = f"pass {self.name!r}"
         sources = sources_of(self.wgsl, label)
-        for each in modules_of(sources)[0].declarations:
+        scope = Scope(modules_of(sources), {})
+        if "shade" not in scope.names:
+            raise ArgumentError(f"the WGSL of {label} must define {_SHADE}")
+        check_signature(scope.names["shade"], scope, _SHADE)
+        for each in scope.names.values():
             if each.is_resource:
                 raise each.line.error(
                     "a gx.Pass declares no bindings of its own; a gx.Compute does"
@@ -110,13 +114,15 @@ def _check_resource(what: str, name: object) -> str:
 def _struct_of(params: Mapping[str, Any]) -> Struct:
     """Every number is an f32, so that writing 2 for 2.0 does not change the WGSL's types."""
     if not isinstance(params, Mapping):
-        raise ArgumentError(f"params must map names to numbers; got {params!r}")
+        raise ArgumentError(f"params must map names to numbers; got {brief(params)}")
     fields = {}
     for name, value in params.items():
         check_identifier("a parameter's name", name)
+        if callable(value):
+            check_function_of_time(name, value)
         numbers = np.asarray(value(0.0) if callable(value) else value, dtype=object)
         if numbers.shape and numbers.shape not in _VECTORS:
-            raise ArgumentError(f"parameter {name!r} must be 1 to 4 numbers; got {value!r}")
+            raise ArgumentError(f"parameter {name!r} must be 1 to 4 numbers; got {brief(value)}")
         for number in numbers.flat:
             check_number(f"parameter {name!r}", number, -3e38, 3e38)
         fields[name] = _VECTORS.get(numbers.shape, Type.F32)

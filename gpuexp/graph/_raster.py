@@ -6,30 +6,29 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from .._errors import ArgumentError, check_choice, check_count
-from .._shaders.parse import Declaration, text_of
+from .._errors import ArgumentError, brief, check_choice, check_count
+from .._shaders.parse import Declaration
 from .._shaders.program import Program
 from .._shaders.reflect import Scope
 from ._buffer import Buffer
 from ._draws import DrawTable, draw_rows
-from ._fitting import view_misfit
-from ._formats import Format
-from ._linking import Linker, Use
+from ._linking import Linker
 from ._lookup import Lookup
 from ._names import check_pass_name
 from ._parameters import Parameter
 from ._raster_meshes import mesh_task
 from ._raster_state import COMPARISONS, Cull, RasterState, equations_of
+from ._raster_targets import Attachment, check_blending, targets_of
 from ._raster_vertices import own_draw
-from ._resources import Read, Target, Write
+from ._resources import Read, Write
 from ._tasks import RenderTask
-from ._texture import Texture, TextureView
 from ._wgsl import (
     Sources,
     Wgsl,
     check_entries,
     check_mapping,
     check_overrides,
+    check_signature,
     checked_constants,
     entry_point,
     modules_of,
@@ -39,9 +38,8 @@ from ._wgsl import (
 if TYPE_CHECKING:
     from ._frame import Frame
 
-Attachment = str | Texture | TextureView
-
 _TOPOLOGIES = ("triangle-list", "triangle-strip", "line-list", "line-strip", "point-list")
+_MESH_FUNCTIONS = "fn project(position: vec3f, normal: vec3f) -> vec4f", "fn fragment(in: Fragment)"
 _OWN_ONLY = {"vertices": None, "instances": 1, "indices": None, "indirect": None, "entry": None}
 
 
@@ -108,7 +106,8 @@ class Raster:
             )
         if not isinstance(self.meshes, str | pd.DataFrame | None):
             raise ArgumentError(
-                f"meshes must be a pass's name, or rows of frame.draws(name); got {self.meshes!r}"
+                "meshes must be a pass's name, or rows of frame.draws(name); "
+                f"got {brief(self.meshes)}"
             )
         if self.meshes is not None:
             for name, default in (_OWN_ONLY | {"topology": _TOPOLOGIES[0]}).items():
@@ -117,9 +116,26 @@ class Raster:
                     raise ArgumentError(f"{name} is for vertices of your own, and not for meshes")
         elif self.vertices is None and self.indices is None and self.indirect is None:
             raise ArgumentError(f"{label} needs meshes, vertices, indices or indirect to draw")
-        for name in ("vertices", "instances"):
-            if not isinstance(value := getattr(self, name), Buffer | str | list | tuple | None):
-                check_count(f"{name}, unless it is a gx.Buffer,", value, 1, 2**32 - 1)
+        self._check_counts()
+        if not all(isinstance(each, str) for each in self._entries):
+            raise ArgumentError(f"entry must be names of functions; got {brief(self.entry)}")
+
+    def _check_counts(self) -> None:
+        for name, counters in (("vertices", ("indices", "indirect")), ("instances", ("indirect",))):
+            value = getattr(self, name)
+            if isinstance(value, list | tuple) and not value:
+                raise ArgumentError(f"{name} is an empty list")
+            if isinstance(value, Buffer | str | list | tuple) or value is _OWN_ONLY[name]:
+                continue
+            count = check_count(f"{name}, unless it is a gx.Buffer,", value, 1, 2**32 - 1)
+            object.__setattr__(self, name, count)
+            for other in (each for each in counters if getattr(self, each) is not None):
+                raise ArgumentError(f"{other} says how many {name} to draw, so leave {name} out")
+
+    @property
+    def _entries(self) -> list[str]:
+        given: Any = [] if self.entry is None else self.entry
+        return list(given) if isinstance(given, list | tuple) else [given]
 
     def apply(self, frame: "Frame") -> "Frame":
         return frame.add(self)
@@ -131,13 +147,14 @@ class Raster:
         vertex, fragment = self._functions(scope, label)
         check_overrides(scope, [each for each in (vertex, fragment) if each], constants)
         linker = Linker(lookup, label, self._sources, self.bind)
-        colors, depth = self._targets(lookup, scope, fragment)
+        colors, depth = targets_of(self, lookup, scope, fragment)
+        equations_by_target = equations_of(self.blend, len(colors))
         linker.uses += [*colors, *([depth] if depth and depth.written else [])]
         state = RasterState(
             Program(None),
             cull=Cull(self.cull or "none"),
             topology=self.topology,
-            own_equations=equations_of(self.blend, len(colors)),
+            own_equations=equations_by_target,
             own_test=(self.depth_test, self.depth_write) if depth else ("always", False),
         )
         if self.meshes is None:
@@ -151,7 +168,9 @@ class Raster:
         else:
             task = mesh_task(self, state, constants, scope, lookup, linker)
         attachments: list[Write | Read] = []
-        for use, equations in zip(colors, state.own_equations or (), strict=True):
+        for use, equations in zip(colors, equations_by_target, strict=True):
+            if equations:
+                check_blending(use, lookup.frame.limits)
             if (fresh := linker.needs_new_version(use)) and equations:
                 raise ArgumentError(
                     f"{label} reads {use.found.name!r}, so it cannot blend onto it; read a copy"
@@ -178,72 +197,12 @@ class Raster:
                 raise ArgumentError(
                     f"the WGSL of {label} defines neither fn fragment nor fn project"
                 )
+            for function, signature in zip(found, _MESH_FUNCTIONS, strict=True):
+                if function:
+                    check_signature(function, scope, signature)
             return found
-        wanted = (
-            self.entry if isinstance(self.entry, list | tuple) else [self.entry] * bool(self.entry)
-        )
-        check_entries(scope, stages, wanted, label)  # type: ignore[arg-type]
-        vertex, fragment = (entry_point(scope, each, wanted, label) for each in stages)  # type: ignore[arg-type]
+        check_entries(scope, stages, self._entries, label)
+        vertex, fragment = (entry_point(scope, each, self._entries, label) for each in stages)
         if not vertex:
             raise ArgumentError(f"the WGSL of {label} has no @vertex function")
         return vertex, fragment
-
-    def _targets(
-        self, lookup: Lookup, scope: Scope, fragment: Declaration | None
-    ) -> tuple[list[Use], Use | None]:
-        locations = _locations(scope, fragment)
-        given = ["color"][: len(locations)] if self.targets is None else self.targets
-        colors = [
-            _attachment(lookup, each, is_depth=False, written=True)
-            for each in (given if isinstance(given, list | tuple) else [given])
-        ]
-        if locations != list(range(len(colors))):
-            raise (fragment.line.error if fragment else ArgumentError)(
-                f"pass {self.name!r} has {len(colors)} targets, and its fragment function returns "
-                f"the locations {locations}"
-            )
-        depth = None
-        if self.depth is not None:
-            depth = _attachment(lookup, self.depth, is_depth=True, written=self.depth_write)
-        if not colors and not (depth and depth.written):
-            raise ArgumentError(f"pass {self.name!r} draws to nothing; give it targets or a depth")
-        sizes = {
-            use.found.name: target.extent(use.found.mip or 0)[:2]
-            for use in (*colors, depth)
-            if use and isinstance(target := use.found.resource, Target)
-        }
-        if len(set(sizes.values())) > 1:
-            raise ArgumentError(f"the targets of pass {self.name!r} differ in size: {sizes}")
-        if len({use.found for use in colors}) < len(colors):
-            raise ArgumentError(f"pass {self.name!r} has one texture as two of its targets")
-        return colors, depth
-
-
-def _attachment(lookup: Lookup, given: object, *, is_depth: bool, written: bool) -> Use:
-    what = "depth" if is_depth else "each of targets"
-    if not isinstance(given, Attachment):
-        raise ArgumentError(f"{what} must be a gx.Texture or its name; got {given!r:.60}")
-    found = lookup.find(given, written=written, format=Format.DEPTH.value if is_depth else None)
-    target = found.resource
-    if (
-        not isinstance(target, Target)
-        or target.volume
-        or (target.format is Format.DEPTH) != is_depth
-    ):
-        kind = "depth32float" if is_depth else "colours"
-        raise ArgumentError(f"{what} must be a 2D texture of {kind}, which {found.name!r} is not")
-    if misfit := view_misfit(target, found.mip, found.layer):
-        raise ArgumentError(misfit)
-    if target.layers > 1 and found.layer is None:
-        raise ArgumentError(f"{found.name!r} has layers; draw to one, as in texture.view(layer=0)")
-    return Use(found, written, is_one_layer=True)
-
-
-def _locations(scope: Scope, fragment: Declaration | None) -> list[int]:
-    if not fragment or not fragment.type:
-        return []
-    struct = scope.names.get(text_of(fragment.type))
-    if not struct or struct.kind != "struct":
-        return [] if "builtin" in fragment.result_attributes else [0]
-    given = (each.attributes.get("location") for each in struct.members)
-    return sorted(scope.integer(each[0], struct.line) for each in given if each)

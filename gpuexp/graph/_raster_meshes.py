@@ -10,6 +10,7 @@ import numpy as np
 from .._shaders.parse import text_of
 from .._shaders.program import Program, Snippet
 from .._shaders.reflect import Constant, Scope
+from .._shaders.variables import variable_of
 from .._shaders.variant import Deform, MeshPass
 from ._draw_frames import meshes_of, rows_of_meshes
 from ._draws import Binding, DrawTable
@@ -80,17 +81,18 @@ def mesh_task(
 def _snippet(scope: Scope, constants: Mapping[str, Constant], linker: Linker) -> Snippet:
     fragment = scope.names.get("fragment")
     result = text_of(fragment.type) if fragment else ""
-    struct = scope.names.get(result)
-    place = "" if struct and struct.kind == "struct" else "@location(0)"
+    place = "" if fragment and scope.struct(fragment.type, fragment.line) else "@location(0)"
     steps = [
         f"{'let out = ' * bool(result)}fragment(fragment_of(in, front));" if fragment else "",
         "if is_missing(in) { discard; }",
     ]
     # Derivatives need the fragments that are cut out, but those must store nothing.
-    variables = (each for each in scope.names.values() if each.is_resource)
-    stores = any("write" in f"{each.space} {text_of(each.type)}" for each in variables)
+    used = scope.used_by([fragment] if fragment else [])
+    stores = any(
+        variable_of(each, scope, laid_out=False).is_written for each in used if each.is_resource
+    )
     linker.add(
-        "@fragment fn fragment_main(given: VertexOutput, @builtin(front_facing) front: bool) "
+        "@fragment fn gx_fragment(given: VertexOutput, @builtin(front_facing) front: bool) "
         + (f"-> {place} {result} " if result else "")
         + f"{{ let in = from_output(given); {' '.join(steps[:: -1 if stores else 1])} "
         + ("return out; }" if result else "}")

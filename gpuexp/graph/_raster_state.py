@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from .._errors import ArgumentError, check_choice
+from .._errors import ArgumentError, brief, check_choice
 from .._shaders.program import Program
 
 
@@ -77,9 +77,13 @@ def equations_of(blend: object, targets: int) -> tuple[tuple[Equation, Equation]
         name = check_choice("blend, unless it is a tuple of factors,", blend, (None, *_NAMED))
         return (_NAMED.get(str(name)),) * targets
     if len(blend) not in (2, 3):
-        raise ArgumentError(f"blend must be (source, target) or that and an operation; got {blend}")
+        raise ArgumentError(
+            f"blend must be (source, target) or that and an operation; got {brief(blend)}"
+        )
     source, target = (check_choice("each factor of blend", each, _FACTORS) for each in blend[:2])
     equation = source, target, check_choice("blend's operation", (*blend, "add")[2], _OPERATIONS)
+    if equation[2] in ("min", "max") and equation[:2] != ("one", "one"):
+        raise ArgumentError(f"{equation[2]} takes no factors; write blend={equation[2]!r}")
     return ((equation, equation),) * targets
 
 

@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._errors import ArgumentError
-from .._shaders.parse import Declaration, Member, text_of
+from .._errors import ArgumentError, brief
+from .._shaders.parse import Declaration, Member
 from .._shaders.reflect import Scope
 from ._buffer import Buffer
 from ._compute import words
@@ -19,6 +19,7 @@ from ._tasks import OwnDraw, RowLayout, VertexBuffer
 if TYPE_CHECKING:
     from ._raster import Raster
 
+_MOST_ROW_BYTES = 2048
 # By what a buffer holds and what the shader takes: the format, and the lengths that it comes in.
 _FORMATS = {
     ("f4", "f"): ("float32", (1, 2, 3, 4)),
@@ -27,9 +28,11 @@ _FORMATS = {
     ("f2", "f"): ("float16", (2, 4)),
     ("u2", "u"): ("uint16", (2, 4)),
     ("u2", "f"): ("unorm16", (2, 4)),
+    ("i2", "i"): ("sint16", (2, 4)),
     ("i2", "f"): ("snorm16", (2, 4)),
     ("u1", "u"): ("uint8", (4,)),
     ("u1", "f"): ("unorm8", (4,)),
+    ("i1", "i"): ("sint8", (4,)),
     ("i1", "f"): ("snorm8", (4,)),
 }
 
@@ -42,12 +45,12 @@ def own_draw(
     lookup: Lookup,
     linker: Linker,
 ) -> OwnDraw:
-    inputs = [each for each in _inputs(vertex, scope) if each.attributes.get("location")]
+    inputs = [each for each in scope.inputs(vertex).values() if each.attributes.get("location")]
     buffers: list[VertexBuffer] = []
     counts, fed, offered = [1, 1], set[str](), list[str]()
     for per_instance, given in enumerate((raster.vertices, raster.instances)):
-        if not isinstance(given, Buffer | str | list | tuple):
-            counts[per_instance] = given or 0  # type: ignore[assignment]
+        if given is None or isinstance(given, int):
+            counts[per_instance] = given or 0
             continue
         sources = [_rows(lookup, linker, each) for each in _as_list(given)]
         if len(lengths := {buffer.shape[0] for _, buffer in sources}) != 1:
@@ -62,9 +65,10 @@ def own_draw(
             offered += fields
             attributes = tuple(_attribute(each, fields[each.name], vertex, scope) for each in own)
             if attributes:
-                if whole.itemsize % 4:
+                if whole.itemsize % 4 or whole.itemsize > _MOST_ROW_BYTES:
                     raise ArgumentError(
-                        f"the rows of {buffer.name!r} must be a multiple of 4 bytes"
+                        f"the rows of {buffer.name!r} have {whole.itemsize:,} bytes; they must be "
+                        f"a multiple of 4, up to {_MOST_ROW_BYTES:,}"
                     )
                 layout = RowLayout(whole.itemsize, bool(per_instance), attributes)
                 buffers.append(VertexBuffer(read, layout))
@@ -90,19 +94,11 @@ def _as_list(given: Any) -> list[Any]:
     return list(given) if isinstance(given, list | tuple) else [given]
 
 
-def _inputs(vertex: Declaration, scope: Scope) -> list[Member]:
-    inputs: list[Member] = []
-    for parameter in vertex.members:
-        struct = scope.names.get(text_of(parameter.type))
-        inputs += struct.members if struct and struct.kind == "struct" else [parameter]
-    return inputs
-
-
 def _rows(lookup: Lookup, linker: Linker, given: object) -> tuple[Read, TransientBuffer]:
     found = lookup.find(given) if isinstance(given, Buffer | str) else None
     read = found.read() if found else None
     if not found or not isinstance(found.resource, TransientBuffer) or not isinstance(read, Read):
-        raise ArgumentError(f"vertices and instances are counts or gx.Buffers; got {given!r:.60}")
+        raise ArgumentError(f"vertices and instances are counts or gx.Buffers; got {brief(given)}")
     linker.add_argument(Use(found, written=False))
     return read, found.resource
 
@@ -118,7 +114,11 @@ def _attribute(
     if length not in lengths or length < min(taken.count or 1, 3):
         raise vertex.line.error(
             f"{member.name!r} is a {taken.name}, which cannot be read from rows of {length} "
-            f"{dtype.base}; rows of {taken.count} {taken.dtype.base} fit"
+            f"{dtype.base}; rows of {taken.count or 1} {taken.dtype.base} fit"
+        )
+    if offset % 4:
+        raise vertex.line.error(
+            f"{member.name!r} is at byte {offset} of its row, not a multiple of 4"
         )
     location = scope.integer(member.attributes["location"][0], vertex.line)
     return location, name + f"x{length}" * (length > 1), offset

@@ -150,6 +150,7 @@ class Read:
     past: str | None = None
     previous: bool = False
     declared: Resource | None = None
+    as_storage: bool = False  # a texture, through a storage binding
     line: Line | None = field(default=None, compare=False)  # of the user's WGSL, for messages
 
     @property

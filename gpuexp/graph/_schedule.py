@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 
 from .._errors import Error
+from ._names import listed
 from ._resources import Read, Resource, Write
 from ._tasks import Task, is_subpass_of, reads_of, writes_of
 
@@ -148,9 +149,13 @@ class _Graph:
                 f"{self._reading(index, use)}, which only it writes; read {_previous(use.name)} "
                 "for what it wrote in the last frame"
             )
+        offered = self._demands.offered
+        if use.previous:
+            offered = sorted(
+                name for name, at in self._writers.items() if at and name.isidentifier()
+            )
         return (
-            f"{self._reading(index, use)}, which no pass writes; "
-            f"a pass can read: {', '.join(map(repr, self._demands.offered))}"
+            f"{self._reading(index, use)}, which no pass writes; a pass can read: {listed(offered)}"
         )
 
     def live(self) -> set[int]:

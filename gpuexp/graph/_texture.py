@@ -7,9 +7,9 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from .._errors import ArgumentError, check_choice, check_count, check_number
+from .._errors import ArgumentError, brief, check_choice, check_count, check_number
 from .._pixels.mipmaps import mip_chain
-from ._buffer import frozen_copy
+from ._buffer import check_nothing_lost, frozen_copy
 from ._formats import Format
 from ._names import check_resource_name
 from ._resources import Data, Size, Start, Target
@@ -54,7 +54,8 @@ class Texture:
         if self.size is not None:
             if not isinstance(self.size, tuple | list) or len(self.size) not in (2, 3):
                 raise ArgumentError(
-                    f"size must be (width, height) or (width, height, depth); got {self.size!r}"
+                    f"size must be (width, height) or (width, height, depth); "
+                    f"got {brief(self.size)}"
                 )
             sides = tuple(check_count("each side", side, 1, 1 << 30) for side in self.size)
             object.__setattr__(self, "size", sides)
@@ -98,6 +99,8 @@ class Texture:
             raise ArgumentError(f"the texture {self.name!r} has room for {most} mips, not {mips}")
         name = self.format or declared_format or Format.RGBA16F.value
         format = Format(check_choice(f"the format of {self.name!r}", name, _FORMATS))
+        if depth and format is Format.DEPTH:
+            raise ArgumentError(f"the texture {self.name!r} holds depth, so it cannot be 3D")
         start = Start(self._levels, math.inf if self.clear and not self.keep else 0, self.keep)
         layers = depth[0] if depth else self.layers
         return Target(self.name, (width, height), format, layers, mips, bool(depth), start)
@@ -105,9 +108,11 @@ class Texture:
     def _take_data(self) -> None:
         what = f"the texture {self.name!r}"
         array = frozen_copy(what, self.data).array
+        if array.dtype.kind == "V":
+            raise ArgumentError(f"the data of {what} must be numbers, and not {array.dtype}")
         stacked = self.layers > 1 or len(self.size or ()) == 3
         has_channels = array.ndim == 4 or (array.ndim == 3 and not stacked and array.shape[2] <= 4)
-        if not 2 <= array.ndim <= 4 or array.dtype.names or (has_channels and array.shape[-1] > 4):
+        if not 2 <= array.ndim <= 4 or (has_channels and array.shape[-1] > 4):
             raise ArgumentError(
                 f"the data of {what} must be height x width, with layers before that and 1 to 4 "
                 f"channels after it if it has them; got the shape {array.shape}"
@@ -158,12 +163,7 @@ def _converted(what: str, texels: NDArray[Any], format: Format) -> NDArray[Any]:
     with np.errstate(all="ignore"):
         converted = np.full((*texels.shape[:3], format.channels), one, dtype)
         converted[..., :channels] = texels
-    kept = converted[..., :channels]
-    lost = np.isinf(kept) & np.isfinite(texels) if dtype.kind == "f" else kept != texels
-    if lost.any():
-        raise ArgumentError(
-            f"the data of {what} holds {texels[lost][0]}, which {format.value} cannot"
-        )
+    check_nothing_lost(what, texels, converted[..., :channels], format.value)
     return converted
 
 

@@ -3,14 +3,13 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
-from numbers import Real
+from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from .._errors import ArgumentError, FileError
-from .._shaders.compose import override_type
+from .._errors import ArgumentError, FileError, brief
 from .._shaders.parse import Declaration, Module, parse
 from .._shaders.reflect import Constant, Scope
 from ._limits import Limits
@@ -29,7 +28,12 @@ _FEATURES = {
     "f64": "shader-f64",
 }
 _SUBGROUP_FUNCTION = re.compile(r"(subgroup|quad)[A-Z]\w+")
-_RANGES = {"u32": (0, 2**32 - 1), "i32": (-(2**31), 2**31 - 1), "f32": (-3e38, 3e38)}
+_RANGES: dict[str, tuple[float, float]] = {
+    "bool": (0, 1),
+    **{f"u{bits}": (0, 2**bits - 1) for bits in (32, 64)},
+    **{f"i{bits}": (-(2 ** (bits - 1)), 2 ** (bits - 1) - 1) for bits in (32, 64)},
+    **{f"f{bits}": (-most, most) for bits, most in ((16, 65_504), (32, 3.4028235e38), (64, 1e308))},
+}
 
 
 def sources_of(wgsl: object, label: str) -> Sources:
@@ -55,8 +59,8 @@ def _source(name: str, part: object) -> tuple[str, str]:
             name, part = Path(part).name, Path(part).read_text("utf-8")
         except (OSError, ValueError) as error:
             raise FileError(f"cannot read {part} as WGSL in UTF-8: {error}") from error
-    if not isinstance(part, str) or part.endswith(".wgsl"):
-        raise ArgumentError(f"the WGSL of {name} must be code, or a file's Path; got {part!r}")
+    if not isinstance(part, str) or re.fullmatch(r"[^\n;{]*\.wgsl", part):
+        raise ArgumentError(f"the WGSL of {name} must be code, or a file's Path; got {brief(part)}")
     return name, re.sub(r"\r\n?", "\n", part.removeprefix("\ufeff"))
 
 
@@ -65,11 +69,13 @@ def modules_of(sources: Sources) -> list[Module]:
 
 
 def check_mapping(what: str, value: object) -> dict[str, Any]:
+    """The key of a constant can also be its @id."""
     if value is None:
         return {}
-    if not isinstance(value, Mapping) or not all(isinstance(key, str) for key in value):
-        raise ArgumentError(f"{what} must be a dict whose keys are names; got {value!r:.100}")
-    return dict(value)
+    keys = (str, Integral) if what == "constants" else str
+    if not isinstance(value, Mapping) or not all(isinstance(key, keys) for key in value):
+        raise ArgumentError(f"{what} must be a dict whose keys are names; got {brief(value)}")
+    return {key if isinstance(key, str) else brief(int(key)): each for key, each in value.items()}
 
 
 def checked_constants(
@@ -89,14 +95,33 @@ def checked_constants(
             raise ArgumentError(
                 f"the WGSL of {label} has no override {name!r}; it has: {listed(overrides)}"
             )
-        kind = override_type(override)
-        low, high = _RANGES.get(kind, (0, 1) if kind == "bool" else (-65_504, 65_504))
+        kind = scope.override_type(override)
+        low, high = _RANGES.get(kind, (1, 0))
         is_float = kind.startswith("f")
-        fits = isinstance(value, Real | np.bool_) and low <= value <= high  # type: ignore[operator]
+        fits = _is_number(value) and low <= value <= high
         if not fits or not (is_float or value == int(value)):
-            raise override.line.error(f"{override.name} is a {kind}, which cannot be {value!r:.40}")
+            raise override.line.error(
+                f"{override.name} is a {kind}, which cannot be {brief(value)}"
+            )
         constants[override.name] = (float if is_float else bool if kind == "bool" else int)(value)
     return constants
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, Real | np.bool_)
+
+
+def check_signature(function: Declaration, scope: Scope, signature: str) -> None:
+    """Its types must be those of `signature`. If that returns nothing, it may return anything."""
+    wanted = parse(f"{signature} {{}}", "").declarations[0]
+
+    def types(each: Declaration) -> list[str]:
+        result = [each.type] if wanted.type else []
+        given = (*(member.type for member in each.members), *result)
+        return [scope.type_name(type, function.line) if type else "" for type in given]
+
+    if function.kind != "fn" or types(function) != types(wanted):
+        raise function.line.error(f"this must be {signature}")
 
 
 def entry_point(scope: Scope, stage: str, wanted: Sequence[str], label: str) -> Declaration | None:
