@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from .._errors import brief
-from .fields import changed_fields, is_same, matters, settings_of
+from .fields import changed_fields, is_same, matters, own_fields, settings_of, title_of
 from .kept import scene_key
 from .navigation import Navigator
 from .offers import has_own_view
 from .painter import DrawRequest
 from .screen import as_text
+from .textures import Reading
 
 
 @dataclass(frozen=True)
@@ -32,17 +33,23 @@ class Conditions:
     sliders: tuple[str, ...]
     eye: Eye | None
     request: DrawRequest
+    reading: Reading | None
 
     @classmethod
     def of(
-        cls, navigator: Navigator, request: DrawRequest, edits: int, sliders: Mapping[str, float]
+        cls,
+        navigator: Navigator,
+        request: DrawRequest,
+        edits: int,
+        sliders: Mapping[str, float],
+        reading: Reading | None,
     ) -> Self:
         scene, camera = navigator.original, navigator.scene.eye
         slid = tuple(f"{' '.join(name.split())} at {value:g}" for name, value in sliders.items())
         eye = camera and Eye(
             _lens(camera), _short(camera.local.position), _short(camera.local.rotation)
         )
-        return cls(scene_key(scene), scene.name, edits, slid, eye, request)
+        return cls(scene_key(scene), scene.name, edits, slid, eye, request, reading)
 
     def changes_since(self, old: Self, *, edited: bool) -> list[str]:
         """`edited` says that one of the old techniques has been changed in place."""
@@ -74,10 +81,11 @@ def _with_settings(technique: object) -> str:
         for each in settings_of(technique)
         if matters(technique, each.name) and not has_own_view(technique, each.name)
     }
+    own = own_fields(technique)
     shown = {name: value for name, value in shown.items() if value is not None}
-    values = (shown | changed_fields(technique)).items()
+    values = (shown | {k: v for k, v in changed_fields(technique).items() if k in own}).items()
     listed = ", ".join(f"{name}={brief(value)}" for name, value in values)
-    return type(technique).__name__ + f"({listed})" * bool(listed)
+    return title_of(technique) + f"({listed})" * bool(listed)
 
 
 def _lens(eye: Any) -> str:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from .._errors import Error
 from .._scene.scene import Scene
 from ..graph._frame import Technique
+from ..graph._texture import Texture, TextureView
 
 if TYPE_CHECKING:
     from .viewport import Viewport
@@ -19,7 +20,7 @@ def explore(
     techniques: Sequence[Technique] | None = None,
     *,
     on: Sequence[Technique] | None = None,
-    view: str = "picture",
+    view: str | Texture | TextureView = "picture",
     mode: str = "single",
     size: tuple[int, int] | None = None,
     time: float = 0.0,
@@ -33,7 +34,8 @@ def explore(
         techniques: Those to offer, each with a switch and controls made from its fields. By
             default, the built-in ones that suit the scene.
         on: Those of `techniques` that start switched on: by default all that were given.
-        view: "picture", or a debug view such as "draw calls" or "overdraw".
+        view: "picture", a debug view such as "draw calls" or "overdraw", or any texture of the
+            frame: its name, the `Texture`, or a `view(mip=, layer=)` of that.
         mode: "single", or "split" or "difference" to set the picture against the baseline's. A
             difference is always that of the pictures, whatever the view.
         size: Width and height on the page, in CSS pixels. By default it fills the cell.

@@ -17,6 +17,11 @@ import numpy as np
 import PIL.Image
 
 from .._errors import Error
+from ..graph._buffer import Buffer
+from ..graph._compute import Compute
+from ..graph._previous import Previous
+from ..graph._raster import Raster
+from ..graph._texture import Texture, TextureView
 from ..techniques._shading_rate.masks import Mask
 from .fields import changed_fields, is_same
 from .kept import Keeper, kept
@@ -25,7 +30,7 @@ Names = Mapping[str, object]
 
 _LONGEST_LITERAL = 60  # a longer string goes by its name, if it has one
 _MOST_ITEMS = 32
-_DEEPEST = 4
+_DEEPEST = 7  # enough for the size of a texture whose view a pass binds as previous
 
 
 class Writer:
@@ -92,6 +97,16 @@ class Writer:
                 [self.expression(each, wish, depth) for each in pair] for pair in value.items()
             )
             return f"{{{', '.join(map(': '.join, pairs))}}}"
+        if isinstance(value, Compute | Raster | Buffer | Texture) and (name := self.name_of(value)):
+            return name
+        if isinstance(value, np.dtype) and value.kind in "iuf":
+            return quoted(value.name)
+        if isinstance(value, Previous):
+            return f"{self.gx}.previous({self.expression(value.resource, wish, depth)})"
+        if isinstance(value, TextureView):
+            parts = {"mip": value.mip, "layer": value.layer}.items()
+            chosen = ", ".join(f"{name}={each}" for name, each in parts if each is not None)
+            return f"{self.expression(value.texture, wish, depth)}.view({chosen})"
         if dataclasses.is_dataclass(kind) and _can_rebuild(value):
             given = changed_fields(value).items()
             arguments = [f"{name}={self.expression(each, name, depth)}" for name, each in given]

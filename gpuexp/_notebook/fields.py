@@ -14,6 +14,9 @@ from typing import Any, Literal
 import numpy as np
 
 from .._errors import ArgumentError, check_number
+from ..graph._compute import Compute
+from ..graph._frame import AnyPass
+from ..graph._raster import Raster
 
 POINTER_FIELD = "center"
 
@@ -38,11 +41,28 @@ class Setting:
         return cls(name, int if whole else float, span=(low, high))
 
 
+def title_of(technique: object) -> str:
+    """A pass that stands as a technique goes by its own name."""
+    return technique.name if isinstance(technique, AnyPass) else type(technique).__name__
+
+
+def own_fields(technique: object) -> set[str]:
+    """Not those of `Compute` and `Raster`, which must agree with the WGSL and so are no choices."""
+    if not dataclasses.is_dataclass(technique):
+        return set()
+    names = {each.name for each in dataclasses.fields(technique)}
+    for kind in (Compute, Raster):
+        if isinstance(technique, kind):
+            names -= {each.name for each in dataclasses.fields(kind)}
+    return names
+
+
 def settings_of(technique: object) -> list[Setting]:
-    hints = _hints(type(technique))
+    hints, own = _hints(type(technique)), own_fields(technique)
     found = (
         _setting(technique, field, hints.get(field.name, field.type))
         for field in _fields(technique).values()
+        if field.name in own
     )
     return [setting for setting in found if setting]
 

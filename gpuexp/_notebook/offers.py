@@ -14,9 +14,11 @@ from ..techniques._shading_rate.rates import DEFAULT_COLORS
 from ..techniques._shading_rate.technique import ShadingRate
 from ..techniques._task_atlas import TaskAtlas
 from ..techniques._uniform_dedup import UniformDedup
+from .false_color import AUTO
 from .screen import as_text
 
 PICTURE, RATES, ATLAS = "picture", "shading rates", "atlas layers"
+TEXTURE = "texture:"  # ahead of a texture's name, which may also be a debug view's
 
 _OF_MESHES: dict[str, debug_views.DebugView] = {
     "draw calls": debug_views.DrawCalls(),
@@ -30,15 +32,23 @@ _OF_MESHES: dict[str, debug_views.DebugView] = {
     "motion": debug_views.MOTION,
 }
 _SHOWN_BY: dict[str, type] = {RATES: ShadingRate, ATLAS: TaskAtlas}
+BUILT_IN = (PICTURE, *_SHOWN_BY, *_OF_MESHES)
 
 
 @dataclass(frozen=True)
 class Display:
     name: str = PICTURE
-    layer: int = 0  # of the atlas
+    layer: int = 0  # of the atlas or of the texture
+    mip: int = 0
+    channel: int | None = None  # or else the first three, as a colour
+    range: str = AUTO
+
+    @property
+    def texture(self) -> str | None:
+        return self.name.removeprefix(TEXTURE) if self.name.startswith(TEXTURE) else None
 
     def drawn_by(self, techniques: tuple[Technique, ...]) -> tuple[Technique, ...] | None:
-        """The techniques that draw it, or None if there is only the picture to show."""
+        """The techniques that draw it, or None if the real frame has all that is shown."""
         if self.name in _OF_MESHES:
             return (*techniques, _OF_MESHES[self.name])
         if not (owners := _owners(self.name, techniques)):

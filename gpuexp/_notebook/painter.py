@@ -1,22 +1,25 @@
 """Draws what a viewport shows: one arm or two, as pictures or as debug views. No widgets here."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from .._plan.plan import Plan
 from .._runtime.live import LiveRenderer, NothingPublished, flush
 from .._scene.scene import Scene
-from ..graph._frame import Technique
+from ..graph._frame import Frame, Technique
 from ..graph._resources import Size, Target
 from ..graph._tasks import writes_of
 from ..techniques._atlas_view import atlas_layers
 from ..techniques._debug_views import Legend
 from . import pixels
+from .false_color import Fitted, Scale
 from .offers import Display
 from .pixels import Pixels
+from .textures import Contents, Texels, contents_of
 
 MODES = ("single", "split", "difference")
 
@@ -37,6 +40,12 @@ class DrawRequest:
     time: float
     draft: bool = False
 
+    def is_same_frame(self, other: "DrawRequest") -> bool:
+        """Whether they differ at most in what is shown of the frame."""
+        return _are_same(self.techniques, other.techniques) and other == replace(
+            self, techniques=other.techniques, view=other.view
+        )
+
 
 @dataclass(frozen=True)
 class Arm:
@@ -47,7 +56,9 @@ class Arm:
     passes: list[dict[str, Any]]
     notes: tuple[str, ...]
     layers: tuple[Size, ...]  # of its atlases
+    contents: Contents
     pixels: Pixels
+    fitted: Fitted | None = None  # the texture that those pixels show
 
 
 @dataclass(frozen=True)
@@ -56,6 +67,7 @@ class Drawn:
     arms: tuple[Arm, ...]  # the baseline comes first, if the mode needs it
     stale: bool  # it is an earlier frame, drawn while this request's is built
     first: bool  # its numbers include setting up
+    scale: Scale | None = None  # of the texture that is shown
 
     def picture(self, divider: float, logical_width: float) -> Pixels:
         if self.request.mode == "split":
@@ -68,7 +80,9 @@ class Drawn:
     @cached_property
     def legend(self) -> Legend:
         if self.request.mode != "single" and not self.request.techniques:
-            return (("", "Switch a technique on to set it against the baseline"),)
+            return (*self.texture_key, ("", "Switch a technique on to set it against the baseline"))
+        if self.request.view.texture:
+            return self.texture_key
         if self.request.mode != "difference":
             view, techniques = self.request.view, self.request.techniques
             covered = view.painted_key(techniques) if self.request.mode == "split" else ()
@@ -78,6 +92,24 @@ class Drawn:
         share = differing / self._errors.size
         many = f"{share:.1%} of pixels" if share >= 0.001 else f"{differing:,} of the pixels"
         return (*pixels.heat_key(), ("", f"{many} differ, by up to {self._errors.max()} of 255"))
+
+    @cached_property
+    def texture_key(self) -> Legend:
+        if not (name := self.request.view.texture):
+            return ()
+        if not self.scale:
+            return (("", f"This frame has no texture {name!r}, so its picture is shown"),)
+        sides = [arm.fitted.texels for arm in self.arms if arm.fitted]
+        described = " | ".join(dict.fromkeys(each.describe() for each in sides))
+        key = (("", f"{name} · {described} ·"), *self.scale.legend(sides))
+        if self.arms[0].fitted:
+            return key
+        lack = "has it in another format" if name in self.arms[0].contents.textures else "lacks it"
+        return (*key, ("", f"· the baseline {lack}, and shows its picture"))
+
+    @property
+    def has_memory(self) -> bool:
+        return any(arm.contents.has_memory for arm in self.arms)
 
     @property
     def pixel_ms(self) -> float:
@@ -97,9 +129,17 @@ class _Lane:
     renderer: LiveRenderer
     techniques: Techniques = ()
     view: Display = _PICTURE
+    _listed: tuple[Plan, Contents] | None = None
 
     def suits(self, techniques: Techniques, view: Display) -> bool:
-        return view == self.view and list(map(id, techniques)) == list(map(id, self.techniques))
+        return view == self.view and _are_same(techniques, self.techniques)
+
+    def contents(self) -> Contents:
+        compiled = self.renderer._published
+        assert compiled
+        if not self._listed or self._listed[0] is not compiled.plan:
+            self._listed = compiled.plan, contents_of(compiled.frame, compiled.plan)
+        return self._listed[1]
 
 
 class Painter:
@@ -108,9 +148,18 @@ class Painter:
     def __init__(self, scene: Scene, on_published: Callable[[], object]) -> None:
         self._scene, self._on_published = scene, on_published
         self._lanes: dict[tuple[str, bool, bool], _Lane] = {}
+        self._last: tuple[DrawRequest, dict[tuple[str, bool], dict[str, Any]]] | None = None
 
-    def draw(self, request: DrawRequest) -> Drawn | None:
-        """None if there is nothing fit to show until more is published."""
+    @property
+    def frame(self) -> Frame:
+        """At full size, with the techniques that are on."""
+        return self._lanes["chosen", False, False].renderer.frame
+
+    def draw(self, request: DrawRequest, *, advance: bool = True) -> Drawn | None:
+        """None if there is nothing fit to show until more is published.
+
+        Without `advance`, it is another view of the last frame, if that is the one asked for.
+        """
         sides: dict[str, Techniques] = {"chosen": request.techniques}
         if request.mode != "single" and request.techniques:
             sides = {"baseline": (), **sides}
@@ -126,21 +175,35 @@ class Painter:
                 self._lanes.pop((side, debug, draft)).renderer.close()
 
         renderers = {key: self._aim(key, *wish, request) for key, wish in wanted.items()}
-        rows = {key: _row_of(renderer, request.time) for key, renderer in renderers.items()}
+        last, self._last = self._last, None
+        done = last[1] if last and not advance and last[0].is_same_frame(request) else {}
+        rows = {key: done.get(key) or _row_of(r, request.time) for key, r in renderers.items()}
+        real = {key: row for key, row in rows.items() if not key[1]}
+        if not any(renderers[key].building for key in real):
+            self._last = request, real
         if not all(rows.values()):
             return None
+        lanes = {side: self._lanes[side, False, request.draft] for side in sides}
+        texels = _texels(lanes, request.view)
+        view, scale = request.view, None
+        if texels:
+            scale = Scale.fitting(list(texels.values()), view.channel, view.range)
         arms = []
-        for side, techniques in sides.items():
-            real = renderers[side, False]
-            row, image = rows[side, False], renderers.get((side, True), real).image()
-            arms.append(Arm(techniques, row, real.passes, real.frame.notes, _layers(real), image))
+        for side, lane in lanes.items():
+            own, fitted = lane.renderer, None
+            if scale and side in texels:
+                fitted = Fitted.into(own.frame.size, texels[side], scale)
+            image = fitted.pixels if fitted else renderers.get((side, True), own).image()
+            facts = rows[side, False], own.passes, own.frame.notes, _layers(own), lane.contents()
+            arms.append(Arm(sides[side], *facts, image, fitted))
         if arms[0].pixels.shape != arms[-1].pixels.shape:
             return None
         return Drawn(
             request,
             (arms[0], arms[-1]) if request.mode != "single" else (arms[0],),
             stale=any(each.building for each in renderers.values()),
-            first=any(each.rebuilt for each in renderers.values()),
+            first=any(renderers[key].rebuilt for key in real),
+            scale=scale,
         )
 
     def draw_and_wait(self, request: DrawRequest) -> Drawn:
@@ -151,6 +214,7 @@ class Painter:
 
     def release(self) -> None:
         """Free all GPU memory. The next draw starts afresh."""
+        self._last = None
         while self._lanes:
             self._lanes.popitem()[1].renderer.close()
 
@@ -165,6 +229,21 @@ class Painter:
             lane.techniques, lane.view = techniques, view
         lane.renderer.size, lane.renderer.pixel_ratio = request.size, request.pixel_ratio
         return lane.renderer
+
+
+def _are_same(first: Techniques, second: Techniques) -> bool:
+    return list(map(id, first)) == list(map(id, second))
+
+
+def _texels(lanes: dict[str, _Lane], view: Display) -> dict[str, Texels]:
+    """Read back after the draw, so that the frame and its times are as they would be unseen."""
+    found = {
+        side: Texels.read(lane.renderer, entry, view.layer, view.mip)
+        for side, lane in lanes.items()
+        if (entry := lane.contents().textures.get(view.texture or ""))
+    }
+    chosen = found.get("chosen")
+    return {side: each for side, each in found.items() if chosen and each.kind == chosen.kind}
 
 
 def _row_of(renderer: LiveRenderer, time: float) -> dict[str, Any]:

@@ -8,6 +8,7 @@ import ipywidgets as widgets
 import traitlets
 
 from .canvas import Canvas, static
+from .false_color import RANGES
 from .painter import MODES
 
 
@@ -20,6 +21,15 @@ class Panel:
     def __init__(self, canvas: Canvas) -> None:
         self.view = _named("view", widgets.Dropdown(tooltip="What to show"))
         self.layer = _named("layer", widgets.IntSlider(description="layer", max=0))
+        self.mip = _named("layer", widgets.IntSlider(description="mip", max=0))
+        self.channel = _named("channel", widgets.Dropdown(tooltip="Which channels to show"))
+        self.range = _named(
+            "range",
+            widgets.Dropdown(
+                options=[(f"Range: {each}", each) for each in RANGES],
+                tooltip="The values that the colours span. Auto leaves out far outliers",
+            ),
+        )
         self.mode = _named(
             "mode",
             widgets.ToggleButtons(
@@ -66,11 +76,10 @@ class Panel:
         self.timeline = _box("timeline", self.play, self.time, self.clock)
         self.measuring = _box("measuring", self.status, self.progress, self.cancel)
         picture = _box("picture", _named("canvas", canvas), self.overlay)
+        parts = self.channel, self.range, self.layer, self.mip
         self.root = _box(
             "viewport",
-            _box(
-                "toolbar", self.view, self.layer, self.mode, self.reset, self.python, self.measure
-            ),
+            _box("toolbar", self.view, *parts, self.mode, self.reset, self.python, self.measure),
             self.measuring,
             self.unsaved,
             self.unsaved_rule,
@@ -84,7 +93,7 @@ class Panel:
             self.conditions,
             self.results,
         )
-        for hidden in (self.measuring, self.code, self.reset, self.layer):
+        for hidden in (self.measuring, self.code, self.reset, *parts):
             show(hidden, False)
 
     def set_measuring(self, measuring: bool) -> None:

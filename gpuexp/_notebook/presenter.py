@@ -16,13 +16,13 @@ from . import pixels, readout
 from .canvas import Canvas
 from .gestures import Gestures
 from .jpeg import as_jpeg
-from .offers import ATLAS
 from .painter import Drawn, DrawRequest, Painter
-from .panel import Panel, show
+from .panel import Panel
 from .pixels import Pixels
 from .screen import Screen, draft_divisor
 from .stills import Stills
 from .turns import Turns
+from .view_menu import ViewMenu
 
 _REST_SECONDS = 0.25
 _STILL_SECONDS = 0.75
@@ -44,9 +44,10 @@ class Presenter:
         wish: Callable[[Size], DrawRequest],
         on_drawn: Callable[[], None],
         stills: Stills,
+        menu: ViewMenu,
     ) -> None:
         self._canvas, self._panel, self._turns, self._gestures = canvas, panel, turns, gestures
-        self._wish, self._on_drawn = wish, on_drawn
+        self._wish, self._on_drawn, self._menu = wish, on_drawn, menu
         self.screen = Screen((1, 1), (1, 1))
         self.stills = stills
         self.errors: dict[str, str] = {}  # by what they came from
@@ -55,7 +56,8 @@ class Presenter:
         self._scene: Scene | None = None
         self._painter: Painter | None = None
         self._shown: Drawn | None = None
-        self._due = self._repaint_due = self._busy = False
+        self._due = self._repaint_due = self._busy = self._advance = False
+        self._pointer: tuple[float, float] | None = None
         self._divisor = 1
         self._firsts = 0  # frames in a row that were rebuilt
         self._numbers_at = self._moved_at = -math.inf
@@ -71,9 +73,14 @@ class Presenter:
 
     def request(self, *, moving: bool = False) -> None:
         """Draw soon. `moving` says that more changes are on their way, so a draft will do."""
-        self._due = True
+        self._advance = True
         if moving:
             self._moved_at = perf_counter()
+        self.look()
+
+    def look(self) -> None:
+        """Show another view of the same frame, so that what it keeps does not move on."""
+        self._due = True
         self._turns.cancel("rest", "still")
         self.resume()
 
@@ -85,6 +92,11 @@ class Presenter:
         """The divider has moved, which needs no drawing."""
         self._repaint_due = True
         self.resume()
+
+    def point_at(self, uv: tuple[float, float] | None) -> None:
+        self._pointer = uv
+        if self.drawn.scale:
+            self._write_overlay()
 
     def let_go(self) -> None:
         if self.drawn.request.draft and not self.held:
@@ -128,6 +140,10 @@ class Presenter:
         self._firsts = 0
         self._write(numbers=True)
 
+    def check_view(self) -> None:
+        assert self._painter
+        self._menu.check(self.drawn, self._painter.frame)
+
     def picture(self) -> Pixels:
         return (self._shown or self.drawn).picture(self._gestures.divider, self.screen.logical[0])
 
@@ -151,7 +167,7 @@ class Presenter:
 
     def _published(self) -> None:
         if self._busy:
-            self.request()
+            self.look()
 
     def _draw(self) -> None:
         if self.held or not self._canvas.ready:
@@ -166,12 +182,12 @@ class Presenter:
     def _draw_next(self) -> bool:
         """Whether there is a new picture."""
         assert self._painter
-        drawn = None
+        drawn, advance, self._advance = None, self._advance, False
         try:
             if self._divisor > 1 and self._moving:
                 small = self._wish(self.screen.reduced(self._divisor))
-                drawn = self._painter.draw(replace(small, draft=True))
-            drawn = drawn or self._painter.draw(self._wish(self.screen.size))
+                drawn = self._painter.draw(replace(small, draft=True), advance=advance)
+            drawn = drawn or self._painter.draw(self._wish(self.screen.size), advance=advance)
         except Exception as error:
             self.errors["draw"], self._busy = readout.describe(error), False
         else:
@@ -191,7 +207,10 @@ class Presenter:
         self.drawn, self._scene_notes = drawn, self._scene.notes
         self._firsts = self._firsts + 1 if drawn.first else 0
         self.errors.pop("draw", None)
-        if not drawn.request.draft and self._firsts != 1:
+        self._menu.follow(drawn)
+        if drawn.has_memory:  # a draft's renderer would have a memory of its own
+            self._divisor = 1
+        elif not drawn.request.draft and self._firsts != 1:
             self._divisor = draft_divisor(drawn.pixel_ms)
 
     def _rest(self) -> None:
@@ -209,17 +228,19 @@ class Presenter:
 
     def _write(self, *, numbers: bool) -> None:
         panel, drawn = self._panel, self.drawn
-        panel.overlay.value = readout.overlay(
-            drawn, self.screen.logical, busy=self._busy, hint=self.hint
-        )
+        self._write_overlay()
         self.write_messages()
-        layers = len(drawn.arms[-1].layers)
-        panel.layer.max = layers - 1 if layers else panel.layer.max
-        show(panel.layer, drawn.request.view.name == ATLAS and layers > 1)
+        self._menu.write(drawn)
         if numbers and self._firsts != 1:
             self._numbers_at = perf_counter()
             panel.counters.value = readout.counters(drawn)
             panel.passes.value = readout.passes(drawn)
+
+    def _write_overlay(self) -> None:
+        shown = self._shown if self._shown and self._shown.request.view.texture else self.drawn
+        self._panel.overlay.value = readout.overlay(
+            shown, self.screen.logical, self._pointer, busy=self._busy, hint=self.hint
+        )
 
     def _notes(self) -> list[str]:
         notes = [self.screen.note, *self.drawn.arms[-1].notes, *self._scene_notes]

@@ -22,6 +22,7 @@ from .script import arms_of
 Table = tuple[list[str], list[list[str]]]
 
 _MOST_FRAMES = 40  # a runaway recursion has a thousand
+_UNITS = {"ms": ("ms", 1), "bytes": ("MB", 10**6)}
 _COUNTERS = {
     "wall_ms": ("Frame", "The whole draw, until the GPU is done"),
     "cpu_ms": ("CPU", "Uploading, encoding and submitting"),
@@ -31,6 +32,7 @@ _COUNTERS = {
     "render_passes": ("Render passes", "Render passes begun; compute passes are not counted"),
     "uniform_uploads": ("Uploads", "Writes of uniforms"),
     "triangles": ("Triangles", "Triangles drawn, in all passes"),
+    "gpu_bytes": ("Memory", "The buffers and textures that it holds on the GPU"),
 }
 
 
@@ -43,9 +45,18 @@ class _Tile:
     values: list[str]  # the baseline's comes first, where it is drawn
 
 
-def overlay(drawn: Drawn, size: tuple[float, float], *, busy: bool, hint: bool) -> str:
+def overlay(
+    drawn: Drawn,
+    size: tuple[float, float],
+    pointer: tuple[float, float] | None,
+    *,
+    busy: bool,
+    hint: bool,
+) -> str:
     labels = _arm_names(drawn) if drawn.request.mode == "split" else []
-    return _html("overlay", size, labels, drawn.legend, busy, hint)
+    values = [arm.fitted.text_at(pointer) if arm.fitted and pointer else "" for arm in drawn.arms]
+    probes = [pair for pair in zip(labels or [""], values, strict=False) if pair[1]]
+    return _html("overlay", size, labels, drawn.legend, probes, busy, hint)
 
 
 def counters(drawn: Drawn) -> str:
@@ -80,7 +91,9 @@ def still(drawn: Drawn, notes: Sequence[str], measured: str) -> tuple[str, str]:
         "split": f"baseline on the left, {names[-1]} on the right",
         "difference": f"{names[-1]}, its difference from the baseline",
     }[request.mode]
-    caption = f"{wording.capital(request.view.name)} at {request.time:.2f} s: {arms}"
+    texture = request.view.texture
+    shown = f"Texture {texture!r}" if texture else wording.capital(request.view.name)
+    caption = f"{shown} at {request.time:.2f} s: {arms}"
     tiles = [[f"{tile.label} {tile.unit}".strip(), *tile.values] for tile in _tiles(drawn)]
     tables = [(["Counter", *names], tiles), _pass_table(drawn)]
     html = _html(
@@ -94,7 +107,8 @@ def still(drawn: Drawn, notes: Sequence[str], measured: str) -> tuple[str, str]:
         measured,
     )
     source = f"One frame at {as_text(drawn.request.size)} physical pixels on {adapter.name}"
-    lines = [caption, source + ", a software adapter" * adapter.software]
+    key = " ".join("to " * ("gradient" in color) + text for color, text in drawn.texture_key)
+    lines = [caption, *filter(None, [key]), source + ", a software adapter" * adapter.software]
     lines += [line for table in tables for line in ("", *wording.aligned(*table))]
     return html, "\n".join([*lines, *notes])
 
@@ -131,10 +145,10 @@ def _arm_names(drawn: Drawn) -> list[str]:
 def _tiles(drawn: Drawn) -> list[_Tile]:
     tiles = []
     for column, (label, about) in _COUNTERS.items():
-        timed = column.endswith("_ms")
-        write = wording.number if timed else "{:,}".format
-        values = [write(arm.row[column]) for arm in drawn.arms]
-        tiles.append(_Tile(column, label, about, "ms" * timed, values))
+        unit, size = _UNITS.get(column.rpartition("_")[2], ("", 1))
+        numbers = [arm.row[column] for arm in drawn.arms]
+        values = [wording.number(each / size) if unit else f"{each:,}" for each in numbers]
+        tiles.append(_Tile(column, label, about, unit, values))
     return tiles
 
 

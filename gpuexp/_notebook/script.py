@@ -5,14 +5,16 @@ from collections.abc import Sequence
 from ..graph._frame import Technique
 from .conditions import Conditions
 from .expressions import Names, Writer, quoted
-from .fields import changed_fields
+from .fields import changed_fields, title_of
 from .kept import Keeper, scene_at
+from .textures import Reading
 
 _UNNAMED = "# Not named in the notebook, and so lost if the kernel restarts:"
 
 
 def arms_of(techniques: Sequence[Technique]) -> dict[str, list[Technique]]:
-    name = " + ".join(type(each).__name__ for each in techniques)
+    name = " + ".join(map(title_of, techniques))
+    name += " (on)" * (name == "baseline")
     return {"baseline": []} | ({name: list(techniques)} if techniques else {})
 
 
@@ -52,8 +54,23 @@ def script(conditions: Conditions, names: Names, keeper: Keeper) -> str:
         f"{arms} = {{{', '.join(pairs)}}}",
         f'{screen} = {{"size": {request.size}, "pixel_ratio": {request.pixel_ratio}}}',
         f"{image} = {gx}.render({scene}, {techniques}, time={time}, **{screen})",
+        *_read(conditions.reading, writer, f"{scene}, {techniques}, **{screen}", time),
         f"{results} = {gx}.compare({scene}, {arms}, times=[{time}], **{screen})",
     ]
     imports = sorted(writer.imports, key=lambda line: (line.startswith("from"), line))
     bindings = [_UNNAMED, *writer.bindings, ""] if writer.bindings else []
     return "\n".join([*imports, "", *bindings, *lines]) + "\n"
+
+
+def _read(reading: Reading | None, writer: Writer, arguments: str, time: float) -> list[str]:
+    if not reading:
+        return []
+    renderer, texels = writer.variable("renderer"), writer.variable("texels")
+    remark = "  # the first frame: each further draw moves on what is kept" * reading.has_memory
+    mip = f", mip={reading.mip}" * bool(reading.mip)
+    layer = f"[{reading.layer}]" * (reading.layer is not None)
+    return [
+        f"with {writer.gx}.Renderer({arguments}) as {renderer}:",
+        f"    {renderer}.draw({time}){remark}",
+        f"    {texels} = {renderer}.read({quoted(reading.name)}{mip}){layer}",
+    ]

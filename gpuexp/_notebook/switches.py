@@ -9,7 +9,7 @@ from typing import Any
 
 import ipywidgets as widgets
 
-from .fields import POINTER_FIELD, Setting, follows_pointer, is_same, matters, settings_of
+from .fields import POINTER_FIELD, Setting, follows_pointer, is_same, matters, settings_of, title_of
 from .offers import cleared_by, has_own_view
 from .panel import show
 from .turns import Change
@@ -28,7 +28,7 @@ class Switch:
         for setting in settings:
             matters(technique, setting.name)  # a mistake raises before there are widgets to close
         about = (inspect.getdoc(kind) or "").partition("\n")[0]
-        toggle = widgets.Checkbox(on, description=kind.__name__, indent=False, tooltip=about)
+        toggle = widgets.Checkbox(on, description=title_of(technique), indent=False, tooltip=about)
         toggle.add_class("gx-switch").add_class("gx-name")
         toggle.observe(lambda change: post(partial(self._turn, change.new), False), "value")
         self._controls = {}

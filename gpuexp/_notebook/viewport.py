@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import Any
 
 from IPython.display import display
 
@@ -10,9 +9,11 @@ from .._errors import ArgumentError, Error, check_choice, check_number
 from .._gpu.device import adapter_info
 from .._results.results import Results
 from .._runtime.renderer import check_size, check_techniques
+from .._scene.arrays import Arrays
 from .._scene.scene import Scene
 from ..graph._frame import Technique
 from ..graph._resources import Size
+from ..graph._texture import Texture, TextureView
 from . import kernel, offers, readout
 from .canvas import Canvas, Event
 from .conditions import Conditions
@@ -32,6 +33,7 @@ from .stills import Stills
 from .switches import Switch, control_for, on_step
 from .timeline import Timeline
 from .turns import Action, Turns
+from .view_menu import ViewMenu, asked_for
 
 _POINTER_EVENTS = ("pointer_down", "pointer_move", "pointer_up", "wheel", "double_click")
 _CODE_SECONDS = 0.2  # between rewritings of the code, while things move
@@ -47,7 +49,7 @@ class Viewport:
         scene: Scene,
         techniques: Iterable[Technique] | None,
         on: Iterable[Technique] | None,
-        view: str,
+        view: str | Texture | TextureView,
         mode: str,
         size: Size | None,
         time: float,
@@ -59,7 +61,7 @@ class Viewport:
         for technique in chosen:
             if technique not in offered:
                 raise ArgumentError(f"on holds {technique!r}, which is not in {list(offered)}")
-        self._view = check_choice("view", view, offers.views_for(scene, offered))
+        asked = asked_for(view, offers.views_for(scene, offered))
         self._mode = check_choice("mode", mode, MODES)
         time = check_number("time", time, -1e30, 1e30)
         size = None if size is None else check_size(size)
@@ -71,7 +73,7 @@ class Viewport:
         self._measurement: Measurement | None = None
         self._deferred: list[Action] = []
         self._slid: dict[str, float] = {}
-        self._layer = self._edits = 0
+        self._edits = 0
         self._at_close: Conditions | None = None
         self._keeper = Keeper()
         self._navigator, self._gestures = Navigator(scene), Gestures()
@@ -79,6 +81,7 @@ class Viewport:
         self._switches: list[Switch] = []
         self._canvas = Canvas(self._receive, size)
         self._panel = Panel(self._canvas)
+        self._menu = ViewMenu(self._panel, asked)
         self._timeline = Timeline(time, self._panel, self._turns, self._change)
         stills = Stills(self._panel, self._name)
         self._presenter = Presenter(
@@ -89,6 +92,7 @@ class Viewport:
             self._request,
             self._drawn,
             stills,
+            self._menu,
         )
         self._stop_following = kernel.after_each_cell(partial(self._turns.post, self._cell_ran))
         self._presenter.held = any(other._measurement for other in _open)
@@ -103,6 +107,7 @@ class Viewport:
             first = size or ((640, 360) if adapter_info().software else (960, 540))
             self._presenter.resize(first, first)
             self._presenter.draw_now()
+            self._presenter.check_view()
         except BaseException:
             self.close()
             raise
@@ -209,19 +214,14 @@ class Viewport:
 
     def _wire(self) -> None:
         panel = self._panel
-
-        def watch(widget: Any, setter: Callable[[Any], None]) -> None:
-            widget.observe(lambda change: self._change(partial(setter, change.new)), "value")
-
-        watch(panel.view, self._choose_view)
-        watch(panel.mode, self._choose_mode)
-        watch(panel.layer, partial(setattr, self, "_layer"))
+        self._menu.wire(partial(self._change, draws=False))
+        panel.mode.observe(lambda to: self._change(partial(self._choose_mode, to.new)), "value")
         panel.python.observe(lambda _: self._turns.post(self._write_controls), "value")
         panel.reset.on_click(lambda _: self._change(self._navigator.reset))
         panel.measure.on_click(lambda _: self._turns.post(self._measure))
         panel.cancel.on_click(lambda _: self._turns.post(self._stop_measuring))
 
-    def _change(self, action: Action, moving: bool = False) -> None:
+    def _change(self, action: Action, moving: bool = False, *, draws: bool = True) -> None:
         """From any thread: make a change in its turn, after any measurement, and draw."""
 
         def apply() -> None:
@@ -230,7 +230,10 @@ class Viewport:
                 return
             self._presenter.errors.pop("control", None)
             action()
-            self._refresh(moving)
+            if draws:
+                self._refresh(moving)
+            else:
+                self._presenter.look()
 
         self._turns.post(apply)
 
@@ -265,7 +268,7 @@ class Viewport:
         if self._at_close:
             return self._at_close
         request = self._request(self._presenter.screen.size)
-        return Conditions.of(self._navigator, request, self._edits, self._slid)
+        return Conditions.of(self._navigator, request, self._edits, self._slid, self._menu.reading)
 
     def _name(self) -> str | None:
         names = kernel.namespace()
@@ -279,14 +282,11 @@ class Viewport:
 
     def _request(self, size: Size) -> DrawRequest:
         # Only one side may have a debug view, and its colours are no error of the technique's.
-        view = Display() if self._mode == "difference" else Display(self._view, self._layer)
+        view = Display() if self._mode == "difference" else self._menu.display
         ratio = self._presenter.screen.pixel_ratio(size)
         return DrawRequest(
             tuple(self.techniques), view, self._mode, size, ratio, self._timeline.time
         )
-
-    def _choose_view(self, _: object) -> None:
-        self._view = self._panel.view.value
 
     def _choose_mode(self, mode: str) -> None:
         self._mode, self._panel.view.disabled = mode, mode == "difference"
@@ -299,13 +299,10 @@ class Viewport:
             self._fit_scene()
 
     def _fit_scene(self) -> None:
-        scene, panel = self._navigator.scene, self._panel
+        scene = self._navigator.scene
         self._presenter.show_scene(scene)
         self._presenter.hint = self._navigator.can_move and not scene.eye
-        views = offers.views_for(scene, [switch.technique for switch in self._switches])
-        self._view = view = self._view if self._view in views else offers.PICTURE
-        panel.view.options = [(each.capitalize(), each) for each in views]
-        panel.view.value = view
+        self._menu.offer(offers.views_for(scene, [switch.technique for switch in self._switches]))
         self._timeline.fit(scene.duration)
 
     def _drawn(self) -> None:
@@ -327,11 +324,13 @@ class Viewport:
         elif presenter.held:
             self._gestures.holding = None
         elif kind == "pointer_leave":
+            presenter.point_at(None)
             self._point_at(None)
         elif kind in _POINTER_EVENTS:
             size = presenter.screen.logical
             moved = self._gestures.handle(event, self._navigator, size, self._mode == "split")
             self._canvas.cursor = self._gestures.cursor
+            presenter.point_at((event["x"] / size[0], event["y"] / size[1]))
             if moved == "camera":
                 presenter.hint = False
                 self._refresh(moving=kind != "double_click")
@@ -380,6 +379,11 @@ class Viewport:
 
 
 def _check_scene(scene: object) -> Scene:
+    if isinstance(scene, Arrays):
+        raise ArgumentError(
+            "arrays have no picture to explore; gx.compare(arrays, arms) times their kernels, and "
+            "gx.Renderer(arrays, kernels).read(name) gives each array after a draw()"
+        )
     if not isinstance(scene, Scene):
         raise ArgumentError(f"scene must be a gpuexp.Scene; got {type(scene).__name__}")
     return scene
