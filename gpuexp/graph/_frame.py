@@ -355,7 +355,7 @@ class Frame:
     def _repr_svg_(self) -> str:
         from .._results.diagram import frame_diagram  # which is drawn from frames
 
-        return frame_diagram(self._schedule())
+        return frame_diagram(self)
 
 
 @runtime_checkable

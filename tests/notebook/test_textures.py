@@ -188,7 +188,8 @@ class Counter:
         declared = """<storage, read_write> total: array<f32>; <uniform> by: f32;
             last: texture_2d<f32>; sums: texture_storage_2d<rgba32float, write>"""
         body = """total[0] += by;
-            textureStore(sums, vec2(0), vec4f(total[0], textureLoad(last, vec2(0), 0).r, 0.0, 0.0));"""
+            let before = textureLoad(last, vec2(0), 0).r;
+            textureStore(sums, vec2(0), vec4f(total[0], before, 0.0, 0.0));"""
         sums, total = (
             gx.Texture("sums", size=(1, 1)),
             gx.Buffer("total", np.zeros(1, "f4"), keep=True),
@@ -306,11 +307,11 @@ def test_a_mistake_is_explained(arguments, message):
 @drive
 async def test_a_bare_pass_has_its_name_no_controls_and_code_that_makes_it():
     code = kernel(
-        "old: texture_2d<f32>; new_: texture_storage_2d<r32float, write>; <storage> add: array<f32>",
-        "textureStore(new_, id.xy, textureLoad(old, id.xy, 0) + add[0] + 7.0);",
+        "old: texture_2d<f32>; now: texture_storage_2d<r32float, write>; <storage> add: array<f32>",
+        "textureStore(now, id.xy, textureLoad(old, id.xy, 0) + add[0] + 7.0);",
     )
     trail = gx.Texture("trail", format="r32float", size=(3, 2), mips=2)
-    bind = {"new_": trail.view(mip=0), "old": gx.previous(trail.view(mip=0))}
+    bind = {"now": trail.view(mip=0), "old": gx.previous(trail.view(mip=0))}
     mine = gx.Compute("baseline", code, bind=bind | {"add": gx.Buffer("add", dtype="f4", count=1)})
     drawn = gx.Raster(
         "flat", "fn fragment(in: Fragment) -> vec4f { return vec4f(1.0); }", meshes="gbuffer"

@@ -301,7 +301,8 @@ async def test_update_shows_edits_or_another_scene():
     front.scene = gx.Scene(gx.Card(0, 0, 50, 50, fill="#0f0"))
     front.view.update(front.scene)
     assert np.array_equal(await front.rest(), front.expected())
-    assert front.panel.view.options == (("Picture", "picture"),)
+    assert [value for _, value in front.panel.view.options] == ["picture", "texture:image"]
+    assert front.panel.view.value == "picture"
     front.drag((10, 10), (30, 30))
     front.send("wheel", dy=100)
     assert front.panel.messages.value == ""
