@@ -3,6 +3,7 @@
 import base64
 import io
 import os
+import re
 
 import nbformat
 import numpy as np
@@ -102,10 +103,19 @@ def test_batching_makes_the_draws_fall_and_measure_shows_a_chart(lab):
     assert lab.ask("view.results.meta['size']") == [240, 160]
 
 
-def test_the_divider_follows_the_pointer(lab):
+def test_the_divider_follows_the_pointer_which_also_reads_a_texture(lab):
     explore(lab, "[gx.Batching()], view='draw calls', mode='split', size=(240, 160)")
     lab.drag((0.5, 0.2), (0.25, 0.2))
     lab.until(lambda: (lab.picture()[:, 60] == 255).all())
+
+    with lab.new_picture():
+        lab.find(".gx-view select").select_option(label="Texture: normal")
+    expect(lab.find(".gx-channel")).to_be_visible()
+    lab.find("img.renderview-view").hover(position={"x": 200, "y": 150}, force=True)
+    expect(lab.find(".gx-probe > div")).to_have_count(2)
+    x, y, *shown = re.findall(r"-?\d[\d.e-]*", lab.find(".gx-probe > div").first.inner_text())
+    assert (int(x), int(y)) == pytest.approx((200, 150), abs=1)
+    assert list(map(float, shown)) == pytest.approx((0, 1, 0), abs=0.01)  # the floor
 
 
 def test_it_plays_until_paused_and_the_saved_notebook_has_the_last_picture(lab):
