@@ -36,6 +36,31 @@ def _update_skeleton(node):
         node.skeleton.update()
 
 
+def instance_equal_meshes(root):
+    """pygfx's own batching: one InstancedMesh for the children that share geometry and material.
+
+    Returns each replaced mesh's InstancedMesh and its index in that.
+    """
+    groups, places = {}, {}
+    for mesh in root.children:
+        if type(mesh) is gfx.Mesh:
+            key = id(mesh.geometry), id(mesh.material), mesh.cast_shadow, mesh.receive_shadow
+            groups.setdefault(key, []).append(mesh)
+    others = [child for child in root.children if type(child) is not gfx.Mesh]
+    root.clear()
+    root.add(*others)
+    for meshes in groups.values():
+        group = first = meshes[0]
+        if len(meshes) > 1:
+            group = gfx.InstancedMesh(first.geometry, first.material, len(meshes))
+            group.cast_shadow, group.receive_shadow = first.cast_shadow, first.receive_shadow
+            for index, mesh in enumerate(meshes):
+                group.set_matrix_at(index, mesh.local.matrix)
+                places[mesh] = group, index
+        root.add(group)
+    return places
+
+
 def model_for_both(path):
     """With an environment too, pygfx needs more buffers than Mesa 22's lavapipe survives."""
     scene = gx.load(path)

@@ -10,6 +10,12 @@ from .. import scenes
 from .._errors import ArgumentError
 from .._io.load import load, model_name
 from .._scene.scene import Scene
+from .parsing import BASELINE
+
+_BATCHING = "Batching()"
+_ATLAS = "TaskAtlas()"
+_DEDUP = "UniformDedup(packed=True)"
+_BUNDLES = "Bundles()"
 
 
 @dataclass(frozen=True)
@@ -23,55 +29,64 @@ class Scale:
 class Experiment:
     name: str
     make_scene: Callable[..., Scene]
-    arms: tuple[str, ...]  # As for --arm.
+    arms: tuple[str, ...]  # As for --arm, so one named "baseline" replaces the plain one.
     software: Scale
     hardware: Scale
     metric: str = "wall_ms"
 
 
 def built_in() -> dict[str, Experiment]:
+    """One that is named for a technique isolates it: all its arms have every other saving on."""
+    city = (
+        Scale((384, 216), {"objects": 2_000, "materials": 64}),
+        Scale((1280, 720), {"objects": 10_000, "materials": 256}),
+    )
+    cards = Scale((640, 360), {"count": 50}), Scale((1920, 1080), {"count": 50})
+    modes = {
+        "by material": "Batching('material')",
+        "slots": "Batching('slots')",
+        "arrays": "Batching('arrays')",
+    }
+    rates = {
+        "2x2": "ShadingRate('2x2')",
+        "4x4": "ShadingRate('4x4')",
+        "4x4 blocks": "ShadingRate('4x4', filter='blocks')",
+        "motion": "ShadingRate('motion')",
+        "eager motion": "ShadingRate('motion', threshold=0.04)",
+        "content": "ShadingRate('content')",
+        "foveated": "ShadingRate('foveated')",
+    }
+    dedups = {"dedup": "UniformDedup()", "packed": _DEDUP}
     experiments = [
+        Experiment("batching", scenes.city, _on_top_of([_DEDUP, _BUNDLES], modes), *city),
+        # Bundles hide the cost of calls from Python, and cull nothing. This baseline has none.
         Experiment(
-            "batching",
+            "batching-no-bundles",
             scenes.city,
-            (
-                "by material=Batching('material')",
-                "slots=Batching('slots')",
-                "arrays=Batching('arrays')",
-                "bundles=Bundles()",
-                "arrays + bundles=Batching('arrays'), Bundles()",
-            ),
-            software=Scale((384, 216), {"objects": 2_000, "materials": 64}),
-            hardware=Scale((1280, 720), {"objects": 10_000, "materials": 256}),
+            _on_top_of([_DEDUP], {"batched": _BATCHING, "bundled": _BUNDLES}),
+            *city,
         ),
-        Experiment(
-            "shading-rate",
-            scenes.drive,
-            (
-                "2x2=ShadingRate('2x2')",
-                "4x4=ShadingRate('4x4')",
-                "4x4 blocks=ShadingRate('4x4', filter='blocks')",
-                "motion=ShadingRate('motion')",
-                "eager motion=ShadingRate('motion', threshold=0.04)",
-                "content=ShadingRate('content')",
-                "foveated=ShadingRate('foveated')",
-            ),
-            software=Scale((320, 180), {"steps": 96}, shadow_size=512),
-            hardware=Scale((3840, 2160), {"steps": 1024}),
-            metric="volumetrics",
+        *(
+            Experiment(
+                name,
+                scenes.drive,
+                _on_top_of([_BATCHING, _ATLAS, _DEDUP, _BUNDLES], rates),
+                software=Scale((320, 180), {"steps": software_steps}, shadow_size=512),
+                hardware=Scale((3840, 2160), {"steps": hardware_steps}),
+                metric="volumetrics",
+            )
+            for name, software_steps, hardware_steps in (
+                ("shading-rate", 64, 64),
+                ("shading-rate-heavy", 256, 1024),
+            )
         ),
-        Experiment(
-            "uniform-dedup",
-            scenes.cards,
-            ("dedup=UniformDedup()", "packed=UniformDedup(packed=True)"),
-            software=Scale((640, 360), {"count": 50}),
-            hardware=Scale((1920, 1080), {"count": 50}),
-            metric="cpu_ms",
-        ),
+        Experiment("uniform-dedup", scenes.cards, _on_top_of([_ATLAS, _BUNDLES], dedups), *cards),
+        # The atlas moves the ops' values into instance data, which leaves few uniforms to skip.
+        Experiment("uniform-dedup-no-atlas", scenes.cards, _on_top_of([_BUNDLES], dedups), *cards),
         Experiment(
             "task-atlas",
             scenes.panels,
-            ("atlas=TaskAtlas()", "atlas + dedup=TaskAtlas(), UniformDedup(packed=True)"),
+            _on_top_of([_DEDUP, _BUNDLES], {"atlas": _ATLAS}),
             software=Scale((640, 360), {"count": 200}),
             hardware=Scale((1920, 1080), {"count": 200}),
         ),
@@ -79,11 +94,11 @@ def built_in() -> dict[str, Experiment]:
             "combined",
             scenes.drive,
             _cumulative(
-                ("batching", "Batching()"),
-                ("task atlas", "TaskAtlas()"),
-                ("uniform dedup", "UniformDedup(packed=True)"),
+                ("batching", _BATCHING),
+                ("task atlas", _ATLAS),
+                ("uniform dedup", _DEDUP),
                 ("shading rate", "ShadingRate('motion')"),
-                ("bundles", "Bundles()"),
+                ("bundles", _BUNDLES),
             ),
             software=Scale((320, 180), {"steps": 64}, shadow_size=512),
             hardware=Scale((1920, 1080), {"steps": 256}),
@@ -108,6 +123,12 @@ def find(what: str) -> Experiment:
         software=Scale((640, 360)),
         hardware=Scale((1280, 720)),
     )
+
+
+def _on_top_of(savings: list[str], arms: Mapping[str, str]) -> tuple[str, ...]:
+    """A baseline that has the savings, and arms that each add one technique to them."""
+    added = (f"{name}={', '.join([technique, *savings])}" for name, technique in arms.items())
+    return f"{BASELINE}={', '.join(savings)}", *added
 
 
 def _cumulative(*steps: tuple[str, str]) -> tuple[str, ...]:

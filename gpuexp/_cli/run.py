@@ -27,8 +27,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--arm",
         action="append",
         metavar="NAME=TECHNIQUES",
-        help="an arm in place of the usual ones, as in \"fast=Batching('slots'), Bundles()\"; "
-        "repeat it for more",
+        help="an arm in place of the usual ones and their baseline, as in "
+        "\"fast=Batching('slots'), Bundles()\"; repeat it for more",
     )
     add(
         "--set",
@@ -82,6 +82,8 @@ def execute(arguments: argparse.Namespace) -> Status:
 
     results = measure()
     say(results, "")
+    if savings := parsing.parse_arms(arguments.arm or experiment.arms)[parsing.BASELINE]:
+        say(f"The baseline has {', '.join(map(repr, savings))}.", "")
     try:
         results.save(file, image_width=arguments.image_width)
     except FileError as error:

@@ -16,7 +16,8 @@ SIZE, TIME = (640, 480), 0.4
 
 def main():
     warnings.simplefilter("ignore")
-    print(f"{adapter_info().name}, {SIZE[0]}x{SIZE[1]}. Targets: FLIP 0.10; 0.1% of pixels differ.")
+    print(f"{adapter_info().name}, {SIZE[0]}x{SIZE[1]}, at {TIME} s of each animation")
+    print("Mean FLIP against pygfx over the covered pixels, and then what Batching() changes")
     print(f"{'':28}{'FLIP':>6}{'G-buffer draws':>16}{'pixels that differ':>20}")
     for path in model_files():
         scene = model_for_both(path)

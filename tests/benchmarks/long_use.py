@@ -32,8 +32,8 @@ def after(use, steps):
 
 def main():
     warnings.simplefilter("ignore")
-    print(adapter_info().name)
-    print(f"{'':28}{'GPU objects':>21}{'process MiB':>27}   target: flat")
+    print(f"{adapter_info().name}: at the start, the middle and the end of each use")
+    print(f"{'':28}{'GPU objects':>21}{'process MiB':>27}")
     with tempfile.TemporaryDirectory() as folder:
         for kind, warm_up, steps in USES:
             use = kind(Path(folder))

@@ -14,8 +14,6 @@ import nbformat
 import gpuexp as gx
 from tests.notebook.shipped import NOTEBOOKS, kernel_in_copy, read
 
-TARGET_SECONDS = 120
-
 
 def kernel_seconds():
     """Of CPU time, in the kernels that have ended. It grows far less on a busy machine."""
@@ -28,14 +26,13 @@ def main():
     parser.add_argument("numbers", nargs="*", type=int, help="default: all")
     parser.add_argument("--keep", type=Path, help="write them to this folder, with their outputs")
     arguments = parser.parse_args()
-    print(f"{gx.adapter_info().name}: the target is under {TARGET_SECONDS} s each")
+    print(f"{gx.adapter_info().name}: each notebook whole, in a new kernel")
     for name in [NOTEBOOKS[number] for number in arguments.numbers] or NOTEBOOKS:
         notebook, began, used = read(name), perf_counter(), kernel_seconds()
         with tempfile.TemporaryDirectory() as folder, kernel_in_copy(Path(folder)) as run:
             run(notebook)
         seconds = perf_counter() - began
-        verdict = "met" if seconds < TARGET_SECONDS else "MISSED"
-        print(f"{name:<26}{seconds:5.0f} s, with {kernel_seconds() - used:.0f} s of CPU: {verdict}")
+        print(f"{name:<26}{seconds:5.0f} s, with {kernel_seconds() - used:.0f} s of CPU")
         if arguments.keep:
             arguments.keep.mkdir(parents=True, exist_ok=True)
             nbformat.write(notebook, arguments.keep / name)

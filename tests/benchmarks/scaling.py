@@ -16,8 +16,12 @@ from gpuexp._gpu.device import adapter_info
 COUNTS = (1_000, 10_000, 100_000)
 
 
+def picture_size():
+    return (320, 180) if adapter_info().software else (1280, 720)
+
+
 def measure(objects):
-    size = (320, 180) if adapter_info().software else (1280, 720)
+    size = picture_size()
     gx.render(gx.scenes.city(objects=300), [gx.Batching()], size=size)  # compiles the shaders
     process = psutil.Process()
     memory, began = process.memory_info().rss, perf_counter()
@@ -40,15 +44,14 @@ def measure(objects):
 
 def main():
     print(f"{adapter_info().name}, {adapter_info().driver}")
+    print("The city with 256 materials at {}x{}, with Batching() alone".format(*picture_size()))
     # A process each, so that none inherits another's memory.
     with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
         found = list(pool.map(measure, COUNTS))
-    targets = {"set-up, s": "at most 12", "memory, MB": "at most 12", "cpu_ms": "no growth"}
-    print(f"{'objects':12}", *(f"{count:10}" for count in COUNTS), "last step  target")
+    print(f"{'objects':12}", *(f"{count:10}" for count in COUNTS), "last step")
     for name in found[0]:
         figures = (f"{each[name]:10.2f}" for each in found)
-        growth = found[-1][name] / found[-2][name]
-        print(f"{name:12}", *figures, f"{growth:8.1f}x ", targets.get(name, ""))
+        print(f"{name:12}", *figures, f"{found[-1][name] / found[-2][name]:8.1f}x")
 
 
 if __name__ == "__main__":

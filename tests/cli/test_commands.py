@@ -81,14 +81,39 @@ def test_run_keeps_results_whose_folder_has_gone(gpuexp, tmp_path, triangle, mon
 @pytest.mark.parametrize("name", experiments.built_in())
 def test_every_experiment_fits_its_scene_and_techniques(name):
     experiment = experiments.built_in()[name]
-    assert len(parsing.parse_arms(experiment.arms)) > 2
+    assert len(parsing.parse_arms(experiment.arms)) > 1
     assert experiment.software.parameters.keys() == experiment.hardware.parameters.keys()
+
+
+@pytest.mark.parametrize(
+    ("name", "technique", "others"),
+    [
+        ("batching", gx.Batching, {gx.UniformDedup, gx.Bundles}),
+        ("shading-rate", gx.ShadingRate, {gx.Batching, gx.TaskAtlas, gx.UniformDedup, gx.Bundles}),
+        ("uniform-dedup", gx.UniformDedup, {gx.TaskAtlas, gx.Bundles}),
+        ("task-atlas", gx.TaskAtlas, {gx.UniformDedup, gx.Bundles}),
+    ],
+)
+def test_an_experiment_isolates_its_technique(name, technique, others):
+    baseline, *arms = parsing.parse_arms(experiments.built_in()[name].arms).values()
+    assert set(map(type, baseline)) == others and arms
+    for added, *rest in arms:
+        assert type(added) is technique and list(map(repr, rest)) == list(map(repr, baseline))
+
+
+def test_run_names_its_baseline_and_arms_of_the_user_get_a_plain_one(gpuexp):
+    words = ["run", "task-atlas", "--set", "count=1", *TINY, "--out", "a.gpuexp"]
+    for more, expected in (([], ["UniformDedup", "Bundles"]), (["--arm", "TaskAtlas()"], [])):
+        status, said = gpuexp(*words, *more)
+        baseline = gx.Results.load("a.gpuexp").meta["arms"]["baseline"]
+        assert status == 0 and [each["name"] for each in baseline["techniques"]] == expected
+        assert ("The baseline has UniformDedup(packed=True), Bundles()." in said) == (not more)
 
 
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        (["run", "batchin"], "neither a model file nor an experiment: batching, shading-rate"),
+        (["run", "batchin"], "neither a model file nor an experiment: batching, batching-no"),
         (["run", "absent.glb"], "absent.glb"),
         (["run", "batching", "--size", "big"], "WIDTHxHEIGHT"),
         (["run", "batching", "--set", "object=5"], "It takes objects, materials"),
