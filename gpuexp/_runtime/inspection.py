@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._errors import ArgumentError, check_count
+from .._errors import ArgumentError, brief, check_count
 from .._gpu.executor import Executor
 from ..graph._feed import Feeds
 from ..graph._frame import Frame
@@ -22,7 +22,9 @@ def read_resource(
 ) -> NDArray[Any]:
     lookup = Lookup(frame, len(frame.tasks), "")
     if not isinstance(name, str) or name not in frame.resources:
-        raise ArgumentError(f"there is no resource {name!r}; there are: {listed(frame.resources)}")
+        raise ArgumentError(
+            f"there is no resource {brief(name)}; there are: {listed(frame.resources)}"
+        )
     found = lookup.find(name)
     resource = executor.resource(found.name) or found.resource
     assert resource
@@ -47,7 +49,10 @@ def read_resource(
             raise ArgumentError(f"this frame has no {name!r}: {why}")
     if found.is_declared and resource.start.data:
         return _shaped(resource.start.data[mip].array.copy(), resource)
-    raise ArgumentError(f"{name!r} was not made: no pass that runs uses it")
+    raise ArgumentError(
+        f"{name!r} was not made, as nothing needs it; read it in a later pass, or write a "
+        "gx.Texture from a gx.Compute, which always runs"
+    )
 
 
 def _shaped(array: NDArray[Any], resource: Resource) -> NDArray[Any]:

@@ -11,6 +11,7 @@ from ..graph._frame import Frame
 from ..graph._sampling import FRAMES_A_SECOND, Sampling
 
 _TIME_SLACK = 1e-3  # of a frame
+_GOLDEN = 0.6180339887498949
 
 
 class OwnFeeds:
@@ -26,11 +27,12 @@ class OwnFeeds:
         sampling = frame.sampling
         # With a history, the picture must not depend on how many frames this renderer has drawn.
         index = round(time * FRAMES_A_SECOND) if frame.history else self._draws
-        jitter = sampling.jitter[(index * sampling.repeats + repeat) % len(sampling.jitter)]
+        phase = (index * sampling.repeats + repeat) % len(sampling.jitter)
+        jitter = sampling.jitter[phase]
         facts = frame.size, time, index % 2**32, has_previous, repeat, jitter
         contents = {FRAME: np.array([facts], FRAME_INFO.dtype)}
         if sampling != Sampling():
-            contents[MAIN_VIEW] = _sampled(scenes[MAIN_VIEW].array, frame, jitter)
+            contents[MAIN_VIEW] = _sampled(scenes[MAIN_VIEW].array, frame, phase)
         for name, parameter in frame.parameters.items():
             contents[name] = np.frombuffer(parameter.at(time), np.uint8)[None]
         self.feeds = {name: self._holding(name, content) for name, content in contents.items()}
@@ -59,13 +61,14 @@ class OwnFeeds:
         return feed
 
 
-def _sampled(view: NDArray[Any], frame: Frame, jitter: tuple[float, float]) -> NDArray[Any]:
+def _sampled(view: NDArray[Any], frame: Frame, phase: int) -> NDArray[Any]:
     """The last frame's camera gets this one's jitter, so that none of it shows as motion."""
     shift = np.eye(4)  # for matrices that are stored by columns
-    shift[3, :2] = np.multiply(jitter, (-2, 2)) / frame.size
+    shift[3, :2] = np.multiply(frame.sampling.jitter[phase], (-2, 2)) / frame.size
     own = view.copy()
     for name in ("clip_from_world", "previous_clip_from_world"):
         own[name] = view[name] @ shift
     own["view_from_clip"] = (2 * np.eye(4) - shift) @ view["view_from_clip"]
     own["size"], own["mip_bias"] = frame.size, frame.sampling.mip_bias
+    own["dither"] = phase * _GOLDEN % 1
     return own

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from .._errors import ArgumentError, Error, LimitError, check_count, check_number
+from .._errors import ArgumentError, Error, LimitError, brief, check_count, check_number
 from .._gpu.device import gpu
 from .._gpu.executor import Executor
 from .._gpu.pipelines import PipelineError
@@ -250,17 +250,21 @@ def render(
 
 def check_size(size: Any) -> Size:
     if isinstance(size, str) or not isinstance(size, Iterable) or len(sides := list(size)) != 2:
-        raise ArgumentError(f"size must be (width, height) in pixels; got {size!r}")
+        raise ArgumentError(f"size must be (width, height) in pixels; got {brief(size)}")
     return check_count("size's width", sides[0], 1), check_count("size's height", sides[1], 1)
 
 
 def check_techniques(techniques: object, what: str = "techniques") -> tuple[Technique, ...]:
     if isinstance(techniques, str) or not isinstance(techniques, Iterable):
-        raise ArgumentError(f"{what} must be a list, as in [gx.Batching()]; got {techniques!r}")
+        raise ArgumentError(
+            f"{what} must be a list, as in [gx.Batching()]; got {brief(techniques)}"
+        )
     listed = tuple(techniques)
     for technique in listed:
         if isinstance(technique, type):
             raise ArgumentError(f"{what} holds a class; write {technique.__name__}()")
         if not callable(getattr(technique, "apply", None)):
-            raise ArgumentError(f"{what} holds {technique!r}, which has no apply(frame) method")
+            raise ArgumentError(
+                f"{what} holds {brief(technique)}, which has no apply(frame) method"
+            )
     return listed

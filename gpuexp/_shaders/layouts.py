@@ -110,6 +110,7 @@ VIEW = Struct(
     size=Type.VEC2,
     orthographic=Type.U32,
     mip_bias=Type.F32,
+    dither=Type.F32,  # added to the noise of fog and blur, so that jittered samples average it
 )
 
 # What does not change between frames. `palette` and `first_weight` index the pose buffer.

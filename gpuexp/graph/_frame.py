@@ -8,7 +8,7 @@ from typing import Any, Protocol, runtime_checkable
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from .._errors import ArgumentError, Error, check_count, check_number
+from .._errors import ArgumentError, Error, brief, check_count, check_number
 from .._shaders.variant import Variant
 from . import _hooks, _mesh_edits
 from ._buffer import Buffer
@@ -18,7 +18,7 @@ from ._library import DECODED, Library, decoded_target
 from ._limits import Limits
 from ._lookup import Lookup, resources_at
 from ._meshes import MeshSet, StillPose
-from ._names import listed
+from ._names import check_pass_name, listed
 from ._parameters import Parameter
 from ._pixel_pass import Pass
 from ._raster import Raster
@@ -86,7 +86,9 @@ class Frame:
         """What a `Pass` can read."""
         written = resources_at(self, len(self.tasks))
         readers = {name[5:] for name in self.library.modules if name.startswith("read_")}
-        offered = readers - ({"shading_rate"} - written.keys()) | {"color"}
+        offered = readers - ({"shading_rate"} - written.keys()) | (
+            {"color"} if self.has_picture else set()
+        )
         offered |= {
             name
             for name, each in written.items()
@@ -261,7 +263,7 @@ class Frame:
         """
         sampling = Sampling.checked(scale, jitter, mip_bias, repeats)
         if not isinstance(resolve, list | tuple):
-            raise ArgumentError(f"resolve must be a list of passes; got {resolve!r}")
+            raise ArgumentError(f"resolve must be a list of passes; got {brief(resolve)}")
         if not self.meshes:
             raise ArgumentError("with_sampling is for a 3D scene, and this frame has none")
         frame = replace(self.claim("how the scene is sampled"), sampling=sampling)
@@ -335,6 +337,7 @@ class Frame:
         return frame
 
     def _find(self, name: str) -> list[int]:
+        check_pass_name(name)
         found = [index for index, task in enumerate(self.tasks) if is_subpass_of(task.name, name)]
         if not found:
             self.claim(f"the pass {name!r}")  # says so if another technique removed it
@@ -368,7 +371,7 @@ class Technique(Protocol):
 
 def _check_pass(new: object) -> None:
     if not isinstance(new, AnyPass):
-        raise ArgumentError(f"expected a gpuexp.Pass, Compute or Raster; got {new!r}")
+        raise ArgumentError(f"expected a gpuexp.Pass, Compute or Raster; got {brief(new)}")
 
 
 def _described(resource: Resource) -> Buffer | Texture:

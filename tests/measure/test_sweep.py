@@ -73,7 +73,8 @@ def test_a_checkpoint_tells_one_mask_from_another(tmp_path):
     before = sweep(arms=black, **options)
     with pytest.warns(UserWarning, match="count=1 again: the frame of 'a' has changed"):
         after = sweep(arms=white, **options)
-    assert before.passes["shaded"].min() == 1 and after.passes["shaded"].min() < 0.5
+    lit = (after.images["a"][..., 3] > 0).mean()  # The background is shaded whatever the mask.
+    assert before.passes["shaded"].min() == 1 and after.passes["shaded"].min() < 1 - lit / 2
 
 
 def test_a_point_that_fails_loses_no_other():

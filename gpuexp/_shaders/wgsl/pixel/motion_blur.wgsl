@@ -19,7 +19,7 @@ fn shade(pixel: Pixel) -> vec4f {
     let streak = min(pixels, LONGEST * view.size.y);
     let line = travel * (streak / pixels) / view.size;
     let depth = stored_depth(pixel.uv);
-    let jitter = grain(pixel.xy);
+    let jitter = fract(grain(pixel.xy) + view.dither);
     var total = centre;
     var weight = 1.0;
     for (var tap = 0; tap < TAPS; tap++) {

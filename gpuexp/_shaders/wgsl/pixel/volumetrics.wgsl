@@ -102,7 +102,7 @@ fn shade(pixel: Pixel) -> vec4f {
     let to_surface = distance(view_position(pixel.uv, 1.0), view_position(pixel.uv, depth));
     let span = select(min(to_surface, fog.distance), fog.distance, depth == 0.0);
     let stride = span / f32(fog.steps);
-    let first = near + ray * stride * grain(pixel.xy);
+    let first = near + ray * stride * fract(grain(pixel.xy) + view.dither);
     let march = March(first, ray * stride, ray, fog.density * stride);
 
     let opacity = 1.0 - exp(-fog.density * span);
