@@ -32,6 +32,8 @@ class Readback:
 class Commands:
     opening: list[Copy] = field(default_factory=list)  # ahead of the first pass
     passes: list[tuple[int, Encodable, Any]] = field(default_factory=list)  # span, pass and stamps
+    # Of the copies among the passes, those whose memory no earlier pass uses.
+    early: list[Copy] = field(default_factory=list)
     readbacks: list[Readback] = field(default_factory=list)
     readable: dict[str, Any] = field(default_factory=dict)
     by_task: dict[PlannedTask, Encodable] = field(default_factory=dict)
@@ -41,7 +43,7 @@ def commands_of(
     plan: Plan, binder: Binder, queries: Queries | None, other_side: Commands | None
 ) -> Commands:
     """It shares with the `other_side` the passes that use nothing that swaps."""
-    commands, copied = Commands(), set()
+    commands, copied, in_use = Commands(), set(), set()
     for index, span in enumerate(plan.spans):
         for planned in span.tasks:
             used = [*planned.reads.values(), *planned.writes.values()]
@@ -58,6 +60,9 @@ def commands_of(
                     commands.opening.append(copy)
                 else:
                     commands.passes.append((index, copy, None))
+                    if reset.allocation not in in_use:
+                        commands.early.append(copy)
+            in_use.update(used)
             if other_side and not any(each.swaps for each in used):
                 made = other_side.by_task[planned]
             else:

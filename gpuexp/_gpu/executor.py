@@ -1,6 +1,8 @@
 """The one executor. Only it encodes, uploads, counts and times, for 2D and 3D alike."""
 
 import math
+from collections.abc import Callable
+from functools import partial
 from time import perf_counter
 from typing import Any
 
@@ -18,6 +20,7 @@ from .commands import commands_of
 from .compute_pass import ComputePass
 from .counters import Counters
 from .device import gpu, translated_errors
+from .eviction import Evictor, shared_evictor
 from .readback import Bytes, Reader
 from .timer import Queries, Ticks, Times, times_of
 
@@ -31,6 +34,10 @@ class Executor:
         self._draws = [0] * len(plan.spans)
         self.upload_ms = 0.0  # of the last submit
         self._ticks: Ticks | None = None
+        self._feeds: Feeds = {}  # of the last submit
+        self._is_restored = False  # whether the next frame's resources are as it starts them
+        self._evictor: Evictor | None = previous._evictor if previous else None
+        self._repeat_queries: Queries | None = None
         self._stamp_reader: Reader = previous._stamp_reader if previous else Reader()
         self._picture_reader: Reader = previous._picture_reader if previous else Reader()
         self._side: int = previous._side if previous else 0  # that the next frame writes
@@ -61,7 +68,7 @@ class Executor:
 
     def submit(self, feeds: Feeds, *, timed: bool) -> Counters:
         counters, device = Counters(calls=3, gpu_bytes=self._gpu_bytes), gpu().device
-        commands, self._draws = self._sides[self._side], [0] * len(self._names)
+        self._feeds = feeds
         with translated_errors():
             began = perf_counter()
             self._binder.uniforms.upload(feeds, counters)
@@ -69,35 +76,99 @@ class Executor:
                 stream.upload(feeds[name], counters)
             self.upload_ms = (perf_counter() - began) * 1000
             encoder = device.create_command_encoder()
-            for copy in commands.opening:
-                copy.encode(encoder, feeds, None, counters)
-            for span, each, stamps in commands.passes:
-                before = counters.draws
-                each.encode(encoder, feeds, stamps if timed else None, counters)
-                self._draws[span] += counters.draws - before
+            self._encode_frame(encoder, counters, lambda stamps, _: stamps if timed else None)
             device.queue.submit([encoder.finish()])
-        self._last, self._side, self.has_previous = commands, 1 - self._side, True
+        self._advance()
         return counters
+
+    def restore(self, *, cold: bool) -> None:
+        """Puts resources back to how a frame starts, so that the next `submit` need not.
+
+        With `cold`, the caches are then emptied.
+        """
+        with translated_errors():
+            encoder = gpu().device.create_command_encoder()
+            self._encode_restore(encoder, cold)
+            gpu().device.queue.submit([encoder.finish()])
+
+    def repeat(
+        self, repeats: int, counters: Counters, *, cold: bool
+    ) -> tuple[float, list[dict[str, Any]]]:
+        """Runs the last frame so many times in one submit, each restored ahead of its stamps.
+
+        Returns what `collect` does, of the mean repeat.
+        """
+        spans, began = len(self._names), perf_counter()
+        with translated_errors():
+            queries = self._repeat_queries
+            if self._queries and spans and not (queries and queries.spans == repeats * spans):
+                queries = self._repeat_queries = Queries(repeats * spans)
+                self._ticks = None
+            encoder = gpu().device.create_command_encoder()
+            for repeat in range(repeats):
+
+                def moved(stamps: Any, span: int, first: int = repeat * spans) -> Any:
+                    return queries and queries.writes_like(stamps, first + span)
+
+                self._encode_restore(encoder, cold)
+                self._encode_frame(encoder, Counters(), moved)
+                self._advance()
+            gpu().device.queue.submit([encoder.finish()])
+            gpu().wait()
+        return self._collect((perf_counter() - began) * 1000, counters, True, queries, repeats)
+
+    def _encode_restore(self, encoder: Any, cold: bool) -> None:
+        commands = self._sides[self._side]
+        for copy in (*commands.opening, *commands.early):
+            copy.encode(encoder, None, None, Counters())
+        if cold:
+            self._evictor = self._evictor or shared_evictor()
+            self._evictor.encode(encoder)
+        self._is_restored = True
+
+    def _encode_frame(
+        self, encoder: Any, counters: Counters, stamps_for: Callable[[Any, int], Any]
+    ) -> None:
+        commands, self._draws = self._sides[self._side], [0] * len(self._names)
+        is_restored, self._is_restored = self._is_restored, False
+        for copy in () if is_restored else commands.opening:
+            copy.encode(encoder, self._feeds, None, counters)
+        for span, each, stamps in commands.passes:
+            if not (is_restored and each in commands.early):
+                before = counters.draws
+                each.encode(encoder, self._feeds, stamps_for(stamps, span), counters)
+                self._draws[span] += counters.draws - before
+
+    def _advance(self) -> None:
+        self._last, self._side, self.has_previous = self._sides[self._side], 1 - self._side, True
 
     def collect(
         self, wall_ms: float, counters: Counters, *, timed: bool
     ) -> tuple[float, list[dict[str, Any]]]:
         """Once the frame is done: its time on the GPU, and a row for each pass."""
+        return self._collect(wall_ms, counters, timed, self._queries, 1)
+
+    def _collect(
+        self, wall_ms: float, counters: Counters, timed: bool, queries: Queries | None, repeats: int
+    ) -> tuple[float, list[dict[str, Any]]]:
         spans, readbacks = len(self._names), self._last.readbacks
         times = Times(np.full(spans, np.nan), np.full(spans, np.nan), math.nan)
         shaded: dict[int, float] = {}
-        if timed and spans and (self._queries or readbacks):
-            ends = np.cumsum([16 * spans, *(each.nbytes for each in readbacks)]).tolist()
-            stamps, *counts, _ = np.split(self._stamp_reader.read(ends[-1], self._copy_out), ends)
+        if timed and spans and (queries or readbacks):
+            ends = np.cumsum([16 * spans * repeats, *(each.nbytes for each in readbacks)]).tolist()
+            copy_out = partial(self._copy_out, queries, spans * repeats)
+            stamps, *counts, _ = np.split(self._stamp_reader.read(ends[-1], copy_out), ends)
             for each, content in zip(readbacks, counts, strict=True):
                 words = content.view(np.uint32)
                 if each.draws:
                     counters.triangles += each.draws.triangles(words)
                 else:
                     shaded[each.span] = shaded.get(each.span, 0) + int(words[0]) / each.pixels
-            if self._queries:
+            if queries:
                 ticks = stamps.view(np.uint64).reshape(-1, 2)
-                times = times_of(ticks, self._ticks, gpu().tick_ns, wall_ms)
+                last = self._ticks
+                before = last if last is not None and last.shape == ticks.shape else None
+                times = times_of(ticks, before, gpu().tick_ns, wall_ms, repeats)
                 self._ticks = ticks
         columns = zip(self._names, times.starts.tolist(), times.durations.tolist(), strict=True)
         return times.whole, [
@@ -111,10 +182,10 @@ class Executor:
             for span, (name, start, duration) in enumerate(columns)
         ]
 
-    def _copy_out(self, encoder: Any, buffer: Any) -> None:
-        place = 16 * len(self._names)
-        if self._queries:
-            self._queries.copy(encoder, len(self._names), buffer)
+    def _copy_out(self, queries: Queries | None, spans: int, encoder: Any, buffer: Any) -> None:
+        place = 16 * spans
+        if queries:
+            queries.copy(encoder, spans, buffer)
         for each in self._last.readbacks:
             encoder.copy_buffer_to_buffer(each.buffer, 0, buffer, place, each.nbytes)
             place += each.nbytes

@@ -13,6 +13,7 @@ Ticks = NDArray[np.uint64]
 
 _SET_SIZE = 4096
 _STAMP_BYTES = 8
+_BEGIN, _END = "beginning_of_pass_write_index", "end_of_pass_write_index"
 
 
 @dataclass(frozen=True)
@@ -24,25 +25,38 @@ class Times:
     whole: float
 
 
-def times_of(ticks: Ticks, before: Ticks | None, tick_ns: float, wall_ms: float) -> Times:
+def times_of(
+    ticks: Ticks, before: Ticks | None, tick_ns: float, wall_ms: float, repeats: int = 1
+) -> Times:
     """`ticks` has a begin and an end for each span; `before` is what they were last time.
 
-    A query that was skipped keeps its old value, and one never written holds anything.
+    A query that was skipped keeps its old value, and one never written holds anything. With
+    `repeats`, the spans come so many times over, and the times are their means.
     """
     valid = (ticks > 0).all(axis=1) & (ticks[:, 1] >= ticks[:, 0])
     if before is not None:
         valid &= (ticks != before).all(axis=1)
     longest = 1.5 * wall_ms + 1  # the two clocks need not quite agree
     valid &= (ticks[:, 1] - ticks[:, 0]) * (tick_ns / 1e6) <= longest
-    if not valid.any():
-        return Times(np.full(len(ticks), np.nan), np.full(len(ticks), np.nan), np.nan)
+    ticks, valid = ticks.reshape(repeats, -1, 2), valid.reshape(repeats, -1)
     # Subtracting comes first: a float cannot hold a large count of ticks exactly.
-    ms = np.where(valid[:, None], (ticks - ticks[valid].min()) * (tick_ns / 1e6), np.nan)
-    durations, whole = ms[:, 1] - ms[:, 0], float(np.nanmax(ms))
-    is_whole = valid[0] and valid[-1] and 0 < whole <= longest
+    origins = np.where(valid, ticks[..., 0], np.iinfo(np.uint64).max).min(axis=1)
+    ms = np.where(valid[..., None], (ticks - origins[:, None, None]) * (tick_ns / 1e6), 0)
+    wholes = ms.max(axis=(1, 2))
+    # A repeat that is shorter than the clock's step reads as 0, which belongs in the mean.
+    durations = _mean(ms[..., 1] - ms[..., 0], valid)
+    whole = float(_mean(wholes, valid[:, 0] & valid[:, -1] & (wholes <= longest)))
     return Times(
-        ms[:, 0], np.where(durations > 0, durations, np.nan), whole if is_whole else np.nan
+        _mean(ms[..., 0], valid),
+        np.where(durations > 0, durations, np.nan),
+        whole if whole > 0 else np.nan,
     )
+
+
+def _mean(values: NDArray[Any], valid: NDArray[Any]) -> NDArray[np.float64]:
+    """Of the valid ones along the first axis; NaN where there are none."""
+    count = valid.sum(axis=0)
+    return np.where(count, (values * valid).sum(axis=0) / np.maximum(count, 1), np.nan)
 
 
 class Queries:
@@ -56,10 +70,14 @@ class Queries:
 
     def writes(self, span: int, *, begins: bool, ends: bool) -> dict[str, Any] | None:
         which, index = divmod(2 * span, _SET_SIZE)
-        writes = {"beginning_of_pass_write_index": index} if begins else {}
+        writes = {_BEGIN: index} if begins else {}
         if ends:
-            writes["end_of_pass_write_index"] = index + 1
+            writes[_END] = index + 1
         return {"query_set": self._sets[which], **writes} if writes else None
+
+    def writes_like(self, stamps: dict[str, Any] | None, span: int) -> dict[str, Any] | None:
+        """The ends that `stamps` marks, as those of another span."""
+        return stamps and self.writes(span, begins=_BEGIN in stamps, ends=_END in stamps)
 
     def copy(self, encoder: Any, spans: int, buffer: Any) -> None:
         """Only those that were written. Metal needs this in a later submit than the frame's."""

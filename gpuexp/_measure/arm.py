@@ -1,11 +1,12 @@
 """`Arm`: one side of a comparison, where a list of techniques does not say enough."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from .._errors import ArgumentError
 from .._runtime.renderer import check_size, check_techniques
+from .._scene.arrays import Arrays
 from .._scene.scene import Scene
 from ..graph._frame import Technique
 from ..graph._resources import Size
@@ -19,30 +20,42 @@ class Arm:
 
     Args:
         techniques: As in a plain arm.
-        scene: Drawn in place of the comparison's scene, at the same animation times.
+        scene: Drawn in place of the comparison's scene, at the same animation times. Where
+            `Arrays` are compared, other `Arrays`.
         size: Width and height in physical pixels, in place of the comparison's.
         draw: `draw(time)` draws one frame in place of gpuexp's renderer, and returns when the GPU
             is done. With it, `scene` and `size` only record what it draws.
         image: `image()` gives the picture of the last `draw`: uint8, height x width x 3 or 4, sRGB.
+        outputs: Where `Arrays` are compared, `outputs()` gives those that the last `draw` wrote, as
+            a dict of NumPy arrays.
     """
 
     techniques: Iterable[Technique] = ()
     _: KW_ONLY
-    scene: Scene | None = None
+    scene: Scene | Arrays | None = None
     size: Size | None = None
     draw: Callable[[float], object] | None = None
     image: Callable[[], Any] | None = None
+    outputs: Callable[[], Mapping[str, Any]] | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "techniques", check_techniques(self.techniques))
         if self.size is not None:
             object.__setattr__(self, "size", check_size(self.size))
-        if not isinstance(self.scene, Scene | None):
-            raise ArgumentError(f"scene must be a gx.Scene; got {type(self.scene).__name__}")
-        for name, kind in (("draw", "a function of time"), ("image", "a function of nothing")):
+        if self.scene is not None:
+            check_scene(self.scene)
+        for name, of in (("draw", "time"), ("image", "nothing"), ("outputs", "nothing")):
+            kind = f"a function of {of}"
             if (function := getattr(self, name)) is not None and not callable(function):
                 raise ArgumentError(f"{name} must be {kind}; got {type(function).__name__}")
         if self.draw is not None and self.techniques:
             raise ArgumentError("give techniques or draw, not both: techniques cannot change draw")
         if self.draw is None and self.image is not None:
             raise ArgumentError("image gives the picture of your own draw, so give draw too")
+        if self.draw is None and self.outputs is not None:
+            raise ArgumentError("outputs gives the arrays of your own draw, so give draw too")
+
+
+def check_scene(scene: object) -> None:
+    if not isinstance(scene, Scene | Arrays):
+        raise ArgumentError(f"scene must be a gx.Scene or gx.Arrays; got {type(scene).__name__}")

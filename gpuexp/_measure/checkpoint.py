@@ -16,13 +16,15 @@ def point_key(point: dict[str, Any]) -> str:
 
 
 def with_point(runs: dict[str, Run], run: Run) -> dict[str, Run]:
-    """Only the newest point keeps its pictures."""
-    earlier = {key: dataclasses.replace(each, pictures=None) for key, each in runs.items()}
+    """Only the newest point keeps its pictures or outputs."""
+    earlier = {
+        key: dataclasses.replace(old, pictures=None, outputs={}) for key, old in runs.items()
+    }
     return earlier | {point_key(run.meta["point"]): run}
 
 
 def is_whole(run: Run) -> bool:
-    return bool(run.meta["stopped"] != "interrupted")
+    return run.meta["stopped"] not in ("interrupted", "failed")
 
 
 class Checkpoint:
@@ -63,5 +65,5 @@ class Checkpoint:
 
 def _identity(setup: dict[str, Any], arms: list[str]) -> dict[str, Any]:
     """What makes a sweep another one, and not the same one edited."""
-    names = ("parameters", "size", "pixel_ratio", "metric", "margin", "times")
+    names = ("parameters", "size", "pixel_ratio", "metric", "margin", "times", "cache")
     return {"arms": arms} | {name: setup.get(name) for name in names}

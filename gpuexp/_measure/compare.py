@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from .._results.results import Results
 from .._results.run import Run
 from .._runtime.renderer import DEFAULT_SIZE
+from .._scene.arrays import Arrays
 from .._scene.scene import Scene
 from .comparison import Comparison
 from .progress import Report, progress_bar
@@ -13,7 +14,7 @@ from .protocol import Arms
 
 
 def compare(
-    scene: Scene,
+    scene: Scene | Arrays,
     arms: Arms,
     *,
     size: tuple[int, int] = DEFAULT_SIZE,
@@ -21,10 +22,11 @@ def compare(
     trials: int | None = None,
     budget: float | None = None,
     margin: float = 0.01,
-    metric: str = "wall_ms",
+    metric: str | None = None,
     times: Iterable[float] | None = None,
     seed: int | None = None,
     progress: bool = True,
+    cache: str = "warm",
 ) -> Results:
     """Time `scene` under each arm, in shuffled, interleaved trials.
 
@@ -32,7 +34,7 @@ def compare(
     Interrupting it returns the trials that were finished. An exception carries them as `results`.
 
     Args:
-        scene: What to draw.
+        scene: What to draw, or the `Arrays` on which to run kernels.
         arms: A list of techniques, or an `Arm`, for each name. The first is the baseline.
         size: Width and height in physical pixels.
         pixel_ratio: Physical pixels for each logical one.
@@ -40,11 +42,13 @@ def compare(
         budget: Seconds to spend on trials, 1.5 for each arm by default. Six trials always run,
             and enough to cover an animation if that takes under 20 seconds.
         margin: The share within which two arms are "the same".
-        metric: What stopping watches and charts show: a time column, or a pass name.
+        metric: What stopping watches and charts show: a time column, or a pass name. By default
+            "wall_ms", but "gpu_ms" for `Arrays` unless an arm has its own `draw`.
         times: Animation times at which trials start, each once before any is repeated. By
             default they cover the scene's duration.
         seed: Repeats the order of the arms.
         progress: Whether long work shows a progress bar.
+        cache: For `Arrays`, "cold" empties the GPU's caches ahead of each run of the kernels.
     """
     comparison = Comparison(
         scene,
@@ -57,6 +61,7 @@ def compare(
         metric=metric,
         times=times,
         seed=seed,
+        cache=cache,
     )
     with progress_bar(progress) as report:
         try:

@@ -19,18 +19,21 @@ from typing import Any, Self
 
 import pandas as pd
 
-from .._errors import ArgumentError, check_choice, check_number
+from .._errors import check_choice, check_number
 from .._results import statistics
 from .._results.results import Results
 from .._results.run import COLUMNS, Run, metrics_of
 from .._results.speedup import is_precise
 from .._runtime.renderer import DEFAULT_SIZE, check_size
+from .._scene.arrays import Arrays
 from .._scene.scene import Scene
 from . import provenance
+from .arm import check_scene
+from .kernel_check import KernelCheck
 from .lineup import Lineup
 from .pacing import Pacing
 from .picture_check import PictureCheck
-from .protocol import Arms, Protocol, check_arms
+from .protocol import CACHES, Arms, Protocol, check_arms, default_metric
 from .signature import picture_signature
 from .trials import Row, Trials, time_of
 
@@ -46,7 +49,7 @@ class Comparison:
 
     def __init__(
         self,
-        scene: Scene,
+        scene: Scene | Arrays,
         arms: Arms,
         *,
         size: tuple[int, int] = DEFAULT_SIZE,
@@ -54,20 +57,23 @@ class Comparison:
         trials: int | None = None,
         budget: float | None = None,
         margin: float = 0.01,
-        metric: str = "wall_ms",
+        metric: str | None = None,
         times: Iterable[float] | None = None,
         seed: int | None = None,
+        cache: str = "warm",
     ) -> None:
-        if not isinstance(scene, Scene):
-            raise ArgumentError(f"scene must be a gx.Scene; got {type(scene).__name__}")
+        check_scene(scene)
         checked, size = check_arms(arms), check_size(size)
-        self._lineup = Lineup(scene, checked, size, check_number("pixel_ratio", pixel_ratio))
+        ratio = check_number("pixel_ratio", pixel_ratio)
+        self._lineup = Lineup(scene, checked, size, ratio, check_choice("cache", cache, CACHES))
+        self.metric = metric = default_metric(scene, checked) if metric is None else metric
         self._protocol = Protocol.checked(len(arms), trials, budget, margin, metric, times, seed)
         self.progress = 0.0  # From 0 to 1; it may jump to the end.
         self.status = "Setting up"
 
         self._batches: list[Row] = []
         self._pictures = PictureCheck(size, self._protocol.times)
+        self._kernels = KernelCheck(self._lineup, cache) if isinstance(scene, Arrays) else None
         self._signature: object = None
         self._trials = Trials(self._lineup, self._protocol)
         self._build_seconds = 0.0  # For every arm, the last time.
@@ -105,11 +111,13 @@ class Comparison:
             _table("batches", self._batches),
             _table("errors", self._pictures.errors),
             self._pictures.pictures(),
+            self._kernels.outputs if self._kernels else {},
         )
-        if rise := statistics.drift(run.trial_times("wall_ms").to_numpy()):
+        what, metric = ("Kernel", self._trials.watched) if self._kernels else ("Frame", "wall_ms")
+        if rise := statistics.drift(run.trial_times(metric).to_numpy()):
             run.meta["warnings"].append(
-                f"Frame times drifted {rise:+.0%} during the run, perhaps from heat or other work. "
-                "Speed-ups are paired and allow for that; absolute times do not."
+                f"{what} times drifted {rise:+.0%} during the run, perhaps from heat or other "
+                "work. Speed-ups are paired and allow for that; absolute times do not."
             )
         return run
 
@@ -143,6 +151,10 @@ class Comparison:
             ]
         check_choice("metric", self._protocol.metric, metrics_of(pass_names))
 
+        if self._kernels:
+            for share, status in self._kernels.steps(time):
+                yield 0.25 + 0.75 * share, status
+            return
         arms = {arm: lineup[arm] for arm in lineup.names}
         for share, status in self._pictures.steps(arms, lineup.duration):
             yield 0.25 + 0.75 * share, status
@@ -224,6 +236,7 @@ class Comparison:
             "stopped": self._stopped,
             **self._pictures.meta(),
             "picture_signature": self._signature,
+            **(self._kernels.meta() if self._kernels else {}),
             "warnings": [f"{cause}; the finished trials ({count}) are kept."] if cause else [],
         }
 

@@ -3,7 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
-from .._runtime.renderer import Renderer
+from .._errors import ArgumentError
+from .._runtime.kernels import KernelRenderer
+from .._runtime.renderer import DEFAULT_SIZE, Renderer
+from .._scene.arrays import Arrays
 from .._scene.scene import Scene
 from ..graph._resources import Size
 from . import provenance
@@ -12,9 +15,14 @@ from .user_drawing import UserDrawing
 
 
 class Lineup:
-    def __init__(self, scene: Scene, arms: Mapping[str, Arm], size: Size, ratio: float) -> None:
+    def __init__(
+        self, scene: Scene | Arrays, arms: Mapping[str, Arm], size: Size, ratio: float, cache: str
+    ) -> None:
+        _check_fit(scene, arms, size, ratio, cache)
+        self._cold = cache == "cold"
+        self._repeats: dict[str, int] = {}
         self._scene, self._arms, self._size, self._pixel_ratio = scene, arms, size, ratio
-        self._scenes = {name: arm.scene or scene for name, arm in arms.items()}
+        self.scenes = {name: arm.scene or scene for name, arm in arms.items()}
         self._notes: dict[str, dict[str, None]] = {name: {} for name in arms}
         self._renderers: dict[str, Renderer] = {}
         self._user_drawings = {
@@ -29,10 +37,10 @@ class Lineup:
     @property
     def duration(self) -> float:
         """Of the longest animation."""
-        return max(scene.duration for scene in self._scenes.values())
+        return max(scene.duration for scene in self.scenes.values())
 
     def update_scenes(self) -> None:
-        for scene in dict.fromkeys(self._scenes[name] for name in self.rendered):
+        for scene in dict.fromkeys(self.scenes[name] for name in self.rendered):
             scene.update()
 
     def build(self, name: str, time: float) -> Renderer:
@@ -42,18 +50,30 @@ class Lineup:
         the new one cannot get the very same memory.
         """
         arm, old = self._arms[name], self._renderers.get(name)
-        new = self._renderers[name] = Renderer(
-            self._scenes[name],
-            arm.techniques,
-            size=arm.size or self._size,
-            pixel_ratio=self._pixel_ratio,
-        )
+        scene, size = self.scenes[name], arm.size or self._size
+        new: Renderer
+        if isinstance(scene, Arrays):
+            new = kernels = KernelRenderer(scene, arm.techniques, cold=self._cold)
+            kernels.repeats = self._repeats.get(name, 0)
+        else:
+            new = Renderer(scene, arm.techniques, size=size, pixel_ratio=self._pixel_ratio)
+        self._renderers[name] = new
         try:
             new.draw(time)
         finally:
             if old:
                 old.close()
         return new
+
+    def kernels(self, name: str) -> KernelRenderer:
+        renderer = self._renderers[name]
+        assert isinstance(renderer, KernelRenderer)
+        return renderer
+
+    def calibrate(self, name: str, time: float) -> int:
+        """Settles how often an arm's kernels are repeated, for its later renderers too."""
+        self._repeats[name] = self.kernels(name).calibrate(time)
+        return self._repeats[name]
 
     def take_notes(self) -> None:
         for name, renderer in self._renderers.items():
@@ -66,7 +86,8 @@ class Lineup:
 
     def meta(self) -> dict[str, Any]:
         return {
-            "scene": provenance.as_line(self._scene.name),
+            # A cold run has another name, so that no diff sets it against a warm one.
+            "scene": provenance.as_line(self._scene.name) + ", cold cache" * self._cold,
             "scene_notes": [provenance.as_line(note) for note in self._scene.notes],
             "size": list(self._size),
             "pixel_ratio": self._pixel_ratio,
@@ -77,14 +98,17 @@ class Lineup:
     def _about(self, name: str) -> dict[str, Any]:
         """What sets an arm apart is among its notes too, which every table and chart carries."""
         arm, drawing = self._arms[name], self._user_drawings.get(name)
-        scene = arm.scene if drawing else self._scenes[name]
+        scene = arm.scene if drawing else self.scenes[name]
         size = drawing.size if drawing else arm.size or self._size
         notes = ["drawn by the user's code, so only its frame time is known"] if drawing else []
+        if is_arrays := isinstance(self._scene, Arrays):
+            size = None
+            notes = ["run by the user's code, so only its wall time is known"] if drawing else []
         if size and size != self._size:
             notes.append("drawn at {}x{}".format(*size))
         found = list(self._notes[name])
         if scene and scene is not self._scene:
-            notes.append(f"has a scene of its own ({scene.name})")
+            notes.append(f"has {'arrays' if is_arrays else 'a scene'} of its own ({scene.name})")
             found += [] if drawing else scene.notes
         notes += [note for note in found if note not in self._scene.notes]
         return {
@@ -94,3 +118,21 @@ class Lineup:
             "draw": drawing and provenance.as_line(provenance.describe(arm.draw)),
             "notes": list(dict.fromkeys(map(provenance.as_line, notes))),
         }
+
+
+def _check_fit(
+    scene: Scene | Arrays, arms: Mapping[str, Arm], size: Size, ratio: float, cache: str
+) -> None:
+    """Scenes and arrays do not mix, and neither takes the other's options."""
+    is_arrays = isinstance(scene, Arrays)
+    if is_arrays and (size != DEFAULT_SIZE or ratio != 1):
+        raise ArgumentError("arrays have no picture, so they take no size or pixel_ratio")
+    if not is_arrays and cache != "warm":
+        raise ArgumentError("cache is for kernels on gx.Arrays, and not for a scene")
+    kind = "gx.Arrays" if is_arrays else "a gx.Scene"
+    for name, arm in arms.items():
+        if arm.scene is not None and isinstance(arm.scene, Arrays) != is_arrays:
+            raise ArgumentError(f"the scene of arm {name!r} must be {kind}, as the comparison's is")
+        for option in ("size", "image") if is_arrays else ("outputs",):
+            if getattr(arm, option) is not None:
+                raise ArgumentError(f"arm {name!r} has {option}=, which does not go with {kind}")

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from .._errors import ArgumentError, check_count, check_number
 from .._runtime.renderer import check_techniques
+from .._scene.arrays import Arrays
 from ..graph._frame import Technique
 from .arm import Arm
 
@@ -18,6 +19,7 @@ _GOLDEN = 0.6180339887498949
 _TIMES_TO_COVER = 34  # So many golden steps leave no gap longer than a 29th of the animation.
 
 FRAME_STEP = 1 / 60
+CACHES = ("warm", "cold")
 
 
 def check_arms(arms: object) -> dict[str, Arm]:
@@ -33,6 +35,12 @@ def check_arms(arms: object) -> dict[str, Arm]:
         str(name): each if isinstance(each, Arm) else Arm(check_techniques(each, f"arm {name!r}"))
         for name, each in arms.items()
     }
+
+
+def default_metric(scene: object, arms: Mapping[str, Arm]) -> str:
+    """A short kernel's wall time is mostly that of submitting it. A user's draw has no other."""
+    has_gpu_times = all(arm.draw is None for arm in arms.values())
+    return "gpu_ms" if isinstance(scene, Arrays) and has_gpu_times else "wall_ms"
 
 
 @dataclass(frozen=True)

@@ -10,12 +10,13 @@ import warnings
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from .._errors import ArgumentError
+from .._errors import ArgumentError, check_choice
 from .._results.files import PathLike
 from .._results.labels import label
 from .._results.results import Results
 from .._results.run import Run
 from .._runtime.renderer import DEFAULT_SIZE, check_size
+from .._scene.arrays import Arrays
 from .._scene.scene import Scene
 from . import failures, provenance
 from .arm import Arm
@@ -23,12 +24,12 @@ from .checkpoint import Checkpoint, is_whole, point_key, with_point
 from .compare import run_to_end
 from .comparison import INTERRUPTED, Comparison
 from .progress import Report, progress_bar
-from .protocol import Arms, Protocol, check_arms
+from .protocol import CACHES, Arms, Protocol, check_arms
 from .workload import why_stale, workload_of
 
 
 def sweep(
-    make_scene: Callable[..., Scene],
+    make_scene: Callable[..., Scene | Arrays],
     arms: Arms,
     *,
     over: Mapping[str, Iterable[Any]],
@@ -37,20 +38,21 @@ def sweep(
     trials: int | None = None,
     budget: float | None = None,
     margin: float = 0.01,
-    metric: str = "wall_ms",
+    metric: str | None = None,
     times: Iterable[float] | None = None,
     seed: int | None = None,
     progress: bool = True,
     checkpoint: PathLike | None = None,
+    cache: str = "warm",
 ) -> Results:
     """Compare `arms` at every combination of the values in `over`.
 
     Interrupting it returns what was finished. Once a point is finished, one that raises an
     `Exception` is left out with a warning. Anything else that is raised, such as `SystemExit`, has
-    the finished points as its `results`. Only the last point's pictures are kept.
+    the finished points as its `results`. Only the last point's pictures or outputs are kept.
 
     Args:
-        make_scene: Called with each point's parameters as keywords.
+        make_scene: Called with each point's parameters as keywords. It gives a scene or `Arrays`.
         arms: As for `compare`, like all the arguments not listed here. `budget` is for each point.
         over: The values of each parameter. "size" is the picture's, and not passed to `make_scene`.
         checkpoint: A results file, written after each point. A point already in it is measured
@@ -58,8 +60,9 @@ def sweep(
     """
     checked = check_arms(arms)
     grid = _grid(over, make_scene)
-    times = Protocol.checked(len(arms), trials, budget, margin, metric, times, seed).times
-    setup = {
+    named = "wall_ms" if metric is None else metric  # A point's scene settles the default.
+    times = Protocol.checked(len(arms), trials, budget, margin, named, times, seed).times
+    setup: dict[str, Any] = {
         "make_scene": provenance.describe(make_scene),
         "arms": [
             [name, *map(provenance.describe_technique, arm.techniques)]
@@ -68,10 +71,12 @@ def sweep(
         "parameters": sorted(over),
         "size": None if "size" in over else list(check_size(size)),
         "pixel_ratio": provenance.describe(pixel_ratio),
-        "metric": metric,
+        "metric": named,
         "margin": float(margin),
         "times": provenance.describe(times),
     }
+    if check_choice("cache", cache, CACHES) != "warm":  # Older checkpoints have no such key.
+        setup["cache"] = cache
     options = {
         "size": setup["size"],
         "pixel_ratio": pixel_ratio,
@@ -81,6 +86,7 @@ def sweep(
         "metric": metric,
         "times": times,
         "seed": seed,
+        "cache": cache,
     }
     file = None if checkpoint is None else Checkpoint(checkpoint, setup)
     work = _Sweep(make_scene, checked, grid, options, setup, file)
@@ -102,7 +108,7 @@ def sweep(
 
 @dataclasses.dataclass
 class _Sweep:
-    make_scene: Callable[..., Scene]
+    make_scene: Callable[..., Scene | Arrays]
     arms: dict[str, Arm]
     grid: dict[str, dict[str, Any]]
     options: dict[str, Any]  # Of each comparison.
@@ -189,7 +195,10 @@ class _Sweep:
             size, ratio = check_size(options["size"]), float(options["pixel_ratio"])
             meta["workload"] = workload_of(scene, self.arms, size, ratio, options["times"])
             if (old := self.checkpoint.runs.get(key)) and is_whole(old):
-                if not (reason := why_stale(old.meta.get("workload"), meta["workload"])):
+                reason = why_stale(old.meta.get("workload"), meta["workload"])
+                if old.meta["metric"] != comparison.metric:
+                    reason = reason or f"it was measured for {old.meta['metric']}"
+                if not reason:
                     self.finished[key] = old
                     return
                 text = f"Measuring {_where(point)} again: {reason}."

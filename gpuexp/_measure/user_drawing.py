@@ -1,7 +1,7 @@
 """An arm that the user's own code draws, behind the part of `Renderer` that measuring uses."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from time import perf_counter
 from typing import Any
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from .._errors import ArgumentError
 from .._gpu.counters import Counters
 from .._results.run import FRAME_TIMES
+from ..graph._buffer import frozen_copy
 from .arm import Arm
 
 _UNKNOWN = dict.fromkeys([*FRAME_TIMES, *Counters().as_dict()], math.nan)
@@ -25,7 +26,7 @@ class UserDrawing:
     def __init__(self, name: str, arm: Arm) -> None:
         assert arm.draw is not None
         self._name, self._draw, self._image = name, arm.draw, arm.image
-        self._stated_size = arm.size
+        self._outputs, self._stated_size = arm.outputs, arm.size
         self.size = arm.size  # Or that of its last picture.
 
     def draw(self, time: float) -> dict[str, Any]:
@@ -58,6 +59,22 @@ class UserDrawing:
             )
         self.size = width, height
         return np.pad(pixels, ((0, 0), (0, 0), (0, 4 - channels)), constant_values=255)
+
+    def outputs(self) -> dict[str, NDArray[Any]] | None:
+        """Copies, as for `image`."""
+        if self._outputs is None:
+            return None
+        with self._named("outputs()"):
+            given = self._outputs()
+        if not isinstance(given, Mapping):
+            raise ArgumentError(
+                f"outputs() of arm {self._name!r} must give a dict of arrays; "
+                f"got {type(given).__name__}"
+            )
+        return {
+            name: frozen_copy(f"the output {name!r} of arm {self._name!r}", data).array
+            for name, data in given.items()
+        }
 
     @contextmanager
     def _named(self, call: str) -> Iterator[None]:

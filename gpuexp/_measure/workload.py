@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from .._runtime.renderer import Renderer
+from .._scene.arrays import Arrays
 from .._scene.scene import Scene
 from ..graph._resources import Size
 from . import provenance
@@ -28,10 +29,14 @@ _MOST_POSES = 64
 
 
 def workload_of(
-    scene: Scene, arms: Mapping[str, Arm], size: Size, ratio: float, times: Sequence[float] | None
+    scene: Scene | Arrays,
+    arms: Mapping[str, Arm],
+    size: Size,
+    ratio: float,
+    times: Sequence[float] | None,
 ) -> Workload:
     digester = Digester()
-    posed: dict[tuple[Scene, Size], tuple[Scene, str]] = {}
+    posed: dict[tuple[Scene | Arrays, Size], tuple[Scene | Arrays, str]] = {}
     duration = max((arm.scene or scene).duration for arm in arms.values())
     moments = _moments(duration, times)
 
@@ -39,7 +44,9 @@ def workload_of(
         if arm.draw is not None:
             return {"opaque": "has a draw function of its own"}
         key = source, its_size = arm.scene or scene, arm.size or size
-        if key not in posed:
+        if isinstance(source, Arrays):
+            posed[key] = source, digester(source._resources).hex()
+        elif key not in posed:
             fresh = _without_history(source, moments[0])
             poses = _poses(fresh, its_size, ratio, moments, digester)
             posed[key] = fresh, joined([digester(duration), *poses]).hex()

@@ -1,4 +1,4 @@
-"""How an arm's picture and counters changed between two runs.
+"""How an arm's picture or outputs, and its counters, changed between two runs.
 
 Both vary with the animation, so only frames of one animation time are set against each other.
 """
@@ -8,6 +8,8 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from .array_error import difference, is_comparable
+from .charts.kernel_wording import error
 from .run import Run
 from .thumbnails import Thumbnail, distance, thumbnail
 
@@ -23,10 +25,13 @@ class Finding:
     subject: str  # PICTURES, or a counter.
     changed: bool | None  # None if the two could not be compared.
     detail: str  # What was compared, how it changed, or why it could not be compared.
+    noun: str = "picture"  # For PICTURES. Kernels have an "output" in a picture's place.
 
 
 def picture_change(old: Run, new: Run, arm: str, tolerance: int | None) -> Finding:
     """Any pixel counts, unless there is a `tolerance` for the mean of a cell, of 255."""
+    if old.is_of_kernels and new.is_of_kernels:
+        return Finding(PICTURES, *_output_change(old, new, arm), noun="output")
     try:
         before, after = _signed(old, arm), _signed(new, arm)
         pairs = [(time, before[time], after[time]) for time in before if time in after]
@@ -65,6 +70,24 @@ def picture_change(old: Run, new: Run, arm: str, tolerance: int | None) -> Findi
         return Finding(PICTURES, False, f"within the tolerance at {compared}")
     size = f"by up to {most} of 255, at {when:.3g} s" if most else "by less than 1 of 255"
     return Finding(PICTURES, True, f"at {len(differing)} of {compared}; its cells {size}")
+
+
+def _output_change(old: Run, new: Run, arm: str) -> tuple[bool | None, str]:
+    """By their hashes, which every file has, and by their values where both files hold them."""
+    records = [run.meta["kernels"]["arms"][arm]["outputs"] or {} for run in (old, new)]
+    before, after = ({name: each["hash"] for name, each in one.items()} for one in records)
+    if not before or not after:
+        return None, "a file records no output of the arm"
+    changed = []
+    for name in before | after:
+        first, second = (run.outputs.get(arm, {}).get(name) for run in (old, new))
+        if before.get(name) == after.get(name):
+            continue
+        if first is None or second is None or not is_comparable(first, second):
+            changed.append(f"in {name}")
+        elif largest := difference(first, second).largest:
+            changed.append(f"in {name}, by up to {error(largest)}")
+    return bool(changed), "; ".join(changed) or "identical"
 
 
 def counter_changes(old: Run, new: Run, arm: str, wanted: Collection[str] = ()) -> list[Finding]:

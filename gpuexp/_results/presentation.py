@@ -8,7 +8,7 @@ import pandas as pd
 from .._errors import ArgumentError, check_choice
 from .causes import causes
 from .charts.tables import Tables
-from .run import Run
+from .run import FRAME_TIMES, Run
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -25,7 +25,9 @@ KINDS = {
     "images": ("crop",),
     "animation": ("metric", "ax"),
     "waterfall": ("ax",),
+    "bandwidth": ("ax",),
 }
+_FOR_SCENES = ("tradeoff", "images", "animation", "waterfall")
 _MOST_ARMS_SHOWN = 12
 
 
@@ -46,6 +48,8 @@ def view(runs: Sequence[Run], metric: str | None = None) -> Tables:
         return pd.concat(tables, ignore_index=True)
 
     rows = summaries(metric)
+    is_pass_of_kernels = metric not in FRAME_TIMES and all(run.is_of_kernels for run in runs)
+    whole = "gpu_ms" if is_pass_of_kernels else "wall_ms"
 
     def by_row(tables: list[pd.DataFrame]) -> pd.DataFrame:
         numbered = []
@@ -59,7 +63,7 @@ def view(runs: Sequence[Run], metric: str | None = None) -> Tables:
         metric,
         runs,
         rows,
-        rows if metric == "wall_ms" else summaries("wall_ms"),
+        rows if metric == whole else summaries(whole),
         by_row([run.samples(metric) for run in runs]),
         by_row([run.frames for run in runs]),
         by_row([run.passes for run in runs]),
@@ -67,9 +71,11 @@ def view(runs: Sequence[Run], metric: str | None = None) -> Tables:
 
 
 def worth_showing(runs: Sequence[Run]) -> list[str]:
-    """Those of "animation" and "waterfall" that have something to show, and room to show it."""
+    """Those of the optional charts that have something to show, and room to show it."""
     if sum(len(run.arms) - 1 for run in runs) > _MOST_ARMS_SHOWN:
         return []
+    if any(run.is_of_kernels for run in runs):
+        return ["bandwidth"] if all(run.meta.get("kernels", {}).get("copy") for run in runs) else []
     shows = {
         "animation": any(len(run.arms) > 1 and run.starts.nunique() > 2 for run in runs),
         "waterfall": any(cause and cause.parts for run in runs for cause in causes(run)),
@@ -84,6 +90,14 @@ def plot(runs: Sequence[Run], kind: str, **options: Any) -> "Figure":
     options = {name: value for name, value in options.items() if value is not None}
     for name in options.keys() - set(KINDS[kind]):
         raise ArgumentError(f"the {kind} chart takes {', '.join(KINDS[kind])}, not {name}")
+    of_kernels = [run.is_of_kernels for run in runs]
+    if kind in _FOR_SCENES and all(of_kernels):
+        suited = ", ".join(name for name in KINDS if name not in _FOR_SCENES)
+        raise ArgumentError(f"the {kind} chart is for scenes; kernels have {suited}")
+    if kind == "bandwidth" and not all(of_kernels):
+        raise ArgumentError("the bandwidth chart is for kernels that were compared on gx.Arrays")
+    if kind == "tradeoff":
+        runs = [run for run in runs if not run.is_of_kernels]
     if kind == "images":
         pictured = [run for run in runs if run.pictures]
         if not pictured:

@@ -10,6 +10,7 @@ import pandas as pd
 
 from .._errors import ArgumentError, check_choice, check_count
 from . import export, presentation, storage
+from .array_error import Array
 from .charts import html, wording
 from .files import PathLike, check_path
 from .image_error import Pixels
@@ -52,6 +53,12 @@ class Results:
         pictured = [run.pictures for run in self._runs if run.pictures]
         return dict(pictured[-1].images) if pictured else {}
 
+    @property
+    def outputs(self) -> dict[str, dict[str, Array]]:
+        """Each arm's read-only outputs by name, from the last run on `Arrays` that has them."""
+        found = [run.outputs for run in self._runs if run.outputs]
+        return {arm: dict(arrays) for arm, arrays in found[-1].items()} if found else {}
+
     @cached_property
     def meta(self) -> dict[str, Any]:
         """What was measured, and on what. With several runs: what they share, and "runs"."""
@@ -65,12 +72,15 @@ class Results:
         shared["software"] = any(meta["software"] for meta in metas)
         return shared | {"runs": metas} if others else shared
 
-    def summary(self, metric: str = "wall_ms") -> pd.DataFrame:
+    def summary(self, metric: str | None = None) -> pd.DataFrame:
         """A row for each arm: its time, speed-up, 95% interval, verdict and image error.
 
-        `metric` is a time column of `frames`, or a pass name.
+        `metric` is a time column of `frames`, or a pass name. By default it is "wall_ms" for
+        scenes, and for kernels the one that the run watched.
         """
-        presentation.check_metric(self._runs, metric)
+        if metric is None and not all(run.is_of_kernels for run in self._runs):
+            metric = "wall_ms"
+        metric = presentation.check_metric(self._runs, metric)
         return self._table("summary", metric).set_index("arm")
 
     def select(self, /, **values: object) -> "Results":
@@ -102,7 +112,7 @@ class Results:
 
         Args:
             kind: "speedup", "passes", "distribution", "timeline", "counters", "scaling",
-                "tradeoff", "images", "animation" or "waterfall".
+                "tradeoff", "images", "animation", "waterfall" or "bandwidth".
             metric: A time column or a pass name; by default the one that the run watched.
                 For "counters", one counter.
             x: The parameter of a sweep to put along the axis; by default the first.
@@ -116,7 +126,8 @@ class Results:
         """Write one .gpuexp file.
 
         `image_width` makes it small: pictures are reduced to at most that width, beside a close-up
-        at full resolution. With 0 they are left out. No figure in a table changes.
+        at full resolution. With 0 they are left out. Of kernels' outputs, it keeps 64 KiB. No
+        figure in a table changes.
         """
         if image_width is not None:
             check_count("image_width", image_width)
@@ -148,9 +159,7 @@ class Results:
 
     def _table(self, name: str, metric: str, reserved: Collection[str] = ()) -> pd.DataFrame:
         tables = [
-            run.summary(metric).assign(software=run.meta["software"]).reset_index()
-            if name == "summary"
-            else getattr(run, name)
+            run.public_summary(metric).reset_index() if name == "summary" else getattr(run, name)
             for run in self._runs
         ]
         return self._stack(tables, reserved)

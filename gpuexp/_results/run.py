@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,9 @@ import pandas as pd
 
 from ..graph._tasks import is_subpass_of
 from . import statistics
+from .array_error import Array
 from .course import VISITS_TO_CONFIRM, Timings
+from .kernel_summary import kernel_columns
 from .picture_summary import picture_columns
 from .pictures import Pictures
 from .speedup import Speedup, speedup_of
@@ -43,6 +45,12 @@ class Run:
     batches: pd.DataFrame
     errors: pd.DataFrame
     pictures: Pictures | None
+    outputs: dict[str, dict[str, Array]] = field(default_factory=dict)  # By arm and name.
+
+    @property
+    def is_of_kernels(self) -> bool:
+        """Whether it ran on `Arrays`, and not on a scene."""
+        return "kernels" in self.meta
 
     @property
     def arms(self) -> list[str]:
@@ -141,4 +149,14 @@ class Run:
         table = pd.DataFrame(rows, index=pd.Index(self.arms, name="arm"))
         if "gpu_bytes" in self.frames:
             table["gpu_bytes"] = self.frames.groupby("arm")["gpu_bytes"].max()
+        if self.is_of_kernels:
+            for name, column in kernel_columns(self.meta["kernels"], self.frames).items():
+                table[name] = column
         return table
+
+    def public_summary(self, metric: str) -> pd.DataFrame:
+        """Kernels' has no columns about pictures."""
+        table = self.summary(metric)
+        if self.is_of_kernels:
+            table = table.drop(columns=list(picture_columns(self.errors).keys() - {"max_error"}))
+        return table.assign(software=self.meta["software"])

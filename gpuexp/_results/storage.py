@@ -1,9 +1,14 @@
-"""The .gpuexp file: a zip of JSON, Parquet and PNG. docs/results.md describes the format."""
+"""The .gpuexp file: a zip of JSON, Parquet, PNG and NumPy files.
+
+docs/results.md describes the format.
+"""
 
 import hashlib
 import io
 import json
+import math
 import zipfile
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -13,10 +18,13 @@ import pandas as pd
 from PIL import Image
 
 from .._errors import Error, FileError, LimitError
+from .array_error import Array
+from .course import VISITS_TO_CONFIRM
 from .files import PathLike, check_path, replacing
 from .image_error import Pixels
 from .pictures import Pictures
 from .run import COLUMNS, Run
+from .stored_outputs import OutputWriter, read_array
 
 FORMAT_VERSION = 1
 MAX_UNPACKED_BYTES = 4 << 30
@@ -36,7 +44,7 @@ _META_TYPES: dict[str, Any] = {
 
 def write(path: PathLike, runs: Sequence[Run], image_width: int | None = None) -> None:
     with replacing(check_path(path)) as file, zipfile.ZipFile(file, "w") as archive:
-        entries = []
+        entries, outputs = [], OutputWriter(archive, small=image_width is not None)
         for index, run in enumerate(runs):
             for name in COLUMNS:
                 table = getattr(run, name).to_parquet(index=False, compression="zstd")
@@ -45,6 +53,8 @@ def write(path: PathLike, runs: Sequence[Run], image_width: int | None = None) -
             if pictures and image_width:
                 pictures = pictures.reduced(image_width)
             entries.append(run.meta | {"pictures": pictures and _write_pictures(archive, pictures)})
+            if run.outputs:
+                entries[-1]["outputs"] = outputs.write(run.outputs)
         meta = {"format": "gpuexp", "format_version": FORMAT_VERSION, "runs": entries}
         archive.writestr("meta.json", json.dumps(meta, indent=1), zipfile.ZIP_DEFLATED)
 
@@ -87,6 +97,7 @@ class _Reader:
         self._path = path
         self._archive = archive
         self._unpacked = 0
+        self._arrays: dict[str, Array] = {}
 
     def runs(self) -> list[Run]:
         meta = json.loads(self._member("meta.json").read())
@@ -122,8 +133,22 @@ class _Reader:
         tables = {name: self._table(index, name) for name in COLUMNS}
         arms = set(tables["frames"]["arm"])
         _expect(arms and arms == set(meta["arms"]), "its frames are not those of its arms")
+        _check_timing(meta, set(tables["frames"]["trial"]))
+        if "kernels" in meta:
+            _check_kernels(meta["kernels"], list(meta["arms"]))
+        outputs = {
+            arm: {name: self._array(member) for name, member in members.items()}
+            for arm, members in meta.pop("outputs", {}).items()
+        }
+        _expect(outputs.keys() <= arms, "its outputs are not those of its arms")
         entry = meta.pop("pictures")
-        return Run(meta, pictures=self._pictures(entry, meta) if entry else None, **tables)
+        pictures = self._pictures(entry, meta) if entry else None
+        return Run(meta, pictures=pictures, outputs=outputs, **tables)
+
+    def _array(self, name: str) -> Array:
+        if name not in self._arrays:
+            self._arrays[name] = read_array(self._member(name))
+        return self._arrays[name]
 
     def _table(self, index: int, name: str) -> pd.DataFrame:
         import pyarrow.parquet
@@ -180,6 +205,47 @@ class _Reader:
         if self._unpacked > MAX_UNPACKED_BYTES:
             limit = MAX_UNPACKED_BYTES >> 30
             raise LimitError(f"{self._path} unpacks to more than the limit of {limit} GiB")
+
+
+def _check_timing(meta: dict[str, Any], trials: set[int]) -> None:
+    """Older files have neither key."""
+    _expect(_is_amount(meta.get("duration", 0)), "its duration is not valid")
+    revisits = meta.get("revisits")
+    _expect(isinstance(revisits, list | None), "its revisits are not valid")
+    for each in revisits or ():
+        _expect(type(each["trial"]) is int and each["trial"] in trials, "a revisit has no trial")
+        _expect(each["ms"].keys() == meta["arms"].keys(), "a revisit is not of its arms")
+        times = [time for arm in each["ms"].values() for time in arm.values()]
+        _expect(
+            all(time is None or _is_amount(time) for time in times), "a revisit's time is not valid"
+        )
+    counts = Counter(each["trial"] for each in revisits or ())
+    _expect(max(counts.values(), default=0) < VISITS_TO_CONFIRM, "a trial has too many revisits")
+
+
+def _check_kernels(kernels: dict[str, Any], arms: list[str]) -> None:
+    texts = [kernels["cache"], *kernels["arrays"]]
+    amounts = []
+    for name in ("comparable", "large") if kernels["copy"] else ():
+        amounts += [kernels["copy"][name][key] for key in ("bytes", "gb_per_s")]
+        _expect(all(amounts) and len(kernels["copy"]) == 2, "its copy rate is not valid")
+    _expect(list(kernels["arms"]) == arms, "its kernels are not those of its arms")
+    for arm in kernels["arms"].values():
+        texts += [*arm["unwritten"]]
+        amounts += [arm["repeats"] or 0]
+        sizes = [arm[key] for key in ("read_bytes", "written_bytes", "footprint")]
+        amounts += [] if sizes == [None] * 3 else sizes
+        for output in () if arm["outputs"] is None else arm["outputs"].values():
+            texts += [output["hash"] or "", output.get("fault", "")]
+            amounts += [] if output["max_error"] in (None, "inf") else [output["max_error"]]
+            if output["max_error"] is not None and "fault" not in output:
+                amounts += [output["differing"], output["values"]]
+    is_valid = all(isinstance(each, str) for each in texts) and all(map(_is_amount, amounts))
+    _expect(is_valid, "its kernels are not valid")
+
+
+def _is_amount(value: Any) -> bool:
+    return type(value) in (int, float) and 0 <= value < math.inf
 
 
 def _is_size(size: Any) -> bool:

@@ -30,7 +30,8 @@ class Arrays:
                 raise ArgumentError(f"{name}= is given a resource named {resource.name!r}")
             if isinstance(resource, Texture) and resource.size is None:
                 raise ArgumentError(f"the texture {name!r} needs a size, as there is no picture")
-        self.name = "arrays"
+        self._names = tuple(arrays)
+        self.name = ", ".join(map(_with_shape, self._resources))
         self.duration = 0.0
         self.notes: list[str] = []
         self._clock = Feed(np.zeros((1, 4), np.float32))
@@ -39,7 +40,7 @@ class Arrays:
         """There is nothing to read again."""
 
     def __repr__(self) -> str:
-        return f"<gpuexp.Arrays {', '.join(each.name for each in self._resources)}>"
+        return f"<gpuexp.Arrays {', '.join(self._names)}>"
 
     def _read(
         self, time: float, size: Size, pixel_ratio: float, **_: object
@@ -48,3 +49,11 @@ class Arrays:
         return Structure(size, pixel_ratio, None, False, None, self._resources), {
             CLOCK: self._clock
         }
+
+
+def _with_shape(resource: Buffer | Texture) -> str:
+    if isinstance(resource, Texture):
+        shape = resource.size or ()
+    else:
+        shape = (resource.count or 0, *(() if resource.dtype is None else resource.dtype.shape))
+    return f"{resource.name}[{'x'.join(map(str, shape))}]"

@@ -36,7 +36,7 @@ _DOTS = 400
 def speedup(view: Tables, ax: Axes | None = None) -> Axes:
     margin = max(run["margin"] for run in view.runs)
     key = f"Whiskers are 95% intervals. The band is the margin of {margin * 100:g}%."
-    title = f"Speed-up in {wording.metric_name(view.metric)}"
+    title = f"Speed-up in {wording.measured(view)}"
     labels, runs = [row.arm + view.marks(row.Index) for row in view.records], view.run_names()
     ax = style.panel(view, title, key, style.rows_height(view, 0.52, labels), ax)
     ax.axvspan(1 / (1 + margin), 1 + margin, color=style.GRID, linewidth=0, zorder=0)
@@ -54,6 +54,8 @@ def speedup(view: Tables, ax: Axes | None = None) -> Axes:
             ax.errorbar(row.speedup, row.Index, xerr=reach, color=style.INK, capsize=4, lw=1.3)
             headline = f"{wording.speedup(row)}  {row.verdict}"
             detail = f"{time} · {wording.interval(row)}"
+            if view.sources[row.run].is_of_kernels and row.max_error > 0:
+                headline += ", outputs differ"
         if view.is_baseline(row) and runs[row.run]:
             _name_run(ax, row.Index, runs[row.run])
         style.beside(ax, row.Index - 0.17, headline, weight="bold")
@@ -81,9 +83,10 @@ def _name_run(ax: Axes, y: int, name: str) -> None:
 
 
 def distribution(view: Tables, ax: Axes | None = None) -> Axes:
-    name = wording.metric_name(view.metric)
+    name = wording.measured(view)
     key = (
-        f"A dot is a frame (at most {_DOTS} an arm, evenly by rank). "
+        f"A dot is a {'sample' if view.is_of_kernels else 'frame'} "
+        f"(at most {_DOTS} an arm, evenly by rank). "
         "Boxes hold the middle half, about the median."
     )
     ax = style.panel(view, f"Distribution of {name}", key, style.rows_height(view, 0.6), ax)
@@ -115,9 +118,12 @@ def distribution(view: Tables, ax: Axes | None = None) -> Axes:
 def counters(view: Tables, counter: str | None, ax: Axes | None = None) -> Axes:
     known = [name for name in _COUNTERS if name in view.frames]
     key = "Medians over the timed frames. What a bundle replays counts, but not as API calls."
+    unit = "a frame"
+    if view.is_of_kernels:
+        key, unit = "Of one run of the kernels, without the restoring of their inputs.", "a run"
     if counter is not None:
         check_choice("metric", counter, known)
-        ax = style.panel(view, f"{_COUNTERS[counter]} in a frame", key, style.rows_height(view), ax)
+        ax = style.panel(view, f"{_COUNTERS[counter]} in {unit}", key, style.rows_height(view), ax)
         _counter_bars(ax, view, counter)
         style.name_rows(ax, view)
         return ax
@@ -125,6 +131,8 @@ def counters(view: Tables, counter: str | None, ax: Axes | None = None) -> Axes:
         raise ArgumentError(f"ax holds one counter, so give metric too: one of {', '.join(known)}")
 
     medians = view.frames.groupby("row")[known].median()
+    if view.is_of_kernels:  # Most of them count drawing.
+        known = [name for name in known if medians[name].any()] or known
     shown = [name for name in known if medians[name].nunique() > 1] or known
     if same := [name for name in known if name not in shown]:
         counts = ", ".join(f"{_COUNTERS[name]} {medians[name].max():,.0f}" for name in same)
@@ -134,7 +142,7 @@ def counters(view: Tables, counter: str | None, ax: Axes | None = None) -> Axes:
     columns = math.ceil(len(shown) / lines)
     height = lines * (style.rows_height(view, 0.3) - 0.25)
     figure = style.framed_figure(
-        view, "Work in a frame", key, height, max(style.WIDTH, 3 * columns)
+        view, f"Work in {unit}", key, height, max(style.WIDTH, 3 * columns)
     )
     for index, name in enumerate(shown):
         ax = style.dress(figure.add_subplot(lines, columns, index + 1))

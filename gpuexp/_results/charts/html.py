@@ -31,7 +31,7 @@ def as_report(view: Tables, charts: dict[str, bytes], batches: Sequence[pd.DataF
         for name, meta, table in zip(view.run_names(), view.runs, batches, strict=True)
     ]
     encoded = {name: base64.b64encode(png).decode() for name, png in charts.items()}
-    return _render("report.html", view, charts=encoded, runs=runs)
+    return _render("report.html", view, charts=encoded, runs=runs, kernels=view.is_of_kernels)
 
 
 def _described(arm: dict[str, Any]) -> str:
@@ -51,7 +51,7 @@ def _render(template: str, view: Tables, **values: object) -> str:
         _templates()
         .get_template(template)
         .render(
-            metric=wording.capital(wording.metric_name(view.metric)),
+            metric=wording.capital(wording.measured(view)),
             setting=wording.setting(view),
             headings=headings,
             cells=cells,

@@ -70,8 +70,12 @@ def timeline(view: Tables, ax: Axes | None = None) -> Axes:
         "One real frame of each arm, the nearest to its median time: CPU above, GPU below. "
         + trace.CLOCKS
     )
+    unit = "frame"
+    if view.is_of_kernels:
+        unit = "run"
+        key = f"Above, the CPU in a typical run; below, the mean of its repeats. {trace.CLOCKS}"
     height = max(style.rows_height(view, 0.66), 1.5 + 0.25 * len(colors))
-    ax = style.panel(view, "Timeline of a frame", key, height, ax)
+    ax = style.panel(view, f"Timeline of a {unit}", key, height, ax)
     longest = 0.0
     for row in view.records:
         frames = view.frames[view.frames["row"] == row.Index]
@@ -89,15 +93,20 @@ def timeline(view: Tables, ax: Axes | None = None) -> Axes:
             extents = [(span.start_ms, span.length_ms) for span in spans]
             fills = [palette[span.name] for span in spans]
             ax.broken_barh(extents, (row.Index + top, 0.33), facecolors=fills, linewidth=0)
-        text, at = f"{wording.number(frame.wall_ms)} ms", (frame.wall_ms, row.Index)
+        end = max(frame.wall_ms, frame.gpu_ms)  # Kernels' two times are of different runs.
+        text, at = f"{wording.number(frame.wall_ms)} ms", (end, row.Index)
         if wording.number(median) != wording.number(frame.wall_ms):
             text += f"\ntrial {frame.trial}; the\nmedian is {wording.number(median)}"
         ax.annotate(text, at, (6, 0), textcoords="offset points", va="center", size=10)
-        longest = max(longest, frame.wall_ms)
+        longest = max(longest, end)
     style.scale(ax, "x", [])
-    ax.set(xlim=(0, longest * 1.25 or 1), xlabel="Time since the frame began (ms)")
+    ax.set(xlim=(0, longest * 1.25 or 1), xlabel=f"Time since the {unit} began (ms)")
     style.name_rows(ax, view)
-    entries = [(Patch(color=color), f"CPU: {name}") for name, color in _CPU_COLORS.items()]
+    stages = {trace.CPU_STAGES[0]: "prepare"} if view.is_of_kernels else {}
+    entries = [
+        (Patch(color=color), f"CPU: {stages.get(name, name)}")
+        for name, color in _CPU_COLORS.items()
+    ]
     if view.frames["cpu_ms"].isna().any():
         entries.append((Patch(color=_USER_COLOR), trace.USER_DRAW))
     entries += [(Patch(color=color), f"GPU: {name}") for name, color in colors.items()]

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ..._errors import ArgumentError
-from . import animation, arms, curves, images, passes, style, tradeoff, waterfall
+from . import animation, arms, bandwidth, curves, images, passes, style, tradeoff, waterfall
 from .tables import Tables
 
 _CHARTS: dict[str, Callable[..., Axes]] = {
@@ -21,6 +21,7 @@ _CHARTS: dict[str, Callable[..., Axes]] = {
     "scaling": curves.scaling,
     "tradeoff": tradeoff.tradeoff,
     "images": images.images,
+    "bandwidth": bandwidth.bandwidth,
 }
 
 

@@ -16,6 +16,15 @@ from ..speedup import Speedup
 _MARKS = "*†‡§¶"
 
 
+def pixels(meta: dict[str, Any]) -> str:
+    """Arrays have none."""
+    return "" if "kernels" in meta else "{}x{}".format(*meta["size"])
+
+
+def scene_name(meta: dict[str, Any]) -> str:
+    return str(meta["scene"].removesuffix(", cold cache") if "kernels" in meta else meta["scene"])
+
+
 @dataclass(frozen=True, eq=False)
 class Tables:
     """`rows` has a summary for each arm of each run. The other tables point into it by `row`."""
@@ -23,7 +32,7 @@ class Tables:
     metric: str
     sources: Sequence[Run]
     rows: pd.DataFrame
-    whole: pd.DataFrame  # The same rows for wall_ms.
+    whole: pd.DataFrame  # The same rows for wall_ms; for a pass of kernels, for gpu_ms.
     samples: pd.DataFrame  # `ms` is the metric, for each frame.
     frames: pd.DataFrame
     passes: pd.DataFrame
@@ -32,6 +41,11 @@ class Tables:
     def runs(self) -> list[dict[str, Any]]:
         """Each run's metadata."""
         return [run.meta for run in self.sources]
+
+    @cached_property
+    def is_of_kernels(self) -> bool:
+        """Whether no run has a scene."""
+        return all(run.is_of_kernels for run in self.sources)
 
     @cached_property
     def speedups(self) -> list[Speedup]:
@@ -91,8 +105,9 @@ class Tables:
         traits = [
             {
                 "adapter": run["adapter"],
-                "scene": "" if run["point"] else run["scene"],
-                "pixels": "" if "size" in run["point"] else "{}x{}".format(*run["size"]),
+                "scene": "" if run["point"] else scene_name(run),
+                "pixels": "" if "size" in run["point"] else pixels(run),
+                "cache": f"{run['kernels']['cache']} cache" if "kernels" in run else "",
             }
             | {f"={name}": f"{name}={value}" for name, value in run["point"].items()}
             for run in self.runs

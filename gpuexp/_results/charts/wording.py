@@ -5,13 +5,14 @@ import textwrap
 from collections.abc import Iterable
 from typing import Any
 
-from . import cause_wording, picture_wording, time_wording
+from ..run import FRAME_TIMES
+from . import cause_wording, kernel_wording, picture_wording, time_wording
 from .numbers import MISSING as MISSING
 from .numbers import TIMES as TIMES
 from .numbers import factor, percent
 from .numbers import number as number
 from .picture_wording import flip as flip
-from .tables import Tables
+from .tables import Tables, pixels, scene_name
 
 SOFTWARE = "Software adapter: these times come from a CPU, and do not predict a GPU's."
 TOO_FEW = "too few trials"
@@ -25,6 +26,12 @@ _METRICS = {
 
 def metric_name(metric: str) -> str:
     return _METRICS.get(metric, f"GPU time of {metric}")
+
+
+def measured(view: Tables) -> str:
+    """The metric's name. Kernels have no frame."""
+    is_wall = view.is_of_kernels and view.metric == "wall_ms"
+    return "wall time" if is_wall else metric_name(view.metric)
 
 
 def capital(text: str) -> str:
@@ -54,7 +61,7 @@ def sentence(view: Tables, row: Any) -> str:
         reason = meta["timestamp_note"] or ("no valid timestamp" if row.missing else "no such pass")
         if meta["arms"][row.arm].get("draw"):
             reason = "the user's code draws it"
-        timing = f"has no {metric_name(view.metric)} ({reason.rstrip('.')})"
+        timing = f"has no {measured(view)} ({reason.rstrip('.')})"
     elif view.is_baseline(row):
         timing = f"is the baseline, at {number(row.median_ms)} ms"
     elif math.isnan(row.speedup):
@@ -72,11 +79,9 @@ def sentence(view: Tables, row: Any) -> str:
         timing = f"is inconclusive: anywhere from {interval(row)} times as fast as {baseline}"
     if view.metric != "wall_ms" and not math.isnan(row.median_ms):
         timing += f" ({metric_name(view.metric)})"  # Or it is quoted as the whole frame's.
-    parts = [
-        f"{timing}{time_wording.when(view, row)}.",
-        picture_wording.sentence(view, row),
-        cause_wording.sentence(view, row),
-    ]
+    about = [kernel_wording] if "kernels" in meta else [picture_wording, cause_wording]
+    parts = [f"{timing}{time_wording.when(view, row)}."]
+    parts += [each.sentence(view, row) for each in about]
     text = " ".join(filter(None, parts))
     if row.missing and not math.isnan(row.median_ms):
         text += f" Frames left out for want of a valid timestamp: {row.missing}."
@@ -93,10 +98,20 @@ def table(view: Tables) -> tuple[list[str], list[list[str]]]:
             cells.append([label, *times, "", "", "baseline", ""])
         else:
             cells.append([label, *times, speedup(row), interval(row), row.verdict, flip(row.flip)])
-    if view.metric != "wall_ms":  # A part's gain is easily taken for the frame's.
-        headings.insert(-1, "whole frame")
+    # A part's gain is easily taken for the whole's.
+    if view.metric not in (FRAME_TIMES if view.is_of_kernels else ["wall_ms"]):
+        headings.insert(-1, "all kernels" if view.is_of_kernels else "whole frame")
         for row, whole, line in zip(view.records, view.whole.itertuples(), cells, strict=True):
             line.insert(-1, "" if view.is_baseline(row) else f"{speedup(whole)} {whole.verdict!s}")
+    if view.is_of_kernels:
+        at = headings.index("FLIP")
+        for line in (headings, *cells):
+            del line[at]
+    if "gb_per_s" in view.rows:
+        headings += ["max error", "GB/s"]
+        for row, line in zip(view.records, cells, strict=True):
+            has_error = view.sources[row.run].is_of_kernels and not view.is_baseline(row)
+            line += [kernel_wording.error(row.max_error) if has_error else "", number(row.gb_per_s)]
     if "gpu_bytes" in view.rows:
         headings.append("GPU MB")
         for row, line in zip(view.records, cells, strict=True):
@@ -108,14 +123,18 @@ def setting(view: Tables) -> str:
     """What was measured, and on what, in one line."""
     trials = sorted({run["trials"] for run in view.runs})
     count = f"{trials[0]} to {trials[-1]}" if len(trials) > 1 else trials[0]
+    is_shared = len({scene_name(run) for run in view.runs}) == 1
     parts = [
-        _few(run["scene"] for run in view.runs),
+        _few(
+            kernel_wording.subject(run, is_shared) if "kernels" in run else run["scene"]
+            for run in view.runs
+        ),
         ", ".join(
             f"{name}={value}"
             for name, value in view.runs[0]["point"].items()
             if name != "size" and all(run["point"].get(name) == value for run in view.runs)
         ),
-        _few("{}x{}".format(*run["size"]) for run in view.runs),
+        _few(filter(None, map(pixels, view.runs))),
         ", ".join(dict.fromkeys(adapter(run) for run in view.runs)),
         f"{count} trial{'' if trials == [1] else 's'}",
     ]
@@ -137,6 +156,8 @@ def cautions(view: Tables) -> list[str]:
     for run, name in zip(view.runs, view.run_names(), strict=True):
         if not run["timestamps"]:
             lines.append(f"No GPU times: {run['timestamp_note']}")
+        if "kernels" in run:
+            lines += kernel_wording.cautions(run, view.metric)
         lines += [f"{name}: {warning}" if name else warning for warning in run["warnings"]]
     lines += filter(None, map(time_wording.coverage, view.sources))
     lines += [text for run in view.runs for text in run.get("omissions", ())]
@@ -155,6 +176,7 @@ def footnotes(view: Tables, letters: int | None = None) -> list[str]:
 def remarks(view: Tables) -> list[str]:
     """The small print of a table."""
     lines = footnotes(view) + time_wording.remarks(view) + picture_wording.remarks(view)
+    lines += kernel_wording.remarks(view)
     scene_notes = dict.fromkeys(note for run in view.runs for note in run["scene_notes"])
     return lines + [f"Scene: {note}" for note in scene_notes]
 
@@ -172,7 +194,7 @@ def as_text(view: Tables) -> str:
         f"{label} {sentence(view, row)}"
         for row, label in zip(view.records, view.labels, strict=True)
     ]
-    heading = f"{capital(metric_name(view.metric))} · {setting(view)}"
+    heading = f"{capital(measured(view))} · {setting(view)}"
     return page(heading, aligned(*table(view)), sentences, [*cautions(view), *remarks(view)])
 
 

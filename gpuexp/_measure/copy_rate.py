@@ -1,0 +1,51 @@
+"""How fast this adapter copies a buffer in a compute shader: the mark for a kernel's GB/s."""
+
+import math
+import statistics
+from functools import cache
+from typing import Any
+
+from .._gpu.device import forget_with_device, gpu
+from .._runtime.kernels import KernelRenderer
+from .._scene.arrays import Arrays
+from ..graph._buffer import Buffer
+from ..graph._compute import Compute
+
+_LARGE_BYTES = 256 << 20  # Read and written together, so each buffer is within WebGPU's limit.
+_LARGE_SOFTWARE_BYTES = 4 << 20
+_RUNS = 5
+_WGSL = """
+@group(0) @binding(0) var<storage> source: array<vec4u>;
+@group(0) @binding(1) var<storage, read_write> copy: array<vec4u>;
+@compute @workgroup_size(256) fn main(@builtin(global_invocation_id) id: vec3u) {
+    if id.x < arrayLength(&source) { copy[id.x] = source[id.x]; }
+}
+"""
+
+
+def copy_rates(moved: int, *, cold: bool) -> dict[str, Any] | None:
+    """As JSON data: for about `moved` bytes, and for many. None where the GPU cannot be timed."""
+    if not gpu().info.timestamps:
+        return None
+    large = _LARGE_SOFTWARE_BYTES if gpu().info.software else _LARGE_BYTES
+    comparable = min(1 << round(math.log2(max(moved, 32))), large)
+    rates = {
+        name: {"bytes": size, "gb_per_s": _rate(size, cold)}
+        for name, size in (("comparable", comparable), ("large", large))
+    }
+    return rates if all(each["gb_per_s"] > 0 for each in rates.values()) else None
+
+
+@cache
+def _rate(moved: int, cold: bool) -> float:
+    count = moved // 32
+    arrays = Arrays(
+        **{name: Buffer(name, dtype="4u4", count=count, clear=False) for name in ("source", "copy")}
+    )
+    with KernelRenderer(arrays, [Compute("copy", _WGSL, threads=count)], cold=cold) as renderer:
+        renderer.calibrate(0)
+        times = [ms for _ in range(_RUNS) if (ms := renderer.draw()["gpu_ms"]) > 0]
+    return moved / statistics.median(times) / 1e6 if times else math.nan
+
+
+forget_with_device(_rate.cache_clear)
