@@ -30,7 +30,8 @@ _MODULES = {
     "read/surface": "read_surface",
     "read/shading_rate": "read_shading_rate",
     "light/lights": "lights surroundings Incident incident",
-    "light/shade": "light_count diffuse_color ambient_light light_shadow reflected_light standard_light",
+    "light/brdf": "diffuse_color",
+    "light/shade": "light_count ambient_light light_shadow reflected_light standard_light",
 }
 
 

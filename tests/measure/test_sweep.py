@@ -66,15 +66,15 @@ def test_an_interrupted_sweep_resumes_from_its_checkpoint(tmp_path):
 
 
 def test_a_checkpoint_tells_one_mask_from_another(tmp_path):
+    copy = gx.Pass("copy", "fn shade(p: Pixel) -> vec4f { return read_color(p.uv); }")
     black, white = (
-        {"a": [gx.ShadingRate(np.full((2, 2), value), passes="lighting")]} for value in (0.0, 1.0)
+        {"a": [copy, gx.ShadingRate(np.full((2, 2), value), passes="copy")]} for value in (0.0, 1.0)
     )
     options = {"over": {"count": [1]}, "checkpoint": tmp_path / "sweep.gpuexp"}
     before = sweep(arms=black, **options)
     with pytest.warns(UserWarning, match="count=1 again: the frame of 'a' has changed"):
         after = sweep(arms=white, **options)
-    lit = (after.images["a"][..., 3] > 0).mean()  # The background is shaded whatever the mask.
-    assert before.passes["shaded"].min() == 1 and after.passes["shaded"].min() < 1 - lit / 2
+    assert before.passes["shaded"].min() == 1 and after.passes["shaded"].min() < 0.5
 
 
 def test_a_point_that_fails_loses_no_other():

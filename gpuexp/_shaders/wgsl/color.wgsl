@@ -1,3 +1,5 @@
+const PI = 3.14159265;
+
 fn srgb_to_linear(encoded: vec3f) -> vec3f {
     let curve = pow((max(encoded, vec3f(0.0)) + 0.055) / 1.055, vec3f(2.4));
     return select(curve, encoded / 12.92, encoded <= vec3f(0.04045));

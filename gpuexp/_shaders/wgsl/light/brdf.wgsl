@@ -1,4 +1,5 @@
 // Reflectance: GGX with height-correlated Smith masking, and normalised Blinn-Phong.
+#import color
 #import surface
 
 fn fresnel(head_on: vec3f, grazing: f32, cosine: f32) -> vec3f {

@@ -2,12 +2,11 @@
 #import struct/Light
 #import struct/Surroundings
 #import enum/LightKind
+#import color
 #import view
 
 override SHADOWS: bool = false;
 override SUN_ONLY: bool = false; // there is one light, and it is directional
-
-const PI = 3.14159265;
 
 @group(0) var<uniform> surroundings: Surroundings;
 @group(0) var<storage> lights: array<Light>;
