@@ -21,6 +21,7 @@ from .techniques._bundles import Bundles
 from .techniques._shading_rate.technique import ShadingRate
 from .techniques._supersample import Supersample
 from .techniques._task_atlas import TaskAtlas
+from .techniques._temporal_aa.technique import TemporalAA
 from .techniques._uniform_dedup import UniformDedup
 
 __all__ = [
@@ -46,6 +47,7 @@ __all__ = [
     "Supersample",
     "TaskAtlas",
     "Technique",
+    "TemporalAA",
     "Texture",
     "UniformDedup",
     "adapter_info",

@@ -1,0 +1,1 @@
+"""`TemporalAA`: anti-aliasing and upscaling from the samples of earlier frames."""

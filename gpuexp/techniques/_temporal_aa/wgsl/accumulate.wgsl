@@ -1,0 +1,50 @@
+// For each texel of the history: its last value, corrected by the residuals of the samples near it.
+// Averaging the samples themselves would blur the history by the width of their weights.
+
+const SIGMA = 0.25; // of the Gaussian that weighs a sample, in drawn pixels
+const RATE = 1.0;
+
+@group(0) @binding(0) var samples: texture_2d<f32>;
+@group(0) @binding(1) var residuals: texture_2d<f32>;
+@group(0) @binding(2) var state: texture_2d<f32>;
+@group(0) @binding(3) var drift: texture_2d<f32>;
+@group(0) @binding(4) var lowest: texture_2d<f32>;
+@group(0) @binding(5) var highest: texture_2d<f32>;
+@group(0) @binding(6) var last_history: texture_2d<f32>;
+@group(0) @binding(7) var history: texture_storage_2d<rgba16float, write>;
+
+fn gaussian(away: vec2f) -> vec2f {
+    return exp(-0.5 * away * away / (SIGMA * SIGMA)) / (2.5066 * SIGMA);
+}
+
+// A store may round toward zero, which would darken the history a little in every frame.
+fn nearest_half_floats(color: vec4f) -> vec4f {
+    return bitcast<vec4f>((bitcast<vec4u>(color) + 0x1000u) & vec4u(0xffffe000u));
+}
+
+@compute @workgroup_size(8, 8)
+fn accumulate(@builtin(global_invocation_id) thread: vec3u) {
+    if any(thread.xy >= textureDimensions(history)) {
+        return;
+    }
+    let uv = (vec2f(thread.xy) + 0.5) / vec2f(textureDimensions(history));
+    let drawn = uv - frame.jitter / frame.size;
+    let nearest = texel_at(drawn, textureDimensions(state));
+    let here = textureLoad(state, nearest, 0);
+    let frames = here.z;
+
+    // The weights are separable, so one tap between the four nearest samples applies them.
+    let first = floor(drawn * frame.size - 0.5) + 0.5;
+    let t = drawn * frame.size - first;
+    let weights = gaussian(t) + gaussian(1.0 - t);
+    let residual = filtered(residuals, (first + gaussian(1.0 - t) / weights) / frame.size);
+    let weight = RATE * weights.x * weights.y;
+
+    let past = bicubic(last_history, uv - here.xy / frame.size);
+    var color = past + mix(filtered(drift, drawn), residual, weight / (weight + frames));
+    if frames < 1.0 {
+        color = mix(bicubic(samples, drawn), color, frames);
+    }
+    color = clamp(color, textureLoad(lowest, nearest, 0), textureLoad(highest, nearest, 0));
+    textureStore(history, thread.xy, nearest_half_floats(color));
+}

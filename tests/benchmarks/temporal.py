@@ -1,0 +1,82 @@
+"""What the techniques over time save or cost, and what they do to the picture and its flicker.
+
+    python -m tests.benchmarks.temporal [city] [drive] [reuse]
+
+Every arm has the other savings on. A software adapter draws at a twelfth of each size, which shows
+that the benchmark runs; the targets are for hardware.
+"""
+
+import argparse
+import warnings
+
+import gpuexp as gx
+
+SAVINGS = [gx.Batching(), gx.UniformDedup("packed"), gx.TaskAtlas(), gx.Bundles()]
+LAP = [1.0, 4.0, 7.0, 9.5]  # seconds into the drive
+
+
+def compare(scene, arms, size, times, reference=None):
+    if gx.adapter_info().software:
+        size, scene.shadow_size, times = (size[0] // 12, size[1] // 12), 256, times[:1]
+    print(f"\nThe {scene.name} at {size[0]}x{size[1]}")
+    arms = {name: [*SAVINGS, *more] for name, more in ({"baseline": []} | arms).items()}
+    options = {"reference": [*SAVINGS, reference]} if reference else {}
+    results = gx.compare(scene, arms, size=size, times=times, trials=8, progress=False, **options)
+    passes = results.passes.groupby(["pass_name", "arm"], sort=False).gpu_ms.median().unstack()
+    print(passes.round(3).to_string(na_rep=""))
+    return results
+
+
+def summary(results, metric):
+    table = results.summary(metric)
+    print(table[["median_ms", "speedup", "low", "high", "flip", "flicker"]].to_string())
+    return table
+
+
+def city():
+    arms = {"taa": [gx.TemporalAA()]}
+    results = compare(gx.scenes.city(), arms, (1920, 1080), [10.0, 50.0, 90.0], gx.Supersample(4))
+    table = summary(results, "gpu_ms")
+    for column in ("flip", "flicker"):
+        share = table[column]["taa"] / table[column]["baseline"]
+        report(f"{column} is {share:.2f} of the baseline's; target 0.5", share <= 0.5)
+    cost = table.median_ms["baseline"] * (1 / table.speedup["taa"] - 1)
+    report(f"it costs {cost:.2f} ms, motion vectors included; target 0.5", cost <= 0.5)
+
+
+def drive():
+    arms = {"taa": [gx.TemporalAA(0.5)]}
+    results = compare(gx.scenes.drive(), arms, (3840, 2160), LAP, gx.Supersample(4))
+    table = summary(results, "gpu_ms")
+    speedup, share = table.speedup["taa"], table.flip["taa"] / table.flip["baseline"]
+    report(f"gpu_ms is {1 / speedup:.2f} of the baseline's; target 0.5", speedup >= 2)
+    report(f"flip is {share:.2f} of the baseline's; target 1.25", share <= 1.25)
+
+
+def reuse():
+    arms = {"4x4": [gx.ShadingRate("4x4")], "reuse": [gx.ShadingRate("4x4", reuse=True)]}
+    table = summary(compare(gx.scenes.drive(1024), arms, (3840, 2160), LAP), "volumetrics")
+    saved, flip = 1 - 1 / table.speedup["reuse"], table.flip["reuse"]
+    report(f"{saved:.1%} of volumetrics is saved; target 87%", saved >= 0.87)
+    report(f"flip is {flip:.4f}; target 0.003", flip <= 0.003)
+    share = table.flicker["reuse"] / table.flicker["4x4"]
+    report(f"flicker is {share:.2f} of that without reuse; target under 1", share < 1)
+
+
+def report(claim, met):
+    print(f"{'met' if met else 'MISSED':8}{claim}")
+
+
+def main():
+    warnings.simplefilter("ignore")
+    rows = {row.__name__: row for row in (city, drive, reuse)}
+    parser = argparse.ArgumentParser()
+    parser.add_argument("rows", nargs="*", choices=[[], *rows])
+    names = parser.parse_args().rows or rows
+    print(gx.adapter_info().name)
+    for name in names:
+        rows[name]()
+
+
+if __name__ == "__main__":
+    main()
