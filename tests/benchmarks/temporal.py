@@ -11,7 +11,7 @@ import warnings
 
 import gpuexp as gx
 
-SAVINGS = [gx.Batching(), gx.UniformDedup("packed"), gx.TaskAtlas(), gx.Bundles()]
+SAVINGS = [gx.Batching(), gx.UniformDedup(packed=True), gx.TaskAtlas(), gx.Bundles()]
 LAP = [1.0, 4.0, 7.0, 9.5]  # seconds into the drive
 
 
