@@ -11,6 +11,15 @@ _UNDERLINED = re.compile(r"^\s*(\d+) │.*\n\s*│[ │]*\^", re.MULTILINE)
 _DETAIL = re.compile(r"^\s*(?:= |│[ │╰─]*\^+ )(?!naga::)(.+)$", re.MULTILINE)
 _PREAMBLE = re.compile(r"Validation Error|Caused by:|In wgpu\w+|Error matching .*|see msg")
 _NUMBERED = re.compile(r"(?<=[a-z]) \[\d+\](?= ')|\. Check the limit .*")
+_SCALAR = re.compile(r"Scalar \{ kind: (\w+), width: (\d) \}")
+_VECTOR = re.compile(r"Vector \{ size: (Bi|Tri|Quad), scalar: (\w+) \}")
+_PLAINER = {
+    r"(Expression|Local variable) \[\d+\] is invalid; |Function '\w+' is invalid; ": "",
+    r"Entry point \w+ at \w+ is invalid; ": "",
+    r"\[\d+\] \(of type (\S+?)\)": r"a \1",
+    r"The `return` expression .*": "what this returns is not of the function's type",
+    r"Call to \[\d+\] is invalid; Argument (\d+) value .*": r"argument \1, from 0, is mistyped",
+}
 _PLACE = re.compile(r"ResourceBinding \{ group: (\d+), binding: (\d+) \}")
 _TOO_MANY = re.compile(r"Too many bindings of type (\w+) .* limit is (\d+), count was (\d+)")
 _FRAGMENT_ONLY = re.compile(
@@ -25,6 +34,7 @@ def locate(shader: Shader, message: str) -> str:
     found = _HEADLINE.findall(message) + _DETAIL.findall(message) or message.splitlines()
     parts = (_NUMBERED.sub("", _PREAMBLE.sub("", each)).strip(" ^") for each in found)
     causes = RENAMED.sub("", "; ".join(dict.fromkeys(filter(None, parts))))
+    causes = _plain(causes)
     users = [line for line in shader.lines if line.by_user]
     if not users:
         return str(lines[-1].error(causes)) if lines else causes
@@ -35,6 +45,19 @@ def locate(shader: Shader, message: str) -> str:
         if each and each.by_user:
             return str(each.error(causes))
     return f"{users[-1].file} does not fit the code or the state around it: {causes}"
+
+
+def _plain(causes: str) -> str:
+    """With WGSL's names for types, and without the compiler's numbers for things."""
+    kinds, sizes = {"Float": "f", "Uint": "u", "Sint": "i"}, {"Bi": 2, "Tri": 3, "Quad": 4}
+    causes = _SCALAR.sub(
+        lambda m: f"{kinds[m[1]]}{int(m[2]) * 8}" if m[1] in kinds else m[1].lower(), causes
+    )
+    causes = re.sub(r"Scalar\((\w+)\)", r"\1", causes)
+    causes = _VECTOR.sub(lambda m: f"vec{sizes[m[1]]}<{m[2]}>", causes)
+    for pattern, words in _PLAINER.items():
+        causes = re.sub(pattern, words, causes)
+    return causes
 
 
 def _explained(shader: Shader, users: list[Line], causes: str) -> tuple[Line | None, str]:

@@ -20,8 +20,9 @@ from ._raster_meshes import mesh_task
 from ._raster_state import COMPARISONS, Cull, RasterState, equations_of
 from ._raster_targets import Attachment, check_blending, targets_of
 from ._raster_vertices import own_draw
-from ._resources import Read, Write
+from ._resources import Read, Target, Write
 from ._tasks import RenderTask
+from ._texture import Texture
 from ._wgsl import (
     Sources,
     Wgsl,
@@ -40,6 +41,15 @@ if TYPE_CHECKING:
 
 _TOPOLOGIES = ("triangle-list", "triangle-strip", "line-list", "line-strip", "point-list")
 _MESH_FUNCTIONS = "fn project(position: vec3f, normal: vec3f) -> vec4f", "fn fragment(in: Fragment)"
+_COPY = """@group(0) @binding(0) var source: texture_2d<TEXEL>;
+struct Corner { @builtin(position) clip: vec4f, @location(0) uv: vec2f }
+@vertex fn cover(@builtin(vertex_index) index: u32) -> Corner {
+    let uv = vec2f(vec2u(index & 1u, index >> 1u)) * 2.0;
+    return Corner(vec4f(uv.x * 2.0 - 1.0, 1.0 - uv.y * 2.0, 0.0, 1.0), uv);
+}
+@fragment fn copy(in: Corner) -> @location(0) vec4<TEXEL> {
+    return textureLoad(source, vec2u(in.uv * vec2f(textureDimensions(source))), 0);
+}"""
 _OWN_ONLY = {"vertices": None, "instances": 1, "indices": None, "indirect": None, "entry": None}
 
 
@@ -62,6 +72,7 @@ class Raster:
         indirect: A `Buffer` of WebGPU's arguments for one or more draws.
         topology: WebGPU's name.
         targets: Textures, or their names; by default "color", if there is a fragment function.
+            One that the pass also reads is copied first, unless it has `clear=False`.
         depth: A depth texture, or its name. Depth is reversed: 1 is near, and 0 is far.
         depth_test: WebGPU's name of the comparison; "greater" lets the nearer pass.
         depth_write: Whether depth is written.
@@ -171,10 +182,11 @@ class Raster:
         for use, equations in zip(colors, equations_by_target, strict=True):
             if equations:
                 check_blending(use, lookup.frame.limits)
-            if (fresh := linker.needs_new_version(use)) and equations:
-                raise ArgumentError(
-                    f"{label} reads {use.found.name!r}, so it cannot blend onto it; read a copy"
-                )
+            fresh = linker.needs_new_version(use) and not use.found.replaces
+            target = use.found.resource
+            # What it does not cover must stay, unless the user has said that it covers all.
+            if fresh and isinstance(target, Target) and (target.start.reset or equations):
+                task, fresh = _reading_a_copy(task, target, lookup), False
             attachments.append(use.found.write(fresh=fresh, loads=True))
         if depth and depth.written:
             if linker.needs_new_version(depth):
@@ -206,3 +218,19 @@ class Raster:
         if not vertex:
             raise ArgumentError(f"the WGSL of {label} has no @vertex function")
         return vertex, fragment
+
+
+def _reading_a_copy(task: RenderTask, target: Target, lookup: Lookup) -> RenderTask:
+    """A pass named under it makes the copy."""
+    name = f"{task.name}/copy of {target.name}"
+    copy = Texture(name, format=target.format.value, size=target.size)
+    wgsl = _COPY.replace("TEXEL", target.format.texel)
+    copying = Raster(name, wgsl, vertices=3, targets=copy, bind={"source": target.name})
+    lookup.decoders[name] = copying._task(lookup)[0]
+    del lookup.declared[name]  # It is not the user's, and its memory can be shared.
+    reads = {
+        variable: Read(name)
+        for variable, use in task.bindings.items()
+        if isinstance(use, Read) and use.key == target.name
+    }
+    return replace(task, bindings={**task.bindings, **reads})

@@ -188,6 +188,11 @@ MISTAKES = {
     "line 4: expected expression.*\n    _ = ; out": code("var<workgroup> w: u32;", "_ = ;"),
     "line 4: .*`nope`.*\n    w = nope;": code("var<workgroup> w: u32;", "w = nope;"),
     "line 2: this '\\(' is never closed": code("fn f( {} }"),
+    "line 4: Operation Add can't work with a vec2<f32> and a vec2<u32>": code(
+        "", "_ = vec2f(id.xy) + id.xy;"
+    ),
+    "line 2: what this returns is not of": code("fn f(a: u32) -> vec2u { return a; }"),
+    "line 4: .*argument 0, from 0, is mistyped": code("fn f(a: vec3f) {}", "f(id);"),
     "line 2: this declaration lacks its ';'": code("const a = 1"),
     "line 2: WGSL has no preprocessor": code("#include <common>"),
     "line 2: 'v' needs an address space": code("var v: u32;", "_ = v;"),

@@ -143,3 +143,18 @@ def test_a_layer_of_a_kept_texture_accumulates():
     stack = gx.Texture("stack", size=(2, 2), layers=2, keep=True)
     cover = gx.Raster("cover", COVER, vertices=3, targets=stack.view(layer=1), blend=("one", "one"))
     assert after(two_boxes(), [cover], "stack", frames=3)[:, 0, 0, 1].tolist() == [0, 3]
+
+
+@pytest.mark.parametrize(("blend", "factor"), [(None, 0.5), ("add", 1.5)])
+def test_a_pass_that_reads_its_target_leaves_what_it_does_not_cover(blend, factor):
+    wgsl = """fn fragment(in: Fragment) -> vec4f {
+        return read_color(uv_of(view.clip_from_world * vec4f(in.position, 1.0))) * 0.5;
+    }"""
+
+    def glass(frame):
+        left = frame.draws("gbuffer").query("path == 'left'")
+        return frame.add(gx.Raster("glass", wgsl, meshes=left, blend=blend, cull="back"))
+
+    plain, changed = (after(two_boxes(), arm, "color")[..., :3] for arm in ([], [Edit(glass)]))
+    assert plain[:, 32:].any() and np.array_equal(changed[:, 32:], plain[:, 32:])
+    assert np.allclose(changed[:, :32], plain[:, :32] * factor, atol=0.02)
