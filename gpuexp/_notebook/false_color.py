@@ -18,7 +18,7 @@ from .textures import CHANNELS, Texels
 
 AUTO, FULL, UNIT = RANGES = ("auto", "min to max", "0 to 1")
 
-_GROUND = (24, 26, 31, 255)
+_GROUND = np.array([24, 26, 31, 255], np.uint8)
 _MARKS: dict[str, tuple[str, Callable[[Any], Any]]] = {
     "NaN": ("#ff00ff", np.isnan),
     "+∞": ("#ff3b30", np.isposinf),
@@ -26,6 +26,7 @@ _MARKS: dict[str, tuple[str, Callable[[Any], Any]]] = {
 }
 _OUTLIERS = 1.0  # per cent at each end
 _STRETCH = 8  # by how much they must widen the range to be left out of it
+_STEPS = 255 * 64
 _SAMPLES = 1 << 16
 _THINNEST = 1 / 8  # of the picture, so that a table of one row can be seen
 
@@ -50,8 +51,9 @@ class Scale:
         channel = channel if channel is None or channel < last.channels else None
         has_empty = last.format is Format.DEPTH
         shown = [_selected(each.values, channel) for each in sides]
-        kept = [each[np.isfinite(each) & (each != 0 if has_empty else True)] for each in shown]
-        values = np.concatenate(kept)
+        values = np.concatenate([each.ravel() for each in shown])
+        counted = np.isfinite(values) & (values != 0) if has_empty else np.isfinite(values)
+        values = values if counted.all() else values[counted]
         least, most = (float(values.min()), float(values.max())) if values.size else (0.0, 0.0)
         low, high = (0.0, 1.0) if choice == UNIT else (least, most)
         if choice == AUTO and last.is_normalized and channel is None:
@@ -68,17 +70,22 @@ class Scale:
     def colors(self, texels: NDArray[Any]) -> Pixels:
         """Of an array whose last axis is the channels."""
         values = _selected(texels, self.channel)
-        finite = np.nan_to_num(values.astype(np.float64), nan=0, posinf=0, neginf=0)
-        shares = ((finite - self.low) / (self.high - self.low or math.inf)).clip(0, 1)
+        is_finite, span = np.isfinite(values), self.high - self.low
+        # Single floats are quicker, but a span at either end of theirs would overflow.
+        shares = values.astype(values.dtype if 1e-30 < span < 1e30 else np.float64)
+        shares[~is_finite] = self.low
+        shares.clip(self.low, self.high, out=shares)
+        shares -= self.low
+        shares /= span or math.inf
         if self.channel is None:
             colors = np.zeros((*values.shape[:-1], 4), np.uint8)
-            levels = to_srgb(shares) if self.encodes else shares
-            colors[..., : values.shape[-1]], colors[..., 3] = np.rint(255 * levels), 255
+            levels = _levels(self.encodes).take((shares * _STEPS + 0.5).astype(np.uint16))
+            colors[..., : values.shape[-1]], colors[..., 3] = levels, 255
         else:
-            colors = _color_map()[np.rint(255 * shares[..., 0]).astype(np.uint8)]
+            colors = _color_map().take(np.rint(255 * shares[..., 0]).astype(np.uint8), axis=0)
         if self.has_empty:
             colors[values[..., 0] == 0, :3] = 0
-        if not np.isfinite(values).all():
+        if not is_finite.all():
             for color, test in reversed(_MARKS.values()):
                 colors[test(values).any(axis=-1), :3] = tuple(bytes.fromhex(color[1:]))
         return colors
@@ -100,8 +107,9 @@ class Scale:
             entries.append(("", f"clipped: values run from {least} to {most}"))
         if self.has_empty:
             entries.append(("#000", "0, nothing drawn"))
+        values = [_selected(each.values, self.channel) for each in sides]
         for name, (color, test) in _MARKS.items():
-            counts = [_count(test(_selected(each.values, self.channel))) for each in sides]
+            counts = [_count(test(each)) for each in values]
             if any(counts):
                 entries.append((color, f"{name} in {' | '.join(f'{n:,}' for n in counts)}"))
         return tuple(entries)
@@ -123,14 +131,15 @@ class Fitted:
         columns, rows = _nearest(width, across), _nearest(height, down)
         places = rows[:, None] * width + columns
         if across < width or down < height:  # One NaN among millions must still show.
-            values = _selected(texels.values, scale.channel)
-            y, x = np.nonzero(~np.isfinite(values).all(axis=-1))
+            y, x, _ = np.nonzero(~np.isfinite(_selected(texels.values, scale.channel)))
             places[y * down // height, x * across // width] = y * width + x
         left, top = (size[0] - across) // 2, (size[1] - down) // 2
-        pixels = np.full((size[1], size[0], 4), _GROUND, np.uint8)
+        pixels = np.full((size[1], size[0], 1), _GROUND.view(np.uint32)).view(np.uint8)
         flat = texels.values.reshape(-1, texels.channels)
         is_small = len(flat) < places.size
-        colors = scale.colors(flat)[places] if is_small else scale.colors(flat[places])
+        colors = (
+            scale.colors(flat).take(places, 0) if is_small else scale.colors(flat.take(places, 0))
+        )
         pixels[top : top + down, left : left + across] = colors
         return cls(texels, pixels, (left, top), places)
 
@@ -145,7 +154,9 @@ class Fitted:
 
 
 def _selected(values: NDArray[Any], channel: int | None) -> NDArray[Any]:
-    return values[..., :3] if channel is None else values[..., channel : channel + 1]
+    """Contiguous, as NumPy is slow along a short last axis that is not."""
+    chosen = range(min(values.shape[-1], 3)) if channel is None else [channel]
+    return values if len(chosen) == values.shape[-1] else values.take(chosen, axis=-1)
 
 
 def _count(marked: NDArray[np.bool_]) -> int:
@@ -195,6 +206,12 @@ def _nearest(texels: int, pixels: int) -> NDArray[np.intp]:
 
 def _css(color: Pixels) -> str:
     return f"#{color[:3].tobytes().hex()}"
+
+
+@functools.cache
+def _levels(encodes: bool) -> Pixels:
+    shares = np.linspace(0, 1, _STEPS + 1)
+    return np.rint(255 * (to_srgb(shares) if encodes else shares)).astype(np.uint8)
 
 
 @functools.cache

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from time import perf_counter
 from typing import Any
 
 import numpy as np
@@ -68,6 +69,7 @@ class Drawn:
     stale: bool  # it is an earlier frame, drawn while this request's is built
     first: bool  # its numbers include setting up
     scale: Scale | None = None  # of the texture that is shown
+    texture_ms: float = 0  # to read it back and colour it
 
     def picture(self, divider: float, logical_width: float) -> Pixels:
         if self.request.mode == "split":
@@ -115,7 +117,8 @@ class Drawn:
     def pixel_ms(self) -> float:
         """The part of its time that fewer pixels can shorten."""
         rows = (arm.row for arm in self.arms)
-        return float(sum(row["wall_ms"] - row["sync_ms"] - row["cpu_ms"] for row in rows))
+        drawing = sum(row["wall_ms"] - row["sync_ms"] - row["cpu_ms"] for row in rows)
+        return float(drawing + self.texture_ms)
 
     @cached_property
     def _errors(self) -> Pixels:
@@ -184,7 +187,7 @@ class Painter:
         if not all(rows.values()):
             return None
         lanes = {side: self._lanes[side, False, request.draft] for side in sides}
-        texels = _texels(lanes, request.view)
+        began, texels = perf_counter(), _texels(lanes, request.view)
         view, scale = request.view, None
         if texels:
             scale = Scale.fitting(list(texels.values()), view.channel, view.range)
@@ -204,6 +207,7 @@ class Painter:
             stale=any(each.building for each in renderers.values()),
             first=any(renderers[key].rebuilt for key in real),
             scale=scale,
+            texture_ms=1000 * (perf_counter() - began) if scale else 0,
         )
 
     def draw_and_wait(self, request: DrawRequest) -> Drawn:

@@ -11,8 +11,10 @@ from .._plan.plan import Plan
 from .._runtime.renderer import Renderer
 from ..graph._formats import Format
 from ..graph._frame import Frame
+from ..graph._library import decoding_task
 from ..graph._resources import ImageArray, Size, Target
 from ..graph._schedule import FINAL
+from ..graph._tasks import reads_of
 from ..graph._texture import Texture
 from .screen import as_text
 
@@ -58,12 +60,16 @@ def contents_of(frame: Frame, plan: Plan) -> Contents:
         if made and isinstance(made.resource, Target):
             entries.append(Entry(_named(made.resource, name), name in users, False))
         elif frame.library.can_decode(name) and name not in frame.declared:
-            if "gbuffer" in plan.readable:
-                entries.append(Entry(described._resource(frame.size, None), False, True))
+            target = described._resource(frame.size, None)
+            needed = reads_of(decoding_task(frame.library, name, target))
+            if all(each.name in plan.readable for each in needed):
+                entries.append(Entry(target, False, True))
         elif described._levels or (given and isinstance(given.binding, ImageArray)):
             entries.append(Entry(described._resource(frame.size, None), name in users, False))
     entries.sort(key=lambda each: not each.is_users)
-    has_memory = any(each.keep or each.remembered for each in plan.readable.values())
+    tasks = (task for span in plan.spans for task in span.tasks)
+    written = (each for task in tasks for each in task.writes.values())
+    has_memory = any(each.keep or each.remembered for each in written)
     return Contents({each.target.name: each for each in entries}, has_memory)
 
 

@@ -72,14 +72,14 @@ def pill(x: float, y: float) -> str:
 
 def _line(listed: Listed, top: float, width: int) -> Iterator[str]:
     resource, y = listed.resource, top + 17
-    name, kind = words.printable(resource.name), isinstance(resource, Target)
+    name, is_texture = words.printable(resource.name), isinstance(resource, Target)
     yield f'<g class="resource"><path class="rule" d="M18,{top}H{width - 16}"/>'
     if listed.is_users:
         yield pill(18, y)
     yield (
         f'<text x="{18 + PILL_WIDTH * listed.is_users}" y="{y}" font-weight="600">'
-        f"{escape(words.shortened(name, 20))}</text><title>{escape(name)}</title>"
-        f'<text class="dim" x="230" y="{y}">{"texture" if kind else "buffer"}</text>'
+        f"{escape(words.shortened(words.given_name(name), 20))}</text><title>{escape(name)}</title>"
+        f'<text class="dim" x="230" y="{y}">{"texture" if is_texture else "buffer"}</text>'
         f'<text x="286" y="{y}" font-size="12">{words.shape(resource)}</text>'
         f'<text class="dim" x="596" y="{y}" text-anchor="end">{words.size(resource.nbytes)}</text>'
         f'<text class="dim" x="614" y="{y}">{listed.life}</text></g>'

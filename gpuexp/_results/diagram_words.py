@@ -1,6 +1,7 @@
 """What the frame's diagram says of tasks and resources. All of it is plain text."""
 
 import math
+import re
 import sys
 from collections.abc import Collection, Iterable, Sequence
 
@@ -40,6 +41,11 @@ def shortened(text: str, letters: int) -> str:
     return text if len(text) <= letters else text[: letters - 1] + "…"
 
 
+def given_name(name: str) -> str:
+    """An array that is bound as it is goes by its variable, which has its pass ahead of it."""
+    return re.sub(r"^(pass|kernel) (['\"]).*\2: ", "", name)
+
+
 def draws(steps: Sequence[Step]) -> str:
     """Before any culling by the camera."""
     direct = indirect = 0
@@ -74,7 +80,7 @@ def flow(steps: Sequence[Step], declared: Collection[str]) -> str:
     """Names go without the pass that they are under, but a user's `declared` one stays whole."""
 
     def short(name: str) -> str:
-        return name if name in declared else name.rpartition("/")[2]
+        return given_name(name) if name in declared else name.rpartition("/")[2]
 
     reads = (
         "previous " * (key != each.resource.name) + short(each.resource.name)

@@ -106,13 +106,15 @@ class Distance:
         let coarse = unpack2x16float(pack2x16float(span) & 0xfff0fff0u);
         return vec4f(coarse, span - coarse);"""
         shade = """
-        let span = read_span(uv).xy + read_span(uv).zw;
+        let span = read_debug_span(uv).xy + read_debug_span(uv).zw;
         let extent = max(span.y - span.x, 0.01 * abs(span.x) + 1e-9);
         let share = saturate((read_depth(uv) - span.x) / extent);
         let spread = log2(1.0 + 31.0 * share) / 5.0;
         return as_is(vec3f(select(0.0, 1.0 - 0.85 * spread, stored_depth(uv) > 0.0)));"""
-        first = _shading(survey, "depth", writes="span", scale=1 / 64)
-        return frame.add(replace(first, name=f"{_NAME}_span")).add(_shading(shade, "depth", "span"))
+        first = _shading(survey, "depth", writes="debug_span", scale=1 / 64)
+        return frame.add(replace(first, name=f"{_NAME}_span")).add(
+            _shading(shade, "depth", "debug_span")
+        )
 
 
 @dataclass(frozen=True)
@@ -132,8 +134,8 @@ class DrawCalls:
             colors[objects, :3] = np.repeat(_distinct(calls), meshes["object_count"], axis=0)
         lit = """
         let light = 0.62 + 0.38 * dot(read_normal(uv), vec3f(0.35, 0.81, 0.47));
-        return vec4f(read_painted(uv).rgb * light, 1.0);"""
-        return _painted(frame, colors, Blend.REPLACE).add(_shading(lit, "painted", "normal"))
+        return vec4f(read_debug_paint(uv).rgb * light, 1.0);"""
+        return _painted(frame, colors, Blend.REPLACE).add(_shading(lit, "debug_paint", "normal"))
 
 
 _HEAT = ("#1d2b6b", "#1f6fb5", "#22b5a0", "#8fd744", "#fde725", "#fb9b2a", "#e8442e", "#ffffff")
@@ -152,8 +154,8 @@ class Overdraw:
         heat = ", ".join(f"vec3f{PIL.ImageColor.getrgb(color)} / 255.0" for color in _HEAT)
         body = f"""
         var heat = array(vec3f(), {heat});
-        return as_is(heat[min(u32(read_painted(uv).r + 0.5), {len(_HEAT)}u)]);"""
-        return _painted(frame, _object_colors(frame), Blend.ADD).add(_shading(body, "painted"))
+        return as_is(heat[min(u32(read_debug_paint(uv).r + 0.5), {len(_HEAT)}u)]);"""
+        return _painted(frame, _object_colors(frame), Blend.ADD).add(_shading(body, "debug_paint"))
 
 
 @dataclass(frozen=True)
@@ -186,8 +188,11 @@ def _camera_tasks(frame: Frame) -> list[RenderTask]:
 
 
 def _painted(frame: Frame, colors: NDArray[np.float32], blend: Blend) -> Frame:
-    """Repeat the camera's draws with one colour an object, into the resource "painted"."""
-    targets = color_target("painted", frame.size), Target("painted/depth", frame.size, Format.DEPTH)
+    """Repeat the camera's draws with one colour an object, into the resource "debug_paint"."""
+    targets = (
+        color_target("debug_paint", frame.size),
+        Target("debug_paint/depth", frame.size, Format.DEPTH),
+    )
     table = Data(colors)
     added: list[Task] = [
         replace(

@@ -68,8 +68,11 @@ def test_a_frame_with_nothing_added_has_no_table():
 
 def test_a_frame_of_arrays_keeps_names_as_text():
     arrays = gx.Arrays(x=np.zeros((500, 4), "f4"), spare=np.zeros(2, [("<a>", "f4"), ("b", "u4")]))
-    code = kernel("<storage> x: array<f32>; <storage, read_write> y: f32", "y = x[0];")
-    bind = {"y": gx.Buffer("</text>&", count=1)}
+    code = kernel(
+        "<storage> x: array<f32>; <storage, read_write> y: f32; <storage> z: array<f32>",
+        "y = x[0] + z[0];",
+    )
+    bind = {"y": gx.Buffer("</text>&", count=1), "z": np.ones(5, "f4")}
     groups = gx.Buffer("n", np.uint32([1, 1, 1]))
     _, texts, table = drawn(arrays, [gx.Compute("<b>\0", code, bind=bind, groups=groups)])
     assert marked(texts)[0] == "<b>\N{REPLACEMENT CHARACTER} indirect"
@@ -78,6 +81,6 @@ def test_a_frame_of_arrays_keeps_names_as_text():
         ["spare", "buffer", "2 records of 8 B", "16 B", "from data · unused"],
         ["</text>&", "buffer", "1 float32", "4 B", ""],
     ]
-    assert any(text.endswith("x, n → </text>&") for text in texts)
+    assert any(text.endswith("x, z, n → </text>&") for text in texts)
     idle = ElementTree.fromstring(gx.Renderer(arrays).frame._repr_svg_())
     assert len(idle.findall("{*}g[@class='resource']")) == 2

@@ -142,3 +142,14 @@ async def test_each_atlas_layer_can_be_chosen():
     front.view.update()
     await front.rest()
     assert "no atlas" in front.panel.overlay.value and front.panel.messages.value == ""
+
+
+@pytest.mark.parametrize("view", ["depth", "draw calls", "overdraw"])
+def test_a_users_own_resources_do_not_get_in_a_views_way(view):
+    flat = "fn fragment(in: Fragment) -> vec4f { return vec4f(0.5); }"
+    own = [
+        gx.Raster(name, flat, meshes="gbuffer", targets=gx.Texture(name))
+        for name in ("span", "painted")
+    ]
+    scene = small_scene()
+    assert np.array_equal(shown(scene, view, own), shown(scene, view))
