@@ -97,6 +97,8 @@ def is_same(first: Any, second: Any, depth: int = 0) -> bool:
         return bool(first == second)
     if type(first) is not type(second) or depth > _DEEPEST:
         return False
+    if isinstance(first, np.dtype):
+        return bool(first == second)
     if isinstance(first, np.ndarray):
         return first.dtype == second.dtype and np.array_equal(first, second)
     ours, theirs = _parts(first), _parts(second)

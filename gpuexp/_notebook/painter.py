@@ -195,7 +195,7 @@ class Painter:
         for side, lane in lanes.items():
             own, fitted = lane.renderer, None
             if scale and side in texels:
-                fitted = Fitted.into(own.frame.size, texels[side], scale)
+                fitted = Fitted.into(own.frame.picture_size, texels[side], scale)
             image = fitted.pixels if fitted else renderers.get((side, True), own).image()
             facts = rows[side, False], own.passes, own.frame.notes, _layers(own), lane.contents()
             arms.append(Arm(sides[side], *facts, image, fitted))

@@ -42,8 +42,8 @@ def shortened(text: str, letters: int) -> str:
 
 
 def given_name(name: str) -> str:
-    """An array that is bound as it is goes by its variable, which has its pass ahead of it."""
-    return re.sub(r"^(pass|kernel) (['\"]).*\2: ", "", name)
+    """An array that is bound as it is goes by its variable, which is named with its pass."""
+    return re.sub(r" of (pass|kernel) (['\"]).*\2$", "", name)
 
 
 def draws(steps: Sequence[Step]) -> str:

@@ -345,3 +345,12 @@ async def test_a_mistake_in_a_kernel_shows_its_line_until_it_is_switched_off():
     front.panel.view.value = "texture:color"
     front.control("bad", 1).value = False
     assert np.array_equal(await front.rest(), before) and front.panel.messages.value == ""
+
+
+@drive
+async def test_a_frame_that_is_drawn_smaller_than_its_picture_fills_the_viewport():
+    half = Edit(lambda frame: frame.with_sampling(scale=0.5))
+    front = FrontEnd(None, [half], view="texture:depth", mode="split")
+    assert (await front.rest()).shape == (64, 96, 3)
+    both = re.findall(r"x (\d+), y (\d+)", value_at(front, 80, 60))
+    assert both == [("80", "60"), ("40", "30")]
