@@ -347,10 +347,18 @@ async def test_a_mistake_in_a_kernel_shows_its_line_until_it_is_switched_off():
     assert np.array_equal(await front.rest(), before) and front.panel.messages.value == ""
 
 
+def halved(frame):
+    code = kernel(
+        "small: texture_2d<f32>; large: texture_storage_2d<rgba16float, write>",
+        "textureStore(large, id.xy, textureLoad(small, id.xy / 2u, 0));",
+    )
+    bind = {"small": "color", "large": gx.Texture("color", size=frame.picture_size)}
+    return frame.with_sampling([gx.Compute("enlarge", code, bind=bind)], scale=0.5)
+
+
 @drive
 async def test_a_frame_that_is_drawn_smaller_than_its_picture_fills_the_viewport():
-    half = Edit(lambda frame: frame.with_sampling(scale=0.5))
-    front = FrontEnd(None, [half], view="texture:depth", mode="split")
+    front = FrontEnd(None, [Edit(halved)], view="texture:depth", mode="split")
     assert (await front.rest()).shape == (64, 96, 3)
     both = re.findall(r"x (\d+), y (\d+)", value_at(front, 80, 60))
     assert both == [("80", "60"), ("40", "30")]
