@@ -1,8 +1,8 @@
 // For each texel of the history: its last value, corrected by the residuals of the samples near it.
 // Averaging the samples themselves would blur the history by the width of their weights.
 
-const SIGMA = 0.25; // of the Gaussian that weighs a sample, in drawn pixels
-const RATE = 1.0;
+const SIGMA = 0.18; // of the Gaussian that weighs a sample, in drawn pixels
+const RATE = 1.2;
 
 @group(0) @binding(0) var samples: texture_2d<f32>;
 @group(0) @binding(1) var residuals: texture_2d<f32>;
@@ -40,10 +40,10 @@ fn accumulate(@builtin(global_invocation_id) thread: vec3u) {
     let residual = filtered(residuals, (first + gaussian(1.0 - t) / weights) / frame.size);
     let weight = RATE * weights.x * weights.y;
 
-    let past = bicubic(last_history, uv - here.xy / frame.size);
+    let past = quintic(last_history, uv - here.xy / frame.size);
     var color = past + mix(filtered(drift, drawn), residual, weight / (weight + frames));
     if frames < 1.0 {
-        color = mix(bicubic(samples, drawn), color, frames);
+        color = mix(quintic(samples, drawn), color, frames);
     }
     color = clamp(color, textureLoad(lowest, nearest, 0), textureLoad(highest, nearest, 0));
     textureStore(history, thread.xy, nearest_half_floats(color));

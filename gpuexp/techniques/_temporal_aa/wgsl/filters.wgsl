@@ -5,27 +5,29 @@ fn filtered(source: texture_2d<f32>, uv: vec2f) -> vec4f {
     return textureSampleLevel(source, linear_sampler, uv, 0.0);
 }
 
-// Catmull-Rom's weights for a row of four, at `t` of the way from the second to the third.
-fn cubic_weights(t: f32) -> vec4f {
-    let inner = vec2f(t, 1.0 - t);
-    let near = (1.5 * inner - 2.5) * inner * inner + 1.0;
-    let far = -0.5 * inner.x * inner.y * inner.yx;
-    return vec4f(far.x, near, far.y);
+const OUTER_TEXELS = vec4f(-2.0, -1.0, 2.0, 3.0);
+
+// Lagrange's polynomial through the texels -2 to 3, at `t` from 0 to 1: the outer four weights.
+// Those of the inner two are as 1 - t to t, so one bilinear tap stands for them.
+fn lagrange_weights(t: f32) -> vec4f {
+    let away = t - OUTER_TEXELS;
+    let others = away.yxwz * away.zzxx * away.wwyy;
+    return t * (t - 1.0) * others / vec4f(-120.0, 24.0, -24.0, 120.0);
 }
 
-// 4x4 texels in five taps: the sampler mixes the middle two of each axis, and the corners, whose
-// weights are tiny, are taken to follow from their row and column.
-fn bicubic(source: texture_2d<f32>, uv: vec2f) -> vec4f {
+// A history is resampled in every frame, and a cubic makes its finest detail lag behind. This takes
+// a cross of nine taps out of 6x6 texels; the corners' weights are tiny.
+fn quintic(source: texture_2d<f32>, uv: vec2f) -> vec4f {
     let size = vec2f(textureDimensions(source));
-    let second = floor(uv * size - 0.5) + 0.5;
-    let x = cubic_weights(uv.x * size.x - second.x);
-    let y = cubic_weights(uv.y * size.y - second.y);
-    let u = (second.x + vec3f(-1.0, x.z / (x.y + x.z), 2.0)) / size.x;
-    let v = (second.y + vec3f(-1.0, y.z / (y.y + y.z), 2.0)) / size.y;
-    let middle = filtered(source, vec2f(u.y, v.y));
-    return middle
-        + x.x * (filtered(source, vec2f(u.x, v.y)) - middle)
-        + x.w * (filtered(source, vec2f(u.z, v.y)) - middle)
-        + y.x * (filtered(source, vec2f(u.y, v.x)) - middle)
-        + y.w * (filtered(source, vec2f(u.y, v.z)) - middle);
+    let first = floor(uv * size - 0.5) + 0.5;
+    let across = lagrange_weights(uv.x * size.x - first.x);
+    let down = lagrange_weights(uv.y * size.y - first.y);
+    let middle = filtered(source, uv);
+    var sum = middle;
+    for (var tap = 0; tap < 4; tap++) {
+        let outer = (first + OUTER_TEXELS[tap]) / size;
+        sum += across[tap] * (filtered(source, vec2f(outer.x, uv.y)) - middle);
+        sum += down[tap] * (filtered(source, vec2f(uv.x, outer.y)) - middle);
+    }
+    return sum;
 }
