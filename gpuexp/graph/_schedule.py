@@ -119,7 +119,9 @@ class _Graph:
         if use.declared and not earlier and not use.previous:
             source, version = -1, self._initial.setdefault(use.name, Version(use.declared))
             start = use.declared.start
-            if others and not (start.data or start.keep or index in writers):
+            name = self._tasks[index].name
+            is_own = any(is_subpass_of(name, self._tasks[each].name) for each in writers)
+            if others and not (start.data or start.keep or is_own):
                 self.faults[index] = (
                     f"{self._reading(index, use)} before {self._tasks[others[0]].name!r} writes "
                     f"it; add it after that pass, or read {_previous(use.name)}"

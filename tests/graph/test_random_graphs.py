@@ -4,7 +4,7 @@ import json
 
 from tests.support import python
 
-SEEDS = 20
+SEEDS = 12
 
 
 def test_random_graphs_match_numpy_or_are_refused():

@@ -158,3 +158,10 @@ def test_a_pass_that_reads_its_target_leaves_what_it_does_not_cover(blend, facto
     plain, changed = (after(two_boxes(), arm, "color")[..., :3] for arm in ([], [Edit(glass)]))
     assert plain[:, 32:].any() and np.array_equal(changed[:, 32:], plain[:, 32:])
     assert np.allclose(changed[:, :32], plain[:, :32] * factor, atol=0.02)
+
+
+def test_a_pass_can_read_a_target_that_it_is_the_first_to_write():
+    wgsl = COVER.replace("vec4f(0.0, 1.0, 0.0, 1.0)", "textureLoad(own, vec2u(), 0) + 2.0")
+    wgsl += "@group(0) @binding(0) var own: texture_2d<f32>;"
+    cover = gx.Raster("cover", wgsl, vertices=3, targets=gx.Texture("own", size=(2, 2)))
+    assert (after(nothing(), [cover], "own", frames=2) == 2).all()
