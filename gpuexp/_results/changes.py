@@ -1,6 +1,7 @@
 """How each arm changed between two runs that were not interleaved."""
 
 import json
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,6 +10,7 @@ import numpy as np
 
 from .._errors import ArgumentError
 from . import presentation, statistics
+from .between_runs import step_in_speedup, step_in_time
 from .run import Run
 
 _FLIP_WORTH_A_WORD = 0.001
@@ -16,7 +18,7 @@ _FLIP_WORTH_A_WORD = 0.001
 
 @dataclass(frozen=True)
 class Change:
-    """`old` and `new` are median times, or speed-ups. `speedup` is that of new over old."""
+    """`old` and `new` are mean times, or speed-ups. `speedup` is that of new over old."""
 
     label: str
     old: float
@@ -70,41 +72,20 @@ def changes(
             if relative and before.arms[0] != after.arms[0]:
                 raise ArgumentError("the two have different baselines, so their speed-ups differ")
             remarks += _other_differences(before, after)
-    rows = [
-        (each.label, *_change(each.old, each.new, each.arm, metric, relative))
-        for each in matches(old, new, metric)
-        if not relative or each.arm != each.new.arms[0]
+    pairs = [
+        each for each in matches(old, new, metric) if not relative or each.arm != each.new.arms[0]
     ]
-    if not any(estimate.count for *_, estimate in rows):
+    step_of, found = step_in_speedup if relative else step_in_time, []
+    for each in pairs:
+        step = step_of(each.old, each.new, each.arm, metric, len(pairs))
+        ratios = step.ratio, step.low, step.high
+        verdict = statistics.verdict(*ratios, margin)
+        found.append(Change(each.label, step.old, step.new, *ratios, verdict))
+    if all(math.isnan(each.speedup) for each in found):
         raise ArgumentError(
             f"no arm has a {metric} in both results, so there is nothing to compare"
         )
-    found = []
-    for label, first, second, estimate in rows:
-        ratios = estimate.ratio(len(rows))
-        found.append(Change(label, first, second, *ratios, statistics.verdict(*ratios, margin)))
     return found, list(dict.fromkeys(remarks))
-
-
-def _change(
-    old: Run, new: Run, arm: str, metric: str, relative: bool
-) -> tuple[float, float, statistics.Estimate]:
-    costs = []
-    for run in (old, new):
-        times = run.trial_times(metric).reindex(_starts(run).index)
-        costs.append((times[arm] / times[run.arms[0]] if relative else times[arm]).to_numpy())
-    shared = min(map(len, costs))
-    # Trials of one number show the same moment of the animation, whose cost pairing takes out.
-    if np.array_equal(_starts(old)[:shared], _starts(new)[:shared]):
-        estimate = statistics.paired(costs[0][:shared], costs[1][:shared])
-    else:
-        estimate = statistics.unpaired(*costs)
-    column = "speedup" if relative else "median_ms"
-    return old.summary(metric)[column][arm], new.summary(metric)[column][arm], estimate
-
-
-def _starts(run: Run) -> Any:
-    return run.frames.groupby("trial")["time"].min()
 
 
 def _setting(run: Run) -> dict[str, Any]:

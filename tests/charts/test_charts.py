@@ -80,7 +80,7 @@ def test_stacked_passes_count_a_part_toward_its_pass():
         assert [bar.get_width() for bar in bars] == pytest.approx(widths)
 
 
-def test_scaling_curves_are_the_medians():
+def test_scaling_curves_are_the_times():
     ax = make_sweep(noise=0).plot("scaling").axes[0]
     assert ax.lines[0].get_xydata() == pytest.approx(np.array([[100, 1.5], [1e3, 6], [1e4, 51]]))
     assert (ax.get_xscale(), ax.get_ylabel()) == ("log", "Frame time (ms, log scale)")
@@ -89,7 +89,11 @@ def test_scaling_curves_are_the_medians():
 def test_the_pareto_front_leaves_out_what_is_beaten():
     costs = {"full": 10, "good": 6, "beaten": 7, "rough": 3}
     summary = make_results(costs, blocks={"good": 2, "beaten": 3, "rough": 4}).summary()
-    assert list(pareto_front(summary).index) == ["full", "good", "rough"]
+    assert list(pareto_front(summary.assign(mean_ms=10 / summary["speedup"])).index) == [
+        "full",
+        "good",
+        "rough",
+    ]
 
 
 def test_a_reduced_file_keeps_its_close_up_sharp(tmp_path):

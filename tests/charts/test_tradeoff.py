@@ -1,5 +1,6 @@
 import itertools
 
+import numpy as np
 import pytest
 from matplotlib.text import Text
 
@@ -31,4 +32,8 @@ def test_no_marker_or_name_covers_another(costs, blocks):
     # A marker that has moved leaves a dot behind.
     unmoved = [line for line in ax.lines if line.get_transform() is ax.transData]
     places = {tuple(line.get_xydata()[0]) for line in unmoved if len(line.get_xydata()) == 1}
-    assert places == set(results.summary()[["flip", "median_ms"]].itertuples(index=False))
+    summary, slowest = results.summary(), max(ms for _, ms in places)
+    true = zip(
+        summary["flip"], slowest * summary["speedup"].min() / summary["speedup"], strict=True
+    )
+    assert np.array(sorted(places)) == pytest.approx(np.array(sorted(true)))

@@ -8,6 +8,7 @@ from matplotlib import ticker
 from matplotlib.axes import Axes
 
 from ..._errors import ArgumentError, check_choice
+from ..mean_times import mean_times
 from . import style, wording
 from .tables import Tables
 
@@ -17,14 +18,13 @@ _HEIGHT = 4.4
 
 def scaling(view: Tables, x: str | None = None, ax: Axes | None = None) -> Axes:
     x, name = _parameter(view, x), wording.metric_name(view.metric)
-    key = "Lines are medians. Bands hold the middle half of the frames."
-    times = view.samples.groupby("row")["ms"]
-    points = view.rows.assign(
-        y=view.rows["median_ms"], low=times.quantile(0.25), high=times.quantile(0.75)
-    )
+    key = "Lines are means over the animation. Bands are 95% intervals against the baseline."
+    times = with_mean_times(view)
+    points = times.assign(y=times["mean_ms"], low=times["low_ms"], high=times["high_ms"])
     ax = _curves(view, points, x, f"{wording.capital(name)} against {x}", key, ax)
     if not (log := style.scale(ax, "y", points["y"])):
         ax.set_ylim(bottom=0)
+    _crop_wild_intervals(ax, points["y"], below=log)
     ax.set_ylabel(f"{wording.capital(name)} (ms{', log scale' if log else ''})")
     return ax
 
@@ -36,11 +36,20 @@ def speedups(view: Tables, x: str | None = None, ax: Axes | None = None) -> Axes
     points = view.rows.assign(y=view.rows["speedup"])
     ax = _curves(view, points, x, title, key, ax)
     style.scale(ax, "y", points["y"], suffix=wording.TIMES, log_from=6)
-    # A wild interval from two or three trials runs off the edge.
-    low, high = ax.get_ylim()
-    ax.set_ylim(max(low, points["y"].min() / 3), min(high, points["y"].max() * 3))
+    _crop_wild_intervals(ax, points["y"], below=True)
     ax.set_ylabel("Baseline's time ÷ arm's time")
     return ax
+
+
+def with_mean_times(view: Tables) -> pd.DataFrame:
+    times = [mean_times(run, view.metric) for run in view.sources]
+    return view.rows.join(pd.concat(times, ignore_index=True))
+
+
+def _crop_wild_intervals(ax: Axes, values: "pd.Series[float]", *, below: bool) -> None:
+    """One from two or three trials runs off the edge."""
+    low, high = ax.get_ylim()
+    ax.set_ylim(max(low, values.min() / 3) if below else low, min(high, values.max() * 3))
 
 
 def _parameter(view: Tables, x: str | None) -> str:

@@ -7,28 +7,29 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from . import style, wording
+from .curves import with_mean_times
 from .point_labels import Point, label_points
 from .tables import Tables
 
 
 def pareto_front(points: pd.DataFrame) -> pd.DataFrame:
     """The rows that no other beats in both time and error, by rising error."""
-    ordered = points.sort_values(["flip", "median_ms"])
-    best_before = ordered["median_ms"].cummin().shift(fill_value=np.inf)
-    return ordered[ordered["median_ms"] < best_before]
+    ordered = points.sort_values(["flip", "mean_ms"])
+    best_before = ordered["mean_ms"].cummin().shift(fill_value=np.inf)
+    return ordered[ordered["mean_ms"] < best_before]
 
 
 def tradeoff(view: Tables, ax: Axes | None = None) -> Axes:
     name = wording.capital(wording.metric_name(view.metric))
     key = (
         "The line is the Pareto front; a hollow marker is beaten by an arm that looks no worse. "
-        "Whiskers span the middle half of the frames. A dashed line leads from a crowded marker "
-        "to its true place."
+        "Times are means over the animation, and whiskers 95% intervals against the baseline. "
+        "A dashed line leads from a crowded marker to its true place."
     )
     names = [style.wrapped(label, 34) for label in view.labels]
     height = min(max(4.8, 1 + 0.25 * sum(name.count("\n") + 1 for name in names)), 9)
     ax = style.panel(view, f"{name} against image error", key, height, ax)
-    points = view.rows.dropna(subset=["median_ms", "flip"])
+    points = with_mean_times(view).dropna(subset=["mean_ms", "flip"])
     if points.empty:
         style.say_empty(ax, "No arm has both this time and a picture.")
         return ax
@@ -39,23 +40,25 @@ def tradeoff(view: Tables, ax: Axes | None = None) -> Axes:
         on_front |= set(front.index)
         errors, times = (
             [*front["flip"], widest * 1.2],
-            [*front["median_ms"], front["median_ms"].min()],
+            [*front["mean_ms"], front["mean_ms"].min()],
         )
         lines += ax.step(errors, times, where="post", color=style.GREY, lw=1.3, zorder=1)
-    rows = [view.records[index] for index in points.index]
+    rows: list[Any] = list(points.itertuples())
     markers: dict[str, tuple[Any, str]] = {}
     drawn = []
     for row in rows:
         look = style.arm_look(view, row.arm)
-        quartiles = np.quantile(view.times(row.Index), [0.25, 0.75])
-        lines += ax.plot([row.flip] * 2, quartiles, "_-", color=look["color"], lw=1.2)
+        if row.low_ms < row.high_ms:
+            ends = row.low_ms, row.high_ms
+            lines += ax.plot([row.flip] * 2, ends, "_-", color=look["color"], lw=1.2)
         fill = look["color"] if row.Index in on_front else "white"
-        (marker,) = ax.plot(row.flip, row.median_ms, ls="", ms=9, mew=1.8, mfc=fill, **look)
+        (marker,) = ax.plot(row.flip, row.mean_ms, ls="", ms=9, mew=1.8, mfc=fill, **look)
         markers.setdefault(row.arm, (marker, row.arm))
-        drawn.append(Point((row.flip, row.median_ms), names[row.Index], marker))
+        drawn.append(Point((row.flip, row.mean_ms), names[row.Index], marker))
     style.scale(ax, "x", [])
-    if not (log := style.scale(ax, "y", points["median_ms"], log_from=30)):
-        ax.set_ylim(0, ax.get_ylim()[1] * 1.08)
+    if not (log := style.scale(ax, "y", points["mean_ms"], log_from=30)):
+        # A wild interval from a few trials runs off the edge.
+        ax.set_ylim(0, min(ax.get_ylim()[1], 1.5 * points["mean_ms"].max()) * 1.08)
     ax.set_xlim(-0.04 * widest, widest * 1.2)
     ax.set_xlabel("Image error (mean FLIP against the baseline; 0 is identical)")
     ax.set_ylabel(f"{name} (ms{', log scale' if log else ''})")
