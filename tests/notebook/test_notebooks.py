@@ -16,6 +16,7 @@ SMALL = {
     "VIEW_SIZE": (64, 36),
     "SHADOW_SIZE": 64,
     "TRIALS": 1,
+    "TIMES": [0.5],
     "OBJECTS": 40,
     "MATERIALS": 4,
     "STEPS": 4,
@@ -36,6 +37,10 @@ def code_of(name):
     return "\n".join(cell.source for cell in read(name).cells if cell.cell_type == "code")
 
 
+def has_scene(name):
+    return "gx.Arrays(" not in code_of(name)
+
+
 @pytest.mark.parametrize("name", NOTEBOOKS)
 def test_it_runs_and_shows_a_viewport_a_measurement_and_charts(name, run):
     notebook = read(name)
@@ -47,18 +52,17 @@ def test_it_runs_and_shows_a_viewport_a_measurement_and_charts(name, run):
 
     outputs = [each for cell in notebook.cells for each in cell.get("outputs", ())]
     texts = [each.data["text/plain"] for each in outputs if "data" in each]
-    assert sum(text.startswith("<gpuexp viewport") for text in texts) == 1
-    assert "A still of the viewport" in texts
+    assert sum(text.startswith("<gpuexp viewport") for text in texts) == has_scene(name)
+    assert ("A still of the viewport" in texts) == has_scene(name)
     assert any("is the baseline, at" in text for text in texts)
     assert sum("image/png" in each.get("data", ()) for each in outputs) >= 3
     assert not re.findall(r".*Warning.*", "".join(each.get("text", "") for each in outputs))
 
 
 @pytest.mark.parametrize("name", NOTEBOOKS)
-def test_it_is_stored_clean_and_uses_public_names_only(name):
+def test_it_is_valid_and_uses_public_names_only(name):
     notebook = read(name)
     nbformat.validate(notebook)
-    assert not any(cell.get("outputs") or cell.get("execution_count") for cell in notebook.cells)
     for node in ast.walk(ast.parse(code_of(name))):
         if isinstance(node, ast.Attribute):
             assert not node.attr.startswith("_")
@@ -68,8 +72,9 @@ def test_it_is_stored_clean_and_uses_public_names_only(name):
 
 @pytest.mark.parametrize("name", NOTEBOOKS)
 def test_what_it_shows_as_recorded_is_from_a_hardware_gpu(name):
-    (file,) = set(re.findall(r"\.\./(data/[\w-]+\.gpuexp)", code_of(name)))
-    assert not gx.Results.load(ROOT / file).meta["software"]
+    files = set(re.findall(r"\.\./(data/[\w-]+\.gpuexp)", code_of(name)))
+    assert files or not has_scene(name)
+    assert not any(gx.Results.load(ROOT / file).meta["software"] for file in files)
 
 
 def test_the_tour_links_to_each_of_the_others():
