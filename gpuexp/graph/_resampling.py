@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from .._shaders.program import Program
 from .._shaders.variant import Variant
+from ._draws import Bindings
 from ._resources import Read, Resource, Sampler, Target
 from ._tasks import Task, color_target, pixel_task, writes_of
 
@@ -21,8 +22,8 @@ def with_resampling(tasks: Iterable[Task]) -> Iterator[Task]:
                     f"{writer.partition('/')[0]}/resample",
                     color_target(new.name, new.size),
                 )
-                source = {"source": Read(new.name), "linear_sampler": Sampler()}
-                yield pixel_task(name, Program(Variant.RESAMPLE), target, source)  # type: ignore[arg-type]
+                source: Bindings = {"source": Read(new.name), "linear_sampler": Sampler()}
+                yield pixel_task(name, Program(Variant.RESAMPLE), target, source)
             latest[new.name] = task.name, new
         yield task
 
