@@ -63,16 +63,19 @@ def _smallest(png):
     image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image).convert("RGB")
     palette, jpeg = io.BytesIO(), io.BytesIO()
     # Median cut spends the palette on the large flat areas, and so keeps white white.
-    image.quantize(128, dither=Image.Dither.NONE).save(palette, "PNG", optimize=True)
+    image.quantize(256, dither=Image.Dither.NONE).save(palette, "PNG", optimize=True)
     image.save(jpeg, "JPEG", quality=85, subsampling=0, optimize=True)
-    is_flat = palette.tell() < 0.6 * jpeg.tell()
+    is_flat = palette.tell() < 0.75 * jpeg.tell()
     return ("image/png", palette.getvalue()) if is_flat else ("image/jpeg", jpeg.getvalue())
 
 
 def ship(name, out):
     """Whether it was stored. A notebook that fails is left as it was."""
     notebook, began = read(name), perf_counter()
-    with tempfile.TemporaryDirectory() as folder, kernel_in_copy(Path(folder)) as run:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        kernel_in_copy(Path(folder), TQDM_DISABLE="1") as run,
+    ):
         try:
             run(notebook)
         except (CellExecutionError, DeadKernelError) as error:

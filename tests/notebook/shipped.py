@@ -18,12 +18,12 @@ def read(name):
 
 
 @contextlib.contextmanager
-def kernel_in_copy(folder):
+def kernel_in_copy(folder, **variables):
     """Yields a function that runs a notebook, with no names left from the one before."""
     main(["lab", str(folder), "--copy-only"])
     manager = KernelManager()
     homes = {"PYTHONPATH": str(ROOT), "IPYTHONDIR": str(folder / "ipython")}
-    manager.start_kernel(cwd=folder / "notebooks", env=os.environ | homes)
+    manager.start_kernel(cwd=folder / "notebooks", env=os.environ | homes | variables)
 
     def run(notebook):
         notebook.cells.insert(0, nbformat.v4.new_code_cell("%reset -f"))
