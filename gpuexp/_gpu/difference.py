@@ -45,7 +45,7 @@ def upload(pixels: Bytes) -> GpuPicture:
     height, width = pixels.shape[:2]
     if max(width, height) > (limit := gpu().limits.texture_side):
         raise LimitError(f"a picture is {width}x{height}; this device's limit is {limit} a side")
-    texture = _new_texture((width, height))
+    texture = new_texture((width, height))
     layout = {"bytes_per_row": 4 * width}
     gpu().device.queue.write_texture(
         {"texture": texture}, np.ascontiguousarray(pixels), layout, texture.size
@@ -58,8 +58,8 @@ def conformed(picture: GpuPicture, size: Size) -> GpuPicture:
     if (picture.size, picture.texture.format) == (size, _RGBA8):
         return picture
     with translated_errors(), interrupts_held():
-        output, encoder = _new_texture(size), gpu().device.create_command_encoder()
-        _dispatch(encoder, "resample", [picture.texture.create_view(), output.create_view()], size)
+        output, encoder = new_texture(size), gpu().device.create_command_encoder()
+        dispatch(encoder, "resample", [picture.texture.create_view(), output.create_view()], size)
         gpu().device.queue.submit([encoder.finish()])
     return GpuPicture(output, picture.linear)
 
@@ -68,7 +68,7 @@ def conformed(picture: GpuPicture, size: Size) -> GpuPicture:
 @interrupts_held()
 def snapshot(picture: GpuPicture) -> GpuPicture:
     """A copy of a conformed picture that outlasts its renderer's next draw."""
-    copy, encoder = _new_texture(picture.size), gpu().device.create_command_encoder()
+    copy, encoder = new_texture(picture.size), gpu().device.create_command_encoder()
     encoder.copy_texture_to_texture({"texture": picture.texture}, {"texture": copy}, copy.size)
     gpu().device.queue.submit([encoder.finish()])
     return GpuPicture(copy, copy)
@@ -92,7 +92,7 @@ class Differ:
         def compare(encoder: Any, buffer: Any) -> None:
             textures = reference.texture, picture.texture, picture.linear
             resources = [*(each.create_view() for each in textures), {"buffer": self._totals}]
-            _dispatch(encoder, "difference", resources, self._cells)
+            dispatch(encoder, "difference", resources, self._cells)
             encoder.copy_buffer_to_buffer(self._totals, 0, buffer, 0, self._bytes)
 
         content = self._totals_reader.read(self._bytes, compare)
@@ -125,12 +125,12 @@ class Differ:
         return texels.view(np.uint8).reshape(count, height, width, 4)
 
 
-def _new_texture(size: Size) -> Any:
+def new_texture(size: Size) -> Any:
     usage = "TEXTURE_BINDING|STORAGE_BINDING|COPY_SRC|COPY_DST"
     return gpu().device.create_texture(size=(*size, 1), format=_RGBA8, usage=usage)
 
 
-def _dispatch(encoder: Any, kernel: str, resources: list[Any], threads: Size) -> None:
+def dispatch(encoder: Any, kernel: str, resources: list[Any], threads: Size) -> None:
     pipeline, layout = _pipeline(kernel)
     entries = [{"binding": index, "resource": each} for index, each in enumerate(resources)]
     group = gpu().device.create_bind_group(layout=layout, entries=entries)

@@ -50,7 +50,8 @@ class ArmErrors:
     def is_copy_of_worst(self, index: int) -> bool:
         return self._frames[index].fingerprint == self._frames[self.worst].fingerprint
 
-    def add(self, time: float, reference: GpuPicture, picture: GpuPicture) -> None:
+    def add(self, time: float, reference: GpuPicture, picture: GpuPicture) -> NDArray[np.float64]:
+        """Gives the frame's predicted FLIP in each cell."""
         totals = self._differ.totals(reference, picture)
         cells = totals["absolute"].astype(np.float64) ** _FLIP_EXPONENT
         row = {
@@ -72,6 +73,7 @@ class ArmErrors:
             self.worst, self._worst_cells = index, cells
             self.worst_pair = snapshot(reference), snapshot(picture)
         self._frames.append(_Frame(row, severity, hash(totals.tobytes()), sample, sampled))
+        return cells
 
     def rows(self) -> list[dict[str, Any]]:
         """A row for each frame. This is where FLIP is evaluated."""

@@ -1,13 +1,15 @@
 """`compare`: which arm is faster, how sure that is, and what it does to the picture."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from .._results.results import Results
 from .._results.run import Run
 from .._runtime.renderer import DEFAULT_SIZE
 from .._scene.arrays import Arrays
 from .._scene.scene import Scene
+from ..graph._frame import Technique
+from .arm import Arm
 from .comparison import Comparison
 from .progress import Report, progress_bar
 from .protocol import Arms
@@ -27,6 +29,7 @@ def compare(
     seed: int | None = None,
     progress: bool = True,
     cache: str = "warm",
+    reference: Sequence[Technique] | Arm | None = None,
 ) -> Results:
     """Time `scene` under each arm, in shuffled, interleaved trials.
 
@@ -49,6 +52,8 @@ def compare(
         seed: Repeats the order of the arms.
         progress: Whether long work shows a progress bar.
         cache: For `Arrays`, "cold" empties the GPU's caches ahead of each run of the kernels.
+        reference: Techniques, or an `Arm`, that is drawn but not timed. Every arm's image errors,
+            the baseline's too, are then against its pictures.
     """
     comparison = Comparison(
         scene,
@@ -62,6 +67,7 @@ def compare(
         times=times,
         seed=seed,
         cache=cache,
+        reference=reference,
     )
     with progress_bar(progress) as report:
         try:

@@ -13,7 +13,7 @@ steps is neither timed nor charged to the budget, but it must not edit the scene
 """
 
 import random
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from time import perf_counter
 from typing import Any, Self
 
@@ -27,13 +27,15 @@ from .._results.speedup import is_precise
 from .._runtime.renderer import DEFAULT_SIZE, check_size
 from .._scene.arrays import Arrays
 from .._scene.scene import Scene
+from ..graph._frame import Technique
 from . import provenance
-from .arm import check_scene
+from .arm import Arm, check_scene
 from .kernel_check import KernelCheck
 from .lineup import Lineup
 from .pacing import Pacing
 from .picture_check import PictureCheck
 from .protocol import CACHES, Arms, Protocol, check_arms, default_metric
+from .reference import Reference, check_reference
 from .signature import picture_signature
 from .trials import Row, Trials, time_of
 
@@ -61,11 +63,14 @@ class Comparison:
         times: Iterable[float] | None = None,
         seed: int | None = None,
         cache: str = "warm",
+        reference: Sequence[Technique] | Arm | None = None,
     ) -> None:
         check_scene(scene)
         checked, size = check_arms(arms), check_size(size)
         ratio = check_number("pixel_ratio", pixel_ratio)
         self._lineup = Lineup(scene, checked, size, ratio, check_choice("cache", cache, CACHES))
+        standard = check_reference(reference)
+        self._reference = None if standard is None else Reference(scene, standard, size, ratio)
         self.metric = metric = default_metric(scene, checked) if metric is None else metric
         self._protocol = Protocol.checked(len(arms), trials, budget, margin, metric, times, seed)
         self.progress = 0.0  # From 0 to 1; it may jump to the end.
@@ -124,6 +129,8 @@ class Comparison:
     def close(self) -> None:
         self._steps = iter(())
         self._lineup.close()
+        if self._reference:
+            self._reference.close()
 
     def _work(self) -> Iterator[bool]:
         self._lineup.update_scenes()
@@ -156,8 +163,14 @@ class Comparison:
                 yield 0.25 + 0.75 * share, status
             return
         arms = {arm: lineup[arm] for arm in lineup.names}
-        for share, status in self._pictures.steps(arms, lineup.duration):
+        reference = None
+        if self._reference:
+            yield 0.25, "Setting up the reference"
+            reference = self._reference.build(time)
+        for share, status in self._pictures.steps(arms, lineup.duration, reference):
             yield 0.25 + 0.75 * share, status
+        if self._reference:
+            self._reference.close()  # Or its memory would weigh on the trials.
         self._signature = picture_signature(arms, lineup.duration)
 
     def _warm_up(self, time: float) -> None:
@@ -224,6 +237,7 @@ class Comparison:
 
     def _meta(self) -> dict[str, Any]:
         cause, count = _CUT_SHORT.get(self._stopped), len(self._trials)
+        non_finite = self._pictures.reference_non_finite
         return provenance.environment() | {
             **self._lineup.meta(),
             "point": {},
@@ -235,6 +249,7 @@ class Comparison:
             "revisits": self._trials.revisits(),
             "stopped": self._stopped,
             **self._pictures.meta(),
+            "reference": self._reference and self._reference.meta(non_finite),
             "picture_signature": self._signature,
             **(self._kernels.meta() if self._kernels else {}),
             "warnings": [f"{cause}; the finished trials ({count}) are kept."] if cause else [],

@@ -13,7 +13,7 @@ _PHASE = 0.25
 
 
 def picture_times(duration: float, given: Sequence[float] | None) -> list[float]:
-    """Pairs of consecutive frames, so that a fault on every other frame shows. They rise."""
+    """Pairs of consecutive frames, so that a fault on every other frame shows."""
     if given:
         starts = sorted(set(given))
         if len(starts) > _MOST_GIVEN_TIMES:
@@ -21,7 +21,7 @@ def picture_times(duration: float, given: Sequence[float] | None) -> list[float]
             starts = [starts[round(index * stride)] for index in range(_MOST_GIVEN_TIMES)]
         # Given times that are a frame apart share frames, whatever the last bit says.
         times = {round(time + FRAME_STEP, 9): time + FRAME_STEP for time in starts}
-        return sorted((times | {round(time, 9): time for time in starts}).values())
+        return _in_runs(times | {round(time, 9): time for time in starts})
     frames = math.floor(duration / FRAME_STEP + 1e-6)
     if frames < 2:
         return [0.0, FRAME_STEP]
@@ -32,3 +32,17 @@ def picture_times(duration: float, given: Sequence[float] | None) -> list[float]
     pairs = math.ceil(frames / gap)
     firsts = [math.floor((pair + 0.5) * frames / pairs - 0.5) for pair in range(pairs)]
     return [(first + second + _PHASE) * FRAME_STEP for first in firsts for second in (0, 1)]
+
+
+def follows(time: float, earlier: float) -> bool:
+    return abs(earlier + FRAME_STEP - time) < 1e-6
+
+
+def _in_runs(times: dict[float, float]) -> list[float]:
+    """Rising, except that a frame comes straight after the one that it follows."""
+    ordered = []
+    for key in sorted(times):
+        while key in times:
+            ordered.append(times.pop(key))
+            key = round(ordered[-1] + FRAME_STEP, 9)
+    return ordered

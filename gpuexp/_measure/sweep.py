@@ -7,7 +7,7 @@ import inspect
 import itertools
 import traceback
 import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from .._errors import ArgumentError, check_choice
@@ -18,6 +18,7 @@ from .._results.run import Run
 from .._runtime.renderer import DEFAULT_SIZE, check_size
 from .._scene.arrays import Arrays
 from .._scene.scene import Scene
+from ..graph._frame import Technique
 from . import failures, provenance
 from .arm import Arm
 from .checkpoint import Checkpoint, is_whole, point_key, with_point
@@ -25,6 +26,7 @@ from .compare import run_to_end
 from .comparison import INTERRUPTED, Comparison
 from .progress import Report, progress_bar
 from .protocol import CACHES, Arms, Protocol, check_arms
+from .reference import check_reference
 from .workload import why_stale, workload_of
 
 
@@ -44,6 +46,7 @@ def sweep(
     progress: bool = True,
     checkpoint: PathLike | None = None,
     cache: str = "warm",
+    reference: Sequence[Technique] | Arm | None = None,
 ) -> Results:
     """Compare `arms` at every combination of the values in `over`.
 
@@ -87,6 +90,7 @@ def sweep(
         "times": times,
         "seed": seed,
         "cache": cache,
+        "reference": check_reference(reference),
     }
     file = None if checkpoint is None else Checkpoint(checkpoint, setup)
     work = _Sweep(make_scene, checked, grid, options, setup, file)
@@ -193,7 +197,9 @@ class _Sweep:
         meta: dict[str, Any] = {"point": point, "sweep": self.setup}
         if self.checkpoint:
             size, ratio = check_size(options["size"]), float(options["pixel_ratio"])
-            meta["workload"] = workload_of(scene, self.arms, size, ratio, options["times"])
+            meta["workload"] = workload_of(
+                scene, self.arms, size, ratio, options["times"], options["reference"]
+            )
             if (old := self.checkpoint.runs.get(key)) and is_whole(old):
                 reason = why_stale(old.meta.get("workload"), meta["workload"])
                 if old.meta["metric"] != comparison.metric:

@@ -34,6 +34,7 @@ def workload_of(
     size: Size,
     ratio: float,
     times: Sequence[float] | None,
+    reference: Arm | None = None,
 ) -> Workload:
     digester = Digester()
     posed: dict[tuple[Scene | Arrays, Size], tuple[Scene | Arrays, str]] = {}
@@ -57,20 +58,24 @@ def workload_of(
         except OpaqueError as error:
             return {"opaque": f"puts {error} in its frame"}
 
-    return {"renderer": _renderer(), "arms": {name: digests(arm) for name, arm in arms.items()}}
+    drawn = {"renderer": _renderer(), "arms": {name: digests(arm) for name, arm in arms.items()}}
+    return drawn | ({"reference": digests(reference)} if reference else {})
 
 
 def why_stale(old: object, new: Workload) -> str | None:
     """Why what was measured of `old` may not hold for `new`, if it may not."""
-    for name, arm in new["arms"].items():
+    drawn = {f"the arm {name!r}": arm for name, arm in new["arms"].items()}
+    for name, arm in (drawn | {"the reference": new.get("reference", {})}).items():
         if "opaque" in arm:
-            return f"the arm {name!r} {arm['opaque']}, in which an edit cannot be seen"
+            return f"{name} {arm['opaque']}, in which an edit cannot be seen"
     if old == new:
         return None
     if not isinstance(old, dict) or not isinstance(old.get("arms"), dict):
         return "the checkpoint does not record what was drawn"
     if old.get("renderer") != new["renderer"]:
         return "gpuexp or wgpu has changed"
+    if old["arms"] == new["arms"]:
+        return "the reference has changed"
 
     def changed(part: str) -> list[str]:
         earlier = {name: arm for name, arm in old["arms"].items() if isinstance(arm, dict)}

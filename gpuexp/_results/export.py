@@ -7,14 +7,15 @@ from typing import Any
 
 import pandas as pd
 
-from .._errors import ArgumentError, check_choice
-from . import presentation
+from .._errors import ArgumentError, check_choice, check_number
+from . import animated_files, presentation
 from .charts import html, trace
+from .charts.picture_wording import reference_name
 from .files import write_whole
 from .run import Run
 
 _TABLES = ("summary", "frames", "passes", "batches")
-EXTENSIONS = (".png", ".svg", ".pdf", ".csv", ".json", ".html")
+EXTENSIONS = (".png", ".svg", ".pdf", ".csv", ".json", ".html", *animated_files.FORMATS)
 _ROUNDING_FLIP = 0.002  # Differences up to this are no trade-off worth a chart.
 
 # By the table's name, the metric, and the names of the columns that are yet to be added.
@@ -36,12 +37,15 @@ def export(
         takes("kind", *(["metric"] if name == "summary" else []))
         metric = presentation.check_metric(runs, options.get("metric"))
         if name == "summary":
-            content = _csv(tables(name, metric, ["metric"]).assign(metric=metric))
+            content = _csv(_summary(runs, tables, metric))
         else:
             content = _csv(_caveats(runs, tables(name, metric, ["software", "notes"])))
     elif extension == ".json":
         takes()
         content = json.dumps(trace.chrome_trace(presentation.view(runs)), allow_nan=False).encode()
+    elif extension in animated_files.FORMATS:
+        takes("fps")
+        content = _clip(runs, extension, **options)
     elif extension == ".html":
         takes("metric")
         content = _report(runs, _charts(runs, options.get("metric")), options.get("metric"))
@@ -74,8 +78,10 @@ def _charts(runs: Sequence[Run], metric: str | None) -> dict[str, bytes]:
     lossy = bool((view.rows["flip"] > _ROUNDING_FLIP).any())
     if lossy:
         wanted["tradeoff"] = {"metric": metric}
-    if any(run.pictures for run in runs):
+    if pictured := [run.pictures for run in runs if run.pictures]:
         wanted["images"] = {}
+        if pictured[-1].flicker_maps:
+            wanted["flicker"] = {}
     drawn = {kind: _chart(runs, kind, "png", **options) for kind, options in wanted.items()}
     if lossy and "images" in drawn:
         drawn["close-up"] = _chart(runs, "images", "png", crop="auto")
@@ -91,6 +97,31 @@ def _chart(runs: Sequence[Run], kind: str, format: str, **options: Any) -> bytes
     from .charts import style  # matplotlib is slow to import, so not with the package.
 
     return style.encode(presentation.plot(runs, kind, **options), format, dpi=160)
+
+
+def _clip(runs: Sequence[Run], extension: str, fps: object = 15) -> bytes:
+    from .charts import clip  # matplotlib is slow to import, so not with the package.
+
+    speed = check_number("fps", fps, 1, 50)  # Browsers slow down a GIF that is any faster.
+    run = next((run for run in reversed(runs) if run.pictures), None)
+    if not run or not run.pictures:
+        raise ArgumentError("these results hold no pictures, and so no clip")
+    if not run.pictures.clip:
+        why = "they were saved with image_width, or by an older gpuexp"
+        if not run.errors["max_error"].max() > 0:
+            why = "no arm's picture differs, so there is nothing to set side by side"
+        raise ArgumentError(f"these results hold no clip: {why}")
+    frames = clip.labelled_frames(presentation.view([run]), run.pictures.clip, speed)
+    return animated_files.encode(frames, extension, speed)
+
+
+def _summary(runs: Sequence[Run], tables: Tables, metric: str) -> pd.DataFrame:
+    """Each row says what its times are of, and what reference its errors are against."""
+    names = [reference_name(run.meta) if run.meta.get("reference") else "" for run in runs]
+    table = tables("summary", metric, ["metric", *["reference"] * any(names)]).assign(metric=metric)
+    if any(names):
+        table["reference"] = [names[index] for index in table.get("run", [0] * len(table))]
+    return table
 
 
 def _caveats(runs: Sequence[Run], table: pd.DataFrame) -> pd.DataFrame:

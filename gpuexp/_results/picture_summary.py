@@ -4,19 +4,20 @@ import math
 
 import pandas as pd
 
-_FIGURES = ("flip", "psnr", "max_error", "worst_flip", "worst_time", "non_finite")
+_FIGURES = ("flip", "flicker", "psnr", "max_error", "worst_flip", "worst_time", "non_finite")
 
 
 def picture_columns(errors: pd.DataFrame) -> dict[str, float]:
     errors = errors[errors["flip"].notna()]
     if not len(errors):
         return dict.fromkeys(_FIGURES, math.nan) | {"frames_compared": 0}
-    # Older files hold a few stills. They mark none as the worst, and counted no NaN.
+    # Older files hold a few stills. They mark none as the worst, and counted no NaN or flicker.
     worst = errors.iloc[int(errors.get("worst", errors["flip"]).argmax())]
     non_finite = float(errors["non_finite"].max()) if "non_finite" in errors else math.nan
     flawed = errors["max_error"].max() > 0 or non_finite > 0
     return {
         "flip": float(errors["flip"].mean()),
+        "flicker": float(errors["flicker"].mean()) if "flicker" in errors else math.nan,
         "psnr": float(errors["psnr"].min()),
         "max_error": float(errors["max_error"].max()),
         "worst_flip": float(worst["flip"]),

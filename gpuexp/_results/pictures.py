@@ -1,9 +1,10 @@
 """The arms' pictures of the worst frame, whole or reduced for a small file."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .._errors import ArgumentError, check_count
 from .image_error import REACH, Pixels, absolute_difference, flip_map, shrink
@@ -11,12 +12,23 @@ from .image_error import REACH, Pixels, absolute_difference, flip_map, shrink
 Box = tuple[int, int, int, int]  # x, y, width, height, in pixels of the full-size picture
 _CLOSE_UP = (192, 128)
 
+REFERENCE = ""  # The key of a reference that is no arm. No arm's name is blank.
+
+
+@dataclass(frozen=True)
+class Clip:
+    """Consecutive frames of one part of the picture. The first key is the reference's."""
+
+    frames: dict[str, Pixels]  # Frames x height x width x 4.
+    times: list[float]
+    box: Box
+
 
 @dataclass(frozen=True)
 class Pictures:
-    """One frame of each arm that has a picture. The first arm is the baseline.
+    """One frame of each arm that has a picture. The first is the reference, or the baseline.
 
-    An arm whose own worst frame is another has that in `worst_frames`, beside the baseline's.
+    An arm whose own worst frame is another has that in `worst_frames`, beside the reference's.
     Reduced pictures cannot give heat maps or close-ups, so they bring theirs with them.
     """
 
@@ -26,9 +38,11 @@ class Pictures:
     close_ups: dict[str, Pixels] = field(default_factory=dict)
     close_up_box: Box | None = None
     worst_frames: dict[str, "Pictures"] = field(default_factory=dict)
+    flicker_maps: dict[str, Pixels] = field(default_factory=dict)  # Of an arm's worst pair.
+    clip: Clip | None = None
 
     @property
-    def baseline(self) -> str:
+    def reference(self) -> str:
         return next(iter(self.images))
 
     def worst_of(self, arm: str) -> "Pictures":
@@ -36,17 +50,17 @@ class Pictures:
 
     def heat_map(self, arm: str) -> Pixels:
         if arm not in self.heat_maps:
-            self.heat_maps[arm] = _heat(self.images[self.baseline], self.images[arm])
+            self.heat_maps[arm] = _heat(self.images[self.reference], self.images[arm])
         return self.heat_maps[arm]
 
     def reduced(self, width: int) -> "Pictures":
-        """At most `width` pixels wide."""
+        """At most `width` pixels wide, and without the clip."""
 
         def fit(image: Pixels) -> Pixels:
             return shrink(image, math.ceil(image.shape[1] / width))
 
         if all(image.shape[1] <= width for image in self.images.values()):
-            return self
+            return replace(self, clip=None)
         box = self.box("auto")
         return Pictures(
             {arm: fit(image) for arm, image in self.images.items()},
@@ -55,6 +69,7 @@ class Pictures:
             {arm: self.close_up(arm, box) for arm in self.images},
             box,
             {arm: each.reduced(width) for arm, each in self.worst_frames.items()},
+            {arm: fit(each) for arm, each in self.flicker_maps.items()},
         )
 
     def box(self, crop: object) -> Box:
@@ -75,13 +90,13 @@ class Pictures:
         return self.close_ups[arm] if self.close_ups else _cut(self.images[arm], box)
 
     def close_up_heat_map(self, arm: str, box: Box) -> Pixels:
-        baseline = self.baseline
+        reference = self.reference
         if self.close_ups:
-            return _heat(self.close_ups[baseline], self.close_ups[arm])
+            return _heat(self.close_ups[reference], self.close_ups[arm])
         x, y, width, height = box
         left, top = min(x, REACH), min(y, REACH)
         around = x - left, y - top, width + left + REACH, height + top + REACH
-        pair = self.close_up(baseline, around), self.close_up(arm, around)
+        pair = self.close_up(reference, around), self.close_up(arm, around)
         heat = _heat(*pair)
         if heat.shape != pair[0].shape[:2]:  # So large a crop that the map was shrunk.
             return heat
@@ -97,13 +112,18 @@ class Pictures:
             total += absolute_difference(reference, image).sum(axis=-1, dtype=np.uint16)
         if not total.any():
             return (self.size[0] - width) // 2, (self.size[1] - height) // 2, width, height
-        table = np.pad(total.cumsum(0).cumsum(1), ((1, 0), (1, 0)))
-        rows = table[height:] - table[:-height]
-        windows = rows[:, width:] - rows[:, :-width]
-        # Many windows hold all of a small difference; the middle one centres it.
-        best = np.argwhere(windows == windows.max())
-        y, x = best[np.abs(best - best.mean(axis=0)).sum(axis=1).argmin()]
-        return int(x), int(y), width, height
+        return *densest_window(total, width, height), width, height
+
+
+def densest_window(values: NDArray[np.int64], width: int, height: int) -> tuple[int, int]:
+    """The x and y of the window with the largest sum."""
+    table = np.pad(values.cumsum(0).cumsum(1), ((1, 0), (1, 0)))
+    rows = table[height:] - table[:-height]
+    windows = rows[:, width:] - rows[:, :-width]
+    # Many windows hold all of a small difference; the middle one centres it.
+    best = np.argwhere(windows == windows.max())
+    y, x = best[np.abs(best - best.mean(axis=0)).sum(axis=1).argmin()]
+    return int(x), int(y)
 
 
 def _cut(image: Pixels, box: Box) -> Pixels:

@@ -23,11 +23,12 @@ KINDS = {
     "scaling": ("metric", "x", "ax"),
     "tradeoff": ("metric", "ax"),
     "images": ("crop",),
+    "flicker": (),
     "animation": ("metric", "ax"),
     "waterfall": ("ax",),
     "bandwidth": ("ax",),
 }
-_FOR_SCENES = ("tradeoff", "images", "animation", "waterfall")
+_FOR_SCENES = ("tradeoff", "images", "flicker", "animation", "waterfall")
 _MOST_ARMS_SHOWN = 12
 
 
@@ -89,7 +90,8 @@ def plot(runs: Sequence[Run], kind: str, **options: Any) -> "Figure":
     check_choice("kind", kind, KINDS)
     options = {name: value for name, value in options.items() if value is not None}
     for name in options.keys() - set(KINDS[kind]):
-        raise ArgumentError(f"the {kind} chart takes {', '.join(KINDS[kind])}, not {name}")
+        takes = ", ".join(KINDS[kind]) or "no option"
+        raise ArgumentError(f"the {kind} chart takes {takes}, not {name}")
     of_kernels = [run.is_of_kernels for run in runs]
     if kind in _FOR_SCENES and all(of_kernels):
         suited = ", ".join(name for name in KINDS if name not in _FOR_SCENES)
@@ -98,11 +100,11 @@ def plot(runs: Sequence[Run], kind: str, **options: Any) -> "Figure":
         raise ArgumentError("the bandwidth chart is for kernels that were compared on gx.Arrays")
     if kind == "tradeoff":
         runs = [run for run in runs if not run.is_of_kernels]
-    if kind == "images":
+    if kind in ("images", "flicker"):
         pictured = [run for run in runs if run.pictures]
         if not pictured:
             raise ArgumentError("these results hold no pictures; a sweep keeps its last point's")
-        options = {"pictures": pictured[-1].pictures, "crop": options.get("crop")}
+        options["pictures"] = pictured[-1].pictures
         runs = pictured[-1:]
     metric = options.pop("metric", None)
     if kind == "counters":

@@ -15,6 +15,7 @@ from .charts import html, wording
 from .files import PathLike, check_path
 from .image_error import Pixels
 from .labels import label
+from .pictures import REFERENCE
 from .run import Run
 
 if TYPE_CHECKING:
@@ -51,7 +52,8 @@ class Results:
     def images(self) -> dict[str, Pixels]:
         """Each arm's picture, from the last run that has pictures."""
         pictured = [run.pictures for run in self._runs if run.pictures]
-        return dict(pictured[-1].images) if pictured else {}
+        images = pictured[-1].images if pictured else {}
+        return {arm: image for arm, image in images.items() if arm != REFERENCE}
 
     @property
     def outputs(self) -> dict[str, dict[str, Array]]:
@@ -112,7 +114,7 @@ class Results:
 
         Args:
             kind: "speedup", "passes", "distribution", "timeline", "counters", "scaling",
-                "tradeoff", "images", "animation", "waterfall" or "bandwidth".
+                "tradeoff", "images", "flicker", "animation", "waterfall" or "bandwidth".
             metric: A time column or a pass name; by default the one that the run watched.
                 For "counters", one counter.
             x: The parameter of a sweep to put along the axis; by default the first.
@@ -126,8 +128,8 @@ class Results:
         """Write one .gpuexp file.
 
         `image_width` makes it small: pictures are reduced to at most that width, beside a close-up
-        at full resolution. With 0 they are left out. Of kernels' outputs, it keeps 64 KiB. No
-        figure in a table changes.
+        at full resolution. With 0 they are left out. The clip is left out. Of kernels' outputs, it
+        keeps 64 KiB. No figure in a table changes.
         """
         if image_width is not None:
             check_count("image_width", image_width)
@@ -147,7 +149,8 @@ class Results:
 
         .png, .svg and .pdf take the arguments of `plot`. For .csv, `kind` is "summary" (the
         default), "frames", "passes" or "batches". .json is a Chrome trace, for Perfetto. .html is a
-        report in one file. The summary and the report take `metric`.
+        report in one file. The summary and the report take `metric`. .webp, .apng and .gif are a
+        short clip of the arms side by side, played at `fps` frames a second, 15 by default.
         """
         export.export(self._runs, self._table, check_path(path), kind, options)
 

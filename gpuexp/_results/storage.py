@@ -19,19 +19,20 @@ from PIL import Image
 
 from .._errors import Error, FileError, LimitError
 from .array_error import Array
+from .charts.picture_wording import standard
 from .course import VISITS_TO_CONFIRM
 from .files import PathLike, check_path, replacing
 from .image_error import Pixels
-from .pictures import Pictures
+from .pictures import REFERENCE, Clip, Pictures
 from .run import COLUMNS, Run
 from .stored_outputs import OutputWriter, read_array
 
 FORMAT_VERSION = 1
 MAX_UNPACKED_BYTES = 4 << 30
 
-_PICTURE_SETS = {"images": "RGBA", "heat_maps": "L", "close_ups": "RGBA"}
+_PICTURE_SETS = {"images": "RGBA", "heat_maps": "L", "close_ups": "RGBA", "flicker_maps": "L"}
 _TEXT_COLUMNS = ("arm", "pass_name", "reason", "batch")
-_ADDED_COLUMNS = {"errors": ("non_finite", "worst")}  # Which older files lack.
+_ADDED_COLUMNS = {"errors": ("non_finite", "worst", "flicker")}  # Which older files lack.
 _META_TYPES: dict[str, Any] = {
     **dict.fromkeys(("created", "adapter", "driver", "backend", "timestamp_note"), str),
     **dict.fromkeys(("scene", "metric", "stopped"), str),
@@ -70,7 +71,15 @@ def _write_pictures(archive: zipfile.ZipFile, pictures: Pictures) -> dict[str, A
         return name
 
     worst = {arm: _write_pictures(archive, each) for arm, each in pictures.worst_frames.items()}
-    return {"size": pictures.size, "close_up_box": pictures.close_up_box, "worst_frames": worst} | {
+    entry: dict[str, Any] = {
+        "size": pictures.size,
+        "close_up_box": pictures.close_up_box,
+        "worst_frames": worst,
+    }
+    if clip := pictures.clip:
+        strips = {arm: store(np.concatenate(each)) for arm, each in clip.frames.items()}
+        entry["clip"] = {"frames": strips, "times": clip.times, "box": clip.box}
+    return entry | {
         kind: {arm: store(pixels) for arm, pixels in getattr(pictures, kind).items()}
         for kind in _PICTURE_SETS
     }
@@ -121,7 +130,13 @@ class _Reader:
             )
         for size in (meta["size"], *meta.get("resampled_from", {}).values()):
             _expect(_is_size(size), "its size is not valid")
-        for arm in meta["arms"].values():
+        if reference := meta.get("reference"):
+            texts = reference["draw"] or "", reference["scene"] or ""
+            is_valid = _is_size(reference["size"] or [0, 0]) and _is_amount(reference["non_finite"])
+            _expect(
+                is_valid and all(type(each) is str for each in texts), "its reference is not valid"
+            )
+        for arm in [*meta["arms"].values(), *([reference] if reference else [])]:
             _expect(all(isinstance(note, str) for note in arm["notes"]), "a note is not text")
             _expect(
                 all(
@@ -166,16 +181,13 @@ class _Reader:
         return table
 
     def _pictures(self, entry: dict[str, Any], meta: dict[str, Any]) -> Pictures:
+        keys = [REFERENCE, *meta["arms"]] if meta.get("reference") else list(meta["arms"])
+        entry = {"flicker_maps": {}} | entry  # Which older files lack.
         sets = {
-            kind: {
-                arm: self._image(entry[kind][arm], mode)
-                for arm in meta["arms"]
-                if arm in entry[kind]
-            }
+            kind: {arm: self._image(entry[kind][arm], mode) for arm in keys if arm in entry[kind]}
             for kind, mode in _PICTURE_SETS.items()
         }
-        baseline = next(iter(meta["arms"]))
-        _expect(baseline in sets["images"], "its pictures lack the baseline's")
+        _expect(keys[0] in sets["images"], f"its pictures lack {standard(meta)}'s")
         shapes = {image.shape for image in sets["images"].values()}
         _expect(len(shapes) == 1, "its pictures differ in size")
         box = tuple(entry["close_up_box"]) if entry["close_up_box"] else None
@@ -185,7 +197,18 @@ class _Reader:
             arm: self._pictures(each, meta) for arm, each in entry.get("worst_frames", {}).items()
         }
         _expect(all(arm in each.images for arm, each in worst.items()), "it lacks a worst frame")
-        return Pictures(size=tuple(size), close_up_box=box, worst_frames=worst, **sets)
+        clip = self._clip(entry["clip"], keys) if entry.get("clip") else None
+        return Pictures(size=tuple(size), close_up_box=box, worst_frames=worst, clip=clip, **sets)
+
+    def _clip(self, entry: dict[str, Any], keys: list[str]) -> Clip:
+        members, times = entry["frames"], [float(time) for time in entry["times"]]
+        x, y, width, height = map(int, entry["box"])
+        strips = {arm: self._image(members[arm], "RGBA") for arm in keys if arm in members}
+        shapes = {strip.shape[:2] for strip in strips.values()}
+        is_valid = keys[0] in strips and shapes == {(len(times) * height, width)}
+        _expect(is_valid, "its clip is not valid")
+        frames = {arm: each.reshape(-1, height, width, 4) for arm, each in strips.items()}
+        return Clip(frames, times, (x, y, width, height))
 
     def _image(self, name: str, mode: str) -> Pixels:
         with Image.open(self._member(name), formats=["PNG"]) as image:

@@ -3,7 +3,8 @@
     python -m tests.benchmarks.picture_check
 
 Each arm is checked against the baseline. Its time is that of its own steps: drawing its frames,
-comparing them on the GPU, and FLIP. The baseline's is paid once, however many arms there are.
+comparing them on the GPU, flicker, FLIP and the clip. The baseline's is paid once, however many
+arms there are.
 """
 
 import warnings
@@ -47,15 +48,17 @@ def measure(scene, arms, size):
     errors, pictures = pd.DataFrame(check.errors), check.pictures()
     for arm, renderer in renderers.items():
         row = picture_columns(errors[errors["arm"] == arm])
-        checking, scoring = (
-            spent[f"{verb} the picture of {arm}"] for verb in ("Checking", "Scoring")
+        checking, scoring, filming = (
+            spent[f"{verb} the picture of {arm}"] for verb in ("Checking", "Scoring", "Filming")
         )
+        checking += filming
         worst = pictures.worst_of(arm).images
         again = image_error(worst["baseline"], worst[arm]).flip
         print(
             f"{scene.name:8}{arm:10}{row['frames_compared']:7}{renderer.drawing:9.2f}"
             f"{checking - renderer.drawing:11.2f}{scoring:7.2f}{checking + scoring:7.2f}"
             f"{row['flip']:11.4f}{row['worst_flip']:8.4f}{again:8.4f}"
+            f"{row['flicker']:9.5f}{filming:9.2f}"
         )
         if arm != "baseline":
             yield f"{scene.name}, {arm}", checking + scoring
@@ -72,7 +75,11 @@ def main():
         city.shadow_size = drive.shadow_size = 128
     print(f"{adapter.name} at {size[0]}x{size[1]}. Times are in seconds.")
     print('"finer" is the worst frame\'s FLIP again, from the whole frame or four times the tiles.')
-    print(f"{'':18} frames  drawing  comparing   FLIP    all  mean FLIP   worst   finer")
+    print('"filming" is the part of drawing and comparing that goes to the clip.')
+    headings = (
+        "frames  drawing  comparing   FLIP    all  mean FLIP   worst   finer  flicker  filming"
+    )
+    print(f"{'':19}{headings}")
     totals = {}
     for scene, coarse in (
         (city, gx.ShadingRate("2x2", passes="lighting")),

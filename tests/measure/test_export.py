@@ -51,7 +51,10 @@ def test_the_report_stands_alone_and_names_stay_text(results, tmp_path):
         assert all(words in page.text for words in (*AWKWARD, SCRIPT, EMULATED, "Software adapter"))
     assert "<i>brick</i>" in report.text
     sources = [attributes["src"] for _, attributes in report.tags if "src" in attributes]
-    assert len(sources) == 8
+    assert [attributes["alt"].split()[1] for tag, attributes in report.tags if tag == "img"] == [
+        *("speedup", "waterfall", "passes", "distribution", "timeline", "counters"),
+        *("tradeoff", "images", "close-up"),
+    ]
     for source in sources:
         Image.open(io.BytesIO(base64.b64decode(source.removeprefix("data:image/png;base64,"))))
 

@@ -187,7 +187,8 @@ def test_each_arm_is_shown_at_its_own_worst_frame(tmp_path, image_width):
     arms = {"base": base, "early": green_at(2, 200), "late": green_at(7, 100), "same": base}
     drawings = {name: Drawing(paint) for name, paint in arms.items()}
     run = checked(drawings, times=(2, 5, 7), size=(96, 64))
-    assert all(each.times == drawings["base"].times for each in drawings.values())
+    assert drawings["early"].times == drawings["late"].times == drawings["base"].times
+    assert drawings["same"].times == drawings["base"].times[:6]  # It is not in the clip.
     loaded = reloaded(run, tmp_path, image_width=image_width)
     pd.testing.assert_frame_equal(loaded.summary("wall_ms"), run.summary("wall_ms"))
     assert {image[0, 0, 0] for image in loaded.pictures.images.values()} == {20}

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from . import wording
+from .picture_wording import recipe
 from .tables import Tables
 
 _BATCHES_SHOWN = 200
@@ -23,7 +24,8 @@ def as_report(view: Tables, charts: dict[str, bytes], batches: Sequence[pd.DataF
         {
             "name": name,
             "meta": meta,
-            "arms": {arm: _described(about) for arm, about in meta["arms"].items()},
+            "arms": {arm: recipe(about) for arm, about in meta["arms"].items()},
+            "reference": meta.get("reference") and recipe(meta["reference"]),
             "batch_count": len(table),
             "batch_columns": list(table.columns),
             "batches": table.head(_BATCHES_SHOWN).to_numpy().tolist(),
@@ -32,17 +34,6 @@ def as_report(view: Tables, charts: dict[str, bytes], batches: Sequence[pd.DataF
     ]
     encoded = {name: base64.b64encode(png).decode() for name, png in charts.items()}
     return _render("report.html", view, charts=encoded, runs=runs, kernels=view.is_of_kernels)
-
-
-def _described(arm: dict[str, Any]) -> str:
-    how = arm.get("draw") or ", ".join(map(_call, arm["techniques"])) or "no technique"
-    size = arm.get("size") and "{}x{}".format(*arm["size"])
-    return " · ".join(filter(None, [how, arm.get("scene"), size]))
-
-
-def _call(technique: dict[str, Any]) -> str:
-    settings = ", ".join(f"{name}={value!r}" for name, value in technique["settings"].items())
-    return f"{technique['name']}({settings})"
 
 
 def _render(template: str, view: Tables, **values: object) -> str:

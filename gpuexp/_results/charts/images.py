@@ -10,8 +10,9 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import PowerNorm
 from matplotlib.patches import Rectangle
 
+from ..._errors import ArgumentError
 from ..image_error import Pixels
-from ..pictures import Box, Pictures
+from ..pictures import REFERENCE, Box, Pictures
 from . import picture_wording, style
 from .picture_wording import seconds
 from .tables import Tables
@@ -24,7 +25,7 @@ _CHECK_GREYS = np.array([150, 200])
 
 @dataclass(frozen=True)
 class _Panel:
-    """An arm's picture, the baseline's of that time and their FLIP: whole, or within `box`."""
+    """An arm's picture, the reference's of that time and their FLIP: whole, or within `box`."""
 
     row: Any
     image: Pixels
@@ -32,28 +33,33 @@ class _Panel:
     heat: Pixels
     time: float
     box: Box | None
+    label: str
 
 
 def images(view: Tables, pictures: Pictures, crop: object = None) -> Axes:
     time = view.runs[0]["image_time"]
-    panels = [
-        _panel(row, pictures, time, crop) for row in view.records if row.arm in pictures.images
-    ]
-    return _draw(view, panels, pictures.images[pictures.baseline], pictures.size)
+    rows = [row for row in view.records if row.arm in pictures.images]
+    if not rows:
+        raise ArgumentError("no arm of these results gave a picture")
+    panels = [_panel(row.arm, row, view.labels[row.Index], pictures, time, crop) for row in rows]
+    if pictures.reference == REFERENCE:
+        panels.insert(0, _panel(REFERENCE, rows[0], "the reference", pictures, time, crop))
+    return _draw(view, panels, pictures.images[pictures.reference], pictures.size)
 
 
-def _panel(row: Any, shared: Pictures, time: float, crop: object) -> _Panel:
-    pictures = shared.worst_of(row.arm)
+def _panel(arm: str, row: Any, label: str, shared: Pictures, time: float, crop: object) -> _Panel:
+    pictures = shared.worst_of(arm)
     time = time if pictures is shared else row.worst_time
     if crop is None:
-        image, reference = pictures.images[row.arm], pictures.images[pictures.baseline]
-        return _Panel(row, image, reference, pictures.heat_map(row.arm), time, None)
+        image, reference = pictures.images[arm], pictures.images[pictures.reference]
+        return _Panel(row, image, reference, pictures.heat_map(arm), time, None, label)
     box = pictures.box(crop)
-    image, reference = (pictures.close_up(arm, box) for arm in (row.arm, pictures.baseline))
-    return _Panel(row, image, reference, pictures.close_up_heat_map(row.arm, box), time, box)
+    image, reference = (pictures.close_up(each, box) for each in (arm, pictures.reference))
+    return _Panel(row, image, reference, pictures.close_up_heat_map(arm, box), time, box, label)
 
 
 def _draw(view: Tables, panels: list[_Panel], overview: Pixels, size: tuple[int, int]) -> Axes:
+    """The first panel is what the others are set against."""
     baseline = panels[0]
     differ = any(each.heat.any() for each in panels)
     # Beside arms that differ, copies of the baseline's picture would only take up room.
@@ -69,7 +75,7 @@ def _draw(view: Tables, panels: list[_Panel], overview: Pixels, size: tuple[int,
     height, width = baseline.image.shape[:2]
     figure_width = style.WIDTH if columns < 3 else 12.0
     cell = (figure_width - (1.2 if differ else 0.4)) / max(columns, 2)
-    names = [style.wrapped(label, int(cell * 10)) for label in view.labels]
+    names = [style.wrapped(each.label, int(cell * 10)) for each in shown]
     name_lines = max(name.count("\n") for name in names) * math.ceil(len(shown) / _COLUMNS)
     all_rows = rows * (cell * min(max(height / width, 0.25), 1.25) + 0.36) + 0.2 * name_lines
 
@@ -77,10 +83,11 @@ def _draw(view: Tables, panels: list[_Panel], overview: Pixels, size: tuple[int,
     key = _key(view, panels, copies, size, paired=paired)
     if checkered:
         key += " Checks show through where a picture is transparent."
+    compared = [row for row in view.records if picture_wording.is_compared(view, row)]
     title = "Close-ups" if baseline.box else "Pictures"
     if differ:
         title += ", and where they differ"
-    elif len(view.records) > 1 and all(map(_is_identical, view.records[1:])):
+    elif compared and all(map(_is_identical, compared)):
         title += ": identical in every arm"
     figure = style.framed_figure(view, title, key, all_rows, figure_width)
 
@@ -98,13 +105,13 @@ def _draw(view: Tables, panels: list[_Panel], overview: Pixels, size: tuple[int,
         return ax
 
     def show(ax: Axes, image: Pixels) -> None:
-        ax.imshow(_over_checks(image) if checkered else image[..., :3], interpolation=sampling)
+        ax.imshow(over_checks(image) if checkered else image[..., :3], interpolation=sampling)
 
-    for panel, cells in zip(shown, places, strict=True):
+    for panel, name, cells in zip(shown, names, places, strict=True):
         if paired:
-            name = style.wrapped(view.labels[0], max(int(cell * 11) - 12, 8), lines=1)
-            show(slot(cells.pop(0), f"{name} at {seconds(panel.time)}", size=10), panel.reference)
-        show(slot(cells[0], names[panel.row.Index], weight="bold"), panel.image)
+            first = style.wrapped(baseline.label, max(int(cell * 11) - 12, 8), lines=1)
+            show(slot(cells.pop(0), f"{first} at {seconds(panel.time)}", size=10), panel.reference)
+        show(slot(cells[0], name, weight="bold"), panel.image)
         if cells[1:] and panel is not baseline:
             ax = slot(cells[1], _caption(panel), size=10)
             ax.imshow(panel.heat / np.float32(255), colors.cmap, extent, interpolation=sampling)
@@ -158,7 +165,7 @@ def _key(
     labels, resampled = view.labels, meta.get("resampled_from", {})
     pictured = {each.row.Index for each in panels}
     lists = {
-        "Identical to the baseline": [labels[each.row.Index] for each in copies],
+        f"Identical to {picture_wording.standard(meta)}": [each.label for each in copies],
         "Resampled": [
             "{} from {}x{}".format(labels[row.Index], *resampled[row.arm])
             for row in view.records
@@ -174,6 +181,7 @@ def _key(
         ],
     }
     parts += [f"{heading}: {', '.join(arms)}." for heading, arms in lists.items() if arms]
+    parts += filter(None, [picture_wording.about_reference(meta)])
     return " ".join(parts)
 
 
@@ -189,7 +197,7 @@ def _layout(count: int, depth: int) -> tuple[int, int, list[list[int]]]:
     )
 
 
-def _over_checks(image: Pixels) -> Pixels:
+def over_checks(image: Pixels) -> Pixels:
     """Over black, a black mesh would look like its absence."""
     y, x = np.indices(image.shape[:2]) // max(image.shape[1] // _CHECKS_ACROSS, 1)
     behind = _CHECK_GREYS[(x + y) % 2, None] * (255 - image[..., 3:]) // 255

@@ -7,7 +7,18 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ..._errors import ArgumentError
-from . import animation, arms, bandwidth, curves, images, passes, style, tradeoff, waterfall
+from . import (
+    animation,
+    arms,
+    bandwidth,
+    curves,
+    flicker,
+    images,
+    passes,
+    style,
+    tradeoff,
+    waterfall,
+)
 from .tables import Tables
 
 _CHARTS: dict[str, Callable[..., Axes]] = {
@@ -21,6 +32,7 @@ _CHARTS: dict[str, Callable[..., Axes]] = {
     "scaling": curves.scaling,
     "tradeoff": tradeoff.tradeoff,
     "images": images.images,
+    "flicker": flicker.flicker,
     "bandwidth": bandwidth.bandwidth,
 }
 

@@ -90,23 +90,27 @@ def sentence(view: Tables, row: Any) -> str:
 
 def table(view: Tables) -> tuple[list[str], list[list[str]]]:
     """The compact table: its headings, and its cells."""
-    headings = ["arm", "median ms", "p95", "p99", "speed-up", "95% interval", "verdict", "FLIP"]
+    headings = ["arm", "median ms", "p95", "p99", "speed-up", "95% interval", "verdict"]
     cells = []
     for row, label in zip(view.records, view.labels, strict=True):
         times = [number(value) for value in (row.median_ms, row.p95_ms, row.p99_ms)]
         if view.is_baseline(row):
-            cells.append([label, *times, "", "", "baseline", ""])
+            cells.append([label, *times, "", "", "baseline"])
         else:
-            cells.append([label, *times, speedup(row), interval(row), row.verdict, flip(row.flip)])
+            cells.append([label, *times, speedup(row), interval(row), row.verdict])
     # A part's gain is easily taken for the whole's.
     if view.metric not in (FRAME_TIMES if view.is_of_kernels else ["wall_ms"]):
-        headings.insert(-1, "all kernels" if view.is_of_kernels else "whole frame")
+        headings.append("all kernels" if view.is_of_kernels else "whole frame")
         for row, whole, line in zip(view.records, view.whole.itertuples(), cells, strict=True):
-            line.insert(-1, "" if view.is_baseline(row) else f"{speedup(whole)} {whole.verdict!s}")
-    if view.is_of_kernels:
-        at = headings.index("FLIP")
-        for line in (headings, *cells):
-            del line[at]
+            line.append("" if view.is_baseline(row) else f"{speedup(whole)} {whole.verdict!s}")
+    errors = {} if view.is_of_kernels else {"FLIP": flip}
+    if view.rows["flicker"].notna().any():
+        errors["flicker"] = picture_wording.flicker
+    for heading, text in errors.items():
+        headings.append(heading)
+        for row, line in zip(view.records, cells, strict=True):
+            is_compared = picture_wording.is_compared(view, row)
+            line.append(text(getattr(row, heading.lower())) if is_compared else "")
     if "gb_per_s" in view.rows:
         headings += ["max error", "GB/s"]
         for row, line in zip(view.records, cells, strict=True):
