@@ -60,14 +60,17 @@ def _resolve(frame: Frame, blended: Texture, scale: float) -> list[Compute]:
     width, height = frame.picture_size
     is_fine = scale >= _FINE_FROM and 2 * max(width, height) <= frame.limits.texture_side
     history = _texture("history", size=(2 * width, 2 * height) if is_fine else (width, height))
-    surfaces, state, flow = _texture("surfaces", "rgba32uint"), _texture("state"), _texture("flow")
+    surfaces, flow = _texture("surfaces", "rgba32uint"), _texture("flow")
     samples = {name: _texture(name) for name in ("samples", "residuals")}
     verdict = {name: _texture(name) for name in ("state", "drift", "lowest", "highest")}
+    remembered = {
+        f"last_{each}": previous(verdict[each]) for each in ("state", "lowest", "highest")
+    }
     past = {"last_history": previous(history)}
     found = {"last_surfaces": previous(surfaces), "surfaces": surfaces, "flow": flow}
     return [
         _kernel("reproject", blended=blended, **past, **found, **samples),
-        _kernel("rectify", flow=flow, last_state=previous(state), **samples, **verdict),
+        _kernel("rectify", flow=flow, **remembered, **samples, **verdict),
         _kernel("accumulate", history=history, **past, **samples, **verdict),
         _kernel(
             "present", history=history, color=Texture("color", size=(width, height), clear=False)

@@ -1,8 +1,13 @@
 // For each texel of the history: its last value, corrected by the residuals of the samples near it.
 // Averaging the samples themselves would blur the history by the width of their weights.
 
-const SIGMA = 0.18; // of the Gaussian that weighs a sample, in drawn pixels
-const RATE = 1.2;
+// The width of the Gaussian that weighs a sample, in drawn pixels. A short history has had few
+// samples to cover its texels with, so each must reach farther.
+const NARROW = 0.15;
+const WIDE = 0.33;
+const SETTLED = 6.0; // frames
+// Resampling wears a history, so samples count for this much more than their share.
+const BOOST = 1.6;
 
 @group(0) @binding(0) var samples: texture_2d<f32>;
 @group(0) @binding(1) var residuals: texture_2d<f32>;
@@ -13,8 +18,8 @@ const RATE = 1.2;
 @group(0) @binding(6) var last_history: texture_2d<f32>;
 @group(0) @binding(7) var history: texture_storage_2d<rgba16float, write>;
 
-fn gaussian(away: vec2f) -> vec2f {
-    return exp(-0.5 * away * away / (SIGMA * SIGMA)) / (2.5066 * SIGMA);
+fn gaussian(away: vec2f, sigma: f32) -> vec2f {
+    return exp(-0.5 * away * away / (sigma * sigma)) / (2.5066 * sigma);
 }
 
 // A store may round toward zero, which would darken the history a little in every frame.
@@ -36,9 +41,11 @@ fn accumulate(@builtin(global_invocation_id) thread: vec3u) {
     // The weights are separable, so one tap between the four nearest samples applies them.
     let first = floor(drawn * frame.size - 0.5) + 0.5;
     let t = drawn * frame.size - first;
-    let weights = gaussian(t) + gaussian(1.0 - t);
-    let residual = filtered(residuals, (first + gaussian(1.0 - t) / weights) / frame.size);
-    let weight = RATE * weights.x * weights.y;
+    let sigma = mix(WIDE, NARROW, smoothstep(1.0, SETTLED, frames));
+    let second = gaussian(1.0 - t, sigma);
+    let weights = gaussian(t, sigma) + second;
+    let residual = filtered(residuals, (first + second / weights) / frame.size);
+    let weight = BOOST * weights.x * weights.y;
 
     let past = quintic(last_history, uv - here.xy / frame.size);
     var color = past + mix(filtered(drift, drawn), residual, weight / (weight + frames));

@@ -2,9 +2,10 @@
 
 // A surface may come this much nearer or farther in a frame, as a share of the view's height there.
 const DEPTH_SLACK = 0.03;
-// A change of motion, in pixels a frame, that suggests another surface; and one that means a cut.
-const SLIP = 1.0;
-const CUT = 0.04; // of the view's height
+// A change of motion, in pixels a frame, that leaves it wholly in doubt.
+const SLIP = 2.0;
+// And one that means a cut, as a share of the view's height.
+const CUT = 0.04;
 // A change by blended meshes that is plain to see.
 const VISIBLE = 0.03;
 
@@ -48,13 +49,25 @@ fn unpacked(words: vec4u) -> Surfaces {
     return Surfaces(bitcast<vec2f>(words.xy), unpack2x16float(words.z), unpack2x16unorm(words.w));
 }
 
-// The depth that the last frame's camera gave this point, if the point stood still.
+// Where the last frame's camera saw this point, if the point stood still.
+fn clip_before(uv: vec2f, depth: f32) -> vec4f {
+    return view.previous_clip_from_world * vec4f(world_position(uv, depth), 1.0);
+}
+
 fn depth_before(uv: vec2f, depth: f32) -> f32 {
     if depth == 0.0 {
         return 0.0;
     }
-    let clip = view.previous_clip_from_world * vec4f(world_position(uv, depth), 1.0);
+    let clip = clip_before(uv, depth);
     return saturate(clip.z / max(clip.w, 1e-20));
+}
+
+// A cut to a closer view hardly moves the middle of the picture, but its history is too coarse.
+fn is_magnified(uv: vec2f, depth: f32, before: vec2f) -> bool {
+    let here = uv_of(clip_before(uv, depth));
+    let below = uv_of(clip_before(uv + vec2f(0.0, 0.1), depth));
+    let stood_still = length((here - before) * frame.size) < 2.0;
+    return depth > 0.0 && stood_still && length((below - here) * frame.size) < 0.07 * frame.size.y;
 }
 
 fn is_well_in_front(depth: f32, other: f32) -> bool {
@@ -80,20 +93,21 @@ fn reproject(@builtin(global_invocation_id) thread: vec3u) {
     }
     let uv = (vec2f(thread.xy) + 0.5) / frame.size;
     let now = surfaces_around(vec2i(thread.xy));
-    let source = uv + (frame.jitter - now.motion) / frame.size;
-    let last = unpacked(textureLoad(last_surfaces, texel_at(source, textureDimensions(flow)), 0));
+    let before = uv - now.motion / frame.size;
+    let last = unpacked(textureLoad(last_surfaces, texel_at(before, textureDimensions(flow)), 0));
 
     let slip = distance(now.motion, last.motion);
     let steady = min(length(now.motion), length(last.motion));
-    let is_cut = slip > max(CUT * frame.size.y, 4.0) + 0.5 * steady;
-    let was_in_view = frame.has_previous == 1u && all(abs(source - 0.5) <= 0.5 + 0.5 / frame.size);
+    let is_cut = slip > max(CUT * frame.size.y, 4.0) + 0.5 * steady
+        || is_magnified(uv, now.depths.y, before);
+    let was_in_view = frame.has_previous == 1u && all(abs(before - 0.5) <= 0.5 + 0.5 / frame.size);
     let is_valid = was_in_view && !is_cut && !is_other_surface(uv, now.depths, last.depths);
     let blended_change = max(now.blended.x - last.blended.y, last.blended.x - now.blended.y);
     let keep = select(0.0, 1.0 - saturate(blended_change / VISIBLE), is_valid);
     let doubt = max(slip / SLIP, max(now.blended.y, last.blended.y) / VISIBLE);
 
     let sample = displayed(textureLoad(color, texel_at(uv, textureDimensions(color)), 0));
-    let past = filtered(last_history, source);
+    let past = filtered(last_history, before + frame.jitter / frame.size);
     textureStore(surfaces, thread.xy, packed(now));
     textureStore(flow, thread.xy, vec4f(now.motion, keep, 1.0 - saturate(doubt)));
     textureStore(samples, thread.xy, sample);
