@@ -6,14 +6,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from .._errors import ArgumentError
 from . import presentation, statistics
 from .between_runs import step_in_speedup, step_in_time
+from .charts import picture_wording
 from .run import Run
 
-_FLIP_WORTH_A_WORD = 0.001
+# For each figure: its column, the least change that is worth a word, and its decimals.
+_IMAGE_ERRORS = {
+    "FLIP": ("flip", 0.001, 4),
+    "flicker": ("flicker", 0.0001, 5),
+}
 
 
 @dataclass(frozen=True)
@@ -121,7 +124,15 @@ def _other_differences(old: Run, new: Run) -> list[str]:
         for name in before
         if before[name] != after.get(name, before[name])
     ]
-    flips = [run.summary("wall_ms")["flip"] for run in (old, new)]
+    summaries = [run.summary("wall_ms") for run in (old, new)]
+    standards = [_standard(run) for run in (old, new)]
+    if standards[0] != standards[1]:
+        earlier, later = (
+            picture_wording.reference_name(run.meta) if standard else "the baseline"
+            for run, standard in zip((old, new), standards, strict=True)
+        )
+        change = "has changed" if earlier == later else f"went from {earlier} to {later}"
+        remarks.append(f"The reference {change}, so FLIP and flicker are not compared.")
     for arm in dict.fromkeys(old.arms + new.arms):
         if arm not in old.arms or arm not in new.arms:
             remarks.append(f"Only the {'old' if arm in old.arms else 'new'} results have {arm}.")
@@ -130,7 +141,15 @@ def _other_differences(old: Run, new: Run) -> list[str]:
         if first["techniques"] != second["techniques"]:
             remarks.append(f"The techniques of {arm} have changed.")
         remarks += [f"Old {arm}: {note}" for note in first["notes"] if note not in second["notes"]]
-        was, now = (each.get(arm, np.nan) for each in flips)
-        if abs(now - was) > _FLIP_WORTH_A_WORD:
-            remarks.append(f"The FLIP of {arm} went from {was:.4f} to {now:.4f}.")
+        for name, (column, least, digits) in _IMAGE_ERRORS.items():
+            was, now = (each[column][arm] for each in summaries)
+            if abs(now - was) > least and standards[0] == standards[1]:
+                change = f"from {was:.{digits}f} to {now:.{digits}f}"
+                remarks.append(f"The {name} of {arm} went {change}.")
     return remarks
+
+
+def _standard(run: Run) -> str | None:
+    """How its reference was drawn, if it has one."""
+    reference = run.meta.get("reference")
+    return picture_wording.recipe(reference) if reference else None

@@ -10,8 +10,9 @@ from matplotlib.text import Text
 
 import gpuexp as gx
 from gpuexp._measure.comparison import Comparison
+from gpuexp._results.changes import changes
 from gpuexp._results.image_error import image_error
-from tests.fixtures.synthetic import picture
+from tests.fixtures.synthetic import make_run, picture
 from tests.fixtures.workloads import SIZE, Shade, boxes
 
 QUICK = {"size": SIZE, "trials": 1, "progress": False}
@@ -46,6 +47,8 @@ def test_every_arm_is_set_against_it_and_all_say_so(tmp_path):
     shown = {ax.get_title("left"): ax.images[0].get_array() for ax in figure.axes if ax.images}
     assert np.array_equal(shown["the reference"], truth[..., :3]) and "base" in shown
     assert "Identical to the reference: exact" in texts(figure) and "Shade" in texts(figure)
+    tradeoff = texts(results.plot("tradeoff"))
+    assert "FLIP against the reference" in tradeoff and "Shade" in tradeoff
     results.export(tmp_path / "summary.csv")
     assert pd.read_csv(tmp_path / "summary.csv")["reference"].str.startswith("Shade").all()
 
@@ -113,6 +116,21 @@ def test_a_checkpoint_is_stale_when_it_changes(tmp_path):
 def test_a_bad_one_is_refused(reference, message):
     with pytest.raises(gx.Error, match=message):
         gx.compare(boxes(), {"base": []}, reference=reference, **QUICK)
+
+
+def test_a_diff_reports_flicker_unless_the_reference_has_changed():
+    def remarks(**meta):
+        old, new = (
+            make_run({"a": 1, "b": 1}, trials=3),
+            make_run({"a": 1, "b": 1}, trials=3, **meta),
+        )
+        old.errors["flicker"], new.errors["flicker"] = [0, 0.002], [0, 0.005]
+        return changes([old], [new], "wall_ms", 0.01, relative=False)[1]
+
+    assert remarks() == ["The flicker of b went from 0.00200 to 0.00500."]
+    larger = {"techniques": [], "draw": None, "scene": None, "size": [192, 128], "notes": []}
+    (remark,) = remarks(reference=larger | {"non_finite": 0})
+    assert "from the baseline to no technique at 192x128" in remark and "not compared" in remark
 
 
 def test_kernels_take_none():

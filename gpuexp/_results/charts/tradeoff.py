@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from . import style, wording
+from . import picture_wording, style, wording
 from .curves import with_mean_times
 from .point_labels import Point, label_points
 from .tables import Tables
@@ -25,6 +25,9 @@ def tradeoff(view: Tables, ax: Axes | None = None) -> Axes:
         "The line is the Pareto front; a hollow marker is beaten by an arm that looks no worse. "
         "Times are means over the animation, and whiskers 95% intervals against the baseline. "
         "A dashed line leads from a crowded marker to its true place."
+    )
+    key = " ".join(
+        dict.fromkeys(filter(None, [key, *map(picture_wording.about_reference, view.runs)]))
     )
     names = [style.wrapped(label, 34) for label in view.labels]
     height = min(max(4.8, 1 + 0.25 * sum(name.count("\n") + 1 for name in names)), 9)
@@ -60,7 +63,8 @@ def tradeoff(view: Tables, ax: Axes | None = None) -> Axes:
         # A wild interval from a few trials runs off the edge.
         ax.set_ylim(0, min(ax.get_ylim()[1], 1.5 * points["mean_ms"].max()) * 1.08)
     ax.set_xlim(-0.04 * widest, widest * 1.2)
-    ax.set_xlabel("Image error (mean FLIP against the baseline; 0 is identical)")
+    standard = " or ".join(dict.fromkeys(map(picture_wording.standard, view.runs)))
+    ax.set_xlabel(f"Image error (mean FLIP against {standard}; 0 is identical)")
     ax.set_ylabel(f"{name} (ms{', log scale' if log else ''})")
     style.legend(ax, list(markers.values()))
     label_points(ax, drawn, lines)
