@@ -27,7 +27,9 @@ class Pygfx:
         if self.scene.animate:
             self.scene.animate(time)
         self.scene.root.traverse(_update_skeleton)
-        self.canvas.request_draw(lambda: self.renderer.render(self.scene.root, self.scene.camera))
+        # After a draw that was not presented, pygfx would otherwise draw over it.
+        root, camera = self.scene.root, self.scene.camera
+        self.canvas.request_draw(lambda: self.renderer.render(root, camera, clear=True))
         return np.array(self.canvas.draw())
 
 

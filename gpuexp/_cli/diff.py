@@ -96,7 +96,7 @@ def execute(arguments: argparse.Namespace) -> Status:
         outcome.append(f"Failed, as these have changed: {', '.join(changed)}.")
     say(
         wording.page(
-            f"{wording.capital(wording.metric_name(view.metric))} · {wording.setting(view)}",
+            f"{wording.capital(wording.measured(view))} · {wording.setting(view)}",
             wording.aligned(headings, cells),
             outcome,
             _sentences(findings),
@@ -133,14 +133,14 @@ def _sentences(findings: list[tuple[str, Finding]]) -> list[str]:
     same: dict[str, dict[str, None]] = defaultdict(dict)
     for label, each in findings:
         if each.changed is None:
-            what = "Pictures" if each.subject == PICTURES else "Counters"
+            what = f"{each.noun.title()}s" if each.subject == PICTURES else "Counters"
             same[f"{what} could not be compared, as {each.detail}"][label] = None
         elif each.subject != PICTURES:
             counters[label] += [each.detail] if each.changed else []
         elif each.changed:
-            lines.append(f"The picture of {label} has changed {each.detail}.")
+            lines.append(f"The {each.noun} of {label} has changed {each.detail}.")
         else:
-            same[f"Pictures are {each.detail}"][label] = None
+            same[f"{each.noun.title()}s are {each.detail}"][label] = None
     for label, details in counters.items():
         if details:
             lines.append(f"The counters of {label} have changed: {'; '.join(details)}.")

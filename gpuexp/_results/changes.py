@@ -104,9 +104,8 @@ def _by_setting(runs: Sequence[Run], name: str) -> dict[str, Run]:
 
 def _described(run: Run) -> str:
     point = "".join(f", {name}={value}" for name, value in run.meta["point"].items())
-    return "{}{} at {}x{} on {}".format(
-        run.meta["scene"], point, *run.meta["size"], run.meta["adapter"]
-    )
+    size = "" if run.is_of_kernels else " at {}x{}".format(*run.meta["size"])
+    return f"{run.meta['scene']}{point}{size} on {run.meta['adapter']}"
 
 
 def _mismatch(old: Run, new: Run) -> str:

@@ -17,7 +17,7 @@ _HEIGHT = 4.4
 
 
 def scaling(view: Tables, x: str | None = None, ax: Axes | None = None) -> Axes:
-    x, name = _parameter(view, x), wording.metric_name(view.metric)
+    x, name = _parameter(view, x), wording.measured(view)
     key = "Lines are means over the animation. Bands are 95% intervals against the baseline."
     times = with_mean_times(view)
     points = times.assign(y=times["mean_ms"], low=times["low_ms"], high=times["high_ms"])
