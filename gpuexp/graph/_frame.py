@@ -64,6 +64,7 @@ class Frame:
     declared: Mapping[str, Resource] = field(default_factory=dict)
     parameters: Mapping[str, Parameter] = field(default_factory=dict)  # by their feeds' names
     added: tuple[str, ...] = ()
+    wrapped: tuple[str, ...] = ()
     placed_before: tuple[tuple[str, str], ...] = ()
     hooks: tuple[str, ...] = ()
     batcher: Callable[["Frame"], "Frame"] | None = None  # batches the tasks that are not yet
@@ -156,8 +157,8 @@ class Frame:
         """Put a pass in the place of another, and of those named under it."""
         _check_pass(new)
         found = self._find(name)
-        frame, tasks = self._lowered(new, found[0])
-        frame = frame.remove(name)
+        frame, tasks = self._lowered(new, found[0], self._forgetting(name).declared)
+        frame = frame._without(name)
         if not is_subpass_of(new.name, name):
             frame = frame._claim_new(new.name)
         index = found[-1] - len(found) + 1
@@ -189,14 +190,14 @@ class Frame:
         if not is_written:
             raise ArgumentError(f"none of the kernels for {name!r} writes {output.name!r}")
         # It may take over a pass that another technique added, but none may change it after.
-        frame = replace(frame, claims={**frame.claims, f"the pass {name!r}": frame.author})
+        claims = {**frame.claims, f"the pass {name!r}": frame.author}
+        frame = replace(frame, claims=claims, wrapped=(*frame.wrapped, name))
         return frame._with_tasks((*self.tasks[:index], *tasks, *self.tasks[index + 1 :]))
 
     def remove(self, name: str) -> "Frame":
         """Remove a pass and those named under it. Whatever served only them goes too."""
         self._find(name)
-        kept = (task for task in self.tasks if not is_subpass_of(task.name, name))
-        return self.claim(f"the pass {name!r}")._with_tasks(kept)
+        return self._forgetting(name)._without(name)
 
     def scaled(self, name: str, scale: float) -> "Frame":
         """Run a pixel pass at `scale` times the size of the frame."""
@@ -303,10 +304,27 @@ class Frame:
     def _with_additions(self, lookup: Lookup, parameters: Mapping[str, Parameter]) -> "Frame":
         return replace(self, declared=lookup.declared, parameters={**self.parameters, **parameters})
 
+    def _without(self, name: str) -> "Frame":
+        kept = (task for task in self.tasks if not is_subpass_of(task.name, name))
+        return self.claim(f"the pass {name!r}")._with_tasks(kept)
+
+    def _forgetting(self, name: str) -> "Frame":
+        """Without the resources that only this pass uses, so that their names are free again."""
+        own, others = set[str](), set[str]()
+        for task in self.tasks if self.has_picture else ():
+            used = [each.name for each in reads_of(task)]
+            used += [each.resource.name for each in writes_of(task)]
+            (own if is_subpass_of(task.name, name) else others).update(used)
+        freed = (own - others) & self.declared.keys()
+        declared = {key: each for key, each in self.declared.items() if key not in freed}
+        return replace(self, declared=declared)
+
     def _batched(self) -> "Frame":
         return self.batcher(self) if self.batcher else self
 
-    def _lowered(self, new: AnyPass, index: int) -> tuple["Frame", list[Task]]:
+    def _lowered(
+        self, new: AnyPass, index: int, standing: Mapping[str, Resource] | None = None
+    ) -> tuple["Frame", list[Task]]:
         """The frame with a pass's resources, and the tasks that run it at that place."""
         earlier = {write.resource for task in self.tasks[:index] for write in writes_of(task)}
         is_resolved = self.size != self.picture_size and any(
@@ -317,6 +335,9 @@ class Frame:
         )
         seen = replace(self, size=self.picture_size) if is_resolved else self
         lookup = Lookup(seen, index, new.name)
+        lookup.redefinable = self.declared.keys() - (
+            self.declared if standing is None else standing
+        )
         task, parameters = new._task(lookup)
         frame = replace(self._with_additions(lookup, parameters), added=(*self.added, new.name))
         return frame, [*lookup.decoders.values(), task]
@@ -326,7 +347,8 @@ class Frame:
         tasks = (task for task in self.tasks if isinstance(task, ComputeTask))
         passes = {task.name: task for task in tasks if task.is_pixel_pass}
         if name not in passes:
-            self.claim(f"the pass {name!r}")
+            if name not in self.added or name in self.wrapped:
+                self.claim(f"the pass {name!r}")  # says so if another technique took it over
             raise ArgumentError(f"{name!r} is not a pixel pass; these are: {listed(passes)}")
         return passes[name]
 

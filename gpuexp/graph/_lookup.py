@@ -62,6 +62,7 @@ class Lookup:
         self.frame, self._pass_name = frame, pass_name
         self.resources = resources_at(frame, index)
         self.declared = dict(frame.declared)
+        self.redefinable: set[str] = set()  # only a pass that is being replaced uses these
         self.decoders: dict[str, Task] = {}
 
     def actual(self, name: str) -> str:
@@ -135,6 +136,9 @@ class Lookup:
         format: str | None,
     ) -> Found:
         name, library = self.actual(given.name), self.frame.library
+        if name in self.redefinable:
+            self.redefinable.remove(name)
+            del self.declared[name], self.resources[name]
         old = self.declared.get(name) or self.resources.get(name)
         if old and isinstance(old, Target) != isinstance(given, Texture):
             raise fail(f"{name!r} is the name of a {_kind(old)} already; choose another")

@@ -7,7 +7,7 @@ from pygfx.renderers.wgpu.shaders.meshshader import MeshPhongShader
 
 import gpuexp as gx
 from tests import stage
-from tests.graph.kit import SIZE, Edit, after, two_boxes
+from tests.graph.kit import SIZE, Edit, after, kernel, two_boxes
 from tests.support import model
 
 
@@ -84,6 +84,24 @@ def test_a_pass_can_still_write_a_name_that_the_frame_now_offers(name, order):
         shading(f"read_{name}(p.uv).rgba", "show", reads=[name]),
     ]
     assert (gx.render(two_boxes(), passes[::order], size=SIZE) == 255).all()
+
+
+@pytest.mark.parametrize(
+    "swap", [lambda f, new: f.replace("a", new), lambda f, new: f.remove("a").add(new)]
+)
+def test_a_replacement_can_give_a_resource_another_size(swap):
+    def filling(count):
+        wgsl = kernel("<storage, read_write> o: array<u32>", "o[id.x] = 1u;")
+        return gx.Compute("a", wgsl, bind={"o": gx.Buffer("o", count=count)}, threads=count)
+
+    arm = [Edit(lambda frame: swap(frame.add(filling(1)), filling(2)))]
+    assert after(two_boxes(), arm, "o").tolist() == [1, 1]
+
+
+def test_a_rate_for_a_render_pass_is_refused_for_that_reason():
+    arm = [gx.Raster("r", meshes="gbuffer", depth=gx.Texture("d")), gx.ShadingRate(passes="r")]
+    with pytest.raises(gx.Error, match="'r' is not a pixel pass"):
+        gx.render(two_boxes(), arm, size=SIZE)
 
 
 def test_lighting_can_be_scaled_under_blended_meshes():
