@@ -8,7 +8,7 @@ from typing import Any, Protocol
 
 from .._results.image_error import Pixels
 from .._results.thumbnails import Thumbnail, picture_hash, thumbnail
-from .protocol import FRAME_STEP, frame_before
+from .protocol import FRAME_STEP
 
 _PICTURES = 4
 
@@ -26,7 +26,6 @@ def picture_signature(arms: Mapping[str, Drawing], duration: float) -> dict[str,
     keys: dict[str, list[str | None]] = {name: [] for name in arms}
     for name, arm in arms.items():
         for time in times:
-            arm.draw(frame_before(time))  # For techniques that remember the last frame.
             arm.draw(time)
             if (image := arm.image()) is None:
                 keys[name] = [None] * len(times)
