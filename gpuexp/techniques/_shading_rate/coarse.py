@@ -7,7 +7,7 @@ shades the pixels that have no sample on their own surface. See wgsl/lists.wgsl.
 
 from enum import IntEnum
 
-from ...graph import Buffer, Compute, Frame, Texture
+from ...graph import Buffer, Compute, Frame, Texture, previous
 from .shaders import files
 
 _CELL = 8
@@ -15,6 +15,10 @@ _CELLS_A_GROUP = 16  # along each side, in classification
 _MOST_PACKETS = 8  # of a cell, at half rate
 _MANY_CELLS = 16_384
 _HEADER_WORDS = 5
+# Fog lies along the ray, so less of its detail moves with the surface behind it.
+_OF_FOG = {"KEEP": 0.3, "FOLLOW": 1.0}
+_OF_SURFACES = {"KEEP": 1.0, "FOLLOW": 0.25}
+_NO_TURNS = "fn rate_turn_of(block: RateBlock, size: vec2u) -> vec2u { return block.origin; }"
 
 
 class _Stage(IntEnum):
@@ -24,6 +28,7 @@ class _Stage(IntEnum):
     CENTRES = 1
     CORNERS = 2
     EDGES = 3
+    TURNS = 4
 
 
 def tiles_over(size: tuple[int, ...], side: int) -> tuple[int, int]:
@@ -31,7 +36,7 @@ def tiles_over(size: tuple[int, ...], side: int) -> tuple[int, int]:
 
 
 def coarse_kernels(
-    frame: Frame, name: str, image: Texture, tile: int, *, smooth: bool
+    frame: Frame, name: str, image: Texture, tile: int, *, smooth: bool, reuse: bool
 ) -> list[Compute]:
     output, software = frame.output_of(name), frame.limits.software
     size = output.size
@@ -40,6 +45,7 @@ def coarse_kernels(
     # the background is no part of them.
     is_lighting = name == "lighting"
     stage = _Stage.CORNERS if smooth else _Stage.CENTRES if is_lighting else _Stage.REPEATED
+    stage = _Stage.TURNS if reuse else stage
     repeated = stage is _Stage.REPEATED
 
     across, down = tiles_over(size, _CELL)
@@ -54,13 +60,19 @@ def coarse_kernels(
     row = {"RATE_ROW": 8 if software and across * down < _MANY_CELLS else 256}
     background = {"SHARP_BACKGROUND": is_lighting}
 
+    history = Texture(f"{name}/history", size=size, clear=False)
+    # Without reuse the frame's index is not needed, and so is not uploaded.
+    turns = files("turns") if reuse else {"turns": _NO_TURNS}
+
     def shading(pass_name: str, stage: _Stage, items: Buffer, counter: Buffer | None) -> Compute:
+        keeps = reuse and stage is _Stage.EDGES
         return Compute(
             pass_name,
-            files("lists", "listed"),
-            bind={"fine": items, "coarse": coarse, "samples": samples, "output": output},
+            {**files("lists", "listed"), **turns},
+            bind={"fine": items, "coarse": coarse, "output": output}
+            | {"samples": history if keeps else samples},
             groups=items,
-            constants=row | {"STAGE": stage.value},
+            constants=row | {"STAGE": stage.value, "KEEPS_EDGES": keeps},
             shaded=counter,
             zero_workgroup=False,
         )
@@ -76,17 +88,25 @@ def coarse_kernels(
     shade = shading(name, stage, fine, shaded)
     if repeated:
         return [classify, shade]
-    reconstruct = Compute(
-        f"{name}/reconstruct",
-        files("lists", "reconstruct"),
-        bind={"coarse": coarse, "cell_rates": cell_rates, "samples": samples, "edges": edges}
-        | {"shaded": shaded, "output": output},
-        groups=coarse,
-        constants=row
-        | background
-        | {"SMOOTH": smooth, "SCALED": size != frame.size, "TOGETHER": not software},
-        zero_workgroup=False,
-    )
+    bind = {"cell_rates": cell_rates, "samples": samples, "edges": edges, "shaded": shaded}
+    constants = row | background | {"SCALED": size != frame.size}
+    if reuse:
+        past = {"history": history, "before": previous(history), "depth_before": previous("depth")}
+        reconstruct = Compute(
+            f"{name}/reconstruct",
+            files("lists", "filling", "turns", "reuse"),
+            bind={**bind, **past, "output": output},
+            constants=constants | (_OF_FOG if name == "volumetrics" else _OF_SURFACES),
+        )
+    else:
+        reconstruct = Compute(
+            f"{name}/reconstruct",
+            files("lists", "filling", "reconstruct"),
+            bind={**bind, "coarse": coarse, "output": output},
+            groups=coarse,
+            constants=constants | {"SMOOTH": smooth, "TOGETHER": not software},
+            zero_workgroup=False,
+        )
     return [classify, shade, reconstruct, shading(f"{name}/edges", _Stage.EDGES, edges, None)]
 
 

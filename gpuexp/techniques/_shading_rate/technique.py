@@ -55,6 +55,8 @@ class ShadingRate:
 
     `combiners` join `pass_rate` with the rate that `objects` gives a node's name, and then that
     with the image. `debug` lays the rates' colours over the picture.
+
+    `reuse` shades another pixel of each block in each frame, and reprojects the rest.
     """
 
     rate: Mode | str | PathLike[str] | NDArray[Any] | PIL.Image.Image | Mask = "motion"
@@ -73,12 +75,15 @@ class ShadingRate:
     objects: Mapping[str, Rate] = field(default_factory=dict, hash=False)
     combiners: tuple[Combine, Combine] = ("override", "min")
     debug: bool = False
+    reuse: bool = field(default=False, metadata={"when": {"filter": ("smooth",)}})
 
     def __post_init__(self) -> None:
         check_choice("filter", self.filter, get_args(Filter))
         check_choice("tile", self.tile, get_args(Tile))
         check_choice("pass_rate", self.pass_rate, (None, *RATES))
         check_choice("debug", self.debug, (False, True))
+        if check_choice("reuse", self.reuse, (False, True)) and self.filter != "smooth":
+            raise ArgumentError("reuse falls back on interpolation, so it needs filter='smooth'")
         for name in ("threshold", "tolerance", "radius"):
             check_number(name, getattr(self, name), 0, 1e6)
         if self.quarter_threshold is not None:
@@ -120,8 +125,13 @@ class ShadingRate:
         source = self._source(frame, passes, lit="lighting" in earlier)
         frame = frame.add(self._image_kernel(frame, image, source), before=first)
         for each in passes:
-            kernels = coarse_kernels(frame, each, image, self.tile, smooth=self.filter == "smooth")
+            kernels = coarse_kernels(
+                frame, each, image, self.tile, smooth=self.filter == "smooth", reuse=self.reuse
+            )
             frame = frame.wrap(each, kernels)
+        if self.reuse and passes:  # Until each pixel of the largest block has had its turn.
+            is_half = self.rate in RATES[:4] and not (self.objects or self.pass_rate)
+            frame = frame.with_history(4 if is_half else 16)
         frame = frame.note(EMULATED)
         return with_rates_shown(frame, image, self.tile) if self.debug else frame
 

@@ -5,8 +5,10 @@ const REPEATED = 0u; // the centres of blocks, each written to its whole block
 const CENTRES = 1u;  // the same, kept for reconstruction
 const CORNERS = 2u;
 const EDGES = 3u;    // the pixels that reconstruction could not fill
+const TURNS = 4u;    // another pixel of each block in each frame
 
 override STAGE: u32 = REPEATED;
+override KEEPS_EDGES: bool = false; // in `samples`, which is then the history
 
 @group(1) @binding(0) var<storage> fine: RateList; // cells at full rate, or else single pixels
 @group(1) @binding(1) var<storage> coarse: RateList;
@@ -66,13 +68,20 @@ fn compute_main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_i
     if all(block.origin < size) {
         grain_shift = block.rate;
         let at_corner = STAGE == CORNERS;
-        let value = shade(pixel_at(rate_sample_of(block, size, at_corner), size));
-        if STAGE == REPEATED {
+        var xy = rate_sample_of(block, size, at_corner);
+        if STAGE == TURNS {
+            xy = rate_turn_of(block, size);
+            grain_shift = vec2u(0u); // so that a still picture becomes the baseline's
+        }
+        let value = shade(pixel_at(xy, size));
+        if STAGE == TURNS {
+            textureStore(samples, xy, value);
+        } else if STAGE == REPEATED {
             rate_values[lane] = value;
         } else if all(block.rate == vec2u(0u)) {
             textureStore(output, block.origin, value);
             // Coarse cells above and to the left interpolate toward the first row and column.
-            if at_corner && any(block.origin % RATE_CELL == vec2u(0u)) {
+            if KEEPS_EDGES || (at_corner && any(block.origin % RATE_CELL == vec2u(0u))) {
                 textureStore(samples, block.origin, value);
             }
         } else {
