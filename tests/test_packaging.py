@@ -76,9 +76,9 @@ def test_the_wheel_holds_every_shader_template_and_script(home):
     assert files_in(home / "site/gpuexp") == files_in(ROOT / "gpuexp")
 
 
-def test_lab_copies_the_notebooks_and_their_data(home):
+def test_lab_copies_the_notebooks_the_examples_and_their_data(home):
     assert list(home.glob("lab/notebooks/*.ipynb"))
-    for part in ("notebooks", "data"):
+    for part in ("notebooks", "examples", "data"):
         assert files_in(home / "lab" / part) == files_in(ROOT / part)
 
 

@@ -1,4 +1,4 @@
-"""Copy the notebooks and recorded results to a folder, overwriting nothing, and open JupyterLab."""
+"""Copy the notebooks, examples and results to a folder, overwriting nothing; open JupyterLab."""
 
 import argparse
 import importlib
@@ -12,7 +12,7 @@ from .terminal import Status, say
 _PACKAGE = Path(__file__).parent.parent
 # A wheel holds them in the package, and a checkout beside it.
 _SOURCE = _PACKAGE / "_lab" if (_PACKAGE / "_lab").is_dir() else _PACKAGE.parent
-_PARTS = ("notebooks", "data")
+_PARTS = ("notebooks", "examples", "data")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
