@@ -76,6 +76,16 @@ def test_the_same_call_gives_the_same_picture_whatever_came_before():
         assert np.array_equal(renderer.image(), gx.render(scene, arm, size=SIZE, time=1.0))
 
 
+def test_still_fog_comes_close_to_the_baseline():
+    scene = two_boxes(fog=gx.Fog(0.2, 8, distance=12), lights=[stage.sun(intensity=8, shadow=True)])
+    full = gx.render(scene, size=SIZE).astype(int)
+    plain, reused = (
+        np.abs(gx.render(scene, [gx.ShadingRate("4x4", reuse=each)], size=SIZE) - full).mean()
+        for each in (False, True)
+    )
+    assert reused < plain / 2
+
+
 def test_a_cut_leaves_no_ghost():
     def cut(scene, time):
         scene.camera.local.position = (0, 0, 5) if time < 1 + FRAME / 2 else (1.5, 1, 2)

@@ -15,9 +15,6 @@ _CELLS_A_GROUP = 16  # along each side, in classification
 _MOST_PACKETS = 8  # of a cell, at half rate
 _MANY_CELLS = 16_384
 _HEADER_WORDS = 5
-# Fog lies along the ray, so less of its detail moves with the surface behind it.
-_OF_FOG = {"KEEP": 0.3, "FOLLOW": 1.0}
-_OF_SURFACES = {"KEEP": 1.0, "FOLLOW": 0.25}
 _NO_TURNS = "fn rate_turn_of(block: RateBlock, size: vec2u) -> vec2u { return block.origin; }"
 
 
@@ -96,7 +93,7 @@ def coarse_kernels(
             f"{name}/reconstruct",
             files("lists", "filling", "turns", "reuse"),
             bind={**bind, **past, "output": output},
-            constants=constants | (_OF_FOG if name == "volumetrics" else _OF_SURFACES),
+            constants=constants | {"ON_SURFACES": name != "volumetrics"},
         )
     else:
         reconstruct = Compute(

@@ -1,10 +1,12 @@
 // Fills the coarse blocks from the last frame and from this frame's samples. One thread a pixel.
 // A pixel with no sample on its own surface goes on a list, to be shaded by itself.
 
-// The share of its detail that a moving pixel keeps from one frame to the next.
-override KEEP: f32;
-// The share of a change at the samples that the pixels between them follow at once.
-override FOLLOW: f32;
+// Fog lies along the ray, and its shafts do not move with the surface behind them. Any share of
+// its reprojected history adds to the error, so it has one only where all is still.
+override ON_SURFACES: bool;
+// The share of a change at the samples that the pixels between them follow at once. All of it
+// would make the picture boil as the samples move.
+const FOLLOW = 0.25;
 // Samples that agree to within this share of their value leave no detail worth fetching.
 const FLAT = 0.01;
 const ZOOM = 0.25;
@@ -66,7 +68,8 @@ fn filled(xy: vec2u, size: vec2u, rate: vec2u) -> vec4f {
     let spread = high - low; // History that lies further than this outside the samples is stale.
     let is_steady = all(view.previous_clip_from_world[3] == view.clip_from_world[3])
         && all(view.previous_clip_from_world[2] == view.clip_from_world[2]);
-    if frame.has_previous == 0u || (!is_steady && all(spread <= FLAT * abs(high))) {
+    let has_no_detail = !ON_SURFACES || all(spread <= FLAT * abs(high));
+    if frame.has_previous == 0u || (!is_steady && has_no_detail) {
         return smoothed;
     }
     let uv = pixel_at(xy, size).uv;
@@ -79,6 +82,9 @@ fn filled(xy: vec2u, size: vec2u, rate: vec2u) -> vec4f {
     if is_steady && length(motion) < STILL {
         return clamp(old, low - spread, high + spread);
     }
+    if !ON_SURFACES {
+        return smoothed;
+    }
     // Light changes as the view does, by about as much as it has changed at the samples.
     let at_corners = mat4x4f(
         earlier(a, size, travel), earlier(b, size, travel),
@@ -86,7 +92,7 @@ fn filled(xy: vec2u, size: vec2u, rate: vec2u) -> vec4f {
     );
     let updated = old + FOLLOW * (smoothed - at_corners * weights.shares);
     // Where no sample is negative, light is not to become so.
-    return clamp(mix(smoothed, updated, KEEP), max(low - spread, min(low, vec4f())), high + spread);
+    return clamp(updated, max(low - spread, min(low, vec4f())), high + spread);
 }
 
 @compute @workgroup_size(RATE_CELL, RATE_CELL)
