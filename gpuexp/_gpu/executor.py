@@ -32,7 +32,7 @@ class Executor:
         self._gpu, self._plan = gpu(), plan
         self._names = [span.name for span in plan.spans]
         self._draws = [0] * len(plan.spans)
-        self.upload_ms = 0.0  # of the last submit
+        self.upload_ms = self.submit_ms = 0.0  # of the last submit
         self._ticks: Ticks | None = None
         self._feeds: Feeds = {}  # of the last submit
         self._is_restored = False  # whether the next frame's resources are as it starts them
@@ -77,7 +77,9 @@ class Executor:
             self.upload_ms = (perf_counter() - began) * 1000
             encoder = device.create_command_encoder()
             self._encode_frame(encoder, counters, lambda stamps, _: stamps if timed else None)
+            began = perf_counter()  # wgpu does its own work on the commands only now.
             device.queue.submit([encoder.finish()])
+            self.submit_ms = (perf_counter() - began) * 1000
         self._advance()
         return counters
 

@@ -10,9 +10,10 @@ from .run import Run
 from .speedup import Speedup, speedup_of
 from .statistics import Floats
 
-Kind = Literal["python", "gpu", "other"]
+Kind = Literal["python", "driver", "gpu", "other"]
 
 CALLS_AND_UPLOADS = "calls and uploads from Python"  # Older files do not time the two apart.
+DRIVER = "wgpu and the driver"
 _REST = "the rest"
 
 
@@ -32,7 +33,7 @@ class Cause:
 
     @property
     def rest(self) -> Part:
-        """Submitting and waiting, and the parts whose change is within noise."""
+        """Waiting, and the parts whose change is within noise."""
         return Part(_REST, "other", self.arm_ms - self.baseline_ms - self.total())
 
     def total(self, kind: Kind | None = None) -> float:
@@ -42,10 +43,14 @@ class Cause:
 def causes(run: Run) -> list[Cause | None]:
     """For each arm. None for the baseline, with too few trials, or where parts were not timed."""
     wall, sync, cpu = (run.visits(name) for name in ("wall_ms", "sync_ms", "cpu_ms"))
-    python = {"scene sync": sync, CALLS_AND_UPLOADS: cpu}
+    on_cpu = {"scene sync": sync, CALLS_AND_UPLOADS: cpu}
     if "upload_ms" in run.frames:
         uploads = run.visits("upload_ms")
-        python = {"scene sync": sync, "uploads": uploads, "calls from Python": cpu - uploads}
+        on_cpu = {"scene sync": sync, "uploads": uploads, "calls from Python": cpu - uploads}
+        # A software adapter draws during the submit, which is then no measure of a driver's work.
+        if "submit_ms" in run.frames and not run.meta["software"]:
+            on_cpu[DRIVER] = run.visits("submit_ms")
+            on_cpu["calls from Python"] = cpu - uploads - on_cpu[DRIVER]
     families = dict.fromkeys(name.split("/")[0] for name in run.passes["pass_name"].unique())
     passes = {name: run.visits(name, absent=0.0) for name in families}
 
@@ -55,14 +60,15 @@ def causes(run: Run) -> list[Cause | None]:
             found.append(None)
             continue
         parts: list[tuple[str, Kind, Floats]] = [
-            (name, "python", times[arm] - times[0]) for name, times in python.items()
+            (name, "driver" if name == DRIVER else "python", times[arm] - times[0])
+            for name, times in on_cpu.items()
         ]
         parts += [
             (name, "gpu", times[arm] - times[0])
             for name, times in passes.items()
             if _is_timed(times[arm] - times[0]) and np.nansum(times[[0, arm]])
         ]
-        if not (gpu_timed := len(parts) > len(python)):
+        if not (gpu_timed := len(parts) > len(on_cpu)):
             waiting = wall - sync - cpu
             parts.append(("waiting for the GPU", "other", waiting[arm] - waiting[0]))
         sure = [

@@ -19,7 +19,7 @@ from .speedup import Speedup, speedup_of
 from .statistics import Floats
 
 TIME_COLUMNS = ("wall_ms", "sync_ms", "cpu_ms", "gpu_ms")
-FRAME_TIMES = (*TIME_COLUMNS, "upload_ms")  # Older files lack the last.
+FRAME_TIMES = (*TIME_COLUMNS, "upload_ms", "submit_ms")  # Older files lack the last two.
 
 # What every run's tables hold at least. The renderer may give more.
 COLUMNS = {

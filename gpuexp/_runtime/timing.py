@@ -24,7 +24,8 @@ def run_once(executor: Executor, feeds: Feeds, began: float, *, timed: bool) -> 
         wall_ms = sync_ms + (perf_counter() - began) * 1000
         gpu_ms, passes = executor.collect(wall_ms, counters, timed=timed)
     times = {"wall_ms": wall_ms, "sync_ms": sync_ms, "cpu_ms": cpu_ms, "gpu_ms": gpu_ms}
-    return {**times, **counters.as_dict(), "upload_ms": executor.upload_ms}, passes
+    parts = {"upload_ms": executor.upload_ms, "submit_ms": executor.submit_ms}
+    return {**times, **counters.as_dict(), **parts}, passes
 
 
 def total_of(runs: Sequence[Timed]) -> Timed:

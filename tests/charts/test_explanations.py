@@ -39,6 +39,15 @@ def test_the_parts_are_the_true_changes_and_add_up():
     assert [bar.get_x() for bar in bars[1:-1]] == pytest.approx(np.cumsum([first, *steps[:-1]]))
 
 
+def test_a_gain_inside_the_submit_is_not_put_down_to_python():
+    run = changed({"calls": 1})  # All but half a millisecond of them is the replay of a bundle.
+    submit = run.frames["cpu_ms"] - run.frames["upload_ms"] - 0.5
+    assert (
+        "saves 3.00 ms in wgpu and the driver; a gain of 3.00 ms on the CPU would carry over"
+        in said(replace(run, frames=run.frames.assign(submit_ms=submit)))
+    )
+
+
 @pytest.mark.parametrize(
     ("costs", "meta", "words"),
     [
@@ -68,7 +77,7 @@ def test_the_parts_are_the_true_changes_and_add_up():
             {"software": True},
             "software adapter's GPU time does not say what would carry over",
         ),
-        ({"waiting": 3}, {}, "is in submitting and waiting"),
+        ({"waiting": 3}, {}, "is in waiting"),
     ],
 )
 def test_the_sentence_says_what_would_carry_over(costs, meta, words):

@@ -21,7 +21,7 @@ def sentence(view: Tables, row: Any) -> str:
         return ""
     if not cause.parts:
         return (
-            "The change is in submitting and waiting, or in parts that are each within noise, so "
+            "The change is in waiting, or in parts that are each within noise, so "
             "these times do not say what would carry over to C++."
         )
     sides = [("saves", gains), ("loses", losses)]
@@ -59,11 +59,17 @@ def _place(view: Tables, row: Any, part: Part) -> str:
 
 def _in_an_engine(cause: Cause, software: bool) -> str:
     python, gpu = cause.total("python"), cause.total("gpu" if cause.gpu_timed else "other")
-    if abs(cause.rest.ms) > max(abs(python), abs(gpu)):
+    driver = cause.total("driver")
+    if abs(cause.rest.ms) > max(abs(python), abs(gpu), abs(driver)):
         return (
-            f"a larger change, of {number(abs(cause.rest.ms))} ms, is in submitting and waiting or "
+            f"a larger change, of {number(abs(cause.rest.ms))} ms, is in waiting or "
             "within noise, so these times do not say what would carry over to C++"
         )
+    if driver:
+        seen = driver + (gpu if cause.gpu_timed else 0.0)
+        where = "on the CPU and the GPU together" if gpu and cause.gpu_timed else "on the CPU"
+        words = f"a {'gain' if seen < 0 else 'loss'} of {number(abs(seen))} ms {where} would carry"
+        return f"{words} over to C++ on wgpu" + ", and the time in Python mostly not" * bool(python)
     if not gpu:  # However small beside Python's, a change on the GPU is what an engine sees.
         words = "that is time in Python, which would mostly not carry over to C++"
         return words + (

@@ -11,6 +11,7 @@ from .tables import Tables
 
 _KINDS = {
     "python": ("#e69f00", "Python: mostly would not carry over to C++"),
+    "driver": ("#009e73", "native work on the CPU: would carry over to C++ on wgpu"),
     "gpu": ("#0072b2", "GPU: would carry over"),
     "other": ("#c9ced4", "Neither, or not known"),
 }
@@ -23,7 +24,7 @@ _GAP = 0.7  # Between arms, in rows.
 def waterfall(view: Tables, ax: Axes | None = None) -> Axes:
     key = (
         "Times are means over the animation, without stalls. A step to the left is a gain. The "
-        "rest is submitting and waiting, and every part whose change is within noise."
+        "rest is waiting, and every part whose change is within noise."
     )
     arms = [(row, cause) for row in view.records if (cause := view.causes[row.Index])]
     others = [row for row in view.records if not (view.causes[row.Index] or view.is_baseline(row))]
