@@ -4,10 +4,11 @@
 // The width of the Gaussian that weighs a sample, in drawn pixels. A short history has had few
 // samples to cover its texels with, so each must reach farther.
 const NARROW = 0.15;
-const WIDE = 0.33;
+const WIDE = 0.42;
 const SETTLED = 6.0; // frames
-// Resampling wears a history, so samples count for this much more than their share.
-const BOOST = 1.6;
+// Resampling wears a history, so in motion samples count for this much more than their share.
+const BOOST = 2.1;
+const MOVING = 0.2; // drawn pixels a frame
 
 @group(0) @binding(0) var samples: texture_2d<f32>;
 @group(0) @binding(1) var residuals: texture_2d<f32>;
@@ -45,7 +46,7 @@ fn accumulate(@builtin(global_invocation_id) thread: vec3u) {
     let second = gaussian(1.0 - t, sigma);
     let weights = gaussian(t, sigma) + second;
     let residual = filtered(residuals, (first + second / weights) / frame.size);
-    let weight = BOOST * weights.x * weights.y;
+    let weight = mix(1.0, BOOST, saturate(length(here.xy) / MOVING)) * weights.x * weights.y;
 
     let past = quintic(last_history, uv - here.xy / frame.size);
     var color = past + mix(filtered(drift, drawn), residual, weight / (weight + frames));

@@ -1,12 +1,12 @@
 // For each sample: what its 3x3 neighbours say of the history there.
 
 // The most frames that a history is worth: at rest, and where it is not to be trusted.
-const FRAMES = 12.0;
-const FEW_FRAMES = 2.0;
+const FRAMES = 16.0;
+const FEW_FRAMES = 3.0;
 // Motion, in drawn pixels a frame, between which trust is lost. Fog, highlights and motion blur do
 // not move with a surface, so the faster it goes, the less its history is like it.
-const SLOW = 0.8;
-const FAST = 3.0;
+const SLOW = 0.6;
+const FAST = 2.5;
 // How much of the last frame's range of colours a history may still lie in.
 const MEMORY = 0.8;
 const SURE = 0.85; // below this, none: it may be the range of something that has moved away
