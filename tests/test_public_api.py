@@ -10,6 +10,7 @@ from functools import cached_property
 import pygfx as gfx
 
 import gpuexp as gx
+from gpuexp import graph
 from gpuexp._notebook.viewport import Viewport
 from tests import stage
 from tests.support import ROOT
@@ -44,6 +45,11 @@ def with_members(name, value):
             yield f"{name}.{member}{signature(getattr(value, member))}"
 
 
+class HalfLighting:
+    def apply(self, frame):
+        return frame.scaled("lighting", 0.5)
+
+
 def strings():
     overlay = gx.Card(0, 0, 12, 12, fill="#fff", radius=3, clip=True, blur=1, text="a")
     scene = stage.staged(
@@ -61,6 +67,9 @@ def strings():
         "baseline": [],
         "all": [gx.Batching(), gx.TaskAtlas(), gx.ShadingRate("motion", debug=True)],
         "layer": [gx.TaskAtlas(show=0)],
+        "scaled": [HalfLighting()],
+        "supersampled": [gx.Supersample()],
+        "temporal": [gx.TemporalAA()],
     }
     results = gx.compare(scene, arms, size=(16, 16), trials=1, progress=False)
     tables = {name: getattr(results, name) for name in ("frames", "passes", "batches")}
@@ -71,7 +80,8 @@ def strings():
 
 
 def public_api():
-    return [*names(gx), *with_members("Viewport", Viewport), *strings()]
+    in_graph = (f"graph.{name}" for name in graph.__all__)
+    return [*names(gx), *in_graph, *with_members("Viewport", Viewport), *strings()]
 
 
 def promised():
