@@ -12,7 +12,9 @@ from ..techniques._bundles import Bundles
 from ..techniques._debug_views import Legend
 from ..techniques._shading_rate.rates import DEFAULT_COLORS
 from ..techniques._shading_rate.technique import ShadingRate
+from ..techniques._supersample import Supersample
 from ..techniques._task_atlas import TaskAtlas
+from ..techniques._temporal_aa.technique import TemporalAA
 from ..techniques._uniform_dedup import UniformDedup
 from .false_color import AUTO
 from .screen import as_text
@@ -84,6 +86,8 @@ def techniques_for(scene: Scene) -> list[Technique]:
         (Bundles(), True),
         (UniformDedup(), True),
         (ShadingRate("motion" if scene.animate else "content"), scene._world and scene.fog),
+        (TemporalAA(), scene._world),
+        (Supersample(), scene._world),
     ]
     return [technique for technique, suits in suited if suits]
 

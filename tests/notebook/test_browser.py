@@ -113,9 +113,13 @@ def test_the_divider_follows_the_pointer_which_also_reads_a_texture(lab):
     expect(lab.find(".gx-channel")).to_be_visible()
     lab.find("img.renderview-view").hover(position={"x": 200, "y": 150}, force=True)
     expect(lab.find(".gx-probe > div")).to_have_count(2)
-    x, y, *shown = re.findall(r"-?\d[\d.e-]*", lab.find(".gx-probe > div").first.inner_text())
-    assert (int(x), int(y)) == pytest.approx((200, 150), abs=1)
-    assert list(map(float, shown)) == pytest.approx((0, 1, 0), abs=0.01)  # the floor
+
+    def probed():
+        text = lab.find(".gx-probe > div").first.inner_text()
+        return [float(each) for each in re.findall(r"-?\d[\d.e-]*", text)]
+
+    lab.until(lambda: probed()[:2] == pytest.approx((200, 150), abs=1))  # it was the drag's
+    assert probed()[2:] == pytest.approx((0, 1, 0), abs=0.01)  # the floor
 
 
 def test_it_plays_until_paused_and_the_saved_notebook_has_the_last_picture(lab):

@@ -10,7 +10,7 @@ import pygfx as gfx
 import pytest
 
 import gpuexp as gx
-from tests.notebook.front_end import SIZE, FrontEnd, drive, sliding_scene, small_scene
+from tests.notebook.front_end import SIZE, FrontEnd, drive, sliding_scene, small_scene, until
 from tests.support import assert_same_image, share_differing
 
 
@@ -78,6 +78,20 @@ async def test_a_refused_value_is_explained_and_the_control_goes_back():
 
 
 @drive
+async def test_two_ways_to_sample_the_scene_are_explained_until_one_is_switched_off():
+    front = FrontEnd()
+    switches = [each.children[0] for each in front.panel.switches.children]
+    temporal, supersample = switches[-2:]
+    temporal.value = supersample.value = True
+    await until(lambda: "how the scene is sampled" in front.panel.messages.value)
+    temporal.value = False
+    picture = await front.rest()
+    assert front.panel.messages.value == ""
+    assert front.view.techniques == [gx.Supersample()]
+    assert_same_image(picture, front.expected([gx.Supersample()]))
+
+
+@drive
 async def test_only_the_fields_that_matter_are_shown():
     front = FrontEnd(small_scene(fog=gx.Fog(steps=2)))
 
@@ -100,7 +114,7 @@ async def test_only_the_fields_that_matter_are_shown():
 @pytest.mark.parametrize(
     ("scene", "offered"),
     [
-        (small_scene, ["Batching", "Bundles", "UniformDedup"]),
+        (small_scene, ["Batching", "Bundles", "UniformDedup", "TemporalAA", "Supersample"]),
         (
             lambda: gx.Scene(gx.Card(0, 0, 9, 9, fill="red")),
             ["TaskAtlas", "Bundles", "UniformDedup"],
