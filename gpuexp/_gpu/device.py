@@ -14,7 +14,7 @@ import wgpu
 
 from .._errors import Error, check_choice
 from ..graph._limits import Limits
-from .spinning import spin_until_idle
+from .spinning import Fence, spin_until_idle
 
 _TIMESTAMPS = "timestamp-query"
 _ALWAYS_WANTED = (_TIMESTAMPS, "clear-texture")
@@ -86,6 +86,9 @@ class Gpu:
         if not self.info.software:  # whose threads need the core
             spin_until_idle(self.device)
         self.device._poll_wait()
+
+    def fence(self) -> Fence:
+        return Fence(self.device, spins=not self.info.software)
 
 
 _forgetters: list[Callable[[], object]] = []

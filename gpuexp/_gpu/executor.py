@@ -22,6 +22,9 @@ from .counters import Counters
 from .device import gpu, translated_errors
 from .eviction import Evictor, shared_evictor
 from .readback import Bytes, Reader
+from .stamp_ring import StampRing
+from .submission import Submission
+from .ticket import Ticket
 from .timer import Queries, Ticks, Times, times_of
 
 
@@ -31,8 +34,6 @@ class Executor:
     def __init__(self, plan: Plan, feeds: Feeds, previous: "Executor | None" = None) -> None:
         self._gpu, self._plan = gpu(), plan
         self._names = [span.name for span in plan.spans]
-        self._draws = [0] * len(plan.spans)
-        self.upload_ms = self.submit_ms = 0.0  # of the last submit
         self._ticks: Ticks | None = None
         self._feeds: Feeds = {}  # of the last submit
         self._is_restored = False  # whether the next frame's resources are as it starts them
@@ -66,22 +67,26 @@ class Executor:
         """Whether its device has been replaced. Nothing of it may be used then."""
         return self._gpu is not gpu()
 
-    def submit(self, feeds: Feeds, *, timed: bool) -> Counters:
-        counters, device = Counters(calls=3, gpu_bytes=self._gpu_bytes), gpu().device
+    def submit(self, feeds: Feeds, *, timed: bool, ring: StampRing | None = None) -> Ticket:
+        """It does not wait. A frame that is not `timed` pass by pass can be timed by a `ring`."""
+        counters = Counters(gpu_bytes=self._gpu_bytes)
+        stamps_for = ring.take(len(self._names)) if ring else lambda own, _: own if timed else None
         self._feeds = feeds
         with translated_errors():
             began = perf_counter()
             self._binder.uniforms.upload(feeds, counters)
             for name, stream in (self._binder.streams | self._binder.image_streams).items():
                 stream.upload(feeds[name], counters)
-            self.upload_ms = (perf_counter() - began) * 1000
-            encoder = device.create_command_encoder()
-            self._encode_frame(encoder, counters, lambda stamps, _: stamps if timed else None)
+            upload_ms = (perf_counter() - began) * 1000
+            submission = Submission()
+            draws = self._encode_frame(submission, counters, stamps_for)
             began = perf_counter()  # wgpu does its own work on the commands only now.
-            device.queue.submit([encoder.finish()])
-            self.submit_ms = (perf_counter() - began) * 1000
+            submission.submit()
+            submit_ms = (perf_counter() - began) * 1000
+        counters.calls += submission.calls
         self._advance()
-        return counters
+        queries, readbacks = (self._queries, self._last.readbacks) if timed else (None, [])
+        return Ticket(counters, draws, queries, readbacks, 1, upload_ms, submit_ms)
 
     def restore(self, *, cold: bool) -> None:
         """Puts resources back to how a frame starts, so that the next `submit` need not.
@@ -89,9 +94,9 @@ class Executor:
         With `cold`, the caches are then emptied.
         """
         with translated_errors():
-            encoder = gpu().device.create_command_encoder()
-            self._encode_restore(encoder, cold)
-            gpu().device.queue.submit([encoder.finish()])
+            submission = Submission()
+            self._encode_restore(submission, cold)
+            submission.submit()
 
     def repeat(
         self, repeats: int, counters: Counters, *, cold: bool
@@ -106,59 +111,59 @@ class Executor:
             if self._queries and spans and not (queries and queries.spans == repeats * spans):
                 queries = self._repeat_queries = Queries(repeats * spans)
                 self._ticks = None
-            encoder = gpu().device.create_command_encoder()
+            submission = Submission()
             for repeat in range(repeats):
 
                 def moved(stamps: Any, span: int, first: int = repeat * spans) -> Any:
                     return queries and queries.writes_like(stamps, first + span)
 
-                self._encode_restore(encoder, cold)
-                self._encode_frame(encoder, Counters(), moved)
+                self._encode_restore(submission, cold)
+                draws = self._encode_frame(submission, Counters(), moved)
                 self._advance()
-            gpu().device.queue.submit([encoder.finish()])
+            submission.submit()
             gpu().wait()
-        return self._collect((perf_counter() - began) * 1000, counters, True, queries, repeats)
+        ticket = Ticket(counters, draws, queries, self._last.readbacks, repeats)
+        return self.collect(ticket, (perf_counter() - began) * 1000)
 
-    def _encode_restore(self, encoder: Any, cold: bool) -> None:
+    def _encode_restore(self, submission: Submission, cold: bool) -> None:
         commands = self._sides[self._side]
         for copy in (*commands.opening, *commands.early):
-            copy.encode(encoder, None, None, Counters())
+            copy.encode(submission.encoder(), None, None, Counters())
         if cold:
             self._evictor = self._evictor or shared_evictor()
-            self._evictor.encode(encoder)
+            self._evictor.encode(submission.encoder())
         self._is_restored = True
 
     def _encode_frame(
-        self, encoder: Any, counters: Counters, stamps_for: Callable[[Any, int], Any]
-    ) -> None:
-        commands, self._draws = self._sides[self._side], [0] * len(self._names)
+        self, submission: Submission, counters: Counters, stamps_for: Callable[[Any, int], Any]
+    ) -> list[int]:
+        """Gives each span's draws."""
+        commands, draws = self._sides[self._side], [0] * len(self._names)
         is_restored, self._is_restored = self._is_restored, False
         for copy in () if is_restored else commands.opening:
-            copy.encode(encoder, self._feeds, None, counters)
+            copy.encode(submission.encoder(), self._feeds, None, counters)
         for span, each, stamps in commands.passes:
             if not (is_restored and each in commands.early):
                 before = counters.draws
-                each.encode(encoder, self._feeds, stamps_for(stamps, span), counters)
-                self._draws[span] += counters.draws - before
+                each.encode(submission.encoder(), self._feeds, stamps_for(stamps, span), counters)
+                draws[span] += counters.draws - before
+        return draws
 
     def _advance(self) -> None:
         self._last, self._side, self.has_previous = self._sides[self._side], 1 - self._side, True
 
-    def collect(
-        self, wall_ms: float, counters: Counters, *, timed: bool
-    ) -> tuple[float, list[dict[str, Any]]]:
-        """Once the frame is done: its time on the GPU, and a row for each pass."""
-        return self._collect(wall_ms, counters, timed, self._queries, 1)
+    def collect(self, ticket: Ticket, wall_ms: float) -> tuple[float, list[dict[str, Any]]]:
+        """Once the frame is done: its time on the GPU, and a row for each pass.
 
-    def _collect(
-        self, wall_ms: float, counters: Counters, timed: bool, queries: Queries | None, repeats: int
-    ) -> tuple[float, list[dict[str, Any]]]:
-        spans, readbacks = len(self._names), self._last.readbacks
+        What the GPU counted is added to the ticket's counters.
+        """
+        spans, readbacks, counters = len(self._names), ticket.readbacks, ticket.counters
+        queries, repeats = ticket.queries, ticket.repeats
         times = Times(np.full(spans, np.nan), np.full(spans, np.nan), math.nan)
         shaded: dict[int, float] = {}
-        if timed and spans and (queries or readbacks):
+        if spans and (queries or readbacks):
             ends = np.cumsum([16 * spans * repeats, *(each.nbytes for each in readbacks)]).tolist()
-            copy_out = partial(self._copy_out, queries, spans * repeats)
+            copy_out = partial(self._copy_out, ticket, spans * repeats)
             stamps, *counts, _ = np.split(self._stamp_reader.read(ends[-1], copy_out), ends)
             for each, content in zip(readbacks, counts, strict=True):
                 words = content.view(np.uint32)
@@ -178,17 +183,17 @@ class Executor:
                 "pass_name": name,
                 "start_ms": start,
                 "gpu_ms": duration,
-                "draws": self._draws[span],
+                "draws": ticket.draws[span],
                 "shaded": shaded.get(span, math.nan),
             }
             for span, (name, start, duration) in enumerate(columns)
         ]
 
-    def _copy_out(self, queries: Queries | None, spans: int, encoder: Any, buffer: Any) -> None:
+    def _copy_out(self, ticket: Ticket, spans: int, encoder: Any, buffer: Any) -> None:
         place = 16 * spans
-        if queries:
-            queries.copy(encoder, spans, buffer)
-        for each in self._last.readbacks:
+        if ticket.queries:
+            ticket.queries.copy(encoder, spans, buffer)
+        for each in ticket.readbacks:
             encoder.copy_buffer_to_buffer(each.buffer, 0, buffer, place, each.nbytes)
             place += each.nbytes
 

@@ -59,6 +59,11 @@ def _mean(values: NDArray[Any], valid: NDArray[Any]) -> NDArray[np.float64]:
     return np.where(count, (values * valid).sum(axis=0) / np.maximum(count, 1), np.nan)
 
 
+def marks_of(stamps: dict[str, Any]) -> tuple[bool, bool]:
+    """Whether a pass with these stamps begins its span, and whether it ends it."""
+    return _BEGIN in stamps, _END in stamps
+
+
 class Queries:
     """A begin and an end stamp for each of at most `spans` spans."""
 
@@ -77,7 +82,8 @@ class Queries:
 
     def writes_like(self, stamps: dict[str, Any] | None, span: int) -> dict[str, Any] | None:
         """The ends that `stamps` marks, as those of another span."""
-        return stamps and self.writes(span, begins=_BEGIN in stamps, ends=_END in stamps)
+        begins, ends = marks_of(stamps or {})
+        return self.writes(span, begins=begins, ends=ends)
 
     def copy(self, encoder: Any, spans: int, buffer: Any) -> None:
         """Only those that were written. Metal needs this in a later submit than the frame's."""

@@ -30,6 +30,7 @@ def compare(
     progress: bool = True,
     cache: str = "warm",
     reference: Sequence[Technique] | Arm | None = None,
+    in_flight: int = 1,
 ) -> Results:
     """Time `scene` under each arm, in shuffled, interleaved trials.
 
@@ -46,7 +47,8 @@ def compare(
             and enough to cover an animation if that takes under 20 seconds.
         margin: The share within which two arms are "the same".
         metric: What stopping watches and charts show: a time column, or a pass name. By default
-            "wall_ms", but "gpu_ms" for `Arrays` unless an arm has its own `draw`.
+            "wall_ms", but "period_ms" with `in_flight`, and "gpu_ms" for `Arrays` unless an arm
+            has its own `draw`.
         times: Animation times at which trials start, each once before any is repeated. By
             default they cover the scene's duration.
         seed: Repeats the order of the arms.
@@ -54,6 +56,9 @@ def compare(
         cache: For `Arrays`, "cold" empties the GPU's caches ahead of each run of the kernels.
         reference: Techniques, or an `Arm`, that is drawn but not timed. Every arm's image errors,
             the baseline's too, are then against its pictures.
+        in_flight: Above 1, throughput is measured too, with up to this many frames overlapped as
+            in an engine. "period_ms" is then the time from one frame to the next, and "wall_ms"
+            is still the latency of a frame drawn alone.
     """
     comparison = Comparison(
         scene,
@@ -68,6 +73,7 @@ def compare(
         seed=seed,
         cache=cache,
         reference=reference,
+        in_flight=in_flight,
     )
     with progress_bar(progress) as report:
         try:

@@ -19,10 +19,10 @@ from typing import Any, Self
 
 import pandas as pd
 
-from .._errors import check_choice, check_number
+from .._errors import ArgumentError, check_choice, check_number
 from .._results import statistics
 from .._results.results import Results
-from .._results.run import COLUMNS, Run, metrics_of
+from .._results.run import COLUMNS, OVERLAPPED_TIMES, Run, metrics_of
 from .._results.speedup import is_precise
 from .._runtime.renderer import DEFAULT_SIZE, check_size
 from .._scene.arrays import Arrays
@@ -34,7 +34,7 @@ from .kernel_check import KernelCheck
 from .lineup import Lineup
 from .pacing import Pacing
 from .picture_check import PictureCheck
-from .protocol import CACHES, Arms, Protocol, check_arms, default_metric
+from .protocol import CACHES, Arms, Protocol, check_arms, check_in_flight, default_metric
 from .reference import Reference, check_reference
 from .signature import picture_signature
 from .trials import Row, Trials, time_of
@@ -64,6 +64,7 @@ class Comparison:
         seed: int | None = None,
         cache: str = "warm",
         reference: Sequence[Technique] | Arm | None = None,
+        in_flight: int = 1,
     ) -> None:
         check_scene(scene)
         checked, size = check_arms(arms), check_size(size)
@@ -71,8 +72,12 @@ class Comparison:
         self._lineup = Lineup(scene, checked, size, ratio, check_choice("cache", cache, CACHES))
         standard = check_reference(reference)
         self._reference = None if standard is None else Reference(scene, standard, size, ratio)
-        self.metric = metric = default_metric(scene, checked) if metric is None else metric
+        self._in_flight = in_flight = check_in_flight(in_flight, scene, checked)
+        metric = default_metric(scene, checked, in_flight) if metric is None else metric
+        self.metric = metric
         self._protocol = Protocol.checked(len(arms), trials, budget, margin, metric, times, seed)
+        if metric in OVERLAPPED_TIMES and in_flight == 1:
+            raise ArgumentError(f"the metric {metric} needs frames that overlap: give in_flight=2")
         self.progress = 0.0  # From 0 to 1; it may jump to the end.
         self.status = "Setting up"
 
@@ -80,7 +85,7 @@ class Comparison:
         self._pictures = PictureCheck(size, self._protocol.times)
         self._kernels = KernelCheck(self._lineup, cache) if isinstance(scene, Arrays) else None
         self._signature: object = None
-        self._trials = Trials(self._lineup, self._protocol)
+        self._trials = Trials(self._lineup, self._protocol, in_flight)
         self._build_seconds = 0.0  # For every arm, the last time.
         self._stopped = "interrupted"
         self._steps = self._work()
@@ -156,7 +161,7 @@ class Comparison:
             self._batches += [
                 {"arm": arm, **row, "reason": provenance.as_line(row["reason"])} for row in batches
             ]
-        check_choice("metric", self._protocol.metric, metrics_of(pass_names))
+        check_choice("metric", self._protocol.metric, metrics_of(pass_names, self._in_flight))
 
         if self._kernels:
             for share, status in self._kernels.steps(time):
@@ -176,10 +181,9 @@ class Comparison:
     def _warm_up(self, time: float) -> None:
         """Also settles what stopping watches."""
         until = perf_counter() + min(_WARM_UP_SECONDS, self._protocol.budget / 4)
-        renderers = [self._lineup[arm] for arm in self._lineup.names]
         values: list[float] = []
         while not values or perf_counter() < until:
-            rows = [(each.draw(time), each.passes) for each in renderers]
+            rows = [self._trials.turn(arm, time, 1)[0] for arm in self._lineup.names]
             values.append(time_of(self._trials.watched, *rows[0]))
         if not any(value > 0 for value in values):
             self._trials.watched = "wall_ms"
@@ -242,6 +246,7 @@ class Comparison:
             **self._lineup.meta(),
             "point": {},
             "metric": self._protocol.metric,
+            "in_flight": self._in_flight,
             "margin": self._protocol.margin,
             "times": provenance.describe(self._protocol.times),
             "seed": self._protocol.seed,

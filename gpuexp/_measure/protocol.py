@@ -7,6 +7,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from .._errors import ArgumentError, check_count, check_number
+from .._results.run import PERIOD
+from .._runtime.overlap import MOST_IN_FLIGHT
 from .._runtime.renderer import check_techniques
 from .._scene.arrays import Arrays
 from ..graph._frame import Technique
@@ -37,8 +39,25 @@ def check_arms(arms: object) -> dict[str, Arm]:
     }
 
 
-def default_metric(scene: object, arms: Mapping[str, Arm]) -> str:
+def check_in_flight(in_flight: int, scene: object, arms: Mapping[str, Arm]) -> int:
+    count = check_count("in_flight", in_flight, 1, MOST_IN_FLIGHT)
+    if count > 1 and isinstance(scene, Arrays):
+        raise ArgumentError(
+            "in_flight is for a scene's frames, and not for kernels on gx.Arrays, whose gpu_ms "
+            "already leaves out submitting and waiting"
+        )
+    for name in (name for name, arm in arms.items() if count > 1 and arm.draw is not None):
+        raise ArgumentError(
+            f"the draw function of arm {name!r} waits for the GPU, so its frames cannot overlap; "
+            "leave out that arm, or in_flight"
+        )
+    return count
+
+
+def default_metric(scene: object, arms: Mapping[str, Arm], in_flight: int = 1) -> str:
     """A short kernel's wall time is mostly that of submitting it. A user's draw has no other."""
+    if in_flight > 1:
+        return PERIOD
     has_gpu_times = all(arm.draw is None for arm in arms.values())
     return "gpu_ms" if isinstance(scene, Arrays) and has_gpu_times else "wall_ms"
 

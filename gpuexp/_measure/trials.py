@@ -12,7 +12,9 @@ from typing import Any
 import numpy as np
 
 from .._results.course import FEWEST_TO_STAND_OUT, VISITS_TO_CONFIRM, Timings, course_of
-from .._results.run import FRAME_TIMES, metrics_of
+from .._results.run import FRAME_TIMES, LONE_TIMES, metrics_of
+from .._runtime.overlap import periods
+from .._runtime.renderer import Renderer
 from ..graph._tasks import is_subpass_of
 from .lineup import Lineup
 from .protocol import FRAME_STEP, Protocol, frame_before
@@ -39,8 +41,8 @@ class _Trial:
 class Trials:
     """Each change is one append, so that an interrupt leaves whole trials only."""
 
-    def __init__(self, lineup: Lineup, protocol: Protocol) -> None:
-        self._lineup, self._protocol = lineup, protocol
+    def __init__(self, lineup: Lineup, protocol: Protocol, in_flight: int = 1) -> None:
+        self._lineup, self._protocol, self._in_flight = lineup, protocol, in_flight
         self._shuffler = random.Random(protocol.seed)
         # Apart, so that a seed gives the same orders however many trials are drawn again.
         self._revisit_shuffler = random.Random(protocol.seed + 1)
@@ -108,23 +110,35 @@ class Trials:
             for visit in trial.visits[1:]
         ]
 
+    def turn(self, arm: str, time: float, frames: int) -> Turn:
+        """Each frame is drawn alone. With frames in flight, the animation then goes on overlapped,
+        so that a history stays valid, and each frame gets the times of one window of that."""
+        renderer = self._lineup[arm]
+        turn = [
+            (renderer.draw(time + frame * FRAME_STEP), list(renderer.passes))
+            for frame in range(frames)
+        ]
+        if self._in_flight > 1:
+            assert isinstance(renderer, Renderer)
+            windows = periods(renderer, time + frames * FRAME_STEP, self._in_flight, frames)
+            for (row, _), times in zip(turn, windows, strict=True):
+                row.update(times)
+        return turn
+
     def _visit(self, time: float, shuffler: random.Random) -> _Visit:
         names, turns = self._lineup.names, {}
         with _collector_paused():
             for arm in shuffler.sample(names, len(names)):
-                renderer = self._lineup[arm]
                 # This frame refills the caches and takes the jump in animation time.
-                renderer._draw_untimed(frame_before(time))
-                turns[arm] = [
-                    (renderer.draw(time + frame * FRAME_STEP), list(renderer.passes))
-                    for frame in range(self._frames_per_turn)
-                ]
+                self._lineup[arm]._draw_untimed(frame_before(time))
+                turns[arm] = self.turn(arm, time, self._frames_per_turn)
         self._lineup.take_notes()
         return _Visit(turns, [self._time(self.watched, turns[arm]) for arm in names])
 
     def _times(self, turn: Turn) -> dict[str, float | None]:
-        names = metrics_of([each["pass_name"] for _, passes in turn for each in passes])
-        times = {name: self._time(name, turn) for name in (*names, *FRAME_TIMES)}
+        pass_names = [each["pass_name"] for _, passes in turn for each in passes]
+        names = metrics_of(pass_names, self._in_flight)
+        times = {name: self._time(name, turn) for name in (*names, *LONE_TIMES)}
         return {name: None if math.isnan(time) else time for name, time in times.items()}
 
     def _time(self, metric: str, turn: Turn) -> float:

@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 
 from .._errors import ArgumentError
 from .._gpu.counters import Counters
-from .._results.run import FRAME_TIMES
+from .._results.run import LONE_TIMES
 from ..graph._buffer import frozen_copy
 from .arm import Arm
 
-_UNKNOWN = dict.fromkeys([*FRAME_TIMES, *Counters().as_dict()], math.nan)
+_UNKNOWN = dict.fromkeys([*LONE_TIMES, *Counters().as_dict()], math.nan)
 
 
 class UserDrawing:

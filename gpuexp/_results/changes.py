@@ -123,6 +123,8 @@ def _other_differences(old: Run, new: Run) -> list[str]:
         for name in before
         if before[name] != after.get(name, before[name])
     ]
+    if old.in_flight != new.in_flight:
+        remarks.append(f"in_flight went from {old.in_flight} to {new.in_flight}.")
     summaries = [run.summary("wall_ms") for run in (old, new)]
     standards = [_standard(run) for run in (old, new)]
     if standards[0] != standards[1]:

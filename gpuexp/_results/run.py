@@ -19,7 +19,10 @@ from .speedup import Speedup, speedup_of
 from .statistics import Floats
 
 TIME_COLUMNS = ("wall_ms", "sync_ms", "cpu_ms", "gpu_ms")
-FRAME_TIMES = (*TIME_COLUMNS, "upload_ms", "submit_ms")  # Older files lack the last two.
+LONE_TIMES = (*TIME_COLUMNS, "upload_ms", "submit_ms")  # Older files lack the last two.
+PERIOD = "period_ms"
+OVERLAPPED_TIMES = (PERIOD, "period_cpu_ms", "period_gpu_ms")  # Only with frames in flight.
+FRAME_TIMES = (*LONE_TIMES, *OVERLAPPED_TIMES)
 
 # What every run's tables hold at least. The renderer may give more.
 COLUMNS = {
@@ -30,11 +33,13 @@ COLUMNS = {
 }
 
 
-def metrics_of(pass_names: list[str]) -> list[str]:
+def metrics_of(pass_names: list[str], in_flight: int = 1) -> list[str]:
     """The time columns, every pass, and every name that passes are grouped under."""
     paths = [name.split("/") for name in dict.fromkeys(pass_names)]
     groups = ["/".join(path[: depth + 1]) for path in paths for depth in range(len(path))]
-    return list(dict.fromkeys([*TIME_COLUMNS, *groups]))
+    return list(
+        dict.fromkeys([*TIME_COLUMNS, *(OVERLAPPED_TIMES if in_flight > 1 else ()), *groups])
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,18 +58,24 @@ class Run:
         return "kernels" in self.meta
 
     @property
+    def in_flight(self) -> int:
+        """Older files do not record it."""
+        return int(self.meta.get("in_flight", 1))
+
+    @property
     def arms(self) -> list[str]:
         return list(self.meta["arms"])
 
     @property
     def metrics(self) -> list[str]:
-        return metrics_of(list(self.passes["pass_name"].unique()))
+        return metrics_of(list(self.passes["pass_name"].unique()), self.in_flight)
 
     def samples(self, metric: str) -> pd.DataFrame:
         """arm, trial, frame and ms, of the frames that have `metric`; NaN where not timed."""
         keys = ["arm", "trial", "frame"]
         if metric in FRAME_TIMES:
-            return self.frames[keys].assign(ms=self.frames[metric].astype(float))
+            times = self.frames[metric].astype(float) if metric in self.frames else math.nan
+            return self.frames[keys].assign(ms=times)
         names = [name for name in self.metrics if is_subpass_of(name, metric)]
         parts = self.passes[self.passes["pass_name"].isin(names)]
         grouped = parts.groupby(keys, sort=False)["gpu_ms"]

@@ -24,7 +24,7 @@ from .course import VISITS_TO_CONFIRM
 from .files import PathLike, check_path, replacing
 from .image_error import Pixels
 from .pictures import REFERENCE, Clip, Pictures
-from .run import COLUMNS, Run
+from .run import COLUMNS, OVERLAPPED_TIMES, Run
 from .stored_outputs import OutputWriter, read_array
 
 FORMAT_VERSION = 1
@@ -32,7 +32,8 @@ MAX_UNPACKED_BYTES = 4 << 30
 
 _PICTURE_SETS = {"images": "RGBA", "heat_maps": "L", "close_ups": "RGBA", "flicker_maps": "L"}
 _TEXT_COLUMNS = ("arm", "pass_name", "reason", "batch")
-_ADDED_COLUMNS = {"errors": ("non_finite", "worst", "flicker")}  # Which older files lack.
+# Which older files lack.
+_ADDED_COLUMNS = {"errors": ("non_finite", "worst", "flicker"), "frames": OVERLAPPED_TIMES}
 _META_TYPES: dict[str, Any] = {
     **dict.fromkeys(("created", "adapter", "driver", "backend", "timestamp_note"), str),
     **dict.fromkeys(("scene", "metric", "stopped"), str),
@@ -149,6 +150,7 @@ class _Reader:
         arms = set(tables["frames"]["arm"])
         _expect(arms and arms == set(meta["arms"]), "its frames are not those of its arms")
         _check_timing(meta, set(tables["frames"]["trial"]))
+        _check_in_flight(meta.get("in_flight", 1), tables["frames"])
         if "kernels" in meta:
             _check_kernels(meta["kernels"], list(meta["arms"]))
         outputs = {
@@ -244,6 +246,12 @@ def _check_timing(meta: dict[str, Any], trials: set[int]) -> None:
         )
     counts = Counter(each["trial"] for each in revisits or ())
     _expect(max(counts.values(), default=0) < VISITS_TO_CONFIRM, "a trial has too many revisits")
+
+
+def _check_in_flight(count: object, frames: pd.DataFrame) -> None:
+    _expect(type(count) is int and count > 0, "its in_flight is not valid")
+    for column in () if count == 1 else OVERLAPPED_TIMES:
+        _expect(column in frames, f"its frames table lacks the column {column}")
 
 
 def _check_kernels(kernels: dict[str, Any], arms: list[str]) -> None:

@@ -1,6 +1,6 @@
 """`Renderer` and `render`: frames of one scene under one set of techniques."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from time import perf_counter
 from typing import Any, Self
 
@@ -10,7 +10,9 @@ from numpy.typing import NDArray
 from .._errors import ArgumentError, Error, LimitError, brief, check_count, check_number
 from .._gpu.device import gpu
 from .._gpu.executor import Executor
+from .._gpu.interrupts import interrupts_held
 from .._gpu.pipelines import PipelineError
+from .._gpu.stamp_ring import StampRing
 from .._scene.arrays import Arrays
 from .._scene.scene import Scene, Structure
 from .._shaders.variant import Variant
@@ -125,17 +127,29 @@ class Renderer:
         return 0 if self._own_feeds.follows_on(self._feeds, time, motion=motion) else history
 
     def _run(self, executor: Executor, time: float, began: float, *, timed: bool) -> dict[str, Any]:
-        assert self._published
-        frame, self._drawn, runs = self._published.frame, None, []
-        for repeat in range(frame.sampling.repeats):
-            valid = executor.has_previous
-            feeds = self._own_feeds.beside(self._feeds, frame, time, repeat, has_previous=valid)
+        runs = []
+        for feeds in self._samples(executor, time):
             runs.append(run_once(executor, feeds, began, timed=timed))
             began = perf_counter()
-        self._drawn, self._drawn_frame = executor, frame
-        self._own_feeds.count_draw(self._feeds, time, frame)
         row, self._passes = total_of(runs)
         return {"time": time, **row}
+
+    def _submit(self, time: float, ring: StampRing) -> None:
+        """Draws on from the last frame, without waiting for the GPU."""
+        self._time, executor = time, self._prepare(time)
+        for feeds in self._samples(executor, time):
+            with interrupts_held():
+                executor.submit(feeds, timed=False, ring=ring)
+
+    def _samples(self, executor: Executor, time: float) -> Iterator[Feeds]:
+        """The feeds of each submit of one draw. The frame counts as drawn after the last."""
+        assert self._published
+        frame, self._drawn = self._published.frame, None
+        for repeat in range(frame.sampling.repeats):
+            valid = executor.has_previous
+            yield self._own_feeds.beside(self._feeds, frame, time, repeat, has_previous=valid)
+        self._drawn, self._drawn_frame = executor, frame
+        self._own_feeds.count_draw(self._feeds, time, frame)
 
     def image(self) -> NDArray[np.uint8]:
         """The last draw's picture: height x width x 4, sRGB, with premultiplied alpha."""

@@ -18,14 +18,14 @@ def run_once(executor: Executor, feeds: Feeds, began: float, *, timed: bool) -> 
     sync_ms = (perf_counter() - began) * 1000
     with interrupts_held():
         began = perf_counter()
-        counters = executor.submit(feeds, timed=timed)
+        ticket = executor.submit(feeds, timed=timed)
         cpu_ms = (perf_counter() - began) * 1000
         gpu().wait()
         wall_ms = sync_ms + (perf_counter() - began) * 1000
-        gpu_ms, passes = executor.collect(wall_ms, counters, timed=timed)
+        gpu_ms, passes = executor.collect(ticket, wall_ms)
     times = {"wall_ms": wall_ms, "sync_ms": sync_ms, "cpu_ms": cpu_ms, "gpu_ms": gpu_ms}
-    parts = {"upload_ms": executor.upload_ms, "submit_ms": executor.submit_ms}
-    return {**times, **counters.as_dict(), **parts}, passes
+    parts = {"upload_ms": ticket.upload_ms, "submit_ms": ticket.submit_ms}
+    return {**times, **ticket.counters.as_dict(), **parts}, passes
 
 
 def total_of(runs: Sequence[Timed]) -> Timed:

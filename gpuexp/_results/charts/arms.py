@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from ..._errors import ArgumentError, check_choice
+from ..run import OVERLAPPED_TIMES
 from . import style, wording
 from .tables import Tables
 
@@ -84,9 +85,11 @@ def _name_run(ax: Axes, y: int, name: str) -> None:
 
 def distribution(view: Tables, ax: Axes | None = None) -> Axes:
     name = wording.measured(view)
+    dot = "sample" if view.is_of_kernels else "frame"
+    if view.metric in OVERLAPPED_TIMES:
+        dot = "mean of a few frames in a row"
     key = (
-        f"A dot is a {'sample' if view.is_of_kernels else 'frame'} "
-        f"(at most {_DOTS} an arm, evenly by rank). "
+        f"A dot is a {dot} (at most {_DOTS} an arm, evenly by rank). "
         "Boxes hold the middle half, about the median."
     )
     ax = style.panel(view, f"Distribution of {name}", key, style.rows_height(view, 0.6), ax)

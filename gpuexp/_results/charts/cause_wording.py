@@ -4,6 +4,7 @@ from typing import Any
 
 from ..causes import CALLS_AND_UPLOADS, Cause, Part
 from .numbers import number
+from .period_wording import in_flight
 from .tables import Tables
 
 _NAMED = 3  # Parts, in each direction.
@@ -30,6 +31,8 @@ def sentence(view: Tables, row: Any) -> str:
     said = [f"{verb} {_listed(view, row, parts)}" for verb, parts in sides if parts]
     software = view.runs[row.run]["software"]
     subject = "It" if view.metric == "wall_ms" else "In the whole frame it"
+    if in_flight(view.runs[row.run]):  # Parts that overlap do not add up.
+        subject = "In a frame drawn alone it"
     return f"{subject} {', but '.join(said)}; {_in_an_engine(cause, software)}."
 
 

@@ -7,7 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
 from ..._errors import ArgumentError
-from . import style, trace, wording
+from ..run import FRAME_TIMES
+from . import period_wording, style, trace, wording
 from .tables import Tables
 
 _OTHER = "other passes"
@@ -17,7 +18,7 @@ _USER_COLOR = "#b9a88f"
 
 def stacked(view: Tables, ax: Axes | None = None) -> Axes:
     """All passes, or the parts of the one that is the metric."""
-    if view.metric in ("wall_ms", "sync_ms", "cpu_ms"):
+    if view.metric in FRAME_TIMES and view.metric != "gpu_ms":
         raise ArgumentError("the passes chart shows GPU time: metric must be gpu_ms or a pass name")
     passes = view.passes
     if view.metric == "gpu_ms":
@@ -69,6 +70,7 @@ def timeline(view: Tables, ax: Axes | None = None) -> Axes:
     key = (
         "One real frame of each arm, the nearest to its median time: CPU above, GPU below. "
         + trace.CLOCKS
+        + period_wording.drawn_alone(view)
     )
     unit = "frame"
     if view.is_of_kernels:

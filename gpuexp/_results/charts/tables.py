@@ -10,7 +10,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..causes import Cause, causes
-from ..run import Run
+from ..mean_times import mean_times
+from ..run import PERIOD, Run
 from ..speedup import Speedup
 
 _MARKS = "*†‡§¶"
@@ -56,6 +57,11 @@ class Tables:
     def causes(self) -> list[Cause | None]:
         """For each row, the parts of its change in wall_ms."""
         return [each for run in self.sources for each in causes(run)]
+
+    @cached_property
+    def periods(self) -> list[float]:
+        """For each row, its mean period_ms over the animation; NaN with no frames in flight."""
+        return [ms for run in self.sources for ms in mean_times(run, PERIOD)["mean_ms"]]
 
     @cached_property
     def records(self) -> list[Any]:
@@ -108,6 +114,7 @@ class Tables:
                 "scene": "" if run["point"] else scene_name(run),
                 "pixels": "" if "size" in run["point"] else pixels(run),
                 "cache": f"{run['kernels']['cache']} cache" if "kernels" in run else "",
+                "in_flight": f"{run.get('in_flight', 1)} in flight",
             }
             | {f"={name}": f"{name}={value}" for name, value in run["point"].items()}
             for run in self.runs

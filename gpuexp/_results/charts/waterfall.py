@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
 from ..causes import Cause
-from . import style, wording
+from . import period_wording, style, wording
 from .tables import Tables
 
 _KINDS = {
@@ -26,6 +26,7 @@ def waterfall(view: Tables, ax: Axes | None = None) -> Axes:
         "Times are means over the animation, without stalls. A step to the left is a gain. The "
         "rest is waiting, and every part whose change is within noise."
     )
+    key += period_wording.drawn_alone(view)
     arms = [(row, cause) for row in view.records if (cause := view.causes[row.Index])]
     others = [row for row in view.records if not (view.causes[row.Index] or view.is_baseline(row))]
     if others:

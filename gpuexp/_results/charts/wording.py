@@ -5,8 +5,8 @@ import textwrap
 from collections.abc import Iterable
 from typing import Any
 
-from ..run import FRAME_TIMES
-from . import cause_wording, kernel_wording, picture_wording, time_wording
+from ..run import FRAME_TIMES, OVERLAPPED_TIMES, PERIOD
+from . import cause_wording, kernel_wording, period_wording, picture_wording, time_wording
 from .numbers import MISSING as MISSING
 from .numbers import TIMES as TIMES
 from .numbers import factor, percent
@@ -21,6 +21,9 @@ _METRICS = {
     "sync_ms": "scene sync time",
     "cpu_ms": "CPU time",
     "gpu_ms": "GPU time",
+    PERIOD: "frame period",
+    "period_cpu_ms": "CPU time with frames in flight",
+    "period_gpu_ms": "GPU time with frames in flight",
 }
 
 
@@ -61,6 +64,8 @@ def sentence(view: Tables, row: Any) -> str:
         reason = meta["timestamp_note"] or ("no valid timestamp" if row.missing else "no such pass")
         if meta["arms"][row.arm].get("draw"):
             reason = "the user's code draws it"
+        if view.metric in OVERLAPPED_TIMES and not period_wording.in_flight(meta):
+            reason = "it was measured without in_flight"
         timing = f"has no {measured(view)} ({reason.rstrip('.')})"
     elif view.is_baseline(row):
         timing = f"is the baseline, at {number(row.median_ms)} ms"
@@ -79,7 +84,8 @@ def sentence(view: Tables, row: Any) -> str:
         timing = f"is inconclusive: anywhere from {interval(row)} times as fast as {baseline}"
     if view.metric != "wall_ms" and not math.isnan(row.median_ms):
         timing += f" ({metric_name(view.metric)})"  # Or it is quoted as the whole frame's.
-    about = [kernel_wording] if "kernels" in meta else [picture_wording, cause_wording]
+    of_scenes = [period_wording, picture_wording, cause_wording]
+    about = [kernel_wording] if "kernels" in meta else of_scenes
     parts = [f"{timing}{time_wording.when(view, row)}."]
     parts += [each.sentence(view, row) for each in about]
     text = " ".join(filter(None, parts))
@@ -100,7 +106,8 @@ def table(view: Tables) -> tuple[list[str], list[list[str]]]:
             cells.append([label, *times, speedup(row), interval(row), row.verdict])
     # A part's gain is easily taken for the whole's.
     if view.metric not in (FRAME_TIMES if view.is_of_kernels else ["wall_ms"]):
-        headings.append("all kernels" if view.is_of_kernels else "whole frame")
+        of_scenes = "latency" if view.metric in OVERLAPPED_TIMES else "whole frame"
+        headings.append("all kernels" if view.is_of_kernels else of_scenes)
         for row, whole, line in zip(view.records, view.whole.itertuples(), cells, strict=True):
             line.append("" if view.is_baseline(row) else f"{speedup(whole)} {whole.verdict!s}")
     errors = {} if view.is_of_kernels else {"FLIP": flip}
@@ -139,6 +146,7 @@ def setting(view: Tables) -> str:
             if name != "size" and all(run["point"].get(name) == value for run in view.runs)
         ),
         _few(filter(None, map(pixels, view.runs))),
+        _few(filter(None, map(period_wording.in_flight, view.runs))),
         ", ".join(dict.fromkeys(adapter(run) for run in view.runs)),
         f"{count} trial{'' if trials == [1] else 's'}",
     ]
