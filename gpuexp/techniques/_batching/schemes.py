@@ -3,27 +3,22 @@
 A scheme is given the materials that agree in all fixed state, and divides them into batches.
 """
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Protocol
-from weakref import WeakKeyDictionary
 
-import numpy as np
-
-from ..._shaders.layouts import MATERIAL, MapKind
 from ..._shaders.maps import SLOT_UNITS, UNIT_OF, mask_of, slot_unit, unit_names
 from ..._shaders.variant import Access, MeshPass
 from ...graph._draws import Binding, Bindings
 from ...graph._limits import Limits
+from ...graph._material_arrays import array_sets
 from ...graph._mesh_draws import maps_for, single_bindings
 from ...graph._meshes import Map, MeshSet
-from ...graph._resources import NOTHING, Data, Image, ImageArray, Sampler
+from ...graph._resources import NOTHING, Sampler
 from ...graph._uniforms import Block
 
 MOST_SLOTS = 8
 _FORWARD_UNITS = 2  # the shadow maps and the environment
-_ARRAY_BYTES = 1 << 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,71 +97,15 @@ class BySlots:
         return Batch(tuple(materials), Access.SLOTS, bindings, constants, "slots full")
 
 
-@dataclass(frozen=True, eq=False)
-class _Library:
-    """Every image as a layer of an array texture, and every material as a row of one table."""
-
-    arrays: Mapping[Image, ImageArray]
-    table: Data
-
-
-_libraries: WeakKeyDictionary[MeshSet, dict[int, _Library]] = WeakKeyDictionary()
-
-
-def _library(meshes: MeshSet, most_layers: int) -> _Library:
-    alike: dict[object, dict[Image, None]] = defaultdict(dict)
-    for material in meshes.materials:
-        for image in (each.image for each in material.maps):
-            alike[image.size, image.format, image.mipmapped][image] = None
-    arrays: dict[Image, ImageArray] = {}
-    layers: dict[Image, int] = {}
-    for images in map(tuple, alike.values()):
-        step = max(min(most_layers, _ARRAY_BYTES // images[0].pixels.nbytes), 1)
-        for start in range(0, len(images), step):
-            array = ImageArray(images[start : start + step])
-            arrays |= dict.fromkeys(array.layers, array)
-            layers |= {image: layer for layer, image in enumerate(array.layers)}
-    uniforms = bytearray().join(material.uniform for material in meshes.materials)
-    table = np.frombuffer(uniforms, MATERIAL.dtype)
-    for row, material in enumerate(meshes.materials):
-        for each in material.maps:
-            table["maps"]["layer"][row, each.kind] = layers[each.image]
-    return _Library(arrays, Data(table))
-
-
 @dataclass
-class _Open:
-    units: dict[MapKind, tuple[ImageArray, Sampler]] = field(default_factory=dict)
-    materials: list[int] = field(default_factory=list)
-
-
 class ByArrays:
-    one_skin = False
-
-    def __init__(self, meshes: MeshSet, limits: Limits) -> None:
-        known = _libraries.setdefault(meshes, {})
-        if limits.texture_layers not in known:
-            known[limits.texture_layers] = _library(meshes, limits.texture_layers)
-        self._meshes, self._library = meshes, known[limits.texture_layers]
+    meshes: MeshSet
+    limits: Limits
+    one_skin: bool = False
 
     def batches(self, stage: MeshPass, materials: Sequence[int]) -> list[Batch]:
-        """A material fits any batch that agrees on the maps it has, so the fullest go first."""
-        maps = {each: _maps(self._meshes, stage, each) for each in materials}
-        opened: list[_Open] = []
-        for material in sorted(materials, key=lambda each: -len(maps[each])):
-            units = {m.kind: (self._library.arrays[m.image], m.sampler) for m in maps[material]}
-            for batch in opened:
-                if all(batch.units.get(kind, unit) == unit for kind, unit in units.items()):
-                    break
-            else:
-                opened.append(batch := _Open())
-            batch.units |= units
-            batch.materials.append(material)
-        return [self._batch(each) for each in opened]
-
-    def _batch(self, batch: _Open) -> Batch:
-        bindings: dict[str, Binding] = {"materials": self._library.table}
-        for kind, unit in batch.units.items():
-            bindings.update(zip(unit_names(kind.value), unit, strict=True))
-        constants, reason = {"MAPS": mask_of(batch.units)}, "texture size, format or sampler"
-        return Batch(tuple(batch.materials), Access.ARRAYS, bindings, constants, reason)
+        reason = "texture size, format or sampler"
+        return [
+            Batch(each.materials, Access.ARRAYS, each.bindings, {"MAPS": each.maps}, reason)
+            for each in array_sets(self.meshes, self.limits, stage, materials)
+        ]

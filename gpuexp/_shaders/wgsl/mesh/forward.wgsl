@@ -1,4 +1,5 @@
 #import mesh/lit
+#import mesh/quads
 #import light/shade
 
 @fragment

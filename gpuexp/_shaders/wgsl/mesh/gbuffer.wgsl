@@ -1,4 +1,5 @@
 #import mesh/lit
+#import mesh/quads
 
 struct GBuffer {
     @location(0) packed: vec4u,
@@ -17,11 +18,6 @@ fn fragment_main(interpolated: VertexOutput, @builtin(front_facing) is_front: bo
             discard;
         }
     }
-    var motion = vec2f(0.0);
-    if MOTION {
-        let before = uv_of(vec4f(in.previous_clip.xy, 0.0, max(in.previous_clip.z, 1e-6)));
-        motion = clamp(in.clip.xy - before * view.size, vec2f(-4096.0), vec2f(4096.0));
-    }
     let emissive = vec4f(storable(surface.emissive), surface.environment);
-    return GBuffer(pack_surface(surface), emissive, motion);
+    return GBuffer(pack_surface(surface), emissive, motion_of(in));
 }

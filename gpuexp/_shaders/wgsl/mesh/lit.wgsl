@@ -1,4 +1,5 @@
-// The vertex stage and the surface of the passes that light a mesh.
+// The vertex stage and the surface of the passes that light a mesh. Gradients across the screen
+// come from mesh/quads, or in compute from mesh/deferred.
 #import color
 #import surface
 #import mesh/objects
@@ -26,6 +27,10 @@ fn standard_project(position: vec3f, normal: vec3f) -> vec4f {
 @vertex
 fn vertex_main(vertex: VertexIn, @builtin(instance_index) instance: u32) -> VertexOutput {
     let object = instance + vertex.owner;
+    return to_output(varyings_of(vertex, object));
+}
+
+fn varyings_of(vertex: VertexIn, object: u32) -> Varyings {
     let point = world_point(vertex, object, false);
     var out: Varyings;
     out.clip = hooked_project(point.position, unit(point.normal));
@@ -48,18 +53,28 @@ fn vertex_main(vertex: VertexIn, @builtin(instance_index) instance: u32) -> Vert
     }
     let flags = objects[object].receives_shadow | (objects[object].marks << 1u);
     out.ids = vec2u(m, flags);
-    return to_output(out);
+    return out;
+}
+
+fn motion_of(in: Varyings) -> vec2f {
+    if !MOTION {
+        return vec2f(0.0);
+    }
+    let before = uv_of(vec4f(in.previous_clip.xy, 0.0, max(in.previous_clip.z, 1e-6)));
+    return clamp(in.clip.xy - before * view.size, vec2f(-4096.0), vec2f(4096.0));
 }
 
 // `normal` is that of the front face. Without tangents, the frame comes from the UV gradients.
 fn mapped_normal(m: u32, in: Varyings, normal: vec3f) -> vec3f {
     let uv = in.shape_uvs.xy;
     let texel = map_value(m, MAP_KIND_NORMAL, uv).xyz * 2.0 - 1.0;
-    let across_x = cross(dpdy(in.position), normal);
-    let across_y = cross(normal, dpdx(in.position));
-    let facing = sign(dot(across_x, dpdx(in.position)));
-    let along_u = across_x * dpdx(uv.x) + across_y * dpdy(uv.x);
-    let along_v = across_x * dpdx(uv.y) + across_y * dpdy(uv.y);
+    let steps = position_gradients(in);
+    let uv_steps = uv_gradients(MAP_KIND_NORMAL, uv);
+    let across_x = cross(steps[1], normal);
+    let across_y = cross(normal, steps[0]);
+    let facing = sign(dot(across_x, steps[0]));
+    let along_u = across_x * uv_steps[0].x + across_y * uv_steps[1].x;
+    let along_v = across_x * uv_steps[0].y + across_y * uv_steps[1].y;
     let scale = facing * inverseSqrt(max(max(dot(along_u, along_u), dot(along_v, along_v)), 1e-36));
 
     let given = abs(in.tangent.w) > 0.5;
@@ -72,7 +87,8 @@ fn mapped_normal(m: u32, in: Varyings, normal: vec3f) -> vec3f {
 
 // That of the front face.
 fn geometric_normal(in: Varyings, side: f32) -> vec3f {
-    let facet = unit(cross(unit(dpdx(in.position)), unit(dpdy(in.position))));
+    let steps = position_gradients(in);
+    let facet = unit(cross(unit(steps[0]), unit(steps[1])));
     let flat_normal = facet * sign(dot(facet, toward_eye(in.position))) * side;
     return select(unit(in.normal), flat_normal, all(in.normal == vec3f(0.0)));
 }

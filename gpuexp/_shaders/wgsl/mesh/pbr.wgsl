@@ -4,7 +4,8 @@ fn finish_surface(start: Surface, m: u32, maps: vec3f, albedo: vec3f, geometric:
     surface.model = MODEL_PBR;
     surface.metalness = materials[m].metalness * maps.b;
     // As in pygfx, a normal that turns quickly on screen adds roughness, against sparkle.
-    let turning = max(abs(dpdx(geometric)), abs(dpdy(geometric)));
+    let steps = normal_gradients(geometric);
+    let turning = max(abs(steps[0]), abs(steps[1]));
     let roughness = materials[m].gloss * maps.g;
     surface.gloss = min(max(roughness, 0.0525) + max(turning.x, max(turning.y, turning.z)), 1.0);
     return surface;

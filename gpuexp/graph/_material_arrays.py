@@ -1,0 +1,95 @@
+"""Materials that one shader can index: images as layers of arrays, and factors as a table."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from .._shaders.layouts import MATERIAL, MapKind
+from .._shaders.maps import mask_of, unit_names
+from .._shaders.variant import MeshPass
+from ._draws import Binding, Bindings
+from ._limits import Limits
+from ._mesh_draws import maps_for
+from ._meshes import MeshSet
+from ._resources import Data, Image, ImageArray, Sampler
+
+_ARRAY_BYTES = 1 << 30
+
+
+@dataclass(frozen=True, eq=False)
+class ArraySet:
+    """Materials that agree in the array and the sampler of each map that they have."""
+
+    materials: tuple[int, ...]
+    bindings: Bindings
+    maps: int  # the value of the `MAPS` constant
+
+
+@dataclass(frozen=True, eq=False)
+class _Library:
+    """Every image as a layer of an array texture, and every material as a row of one table."""
+
+    arrays: Mapping[Image, ImageArray]
+    table: Data
+
+
+@dataclass
+class _Open:
+    units: dict[MapKind, tuple[ImageArray, Sampler]] = field(default_factory=dict)
+    materials: list[int] = field(default_factory=list)
+
+
+_libraries: WeakKeyDictionary[MeshSet, dict[int, _Library]] = WeakKeyDictionary()
+
+
+def array_sets(
+    meshes: MeshSet, limits: Limits, stage: MeshPass, materials: Sequence[int]
+) -> list[ArraySet]:
+    """A material fits any set that agrees on the maps it has, so the fullest go first."""
+    known = _libraries.setdefault(meshes, {})
+    if limits.texture_layers not in known:
+        known[limits.texture_layers] = _library(meshes, limits.texture_layers)
+    library = known[limits.texture_layers]
+    maps = {each: maps_for(stage, meshes.materials[each]) or () for each in materials}
+    opened: list[_Open] = []
+    for material in sorted(materials, key=lambda each: -len(maps[each])):
+        units = {m.kind: (library.arrays[m.image], m.sampler) for m in maps[material]}
+        for found in opened:
+            if all(found.units.get(kind, unit) == unit for kind, unit in units.items()):
+                break
+        else:
+            opened.append(found := _Open())
+        found.units |= units
+        found.materials.append(material)
+    return [_closed(each, library) for each in opened]
+
+
+def _closed(found: _Open, library: _Library) -> ArraySet:
+    bindings: dict[str, Binding] = {"materials": library.table}
+    for kind, unit in found.units.items():
+        bindings.update(zip(unit_names(kind.value), unit, strict=True))
+    return ArraySet(tuple(found.materials), bindings, mask_of(found.units))
+
+
+def _library(meshes: MeshSet, most_layers: int) -> _Library:
+    alike: dict[object, dict[Image, None]] = defaultdict(dict)
+    for material in meshes.materials:
+        for image in (each.image for each in material.maps):
+            alike[image.size, image.format, image.mipmapped][image] = None
+    arrays: dict[Image, ImageArray] = {}
+    layers: dict[Image, int] = {}
+    for images in map(tuple, alike.values()):
+        step = max(min(most_layers, _ARRAY_BYTES // images[0].pixels.nbytes), 1)
+        for start in range(0, len(images), step):
+            array = ImageArray(images[start : start + step])
+            arrays |= dict.fromkeys(array.layers, array)
+            layers |= {image: layer for layer, image in enumerate(array.layers)}
+    uniforms = bytearray().join(material.uniform for material in meshes.materials)
+    table = np.frombuffer(uniforms, MATERIAL.dtype)
+    for row, material in enumerate(meshes.materials):
+        for each in material.maps:
+            table["maps"]["layer"][row, each.kind] = layers[each.image]
+    return _Library(arrays, Data(table))
