@@ -143,7 +143,8 @@ class MaterialReader:
         return Reflection.LIT if self._has_probe and model is Model.PHONG else Reflection.NONE
 
     def _use_environment(self, texture_map: Any) -> bool:
-        cube = texture_map and self._textures.cube(texture_map.texture)
+        is_read = isinstance(texture_map, ImageArray)  # a panorama
+        cube = texture_map if is_read else texture_map and self._textures.cube(texture_map.texture)
         if cube and self._has_probe:
             self._notes.append("the probe takes the place of environment maps")
         elif cube and cube is not (self.environment or cube):

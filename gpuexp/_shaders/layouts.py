@@ -157,12 +157,18 @@ LIGHT = Struct(
     shadow_bias=Type.F32,
 )
 
+MOST_CASCADES = 6
+
 SURROUNDINGS = Struct(
     "Surroundings",
     corners=Array(Type.VEC4, 4),
     sky_from_world=Type.MAT4,
     ambient=Type.VEC3,
     lights=Type.U32,
+    panorama_mean=Type.VEC3,
+    panorama_scale=Type.F32,  # its texels are divided by this, to fit half floats
+    cascades=Array(Type.VEC4, MOST_CASCADES),  # the sphere that each covers: centre and radius
+    exposure=Type.F32,
 )
 
 FOG = Struct(

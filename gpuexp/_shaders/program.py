@@ -22,6 +22,7 @@ class Snippet:
     constants: tuple[tuple[str, Constant], ...] = ()
     exports: tuple[str, ...] = ()
     hook: tuple[str, str] | None = None
+    more_hooks: tuple[tuple[str, str], ...] = ()  # of functions that work together with that one
 
     def key(self, variable: str) -> str:
         """What one of its variables is bound by."""
