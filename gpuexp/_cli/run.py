@@ -48,6 +48,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--size", metavar="WxH", help="in physical pixels (default: one that suits the adapter)")
     add("--pixel-ratio", type=float, default=1, metavar="RATIO", help="default: 1")
     add("--metric", help="a time column or a pass (default: the experiment's, or wall_ms)")
+    add(
+        "--in-flight",
+        type=int,
+        default=1,
+        metavar="N",
+        help="also measure throughput, as period_ms, with up to N frames overlapped (default: 1)",
+    )
     add("--trials", type=int, metavar="N", help="run exactly this many")
     add("--budget", type=float, metavar="SECONDS", help="for trials (default: 1.5 for each arm)")
     add("--margin", type=float, default=0.01, metavar="SHARE", help="default: 0.01, which is 1%%")
@@ -117,10 +124,10 @@ def _measurement(
     make_scene = functools.partial(experiment.make_scene, **fixed)
     options: dict[str, Any] = {
         "size": size or scale.size,
-        "metric": arguments.metric or experiment.metric,
+        "metric": arguments.metric or (None if arguments.in_flight > 1 else experiment.metric),
     } | {
         name: getattr(arguments, name)
-        for name in ("pixel_ratio", "trials", "budget", "margin", "seed")
+        for name in ("pixel_ratio", "trials", "budget", "margin", "seed", "in_flight")
     }
 
     def named_scene(**point: Any) -> Scene:

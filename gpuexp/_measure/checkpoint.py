@@ -65,5 +65,5 @@ class Checkpoint:
 
 def _identity(setup: dict[str, Any], arms: list[str]) -> dict[str, Any]:
     """What makes a sweep another one, and not the same one edited."""
-    names = ("parameters", "size", "pixel_ratio", "metric", "margin", "times", "cache")
+    names = ("parameters", "size", "pixel_ratio", "metric", "margin", "times", "cache", "in_flight")
     return {"arms": arms} | {name: setup.get(name) for name in names}

@@ -25,7 +25,7 @@ from .checkpoint import Checkpoint, is_whole, point_key, with_point
 from .compare import run_to_end
 from .comparison import INTERRUPTED, Comparison
 from .progress import Report, progress_bar
-from .protocol import CACHES, Arms, Protocol, check_arms
+from .protocol import CACHES, Arms, Protocol, check_arms, check_in_flight
 from .reference import check_reference
 from .workload import why_stale, workload_of
 
@@ -47,6 +47,7 @@ def sweep(
     checkpoint: PathLike | None = None,
     cache: str = "warm",
     reference: Sequence[Technique] | Arm | None = None,
+    in_flight: int = 1,
 ) -> Results:
     """Compare `arms` at every combination of the values in `over`.
 
@@ -80,6 +81,8 @@ def sweep(
     }
     if check_choice("cache", cache, CACHES) != "warm":  # Older checkpoints have no such key.
         setup["cache"] = cache
+    if (in_flight := check_in_flight(in_flight, None, checked)) > 1:
+        setup["in_flight"] = in_flight
     options = {
         "size": setup["size"],
         "pixel_ratio": pixel_ratio,
@@ -90,6 +93,7 @@ def sweep(
         "times": times,
         "seed": seed,
         "cache": cache,
+        "in_flight": in_flight,
         "reference": check_reference(reference),
     }
     file = None if checkpoint is None else Checkpoint(checkpoint, setup)

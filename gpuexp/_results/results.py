@@ -16,7 +16,7 @@ from .files import PathLike, check_path
 from .image_error import Pixels
 from .labels import label
 from .pictures import REFERENCE
-from .run import Run
+from .run import PERIOD, Run
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -78,10 +78,10 @@ class Results:
         """A row for each arm: its time, speed-up, 95% interval, verdict and image error.
 
         `metric` is a time column of `frames`, or a pass name. By default it is "wall_ms" for
-        scenes, and for kernels the one that the run watched.
+        scenes, "period_ms" with frames in flight, and for kernels the one that the run watched.
         """
         if metric is None and not all(run.is_of_kernels for run in self._runs):
-            metric = "wall_ms"
+            metric = PERIOD if all(run.in_flight > 1 for run in self._runs) else "wall_ms"
         metric = presentation.check_metric(self._runs, metric)
         return self._table("summary", metric).set_index("arm")
 

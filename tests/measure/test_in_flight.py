@@ -1,6 +1,7 @@
 """Throughput with frames overlapped. What concerns time runs on a simulated clock and GPU."""
 
 import itertools
+import re
 import signal
 from dataclasses import replace
 
@@ -9,6 +10,7 @@ import pandas as pd
 import pytest
 
 import gpuexp as gx
+from gpuexp._cli import main
 from gpuexp._gpu import spinning
 from gpuexp._gpu.executor import Executor
 from gpuexp._results.changes import changes
@@ -183,3 +185,15 @@ def test_an_interrupt_with_frames_in_flight_keeps_whole_trials_and_leaves_none_b
         results = gx.compare(boxes(), arms, trials=5, in_flight=3, **QUICK)
     assert len(results.frames) == 6 and results.frames["period_ms"].notna().all()
     assert not spinning._unfinished
+
+
+def test_a_sweep_and_the_command_line_pass_it_on(tmp_path, capsys):
+    options = QUICK | {"over": {"count": [1]}, "trials": 1, "checkpoint": tmp_path / "kept"}
+    results = gx.sweep(boxes, {"baseline": []}, in_flight=2, **options)
+    assert results.summary()["median_ms"].item() == results.frames["period_ms"].median()
+    with pytest.raises(gx.Error, match="differs in in_flight"):
+        gx.sweep(boxes, {"baseline": []}, **options)
+
+    words = "run task-atlas --set count=2 --size 32x32 --trials 1 --in-flight 3 --out"
+    assert main([*words.split(), str(tmp_path / "run.gpuexp")]) == 0
+    assert re.search("^Frame period .* 3 frames in flight", capsys.readouterr().out)
