@@ -19,7 +19,7 @@ class ComputePass:
         built = compute_pipeline(task.program)
         self._pipeline = built.pipeline
         self._groups = binder.groups(built.groups, planned, {})
-        self._counts = task.groups
+        self._counts, self._offset = task.groups, task.groups_offset
         if isinstance(task.groups, Read):
             self._arguments = binder.memory(planned.reads[task.groups.key])
         # Mesa 22's lavapipe writes a begin stamp only once the next dispatch has run, so that
@@ -36,7 +36,7 @@ class ComputePass:
             compute_pass.dispatch_workgroups(0)
             counters.calls += 1
         if isinstance(self._counts, Read):
-            compute_pass.dispatch_workgroups_indirect(self._arguments, 0)
+            compute_pass.dispatch_workgroups_indirect(self._arguments, self._offset)
         else:
             compute_pass.dispatch_workgroups(*self._counts)
         compute_pass.end()

@@ -135,6 +135,7 @@ def gpu() -> Gpu:
             tuple(limits[f"max-compute-workgroup-size-{axis}"] for axis in "xyz"),
             limits["max-compute-workgroup-storage-size"],
             frozenset(device.features),
+            storage_buffers=limits["max-storage-buffers-per-shader-stage"],
         ),
         float(period),
     )

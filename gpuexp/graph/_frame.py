@@ -68,6 +68,7 @@ class Frame:
     placed_before: tuple[tuple[str, str], ...] = ()
     hooks: tuple[str, ...] = ()
     batcher: Callable[["Frame"], "Frame"] | None = None  # batches the tasks that are not yet
+    finishers: tuple[Callable[["Frame"], "Frame"], ...] = ()  # run after the last technique
     sampling: Sampling = field(default_factory=Sampling)
     history: int = 0  # how many earlier frames a picture depends on
     last_stop: str = "output"  # the pass ahead of which others go by default

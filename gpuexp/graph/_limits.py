@@ -22,3 +22,4 @@ class Limits:
     workgroup_sides: tuple[int, int, int] = (256, 256, 64)
     workgroup_bytes: int = 16 << 10
     features: frozenset[str] = frozenset()
+    storage_buffers: int = 8  # in one stage of a shader

@@ -106,6 +106,7 @@ class ComputeTask:
     groups: tuple[int, int, int] | Read
     is_pixel_pass: bool = False
     shaded: CounterReadback | None = None
+    groups_offset: int = 0  # in bytes, where a buffer holds several dispatches' numbers
 
     def uses(self) -> Iterator[Binding]:
         yield from self.bindings.values()
