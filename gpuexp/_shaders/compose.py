@@ -158,9 +158,17 @@ class _Linker:
         scopes = self._scopes
         resources = [each for each in self._unit_of if each.is_resource]
         fixed = {each for each in resources if self._unit_of[each] is whole and each.line.by_user}
+        groups = {
+            each: _number(each, "group", scopes[unit]) if each in fixed or not unit.snippet else 0
+            for each, unit in self._unit_of.items()
+            if each.is_resource
+        }
+        if program.variant:
+            # When a pass changes pipelines, wgpu loses the bind groups that follow an empty one.
+            taken = sorted(set(groups.values()))
+            groups = {each: taken.index(group) for each, group in groups.items()}
         for each in sorted(resources, key=lambda each: each not in fixed):
-            unit = self._unit_of[each]
-            group = _number(each, "group", scopes[unit]) if each in fixed or not unit.snippet else 0
+            unit, group = self._unit_of[each], groups[each]
             binding = _number(each, "binding", scopes[unit]) if each in fixed else following[group]
             following[group] = max(following[group], binding + 1)
             self._places[each] = group, binding
