@@ -13,6 +13,7 @@ from ._notebook.entry import explore
 from ._results.results import Results
 from ._runtime.renderer import Renderer, render
 from ._scene.arrays import Arrays
+from ._scene.instances import Instances
 from ._scene.options import Fog
 from ._scene.scene import Scene
 from .graph import Buffer, Compute, Frame, Pass, Raster, Technique, Texture, previous
@@ -38,6 +39,7 @@ __all__ = [
     "Fog",
     "Frame",
     "Gradient",
+    "Instances",
     "Pass",
     "Raster",
     "Renderer",

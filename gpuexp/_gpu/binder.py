@@ -141,7 +141,8 @@ class Binder:
                 found = sampler_of(binding)
             case Stream():
                 stream = self._stream(binding.feed)
-                found = (stream.buffer, 0, stream.size) if stream.size else stream.buffer
+                part = binding.part or (0, stream.size)
+                found = (stream.buffer, *part) if stream.size else stream.buffer
             case ImageStream():
                 found = self.view(self._image_stream(binding.feed).texture, "2d")
             case Block():

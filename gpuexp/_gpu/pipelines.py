@@ -11,7 +11,7 @@ import wgpu
 from .._errors import Error
 from .._shaders.compose import compose
 from .._shaders.diagnose import locate
-from .._shaders.program import Program
+from .._shaders.program import LIST_LOCATION, Program
 from .._shaders.structs import VertexLayout
 from ..graph._raster_state import EQUATIONS, Depth, Equation, RasterState
 from ..graph._resources import Format
@@ -67,7 +67,9 @@ def render_pipeline(
             {"format": format.value, "blend": _blend(each)}
             for format, each in zip(formats.colors, equations, strict=True)
         ]
-        rows = own_rows or _row_layouts(program.layouts)
+        rows = own_rows or tuple(_row_layouts(program.layouts))
+        if program.is_listed:
+            rows += (RowLayout(4, True, ((LIST_LOCATION, "uint32", 0),)),)
         primitive = {
             "topology": state.topology,
             "cull_mode": state.cull.value,

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .._plan.shared_slots import SharedSlots
 from .._plan.uniforms import UniformLayout
@@ -10,10 +11,12 @@ from ..graph._feed import Feed, Feeds
 from ..graph._uniforms import Upload
 from .counters import Counters
 from .device import gpu
+from .scatter import scatter
 from .statics import as_bytes, new_buffer
 
-# Copying this many bytes costs about as much as one more call.
-_GAP_BYTES = 128 << 10
+_GAP_BYTES = 1 << 10  # unchanged bytes that are sent along, to spare a write
+_MOST_WRITES = 8  # more cost as much as a pass that scatters the rows
+_SMALL_BYTES = 16 << 10
 # Until the next submit each write holds about 2 kB, and running out of that loses the device.
 _WRITES_A_SUBMIT = 100_000
 _UNKNOWN = 0xFFFF_FFFF  # a NaN, which no table holds
@@ -146,11 +149,20 @@ class StreamBuffer:
             return
         rows = feed.changed_since(self._version if feed is self._feed else -1)
         if len(rows):
-            content, stride = as_bytes(feed.array), feed.array.nbytes // len(feed.array)
-            breaks = np.flatnonzero(np.diff(rows) * stride > _GAP_BYTES)
-            starts, ends = rows[[0, *breaks + 1]] * stride, (rows[[*breaks, -1]] + 1) * stride
-            for start, end in zip(starts.tolist(), ends.tolist(), strict=True):
-                gpu().device.queue.write_buffer(self.buffer, start, content[start:end])
-                counters.upload_bytes += end - start
-                counters.calls += 1
+            self._send(as_bytes(feed.array).reshape(len(feed.array), -1), rows, counters)
         self._feed, self._version = feed, feed.version
+
+    def _send(self, content: NDArray[np.uint8], rows: NDArray[np.intp], counters: Counters) -> None:
+        stride = content.shape[1]
+        breaks = np.flatnonzero((np.diff(rows) - 1) * stride > _GAP_BYTES)
+        if len(breaks) >= _MOST_WRITES:
+            span = (rows[-1] + 1 - rows[0]) * stride
+            if span > max(_SMALL_BYTES, 2 * len(rows) * stride) and not stride % 4:
+                scatter(self.buffer, rows, content[rows], counters)
+                return
+            breaks = breaks[:0]
+        starts, ends = rows[[0, *breaks + 1]], rows[[*breaks, -1]] + 1
+        for start, end in zip(starts.tolist(), ends.tolist(), strict=True):
+            gpu().device.queue.write_buffer(self.buffer, start * stride, content[start:end])
+            counters.upload_bytes += (end - start) * stride
+            counters.calls += 1

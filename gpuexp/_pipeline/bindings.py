@@ -14,12 +14,15 @@ SURFACE_BINDINGS: dict[str, Binding] = {
 
 
 def mesh_bindings(meshes: MeshSet, view: str, *, motion: bool = False) -> dict[str, Binding]:
+    previous, parts = PREVIOUS_POSE if motion else POSE, meshes.pose_parts
     return {
         "view": Block(view),
         "objects": meshes.objects,
         "morph_deltas": meshes.morph_deltas,
-        "pose": Stream(POSE),
-        "previous_pose": Stream(PREVIOUS_POSE if motion else POSE),
+        "pose": Stream(POSE, parts[0]),
+        "more_pose": Stream(POSE, parts[-1]),
+        "previous_pose": Stream(previous, parts[0]),
+        "more_previous_pose": Stream(previous, parts[-1]),
     }
 
 

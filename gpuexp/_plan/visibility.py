@@ -1,9 +1,10 @@
 """Which of a task's calls a frame makes, and in what order: frustum culling and depth sorting."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
-from ..graph._draws import concatenated_ranges
 from ..graph._feed import BOUNDS, Feed, Feeds
 from ..graph._meshes import MeshSet, back_to_front
 from ..graph._tasks import RenderTask
@@ -24,13 +25,13 @@ class Boxes:
 
     def __init__(self, calls: Calls, meshes: MeshSet, bounds: Feed) -> None:
         drawn = meshes.table[calls.source["mesh"]]
-        counts = drawn["object_count"]
-        self._objects = concatenated_ranges(drawn["first_object"], counts)
-        firsts = (np.cumsum(counts) - counts)[calls.starts]
-        sizes = np.diff(firsts, append=len(self._objects))
-        self._call_of, self._alone = np.arange(len(calls)).repeat(sizes), sizes == 1
-        low, high = self._corners(bounds, self._objects)
-        self._low, self._high = np.minimum.reduceat(low, firsts), np.maximum.reduceat(high, firsts)
+        sizes = np.diff(calls.starts, append=len(drawn))
+        self._call_of = np.arange(len(calls)).repeat(sizes)
+        self._alone = (sizes == 1) & (drawn["object_count"][calls.starts] == 1)
+        self._mesh_starts, self._mesh_of = meshes.table["first_object"], calls.source["mesh"]
+        low, high = self._around(bounds, slice(None), self._mesh_starts)[:, self._mesh_of]
+        self._low = np.minimum.reduceat(low, calls.starts)
+        self._high = np.maximum.reduceat(high, calls.starts)
         self.bounds, self._version = bounds, bounds.version
 
     def seen_by(self, clip_from_world: NDArray[np.float32]) -> NDArray[np.bool_]:
@@ -43,21 +44,30 @@ class Boxes:
         return np.asarray((normals @ centres + offsets + reach >= 0).all(axis=0))
 
     def _update(self) -> None:
-        moved = np.zeros(len(self.bounds.array), bool)
-        moved[self.bounds.changed_since(self._version)] = True
-        members = np.flatnonzero(moved[self._objects])
-        low, high = self._corners(self.bounds, self._objects[members])
-        calls = self._call_of[members]
+        moved, self._version = self.bounds.changed_since(self._version), self.bounds.version
+        if not len(moved):
+            return
+        owners = np.searchsorted(self._mesh_starts, moved, "right") - 1
+        meshes, starts = np.unique(owners, return_index=True)
+        rows = np.flatnonzero(np.isin(self._mesh_of, meshes, kind="table"))
+        places = np.searchsorted(meshes, self._mesh_of[rows])
+        low, high = self._around(self.bounds, moved, starts)[:, places]
+        calls = self._call_of[rows]
         alone = self._alone[calls]
         self._low[calls[alone]], self._high[calls[alone]] = low[alone], high[alone]
         np.minimum.at(self._low, calls[~alone], low[~alone])
         np.maximum.at(self._high, calls[~alone], high[~alone])
-        self._version = self.bounds.version
 
     @staticmethod
-    def _corners(bounds: Feed, objects: NDArray[np.int64]) -> NDArray[np.float64]:
-        centres, extents = np.moveaxis(bounds.array[objects, :2].astype(float), 1, 0)
-        return np.array([centres - extents, centres + extents])
+    def _around(
+        bounds: Feed, objects: NDArray[np.intp] | slice, starts: NDArray[Any]
+    ) -> NDArray[np.float64]:
+        """The least and the greatest corner of each run of these objects."""
+        centres, extents = np.moveaxis(bounds.array[objects, :2], 1, 0)
+        low, high = centres - extents, centres + extents
+        return np.array(
+            [np.minimum.reduceat(low, starts), np.maximum.reduceat(high, starts)], float
+        )
 
 
 class Visibility:

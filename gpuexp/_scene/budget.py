@@ -4,14 +4,20 @@ import math
 from typing import Any
 
 from .._errors import LimitError
-from .._limits import MAX_IMAGE_SIDE, MAX_TEXTURE_BYTES, MAX_TRIANGLES
+from .._limits import MAX_IMAGE_SIDE, MAX_INSTANCES, MAX_TEXTURE_BYTES, MAX_TRIANGLES
 from .graph import Graph
+from .instances import instance_count
 from .materials import textures_of
 
 
 def check_budget(graph: Graph, environment: Any) -> None:
     """An array that many objects share counts once."""
     meshes = [found.mesh for found in graph.meshes]
+    objects = sum(1 if count is None else count for count in map(instance_count, meshes))
+    if objects > MAX_INSTANCES:
+        raise LimitError(
+            f"the scene has {objects:,} meshes and instances; the limit is {MAX_INSTANCES:,}"
+        )
     geometries = {id(mesh.geometry): mesh.geometry for mesh in meshes}
     triangles = sum(dict(map(_triangles, geometries.values())).values())
     if triangles > MAX_TRIANGLES:

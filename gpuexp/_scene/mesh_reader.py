@@ -9,14 +9,16 @@ from numpy.typing import NDArray
 
 from .._errors import ArgumentError
 from .._shaders.layouts import OBJECT
-from ..graph._interning import digest, interned, interned_data
+from ..graph._interning import digest, interned
 from ..graph._meshes import MESH, Material, MeshSet
+from ..graph._resources import Data
 from .graph import FoundMesh
+from .instances import InstanceSource, instance_count
 from .materials import Look, MaterialReader
 from .pages import Pages
-from .rig import Instances, Palettes, Rigging, instance_matrices
+from .rig import CHUNK, InstanceRun, Palettes, Rigging
 from .shapes import Shape, ShapeReader
-from .transforms import Transforms, mirrored, zero_non_finite
+from .transforms import Transforms, mirrored, placed
 
 # What each object of a mesh has in common. Offsets count from the first bone or weight.
 _EXTRA = np.dtype(
@@ -49,7 +51,7 @@ class MeshReader:
         self._skins: dict[Hashable, tuple[int, int]] = {}
         self._palettes = Palettes()
         self._morphs: list[tuple[Any, int]] = []
-        self._instances: list[Instances] = []
+        self._instances: dict[InstanceSource, list[InstanceRun]] = {}
         self._rows: list[tuple[Any, ...]] = []
         self._extras: list[tuple[Any, ...]] = []
         self._boxes: list[NDArray[np.float32]] = []
@@ -96,16 +98,17 @@ class MeshReader:
 
     def _runs(self, mesh: Any, node: int) -> list[tuple[bool, int]]:
         """How many objects the mesh has of each winding."""
-        if not isinstance(mesh, gfx.InstancedMesh):
+        if instance_count(mesh) is None:
             return [(self._mirrored[node], 1)]
-        start, length = mesh.instance_buffer.draw_range
-        world = zero_non_finite(self._transforms.matrices[node] @ instance_matrices(mesh))
-        flips = mirrored(world[start : start + length])
-        runs: list[tuple[bool, int]] = []
+        source, world = InstanceSource(mesh), self._transforms.matrices[node]
+        local, runs = source.matrices(source.drawn), list[tuple[bool, int]]()
+        flips = np.zeros(len(local), bool)
+        for start in range(0, len(local), CHUNK):
+            flips[start : start + CHUNK] = mirrored(placed(world, local[start : start + CHUNK]))
         for flipped in (False, True):
-            if len(picks := start + np.flatnonzero(flips == flipped)):
-                first = self._objects + sum(count for _, count in runs)
-                self._instances.append(Instances(mesh, first, picks))
+            if len(picks := source.drawn.start + np.flatnonzero(flips == flipped)):
+                run = InstanceRun(len(self._rows) + len(runs), picks)
+                self._instances.setdefault(source, []).append(run)
                 runs.append((flipped, len(picks)))
         return runs
 
@@ -136,28 +139,35 @@ class MeshReader:
         ranks = {order: rank for rank, order in enumerate(sorted(set(self._orders)))}
         table["rank"] = [ranks[order] for order in self._orders]
         counts = table["object_count"]
-        extras = np.array(self._extras, _EXTRA).repeat(counts)
+        extras = np.array(self._extras, _EXTRA)
         rigging = Rigging(
             nodes=extras["node"].copy(),
+            first_object=table["first_object"],
             mirrored=extras["mirrored"].copy(),
-            boxes=np.array(self._boxes, np.float32).reshape(-1, 2, 3).repeat(counts, axis=0),
+            boxes=np.array(self._boxes, np.float32).reshape(-1, 2, 3),
             deformed=extras["deformed"],
             posed_by_bones=extras["posed_by_bones"],
             instances=self._instances,
             palettes=self._palettes,
             morphs=self._morphs,
+            first_bone=self._objects,
         )
         objects = np.zeros(len(extras), OBJECT.dtype)
-        objects["material"] = table["material"].repeat(counts)
+        objects["material"] = table["material"]
         objects["receives_shadow"], objects["morphs"] = extras["receives_shadow"], extras["morphs"]
         objects["palette"] = (rigging.first_bone + extras["palette"]) * (extras["palette"] >= 0)
         objects["first_weight"] = rigging.first_weight + extras["first_weight"]
+
+        def repeated() -> Data:
+            return Data(objects.view(f"V{objects.itemsize}").repeat(counts).view(objects.dtype))
+
         parts = (
             tuple(self._paths),
             tuple(self._materials),
             self._pages.geometries(),
-            interned_data(objects),
+            interned(("objects", digest(objects), digest(counts)), repeated),
             self._pages.morph_deltas(),
+            rigging.rows,
         )
         key = "meshes", digest(table), parts, tuple(each.name for each in self._materials)
         return interned(key, lambda: MeshSet(table, *parts)), rigging

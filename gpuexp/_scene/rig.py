@@ -7,20 +7,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..graph._feed import Feed
-from .transforms import Matrices, Transforms, mirrored, zero_non_finite
+from .instances import InstanceSource
+from .transforms import Matrices, Transforms, mirrored, placed, zero_non_finite
 
 _WEIGHTS_A_ROW = 12
 _EVERYWHERE = 1e18  # the extent of a deformed mesh, which is never culled
+CHUNK = 16_384  # instances that are posed at once, so that the work stays in the CPU's cache
 
 
 @dataclass
-class Instances:
-    """The objects from `first` on are these instances of a mesh."""
+class InstanceRun:
+    """The instances of a mesh that have one winding: their row of the mesh table, and their own."""
 
-    mesh: Any
-    first: int
+    mesh: int
     picks: NDArray[np.intp]
-    seen: bytes = b""
 
 
 @dataclass
@@ -34,28 +34,28 @@ class Palettes:
 
 @dataclass
 class Rigging:
-    """The arrays have a row for each object."""
+    """The arrays have a row for each row of the mesh table."""
 
     nodes: NDArray[np.intp]
+    first_object: NDArray[np.int64]
     mirrored: NDArray[np.bool_]
     boxes: NDArray[np.float32]
     deformed: NDArray[np.bool_]
     posed_by_bones: NDArray[np.bool_]  # whose palette leads straight to world space
-    instances: list[Instances]
+    instances: dict[InstanceSource, list[InstanceRun]]
     palettes: Palettes
     morphs: list[tuple[Any, int]]  # a mesh, and its number of targets
-
-    @property
-    def first_bone(self) -> int:
-        return len(self.nodes)
+    first_bone: int  # the number of objects
 
     @property
     def first_weight(self) -> int:
         return (self.first_bone + len(self.palettes.nodes)) * _WEIGHTS_A_ROW
 
-
-def instance_matrices(mesh: Any) -> Matrices:
-    return zero_non_finite(mesh.instance_buffer.data["matrix"].transpose(0, 2, 1).astype(float))
+    @property
+    def rows(self) -> int:
+        """Of the pose feed."""
+        weights = sum(targets for _, targets in self.morphs)
+        return max(-(-(self.first_weight + weights) // _WEIGHTS_A_ROW), 1)
 
 
 class Rig:
@@ -63,33 +63,30 @@ class Rig:
 
     def __init__(self, rigging: Rigging, transforms: Transforms) -> None:
         self._rigging, self._transforms = rigging, transforms
-        objects, palettes = len(rigging.nodes), rigging.palettes
-        weights = sum(targets for _, targets in rigging.morphs)
-        rows = -(-(rigging.first_weight + weights) // _WEIGHTS_A_ROW)
-        self.pose = Feed(np.zeros((max(rows, 1), 3, 4), np.float32))
+        objects, palettes = rigging.first_bone, rigging.palettes
+        self.pose = Feed(np.zeros((rigging.rows, 3, 4), np.float32))
         self.bounds = Feed(np.zeros((objects, 3, 3), np.float32))
-        self._mirrored = rigging.mirrored.copy()
-        self._local = np.tile(np.eye(4), (objects, 1, 1)) if rigging.instances else None
+        self.windings_hold = True  # until an object is mirrored, or mirrored back
+        self._is_single = np.ones(len(rigging.nodes), bool)
+        self._is_single[[run.mesh for runs in rigging.instances.values() for run in runs]] = False
         self._bones = np.array(palettes.nodes, np.intp)
         self._left, self._right = np.array(palettes.left), np.array(palettes.right)
         self.follow(np.ones(len(transforms.matrices), bool))
 
-    @property
-    def windings_hold(self) -> bool:
-        """False once an object has been mirrored, or mirrored back, since the scene was read."""
-        return self._mirrored.tobytes() == self._rigging.mirrored.tobytes()
-
     def follow(self, moved: NDArray[np.bool_] | None) -> None:
         rigging = self._rigging
-        changed = [] if moved is None else [np.flatnonzero(moved[rigging.nodes])]
-        for each in rigging.instances:
-            if (data := each.mesh.instance_buffer.data.tobytes()) != each.seen:
-                assert self._local is not None
-                changed.append(each.first + np.arange(len(each.picks)))
-                self._local[changed[-1]] = instance_matrices(each.mesh)[each.picks]
-                each.seen = data
-        if changed and len(objects := np.concatenate(changed)):
-            self._pose_objects(objects)
+        is_moved = None if moved is None else moved[rigging.nodes]
+        if is_moved is not None and len(meshes := np.flatnonzero(is_moved & self._is_single)):
+            world = self._transforms.matrices[rigging.nodes[meshes], :3]
+            self._pose(rigging.first_object[meshes], meshes, world, world[..., 3].copy())
+        for source, runs in rigging.instances.items():
+            rows = source.moved()
+            for run in runs:
+                if is_moved is not None and is_moved[run.mesh]:
+                    self._pose_instances(source, run, np.arange(len(run.picks)))
+                elif len(rows):
+                    places = np.searchsorted(run.picks, rows).clip(max=len(run.picks) - 1)
+                    self._pose_instances(source, run, places[run.picks[places] == rows])
         if moved is not None and len(bones := np.flatnonzero(moved[self._bones])):
             world = self._transforms.matrices[self._bones[bones]]
             palette = zero_non_finite(self._left[bones] @ world @ self._right[bones])
@@ -97,21 +94,47 @@ class Rig:
         if rigging.morphs:
             self._pose_weights()
 
-    def _pose_objects(self, objects: NDArray[np.intp]) -> None:
+    def _pose_instances(
+        self, source: InstanceSource, run: InstanceRun, places: NDArray[np.intp]
+    ) -> None:
+        node = self._transforms.matrices[self._rigging.nodes[run.mesh]]
+        first, mesh = self._rigging.first_object[run.mesh], np.array([run.mesh])
+        for start in range(0, len(places), CHUNK):
+            part = places[start : start + CHUNK]
+            world = placed(node, source.matrices(run.picks[part]))
+            self._pose(first + part, mesh, world, node[:3, 3])
+
+    def _pose(
+        self, objects: NDArray[Any], meshes: NDArray[np.intp], world: Matrices, origins: Matrices
+    ) -> None:
+        """`meshes` has each object's row of the mesh table, or one row for them all."""
         rigging = self._rigging
-        world = self._transforms.matrices[rigging.nodes[objects]]
-        origins = world[:, :3, 3].copy()
-        if self._local is not None:
-            world = zero_non_finite(world @ self._local[objects])
-        self._mirrored[objects] = mirrored(world)
-        linear, boxes = world[:, :3, :3], rigging.boxes[objects, :, :, None]
-        centres = (linear @ boxes[:, 0])[..., 0] + world[:, :3, 3]
-        extents = (np.abs(linear) @ boxes[:, 1])[..., 0]
-        extents[rigging.deformed[objects]] = _EVERYWHERE
-        bounds = np.stack([centres, extents, origins], axis=1)
+        self.windings_hold &= bool((mirrored(world) == rigging.mirrored[meshes]).all())
+        linear, boxes = world[..., :3], rigging.boxes[meshes].astype(float)
+        bounds = np.empty((len(objects), 3, 3))
+        bounds[:, 0] = np.einsum("...ij,...j->...i", linear, boxes[:, 0]) + world[..., 3]
+        bounds[:, 1] = np.einsum("...ij,...j->...i", np.abs(linear), boxes[:, 1])
+        bounds[:, 2] = origins
+        if rigging.deformed[meshes].any():
+            bounds[np.broadcast_to(rigging.deformed[meshes], len(objects)), 1] = _EVERYWHERE
+            world[np.broadcast_to(rigging.posed_by_bones[meshes], len(objects))] = np.eye(4)[:3]
         self.bounds.write(objects, bounds.clip(-_EVERYWHERE, _EVERYWHERE))
-        world[rigging.posed_by_bones[objects]] = np.eye(4)
-        self.pose.write(objects, world[:, :3])
+        self.pose.write(objects, world)
+
+    def box(self) -> tuple[NDArray[Any], NDArray[Any]]:
+        """The least and the greatest corner around all meshes. Deformed ones count at rest."""
+        rigging = self._rigging
+        if not rigging.first_bone:
+            return -np.ones(3), np.ones(3)
+        centres, extents = self.bounds.array[:, 0], self.bounds.array[:, 1].copy()
+        counts = np.diff(rigging.first_object, append=rigging.first_bone)
+        for mesh in np.flatnonzero(rigging.deformed):
+            own = slice(rigging.first_object[mesh], rigging.first_object[mesh] + counts[mesh])
+            node = self._transforms.matrices[rigging.nodes[mesh], :3]
+            rows = node if rigging.posed_by_bones[mesh] else self.pose.array[own]
+            extents[own] = np.abs(rows[..., :3]) @ rigging.boxes[mesh, 1]
+        low, high = (centres - extents).min(axis=0), (centres + extents).max(axis=0)
+        return low.astype(float), high.astype(float)
 
     def _pose_weights(self) -> None:
         rows = slice(self._rigging.first_weight // _WEIGHTS_A_ROW, None)

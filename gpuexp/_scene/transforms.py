@@ -44,9 +44,22 @@ class Transforms:
 
 def zero_non_finite(matrices: Matrices) -> Matrices:
     """With zeros for every matrix that holds a NaN or an infinity, which hides its object."""
-    usable = (np.abs(matrices) < _FARTHEST).all(axis=(1, 2), keepdims=True)
-    return np.where(usable, matrices, 0.0)
+    usable = np.abs(matrices) < _FARTHEST
+    if usable.all():
+        return matrices
+    return np.where(usable.all(axis=(1, 2), keepdims=True), matrices, 0.0)
 
 
 def mirrored(matrices: Matrices) -> NDArray[np.bool_]:
-    return np.asarray(np.linalg.det(matrices[:, :3, :3]) < 0)
+    (a, b, c), (d, e, f), (g, h, i) = np.moveaxis(matrices[:, :3, :3], 0, -1)
+    return np.asarray(a * (e * i - f * h) - b * (d * i - f * g) + c * (d * h - e * g) < 0)
+
+
+def placed(world: Matrices, rows: NDArray[np.float32]) -> Matrices:
+    """The first three rows of `world @ each`, for matrices given by their first three."""
+    with np.errstate(all="ignore"):
+        result = rows.astype(float)
+        if not np.array_equal(world[:3, :3], np.eye(3)):
+            result = world[:3, :3] @ result
+        result[..., 3] += world[:3, 3]
+    return zero_non_finite(result)

@@ -79,7 +79,7 @@ class World:
             background,
             materials.environment,
             effects,
-            self._rows_under(effects.mirror, mesh_set, meshes),
+            self._rows_under(effects.mirror, meshes),
         )
         self.notes = list(dict.fromkeys(notes))
         self.feeds = self._lights.feeds | {
@@ -118,22 +118,14 @@ class World:
 
     def box(self) -> tuple[NDArray[Any], NDArray[Any]]:
         """The least and the greatest corner around all meshes. Deformed ones count at rest."""
-        pose, boxes = self._rig.pose.array[: len(self._rigging.nodes)], self._rigging.boxes
-        if not len(pose):
-            return -np.ones(3), np.ones(3)
-        skinned = self._rigging.posed_by_bones[:, None, None]
-        rows = np.where(skinned, self._transforms.matrices[self._rigging.nodes, :3], pose)
-        centres = np.einsum("nij,nj->ni", rows[..., :3], boxes[:, 0]) + rows[..., 3]
-        extents = np.einsum("nij,nj->ni", np.abs(rows[..., :3]), boxes[:, 1])
-        return (centres - extents).min(axis=0), (centres + extents).max(axis=0)
+        return self._rig.box()
 
-    def _rows_under(self, root: Any, mesh_set: MeshSet, drawn: list[Any]) -> tuple[int, ...]:
+    def _rows_under(self, root: Any, drawn: list[Any]) -> tuple[int, ...]:
         if root is None:
             return ()
         below = {id(node) for node in root.iter()}
         nodes = [self._transforms.index(mesh) for mesh in drawn if id(mesh) in below]
-        owners = self._rigging.nodes[mesh_set.table["first_object"]]
-        return tuple(np.flatnonzero(np.isin(owners, nodes)).tolist())
+        return tuple(np.flatnonzero(np.isin(self._rigging.nodes, nodes)).tolist())
 
     def _follow_sky(self) -> None:
         world = np.eye(4) if self._sky is None else self._transforms.matrices[self._sky]

@@ -13,7 +13,7 @@ from importlib.resources import files
 from .layouts import ENUMS, STRUCTS
 from .maps import maps_module
 from .parse import Module, parse
-from .program import Program
+from .program import LIST_LOCATION, Program
 from .varyings import varyings_module
 
 _IMPORT = re.compile(r"^#import (\S+)", re.MULTILINE)
@@ -43,6 +43,11 @@ def with_imports(names: Iterable[str], program: Program) -> list[Module]:
 
 def _text(name: str, program: Program) -> str:
     constants = dict(program.constants)
+    if name == "pose":
+        return f"#import mesh/{'split' if constants.get('SPLIT_POSE') else 'whole'}_pose"
+    if name == "instance":
+        source = f"@location({LIST_LOCATION})" if program.is_listed else "@builtin(instance_index)"
+        return f"struct Instance {{ {source} index: u32 }}"
     maps = int(constants.get("MAPS", 0))
     if name == "maps":
         assert program.mesh and program.mesh.access, "only shaders with materials import maps"

@@ -7,6 +7,8 @@ from .reflect import Constant
 from .structs import VertexLayout
 from .variant import MeshParts, Variant
 
+LIST_LOCATION = 15  # the last that every device has
+
 
 @dataclass(frozen=True)
 class Snippet:
@@ -43,6 +45,11 @@ class Program:
     def with_constants(self, **constants: Constant) -> Self:
         """A copy in which these `override` declarations of gpuexp's own have other values."""
         return replace(self, constants=tuple(sorted((dict(self.constants) | constants).items())))
+
+    @property
+    def is_listed(self) -> bool:
+        """Whether a last vertex buffer gives each instance its object."""
+        return ("LISTED", True) in self.constants
 
     @property
     def mesh(self) -> MeshParts | None:

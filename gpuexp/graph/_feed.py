@@ -4,6 +4,7 @@ They are the one mutable thing in the model. A scene writes them, and any number
 follow them, each at its own pace.
 """
 
+from collections import deque
 from collections.abc import Mapping
 from typing import Any
 
@@ -21,6 +22,9 @@ SURROUNDINGS_FEED = "surroundings"
 LIGHTS = "lights"
 SHADOW_MATRICES = "shadow_matrices"
 
+_WRITES_REMEMBERED = 64
+_ROWS_WORTH_A_JOURNAL = 4096
+
 
 class Feed:
     """An array whose rows remember the version at which they last changed."""
@@ -29,6 +33,8 @@ class Feed:
         self.array = array
         self.version = 0
         self._stamps = np.zeros(len(array), np.int64)
+        # The rows of the latest writes, so that following a few of millions needs no search.
+        self._journal: deque[NDArray[np.intp]] = deque(maxlen=_WRITES_REMEMBERED)
 
     def write(self, rows: NDArray[np.intp] | slice, values: ArrayLike) -> None:
         self.array[rows] = values
@@ -38,6 +44,11 @@ class Feed:
         """Record that these rows of `array` were changed in place."""
         self.version += 1
         self._stamps[rows] = self.version
+        is_long = len(self.array) >= _ROWS_WORTH_A_JOURNAL
+        if is_long and isinstance(rows, np.ndarray) and len(rows) * 64 < len(self.array):
+            self._journal.append(rows.copy())
+        else:
+            self._journal.clear()
 
     def assign(self, data: bytes) -> None:
         """Replace the whole content, and keep the version if it is the same."""
@@ -45,6 +56,10 @@ class Feed:
             self.write(slice(None), np.frombuffer(data, self.array.dtype).reshape(self.array.shape))
 
     def changed_since(self, version: int) -> NDArray[np.intp]:
+        """The rows, in order."""
+        if 0 <= (writes := self.version - version) <= len(self._journal):
+            latest = list(self._journal)[len(self._journal) - writes :]
+            return np.unique(np.concatenate([np.empty(0, np.intp), *latest]))
         return np.flatnonzero(self._stamps > version)
 
 

@@ -95,9 +95,8 @@ def _states(
         if pipeline := recipe.pipeline(material, deform):
             parts = pipeline.program.mesh
             assert parts
-            if parts.access:
-                program = pipeline.program.with_constants(PLAIN_UVS=meshes.plain_uvs)
-                pipeline = replace(pipeline, program=program)
+            constants = meshes.constants | ({"PLAIN_UVS": meshes.plain_uvs} if parts.access else {})
+            pipeline = replace(pipeline, program=pipeline.program.with_constants(**constants))
             state = State(pipeline, geometry, single_bindings(parts.stage, material))
             key = material_index if state.bindings else None, page
             groups.setdefault(pipeline, {}).setdefault(key, (state, []))[1].append(number)

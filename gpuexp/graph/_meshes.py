@@ -13,6 +13,9 @@ from ._draws import Geometry
 from ._raster_state import Blend, Cull, Depth
 from ._resources import Data, Image, Sampler
 
+_POSE_ROW_BYTES = 48
+_POSE_PART = (128 << 20) // 768 * 768  # whole rows, within WebGPU's least binding, and aligned
+
 
 @dataclass(frozen=True)
 class Map:
@@ -67,6 +70,18 @@ class MeshSet:
     pages: tuple[Geometry, ...]
     objects: Data
     morph_deltas: Data
+    pose_rows: int
+
+    @property
+    def pose_parts(self) -> tuple[tuple[int, int], ...]:
+        """The offset and the size of each binding that the pose feed needs."""
+        size = self.pose_rows * _POSE_ROW_BYTES
+        return tuple((at, min(size - at, _POSE_PART)) for at in range(0, size, _POSE_PART))
+
+    @property
+    def constants(self) -> dict[str, bool]:
+        """For every shader that poses these meshes."""
+        return {"SPLIT_POSE": True} if len(self.pose_parts) > 1 else {}
 
     @cached_property
     def plain_uvs(self) -> bool:

@@ -25,7 +25,10 @@ from ._tasks import RenderTask
 if TYPE_CHECKING:
     from ._raster import Raster
 
-_MESH_VARIABLES = ("view", "objects", "morph_deltas", "pose", "previous_pose")
+_MESH_VARIABLES = (
+    *("view", "objects", "morph_deltas"),
+    *("pose", "more_pose", "previous_pose", "more_previous_pose"),
+)
 
 
 def mesh_task(

@@ -73,6 +73,7 @@ class Stream:
     """A storage buffer that follows a feed. Only the rows that changed are uploaded."""
 
     feed: str
+    part: tuple[int, int] | None = None  # the offset and the size that are bound, in bytes
 
 
 @dataclass(frozen=True)

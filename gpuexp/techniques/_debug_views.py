@@ -13,6 +13,7 @@ from .._shaders.program import Program
 from .._shaders.variant import Access, Family, MeshPass
 from ..graph._draws import DrawTable, Geometry, State, call_starts, concatenated_ranges
 from ..graph._frame import Frame, Technique
+from ..graph._meshes import MeshSet
 from ..graph._pixel_pass import Pass
 from ..graph._raster_state import Blend
 from ..graph._resources import Data, Format, Target, Write, onto
@@ -193,13 +194,16 @@ def _painted(frame: Frame, colors: NDArray[np.float32], blend: Blend) -> Frame:
         color_target("debug_paint", frame.size),
         Target("debug_paint/depth", frame.size, Format.DEPTH),
     )
-    table = Data(colors)
+    table, meshes = Data(colors), frame.meshes
+    assert meshes
     added: list[Task] = [
         replace(
             task,
             name=f"{_NAME}_draws",
             attachments=tuple(onto(each) if index else Write(each) for each in targets),
-            draws=DrawTable(tuple(_flat(s, blend) for s in task.draws.states), task.draws.rows),
+            draws=DrawTable(
+                tuple(_flat(s, blend, meshes) for s in task.draws.states), task.draws.rows
+            ),
             bindings={**task.bindings, "object_colors": table},
             batched=None,
         )
@@ -208,11 +212,12 @@ def _painted(frame: Frame, colors: NDArray[np.float32], blend: Blend) -> Frame:
     return replace(frame, batcher=None)._with_tasks((*added, *frame.tasks))
 
 
-def _flat(state: State, blend: Blend) -> State:
+def _flat(state: State, blend: Blend, meshes: MeshSet) -> State:
     parts = state.pipeline.program.mesh
     assert parts
     variant = mesh_variant(MeshPass.FLAT, Family.PBR, parts.deform, Access.SINGLE)
     geometry = Geometry(state.geometry.vertices[: len(variant.layouts)], state.geometry.indices)
+    program = Program(variant).with_constants(**meshes.constants)
     # Its depth starts empty, so a test against a pre-pass's would let nothing through.
-    flat = replace(state.pipeline, program=Program(variant), blend=blend, own_test=None)
+    flat = replace(state.pipeline, program=program, blend=blend, own_test=None)
     return State(flat, geometry, {})

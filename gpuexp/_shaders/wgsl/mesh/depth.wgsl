@@ -1,9 +1,7 @@
 #import mesh/objects
 
 @vertex
-fn vertex_main(
-    vertex: VertexIn, @builtin(instance_index) instance: u32,
-) -> @builtin(position) @invariant vec4f {
-    let position = world_point(vertex, instance + vertex.owner, false).position;
+fn vertex_main(vertex: VertexIn, instance: Instance) -> @builtin(position) @invariant vec4f {
+    let position = world_point(vertex, instance.index + vertex.owner, false).position;
     return view.clip_from_world * vec4f(position, 1.0);
 }

@@ -25,8 +25,8 @@ fn standard_project(position: vec3f, normal: vec3f) -> vec4f {
 }
 
 @vertex
-fn vertex_main(vertex: VertexIn, @builtin(instance_index) instance: u32) -> VertexOutput {
-    let object = instance + vertex.owner;
+fn vertex_main(vertex: VertexIn, instance: Instance) -> VertexOutput {
+    let object = instance.index + vertex.owner;
     return to_output(varyings_of(vertex, object));
 }
 

@@ -2,10 +2,10 @@
 // Each matrix is stored as its three rows, so points multiply from the left.
 #import view
 #import struct/Object
+#import instance
+#import pose
 
 @group(0) var<storage> objects: array<Object>;
-@group(0) var<storage> pose: array<mat3x4f>;
-@group(0) var<storage> previous_pose: array<mat3x4f>;
 
 struct Point {
     position: vec3f,
@@ -15,9 +15,9 @@ struct Point {
 
 fn pose_at(row: u32, previous: bool) -> mat3x4f {
     if previous {
-        return previous_pose[row];
+        return last_pose(row);
     }
-    return pose[row];
+    return current_pose(row);
 }
 
 // Cofactors turn a normal as the inverse transpose does, with no division by a scale of 0.

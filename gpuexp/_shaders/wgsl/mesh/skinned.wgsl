@@ -4,10 +4,7 @@
 @group(2) var<storage> morph_deltas: array<array<vec4f, 2>>;
 
 fn morph_weight(index: u32, previous: bool) -> f32 {
-    if previous {
-        return previous_pose[index / 12u][index % 12u / 4u][index % 4u];
-    }
-    return pose[index / 12u][index % 12u / 4u][index % 4u];
+    return pose_at(index / 12u, previous)[index % 12u / 4u][index % 4u];
 }
 
 fn local_point(vertex: VertexIn, object: u32, previous: bool) -> Point {
