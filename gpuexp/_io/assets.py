@@ -1,4 +1,4 @@
-"""What the readers of every file format share: local files, images, and what they hand back."""
+"""What the readers of every file format share: local files, and what they hand back."""
 
 import os
 import re
@@ -10,12 +10,10 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 from urllib.parse import unquote
 
-import numpy as np
-from numpy.typing import NDArray
-from PIL import Image
-
 from .. import _limits as limits
 from .._errors import FileError, LimitError
+
+NOT_UTF8 = "is not UTF-8. Save the files that hold it as UTF-8."
 
 _REMOTE = re.compile(r"[a-z][a-z0-9+.-]+:|//", re.IGNORECASE)  # one letter is a Windows drive
 
@@ -47,7 +45,12 @@ def read_file(path: Path) -> bytes:
     return data
 
 
-def read_beside(owner: Path, reference: str) -> bytes:
+def printable(text: str) -> str:
+    """With escapes for the bytes that were not UTF-8, which no table or page could hold."""
+    return re.sub("[\udc80-\udcff]", lambda byte: f"\\x{ord(byte[0]) & 255:x}", text)
+
+
+def read_beside(owner: Path, reference: str, notes: list[str]) -> bytes:
     """The local file that `owner` refers to, by a name that may be percent-encoded."""
     names = [name.replace("\\", "/") for name in (unquote(reference), reference)]
     if _REMOTE.match(names[0]):
@@ -55,42 +58,43 @@ def read_beside(owner: Path, reference: str) -> bytes:
             f"{owner}: refers to {reference!r}, but only local files are read. "
             "Save it beside the model and refer to it by a relative path."
         )
-    paths = (_respelled(owner.parent, name) for name in names)
+    paths = [owner.parent / name for name in names]
     try:
-        return read_file(next(filter(os.path.isfile, paths), owner.parent / names[0]))
+        path = next(filter(os.path.isfile, paths), None)
+        return read_file(path or _in_any_case(owner.parent, names, notes) or paths[0])
     except FileError as error:
-        raise FileError(f"{owner}: cannot read {reference!r}, which it needs ({error})") from error
+        cause = error if printable(reference) == reference else f"the name {NOT_UTF8}"
+        raise FileError(
+            f"{owner}: cannot read '{printable(reference)}', which it needs ({cause})"
+        ) from error
 
 
-def _respelled(folder: Path, name: str) -> Path:
-    """Windows and macOS ignore letter case and how accents are composed, so their files do too."""
-    path = folder
-    for part in PurePosixPath(name).parts:
-        alike = []
-        with suppress(OSError, ValueError):
-            if not (path / part).exists():
-                alike = [each for each in path.iterdir() if _folded(each.name) == _folded(part)]
-        path = alike[0] if len(alike) == 1 else path / part
-    return path
+def _in_any_case(folder: Path, names: list[str], notes: list[str]) -> Path | None:
+    """The file that Windows or macOS would open: they ignore case, or how accents are composed.
+
+    Without this, a model that loads there fails on Linux, as 3 of the 17 names that
+    test_files.py and test_mesh_files.py try for a buffer or a texture do.
+    """
+    for name in names:
+        found = [folder]
+        for part in PurePosixPath(name).parts:
+            found = [each for path in found for each in _entries_like(path, part)]
+        if len(found) > 1:
+            listed = " and ".join(sorted(map(str, found)))
+            raise FileError(f"{listed} differ only in case or accents, and none has that name")
+        if found and os.path.isfile(found[0]):  # noqa: PTH113 (Path's raises for a long name)
+            notes.append(f"{name!r} is not there, so {found[0].name!r} is read for it.")
+            return found[0]
+    return None
+
+
+def _entries_like(folder: Path, name: str) -> list[Path]:
+    with suppress(OSError, ValueError):
+        if (folder / name).exists():
+            return [folder / name]
+        return [each for each in folder.iterdir() if _folded(each.name) == _folded(name)]
+    return []
 
 
 def _folded(name: str) -> str:
     return unicodedata.normalize("NFD", name).casefold()
-
-
-def check_images(path: Path, images: list[Image.Image]) -> None:
-    """Refuse too much texture, knowing only the images' headers."""
-    for image in images:
-        check_limit(path, "pixels along an image's side", max(image.size), limits.MAX_IMAGE_SIDE)
-    total = sum(4 * image.width * image.height for image in images)
-    check_limit(path, "bytes of texture", total, limits.MAX_TEXTURE_BYTES)
-
-
-def decode_image(path: Path, name: str, image: Image.Image) -> NDArray[np.uint8]:
-    """Height x width x 4."""
-    try:
-        if image.mode.startswith("I"):  # Pillow would clip 16-bit grey, not scale it
-            image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
-        return np.array(image.convert("RGBA"))
-    except (OSError, SyntaxError, ValueError, EOFError) as error:
-        raise FileError(f"{path}: {name} is damaged or cut off ({error})") from error

@@ -93,6 +93,12 @@ class Clip:
                 setattr(target, tracks.attribute, value)
 
 
+def driven(animation: Entry) -> set[tuple[int, str]]:
+    """The nodes that a clip moves, each with the property that it sets."""
+    targets = (channel.child("target") for channel in animation.children("channels"))
+    return {(each.index("node", "nodes"), each.text("path")) for each in targets if "node" in each}
+
+
 def _key_times(accessors: Accessors, sampler: Entry) -> Floats:
     times = accessors.floats(sampler, "input", "SCALAR")[:, 0].astype(float)
     if not len(times) or not np.isfinite(times).all() or (np.diff(times) < 0).any():

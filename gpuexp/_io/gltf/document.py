@@ -9,10 +9,12 @@ from urllib.parse import unquote_to_bytes
 from ... import _limits as limits
 from ..._errors import FileError
 from ..assets import check_limit, read_beside, read_file
+from . import meshopt
 from .entry import Entry
 
 EXTENSIONS = (
     "EXT_mesh_gpu_instancing",
+    "EXT_meshopt_compression",
     "EXT_texture_webp",
     "KHR_draco_mesh_compression",
     "KHR_lights_punctual",
@@ -21,7 +23,11 @@ EXTENSIONS = (
     "KHR_materials_pbrSpecularGlossiness",
     "KHR_materials_specular",
     "KHR_materials_unlit",
+    "KHR_materials_variants",
     "KHR_mesh_quantization",
+    "KHR_meshopt_compression",
+    "KHR_node_visibility",
+    "KHR_texture_basisu",
     "KHR_texture_transform",
 )
 
@@ -31,6 +37,7 @@ class Document:
         self.path = path
         self.notes: list[str] = []
         self._buffers: dict[str, memoryview] = {}
+        self._decoded: dict[str, memoryview] = {}
         self._unpacked = 0
         data = read_file(path)
         chunks = _glb_chunks(path, data) if data[:4] == b"glTF" else {b"JSON": memoryview(data)}
@@ -61,7 +68,7 @@ class Document:
         """What the `uri` of a buffer or an image holds."""
         uri = owner.text("uri")
         if uri[:5].lower() != "data:":
-            return read_beside(self.path, uri)
+            return read_beside(self.path, uri, self.notes)
         header, _, payload = uri.partition(",")
         try:
             data = unquote_to_bytes(payload)
@@ -72,6 +79,15 @@ class Document:
     def view(self, owner: Entry) -> memoryview:
         """The bytes of `owner`'s buffer view."""
         view = owner.resolve("bufferView", "bufferViews")
+        packed = next(filter(None, map(view.extension, meshopt.NAMES)), None)
+        if packed is None:
+            return self._span(view)
+        if view.where not in self._decoded:
+            data = meshopt.decode(packed, bytes(self._span(packed)), self.reserve)
+            self._decoded[view.where] = memoryview(data)
+        return self._decoded[view.where]
+
+    def _span(self, view: Entry) -> memoryview:
         buffer = self._buffer(view.resolve("buffer", "buffers"))
         start = view.count("byteOffset", 0)
         end = start + view.count("byteLength")

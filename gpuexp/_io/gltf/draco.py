@@ -21,7 +21,7 @@ def decode(document: Document, primitive: Entry) -> dict[str, NDArray[Any]]:
         import DracoPy
     except ImportError as error:
         raise primitive.top.error(
-            f'is compressed with Draco ({_NAME}), which needs: pip install "gpuexp[draco]"'
+            f"is compressed with Draco ({_NAME}), which needs: pip install DracoPy"
         ) from error
     data = bytes(document.view(packed))
     try:

@@ -40,8 +40,8 @@ class Entry:
     def texts(self, key: str) -> list[str]:
         return [str(value) for value in self._list(key)]
 
-    def flag(self, key: str) -> bool:
-        return bool(self._get(key, False, "true or false", lambda value: value in (True, False)))
+    def flag(self, key: str, default: bool = False) -> bool:
+        return bool(self._get(key, default, "true or false", lambda value: value in (True, False)))
 
     def number(self, key: str, default: float | None = None) -> float:
         return float(self._get(key, default, "a finite number", _is_number))
@@ -81,8 +81,9 @@ class Entry:
         """The index under `key`, which points into the file's list of `kind`."""
         return self._check_index(key, self.count(key), kind, within or self.top)
 
-    def indices(self, key: str, kind: str) -> list[int]:
-        return [self._check_index(key, value, kind, self.top) for value in self._list(key)]
+    def indices(self, key: str, kind: str, within: "Entry | None" = None) -> list[int]:
+        owner = within or self.top
+        return [self._check_index(key, value, kind, owner) for value in self._list(key)]
 
     def resolve(self, key: str, kind: str, within: "Entry | None" = None) -> "Entry":
         return (within or self.top).nth(kind, self.index(key, kind, within))

@@ -9,6 +9,7 @@ from scipy.spatial.transform import Rotation
 
 from ... import _limits as limits
 from ..assets import check_limit
+from ..origin import is_coarse, new_origin
 from .accessors import Accessors, check_range
 from .document import Document
 from .entry import Entry
@@ -23,11 +24,16 @@ class Graph:
     """The objects of the nodes that are `shown`, under `root`."""
 
     def __init__(
-        self, document: Document, accessors: Accessors, tree: Hierarchy, shown: list[int]
+        self,
+        document: Document,
+        accessors: Accessors,
+        tree: Hierarchy,
+        shown: list[int],
+        variant: int | None,
     ) -> None:
         _check_size(document, [tree.nodes[index] for index in shown])
         self._document, self._accessors, self._tree = document, accessors, tree
-        self._materials = Materials(document)
+        self._materials = Materials(document, variant)
         self._parts: dict[str, list[tuple[Any, Any]]] = {}
         self._skeletons: dict[str, Any] = {}
         skins = document.top.children("skins")
@@ -42,6 +48,18 @@ class Graph:
                 if isinstance(mesh, gfx.SkinnedMesh):
                     self._bind(mesh, tree.nodes[index].resolve("skin", "skins"))
 
+    def recentre(self) -> None:
+        """Where the meshes are too far out for the GPU's floats, bring all the nodes in."""
+        meshes = [mesh for group in self.meshes.values() for mesh in group]
+        # Nearly always, one mesh shows that there is no need.
+        if not meshes or not is_coarse(_placed_box(meshes[0])):
+            return
+        origin = new_origin(np.vstack(list(map(_placed_box, meshes))), self._document.notes)
+        if origin.any():
+            group = gfx.Group().add(*self.root.children)
+            group.local.position = -origin
+            self.root.add(group)
+
     def _object(self, index: int) -> Any:
         """A node's object. Joints from outside the scene are placed too, with nothing on them."""
         if index not in self.objects:
@@ -52,6 +70,8 @@ class Graph:
                 thing = meshes[0] if len(meshes) == 1 else gfx.Group().add(*meshes)
             thing.name = node.name or thing.name
             _place(thing.local, node)
+            if visibility := node.extension("KHR_node_visibility"):
+                thing.visible = visibility.flag("visible", True)
             parent = self._tree.parents.get(index)
             (self.root if parent is None else self._object(parent)).add(thing)
             self.objects[index] = thing
@@ -132,6 +152,18 @@ def unit_quaternions(values: Any) -> NDArray[np.float64]:
     quaternions = np.asarray(values, float)
     length = np.linalg.norm(quaternions, axis=-1, keepdims=True)
     return np.where(length > 0, quaternions / np.where(length > 0, length, 1), (0, 0, 0, 1))
+
+
+def _placed_box(mesh: Any) -> NDArray[np.float64]:
+    """Two opposite corners of the mesh's box, wherever in the world it is drawn."""
+    points, matrices = mesh.geometry.positions.data, mesh.world.matrix[None]
+    if isinstance(mesh, gfx.InstancedMesh):
+        matrices = matrices @ mesh.instance_buffer.data["matrix"].mT
+    elif isinstance(mesh, gfx.SkinnedMesh):
+        matrices = (mesh.skeleton.bones[0].world.matrix @ mesh.skeleton.bone_inverses[0])[None]
+    box = np.array([[*points.min(axis=0), 1], [*points.max(axis=0), 1]], float)
+    placed: NDArray[np.float64] = (box @ matrices.mT)[..., :3].reshape(-1, 3)
+    return placed
 
 
 def _place(transform: Any, node: Entry) -> None:

@@ -10,17 +10,20 @@ from .entry import Entry
 from .textures import Textures
 
 _MAPS = ("map", "normal_map", "ao_map", "roughness_map", "emissive_map")
+_VARIANTS = "KHR_materials_variants"
 
 
 class Materials:
-    def __init__(self, document: Document) -> None:
-        self._document = document
+    def __init__(self, document: Document, variant: int | None) -> None:
+        self._document, self._variant = document, variant
         self._textures = Textures(document)
         self._made: dict[tuple[str, bool], Any] = {}
 
     def of(self, primitive: Entry) -> Any:
         """A primitive's material. One that is used with and without normals is made twice."""
-        if "material" in primitive:
+        if mapping := self._mapping(primitive):
+            entry = mapping.resolve("material", "materials")
+        elif "material" in primitive:
             entry = primitive.resolve("material", "materials")
         else:
             entry = Entry(primitive.path, {}, "the default material", primitive.top)
@@ -29,6 +32,19 @@ class Materials:
             material = self._made[entry.where, flat] = self._make(entry)
             material.flat_shading = flat
         return self._made[entry.where, flat]
+
+    def _mapping(self, primitive: Entry) -> Entry | None:
+        """What the chosen variant puts in place of the primitive's own material."""
+        if self._variant is not None and (extension := primitive.extension(_VARIANTS)):
+            for mapping in extension.children("mappings"):
+                if self._variant in mapping.indices("variants", "variants", variants(primitive)):
+                    return mapping
+        return None
+
+    def _color(self, owner: Entry, key: str, default: tuple[float, ...]) -> Any:
+        if not all(-1e-3 < value < 1.001 for value in owner.numbers(key, default)):
+            self._document.note(f"Values of {key} outside glTF's range, 0 to 1, are clamped.")
+        return color(owner, key, default)
 
     def _make(self, entry: Entry) -> Any:
         pbr = entry.child("pbrMetallicRoughness")
@@ -52,8 +68,8 @@ class Materials:
         return material
 
     def _base(self, material: Any, owner: Entry, prefix: str) -> None:
-        material.color = color(owner, f"{prefix}Factor", (1, 1, 1, 1))
-        material.map = self._textures.map(owner, f"{prefix}Texture")
+        material.color = self._color(owner, f"{prefix}Factor", (1, 1, 1, 1))
+        material.map = self._textures.map(owner, f"{prefix}Texture", is_color=True)
 
     def _lit(self, entry: Entry) -> Any:
         ior = entry.extension("KHR_materials_ior")
@@ -63,15 +79,16 @@ class Materials:
             material.ior = ior.number("ior", 1.5) or 1000.0  # 0 stands for infinity
         if specular:
             material.specular_intensity = specular.number("specularFactor", 1)
-            material.specular = color(specular, "specularColorFactor", (1, 1, 1))
+            tint = specular.numbers("specularColorFactor", (1, 1, 1))  # which may pass 1
+            material.specular = gfx.Color.from_physical(*np.clip(tint, 0, 1e30))
             if "specularTexture" in specular or "specularColorTexture" in specular:
                 self._document.note("The textures of KHR_materials_specular are left out.")
         material.normal_map = self._textures.map(entry, "normalTexture")
         material.normal_scale = (entry.child("normalTexture").number("scale", 1),) * 2
         material.ao_map = self._textures.map(entry, "occlusionTexture")
         material.ao_map_intensity = entry.child("occlusionTexture").number("strength", 1)
-        material.emissive = color(entry, "emissiveFactor", (0, 0, 0))
-        material.emissive_map = self._textures.map(entry, "emissiveTexture")
+        material.emissive = self._color(entry, "emissiveFactor", (0, 0, 0))
+        material.emissive_map = self._textures.map(entry, "emissiveTexture", is_color=True)
         if strength := entry.extension("KHR_materials_emissive_strength"):
             material.emissive_intensity = strength.number("emissiveStrength", 1)
         return material
@@ -97,6 +114,11 @@ class Materials:
             source = gloss_map.texture
             rough = (255 - gloss * source.data[..., 3:]).astype(np.uint8).repeat(4, axis=2)
             gloss_map.texture = gfx.Texture(rough, dim=2, generate_mipmaps=source.generate_mipmaps)
+
+
+def variants(entry: Entry) -> Entry:
+    """The object that lists the file's variants."""
+    return entry.top.child("extensions").child(_VARIANTS)
 
 
 def color(owner: Entry, key: str, default: tuple[float, ...]) -> Any:

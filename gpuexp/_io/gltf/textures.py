@@ -1,26 +1,15 @@
 """glTF images, samplers and texture transforms as pygfx texture maps."""
 
-import io
 import math
-import struct
-from contextlib import suppress
 from typing import Any
 
-import numpy as np
 import pygfx as gfx
-from numpy.typing import NDArray
-from PIL import Image, JpegImagePlugin, PngImagePlugin, WebPImagePlugin
 
-from ..assets import check_images, decode_image
+from ..images import KTX2, Opened, Texels, check_images, make_texture, open_gltf_image
 from .document import Document
 from .entry import Entry
 
-# Not Image.open, which has a size limit of its own, below ours and set for the whole process.
-_FORMATS = (
-    PngImagePlugin.PngImageFile,
-    JpegImagePlugin.JpegImageFile,
-    WebPImagePlugin.WebPImageFile,
-)
+_BASISU = "KHR_texture_basisu"
 _WRAPS = {10497: "repeat", 33071: "clamp", 33648: "mirror"}
 _MAGNIFY = {9728: "nearest", 9729: "linear"}
 _MINIFY = {  # within a level, and between levels
@@ -41,19 +30,21 @@ class Textures:
         sources = filter(None, map(_source, document.top.children("textures")))
         images = {image.where: image for image in sources}
         self._unread = {where: self._open(image) for where, image in images.items()}
-        check_images(document.path, list(self._unread.values()))
-        self._texels: dict[str, NDArray[np.uint8]] = {}
-        self._textures: dict[tuple[str, bool], Any] = {}
+        check_images(document.path, self._unread.values())
+        self._texels: dict[str, Texels] = {}
+        self._textures: dict[tuple[str, bool, bool], Any] = {}
 
-    def map(self, owner: Entry, key: str) -> Any:
+    def map(self, owner: Entry, key: str, *, is_color: bool = False) -> Any:
         """The map in one slot of a material, or None."""
         if key not in owner:
             return None
         slot = owner.child(key)
         texture = slot.resolve("index", "textures")
         if (image := _source(texture)) is None:
-            self._document.note("Textures with no PNG, JPEG or WebP image are left out.")
+            self._document.note("Textures with no PNG, JPEG, WebP or KTX2 image are left out.")
             return None
+        if "source" in texture and texture.extension(_BASISU):
+            self._document.note("Where a KTX2 image has a PNG or JPEG fallback, that is drawn.")
         sampler = (
             texture.resolve("sampler", "samplers")
             if "sampler" in texture
@@ -61,7 +52,7 @@ class Textures:
         )
         minify, between_levels = _MINIFY[sampler.choice("minFilter", _MINIFY, 9987)]
         texture_map = gfx.TextureMap(
-            self._texture(image, between_levels is not None),
+            self._texture(image, is_color, between_levels is not None),
             uv_channel=slot.count("texCoord", 0),
             mag_filter=_MAGNIFY[sampler.choice("magFilter", _MAGNIFY, 9729)],
             min_filter=minify,
@@ -73,26 +64,29 @@ class Textures:
             _transform(texture_map, transform)
         return texture_map
 
-    def _texture(self, image: Entry, mipmaps: bool) -> Any:
-        key = image.where
-        if key not in self._texels:
-            self._texels[key] = decode_image(image.path, _label(image), self._unread.pop(key))
-        if (key, mipmaps) not in self._textures:
-            texture = gfx.Texture(self._texels[key], dim=2, generate_mipmaps=mipmaps)
-            self._textures[key, mipmaps] = texture
-        return self._textures[key, mipmaps]
+    def _texture(self, image: Entry, is_color: bool, mipmaps: bool) -> Any:
+        if image.where not in self._texels:
+            self._texels[image.where] = self._unread.pop(image.where).decode()
+        if (key := (image.where, is_color, mipmaps)) not in self._textures:
+            texels = self._texels[image.where]
+            self._textures[key] = make_texture(texels, is_color=is_color, mipmaps=mipmaps)
+        return self._textures[key]
 
-    def _open(self, image: Entry) -> Image.Image:
+    def _open(self, image: Entry) -> Opened:
         document = self._document
         data = bytes(document.view(image) if "bufferView" in image else document.resource(image))
-        for kind in _FORMATS:
-            with suppress(OSError, SyntaxError, ValueError, struct.error):
-                return kind(io.BytesIO(data))
-        raise image.top.error(f"has {_label(image)}, which is not a whole PNG, JPEG or WebP image")
+        if data.startswith(KTX2):
+            document.note(
+                "KTX2 textures are decoded to RGBA8, so the picture shows their loss, but times "
+                "and gpu_bytes do not show what a compressed GPU format would save."
+            )
+        return open_gltf_image(image.path, _label(image), data)
 
 
 def _source(texture: Entry) -> Entry | None:
-    owner = texture if "source" in texture else texture.extension("EXT_texture_webp")
+    if "source" in texture:
+        return texture.resolve("source", "images")
+    owner = texture.extension("EXT_texture_webp") or texture.extension(_BASISU)
     return owner.resolve("source", "images") if owner else None
 
 

@@ -59,6 +59,17 @@ def test_names_of_external_files(file, tmp_path, uri, name):
     assert np.array_equal(positions(file.save(tmp_path / "model" / "a.gltf", uri)), SQUARE)
 
 
+def test_a_name_in_another_case_is_noted_and_refused_if_two_fit(file, tmp_path, write):
+    file.shape()
+    path = file.save(tmp_path / "a.gltf", "DATA.bin")
+    if write("data.bin", file.binary).with_name("DATA.bin").exists():
+        pytest.skip("this file system ignores case")
+    assert load(path).notes == ["'DATA.bin' is not there, so 'data.bin' is read for it."]
+    write("Data.bin", file.binary)
+    with pytest.raises(gx.Error, match=r"Data\.bin and .*data\.bin differ only in case"):
+        load(path)
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_json_as_a_text_editor_saves_it(file, tmp_path, encoding):
     file.shape(node={"name": "Würfel"})

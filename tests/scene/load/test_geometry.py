@@ -2,6 +2,7 @@
 
 import sys
 
+import DracoPy
 import numpy as np
 import pygfx as gfx
 import pytest
@@ -163,13 +164,12 @@ def test_instances_are_placed_inside_their_node(file, loaded):
 
 @pytest.fixture
 def compressed(file):
-    draco = pytest.importorskip("DracoPy")
-    data = draco.encode(
+    data = DracoPy.encode(
         np.array(SQUARE, float),
         np.reshape(SQUARE_INDICES, (2, 3)),
         tex_coord=np.array(SQUARE_UV, float),
     )
-    ids = {each["num_components"]: each["unique_id"] for each in draco.decode(data).attributes}
+    ids = {each["num_components"]: each["unique_id"] for each in DracoPy.decode(data).attributes}
     packed = {
         "bufferView": file.view(data),
         "attributes": {"POSITION": ids[3], "TEXCOORD_0": ids[2]},
@@ -196,7 +196,7 @@ def test_damaged_draco(compressed, file, loaded):
         loaded()
 
 
-def test_draco_names_its_extra(compressed, loaded, monkeypatch):
+def test_draco_names_its_package(compressed, loaded, monkeypatch):
     monkeypatch.setitem(sys.modules, "DracoPy", None)
-    with pytest.raises(gx.Error, match=r"model\.glb.*gpuexp\[draco\]"):
+    with pytest.raises(gx.Error, match=r"model\.glb.*pip install DracoPy"):
         loaded()

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+import gpuexp as gx
 from tests.scene.load.writer import (
     BLUE,
     CLEAR,
@@ -13,6 +14,8 @@ from tests.scene.load.writer import (
     SQUARE_UV,
     WHITE,
     all_of,
+    encoded,
+    load,
     middle,
 )
 
@@ -162,3 +165,53 @@ def test_specular_glossiness_is_approximated_and_says_so(file, loaded):
     material = all_of(scene)[0].material
     assert (material.color.hex, material.roughness, material.metalness) == ("#ff0000", 0.25, 0)
     assert "approximated" in scene.notes[0]
+
+
+CHECKER = np.array([[(0, 0, 0, 255), WHITE], [WHITE, (0, 0, 0, 255)]])
+
+
+@pytest.mark.parametrize("minify", [9987, 9729], ids=["mipmaps", "none"])
+@pytest.mark.parametrize("slot", ["base", "emissive"])
+def test_colours_are_decoded_and_then_filtered(file, seen, slot, minify):
+    """Each pixel covers 4 x 4 texels. Half of the light is 188, and half of the bytes 128."""
+    texture = {"index": file.texture(np.tile(CHECKER, (32, 32, 1)), minFilter=minify)}
+    file.light(type="directional", intensity=0)
+    glowing = file.add("materials", emissiveFactor=[1, 1, 1], emissiveTexture=texture)
+    pixel = seen(file.unlit(texture=texture) if slot == "base" else glowing)[0][0]
+    assert_allclose(pixel, (188, 188, 188, 255), atol=1)
+
+
+def test_an_obj_texture_is_decoded_and_then_filtered(write):
+    write("checker.png", encoded(np.tile(CHECKER, (256, 256, 1))))
+    write("grey.png", encoded([[188]]))
+    square = "v 0 0 0\nv 1 0 0\nv 1 1 0\nv 0 1 0\nvt 0 0\nvt 1 0\nvt 1 1\nvt 0 1\n"
+    path, pixels = write("a.obj", f"mtllib a.mtl\n{square}usemtl a\nf 1/1 2/2 3/3 4/4"), []
+    for name in "checker.png", "grey.png":
+        write("a.mtl", f"newmtl a\nmap_Kd {name}")
+        pixels.append(gx.render(load(path), size=(32, 32))[16, 16])
+    assert_allclose(*pixels, atol=1)
+
+
+def test_an_image_that_serves_as_colour_and_as_data_is_decoded_only_as_colour(file, loaded):
+    slot = {"index": file.texture()}
+    file.shape(material=file.add("materials", emissiveTexture=slot, occlusionTexture=slot))
+    made = all_of(loaded())[0].material
+    assert made.emissive_map.texture.colorspace == "tex-srgb" != made.ao_map.texture.colorspace
+
+
+def test_a_specular_colour_above_one_multiplies_the_reflectance(file, loaded):
+    """Light and view are head-on, so a rough black surface shows a quarter of F0."""
+    pbr = {"metallicFactor": 0, "baseColorFactor": [0, 0, 0, 1]}
+    specular = {"KHR_materials_specular": {"specularColorFactor": [1, 5, 100]}}
+    material = file.add("materials", pbrMetallicRoughness=pbr, extensions=specular)
+    file.shape(material=material, NORMAL=FACING)
+    file.light(type="directional", intensity=np.pi)
+    file.front_camera()
+    scene = loaded()
+    assert_allclose(middle(scene)[0][0][:3], srgb(np.array([0.04, 0.2, 1]) / 4), atol=1.5)
+    assert scene.notes == []
+
+
+def test_a_factor_outside_its_range_is_clamped_and_says_so(file, loaded):
+    file.shape(material=file.add("materials", emissiveFactor=[3, 0, 0]))
+    assert loaded().notes == ["Values of emissiveFactor outside glTF's range, 0 to 1, are clamped."]

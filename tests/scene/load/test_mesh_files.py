@@ -1,7 +1,6 @@
 """OBJ, STL and PLY."""
 
 import struct
-import sys
 from contextlib import suppress
 
 import numpy as np
@@ -10,8 +9,6 @@ from numpy.testing import assert_allclose
 
 import gpuexp as gx
 from tests.scene.load.writer import QUARTERS, SQUARE, all_of, corners, encoded, load
-
-pytest.importorskip("trimesh")
 
 POINTS = "".join(f"v {x} {y} {z}\n" for x, y, z in SQUARE)
 UVS = "vt 0 0\nvt 1 0\nvt 1 1\nvt 0 1\n"
@@ -66,22 +63,16 @@ SQUARES = {
     "ascii.stl": ASCII_STL,
     "shouting.STL": ASCII_STL.upper().replace("\n", "\r\n"),
     "binary.stl": BINARY_STL,
+    "newline.stl": BINARY_STL + b"\n",
+    "padded.stl": BINARY_STL + bytes(328),
+    "newline.ply": ply(PAIR, "<") + b"\r\n",
+    "faces first.obj": "f 1 2 3 4\n" + POINTS,
+    "indices of nothing.obj": POINTS + "f 1/1/1 2/2/2 3/3/3 4/4/4\n",
     "ascii.ply": ply(PAIR),
     "windows.ply": ply(PAIR).replace(b"\n", b"\r\n"),
     "quad.ply": ply([(4, 0, 1, 2, 3)], "<"),
     "big.ply": ply(PAIR, ">"),
 }
-
-
-@pytest.fixture
-def write(tmp_path):
-    def write(name, content):
-        path = tmp_path / name
-        path.parent.mkdir(exist_ok=True)
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return path
-
-    return write
 
 
 @pytest.mark.parametrize("name", SQUARES)
@@ -178,19 +169,23 @@ def test_a_point_cloud_is_named(write):
         ("a.ply", ply(PAIR, "<")[:-2], "cut off"),
         ("a.ply", ply(PAIR)[:-8], "cut off"),
         ("a.ply", ply([(3, 0, 1, 4)]), "out of range"),
-        ("a.ply", ply([PAIR[0], (4, 0, 1, 2, 3)], "<"), "triangulated"),
+        ("a.ply", ply(PAIR).replace(b"\n1 1 0", b"\n1,0 1 0"), "line 12, '1,0 1 0'"),
+        ("a.ply", ply(PAIR).replace(b"3 0 2 3", b"3 0 2"), "line 15, '3 0 2': too few numbers"),
+        ("a.ply", ply([PAIR[0], (4, 0, 1, 2, 3)], "<")[:-1], "1 of 2 rows of 'face'"),
+        ("a.ply", ply(PAIR, "<").replace(b"vertex 4", b"vertex " + b"9" * 20), "cut off"),
+        (
+            "a.stl",
+            ASCII_STL.replace("1.0", "1,0"),
+            "line 4, 'vertex -1,0 -1,0 0.0'.*decimal points",
+        ),
+        ("a.stl", ASCII_STL.encode("utf-16"), "Save it as UTF-8"),
+        ("a.stl", BINARY_STL[:80] + bytes(4) + BINARY_STL[84:], "counts 0 triangles"),
     ],
     ids=lambda value: str(value)[-24:],
 )
 def test_faults_are_named(write, name, content, cause):
     with pytest.raises(gx.Error, match=f"{name}: .*{cause}"):
         load(write(name, content))
-
-
-def test_the_extra_is_named(write, monkeypatch):
-    monkeypatch.setitem(sys.modules, "trimesh.exchange", None)
-    with pytest.raises(gx.Error, match=r"gpuexp\[meshes\]"):
-        load(write("a.obj", OBJ))
 
 
 @pytest.mark.parametrize("name", ["mixed corners.obj", "ascii.stl", "ascii.ply", "big.ply"])

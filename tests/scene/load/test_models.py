@@ -28,7 +28,6 @@ def test_every_model_is_framed_and_lit(path):
 
 @pytest.mark.parametrize("name", ["ISS", "NegativeScaleTest", "SmallStore", "VertexColorTest"])
 def test_geometry_agrees_with_pygfx(name):
-    pytest.importorskip("gltflib")
     theirs = gfx.load_gltf(model(name), quiet=True).scene
     expected = surface(theirs.iter(lambda thing: isinstance(thing, gfx.Mesh)))
     assert_allclose(surface(all_of(load(model(name)))), expected, rtol=1e-5, atol=1e-4)
@@ -36,7 +35,6 @@ def test_geometry_agrees_with_pygfx(name):
 
 @pytest.mark.parametrize("clip", [0, 2])
 def test_a_clip_poses_the_bones_as_pygfx_does(clip):
-    pytest.importorskip("gltflib")
     ours, theirs = load(model("Fox"), clip=clip), gfx.load_gltf(model("Fox"), quiet=True)
     ours.animate(0.3)
     mixer = gfx.AnimationMixer()

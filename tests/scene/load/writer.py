@@ -159,7 +159,8 @@ def everything():
     file.add("skins", joints=[base, tip], inverseBindMatrices=file.accessor([np.eye(4)] * 2))
     file.clip(tip, "rotation", [0, 1], [(0, 0, 0, 1), (0, 0, 1, 0)])
     places = {"attributes": {"TRANSLATION": file.accessor([(0, 0, -1), (1, 0, -2)])}}
-    copies = file.shape(mode=5, node={"extensions": {"EXT_mesh_gpu_instancing": places}})
+    extensions = {"EXT_mesh_gpu_instancing": places, "KHR_node_visibility": {"visible": True}}
+    copies = file.shape(mode=5, node={"extensions": extensions})
     cone = {"innerConeAngle": 0.2, "outerConeAngle": 0.5}
     spot = file.light(type="spot", spot=cone, intensity=3, range=9, color=[1, 1, 0])
     lens = {"yfov": 1, "znear": 0.1, "zfar": 50}

@@ -1,0 +1,45 @@
+"""Running gltfpack, and comparing what it makes with its source."""
+
+import os
+import subprocess
+
+import pytest
+
+import gpuexp as gx
+from tests.reference import covered_flip
+from tests.scene.load.writer import load
+from tests.support import ROOT
+
+PACKAGES = ROOT / ".venv" / "npm" / "node_modules"
+INSTALL = "npm install --prefix .venv/npm gltfpack@1.3.0 meshoptimizer@1.3.0"
+MAX_FLIP = 0.05
+
+
+def npm_package(name):
+    """Its folder. Where it is missing, CI fails and other runs skip."""
+    if not (PACKAGES / name).is_dir():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} needs: {INSTALL}")
+    return PACKAGES / name
+
+
+def pack(source, target, options, program=None):
+    """By default with npm's gltfpack, which cannot compress textures."""
+    command = [program] if program else ["node", npm_package("gltfpack") / "cli.js"]
+    command += ["-i", source, "-o", target, *options.split()]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=600)
+    assert done.returncode == 0, done.stderr
+    return target
+
+
+def flips_from(source, size, time=0.4):
+    """A function from a packed file to its mean FLIP over the covered pixels."""
+    scene = load(source)
+    reference = gx.render(scene, size=size, time=time)
+
+    def flip(path):
+        packed = load(path)
+        packed.camera = scene.camera
+        image = gx.render(packed, size=size, time=time)
+        return covered_flip(reference, image)
+
+    return flip
