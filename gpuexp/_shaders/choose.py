@@ -87,6 +87,18 @@ _CUTOUT = (
     (Variant.CUTOUT_STATIC_SINGLE, Variant.CUTOUT_STATIC_SLOTS, Variant.CUTOUT_STATIC_ARRAYS),
     (Variant.CUTOUT_SKINNED_SINGLE, Variant.CUTOUT_SKINNED_SLOTS, Variant.CUTOUT_SKINNED_ARRAYS),
 )
+_CUTOUT_IDS = (
+    (
+        Variant.CUTOUT_IDS_STATIC_SINGLE,
+        Variant.CUTOUT_IDS_STATIC_SLOTS,
+        Variant.CUTOUT_IDS_STATIC_ARRAYS,
+    ),
+    (
+        Variant.CUTOUT_IDS_SKINNED_SINGLE,
+        Variant.CUTOUT_IDS_SKINNED_SLOTS,
+        Variant.CUTOUT_IDS_SKINNED_ARRAYS,
+    ),
+)
 _GLOW = (
     (Variant.GLOW_STATIC_SINGLE, Variant.GLOW_STATIC_SLOTS, Variant.GLOW_STATIC_ARRAYS),
     (Variant.GLOW_SKINNED_SINGLE, Variant.GLOW_SKINNED_SLOTS, Variant.GLOW_SKINNED_ARRAYS),
@@ -108,6 +120,10 @@ def mesh_variant(stage: MeshPass, family: Family, deform: Deform, access: Access
             return _by_access(access, *_by_deform(deform, *_CUTOUT))
         case MeshPass.GLOW:
             return _by_access(access, *_by_deform(deform, *_GLOW))
+        case MeshPass.CUTOUT_IDS:
+            return _by_access(access, *_by_deform(deform, *_CUTOUT_IDS))
+        case MeshPass.IDS:
+            return _by_deform(deform, Variant.IDS_STATIC, Variant.IDS_SKINNED)
         case MeshPass.DEPTH:
             return _by_deform(deform, Variant.DEPTH_STATIC, Variant.DEPTH_SKINNED)
         case MeshPass.FLAT:

@@ -1,7 +1,7 @@
 """gpuexp's own WGSL, by name.
 
 The files are plain WGSL, but for two things. `#import name` brings in `wgsl/name.wgsl` once;
-`struct/Name`, `enum/Name`, `maps` and `varyings` are generated from their Python declarations.
+`struct/Name`, `enum/Name` and the few that depend on a program's constants are generated.
 Resources give `@group(n)` and no `@binding`: they are numbered when a shader is composed.
 """
 
@@ -10,10 +10,12 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from importlib.resources import files
 
+from .deferred import gradient_maps_module, motion_store_module, parts_of, vertices_module
 from .layouts import ENUMS, STRUCTS
 from .maps import maps_module
 from .parse import Module, parse
 from .program import LIST_LOCATION, Program
+from .variant import mesh_layouts
 from .varyings import varyings_module
 
 _IMPORT = re.compile(r"^#import (\S+)", re.MULTILINE)
@@ -49,12 +51,21 @@ def _text(name: str, program: Program) -> str:
         source = f"@location({LIST_LOCATION})" if program.is_listed else "@builtin(instance_index)"
         return f"struct Instance {{ {source} index: u32 }}"
     maps = int(constants.get("MAPS", 0))
+    if name == "maps" and not program.variant:
+        return gradient_maps_module(maps)
     if name == "maps":
         assert program.mesh and program.mesh.access, "only shaders with materials import maps"
         return maps_module(program.mesh.access, maps, int(constants.get("SLOTS", 1)))
     if name == "varyings":
         motion, fragment = (bool(constants.get(each)) for each in ("MOTION", "FRAGMENT"))
         return varyings_module(maps, motion=motion, fragment=fragment)
+    if name == "vertices":
+        in_kernel = mesh_layouts(parts_of(constants)[1], None)
+        return vertices_module(program.mesh.layouts if program.mesh else in_kernel)
+    if name == "deferred_parts":
+        return "\n".join(f"#import mesh/{part.value}" for part in parts_of(constants))
+    if name == "motion_store":
+        return motion_store_module(constants)
     return _fixed_text(name)
 
 

@@ -22,6 +22,8 @@ class MeshPass(Enum):
     DEPTH = "depth"
     FLAT = "flat"  # one colour an object, for debug views
     CUSTOM = "custom"  # whatever a user's WGSL returns
+    IDS = "ids"  # each pixel's triangle
+    CUTOUT_IDS = "cutout_ids"
 
 
 class Family(Enum):
@@ -49,6 +51,15 @@ class MeshParts:
     access: Access | None
     family: Family | None
 
+    @property
+    def layouts(self) -> tuple[VertexLayout, ...]:
+        return mesh_layouts(self.deform, self.access)
+
+
+def mesh_layouts(deform: Deform, access: Access | None) -> tuple[VertexLayout, ...]:
+    skin = (SKIN,) if deform is Deform.SKINNED else ()
+    return VERTEX, *skin, *((SLOT,) if access is Access.SLOTS else ())
+
 
 @dataclass(frozen=True)
 class Source:
@@ -61,9 +72,9 @@ def _mesh(
     stage: MeshPass, deform: Deform, access: Access | None = None, family: Family | None = None
 ) -> Source:
     modules = tuple(f"mesh/{part.value}" for part in (stage, family, deform, access) if part)
-    skin = (SKIN,) if deform is Deform.SKINNED else ()
-    slot = (SLOT,) if access is Access.SLOTS else ()
-    return Source(modules, (VERTEX, *skin, *slot), MeshParts(stage, deform, access, family))
+    parts = MeshParts(stage, deform, access, family)
+    pulls = stage in (MeshPass.IDS, MeshPass.CUTOUT_IDS)  # its vertices, from a storage buffer
+    return Source(modules, () if pulls else parts.layouts, parts)
 
 
 @unique
@@ -145,6 +156,15 @@ class Variant(Enum):
     GLOW_SKINNED_SLOTS = _mesh(MeshPass.GLOW, Deform.SKINNED, Access.SLOTS)
     GLOW_SKINNED_ARRAYS = _mesh(MeshPass.GLOW, Deform.SKINNED, Access.ARRAYS)
 
+    CUTOUT_IDS_STATIC_SINGLE = _mesh(MeshPass.CUTOUT_IDS, Deform.STATIC, Access.SINGLE)
+    CUTOUT_IDS_STATIC_SLOTS = _mesh(MeshPass.CUTOUT_IDS, Deform.STATIC, Access.SLOTS)
+    CUTOUT_IDS_STATIC_ARRAYS = _mesh(MeshPass.CUTOUT_IDS, Deform.STATIC, Access.ARRAYS)
+    CUTOUT_IDS_SKINNED_SINGLE = _mesh(MeshPass.CUTOUT_IDS, Deform.SKINNED, Access.SINGLE)
+    CUTOUT_IDS_SKINNED_SLOTS = _mesh(MeshPass.CUTOUT_IDS, Deform.SKINNED, Access.SLOTS)
+    CUTOUT_IDS_SKINNED_ARRAYS = _mesh(MeshPass.CUTOUT_IDS, Deform.SKINNED, Access.ARRAYS)
+
+    IDS_STATIC = _mesh(MeshPass.IDS, Deform.STATIC)
+    IDS_SKINNED = _mesh(MeshPass.IDS, Deform.SKINNED)
     DEPTH_STATIC = _mesh(MeshPass.DEPTH, Deform.STATIC)
     DEPTH_SKINNED = _mesh(MeshPass.DEPTH, Deform.SKINNED)
     FLAT_STATIC = _mesh(MeshPass.FLAT, Deform.STATIC)

@@ -44,5 +44,14 @@ def varyings_module(maps: int, *, motion: bool, fragment: bool) -> str:
             "fn from_output(interpolated: VertexOutput) -> Varyings { var all: Varyings;",
             *(f"all.{name} = interpolated.{name};" for name in names),
             "return all; }",
+            # With a `start` of 0, and weights that are gradients, it gives gradients.
+            "fn interpolate(a: Varyings, b: Varyings, c: Varyings, start: f32, weights: vec2f)",
+            "-> Varyings { var all = a;",
+            *(
+                f"all.{name} = a.{name} * start + (b.{name} - a.{name}) * weights.x"
+                f" + (c.{name} - a.{name}) * weights.y;"
+                for name in ["clip", *(name for name, kind in used if "u" not in kind)]
+            ),
+            "return all; }",
         ]
     )

@@ -19,7 +19,7 @@ from ._lookup import Lookup
 from ._names import check_pass_name
 from ._parameters import Parameter
 from ._previous import Previous
-from ._resources import Read, Target, TransientBuffer
+from ._resources import Read, Target, TransientBuffer, Write
 from ._tasks import ComputeTask, CounterReadback
 from ._wgsl import (
     Sources,
@@ -123,7 +123,7 @@ class Compute:
 
         # Arguments are found after the variables, which may give their buffer its dtype.
         program, bindings = linker.link(program, snippet, inherited)
-        if not any(use.written for use in linker.uses):
+        if not any(isinstance(each, Write) for each in bindings.values()):
             raise workgroup.entry_point.line.error("this writes no buffer and no texture")
         groups = self._groups(lookup, linker, workgroup)
         shaded = None

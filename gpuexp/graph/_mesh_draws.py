@@ -23,12 +23,12 @@ def maps_for(stage: MeshPass, material: Material) -> tuple[Map, ...] | None:
     match stage:
         case MeshPass.GBUFFER | MeshPass.FORWARD | MeshPass.CUSTOM:
             return material.maps
-        case MeshPass.CUTOUT:
+        case MeshPass.CUTOUT | MeshPass.CUTOUT_IDS:
             return tuple(each for each in material.maps if each.kind is MapKind.BASE)
         case MeshPass.GLOW:
             kinds = (MapKind.BASE, MapKind.EMISSIVE)
             return tuple(each for each in material.maps if each.kind in kinds)
-        case MeshPass.DEPTH | MeshPass.FLAT:
+        case MeshPass.DEPTH | MeshPass.FLAT | MeshPass.IDS:
             return None
     assert_never(stage)
 

@@ -18,6 +18,8 @@ TARGETS = {
     MeshPass.GBUFFER: (Format.RGBA32U, Format.RGBA16F, Format.RG16F),
     MeshPass.DEPTH: (),
     MeshPass.CUTOUT: (),
+    MeshPass.IDS: (Format.R32U,),
+    MeshPass.CUTOUT_IDS: (Format.RG32U,),
 }
 USERS_CODE = "fn shade(pixel: Pixel) -> vec4f { return vec4f(1.0); }"
 ENTRY_POINT = (

@@ -1,0 +1,1 @@
+"""A visibility buffer: triangles' ids are rasterised, and materials are evaluated in compute."""
