@@ -10,6 +10,7 @@ from .entry import Entry
 from .materials import color
 
 _LIGHTS = "KHR_lights_punctual"
+_SLIVER = 1 / 64  # an aspect narrower than any picture's, so that the picture sets the width
 _NO_FAR_PLANE = 1e7  # times the near plane's distance: pygfx has no infinite projection
 
 
@@ -21,10 +22,12 @@ def make_camera(entry: Entry) -> Any:
         fov, far = math.degrees(lens.number("yfov")), lens.number("zfar", near * _NO_FAR_PLANE)
         if not (0 < fov < 180 and 0 < near < far):
             raise lens.error("must have a yfov between 0 and pi, and 0 < znear < zfar")
-        # Only at an aspect of 1 is pygfx's fov the vertical one. The picture sets the width.
-        camera = gfx.PerspectiveCamera(max(fov, 1), 1, depth_range=(near, far))
+        # pygfx shows all of a view of this shape, and more where the picture has room.
+        aspect = min(max(lens.number("aspectRatio", 0), _SLIVER), 1 / _SLIVER)
+        camera = gfx.PerspectiveCamera(max(fov, 1), aspect, depth_range=(near, far))
+        camera.zoom = 2 / (1 + aspect)  # Its fov spans the mean of the width and the height.
         if fov < 1:  # pygfx has no narrower lens
-            camera.zoom = math.tan(math.radians(0.5)) / math.tan(math.radians(fov / 2))
+            camera.zoom *= math.tan(math.radians(0.5)) / math.tan(math.radians(fov / 2))
     else:
         width, height, far = abs(lens.number("xmag")), abs(lens.number("ymag")), lens.number("zfar")
         if not (width and height and near < far):

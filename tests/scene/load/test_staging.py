@@ -42,10 +42,19 @@ def test_a_file_with_nothing_in_it_draws_nothing(loaded):
 
 @pytest.mark.parametrize("yfov", [0.01, 0.6, 2.0])
 @pytest.mark.parametrize("size", [(64, 64), (128, 64), (64, 96)])
-def test_yfov_is_in_radians_across_the_shorter_side(file, loaded, yfov, size):
+def test_yfov_is_in_radians_from_top_to_bottom(file, loaded, yfov, size):
     file.shape(material=file.unlit())
     add_camera(file, yfov, translation=[0, 0, 2 / np.tan(yfov / 2)], scale=[3, 3, 3])
-    assert extent(gx.render(loaded(), size=size)) == (32, 32)
+    assert extent(gx.render(loaded(), size=size)) == (size[1] // 2,) * 2
+
+
+@pytest.mark.parametrize(("size", "side"), [((192, 108), 40), ((288, 96), 48), ((48, 96), 10)])
+def test_all_of_a_view_with_an_aspect_ratio_shows(file, loaded, size, side):
+    """The square is half as high as the view, which is 2.39 times as wide as it is high."""
+    file.shape(material=file.unlit())
+    add_camera(file, translation=[0, 0, 2 / np.tan(0.5)])
+    file["cameras"][0]["perspective"]["aspectRatio"] = 2.39
+    assert extent(gx.render(loaded(), size=size)) == (side, side)
 
 
 def test_the_choice_of_camera(file, loaded):
