@@ -14,7 +14,19 @@ from .mesh_files import MESH_SUFFIXES, read_mesh_file
 from .staging import stage
 
 _GLTF_SUFFIXES = (".gltf", ".glb")
-_OPTIONS = ("fog", "bloom", "motion_blur", "probe", "overlay", "shadow_size")
+_OPTIONS = (
+    "fog",
+    "bloom",
+    "motion_blur",
+    "probe",
+    "overlay",
+    "shadow_size",
+    "cascades",
+    "shadow_distance",
+    "environment",
+    "tone_mapping",
+    "exposure",
+)
 
 
 def load(
@@ -29,8 +41,9 @@ def load(
 
     `scene`, `camera` and `clip` each take an index or a name. The defaults are the file's default
     scene, its first camera and its first animation clip, which loops. A file with no camera gets
-    one that frames it, and one with no lights gets some. Other keywords, such as `bloom`, go to
-    `Scene`. What is left out or approximated is listed in the scene's `notes`.
+    one that frames it, and one with no lights gets some, unless there is an `environment`. Other
+    keywords, such as `bloom`, go to `Scene`. With `tone_mapping` or `exposure`, a file's lights
+    keep their units. What is left out or approximated is listed in the scene's `notes`.
     """
     if not isinstance(path, str | os.PathLike):
         raise ArgumentError(f"path must be a str or a Path; got {type(path).__name__}")
@@ -41,7 +54,7 @@ def load(
     if "://" in str(path):
         raise FileError(f"{path}: only local files are read. Download it first.")
     file = Path(os.path.expanduser(path))  # noqa: PTH111 (Path.expanduser raises for "~name.glb")
-    model = read_model(file, scene, camera, clip)
+    model = read_model(file, scene, camera, clip, scene_options)
     loaded = Scene(model.root, model.camera, animate=model.animate, **scene_options)
     loaded.name = model_name(file)
     if model.animate:
@@ -56,9 +69,16 @@ def model_name(path: Path) -> str:
 
 
 def read_model(
-    path: Path, scene: Choice = None, camera: Choice = None, clip: Choice = None
+    path: Path,
+    scene: Choice = None,
+    camera: Choice = None,
+    clip: Choice = None,
+    options: dict[str, Any] | None = None,
 ) -> Model:
-    """The file as plain pygfx objects, with a camera and lights."""
+    """The file as plain pygfx objects, with a camera and lights that suit the scene's `options`.
+
+    It may add an exposure to those.
+    """
     suffix = path.suffix.lower()
     with np.errstate(all="ignore"):  # a file may hold NaN, or numbers that overflow
         if suffix in _GLTF_SUFFIXES:
@@ -70,5 +90,5 @@ def read_model(
             raise ArgumentError(f"scene, camera and clip are for glTF files, and {path} is not one")
         else:
             model = read_mesh_file(path)
-        stage(model)
+        stage(model, {} if options is None else options)
     return model

@@ -26,8 +26,8 @@ _RIG = (  # name, direction in the camera's space, colour, intensity
 _WHITE = math.pi  # the illuminance at which white paint reaches the top of the picture's range
 
 
-def stage(model: Model) -> None:
-    """Give the model a camera and lights, where it has none."""
+def stage(model: Model, options: dict[str, Any]) -> None:
+    """Give the model a camera and lights, where it has none, and the options an exposure."""
     points = _swept_points(model)
     centre = (points.min(axis=0) + points.max(axis=0)).astype(float) / 2
     radius = float(np.linalg.norm(points - centre, axis=1).max())
@@ -42,8 +42,8 @@ def stage(model: Model) -> None:
         camera.height = 2 * extent / (1 + aspect)
         camera.width = camera.height * aspect
     if lights := list(model.root.iter(lambda thing: isinstance(thing, gfx.Light))):
-        _expose(model, lights, points)
-    else:
+        _expose(model, lights, points, options)
+    elif options.get("environment") is None:
         model.root.add(*_light_rig(camera, centre, radius))
         if any(model.root.iter(_is_metal)):  # which ambient light would leave black
             model.root.environment = _studio()
@@ -152,8 +152,10 @@ def _light_rig(camera: Any, centre: Points, radius: float) -> Iterator[Any]:
         yield light
 
 
-def _expose(model: Model, lights: list[Any], points: Points) -> None:
-    """Dim lights given in real lux and candela, which leave an image with no tone mapping white."""
+def _expose(model: Model, lights: list[Any], points: Points, options: dict[str, Any]) -> None:
+    """Lights given in real lux and candela would leave the picture white."""
+    if "exposure" in options:
+        return
     sample = points[:: len(points) // 1000 + 1]
     illuminance = np.zeros(len(sample))
     for light in lights:
@@ -164,7 +166,10 @@ def _expose(model: Model, lights: list[Any], points: Points) -> None:
             in_range = squared < (light.distance or math.inf) ** 2
             illuminance += in_range * light.intensity / np.maximum(squared, 0.01)
     excess = float(np.median(illuminance)) / _WHITE
-    if excess > 8:
+    if excess > 8 and options.get("tone_mapping") is not None:
+        options["exposure"] = max(1 / excess, 1e-12)
+        model.notes.append(f"The exposure is set to {1 / excess:.3g}, to suit the file's lights.")
+    elif excess > 8:
         for light in lights:
             light.intensity /= excess
         model.notes.append(

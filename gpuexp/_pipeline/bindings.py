@@ -1,5 +1,7 @@
-"""Bindings that several 3D passes share."""
+"""Bindings and constants that several 3D passes share."""
 
+from .._scene.world import Snapshot
+from .._shaders.reflect import Constant
 from ..graph._draws import Binding
 from ..graph._feed import LIGHTS, POSE, PREVIOUS_POSE, SHADOW_MATRICES, SURROUNDINGS_FEED
 from ..graph._meshes import MeshSet
@@ -23,6 +25,18 @@ def mesh_bindings(meshes: MeshSet, view: str, *, motion: bool = False) -> dict[s
         "more_pose": Stream(POSE, parts[-1]),
         "previous_pose": Stream(previous, parts[0]),
         "more_previous_pose": Stream(previous, parts[-1]),
+    }
+
+
+def light_constants(world: Snapshot, environment: Binding | None) -> dict[str, Constant]:
+    """For the modules in wgsl/light/."""
+    effects = world.effects
+    return {
+        "CASCADES": effects.cascades,
+        "PANORAMA": effects.environment is not None,
+        "PREFILTERED": bool(effects.environment and environment is effects.environment.cube),
+        "PROBED": isinstance(environment, Read),
+        "TONE_MAPPED": effects.tone_mapping is not None,
     }
 
 

@@ -1,4 +1,4 @@
-"""What follows the lighting: fog, glow, motion blur, and the conversion to sRGB."""
+"""What follows the lighting: fog, glow, motion blur, tone mapping, and the conversion to sRGB."""
 
 import pygfx as gfx
 
@@ -40,7 +40,9 @@ def fog_task(world: Snapshot, fog: Fog, size: Size) -> ComputeTask:
     )
     bindings = light_bindings(MAIN_VIEW)
     bindings |= {"depth_texture": Read("depth"), "fog": Block(uniform)}
-    program = Program(Variant.VOLUMETRICS).with_constants(SHADOWS=bool(world.shadow_culls))
+    program = Program(Variant.VOLUMETRICS).with_constants(
+        SHADOWS=bool(world.shadow_culls), CASCADES=world.effects.cascades
+    )
     return pixel_task("volumetrics", program, color_target("fog", size), bindings, open=True)
 
 
@@ -83,6 +85,11 @@ def motion_blur_task(shutter: float, size: Size) -> ComputeTask:
     bindings |= {f"{name}_texture": Read(name) for name in ("depth", "motion")}
     program, target = Program(Variant.MOTION_BLUR), color_target("color", size)
     return pixel_task("motion_blur", program, target, bindings, open=True)
+
+
+def tone_mapping_task(name: str, size: Size) -> ComputeTask:
+    program = Program(Variant.TONE_MAPPING).with_constants(AGX=name == "agx")
+    return pixel_task("tone_mapping", program, color_target("color", size), _filtering("color"))
 
 
 def output_task(size: Size) -> ComputeTask:

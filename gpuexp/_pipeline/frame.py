@@ -16,7 +16,15 @@ from ..graph._schedule import FINAL
 from ..graph._tasks import Task, color_target, scaled_size
 from ..graph._texture import Texture
 from .deferred import DeferredView
-from .effects import OVERLAY, composite_task, fog_task, glow_tasks, motion_blur_task, output_task
+from .effects import (
+    OVERLAY,
+    composite_task,
+    fog_task,
+    glow_tasks,
+    motion_blur_task,
+    output_task,
+    tone_mapping_task,
+)
 from .library import world_library
 from .probe import PROBE, probe_tasks
 from .shadows import shadow_tasks
@@ -63,7 +71,8 @@ def build_frame(
 def _options(world: Snapshot) -> Mapping[str, object]:
     picture = world.background.picture
     background = "image" if isinstance(picture, Image) else "skybox" if picture else "gradient"
-    names = "fog", "bloom", "motion_blur", "probe", "shadow_size"
+    names: tuple[str, ...] = "fog", "bloom", "motion_blur", "probe", "shadow_size"
+    names += "cascades", "tone_mapping", "exposure"
     return {name: getattr(world.effects, name) for name in names} | {"background": background}
 
 
@@ -78,7 +87,10 @@ def _world_tasks(view: DeferredView, size: Size) -> list[Task]:
     if effects.bloom:
         tasks += glow_tasks(world, size, clockwise)
     if effects.fog or effects.bloom:
-        tasks.append(composite_task(effects.bloom, size))
+        tasks.append(composite_task(effects.bloom * effects.exposure, size))
     if effects.motion_blur:
         tasks.append(motion_blur_task(effects.motion_blur, size))
+    # Ahead of anti-aliasing, which averages samples as the display shows them.
+    if effects.tone_mapping:
+        tasks.append(tone_mapping_task(effects.tone_mapping, size))
     return tasks

@@ -14,8 +14,13 @@ PROBE = Target("probe/cube", (PROBE_SIZE,) * 2, Format.RGBA16F, 6, PROBE_SIZE.bi
 
 def probe_tasks(world: Snapshot, still_pose: StillPose) -> list[Task]:
     faces = {probe_view(face): Write(PROBE, face, fresh=face == 0) for face in range(6)}
+    panorama = world.effects.environment
     deferred = DeferredView(
-        world, still_pose, environment=None, prefix="probe/", unseen=world.mirror_meshes
+        world,
+        still_pose,
+        panorama.cube if panorama else None,
+        prefix="probe/",
+        unseen=world.mirror_meshes,
     )
     tasks = deferred.tasks(faces)
     for mip in range(1, PROBE.mips):

@@ -6,6 +6,7 @@ from typing import Any
 import pygfx as gfx
 
 from ..graph._resources import Image, ImageArray, Sampler
+from .panorama import Panorama
 from .textures import TextureReader, read_sampler
 
 Color = tuple[float, ...]
@@ -20,7 +21,12 @@ class Background:
     sampler: Sampler = Sampler()  # noqa: RUF009 (it is frozen)
 
 
-def read_background(nodes: list[Any], textures: TextureReader, notes: list[str]) -> Background:
+def read_background(
+    nodes: list[Any], panorama: Panorama | None, textures: TextureReader, notes: list[str]
+) -> Background:
+    """A panorama is the sky of a scene that has no background of its own."""
+    if panorama and not nodes:
+        return Background(((*[panorama.scale] * 3, 1),) * 4, panorama.cube)
     if not nodes:
         return Background()
     if len(nodes) > 1:

@@ -1,4 +1,4 @@
-"""pygfx lights into feeds: the lights themselves, and a view for each shadow map."""
+"""pygfx lights into the feed of lights."""
 
 from typing import Any
 
@@ -6,118 +6,132 @@ import numpy as np
 import pygfx as gfx
 from numpy.typing import NDArray
 
-from .._errors import ArgumentError, LimitError
+from .._errors import LimitError
+from .._limits import MAX_OBJECTS
 from .._pixels.color import to_linear
 from .._shaders.layouts import LIGHT, LightKind
-from ..graph._feed import LIGHTS, SHADOW_MATRICES, Feed, shadow_view
-from ..graph._raster_state import Cull
-from .transforms import Transforms
-from .views import CUBE_FACES, Matrix, Viewpoint, looking, square_perspective, view_feed
+from ..graph._feed import LIGHTS, Feed
+from .light_arrays import LightArray, is_array
+from .options import Effects
+from .origins import Origins
+from .shadow_views import MAX_SHADOW_MAPS as MAX_SHADOW_MAPS
+from .shadow_views import ShadowViews
 
-MAX_SHADOW_MAPS = 256
+MAX_LIGHTS = 2 * MAX_OBJECTS
 
+_FARTHEST = 1e18  # squares of anything larger overflow a 32-bit float
 _KINDS = {
     gfx.DirectionalLight: LightKind.DIRECTIONAL,
     gfx.PointLight: LightKind.POINT,
     gfx.SpotLight: LightKind.SPOT,
 }
 
-
-def aim_of(light: Any) -> Any:
-    """The node that a light points at. One that a camera carries points where the camera does."""
-    return light.parent if isinstance(light.parent, gfx.Camera) else getattr(light, "target", light)
+Rows = NDArray[np.intp] | slice
 
 
 def ambient_light(lights: list[Any]) -> NDArray[np.float32]:
-    colors = [_color(light) for light in lights if isinstance(light, gfx.AmbientLight)]
-    return sum(colors, np.zeros(3, np.float32))
+    ambient = [light for light in lights if isinstance(light, gfx.AmbientLight)]
+    return sum(_colors(ambient), np.zeros(3, np.float32))
 
 
-def _color(light: Any) -> NDArray[np.float32]:
-    return np.nan_to_num(to_linear(light.color.rgb) * np.float32(light.intensity))
+def _colors(lights: list[Any]) -> NDArray[np.float32]:
+    colors = to_linear([light.color.rgb for light in lights]).reshape(-1, 3)
+    colors *= np.array([each.intensity for each in lights], np.float32)[:, None]
+    return np.nan_to_num(colors)
 
 
 class Lights:
-    def __init__(self, lights: list[Any], transforms: Transforms, shadow_size: int) -> None:
-        found = [
-            (light, kind)
-            for light in lights
-            for light_class, kind in _KINDS.items()
-            if isinstance(light, light_class)
-        ]
-        self.count = len(found)
-        self.sun_only = [kind for _, kind in found] == [LightKind.DIRECTIONAL]
-        self._transforms, self._shadow_size = transforms, shadow_size
-        self._nodes = np.array(
-            [(transforms.index(light), transforms.index(aim_of(light))) for light, _ in found],
-            np.intp,
-        ).reshape(-1, 2)
-        self._carried = np.array([isinstance(aim_of(each), gfx.Camera) for each, _ in found], bool)
-        self._records = np.zeros(max(self.count, 1), LIGHT.dtype)
-        self._shadows: list[tuple[int, Matrix, Any]] = []  # light, projection, cube face
-        culls: list[Cull] = []
-        for index, (light, kind) in enumerate(found):
-            self._records[index] = _record(light, kind, len(culls) if light.cast_shadow else -1)
-            if light.cast_shadow:
-                faces = CUBE_FACES if kind is LightKind.POINT else (None,)
-                self._shadows += [(index, _shadow_projection(light, kind), face) for face in faces]
-                culls += [Cull(light.shadow.cull_mode)] * len(faces)
-        if len(culls) > MAX_SHADOW_MAPS:
-            raise LimitError(
-                f"the lights need {len(culls)} shadow maps, six for each point light; "
-                f"the limit is {MAX_SHADOW_MAPS}"
-            )
-        self.shadow_culls = tuple(culls)
-        self.feeds = {
-            LIGHTS: Feed(self._records.copy()),
-            SHADOW_MATRICES: Feed(np.zeros((max(len(culls), 1), 4, 4), np.float32)),
-        } | {shadow_view(layer): view_feed() for layer in range(len(culls))}
-        self.follow(np.ones(len(transforms.matrices), bool))
+    """A pygfx light has one row of the feed, or a row for each position of its geometry."""
 
-    def follow(self, moved: NDArray[np.bool_]) -> None:
-        changed = moved[self._nodes[:, 0]] | moved[self._nodes[:, 1]]
-        if not changed.any():
+    def __init__(self, found: list[Any], effects: Effects) -> None:
+        lights: list[Any] = [light for light in found if isinstance(light, tuple(_KINDS))]
+        self._arrays = {at: LightArray(each) for at, each in enumerate(lights) if is_array(each)}
+        counts = np.ones(len(lights), np.intp)
+        counts[list(self._arrays)] = [each.count for each in self._arrays.values()]
+        self.count, self._firsts = int(counts.sum()), np.cumsum(counts) - counts
+        if self.count > MAX_LIGHTS:
+            raise LimitError(f"the scene has {self.count:,} lights; the limit is {MAX_LIGHTS:,}")
+        self._is_single = ~np.isin(np.arange(len(lights)), list(self._arrays))
+
+        records = np.zeros(max(self.count, 1), LIGHT.dtype)
+        records[: self.count] = _records(lights).repeat(counts)
+        for at, array in self._arrays.items():
+            records["color"][self._rows_of(at)] *= np.nan_to_num(array.tints)
+        self._colors, self._feed = records["color"].copy(), Feed(records)
+        self._has_hidden = False
+        self.sun_only = self.count == 1 and bool(records["kind"][0] == LightKind.DIRECTIONAL)
+        casting = [at for at, light in enumerate(lights) if light.cast_shadow]
+        self.shadows = ShadowViews(
+            [(lights[at], int(self._firsts[at]), int(counts[at])) for at in casting],
+            self._feed,
+            effects,
+        )
+        self.feeds = {LIGHTS: self._feed} | self.shadows.feeds
+
+        # One that a camera carries points where the camera does.
+        aimed = [(at, each) for at, each in enumerate(lights) if hasattr(each, "target")]
+        self._carried = {at: each.parent for at, each in aimed if _is_carried(each)}
+        targets = {at: each.target for at, each in aimed if at not in self._carried}
+        self._origins = Origins([*lights, *targets.values()])
+        self._aims = np.arange(len(lights))
+        self._aims[list(targets)] = len(lights) + np.arange(len(targets))
+        self.follow()
+
+    def follow(self) -> None:
+        moved = self._origins.poll()
+        edited = {at for at, array in self._arrays.items() if array.poll()}
+        if moved is None and not edited:
             return
-        positions, aims = np.moveaxis(self._transforms.matrices[self._nodes], 1, 0)
-        positions = positions[:, :3, 3]
-        directions = aims[:, :3, 3] - aims[:, :3, 2] * self._carried[:, None] - positions
-        directions[~directions.any(axis=1)] = 0, 0, -1
-        directions /= np.linalg.norm(directions, axis=1, keepdims=True)
-        self._records["position"], self._records["direction"] = positions, directions
-        self.feeds[LIGHTS].assign(self._records.tobytes())
-        for layer, (light, projection, face) in enumerate(self._shadows):
-            if changed[light]:
-                view = Viewpoint(
-                    looking(positions[light], *face or [directions[light]]), projection
-                )
-                feed = self.feeds[shadow_view(layer)]
-                feed.assign(view.pack((self._shadow_size, self._shadow_size)))
-                self.feeds[SHADOW_MATRICES].write(
-                    slice(layer, layer + 1), feed.array["clip_from_world"]
-                )
+        count, origins = len(self._aims), self._origins.positions
+        changed = np.zeros(count, bool) if moved is None else moved[:count] | moved[self._aims]
+        with np.errstate(all="ignore"):
+            directions = origins[self._aims] - origins[:count]
+            for at, camera in self._carried.items():
+                directions[at] = camera.world.matrix[:3] @ (0, 0, -1, 1) - origins[at]
+            if len(singles := np.flatnonzero(changed & self._is_single)):
+                self._place(self._firsts[singles], origins[singles], directions[singles])
+            for at, array in self._arrays.items():
+                if array.count and (changed[at] or at in edited):
+                    positions, own = array.posed()
+                    aims = directions[at : at + 1] if own is None else own
+                    self._place(self._rows_of(at), positions, aims)
+
+    def _rows_of(self, at: int) -> slice:
+        return slice(self._firsts[at], self._firsts[at] + self._arrays[at].count)
+
+    def _place(self, rows: Rows, positions: NDArray[Any], directions: NDArray[Any]) -> None:
+        """A light whose position holds a NaN or an infinity is dark."""
+        records = self._feed.array
+        is_sound = bool(positions.min() > -_FARTHEST and positions.max() < _FARTHEST)
+        if self._has_hidden or not is_sound:
+            usable = (np.abs(positions) < _FARTHEST).all(axis=1, keepdims=True)
+            positions, self._has_hidden = np.where(usable, positions, 0.0), True
+            records["color"][rows] = self._colors[rows] * usable
+        lengths = np.linalg.norm(directions, axis=1, keepdims=True)
+        directions = np.where((lengths > 0) & (lengths < np.inf), directions / lengths, (0, 0, -1))
+        for axis in range(3):  # NumPy is slow along an axis of three.
+            records["position"][rows, axis] = positions[:, axis]
+            records["direction"][rows, axis] = directions[:, axis]
+        self._feed.touch(rows)
+        self.shadows.follow(rows, positions, directions)
 
 
-def _record(light: Any, kind: LightKind, shadow_layer: int) -> Any:
-    record = np.zeros((), LIGHT.dtype)
-    record["kind"], record["color"] = kind, _color(light)
-    record["shadow_layer"], record["shadow_bias"] = shadow_layer, light.shadow.bias
-    if kind is not LightKind.DIRECTIONAL:
-        record["reach"], record["decay"] = light.distance, light.decay
-    if kind is LightKind.SPOT:
-        record["cone"] = np.cos([light.angle, light.angle * (1 - light.penumbra)])
-    return record
+def _is_carried(light: Any) -> bool:
+    return isinstance(light.parent, gfx.Camera)
 
 
-def _shadow_projection(light: Any, kind: LightKind) -> Matrix:
-    """The planes are those that pygfx would use, so that a bias means the same."""
-    camera = light.shadow.camera
-    if kind is LightKind.DIRECTIONAL:
-        projection = np.array(camera.projection_matrix, float)
-    else:
-        far = light.distance * 10 or camera.far
-        near = far / 1e6 if light.distance or kind is LightKind.SPOT else camera.near
-        half_angle = light.angle if kind is LightKind.SPOT else np.pi / 4
-        projection = square_perspective(half_angle, near, far)
-    if not abs(Viewpoint(np.eye(4), projection).handedness) > 0:
-        raise ArgumentError("a light's shadow camera has a projection that is NaN or flat")
-    return projection
+def _records(lights: list[Any]) -> NDArray[Any]:
+    records = np.zeros(len(lights), LIGHT.dtype)
+    records["kind"] = [
+        next(kind for of_class, kind in _KINDS.items() if isinstance(light, of_class))
+        for light in lights
+    ]
+    records["color"], records["shadow_layer"] = _colors(lights), -1
+    records["shadow_bias"] = [light.shadow.bias for light in lights]
+    records["reach"] = np.minimum([getattr(light, "distance", 0) for light in lights], _FARTHEST)
+    records["reach"][np.isnan(records["reach"])] = 0
+    records["decay"] = [getattr(light, "decay", 0) for light in lights]
+    for at in np.flatnonzero(records["kind"] == LightKind.SPOT):
+        angle, penumbra = lights[at].angle, lights[at].penumbra
+        records["cone"][at] = np.cos([angle, angle * (1 - penumbra)])
+    return records

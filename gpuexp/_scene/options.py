@@ -5,11 +5,14 @@ from typing import Any
 
 import pygfx as gfx
 
-from .._errors import ArgumentError, check_count, check_number
+from .._errors import ArgumentError, check_choice, check_count, check_number
+from .._shaders.layouts import MOST_CASCADES
+from .panorama import Panorama, read_panorama
 
 Vector = tuple[float, float, float]
 
 MAX_FOG_STEPS = 4096
+TONE_MAPPINGS = (None, "neutral", "agx")
 
 
 @dataclass(frozen=True)
@@ -47,15 +50,21 @@ class Effects:
     probe: Vector | None
     mirror: Any  # the object that the probe is for, and does not see
     shadow_size: int
+    cascades: int
+    shadow_distance: float | None
+    environment: Panorama | None
+    tone_mapping: str | None
+    exposure: float
+
+    def given(self) -> list[str]:
+        """The names of those that are on."""
+        unset = {"shadow_size": self.shadow_size, "cascades": 1, "exposure": 1}
+        return [name for name, value in vars(self).items() if value and value != unset.get(name)]
 
 
-def check_effects(
-    fog: Fog | float | None,
-    bloom: float | None,
-    motion_blur: float | None,
-    probe: Any,
-    shadow_size: int,
-) -> Effects:
+def check_effects(scene: Any) -> Effects:
+    """From the attributes of a `Scene`."""
+    fog, probe = scene.fog, scene.probe
     if isinstance(fog, bool):
         fog = Fog() if fog else None
     elif not isinstance(fog, Fog | None):
@@ -70,11 +79,26 @@ def check_effects(
             )
         x, y, z = (check_number("each coordinate of probe", each) for each in probe)
         probe = x, y, z
+    cascades, distance = check_count("cascades", scene.cascades, 1, MOST_CASCADES), None
+    if scene.shadow_distance is not None:
+        distance = check_number("shadow_distance", scene.shadow_distance, 1e-9, 1e12)
+        if cascades == 1:
+            raise ArgumentError(
+                "shadow_distance is for cascades of 2 or more; with one map, the light's "
+                "shadow.camera says how far shadows reach"
+            )
+    tone_mapping = check_choice("tone_mapping", scene.tone_mapping, TONE_MAPPINGS)
+    exposure = check_number("exposure", scene.exposure, 1e-12, 1e12)
     return Effects(
         fog,
-        check_number("bloom", bloom or 0, 0),
-        check_number("motion_blur", motion_blur or 0, 0),
+        check_number("bloom", scene.bloom or 0, 0),
+        check_number("motion_blur", scene.motion_blur or 0, 0),
         probe,
         mirror,
-        check_count("shadow_size", shadow_size, 16, 8192),
+        check_count("shadow_size", scene.shadow_size, 16, 8192),
+        cascades,
+        distance,
+        None if scene.environment is None else read_panorama(scene.environment),
+        tone_mapping,
+        exposure,
     )

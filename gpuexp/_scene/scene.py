@@ -1,5 +1,6 @@
 """`Scene`: the user's objects, and what the renderer reads from them."""
 
+import os
 import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -7,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pygfx as gfx
+from numpy.typing import NDArray
 
 from .._cards.backend import CardBackend, Worker
 from .._cards.card import Card
@@ -43,6 +45,10 @@ class Scene:
     `animate(time)` poses the objects, and must depend on `time` alone. Transforms and morph weights
     are followed at every draw; `update()` reads all other edits, those to the options too.
     Cards, as the `root` or as an `overlay` on a 3D scene, are followed in every way at every draw.
+
+    `environment` is an .hdr or .exr panorama, as sky and as light. `exposure` multiplies all light,
+    and `tone_mapping`, "neutral" or "agx", then fits it to the display. With `cascades`, each
+    directional light has so many shadow maps, which follow the camera up to `shadow_distance`.
     """
 
     def __init__(
@@ -57,10 +63,17 @@ class Scene:
         probe: Any = None,
         overlay: Card | None = None,
         shadow_size: int = 1024,
+        cascades: int = 1,
+        shadow_distance: float | None = None,
+        environment: str | os.PathLike[str] | NDArray[Any] | None = None,
+        tone_mapping: str | None = None,
+        exposure: float = 1.0,
     ) -> None:
         self.root, self.camera, self.animate, self.overlay = root, camera, animate, overlay
         self.fog, self.bloom, self.motion_blur = fog, bloom, motion_blur
         self.probe, self.shadow_size = probe, shadow_size
+        self.cascades, self.shadow_distance = cascades, shadow_distance
+        self.environment, self.tone_mapping, self.exposure = environment, tone_mapping, exposure
         self.name = "scene"
         self._duration: float | None = None
         self._world: World | None = None
@@ -99,13 +112,11 @@ class Scene:
         if not isinstance(self.camera, gfx.Camera | None):
             raise ArgumentError(f"camera must be a pygfx camera or None; got {self.camera!r}")
         self._check_animate()
-        effects = check_effects(
-            self.fog, self.bloom, self.motion_blur, self.probe, self.shadow_size
-        )
+        effects = check_effects(self)
         self._follow_cards()
         if isinstance(self.root, Card):
-            given = {"camera": self.camera, "overlay": self.overlay} | vars(effects)
-            if unused := [name for name, value in given.items() if value and name != "shadow_size"]:
+            given = [name for name in ("camera", "overlay") if getattr(self, name)]
+            if unused := given + effects.given():
                 raise ArgumentError(f"{unused[0]} is for 3D scenes; this one's root is a Card")
             self._world = None
             return

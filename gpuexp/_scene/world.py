@@ -21,8 +21,10 @@ from ..graph._raster_state import Cull
 from ..graph._resources import ImageArray, Size
 from .backdrop import Background, read_background
 from .budget import check_budget
+from .cascades import EVERYWHERE, Box, cascade_spheres, sphere_around
+from .casters import CasterBounds
 from .graph import walk
-from .lights import Lights, aim_of, ambient_light
+from .lights import Lights, ambient_light
 from .materials import MaterialReader
 from .mesh_reader import MeshReader, bones_of
 from .options import Effects, Vector
@@ -55,8 +57,12 @@ class World:
         check_budget(graph, environment)
         meshes = [found.mesh for found in graph.meshes]
         bones = [bone for mesh in meshes for bone in bones_of(mesh)]
-        aims = [aim_of(light) for light in graph.lights]
-        self._transforms = Transforms([*meshes, *bones, *graph.lights, *aims, *graph.backgrounds])
+        self._transforms = Transforms([*meshes, *bones, *graph.backgrounds])
+        if panorama := effects.environment:
+            notes += panorama.notes
+            notes += ["the panorama takes the place of root.environment"] * bool(environment)
+            # With a probe it lights what the probe sees, and the probe lights the rest.
+            environment = None if effects.probe else panorama.cube
 
         textures = TextureReader(notes)
         materials = MaterialReader(textures, notes, environment, effects.probe is not None)
@@ -65,17 +71,22 @@ class World:
             reader.add(found)
         mesh_set, self._rigging = reader.finish()
         self._rig = Rig(self._rigging, self._transforms)
-        self._lights = Lights(graph.lights, self._transforms, effects.shadow_size)
-        self._ambient = ambient_light(graph.lights)
+        self._lights = Lights(graph.lights, effects)
+        self._casters = None
+        if self._lights.shadows.has_cascades:
+            self._casters = CasterBounds(mesh_set, self._rig, self._rigging)
+        elif effects.cascades > 1:
+            notes.append("cascades are not used: no directional light casts shadows")
+        ambient = ambient_light(graph.lights)
         self._sky = self._transforms.index(graph.backgrounds[-1]) if graph.backgrounds else None
         self._previous_version = -1
 
-        background = read_background(graph.backgrounds, textures, notes)
+        background = read_background(graph.backgrounds, panorama, textures, notes)
         self.snapshot = Snapshot(
             mesh_set,
             self._lights.count,
             self._lights.sun_only,
-            self._lights.shadow_culls,
+            self._lights.shadows.culls,
             background,
             materials.environment,
             effects,
@@ -89,6 +100,13 @@ class World:
             MAIN_VIEW: view_feed(),
             SURROUNDINGS_FEED: Feed(np.zeros(1, SURROUNDINGS.dtype)),
         }
+        self._surroundings = np.zeros(1, SURROUNDINGS.dtype)
+        self._surroundings["corners"], self._surroundings["ambient"] = background.corners, ambient
+        self._surroundings["lights"] = self._lights.count
+        self._surroundings["exposure"] = effects.exposure
+        if panorama:
+            self._surroundings["panorama_mean"] = panorama.mean
+            self._surroundings["panorama_scale"] = panorama.scale
         self._follow_sky()
         if effects.probe:
             self._add_probe_views(effects.probe)
@@ -101,10 +119,9 @@ class World:
         """Bring the feeds up to date with the objects' transforms and morph weights."""
         moved = self._transforms.poll()
         self._rig.follow(moved)
-        if moved is not None:
-            self._lights.follow(moved)
-            if self._sky is not None and moved[self._sky]:
-                self._follow_sky()
+        self._lights.follow()
+        if moved is not None and self._sky is not None and moved[self._sky]:
+            self._follow_sky()
 
     def keep_as_previous(self) -> None:
         pose = self._rig.pose
@@ -115,6 +132,18 @@ class World:
 
     def look(self, view: Viewpoint, previous: Viewpoint | None, size: Size) -> None:
         self.feeds[MAIN_VIEW].assign(view.pack(size, previous))
+        if self._casters:
+            self._fit_cascades(view, self._casters.box())
+
+    def _fit_cascades(self, view: Viewpoint, casters: Box) -> None:
+        count, distance = self.snapshot.effects.cascades, self.snapshot.effects.shadow_distance
+        spheres = cascade_spheres(view, casters, count, distance)
+        self._lights.shadows.cover(spheres, sphere_around(casters))
+        served = self._surroundings["cascades"][0, :count]
+        served[:] = [(*each.centre, each.radius) for each in spheres]
+        if not distance:  # Shadows fall beyond the sphere of those that cast them.
+            served[-1, 3] = EVERYWHERE
+        self.feeds[SURROUNDINGS_FEED].assign(self._surroundings.tobytes())
 
     def box(self) -> tuple[NDArray[Any], NDArray[Any]]:
         """The least and the greatest corner around all meshes. Deformed ones count at rest."""
@@ -129,14 +158,8 @@ class World:
 
     def _follow_sky(self) -> None:
         world = np.eye(4) if self._sky is None else self._transforms.matrices[self._sky]
-        self.feeds[SURROUNDINGS_FEED].assign(
-            SURROUNDINGS.pack(
-                corners=self.snapshot.background.corners,
-                sky_from_world=np.linalg.pinv(world).T,
-                ambient=self._ambient,
-                lights=self._lights.count,
-            )
-        )
+        self._surroundings["sky_from_world"] = np.linalg.pinv(world).T
+        self.feeds[SURROUNDINGS_FEED].assign(self._surroundings.tobytes())
 
     def _add_probe_views(self, position: Vector) -> None:
         low, high = self.box()

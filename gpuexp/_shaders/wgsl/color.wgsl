@@ -1,4 +1,5 @@
 const PI = 3.14159265;
+const BRIGHTEST = 60000.0;
 
 fn srgb_to_linear(encoded: vec3f) -> vec3f {
     let curve = pow((max(encoded, vec3f(0.0)) + 0.055) / 1.055, vec3f(2.4));
@@ -16,5 +17,5 @@ fn luminance_of(light: vec3f) -> f32 {
 
 // An infinity in a half-float target would spread through every blur that touches it.
 fn storable(light: vec3f) -> vec3f {
-    return clamp(light, vec3f(0.0), vec3f(60000.0));
+    return clamp(light, vec3f(0.0), vec3f(BRIGHTEST));
 }

@@ -1,20 +1,29 @@
-// Light from the environment cube, whose mip levels stand in for a prefiltered map.
+// Light from the environment cube. A panorama's is prefiltered; in others, mip levels stand in.
 #import color
 #import light/brdf
+#import light/lights
 #import read/sampler
 
 override ENCODED_ENVIRONMENT: bool = false;
+override PREFILTERED: bool = false;
+override PROBED: bool = false; // it was drawn in this frame, and so is exposed already
 
 @group(0) var environment: texture_cube<f32>;
 
 fn environment_toward(direction: vec3f, roughness: f32) -> vec3f {
     let levels = f32(textureNumLevels(environment));
     let spread = PI * roughness * roughness / (1.0 + roughness);
-    let level = clamp(levels + log2(max(spread, 1e-6)), 0.0, levels);
+    var level = clamp(levels + log2(max(spread, 1e-6)), 0.0, levels);
+    var scale = select(1.0, 1.0 / surroundings.exposure, PROBED);
+    if PREFILTERED {
+        // As in _pixels/prefilter.py: the level of 16 texels a side is for a roughness of 1.
+        level = (levels - 5.0) * pow(clamp(roughness, 1e-9, 1.0), 2.0 / 3.0);
+        scale = surroundings.panorama_scale;
+    }
     // Cube maps are left-handed.
     let texel = textureSampleLevel(
         environment, linear_sampler, direction * vec3f(-1.0, 1.0, 1.0), level).rgb;
-    return select(texel, srgb_to_linear(texel), ENCODED_ENVIRONMENT);
+    return select(texel, srgb_to_linear(texel), ENCODED_ENVIRONMENT) * scale;
 }
 
 // Karis's fit of the split-sum table: a scale for head-on reflectance, and one for grazing.

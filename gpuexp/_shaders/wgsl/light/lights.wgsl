@@ -7,6 +7,7 @@
 
 override SHADOWS: bool = false;
 override SUN_ONLY: bool = false; // there is one light, and it is directional
+override CASCADES: u32 = 1; // the shadow maps of a directional light
 
 @group(0) var<uniform> surroundings: Surroundings;
 @group(0) var<storage> lights: array<Light>;
@@ -18,6 +19,29 @@ override SUN_ONLY: bool = false; // there is one light, and it is directional
 // lavapipe specialises the shader again at every submit, and leaks a quarter of a MB each time.
 fn unfolded(count: u32) -> u32 {
     return count * min(arrayLength(&lights), 1u);
+}
+
+fn light_count() -> u32 {
+    return select(unfolded(surroundings.lights), 1u, SUN_ONLY);
+}
+
+// The slots, from x up to y, of the lights that may reach a point; or `along_ray`, any point on the
+// line of sight through it.
+fn light_list(position: vec3f, along_ray: bool) -> vec2u {
+    return hooked_light_list(position, along_ray);
+}
+
+// A slot's index in `lights`.
+fn listed_light(slot: u32) -> u32 {
+    return hooked_listed_light(slot);
+}
+
+fn standard_light_list(position: vec3f, along_ray: bool) -> vec2u {
+    return vec2u(0u, light_count());
+}
+
+fn standard_listed_light(slot: u32) -> u32 {
+    return slot;
 }
 
 struct Incident {
@@ -72,8 +96,7 @@ fn shadow_tap(clip: vec4f, layer: i32, bias: f32, offset: vec2f) -> f32 {
 }
 
 // Four bilinear taps on a rotated square: about as soft as pygfx's seventeen.
-fn soft_shadow(light: Light, position: vec3f) -> f32 {
-    let layer = shadow_layer(light, position);
+fn soft_shadow(light: Light, layer: i32, position: vec3f) -> f32 {
     let clip = shadow_matrices[layer] * vec4f(position, 1.0);
     let spread = select(1.0, 0.3, is_point(light));
     let arm = vec2f(1.25, 0.5) * spread / vec2f(textureDimensions(shadow_maps));
@@ -82,4 +105,34 @@ fn soft_shadow(light: Light, position: vec3f) -> f32 {
         + shadow_tap(clip, layer, light.shadow_bias, -arm)
         + shadow_tap(clip, layer, light.shadow_bias, across)
         + shadow_tap(clip, layer, light.shadow_bias, -across));
+}
+
+fn hard_shadow(layer: i32, position: vec3f) -> f32 {
+    return shadow_tap(shadow_matrices[layer] * vec4f(position, 1.0), layer, 0.0, vec2f());
+}
+
+fn is_cascaded(light: Light) -> bool {
+    return CASCADES > 1u && (SUN_ONLY || light.kind == LIGHT_KIND_DIRECTIONAL);
+}
+
+const CASCADE_FADE = 0.2; // of a sphere's radius
+
+// Each cascade serves a sphere, and hands over to the next through the sphere's outer shell.
+fn cascaded_shadow(light: Light, position: vec3f, soft: bool) -> f32 {
+    var lit = 0.0;
+    var left = 1.0;
+    for (var cascade = 0u; cascade < CASCADES && left > 0.0; cascade++) {
+        let sphere = surroundings.cascades[cascade];
+        let share = left * saturate((1.0 - distance(position, sphere.xyz) / sphere.w) / CASCADE_FADE);
+        if share > 0.0 {
+            let layer = i32(light.shadow_layer) + i32(cascade);
+            if soft {
+                lit += share * soft_shadow(light, layer, position);
+            } else {
+                lit += share * hard_shadow(layer, position);
+            }
+            left -= share;
+        }
+    }
+    return lit + left;
 }

@@ -6,10 +6,8 @@
 override ENVIRONMENT: bool = false;
 override PBR: bool = true;
 override PHONG: bool = true;
-
-fn light_count() -> u32 {
-    return select(unfolded(surroundings.lights), 1u, SUN_ONLY);
-}
+override PANORAMA: bool = false;
+override TONE_MAPPED: bool = false;
 
 fn ambient_light(surface: Surface) -> vec3f {
     return diffuse_color(surface) / PI * surroundings.ambient * surface.occlusion;
@@ -17,7 +15,10 @@ fn ambient_light(surface: Surface) -> vec3f {
 
 fn light_shadow(light: Light, surface: Surface, position: vec3f) -> f32 {
     if SHADOWS && light.shadow_layer >= 0.0 && surface.receives_shadow == 1u {
-        return soft_shadow(light, position);
+        if is_cascaded(light) {
+            return cascaded_shadow(light, position, true);
+        }
+        return soft_shadow(light, shadow_layer(light, position), position);
     }
     return 1.0;
 }
@@ -43,13 +44,27 @@ fn standard_light(surface: Surface, position: vec3f) -> vec3f {
     var color = surface.emissive;
     if surface.model != MODEL_UNLIT {
         color += ambient_light(surface);
-        let count = light_count();
-        for (var index = 0u; index < count; index++) {
-            color += reflected_light(lights[index], surface, position, to_eye);
+        let list = light_list(position, false);
+        for (var slot = list.x; slot < list.y; slot++) {
+            color += reflected_light(lights[listed_light(slot)], surface, position, to_eye);
         }
+    }
+    if PANORAMA && PHONG && surface.model == MODEL_PHONG {
+        color += surface.albedo * environment_toward(surface.normal, 1.0) * surface.occlusion;
     }
     if ENVIRONMENT {
         color = with_reflection(color, surface, to_eye);
     }
-    return storable(color);
+    return clamp(color, vec3f(0.0), vec3f(BRIGHTEST / surroundings.exposure));
+}
+
+// Exposure comes ahead of storing, since daylight in real units would overflow a half float.
+fn exposed_light(surface: Surface, position: vec3f) -> vec3f {
+    return hooked_light(surface, position) * surroundings.exposure;
+}
+
+// pygfx blends into 8 bits, so a highlight on faint glass is as faint as the glass.
+fn blended_light(surface: Surface, position: vec3f) -> vec3f {
+    let light = exposed_light(surface, position);
+    return select(saturate(light), storable(light), TONE_MAPPED);
 }

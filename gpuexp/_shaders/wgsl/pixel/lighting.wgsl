@@ -24,7 +24,8 @@ fn backdrop(uv: vec2f) -> vec4f {
         color *= textureSampleLevel(backdrop_cube, backdrop_sampler, direction, 0.0);
     }
     let is_srgb = BACKDROP == BACKDROP_GRADIENT || ENCODED_BACKDROP;
-    return vec4f(select(color.rgb, srgb_to_linear(color.rgb), is_srgb), 1.0) * color.a;
+    let light = select(color.rgb, srgb_to_linear(color.rgb), is_srgb) * surroundings.exposure;
+    return vec4f(min(light, vec3f(BRIGHTEST)), 1.0) * color.a;
 }
 
 fn shade(pixel: Pixel) -> vec4f {
@@ -35,5 +36,5 @@ fn shade(pixel: Pixel) -> vec4f {
     let size = textureDimensions(emissive_texture);
     let texel = texel_at(pixel.uv, size);
     let surface = unpack_surface(stored_surface(pixel.uv), textureLoad(emissive_texture, texel, 0));
-    return vec4f(hooked_light(surface, world_position(pixel_at(texel, size).uv, depth)), 1.0);
+    return vec4f(exposed_light(surface, world_position(pixel_at(texel, size).uv, depth)), 1.0);
 }

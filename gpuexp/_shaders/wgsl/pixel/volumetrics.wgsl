@@ -45,11 +45,23 @@ fn four_taps(at: vec3f, stride: vec3f, layer: i32) -> vec4f {
     );
 }
 
+fn lit_through_cascades(light: Light, march: March) -> f32 {
+    let kept = exp(-march.thickness);
+    var seen = 0.0;
+    for (var index = unfolded(fog.steps); index > 0u; index--) {
+        let position = march.first + march.stride * f32(index - 1u);
+        seen = cascaded_shadow(light, position, false) + kept * seen;
+    }
+    return seen * (1.0 - kept);
+}
+
 // The light is the same all along the ray, and its projection is orthographic, so a step is one
 // tap and two sums. What is off the map is lit, and needs no steps.
 fn scatter_directional(light: Light, march: March) -> vec3f {
     var lit = 1.0 - exp(-march.thickness * f32(fog.steps));
-    if SHADOWS && light.shadow_layer >= 0.0 {
+    if SHADOWS && light.shadow_layer >= 0.0 && is_cascaded(light) {
+        lit = lit_through_cascades(light, march);
+    } else if SHADOWS && light.shadow_layer >= 0.0 {
         let layer = i32(light.shadow_layer);
         let clip = shadow_matrices[layer] * vec4f(march.first, 1.0);
         let first = vec3f(uv_of(clip), clip.z);
@@ -77,17 +89,33 @@ fn scatter_directional(light: Light, march: March) -> vec3f {
     return light.color * lit * phase(dot(march.ray, -light.direction));
 }
 
+// The steps, from x up to y, that the light may reach.
+fn steps_in_reach(light: Light, march: March) -> vec2u {
+    let steps = unfolded(fog.steps);
+    if light.reach <= 0.0 {
+        return vec2u(0u, steps);
+    }
+    let along = dot(light.position - march.first, march.ray);
+    let aside = light.position - march.first - march.ray * along;
+    let squared = light.reach * light.reach - dot(aside, aside);
+    if squared <= 0.0 {
+        return vec2u(0u);
+    }
+    let ends = (along + vec2f(-1.0, 1.0) * sqrt(squared)) / max(length(march.stride), 1e-18);
+    return vec2u(clamp(ceil(ends), vec2f(0.0), vec2f(f32(steps))));
+}
+
 fn scatter_local(light: Light, march: March) -> vec3f {
+    let steps = steps_in_reach(light, march);
     var total = vec3f(0.0);
     let kept = exp(-march.thickness);
-    var weight = 1.0 - kept;
-    for (var index = 0u; index < unfolded(fog.steps); index++) {
+    var weight = (1.0 - kept) * exp(-march.thickness * f32(steps.x));
+    for (var index = steps.x; index < steps.y; index++) {
         let position = march.first + march.stride * f32(index);
         let arriving = incident(light, position);
         var share = weight * phase(dot(march.ray, arriving.direction));
         if SHADOWS && light.shadow_layer >= 0.0 {
-            let layer = shadow_layer(light, position);
-            share *= shadow_tap(shadow_matrices[layer] * vec4f(position, 1.0), layer, 0.0, vec2f());
+            share *= hard_shadow(shadow_layer(light, position), position);
         }
         total += arriving.color * share;
         weight *= kept;
@@ -106,14 +134,15 @@ fn shade(pixel: Pixel) -> vec4f {
     let march = March(first, ray * stride, ray, fog.density * stride);
 
     let opacity = 1.0 - exp(-fog.density * span);
-    var scattered = surroundings.ambient * opacity / PI;
-    for (var index = 0u; index < unfolded(surroundings.lights); index++) {
-        let light = lights[index];
+    var scattered = surroundings.ambient * opacity / PI + surroundings.panorama_mean * opacity;
+    let list = light_list(near + ray * span, true);
+    for (var slot = list.x; slot < list.y; slot++) {
+        let light = lights[listed_light(slot)];
         if light.kind == LIGHT_KIND_DIRECTIONAL {
             scattered += scatter_directional(light, march);
         } else {
             scattered += scatter_local(light, march);
         }
     }
-    return vec4f(storable(scattered * fog.color), opacity);
+    return vec4f(storable(scattered * fog.color * surroundings.exposure), opacity);
 }

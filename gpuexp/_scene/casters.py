@@ -1,0 +1,56 @@
+"""The box around all that casts shadows."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..graph._draws import concatenated_ranges
+from ..graph._meshes import MeshSet
+from .cascades import EVERYWHERE, Box
+from .rig import Rig, Rigging
+
+_BLOCK = 1024
+_MORPHED = 2  # times its size at rest, which a morphed mesh is taken to stay within
+
+
+class CasterBounds:
+    """Following it reads only the blocks of objects in which one has moved."""
+
+    def __init__(self, meshes: MeshSet, rig: Rig, rigging: Rigging) -> None:
+        self._rig, self._version = rig, -1
+        casting = meshes.table[meshes.table["casts_shadow"]]
+        objects = concatenated_ranges(casting["first_object"], casting["object_count"])
+        is_deformed = rig.bounds.array[objects, 1, 0] > EVERYWHERE / 2
+        self._rigid = np.zeros(len(rig.bounds.array), bool)
+        self._rigid[objects[~is_deformed]] = True
+        self._blocks = np.full((-(-len(self._rigid) // _BLOCK), 2, 3), np.inf)
+
+        # A skinned vertex lies among the places that the bones would each take it to.
+        is_skinned = (casting["skin"] >= 0).repeat(casting["object_count"])
+        bones = rigging.first_bone + np.arange(len(rigging.palettes.nodes) * is_skinned.any())
+        self._deforming = np.concatenate([objects[is_deformed & ~is_skinned], bones])
+        centres, extents = np.moveaxis(rigging.boxes[rigging.deformed], 1, 0)
+        low, negated = _corners(centres, extents * (_MORPHED if rigging.morphs else 1))
+        self._rest = (low, -negated)
+
+    def box(self) -> Box:
+        bounds = self._rig.bounds
+        if bounds.version != self._version:
+            for block in np.unique(bounds.changed_since(self._version) // _BLOCK).tolist():
+                rows = slice(block * _BLOCK, (block + 1) * _BLOCK)
+                centres, extents = np.moveaxis(bounds.array[rows][self._rigid[rows], :2], 1, 0)
+                self._blocks[block] = _corners(centres, extents)
+            self._version = bounds.version
+        corners = self._blocks.min(axis=0, initial=np.inf)
+        if len(self._deforming):
+            pose, (low, high) = self._rig.pose.array[self._deforming], self._rest
+            centres = pose[..., :3] @ (low + high) / 2 + pose[..., 3]
+            extents = np.abs(pose[..., :3]) @ (high - low) / 2
+            corners = np.minimum(corners, _corners(centres, extents))
+        return corners[0], -corners[1]
+
+
+def _corners(centres: NDArray[np.float32], extents: NDArray[np.float32]) -> NDArray[np.float64]:
+    """The least corner, and the greatest negated. A box with no extent is hidden."""
+    shown = extents.any(axis=1)
+    sides = np.array([centres - extents, -centres - extents], float)[:, shown]
+    return np.asarray(sides.min(axis=1, initial=np.inf))
