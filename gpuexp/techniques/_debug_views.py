@@ -19,6 +19,7 @@ from ..graph._raster_state import Blend
 from ..graph._resources import Data, Format, Target, Write, onto
 from ..graph._tasks import REGION_COLORS, RenderTask, Task, color_target
 from ._atlas_view import atlas_layers, show_layer
+from ._clustered_lights.technique import LISTS, looking_up
 
 Legend = tuple[tuple[str, str], ...]  # a CSS colour, or none, and what it means
 
@@ -140,6 +141,7 @@ class DrawCalls:
 
 
 _HEAT = ("#1d2b6b", "#1f6fb5", "#22b5a0", "#8fd744", "#fde725", "#fb9b2a", "#e8442e", "#ffffff")
+_HEAT_WGSL = ", ".join(f"vec3f{PIL.ImageColor.getrgb(color)} / 255.0" for color in _HEAT)
 
 
 @dataclass(frozen=True)
@@ -152,11 +154,30 @@ class Overdraw:
     )
 
     def apply(self, frame: Frame) -> Frame:
-        heat = ", ".join(f"vec3f{PIL.ImageColor.getrgb(color)} / 255.0" for color in _HEAT)
         body = f"""
-        var heat = array(vec3f(), {heat});
+        var heat = array(vec3f(), {_HEAT_WGSL});
         return as_is(heat[min(u32(read_debug_paint(uv).r + 0.5), {len(_HEAT)}u)]);"""
         return _painted(frame, _object_colors(frame), Blend.ADD).add(_shading(body, "debug_paint"))
+
+
+@dataclass(frozen=True)
+class LightCounts:
+    """How many lights the surface at each pixel loops over: its cluster's, or else all."""
+
+    legend: Legend = (
+        ("#000", "0"),
+        *((color, str(1 << step)) for step, color in enumerate(_HEAT)),
+        ("", "or more lights in the pixel's cluster"),
+    )
+
+    def apply(self, frame: Frame) -> Frame:
+        body = f"""
+        var heat = array(vec3f(), {_HEAT_WGSL});
+        let list = light_list(read_position(uv), false);
+        let count = select(0u, list.y - list.x, stored_depth(uv) > 0.0);
+        return as_is(heat[min(32u - countLeadingZeros(count), {len(_HEAT)}u)]);"""
+        frame = frame.add(_shading(body, "depth"))
+        return looking_up(frame, [_NAME]) if LISTS in frame.pass_names else frame
 
 
 @dataclass(frozen=True)

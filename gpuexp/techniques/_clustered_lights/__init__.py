@@ -1,0 +1,1 @@
+"""Clustered lighting: each pixel loops over only the lights of its cell of the view."""

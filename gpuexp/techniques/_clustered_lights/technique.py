@@ -1,0 +1,105 @@
+"""`ClusteredLights`: the passes that list each cluster's lights, and the look-up that uses them."""
+
+import math
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ..._errors import LimitError, check_count
+from ...graph import Buffer, Compute, Frame
+
+LISTS = "lighting/lists"
+
+_WGSL = Path(__file__).parent / "wgsl"
+_OF_THE_CAMERA = ("lighting", "forward", "volumetrics")
+_TILES = 2040  # by default, which gives 32 pixels at 1920x1080
+_PROBE_TILES = 8  # along each side of a face
+_HEADER_WORDS = 12
+_ROOM = 64  # entries for each cluster and for each light, all in one pool
+_MASK_LIGHTS = 128  # a vec4u's bits
+
+
+@dataclass(frozen=True)
+class ClusteredLights:
+    """Lists the lights that reach each cluster of the view, so that a pixel skips the rest.
+
+    A cluster is `tile` pixels wide and high, and one of `slices` in depth. By default a tile is
+    a multiple of 8 that gives about 2,000 tiles. The picture is the same.
+    """
+
+    tile: int | None = field(default=None, metadata={"range": (8, 128)})
+    slices: int = field(default=32, metadata={"range": (1, 64)})
+
+    def __post_init__(self) -> None:
+        if self.tile is not None:
+            check_count("tile", self.tile, 1, 1 << 14)
+        check_count("slices", self.slices, 1, 1024)
+
+    def apply(self, frame: Frame) -> Frame:
+        passes = [name for name in _OF_THE_CAMERA if name in frame.pass_names]
+        if "lights" not in frame.resources or not passes:
+            return frame.note("ClusteredLights does not apply: the scene has no 3D view.")
+        if _light_count(frame) < 2:
+            return frame.note("ClusteredLights does not apply: the scene has at most one light.")
+        frame = frame.claim("which lights each pixel loops over")
+        width, height = frame.size
+        tile = self.tile or 8 * max(round(math.sqrt(width * height / _TILES) / 8), 1)
+        frame = self._with_lists(frame, "camera", (width / tile, height / tile), passes)
+        if "probe/lighting" in frame.pass_names:
+            frame = self._with_lists(frame, "probe", (_PROBE_TILES, _PROBE_TILES), ["probe"])
+        return frame
+
+    def _with_lists(
+        self, frame: Frame, seen_by: str, tiles: tuple[float, float], passes: list[str]
+    ) -> Frame:
+        is_probe, lights = seen_by == "probe", _light_count(frame)
+        under, faces = ("probe/lighting", 6) if is_probe else ("lighting", 1)
+        columns, rows = map(math.ceil, tiles)
+        # Each tile has one more list, of all its depth, for fog.
+        clusters = faces * columns * rows * (self.slices + 1)
+        lines, blocks = columns + rows + self.slices, -(-lights // _MASK_LIGHTS)
+        most = min(frame.limits.buffer_bytes, frame.limits.storage_binding_bytes, 1 << 32) // 4
+        if max(4 * clusters, 4 * faces * lines * blocks) > most:
+            raise LimitError(
+                f"{clusters:,} clusters of {lights:,} lights do not fit this device's buffers; "
+                "give ClusteredLights a larger tile, or fewer slices"
+            )
+        room = min(clusters * lights, _ROOM * (clusters + lights))
+        words = min(_HEADER_WORDS + 2 * clusters + room, most)
+        lists = Buffer(f"{under}/lists", dtype="u4", count=words, clear=_HEADER_WORDS)
+        spheres = Buffer(f"{under}/spheres", count=lights, clear=False)
+        masks = Buffer(f"{under}/masks", count=faces * lines * blocks, clear=False)
+        grid = {
+            "eye": frame.options["probe"] if is_probe else (0, 0, 0),
+            "slices": self.slices,
+            "tiles": tiles,
+            "longest": (2**32 - 1) // clusters,  # so that the sum of all lengths cannot wrap
+            "blocks": blocks,
+        }
+
+        def kernel(name: str, threads: tuple[int, ...], **bind: object) -> Compute:
+            wgsl = _files("grid", seen_by, name)
+            return Compute(f"{under}/{name}", wgsl, bind={"lists": lists, **bind}, threads=threads)
+
+        bound = kernel("spheres", (lights,), settings=grid, spheres=spheres)
+        sort = kernel("masks", (4 * blocks, lines, faces), spheres=spheres, masks=masks)
+        gather = kernel("lists", (columns * (self.slices + 1), rows, faces), masks=masks)
+        frame = frame.add(bound, before=passes[0]).add(sort, after=bound.name)
+        frame = frame.add(gather, after=sort.name)
+        return looking_up(frame, passes, seen_by, lists.name)
+
+
+def looking_up(
+    frame: Frame, passes: list[str], seen_by: str = "camera", lists: str = LISTS
+) -> Frame:
+    wgsl = _files("grid", seen_by, "lookup")
+    return frame.with_light_lists(wgsl, passes=passes, bind={"lists": lists})
+
+
+def _files(*names: str) -> list[Path]:
+    return [_WGSL / f"{name}.wgsl" for name in names]
+
+
+def _light_count(frame: Frame) -> int:
+    lights = frame.resources["lights"]
+    assert isinstance(lights, Buffer) and lights.count
+    return lights.count
