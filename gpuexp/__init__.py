@@ -19,6 +19,7 @@ from ._scene.scene import Scene
 from .graph import Buffer, Compute, Frame, Pass, Raster, Technique, Texture, previous
 from .techniques._batching import Batching
 from .techniques._bundles import Bundles
+from .techniques._clustered_lights.technique import ClusteredLights
 from .techniques._shading_rate.technique import ShadingRate
 from .techniques._supersample import Supersample
 from .techniques._task_atlas import TaskAtlas
@@ -34,6 +35,7 @@ __all__ = [
     "Buffer",
     "Bundles",
     "Card",
+    "ClusteredLights",
     "Compute",
     "Error",
     "Fog",

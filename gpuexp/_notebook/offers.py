@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from .._scene.scene import Scene
+from ..graph._feed import LIGHTS
 from ..graph._frame import Technique
 from ..graph._resources import Size
 from ..techniques import _debug_views as debug_views
 from ..techniques._batching import Batching
 from ..techniques._bundles import Bundles
+from ..techniques._clustered_lights.technique import ClusteredLights
 from ..techniques._debug_views import Legend
 from ..techniques._shading_rate.rates import DEFAULT_COLORS
 from ..techniques._shading_rate.technique import ShadingRate
@@ -20,6 +22,7 @@ from .false_color import AUTO
 from .screen import as_text
 
 PICTURE, RATES, ATLAS = "picture", "shading rates", "atlas layers"
+CLUSTERS = "lights per cluster"
 TEXTURE = "texture:"  # ahead of a texture's name, which may also be a debug view's
 
 _OF_MESHES: dict[str, debug_views.DebugView] = {
@@ -33,7 +36,7 @@ _OF_MESHES: dict[str, debug_views.DebugView] = {
     "occlusion": debug_views.OCCLUSION,
     "motion": debug_views.MOTION,
 }
-_SHOWN_BY: dict[str, type] = {RATES: ShadingRate, ATLAS: TaskAtlas}
+_SHOWN_BY: dict[str, type] = {RATES: ShadingRate, ATLAS: TaskAtlas, CLUSTERS: ClusteredLights}
 BUILT_IN = (PICTURE, *_SHOWN_BY, *_OF_MESHES)
 
 
@@ -58,6 +61,8 @@ class Display:
         owner = techniques[last := owners[-1]]
         if isinstance(owner, ShadingRate):  # it draws its own view, with a legend
             return (*techniques[:last], replace(owner, debug=True), *techniques[last + 1 :])
+        if self.name == CLUSTERS:
+            return (*techniques, debug_views.LightCounts())
         return (*techniques, debug_views.AtlasLayer(self.layer))
 
     def painted_key(self, techniques: tuple[Technique, ...]) -> Legend:
@@ -71,6 +76,8 @@ class Display:
         """`layers` has the size of each of the frame's atlas layers."""
         if self.name in _SHOWN_BY and not _owners(self.name, techniques):
             return (("", f"Switch {_SHOWN_BY[self.name].__name__} on to see the {self.name}"),)
+        if self.name == CLUSTERS:
+            return debug_views.LightCounts().legend
         if self.name == ATLAS and not layers:
             return (("", "This frame has no offscreen tasks, and so no atlas"),)
         if self.name == ATLAS:
@@ -86,6 +93,7 @@ def techniques_for(scene: Scene) -> list[Technique]:
         (Bundles(), True),
         (UniformDedup(), True),
         (ShadingRate("motion" if scene.animate else "content"), scene._world and scene.fog),
+        (ClusteredLights(), scene._world and scene._world.feeds[LIGHTS].array["reach"].any()),
         (TemporalAA(), scene._world),
         (Supersample(), scene._world),
     ]

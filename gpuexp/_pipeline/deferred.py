@@ -8,6 +8,7 @@ import numpy as np
 from .._scene.world import Snapshot
 from .._shaders.layouts import Backdrop
 from .._shaders.program import Program
+from .._shaders.reflect import Constant
 from .._shaders.variant import Deform, Family, MeshPass, Variant
 from ..graph._draws import Binding, DrawTable
 from ..graph._mesh_draws import Recipe, mesh_draws, single_program
@@ -15,7 +16,7 @@ from ..graph._meshes import Material, StillPose, back_to_front
 from ..graph._raster_state import Depth, RasterState
 from ..graph._resources import NOTHING, Format, Image, ImageArray, Read, Target, Write, onto
 from ..graph._tasks import ComputeTask, RenderTask, Task, pixel_task
-from .bindings import light_bindings, mesh_bindings
+from .bindings import light_bindings, light_constants, mesh_bindings
 
 
 @dataclass(frozen=True)
@@ -61,8 +62,9 @@ class DeferredView:
             program = program.with_constants(**self.features({material.family}))
         return RasterState(program, material.blend, material.depth, material.cull, self.clockwise)
 
-    def features(self, families: set[Family]) -> dict[str, bool]:
+    def features(self, families: set[Family]) -> dict[str, Constant]:
         return {
+            **light_constants(self.world, self.environment),
             "SHADOWS": bool(self.world.shadow_culls),
             "SUN_ONLY": self.world.sun_only,
             "ENVIRONMENT": self.environment is not None,

@@ -6,6 +6,7 @@ import numpy as np
 
 from .._scene.world import Snapshot
 from .._shaders.layouts import LIGHT, SURROUNDINGS, VIEW
+from .._shaders.reflect import Constant
 from ..graph._draws import Binding
 from ..graph._feed import BOUNDS, LIGHTS, MAIN_VIEW, POSE, SHADOW_MATRICES, SURROUNDINGS_FEED
 from ..graph._formats import Format
@@ -29,9 +30,9 @@ _MODULES = {
     "read/finish": "read_roughness read_metalness read_occlusion read_tag",
     "read/surface": "read_surface",
     "read/shading_rate": "read_shading_rate",
-    "light/lights": "lights surroundings Incident incident",
+    "light/lights": "lights surroundings Incident incident light_count light_list listed_light",
     "light/brdf": "diffuse_color",
-    "light/shade": "light_count ambient_light light_shadow reflected_light standard_light",
+    "light/shade": "ambient_light light_shadow reflected_light standard_light",
 }
 
 
@@ -39,7 +40,7 @@ def world_library(
     world: Snapshot,
     size: Size,
     environment: Binding | None,
-    constants: Mapping[str, bool],
+    constants: Mapping[str, Constant],
     feed_bytes: Mapping[str, int],
 ) -> Library:
     def rows(name: str, binding: Stream | Block, dtype: np.dtype[np.generic]) -> Input:

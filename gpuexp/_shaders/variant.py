@@ -179,6 +179,7 @@ class Variant(Enum):
     SHRINK = Source(("pixel/shrink", "pixel/every"))
     GAUSSIAN = Source(("pixel/gaussian", "pixel/every"))
     COMPOSITE = Source(("pixel/composite", "pixel/every"))
+    TONE_MAPPING = Source(("pixel/tone_mapping", "pixel/every"))
     CUBE_MIP = Source(("pixel/cube_mip",))
     OUTPUT = Source(("pixel/output",))
 

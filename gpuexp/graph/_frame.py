@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from .._errors import ArgumentError, Error, brief, check_count, check_number
 from .._shaders.variant import Variant
-from . import _hooks, _mesh_edits
+from . import _hooks, _light_lists, _mesh_edits
 from ._buffer import Buffer
 from ._compute import Compute
 from ._draw_frames import draws_as_frame, draws_from_frame
@@ -243,6 +243,17 @@ class Frame:
     ) -> "Frame":
         """Use `fn light(surface: Surface, position: vec3f) -> vec3f`; see `standard_light`."""
         return _hooks.with_hook(self, "light", wgsl, materials, passes, bind, constants)
+
+    def with_light_lists(
+        self,
+        wgsl: Wgsl,
+        *,
+        passes: str | Sequence[str] | None = None,
+        bind: Mapping[str, Any] | None = None,
+        constants: Mapping[str, Any] | None = None,
+    ) -> "Frame":
+        """Choose the lights that a point loops over, with `fn light_list` and `fn listed_light`."""
+        return _light_lists.with_light_lists(self, wgsl, passes, bind, constants)
 
     def with_tags(self, tags: Mapping[str, int]) -> "Frame":
         """Give the meshes under each name a number up to 63, which `read_tag(uv)` gives back."""

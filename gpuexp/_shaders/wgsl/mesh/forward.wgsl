@@ -13,6 +13,5 @@ fn fragment_main(interpolated: VertexOutput, @builtin(front_facing) is_front: bo
             discard;
         }
     }
-    // pygfx blends into 8 bits, so a highlight on faint glass is as faint as the glass.
-    return vec4f(saturate(hooked_light(surface, in.position)), 1.0) * coverage(m, base.a);
+    return vec4f(blended_light(surface, in.position), 1.0) * coverage(m, base.a);
 }
