@@ -25,6 +25,7 @@ from .techniques._supersample import Supersample
 from .techniques._task_atlas import TaskAtlas
 from .techniques._temporal_aa.technique import TemporalAA
 from .techniques._uniform_dedup import UniformDedup
+from .techniques._visibility_buffer.technique import VisibilityBuffer
 
 __all__ = [
     "Arm",
@@ -54,6 +55,7 @@ __all__ = [
     "TemporalAA",
     "Texture",
     "UniformDedup",
+    "VisibilityBuffer",
     "adapter_info",
     "compare",
     "explore",

@@ -18,6 +18,7 @@ from ..techniques._supersample import Supersample
 from ..techniques._task_atlas import TaskAtlas
 from ..techniques._temporal_aa.technique import TemporalAA
 from ..techniques._uniform_dedup import UniformDedup
+from ..techniques._visibility_buffer.technique import VisibilityBuffer
 from .false_color import AUTO
 from .screen import as_text
 
@@ -96,6 +97,7 @@ def techniques_for(scene: Scene) -> list[Technique]:
         (ClusteredLights(), scene._world and scene._world.feeds[LIGHTS].array["reach"].any()),
         (TemporalAA(), scene._world),
         (Supersample(), scene._world),
+        (VisibilityBuffer(), scene._world),
     ]
     return [technique for technique, suits in suited if suits]
 

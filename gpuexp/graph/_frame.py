@@ -13,6 +13,7 @@ from .._shaders.variant import Variant
 from . import _hooks, _light_lists, _mesh_edits
 from ._buffer import Buffer
 from ._compute import Compute
+from ._deferred_materials import Kernels, with_deferred_materials
 from ._draw_frames import draws_as_frame, draws_from_frame
 from ._library import DECODED, Library, decoded_target
 from ._limits import Limits
@@ -254,6 +255,13 @@ class Frame:
     ) -> "Frame":
         """Choose the lights that a point loops over, with `fn light_list` and `fn listed_light`."""
         return _light_lists.with_light_lists(self, wgsl, passes, bind, constants)
+
+    def with_deferred_materials(self, kernels: Kernels) -> "Frame":
+        """Draw only depth and each pixel's triangle in `gbuffer`, and fill the G-buffer in compute.
+
+        `kernels(bins)` gives the passes that do so, once every technique has been applied.
+        """
+        return with_deferred_materials(self, kernels)
 
     def with_tags(self, tags: Mapping[str, int]) -> "Frame":
         """Give the meshes under each name a number up to 63, which `read_tag(uv)` gives back."""

@@ -114,7 +114,17 @@ async def test_only_the_fields_that_matter_are_shown():
 @pytest.mark.parametrize(
     ("scene", "offered"),
     [
-        (small_scene, ["Batching", "Bundles", "UniformDedup", "TemporalAA", "Supersample"]),
+        (
+            small_scene,
+            [
+                "Batching",
+                "Bundles",
+                "UniformDedup",
+                "TemporalAA",
+                "Supersample",
+                "VisibilityBuffer",
+            ],
+        ),
         (
             lambda: gx.Scene(gx.Card(0, 0, 9, 9, fill="red")),
             ["TaskAtlas", "Bundles", "UniformDedup"],
