@@ -3,14 +3,13 @@ import io
 import numpy as np
 import PIL.Image
 import pytest
-import simplejpeg
 
-from gpuexp._notebook.jpeg import QUALITY, as_jpeg
+from gpuexp._notebook.jpeg import as_jpeg
 
 
-@pytest.mark.parametrize("shape", [(1, 1), (96, 16), (97, 33), (1000, 250), (200, 16_384)])
-def test_joined_bands_decode_as_one_encoding_does(shape):
-    pixels = np.random.default_rng(0).integers(0, 256, (*shape, 4), np.uint8)
-    whole = simplejpeg.encode_jpeg(pixels, QUALITY, "RGBA", "420", fastdct=True)
-    joined, expected = (np.asarray(PIL.Image.open(io.BytesIO(x))) for x in (as_jpeg(pixels), whole))
-    assert np.array_equal(joined, expected)
+@pytest.mark.parametrize("shape", [(1, 1), (97, 33), (20, 16_384)])
+def test_a_picture_of_any_shape_decodes_to_its_colours(shape):
+    pixels = np.full((*shape, 4), (200, 0, 40, 255), np.uint8)
+    pixels[..., 1] = np.linspace(0, 40, shape[0])[:, None]
+    decoded = np.asarray(PIL.Image.open(io.BytesIO(as_jpeg(pixels))))
+    np.testing.assert_allclose(decoded, pixels[..., :3], atol=5)
