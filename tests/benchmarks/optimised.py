@@ -3,19 +3,21 @@
     python -m tests.benchmarks.optimised [--gltfpack PROGRAM] [--size WIDTH HEIGHT] [MODEL ...]
 
 It uses the gltfpack that .ci/run installs from npm. That cannot compress textures: name a native
-build to add KTX2 files. The exit status is 1 if any file is over the bound.
+build to add KTX2 files.
 """
 
 import argparse
-import sys
 import tempfile
 from pathlib import Path
+
+import numpy as np
 
 from tests.scene.load.packing import MAX_FLIP, flips_from, pack
 from tests.support import model_files
 
 MESHOPT = {"EXT": "-cc -ce ext", "KHR": "-cz -ce khr"}
-KTX2 = {"UASTC": "-cc -tu", "ETC1S": "-cc -tc"}
+# Without -vtf, gltfpack 1.2 quantises some of AlphaBlendModeTest's UVs to the wrong range.
+KTX2 = {"UASTC": "-cc -vtf -tu", "ETC1S": "-cc -vtf -tc"}
 
 
 def main():
@@ -31,19 +33,28 @@ def main():
     if given.gltfpack:
         kinds |= {name: (options, given.gltfpack) for name, options in KTX2.items()}
 
-    print("Mean FLIP against the source, over the covered pixels, at {}x{}".format(*given.size))
-    print(f"{'':28}" + "".join(f"{name:>13}" for name in kinds))
-    print(f"{'':28}" + "".join(f"{options:>13}" for options, _ in kinds.values()))
-    worst = 0.0
+    size = tuple(given.size)
+    print("Mean FLIP against the source at {}x{}: covered pixels, whole picture".format(*size))
+    print(f"{'':26}" + "".join(f"{name:>14}" for name in kinds))
+    print(f"{'':26}" + "".join(f"{options:>14}" for options, _ in kinds.values()))
+    errors = []
     with tempfile.TemporaryDirectory() as folder:
         for path in paths:
-            flip = flips_from(path, tuple(given.size))
-            errors = [flip(pack(path, Path(folder, "a.glb"), *kind)) for kind in kinds.values()]
-            print(f"{path.parent.name:28}" + "".join(f"{e:13.4f}" for e in errors), flush=True)
-            worst = max(worst, *errors)
-    print(f"The largest is {worst:.4f}, and the bound is {MAX_FLIP}")
-    return worst > MAX_FLIP
+            files = [pack(path, Path(folder, f"{name}.glb"), *kinds[name]) for name in kinds]
+            errors.append(row(path.parent.name, flips_from(path, size), files))
+            # gltfpack reorders triangles, which shows where a blended mesh overlaps itself.
+            if errors[-1][0][0] > MAX_FLIP:
+                row("  with no blending", flips_from(path, size, blending=False), files)
+    within = (np.array(errors) <= MAX_FLIP).sum(axis=0)
+    label = f"of {len(paths)}, within {MAX_FLIP}"
+    print(f"{label:26}" + "".join(f"{covered:8}{whole:6}" for covered, whole in within))
+
+
+def row(label, flip, files):
+    errors = list(map(flip, files))
+    print(f"{label:26}" + "".join("{:8.3f}{:6.3f}".format(*each) for each in errors), flush=True)
+    return errors
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

@@ -3,16 +3,18 @@
 import os
 import subprocess
 
+import numpy as np
 import pytest
 
 import gpuexp as gx
 from tests.reference import covered_flip
-from tests.scene.load.writer import load
+from tests.scene.load.writer import all_of, load
 from tests.support import ROOT
 
 PACKAGES = ROOT / ".venv" / "npm" / "node_modules"
 INSTALL = "npm install --prefix .venv/npm gltfpack@1.3.0 meshoptimizer@1.3.0"
 MAX_FLIP = 0.05
+OPAQUE = np.array([0, 0, 0, 255], np.uint8)
 
 
 def npm_package(name):
@@ -31,15 +33,29 @@ def pack(source, target, options, program=None):
     return target
 
 
-def flips_from(source, size, time=0.4):
-    """A function from a packed file to its mean FLIP over the covered pixels."""
-    scene = load(source)
+def flips_from(source, size, time=0.4, *, blending=True):
+    """A function from a packed file to its mean FLIP: over the covered pixels, and over all.
+
+    Without `blending`, both files' blended materials are drawn as cut-outs, which look the same in
+    any order of their triangles.
+    """
+
+    def loaded(path):
+        scene = load(path)
+        if not blending:
+            for mesh in all_of(scene):
+                if mesh.material.alpha_mode == "blend":
+                    mesh.material.alpha_mode, mesh.material.alpha_test = "solid", 0.5
+            scene.update()
+        return scene
+
+    scene = loaded(source)
     reference = gx.render(scene, size=size, time=time)
 
     def flip(path):
-        packed = load(path)
+        packed = loaded(path)
         packed.camera = scene.camera
-        image = gx.render(packed, size=size, time=time)
-        return covered_flip(reference, image)
+        pair = reference, gx.render(packed, size=size, time=time)
+        return covered_flip(*pair), covered_flip(*(image | OPAQUE for image in pair))
 
     return flip

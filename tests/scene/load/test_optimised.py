@@ -102,7 +102,7 @@ def test_damaged_streams_decode_to_their_size_or_raise_our_error(streams):
 def test_a_packed_model_looks_like_its_source(tmp_path, name, options):
     packed = pack(model(name), tmp_path / "a.glb", options)
     assert f"{options[-3:].upper()}_meshopt_compression".encode() in packed.read_bytes()
-    assert flips_from(model(name), (96, 72))(packed) < MAX_FLIP
+    assert max(flips_from(model(name), (96, 72))(packed)) < MAX_FLIP
 
 
 def test_the_packed_sample_has_the_shape_of_its_source():
