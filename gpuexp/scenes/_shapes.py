@@ -15,6 +15,29 @@ def unit(vectors: ArrayLike) -> Floats:
     return scaled
 
 
+def smoothstep(start: float, end: float, values: ArrayLike) -> Floats:
+    """0 at `start` and 1 at `end`, which may be the lower."""
+    share = np.clip((np.asarray(values, float) - start) / (end - start), 0, 1)
+    eased: Floats = share * share * (3 - 2 * share)
+    return eased
+
+
+def mix(first: ArrayLike, second: ArrayLike, share: ArrayLike) -> Floats:
+    """Between two vectors or colours, for each of `share`."""
+    weight = np.asarray(share, float)[..., None]
+    mixed: Floats = np.asarray(first) * (1 - weight) + np.asarray(second) * weight
+    return mixed
+
+
+def _sheet_triangles(rows: int, columns: int, *, closed: bool = False) -> NDArray[np.intp]:
+    """Those of a grid of points. `closed` joins its last column to its first."""
+    index = np.arange(rows * columns).reshape(rows, columns)
+    if closed:
+        index = np.column_stack([index, index[:, 0]])
+    a, b, c, d = index[:-1, :-1], index[:-1, 1:], index[1:, 1:], index[1:, :-1]
+    return np.stack([a, b, c, a, c, d], axis=-1).reshape(-1, 3)
+
+
 def about_y(angle: float) -> tuple[float, float, float, float]:
     """The quaternion of a turn about the vertical."""
     return (0.0, float(np.sin(angle / 2)), 0.0, float(np.cos(angle / 2)))
@@ -70,17 +93,42 @@ class Shape:
         fan = [(0, i, i + 1) for i in range(1, len(np.asarray(points)) - 1)]
         return self.triangles(points, fan, uv, color)
 
-    def surface(self, grid: ArrayLike, uv: ArrayLike = 0.0, color: ArrayLike = 1.0) -> Self:
+    def surface(
+        self,
+        grid: ArrayLike,
+        uv: ArrayLike = 0.0,
+        color: ArrayLike = 1.0,
+        normals: ArrayLike | None = None,
+        *,
+        closed: bool = False,
+    ) -> Self:
         """Add a smooth sheet. From its front, columns run to the right and rows upward."""
         points = np.asarray(grid, float)
         rows, columns, _ = points.shape
-        index = np.arange(rows * columns).reshape(rows, columns)
-        a, b, c, d = index[:-1, :-1], index[:-1, 1:], index[1:, 1:], index[1:, :-1]
         return self.triangles(
             points.reshape(-1, 3),
-            np.stack([a, b, c, a, c, d], axis=-1).reshape(-1, 3),
+            _sheet_triangles(rows, columns, closed=closed),
             np.broadcast_to(uv, (rows, columns, 2)).reshape(-1, 2),
             np.broadcast_to(color, (rows, columns, 3)).reshape(-1, 3),
+            None if normals is None else np.reshape(normals, (-1, 3)),
+        )
+
+    def copies(
+        self,
+        points: Floats,
+        triangles: ArrayLike,
+        uv: ArrayLike = 0.0,
+        color: ArrayLike = 1.0,
+        normals: ArrayLike | None = None,
+    ) -> Self:
+        """Add many pieces that have the same triangles. `points` is pieces x vertices x 3."""
+        pieces, vertices, _ = points.shape
+        return self.triangles(
+            points.reshape(-1, 3),
+            (vertices * np.arange(pieces)[:, None, None] + np.asarray(triangles)).reshape(-1, 3),
+            np.broadcast_to(uv, (pieces, vertices, 2)).reshape(-1, 2),
+            np.broadcast_to(color, points.shape).reshape(-1, 3),
+            None if normals is None else np.broadcast_to(normals, points.shape).reshape(-1, 3),
         )
 
     def sides(self, low: Floats, high: Floats, uv: ArrayLike = 0.0, color: ArrayLike = 1.0) -> Self:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pygfx as gfx
 
-from ._shapes import Floats
+from ._shapes import Floats, unit
 
 
 def rgb(color: str) -> Floats:
@@ -34,3 +34,22 @@ def texture_map(image: Floats, wrap_s: str = "repeat") -> Any:
     texels = np.full((*image.shape[:2], 4), 255, np.uint8)
     texels[..., : image.shape[2]] = np.rint(np.clip(image, 0, 1) * 255)
     return gfx.TextureMap(gfx.Texture(texels, dim=2, generate_mipmaps=True), wrap_s=wrap_s)
+
+
+def cube_rays(size: int) -> Floats:
+    """The direction of each texel of a cube map: 6 x size x size x 3."""
+    u, v = np.meshgrid(*[(np.arange(size) + 0.5) * 2 / size - 1] * 2)
+    one = np.ones_like(u)
+    faces = [(one, -v, -u), (-one, -v, u), (u, one, v), (u, -one, -v), (u, -v, one), (-u, -v, -one)]
+    rays: Floats = unit(np.moveaxis(np.array(faces), 1, -1)) * (-1, 1, 1)  # they are left-handed
+    return rays
+
+
+def cube_map(light: Floats) -> Any:
+    """From linear light, which can be brighter than white, along each of `cube_rays`."""
+    size = light.shape[1]
+    texels = np.concatenate([light, np.ones_like(light[..., :1])], axis=-1).astype(np.float16)
+    texture = gfx.Texture(
+        texels, dim=2, size=(size, size, 6), colorspace="physical", generate_mipmaps=True
+    )
+    return gfx.TextureMap(texture)

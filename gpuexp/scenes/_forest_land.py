@@ -1,0 +1,87 @@
+"""The forest's ground: a valley in a ring, with a path along its floor, among rolling hills.
+
+The hill inside the ring and the ridge outside it hide the rest of the wood from the path. The
+ground is a polar grid whose rings follow the path, and lie closest together there.
+"""
+
+import math
+from itertools import pairwise, product
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from ._forest_shapes import UP, Waves
+from ._shapes import Floats, Shape, mix, smoothstep, unit
+from ._textures import linear
+
+HALF_PATH = 1.15
+
+_LOOP_RADII = 13.0, 52.0
+_SECTORS, _SECTORS_A_TILE = 224, 28
+_FLOOR_REPEAT, _PATH_REPEAT = 3.5, 4.0  # metres
+
+
+class Land:
+    """For a wood of some radius. Rows of `points` are rings, and its last column is its first."""
+
+    def __init__(self, rng: Generator, wood_radius: float) -> None:
+        self.loop_radius = float(np.clip(0.58 * wood_radius, *_LOOP_RADII))
+        self._hills, self._bumps = Waves(rng, 170), Waves(rng, 11)
+        self._damp, self._phases = Waves(rng, 17), rng.uniform(0, math.tau, 2)
+        self.reach = max(1.1 * wood_radius, 260.0)
+        inner, outer = np.arcsinh(np.array([self.loop_radius, self.reach - self.loop_radius]) / 9)
+        steps = np.concatenate([np.linspace(-inner, 0, 20)[:-1], np.linspace(0, outer, 52)])
+        self.offsets = 9 * np.sinh(steps)  # of each ring from the path, outward
+        self.points = self.ground(self.offsets[:, None], np.linspace(0, math.tau, _SECTORS + 1))
+        self.points[:, -1] = self.points[:, 0]
+
+    def ground(self, offset: Any, angle: Any) -> Floats:
+        """The point at an angle around the loop, and about so far outside the path."""
+        loop, (first, second) = self.loop_radius, self._phases
+        bends = 0.09 * np.sin(3 * angle + first) + 0.035 * np.sin(7 * angle + second)
+        radius = (loop + offset) * (1 + bends * np.exp(-((offset / (1.5 * loop)) ** 2)))
+        x, z = radius * np.cos(angle), -radius * np.sin(angle)
+        flat = np.stack([x, np.zeros_like(x), z], axis=-1)
+        hills, bumps = self._hills(flat), self._bumps(flat)
+        grown = loop / _LOOP_RADII[1]
+        rim = smoothstep(0, 40, offset) - smoothstep(40, 95, offset)
+        height = (6 + 5 * grown + 0.8 * hills) * rim
+        height += 8 * grown**2 * smoothstep(0, -0.6 * loop, offset)
+        height += hills * (0.7 * grown + 5 * smoothstep(70, 220, offset))
+        height += bumps * (0.06 + 0.3 * smoothstep(1.5, 9, np.abs(offset)))
+        height += 0.3 * smoothstep(1, 4, np.abs(offset))  # the path is worn in
+        return np.stack([x, height, z], axis=-1)
+
+    def damp(self, points: Floats) -> Floats:
+        """From 0, where leaves lie bare, to 1, where grass and moss grow."""
+        return smoothstep(-1.1, 0.5, self._damp(points))
+
+    def tiles(self) -> list[Any]:
+        points = self.points
+        around = np.roll(points[:, :-1], -1, axis=1) - np.roll(points[:, :-1], 1, axis=1)
+        normals = unit(np.cross(np.gradient(points[:, :-1], axis=0), around))
+        normals = np.concatenate([normals, normals[:, :1]], axis=1)
+        normals[0] = UP
+        verge = smoothstep(5, 1, np.abs(self.offsets))[:, None]
+        colors = mix(linear("#8d6a3e"), linear("#62802f"), np.maximum(self.damp(points), verge))
+        bands = [0, int(np.searchsorted(self.offsets, 66)), len(points) - 1]
+        tiles = []
+        for (low, high), first in product(pairwise(bands), range(0, _SECTORS, _SECTORS_A_TILE)):
+            # From above, rings run to the right and sectors upward.
+            part, facing, color = (
+                each[low : high + 1, first : first + _SECTORS_A_TILE + 1].swapaxes(0, 1)
+                for each in (points, normals, colors)
+            )
+            tiles.append(Shape().surface(part, part[..., ::2] / _FLOOR_REPEAT, color, facing))
+        return [tile.geometry() for tile in tiles]
+
+    def path(self) -> Any:
+        """A cambered strip, whose edges sink raggedly into the ground."""
+        across = np.array([-1.3, -0.8, 0, 0.8, 1.3]) * HALF_PATH
+        angles = np.linspace(0, math.tau, _SECTORS + 1)[:, None]
+        points = self.ground(across, angles)
+        points[..., 1] += np.array([-0.09, 0.05, 0.07, 0.05, -0.09])
+        repeats = round(math.tau * self.loop_radius / _PATH_REPEAT)
+        uv = np.broadcast_arrays(np.linspace(0, 1, len(across)), angles * repeats / math.tau)
+        return Shape().surface(points, np.stack(uv, axis=-1)).geometry()

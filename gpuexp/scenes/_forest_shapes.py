@@ -1,0 +1,164 @@
+"""What plants and stones are made of. Each piece is connected and has no seam, so it simplifies."""
+
+import functools
+import math
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import ArrayLike, NDArray
+from scipy.spatial import ConvexHull
+
+from ._shapes import Floats, Shape, mix, unit
+
+UP = np.array([0.0, 1.0, 0.0])
+
+# A tree has one map: bark in its left half, and foliage in its right.
+PLAIN = (0.75, 0.5)
+_BARK_U, _FOLIAGE_HALF_WIDTH = (0.03, 0.47), 0.22
+
+
+class Waves:
+    """Smooth noise in space, of about unit deviation."""
+
+    def __init__(self, rng: Generator, wavelength: float, count: int = 10) -> None:
+        lengths = wavelength * rng.uniform(0.6, 1.5, count)
+        self._vectors = unit(rng.normal(size=(count, 3))).T * math.tau / lengths
+        self._phases = rng.uniform(0, math.tau, count)
+
+    def __call__(self, points: Floats) -> Floats:
+        waves: Floats = np.sin(points @ self._vectors + self._phases).sum(axis=-1)
+        return waves / math.sqrt(len(self._phases) / 2)
+
+
+def outward(angles: ArrayLike) -> Floats:
+    turns = np.asarray(angles, float)
+    return np.stack([np.cos(turns), np.zeros_like(turns), -np.sin(turns)], axis=-1)
+
+
+def spiral(rng: Generator, count: int) -> Floats:
+    """Level directions, each about the golden angle on from the last."""
+    return outward(2.4 * np.arange(count) + rng.normal(0, 0.3, count))
+
+
+def arcs(roots: Floats, heading: Floats, rise: Any, bend: Any, length: Any, count: int) -> Floats:
+    """Curves x count x 3. Each starts `rise` radians above level, and turns down by `bend`."""
+    along = np.linspace(0, 1, count - 1)
+    pitch = (np.reshape(rise, (-1, 1)) - np.reshape(bend, (-1, 1)) * along)[..., None]
+    steps = (np.cos(pitch) * heading[:, None] + np.sin(pitch) * UP) / (count - 1)
+    travel = np.cumsum(steps * np.reshape(length, (-1, 1, 1)), axis=1)
+    return np.asarray(roots[:, None] + np.insert(travel, 0, 0, axis=1))
+
+
+def limb(shape: Shape, spine: Floats, radii: Floats, sides: int, color: ArrayLike) -> None:
+    """Add a tube in bark. `radii` has one for each ring, or for each vertex."""
+    tangents = unit(np.gradient(spine, axis=0))
+    across = unit(np.cross(tangents, np.cross((0.8, 0.1, 0.6), spine[-1] - spine[0])))
+    turns = np.arange(sides)[:, None] / sides
+    ring = np.cos(math.tau * turns) * across[:, None]
+    ring += np.sin(math.tau * turns) * np.cross(tangents, across)[:, None]
+    # The bark runs out and back, so that it meets itself.
+    u = np.interp(turns[:, 0], [0, 0.5, 1], [*_BARK_U, _BARK_U[0]])
+    v = np.cumsum(np.linalg.norm(np.diff(spine, axis=0, prepend=spine[:1]), axis=1)) / 1.8
+    uv = np.stack(np.broadcast_arrays(u, v[:, None]), axis=-1)
+    points = spine[:, None] + ring * radii.reshape(len(spine), -1, 1)
+    shape.surface(points, uv, color, closed=True)
+
+
+def fronds(
+    shape: Shape,
+    spines: Floats,
+    widths: Floats,
+    colors: tuple[Floats, Floats],
+    *,
+    notch: float = 0.3,
+    droop: float = 0.2,
+    sweep: float = 0.4,
+) -> None:
+    """Add toothed sheets along curves, with a pair of teeth between each two points.
+
+    `widths` is curves x teeth. `notch` is the share of it that is left between teeth, and the teeth
+    hang by `droop` and lean toward the tip by `sweep`. `colors` are at the root and at the tips.
+    """
+    count, stations, _ = spines.shape
+    forward = unit(np.diff(spines, axis=1))
+    right = unit(np.cross(spines[:, -1] - spines[:, 0], UP))[:, None]
+    above = np.cross(right, forward)
+    parts, reaches = [spines], [np.zeros(stations)]
+    for side in (1, -1):
+        tooth = (side * right - droop * above + sweep * forward) * widths[..., None]
+        parts += [spines[:, :-1] + notch * tooth, (spines[:, :-1] + spines[:, 1:]) / 2 + tooth]
+        reaches += [np.full(stations - 1, side * notch), np.full(stations - 1, side)]
+    reach, along = np.concatenate(reaches), np.linspace(0, 1, stations)
+    along = np.concatenate([along, *[along[:-1]] * 4])
+    facing = np.concatenate([above, above[:, -1:], *[above] * 4], axis=1)
+    normals = facing + 0.6 * UP + 0.5 * reach[:, None] * right
+    uv = np.column_stack([PLAIN[0] + _FOLIAGE_HALF_WIDTH * reach, along + 0.1 * abs(reach)])
+    root, tip = (np.broadcast_to(each, (count, 3))[:, None] for each in colors)
+    color = mix(root, tip, np.clip(0.7 * along + 0.4 * abs(reach), 0, 1))
+    shape.copies(np.concatenate(parts, axis=1), _frond_triangles(stations - 1), uv, color, normals)
+
+
+def _frond_triangles(teeth: int) -> NDArray[np.intp]:
+    rib = np.arange(teeth)
+    halves = []
+    for first in (teeth + 1, 3 * teeth + 1):
+        notch, tip = first + rib, first + teeth + rib
+        following = np.append(notch[1:], teeth)
+        faces = [(notch, tip, following), (rib, notch, following), (rib, following, rib + 1)]
+        halves.append(np.concatenate([np.transpose(each) for each in faces])[:-1])
+    return np.concatenate([halves[0], halves[1][:, ::-1]])
+
+
+def blades(shape: Shape, spines: Floats, widths: Floats, color: ArrayLike) -> None:
+    """Add strips along curves, each ending in a point. `color` is for each point of a curve."""
+    count, stations, _ = spines.shape
+    right = unit(np.cross(spines[:, -1] - spines[:, 0], UP))[:, None]
+    half = right * widths[..., None] / 2
+    points = np.concatenate([spines[:, :-1] + half, spines[:, -1:], spines[:, :-1] - half], axis=1)
+    rows = [*range(stations), *range(stations - 1)]
+    triangles = [(i, i + 1, stations + i) for i in range(stations - 1)]
+    triangles += [(stations + i, i + 1, stations + i + 1) for i in range(stations - 2)]
+    normals = np.cross(right, unit(np.gradient(spines, axis=1))) + UP
+    colors = np.broadcast_to(color, (count, stations, 3))
+    shape.copies(points, triangles, PLAIN, colors[:, rows], normals[:, rows])
+
+
+@functools.cache
+def ball(vertices: int) -> tuple[Floats, NDArray[Any]]:
+    """Points spread evenly over a sphere, and their triangles."""
+    heights = 1 - (2 * np.arange(vertices) + 1) / vertices
+    points = outward(2.39996 * np.arange(vertices)) * np.sqrt(1 - heights**2)[:, None]
+    points[:, 1] = heights
+    triangles = ConvexHull(points).simplices
+    inward = np.linalg.det(points[triangles]) < 0
+    return points, np.where(inward[:, None], triangles[:, ::-1], triangles)
+
+
+def leafy_clumps(
+    shape: Shape, rng: Generator, centres: Floats, radii: Floats, color: Floats, *, leaf: float
+) -> None:
+    """Add closed lumps, with a leaf about `leaf` long growing from each vertex of each."""
+    sphere, triangles = ball(26)
+    radius, count = radii[:, None, None], len(sphere)
+    core = sphere * (1, 0.7, 1) * radius * rng.uniform(0.55, 1.0, (len(centres), count, 1))
+    roots = np.tile(np.arange(count), 2)
+    scatter = rng.normal(size=(3, len(centres), len(roots), 3))
+    pointing = unit(sphere[roots] + 0.6 * scatter[0] - 0.2 * UP)
+    facing = unit(sphere[roots] * 0.6 + UP + 0.5 * scatter[1])
+    across = unit(np.cross(pointing, facing)) * leaf * 0.36
+    length = leaf * np.exp(0.2 * scatter[2, ..., :1])
+    middle, tip = (core[:, roots] + pointing * length * share for share in (0.6, 1.25))
+    points = np.concatenate([core, middle + across, tip, middle - across], axis=1)
+    right, end, left = count + np.arange(3 * len(roots)).reshape(3, -1)
+    leaves = np.concatenate([np.transpose([roots, right, left]), np.transpose([right, end, left])])
+    normals = np.concatenate([np.broadcast_to(sphere + 0.5 * UP, core.shape), *[facing] * 3], 1)
+    shade = np.exp(0.22 * scatter[2, ..., 1:2]) * (0.9 + 0.25 * sphere[roots, 1:2])
+    shades = np.concatenate([np.full((len(centres), count, 1), 0.5), *[shade] * 3], axis=1)
+    shape.copies(
+        centres[:, None] + points,
+        np.concatenate([triangles, leaves]),
+        np.array(PLAIN) + points[..., ::2] / (radius + leaf) * 0.15,
+        color[:, None] * shades,
+        normals,
+    )
