@@ -39,8 +39,10 @@ def forest(instances: int = 1_000_000, *, seed: int = 0) -> Scene:
         """One for each part, so that a part does not change with the number of objects."""
         return np.random.default_rng([seed, *name.encode()])
 
-    radius = wood_radius(instances)
-    land, materials = Land(stream("land"), radius), make_materials(stream("materials"))
+    land, materials = (
+        Land(stream("land"), wood_radius(instances)),
+        make_materials(stream("materials")),
+    )
     sun, aim_sun = _sun()
     root = gfx.Scene()
     root.environment = skylight()
@@ -58,24 +60,30 @@ def forest(instances: int = 1_000_000, *, seed: int = 0) -> Scene:
     lap = math.tau * land.loop_radius / _SPEED
 
     def animate(time: float) -> None:
-        eye, gaze = _walker(land, radius, _START + math.tau * (time / lap % 1))
+        eye, gaze = _walker(land, _START + math.tau * (time / lap % 1))
         camera.local.matrix = looking(eye, gaze)
         aim_sun(eye + 26 * gaze * (1, 0, 1) + 7 * UP)
 
     animate(0.0)
     haze = Fog(0.0045, 24, "#f4ead4", anisotropy=0.55, distance=110)
-    scene = Scene(root, camera, animate=animate, fog=haze, shadow_size=_SHADOW_SIZE)
+    scene = Scene(
+        root,
+        camera,
+        animate=animate,
+        fog=haze,
+        shadow_size=_SHADOW_SIZE,
+    )
     scene.name = "forest"
     scene.duration = lap
     return scene
 
 
-def _walker(land: Land, radius: float, angle: float) -> tuple[Floats, Floats]:
-    """The eye, and where it looks: along the path, or in at a wood too small to reach the path."""
+def _walker(land: Land, angle: float) -> tuple[Floats, Floats]:
+    """The eye, and where it looks: along the path, or in at a wood that ends near the path."""
     here, ahead = land.ground(0.0, angle + np.array([0, 0.2]))
-    inward = 0.85 * smoothstep(1.6 * land.loop_radius, 0.6 * land.loop_radius, radius)
+    inward = 0.7 * smoothstep(22, -6, land.edge)
     heading = unit(mix(unit(ahead - here), unit(-here), inward) * (1, 0, 1))
-    return here + _EYE_HEIGHT * UP, unit(heading + (0.1 + 0.2 * inward) * UP)
+    return here + _EYE_HEIGHT * UP, unit(heading + (0.1 + 0.25 * inward) * UP)
 
 
 def _sun() -> tuple[Any, Callable[[Floats], None]]:

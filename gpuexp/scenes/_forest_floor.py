@@ -88,9 +88,9 @@ def rock(rng: Generator, vertices: int, moss: float) -> Any:
     points = sphere / ((cuts**24).sum(axis=1, keepdims=True) + 0.1) ** (1 / 24)
     points *= (1 + 0.012 * Waves(rng, 0.5)(points))[:, None] * (1.2, 0.8, 0.95)
     covered = smoothstep(0.9, 1.3, sphere[:, 1] + 0.25 * Waves(rng, 1.1)(points) + moss)
-    stone = linear("#a6a29a") * (0.4 + 0.6 * smoothstep(-0.3, 0.4, points[:, 1:2]))
-    # Projected aslant, since a wrapped map would need a seam.
-    uv = points @ np.array([(0.45, 0.1), (0.3, 0.45), (-0.15, 0.45)])
+    stone = linear("#8e8c86") * (0.4 + 0.6 * smoothstep(-0.3, 0.4, points[:, 1:2]))
+    # Draped from the top, since a wrapped map would need a seam.
+    uv = 0.5 * unit(sphere[:, ::2]) * np.arccos(sphere[:, 1:2])
     return (
         Shape().triangles(points + 0.1 * UP, triangles, uv, mix(stone, _MOSS, covered)).geometry()
     )

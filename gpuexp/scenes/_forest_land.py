@@ -26,9 +26,10 @@ class Land:
     """For a wood of some radius. Rows of `points` are rings, and its last column is its first."""
 
     def __init__(self, rng: Generator, wood_radius: float) -> None:
-        self.loop_radius = float(np.clip(0.58 * wood_radius, *_LOOP_RADII))
+        self.loop_radius = float(np.clip(0.8 * wood_radius, *_LOOP_RADII))
         self._hills, self._bumps = Waves(rng, 170), Waves(rng, 11)
         self._damp, self._phases = Waves(rng, 17), rng.uniform(0, math.tau, 2)
+        self.edge = wood_radius - self.loop_radius  # of the wood, as an offset from the path
         self.reach = max(1.1 * wood_radius, 260.0)
         inner, outer = np.arcsinh(np.array([self.loop_radius, self.reach - self.loop_radius]) / 9)
         steps = np.concatenate([np.linspace(-inner, 0, 20)[:-1], np.linspace(0, outer, 52)])
@@ -49,7 +50,10 @@ class Land:
         height = (6 + 5 * grown + 0.8 * hills) * rim
         height += 8 * grown**2 * smoothstep(0, -0.6 * loop, offset)
         height += hills * (0.7 * grown + 5 * smoothstep(70, 220, offset))
-        height += bumps * (0.06 + 0.3 * smoothstep(1.5, 9, np.abs(offset)))
+        bumpy = smoothstep(1.5, 9, np.abs(offset)) * smoothstep(
+            70, 20, offset
+        )  # where cells are fine
+        height += bumps * (0.06 + 0.3 * bumpy)
         height += 0.3 * smoothstep(1, 4, np.abs(offset))  # the path is worn in
         return np.stack([x, height, z], axis=-1)
 
@@ -63,8 +67,10 @@ class Land:
         normals = unit(np.cross(np.gradient(points[:, :-1], axis=0), around))
         normals = np.concatenate([normals, normals[:, :1]], axis=1)
         normals[0] = UP
-        verge = smoothstep(5, 1, np.abs(self.offsets))[:, None]
-        colors = mix(linear("#8d6a3e"), linear("#62802f"), np.maximum(self.damp(points), verge))
+        verge = smoothstep(5, 1, np.abs(self.offsets))
+        meadow = 0.85 * smoothstep(-6, 0, self.offsets - self.edge)
+        green = np.maximum(self.damp(points), np.maximum(verge, meadow)[:, None])
+        colors = mix(linear("#7c6640"), linear("#5c7a32"), green)
         bands = [0, int(np.searchsorted(self.offsets, 66)), len(points) - 1]
         tiles = []
         for (low, high), first in product(pairwise(bands), range(0, _SECTORS, _SECTORS_A_TILE)):

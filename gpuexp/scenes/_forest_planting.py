@@ -156,7 +156,7 @@ def wood_radius(instances: int) -> float:
 
 def plant(rng: Generator, land: Land, instances: int) -> Iterator[tuple[Kind, NDArray[np.float32]]]:
     """Each kind that the wood has any of, with its matrices."""
-    cells = _Cells(rng, land, wood_radius(instances))
+    cells = _Cells(rng, land)
     counts = _share_out(instances - 1, np.array([kind.share for kind in KINDS]), 0.5)
     counts[0] += 1
     for kind, count in zip(KINDS, counts, strict=True):
@@ -168,13 +168,13 @@ def _share_out(total: int, weights: Floats, start: float) -> NDArray[np.intp]:
     """Whole numbers in proportion that sum to `total`, spread more evenly than by lot."""
     running = np.cumsum(weights)
     marks = np.minimum(running / running[-1] * total + start, total).astype(np.intp)
-    return np.diff(marks, prepend=0)
+    return np.asarray(np.diff(marks, prepend=0))
 
 
 class _Cells:
     """The ground's grid. Habitats are worked out for each cell, and not for each object."""
 
-    def __init__(self, rng: Generator, land: Land, radius: float) -> None:
+    def __init__(self, rng: Generator, land: Land) -> None:
         self._rng, points = rng, land.points
         corner, outer, ahead, far = (
             points[:-1, :-1],
@@ -187,7 +187,7 @@ class _Cells:
         normals = np.cross(far - corner, ahead - outer) / 2
         self._slopes = (-normals[..., ::2] / normals[..., 1:2]).reshape(-1, 2).astype(np.float32)
         self._inner, self._outer = land.offsets[:-1], land.offsets[1:]
-        wooded = (radius - land.loop_radius - self._inner) / (self._outer - self._inner)
+        wooded = (land.edge - self._inner) / (self._outer - self._inner)
         self._wooded = np.clip(wooded, 0, 1)
         self._areas = normals[..., 1]
         centres = (corner + far) / 2

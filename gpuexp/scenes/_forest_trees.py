@@ -77,7 +77,8 @@ def pine(rng: Generator, height: float) -> Any:
     for spine in spines:
         limb(shape, spine, np.linspace(0.09, 0.02, 5), 4, linear("#c07c4c"))
     count = limbs * sprays
-    starts = mix(*spines[:, [2, 4]].repeat(sprays, 0).swapaxes(0, 1), rng.uniform(0.2, 1, count))
+    middles, ends = (spines[:, at].repeat(sprays, axis=0) for at in (2, 4))
+    starts = mix(middles, ends, rng.uniform(0.2, 1, count))
     reach = rng.uniform(1.0, 1.7, count)
     needles = arcs(starts, spiral(rng, count), rng.uniform(-0.2, 0.8, count), 0.5, reach, 6)
     widths = 0.3 * reach[:, None] * np.array([0.6, 1, 1, 0.8, 0.5])
