@@ -1,4 +1,4 @@
-"""What a sweep says of an exception, and how its finished points outlive one."""
+"""What a sweep or a search says of an exception, and how its results outlive one."""
 
 import contextlib
 import os
@@ -18,6 +18,7 @@ def explain(error: BaseException) -> str:
     """Its type, its message, and the user's own line that led to it."""
     frames = traceback.extract_tb(error.__traceback__)
     own = [each for each in frames if not each.filename.startswith((_PACKAGE, *_LIBRARIES))]
+    own = [each for each in own if (each.filename, each.name) != ("<string>", "__init__")]
     summary = traceback.TracebackException(type(error), error, None)  # str(error) itself may raise.
     text = f"{type(error).__name__}: {summary}".removesuffix(": ")
     if not own and isinstance(error, Error):
@@ -26,13 +27,13 @@ def explain(error: BaseException) -> str:
     return f"{text} (in {last.name}, {Path(last.filename).name}, line {last.lineno})"
 
 
-def attach(error: BaseException, results: Results, saved_in: Path | None) -> list[str]:
+def attach(error: BaseException, results: Results, saved_in: Path | None, what: str) -> list[str]:
     """Hang the results on an exception that must go on. Returns what to tell the user.
 
     It may end the process, so results that are in no file are written to a temporary one.
     """
     error.__dict__["results"] = results
-    lines = ["The sweep's finished points are this exception's .results."]
+    lines = [f"The {what} are this exception's .results."]
     with contextlib.suppress(Exception):  # Nothing may take the place of `error`.
         lines.append(f"They are also in {saved_in or rescue(results)}.")
     error.__dict__.setdefault("__notes__", []).extend(lines)

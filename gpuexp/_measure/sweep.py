@@ -3,16 +3,13 @@
 import contextlib
 import dataclasses
 import gc
-import inspect
-import itertools
 import traceback
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from .._errors import ArgumentError, check_choice
+from .._errors import Error, check_choice
 from .._results.files import PathLike
-from .._results.labels import label
 from .._results.results import Results
 from .._results.run import Run
 from .._runtime.renderer import DEFAULT_SIZE, check_size
@@ -21,13 +18,16 @@ from .._scene.scene import Scene
 from ..graph._frame import Technique
 from . import failures, provenance
 from .arm import Arm
-from .checkpoint import Checkpoint, is_whole, point_key, with_point
+from .checkpoint import Checkpoint, Key, point_key, with_point
 from .compare import run_to_end
-from .comparison import INTERRUPTED, Comparison
+from .comparison import INTERRUPTED
+from .grid import grid_of, labels_of, where
 from .progress import Report, progress_bar
 from .protocol import CACHES, Arms, Protocol, check_arms, check_in_flight
 from .reference import check_reference
-from .workload import why_stale, workload_of
+from .sweep_point import Point, PointWork
+from .workers.pool import Workers
+from .workers.work import Adapter, Outcome
 
 
 def sweep(
@@ -48,6 +48,9 @@ def sweep(
     cache: str = "warm",
     reference: Sequence[Technique] | Arm | None = None,
     in_flight: int = 1,
+    executor: Any = None,
+    every_adapter: bool = False,
+    timeout: float | None = None,
 ) -> Results:
     """Compare `arms` at every combination of the values in `over`.
 
@@ -61,9 +64,14 @@ def sweep(
         over: The values of each parameter. "size" is the picture's, and not passed to `make_scene`.
         checkpoint: A results file, written after each point. A point already in it is measured
             again only if what it draws has changed.
+        executor: A Dask client or a `concurrent.futures.Executor`, whose workers measure the
+            points. Each point runs whole on one worker, and one at a time on each GPU.
+        every_adapter: Measure each point on every adapter of a Dask cluster, and not just on one.
+        timeout: A worker that makes no progress for so many seconds, 120 by default, has hung.
     """
+    workers = Workers.checked(executor, every_adapter, timeout)
     checked = check_arms(arms)
-    grid = _grid(over, make_scene)
+    grid = grid_of(over, make_scene)
     named = "wall_ms" if metric is None else metric  # A point's scene settles the default.
     times = Protocol.checked(len(arms), trials, budget, margin, named, times, seed).times
     setup: dict[str, Any] = {
@@ -93,21 +101,21 @@ def sweep(
         "times": times,
         "seed": seed,
         "cache": cache,
-        "in_flight": in_flight,
         "reference": check_reference(reference),
+        "in_flight": in_flight,
     }
-    file = None if checkpoint is None else Checkpoint(checkpoint, setup)
-    work = _Sweep(make_scene, checked, grid, options, setup, file)
+    file = None if checkpoint is None else Checkpoint(checkpoint, setup, is_local=not workers)
+    work = _Sweep(PointWork(make_scene, checked, options), grid, setup, file)
     try:
         with progress_bar(progress) as report:
-            work.run(report)
+            work.run(report, workers)
         for text in work.warnings():
             warnings.warn(text, stacklevel=2)
         return work.results()
     except BaseException as error:  # Also a warning, where those are errors.
         if work.finished:
             saved_in = file.path if file and file.is_saved else None
-            lines = failures.attach(error, work.results(), saved_in)
+            lines = failures.attach(error, work.results(), saved_in, "sweep's finished points")
             if isinstance(error, SystemExit):  # Python prints neither it nor its notes.
                 with contextlib.suppress(Warning):
                     warnings.warn(" ".join([failures.explain(error) + ".", *lines]), stacklevel=2)
@@ -116,20 +124,28 @@ def sweep(
 
 @dataclasses.dataclass
 class _Sweep:
-    make_scene: Callable[..., Scene | Arrays]
-    arms: dict[str, Arm]
+    work: PointWork
     grid: dict[str, dict[str, Any]]
-    options: dict[str, Any]  # Of each comparison.
     setup: dict[str, Any]
     checkpoint: Checkpoint | None
-    finished: dict[str, Run] = dataclasses.field(default_factory=dict)  # None of them is stale.
+    finished: dict[Key, Run] = dataclasses.field(default_factory=dict)  # None of them is stale.
     left_out: list[str] = dataclasses.field(default_factory=list)
     unsaved: str = ""  # Why the checkpoint is behind.
     interrupted: bool = False
+    visits: int = 1  # To each point.
 
-    def run(self, report: Report) -> None:
+    def run(self, report: Report, workers: Workers | None) -> None:
+        file = self.checkpoint
+        # Labelled first, as the scene's function may change a value that it is given.
+        points = [
+            Point(labels_of(values), values, file.whole(key) if file else None)
+            for key, values in self.grid.items()
+        ]
         try:
-            self._visit_all(report)
+            if workers:
+                self._hand_out(points, report, workers)
+            else:
+                self._visit_all(points, report)
         except KeyboardInterrupt:
             if not self.finished:
                 raise
@@ -139,85 +155,125 @@ class _Sweep:
 
     def results(self) -> Results:
         lines = [provenance.as_line(text) for text in self._omissions()]
-        runs = [self.finished[key] for key in self.grid if key in self.finished]
+        order = {key: index for index, key in enumerate(self.grid)}
+        keys = sorted(self.finished, key=lambda key: (order[key[0]], key[1]))
         shared = {"sweep": self.setup, "omissions": lines}
+        runs = [self.finished[key] for key in keys]
         return Results([dataclasses.replace(run, meta=run.meta | shared) for run in runs])
 
     def warnings(self) -> list[str]:
         metas = [run.meta for run in self.finished.values()]
-        own = [f"{_where(meta['point'])}: {text}" for meta in metas for text in meta["warnings"]]
+        own = [f"{where(meta['point'])}: {text}" for meta in metas for text in meta["warnings"]]
         return own + self._omissions()
 
     def _omissions(self) -> list[str]:
         lines = [*self.left_out, *filter(None, [self.unsaved])]
         if self.interrupted:
-            text = f"{INTERRUPTED}; {len(self.finished)} of {len(self.grid)} points are kept."
+            wanted = len(self.grid) * self.visits
+            text = f"{INTERRUPTED}; {len(self.finished)} of {wanted} points are kept."
             if waiting := len(self._stored() - self.finished.keys()):
                 text += f" The checkpoint holds {waiting} more, not known to be current."
             lines.append(text)
         return lines
 
-    def _stored(self) -> set[str]:
-        return self.checkpoint.runs.keys() & self.grid.keys() if self.checkpoint else set()
+    def _stored(self) -> set[Key]:
+        stored = self.checkpoint.runs if self.checkpoint else ()
+        return {key for key in stored if key[0] in self.grid}
 
-    def _visit_all(self, report: Report) -> None:
+    def _visit_all(self, points: list[Point], report: Report) -> None:
         first_error = None
-        # Labelled first, as the scene's function may change a value that it is given.
-        points = {key: _labels(values) for key, values in self.grid.items()}
-        for index, (key, values) in enumerate(self.grid.items()):
-            where = _where(points[key])
+        for index, point in enumerate(points):
+            place = where(point.labels)
 
-            def report_point(share: float, text: str, at: int = index, name: str = where) -> None:
-                report((at + share) / len(self.grid), f"{name}: {text}")
+            def report_point(share: float, text: str, at: int = index, name: str = place) -> None:
+                report((at + share) / len(points), f"{name}: {text}")
 
             try:
-                self._visit(points[key], values, report_point)
+                self._visit(point, report_point)
             except StalePointWarning:
                 raise
             except Exception as error:
                 # With nothing to lose, a mistake is best shown at once, and with its traceback.
                 if not self.finished and not self._stored():
                     raise
-                self.left_out.append(f"Left out {where}: {failures.explain(error)}")
+                self.left_out.append(f"Left out {place}: {failures.explain(error)}")
                 traceback.clear_frames(error.__traceback__)  # They hold the scene.
                 first_error = None if self.finished else first_error or error
-            was_behind = self.unsaved
-            self._save()
-            if self.unsaved and not was_behind:
-                warnings.warn(f"{self.unsaved} The sweep goes on.", stacklevel=4)
+            self._save_and_say()
             if self.interrupted:
                 break
             gc.collect()  # Scene graphs are cyclic, and hold their textures until this.
         if first_error and not self.finished:
             raise first_error
 
-    def _visit(self, point: dict[str, Any], values: dict[str, Any], report: Report) -> None:
+    def _visit(self, point: Point, report: Report) -> None:
         """Take a point from the checkpoint if it is current, or else measure it."""
         report(0, "Making the scene")
-        scene = self.make_scene(**{name: value for name, value in values.items() if name != "size"})
-        options = self.options | {name: values[name] for name in values.keys() & {"size"}}
-        comparison = Comparison(scene, self.arms, **options)
-        key = point_key(point)
-        meta: dict[str, Any] = {"point": point, "sweep": self.setup}
-        if self.checkpoint:
-            size, ratio = check_size(options["size"]), float(options["pixel_ratio"])
-            meta["workload"] = workload_of(
-                scene, self.arms, size, ratio, options["times"], options["reference"]
-            )
-            if (old := self.checkpoint.runs.get(key)) and is_whole(old):
-                reason = why_stale(old.meta.get("workload"), meta["workload"])
-                if old.meta["metric"] != comparison.metric:
-                    reason = reason or f"it was measured for {old.meta['metric']}"
-                if not reason:
-                    self.finished[key] = old
-                    return
-                text = f"Measuring {_where(point)} again: {reason}."
-                warnings.warn(text, StalePointWarning, stacklevel=5)
-        run, self.interrupted = run_to_end(comparison, report)
-        run.meta.update(meta)
-        self.finished = with_point(self.finished, run)
-        if self.checkpoint:
-            self.checkpoint.add(run)
+        visit, run = self.work.prepare(point), None
+        _say_why_again(point, visit.why_again)
+        if visit.comparison:
+            run, self.interrupted = run_to_end(visit.comparison, report)
+            run.meta.update(visit.meta)
+        self._keep(point, Adapter.here(), run)
+
+    def _hand_out(self, points: list[Point], report: Report, workers: Workers) -> None:
+        errors: list[BaseException] = []
+        with workers.pool(self.work) as pool:
+            report(0, "Asking the workers")
+            adapters = pool.adapters()
+            tasks: list[tuple[Point, Adapter | None]] = []
+            for point in points:
+                stored = point.stored or {}
+                if workers.every_adapter:
+                    self.visits = len(adapters)
+                    tasks += [(_only_on(each, point), each) for each in adapters]
+                else:  # Back to the adapter that has measured it, if that is still there.
+                    tasks.append((point, next((each for each in adapters if each in stored), None)))
+            wanted = {id(point): adapter for point, adapter in tasks}
+            for point, adapter in tasks:
+                pool.submit(point, adapter)
+            try:
+                while wanted:
+                    done = len(tasks) - len(wanted)
+                    report(done / len(tasks), f"{done} of {len(tasks)} points")
+                    for point, outcome in pool.collect():
+                        adapter = wanted.pop(id(point))
+                        self._take(point, outcome, adapter if workers.every_adapter else None)
+                        errors += [outcome.error] if outcome.error else []
+                        self._save_and_say()
+            finally:
+                self.left_out += pool.notes
+        if not self.finished:
+            raise errors[0] if errors else Error(f"no point was finished. {self.left_out[0]}")
+
+    def _take(self, point: Point, outcome: Outcome, adapter: Adapter | None) -> None:
+        outcome.pass_on()
+        if outcome.failure:
+            place = where(point.labels) + (f" on {adapter.name}" if adapter else "")
+            self.left_out.append(f"Left out {place}: {outcome.failure}")
+        else:
+            run, why_again = outcome.value
+            _say_why_again(point, why_again)
+            assert outcome.adapter
+            self._keep(point, outcome.adapter, run)
+
+    def _keep(self, point: Point, adapter: Adapter, run: Run | None) -> None:
+        """With no run, the checkpoint's."""
+        if run:
+            run.meta["sweep"] = self.setup
+            self.finished = with_point(self.finished, run)
+            if self.checkpoint:
+                self.checkpoint.add(run)
+        else:
+            assert self.checkpoint
+            key = point_key(point.labels), adapter
+            self.finished[key] = self.checkpoint.runs[key]
+
+    def _save_and_say(self) -> None:
+        was_behind = self.unsaved
+        self._save()
+        if self.unsaved and not was_behind:
+            warnings.warn(f"{self.unsaved} The sweep goes on.", stacklevel=5)
 
     def _save(self) -> None:
         """A file that cannot be written costs no point, and is tried again after the next."""
@@ -233,36 +289,12 @@ class StalePointWarning(UserWarning):
     """Where warnings are errors, this one stops the sweep before it replaces a point."""
 
 
-def _where(point: dict[str, Any]) -> str:
-    return ", ".join(f"{name}={value}" for name, value in point.items())
+def _say_why_again(point: Point, reason: str | None) -> None:
+    if reason:
+        text = f"Measuring {where(point.labels)} again: {reason}."
+        warnings.warn(text, StalePointWarning, stacklevel=6)
 
 
-def _grid(over: object, make_scene: object) -> dict[str, dict[str, Any]]:
-    """Every combination, by a key that a checkpoint gives back."""
-    if not isinstance(over, Mapping) or not over or not all(isinstance(key, str) for key in over):
-        raise ArgumentError('over must map names to lists of values, as in {"objects": [10, 100]}')
-    axes = {}
-    for name, values in over.items():
-        listed = [] if isinstance(values, str) or not isinstance(values, Iterable) else list(values)
-        if not listed:
-            raise ArgumentError(f"over[{name!r}] must be a list of values; got {values!r}")
-        axes[name] = [check_size(each) for each in listed] if name == "size" else listed
-        if len({point_key(_labels({name: value})) for value in axes[name]}) < len(listed):
-            raise ArgumentError(f"over[{name!r}] holds values that cannot be told apart")
-    if not callable(make_scene):
-        raise ArgumentError(
-            "make_scene must be a function that returns a scene, as in gx.scenes.city or "
-            f"lambda: scene; got {type(make_scene).__name__}"
-        )
-    signature = inspect.signature(make_scene)
-    try:
-        signature.bind(**{name: None for name in axes if name != "size"})
-    except TypeError as error:
-        valid = ", ".join([*signature.parameters, "size"])
-        raise ArgumentError(f"over does not fit make_scene: {error}. It takes {valid}") from None
-    points = [dict(zip(axes, each, strict=True)) for each in itertools.product(*axes.values())]
-    return {point_key(_labels(point)): point for point in points}
-
-
-def _labels(values: dict[str, Any]) -> dict[str, Any]:
-    return {name: label(name, value) for name, value in values.items()}
+def _only_on(adapter: Adapter, point: Point) -> Point:
+    stored = point.stored and {key: old for key, old in point.stored.items() if key == adapter}
+    return dataclasses.replace(point, stored=stored)

@@ -1,0 +1,78 @@
+"""One point of a sweep, wherever it is measured."""
+
+import gc
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from .._results.run import Run
+from .._runtime.renderer import check_size
+from .._scene.arrays import Arrays
+from .._scene.scene import Scene
+from .arm import Arm
+from .comparison import Comparison
+from .workers.work import Adapter, Steps
+from .workload import why_stale, workload_of
+
+
+@dataclass(frozen=True)
+class Point:
+    labels: dict[str, Any]
+    values: dict[str, Any]
+    stored: Mapping[Adapter, dict[str, Any]] | None  # A checkpoint's metadata, if there is one.
+
+
+@dataclass
+class Visit:
+    """`comparison` is None if the checkpoint's point is current."""
+
+    comparison: Comparison | None
+    meta: dict[str, Any]
+    why_again: str | None = None
+
+
+@dataclass(frozen=True)
+class PointWork:
+    make_scene: Callable[..., Scene | Arrays]
+    arms: dict[str, Arm]
+    options: dict[str, Any]  # Of each comparison.
+
+    def prepare(self, point: Point) -> Visit:
+        values = point.values
+        scene = self.make_scene(**{name: value for name, value in values.items() if name != "size"})
+        options = self.options | {name: values[name] for name in values.keys() & {"size"}}
+        comparison = Comparison(scene, self.arms, **options)
+        visit = Visit(comparison, {"point": point.labels})
+        if point.stored is None:
+            return visit
+        size, ratio = check_size(options["size"]), float(options["pixel_ratio"])
+        drawn = visit.meta["workload"] = workload_of(
+            scene, self.arms, size, ratio, options["times"], options["reference"]
+        )
+        if old := point.stored.get(Adapter.here()):
+            visit.why_again = why_stale(old.get("workload"), drawn)
+            if old["metric"] != comparison.metric:
+                visit.why_again = visit.why_again or f"it was measured for {old['metric']}"
+            if not visit.why_again:
+                visit.comparison = None
+        elif point.stored:
+            visit.why_again = f"it was measured on {', '.join(map(str, point.stored))}"
+        return visit
+
+    def steps(self, point: Point) -> Steps[tuple[Run | None, str | None]]:
+        """On a worker. Gives the run, unless the checkpoint's is current, and `why_again`."""
+        gc.collect()  # Scene graphs are cyclic, and hold their textures until this.
+        yield 0, "Making the scene"
+        visit = self.prepare(point)
+        if not (comparison := visit.comparison):
+            return None, None
+        with comparison:
+            while comparison.step():
+                yield comparison.progress, comparison.status
+            run = comparison.finish_run()
+        assert run
+        run.meta.update(visit.meta)
+        return run, visit.why_again
+
+    def close(self) -> None:
+        """Each point frees its own."""

@@ -1,0 +1,35 @@
+"""Lets one measurement at a time use a GPU, among all the workers of a machine."""
+
+import contextlib
+import hashlib
+import socket
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from ..._gpu.device import adapter_info
+
+_WAIT_SECONDS = 0.25
+
+
+def gpu_name() -> str:
+    """Without its driver, since two drivers of one card share it, as software ones do the CPU."""
+    info = adapter_info()
+    return f"{'the CPU' if info.software else info.name} of {socket.gethostname()}"
+
+
+@contextlib.contextmanager
+def gpu_held(while_waiting: Callable[[], object]) -> Iterator[None]:
+    """The system frees a file's lock however its process ends."""
+    import filelock
+
+    name = hashlib.sha256(gpu_name().encode()).hexdigest()[:16]
+    lock = filelock.FileLock(Path(tempfile.gettempdir()) / f"gpuexp-{name}.lock", mode=0o666)
+    while not lock.is_locked:
+        while_waiting()
+        with contextlib.suppress(filelock.Timeout):
+            lock.acquire(_WAIT_SECONDS)
+    try:
+        yield
+    finally:
+        lock.release()
