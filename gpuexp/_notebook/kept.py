@@ -36,6 +36,8 @@ def scene_at(key: str) -> object | None:
 class Keeper:
     """Keeps values alive for as long as it lives itself."""
 
+    fetch = staticmethod(kept)
+
     def __init__(self) -> None:
         self.values: dict[str, object] = {}
 

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
+from .._code.expressions import Names, Writer, quoted
+from .._code.values import changed_fields
 from ..graph._frame import Technique
 from .conditions import Conditions
-from .expressions import Names, Writer, quoted
-from .fields import changed_fields, title_of
+from .fields import title_of
 from .kept import Keeper, scene_at
 from .textures import Reading
 

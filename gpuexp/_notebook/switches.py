@@ -9,7 +9,8 @@ from typing import Any
 
 import ipywidgets as widgets
 
-from .fields import POINTER_FIELD, Setting, follows_pointer, is_same, matters, settings_of, title_of
+from .._code.values import is_same
+from .fields import POINTER_FIELD, Setting, follows_pointer, matters, settings_of, title_of
 from .offers import cleared_by, has_own_view
 from .panel import show
 from .turns import Change

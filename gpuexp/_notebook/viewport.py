@@ -5,6 +5,7 @@ from functools import partial
 
 from IPython.display import display
 
+from .._code.expressions import name_of
 from .._errors import ArgumentError, Error, check_choice, check_number
 from .._gpu.device import adapter_info
 from .._results.results import Results
@@ -17,7 +18,6 @@ from ..graph._texture import Texture, TextureView
 from . import kernel, offers, readout
 from .canvas import Canvas, Event
 from .conditions import Conditions
-from .expressions import name_of
 from .fields import Setting
 from .gestures import Gestures
 from .kept import Keeper

@@ -8,10 +8,10 @@ import json
 import keyword
 import math
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from enum import Enum
 from types import CodeType, FunctionType
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import PIL.Image
@@ -23,14 +23,23 @@ from ..graph._previous import Previous
 from ..graph._raster import Raster
 from ..graph._texture import Texture, TextureView
 from ..techniques._shading_rate.masks import Mask
-from .fields import changed_fields, is_same
-from .kept import Keeper, kept
+from .values import changed_fields, is_same
 
 Names = Mapping[str, object]
 
 _LONGEST_LITERAL = 60  # a longer string goes by its name, if it has one
 _MOST_ITEMS = 32
 _DEEPEST = 7  # enough for the size of a texture whose view a pass binds as previous
+
+
+class Keeper(Protocol):
+    """Holds the values that have neither a literal nor a name."""
+
+    def key(self, value: object) -> str: ...
+
+    @property
+    def fetch(self) -> Callable[[str], object]:
+        """A function of a module, which gives a value back by its key."""
 
 
 class Writer:
@@ -69,13 +78,21 @@ class Writer:
         """A new variable for the object that is kept under `key`."""
         if key not in self._bound:
             self._bound[key] = self._unused(wish)
-            self.bindings.append(f'{self._bound[key]} = {self._import(kept)}("{key}")')
+            self.bindings.append(
+                f'{self._bound[key]} = {self._import(self._keeper.fetch)}("{key}")'
+            )
         return self._bound[key]
 
     def expression(self, value: object, wish: str = "value", depth: int = 0) -> str:
         """`wish` is what to call it if it has neither a literal nor a name."""
         literal = self._literal(value, wish, depth + 1) if depth < _DEEPEST else None
         return literal or self._reference(value, wish)
+
+    def callable(self, value: object) -> str:
+        name = str(getattr(value, "__name__", "function"))
+        if getattr(sys.modules["gpuexp"], name, None) is value:
+            return f"{self.gx}.{name}"
+        return self._reference(value, name)
 
     def _literal(self, value: Any, wish: str, depth: int) -> str | None:
         if isinstance(value, np.bool_ | np.integer | np.floating | np.str_):
@@ -87,8 +104,8 @@ class Writer:
             return repr(value) if math.isfinite(value) else self._not_finite(value)
         if kind is str:
             return (len(value) > _LONGEST_LITERAL and self.name_of(value)) or quoted(value)
-        if isinstance(value, Enum) and _is_name(value.name):
-            return f"{self._class(kind)}.{value.name}"
+        if isinstance(value, Enum) and is_name(value.name):
+            return f"{self.callable(kind)}.{value.name}"
         if kind in (tuple, list) and len(value) <= _MOST_ITEMS:
             items = ", ".join(self.expression(each, wish, depth) for each in value)
             return f"[{items}]" if kind is list else f"({items}{',' * (len(value) == 1)})"
@@ -110,16 +127,11 @@ class Writer:
         if dataclasses.is_dataclass(kind) and _can_rebuild(value):
             given = changed_fields(value).items()
             arguments = [f"{name}={self.expression(each, name, depth)}" for name, each in given]
-            return f"{self._class(kind)}({', '.join(arguments)})"
+            return f"{self.callable(kind)}({', '.join(arguments)})"
         return None
 
     def _not_finite(self, value: float) -> str | None:
         return None if "float" in self._names else f'float("{value}")'
-
-    def _class(self, kind: type) -> str:
-        if getattr(sys.modules["gpuexp"], kind.__name__, None) is kind:
-            return f"{self.gx}.{kind.__name__}"
-        return self._reference(kind, kind.__name__)
 
     def _reference(self, value: object, wish: str) -> str:
         if isinstance(value, Mask):
@@ -147,7 +159,7 @@ class Writer:
 
 def name_of(value: object, names: Names) -> str | None:
     """IPython's own names, which begin with an underscore, move on with every cell."""
-    found = (name for name, each in list(names.items()) if each is value and _is_name(name))
+    found = (name for name, each in list(names.items()) if each is value and is_name(name))
     return next((name for name in found if not name.startswith("_")), None)
 
 
@@ -155,12 +167,12 @@ def quoted(text: str) -> str:
     return json.dumps(text, ensure_ascii=False) if text.isprintable() else repr(text)
 
 
-def _is_name(name: object) -> bool:
+def is_name(name: object) -> bool:
     return isinstance(name, str) and name.isidentifier() and not keyword.iskeyword(name)
 
 
 def _variants(wish: str) -> Iterator[str]:
-    wish = wish if _is_name(wish) else "value"
+    wish = wish if is_name(wish) else "value"
     if wish not in vars(sys.modules["builtins"]):
         yield wish
     yield from (f"{wish}_{number}" for number in itertools.count(2))
