@@ -5,7 +5,6 @@ import os
 
 from .._errors import ArgumentError
 from .._results import export, presentation
-from .._results.charts import wording
 from .._results.files import check_path
 from .._results.results import Results
 from .terminal import Status, say
@@ -30,7 +29,7 @@ def execute(arguments: argparse.Namespace) -> Status:
     out = check_path(f"{name}.html" if arguments.out is None else arguments.out)
     # A counter is no time, so the table shows its own.
     metric = None if arguments.kind == "counters" else arguments.metric
-    say(wording.as_text(presentation.view(results._runs, metric)), "")
+    say(presentation.as_text(results._runs, metric), "")
     if out.suffix and not os.path.isdir(out):  # noqa: PTH112 (is_dir raises for a long name)
         options = {} if arguments.metric is None else {"metric": arguments.metric}
         results.export(out, arguments.kind, **options)

@@ -31,6 +31,12 @@ class Digester:
     def __init__(self) -> None:
         self._known: dict[int, tuple[object, bytes]] = {}  # Holding an object keeps its id its own.
 
+    def copy(self) -> "Digester":
+        """One that knows what this one has seen, and forgets the rest when it is dropped."""
+        twin = Digester()
+        twin._known = dict(self._known)
+        return twin
+
     def __call__(self, value: object) -> bytes:
         if type(value) in _LITERALS:
             return repr(value).encode()

@@ -8,13 +8,13 @@ from typing import Any
 import pandas as pd
 
 from .._errors import ArgumentError, check_choice, check_number
-from . import animated_files, presentation
+from . import animated_files, presentation, tuning
 from .charts import html, trace
 from .charts.picture_wording import reference_name
 from .files import write_whole
 from .run import Run
 
-_TABLES = ("summary", "frames", "passes", "batches")
+_TABLES = ("summary", "frames", "passes", "batches", "candidates")
 EXTENSIONS = (".png", ".svg", ".pdf", ".csv", ".json", ".html", *animated_files.FORMATS)
 _ROUNDING_FLIP = 0.002  # Differences up to this are no trade-off worth a chart.
 
@@ -38,6 +38,8 @@ def export(
         metric = presentation.check_metric(runs, options.get("metric"))
         if name == "summary":
             content = _csv(_summary(runs, tables, metric))
+        elif name == "candidates":
+            content = _csv(_candidates(runs))
         else:
             content = _csv(_caveats(runs, tables(name, metric, ["software", "notes"])))
     elif extension == ".json":
@@ -69,6 +71,11 @@ def _charts(runs: Sequence[Run], metric: str | None) -> dict[str, bytes]:
     """Every chart that has something to show, as PNG, by name."""
     view = presentation.view(runs, metric)
     wanted: dict[str, dict[str, Any]] = {"speedup": {"metric": metric}}
+    if len({run.meta["tuning"]["metric"] for run in tuning.tuned(runs)}) == 1:
+        wanted = {"front": {}} | wanted
+    adapters = {(run.meta["adapter"], run.meta["driver"]) for run in runs}
+    if len(adapters) > 1 and any(len(run.arms) > 1 for run in runs):
+        wanted["adapters"] = {"metric": metric}
     if view.parameters:
         wanted["scaling"] = {"metric": metric}
     wanted |= {kind: {} for kind in presentation.worth_showing(runs)}
@@ -122,6 +129,14 @@ def _summary(runs: Sequence[Run], tables: Tables, metric: str) -> pd.DataFrame:
     if any(names):
         table["reference"] = [names[index] for index in table.get("run", [0] * len(table))]
     return table
+
+
+def _candidates(runs: Sequence[Run]) -> pd.DataFrame:
+    if not (searches := tuning.tuned(runs)):
+        raise ArgumentError("only the results of gx.tune have candidates")
+    records = [run.meta["tuning"] for run in searches]
+    metrics = [record["metric"] for record in records for _ in record["candidates"]]
+    return tuning.candidates_table(runs, ["metric"]).assign(metric=metrics).reset_index()
 
 
 def _caveats(runs: Sequence[Run], table: pd.DataFrame) -> pd.DataFrame:

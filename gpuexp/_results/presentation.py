@@ -7,8 +7,10 @@ import pandas as pd
 
 from .._errors import ArgumentError, check_choice
 from .causes import causes
+from .charts import tuning_wording, wording
 from .charts.tables import Tables
 from .run import FRAME_TIMES, Run
+from .tuning import tuned
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -27,6 +29,8 @@ KINDS = {
     "animation": ("metric", "ax"),
     "waterfall": ("ax",),
     "bandwidth": ("ax",),
+    "front": ("ax",),
+    "adapters": ("metric", "ax"),
 }
 _FOR_SCENES = ("tradeoff", "images", "flicker", "animation", "waterfall")
 _MOST_ARMS_SHOWN = 12
@@ -71,6 +75,10 @@ def view(runs: Sequence[Run], metric: str | None = None) -> Tables:
     )
 
 
+def as_text(runs: Sequence[Run], metric: str | None = None) -> str:
+    return "\n\n".join([*tuning_wording.as_text(runs), wording.as_text(view(runs, metric))])
+
+
 def worth_showing(runs: Sequence[Run]) -> list[str]:
     """Those of the optional charts that have something to show, and room to show it."""
     if sum(len(run.arms) - 1 for run in runs) > _MOST_ARMS_SHOWN:
@@ -98,6 +106,12 @@ def plot(runs: Sequence[Run], kind: str, **options: Any) -> "Figure":
         raise ArgumentError(f"the {kind} chart is for scenes; kernels have {suited}")
     if kind == "bandwidth" and not all(of_kernels):
         raise ArgumentError("the bandwidth chart is for kernels that were compared on gx.Arrays")
+    if kind == "front":
+        if not (runs := tuned(runs)):
+            raise ArgumentError('the front chart is for results of gx.tune; others have "tradeoff"')
+        options["metric"] = runs[0].meta["tuning"]["metric"]
+        if any(run.meta["tuning"]["metric"] != options["metric"] for run in runs):
+            raise ArgumentError("these searches watched different metrics; select one of them")
     if kind == "tradeoff":
         runs = [run for run in runs if not run.is_of_kernels]
     if kind in ("images", "flicker"):

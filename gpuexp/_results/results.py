@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from .._errors import ArgumentError, check_choice, check_count
-from . import export, presentation, storage
+from . import export, presentation, storage, tuning
 from .array_error import Array
-from .charts import html, wording
+from .charts import html
 from .files import PathLike, check_path
 from .image_error import Pixels
 from .labels import label
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 
 class Results:
-    """What `compare`, `sweep` and `Results.load` return.
+    """What `compare`, `sweep`, `tune` and `Results.load` return.
 
     It holds one run for each comparison, point of a sweep or file, and never pools them: every
     speed-up is against the baseline of its own run.
@@ -60,6 +60,21 @@ class Results:
         """Each arm's read-only outputs by name, from the last run on `Arrays` that has them."""
         found = [run.outputs for run in self._runs if run.outputs]
         return {arm: dict(arrays) for arm, arrays in found[-1].items()} if found else {}
+
+    @property
+    def best(self) -> dict[str, Any] | None:
+        """The values that `tune` found fastest within its bounds, or None if there are none."""
+        return tuning.best_of(self._runs)
+
+    @property
+    def code(self) -> str | None:
+        """`best` as Python to paste."""
+        return tuning.code_of(self._runs)
+
+    @cached_property
+    def candidates(self) -> pd.DataFrame:
+        """A row for each candidate that `tune` tried, in that order."""
+        return tuning.candidates_table(self._runs)
 
     @cached_property
     def meta(self) -> dict[str, Any]:
@@ -114,7 +129,8 @@ class Results:
 
         Args:
             kind: "speedup", "passes", "distribution", "timeline", "counters", "scaling",
-                "tradeoff", "images", "flicker", "animation", "waterfall" or "bandwidth".
+                "tradeoff", "images", "flicker", "animation", "waterfall", "bandwidth", "front" or
+                "adapters".
             metric: A time column or a pass name; by default the one that the run watched.
                 For "counters", one counter.
             x: The parameter of a sweep to put along the axis; by default the first.
@@ -148,14 +164,15 @@ class Results:
         """Write a file for other programs, chosen by the extension of `path`.
 
         .png, .svg and .pdf take the arguments of `plot`. For .csv, `kind` is "summary" (the
-        default), "frames", "passes" or "batches". .json is a Chrome trace, for Perfetto. .html is a
-        report in one file. The summary and the report take `metric`. .webp, .apng and .gif are a
-        short clip of the arms side by side, played at `fps` frames a second, 15 by default.
+        default), "frames", "passes", "batches" or "candidates". .json is a Chrome trace, for
+        Perfetto. .html is a report in one file. The summary and the report take `metric`. .webp,
+        .apng and .gif are a short clip of the arms side by side, played at `fps` frames a second,
+        15 by default.
         """
         export.export(self._runs, self._table, check_path(path), kind, options)
 
     def __repr__(self) -> str:
-        return wording.as_text(presentation.view(self._runs))
+        return presentation.as_text(self._runs)
 
     def _repr_html_(self) -> str:
         return html.as_table(presentation.view(self._runs))

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from . import wording
+from . import tuning_wording, wording
 from .picture_wording import recipe
 from .tables import Tables
 
@@ -49,6 +49,7 @@ def _render(template: str, view: Tables, **values: object) -> str:
             sentences=[wording.sentence(view, row) for row in view.records],
             cautions=wording.cautions(view),
             remarks=wording.remarks(view),
+            searches=tuning_wording.accounts(view.sources),
             **values,
         )
     )

@@ -8,11 +8,13 @@ from matplotlib.figure import Figure
 
 from ..._errors import ArgumentError
 from . import (
+    adapters,
     animation,
     arms,
     bandwidth,
     curves,
     flicker,
+    front,
     images,
     passes,
     style,
@@ -34,6 +36,8 @@ _CHARTS: dict[str, Callable[..., Axes]] = {
     "images": images.images,
     "flicker": flicker.flicker,
     "bandwidth": bandwidth.bandwidth,
+    "front": front.front,
+    "adapters": adapters.adapters,
 }
 
 
