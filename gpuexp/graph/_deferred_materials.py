@@ -189,7 +189,8 @@ def _check_functions(program: Program) -> None:
             for token in function.value:
                 if _FOR_FRAGMENTS.fullmatch(token.text) and token.text not in scope.names:
                     raise _UnfitError(
-                        f"{snippet.label} uses {token.text}, which only a fragment shader has"
+                        f"{snippet.label} uses {token.text}, which only a fragment shader has; "
+                        "use textureSampleGrad, and Fragment's own gradients such as uv_dx"
                     )
 
 

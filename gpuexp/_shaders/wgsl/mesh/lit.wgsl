@@ -9,6 +9,8 @@
 override MOTION: bool = false;
 override FRAGMENT: bool = false; // a user's WGSL is given a Fragment
 
+const UNMAPPED = 99u; // in the place of a map's kind, for the first UV set as it is
+
 struct Fragment {
     xy: vec2f,       // in pixels
     depth: f32,      // as the depth buffer holds it
@@ -17,6 +19,10 @@ struct Fragment {
     uv: vec2f,
     object: u32,
     front: bool,
+    position_dx: vec3f, // from this pixel to the next, in a fragment shader and in compute alike
+    position_dy: vec3f,
+    uv_dx: vec2f,
+    uv_dy: vec2f,
     varyings: Varyings,
 }
 
@@ -126,7 +132,12 @@ fn surface_at(m: u32, in: Varyings, is_front: bool, albedo: vec3f, mapped: bool)
 fn fragment_of(in: Varyings, is_front: bool) -> Fragment {
     let side = select(-1.0, 1.0, is_front);
     let normal = geometric_normal(in, side) * side;
-    return Fragment(in.clip.xy, in.clip.z, in.position, normal, in.uv, in.object, is_front, in);
+    let steps = position_gradients(in);
+    let uv_steps = uv_gradients(UNMAPPED, in.uv);
+    return Fragment(
+        in.clip.xy, in.clip.z, in.position, normal, in.uv, in.object, is_front,
+        steps[0], steps[1], uv_steps[0], uv_steps[1], in,
+    );
 }
 
 fn material_color(in: Fragment) -> vec4f {
