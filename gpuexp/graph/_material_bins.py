@@ -73,6 +73,7 @@ def _in_compute(program: Program) -> Program:
         MAPS=0,
         SLOTS=1,
         CUTOUT=False,
+        LISTED=False,
         PHONG_FAMILY=parts.family is Family.PHONG,
         SKINNED=parts.deform is Deform.SKINNED,
     )
