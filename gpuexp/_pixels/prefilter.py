@@ -14,7 +14,7 @@ Pixels = NDArray[np.float32]
 ROUGHEST_SIDE = 16  # as in wgsl/light/environment.wgsl
 
 _SIDES = 256, 1024
-_ROWS = 32, 256  # of the panoramas that are convolved
+_ROWS = 128, 256  # of the panoramas that are convolved
 
 
 def prefiltered_levels(panorama: Pixels) -> list[Pixels]:

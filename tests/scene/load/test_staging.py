@@ -129,3 +129,22 @@ def test_lights_shine_down_their_z_in_lux_and_candela(file, loaded, light, expec
 def test_polished_metal_has_something_to_reflect(file, loaded):
     file.shape(material=file.add("materials", pbrMetallicRoughness={"roughnessFactor": 0}))
     assert gx.render(loaded(), size=(16, 16))[8, 8, :3].min() > 60
+
+
+@pytest.mark.parametrize("options", [{"tone_mapping": "neutral"}, {"exposure": np.pi / 1e5}])
+def test_with_tone_mapping_or_an_exposure_lights_keep_their_units(file, loaded, options):
+    file.shape(SQUARE, material=file.add("materials", pbrMetallicRoughness={"metallicFactor": 0}))
+    file.front_camera()
+    file.light(type="directional", intensity=100_000)
+    scene = loaded(**options)
+    assert all_of(scene, gfx.Light)[0].intensity == 100_000
+    assert scene.exposure == pytest.approx(np.pi / 1e5)
+    assert any("exposure is set" in note for note in scene.notes) == ("exposure" not in options)
+    assert_allclose(middle(scene)[0][0][:3], 255 if "exposure" in options else 240, atol=1)
+
+
+def test_a_panorama_takes_the_place_of_our_lights(file, loaded):
+    file.shape()
+    scene = loaded(environment=np.full((1, 2, 3), 0.5))
+    assert not all_of(scene, gfx.Light) and not scene.notes
+    assert_allclose(gx.render(scene, size=(16, 16))[..., :3], 188, atol=1)

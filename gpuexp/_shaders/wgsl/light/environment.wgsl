@@ -5,6 +5,7 @@
 #import read/sampler
 
 override ENCODED_ENVIRONMENT: bool = false;
+override PANORAMA: bool = false; // the scene has one, which a probe may stand in for
 override PREFILTERED: bool = false;
 override PROBED: bool = false; // it was drawn in this frame, and so is exposed already
 
@@ -26,8 +27,41 @@ fn environment_toward(direction: vec3f, roughness: f32) -> vec3f {
     return select(texel, srgb_to_linear(texel), ENCODED_ENVIRONMENT) * scale;
 }
 
-// Karis's fit of the split-sum table: a scale for head-on reflectance, and one for grazing.
+// Least-squares fits to the integrals of `ggx`, within 0.015 of them where n_v is over 0.2: the light
+// that one bounce loses, and the part of the rest that Schlick's term weighs.
+fn fitted_split_sum(roughness: f32, n_v: f32) -> vec2f {
+    const LOST = mat4x4f(
+        0.0802, -1.2938, 4.1325, -2.2363,
+        -1.3118, 9.444, -15.7574, 7.0231,
+        1.8289, -6.4338, 4.3117, 0.6512,
+        0.3103, -4.3187, 9.6085, -6.0275,
+    );
+    const GRAZING = mat4x4f(
+        -0.0183, 1.3396, -2.9149, 1.612,
+        0.0005, -0.8351, 5.8305, -4.0616,
+        0.0806, -0.0677, -3.8809, 4.0279,
+        -0.1131, 1.3326, -2.204, 0.7823,
+    );
+    let away = powers_of(1.0 - n_v);
+    let fifth = away.z * away.w;
+    let tenth = fifth * fifth;
+    let rough = powers_of(roughness);
+    let kept = 1.0 - saturate(roughness * dot(rough, LOST * vec4f(1.0, away.z, fifth, tenth)));
+    let polished = powers_of(1.0 / (1.0 + 25.0 * rough.w));
+    let grazing = dot(polished, GRAZING * vec4f(away.w, fifth, tenth, tenth * tenth));
+    return vec2f(kept, 0.0) + vec2f(-1.0, 1.0) * clamp(grazing, 0.0, kept);
+}
+
+fn powers_of(x: f32) -> vec4f {
+    return vec4f(1.0, x, x * x, x * x * x);
+}
+
+// A scale for head-on reflectance, and one for grazing. Without a panorama it is Karis's rougher fit,
+// as in pygfx.
 fn split_sum(roughness: f32, n_v: f32) -> vec2f {
+    if PANORAMA {
+        return fitted_split_sum(roughness, n_v);
+    }
     let fit = vec4f(1.0, 0.0425, 1.04, -0.04) - roughness * vec4f(1.0, 0.0275, 0.572, -0.022);
     let rim = min(fit.x * fit.x, exp2(-9.28 * n_v)) * fit.x + fit.y;
     return fit.zw + vec2f(-1.04, 1.04) * rim;

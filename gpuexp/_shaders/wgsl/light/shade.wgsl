@@ -6,7 +6,6 @@
 override ENVIRONMENT: bool = false;
 override PBR: bool = true;
 override PHONG: bool = true;
-override PANORAMA: bool = false;
 override TONE_MAPPED: bool = false;
 
 fn ambient_light(surface: Surface) -> vec3f {
