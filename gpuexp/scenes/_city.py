@@ -10,11 +10,13 @@ import numpy as np
 import pygfx as gfx
 import pylinalg as la
 
-from .._errors import check_count, check_number
+from .._errors import ArgumentError, check_choice, check_count, check_number
 from .._limits import MAX_OBJECTS
+from .._scene.lights import MAX_LIGHTS
 from .._scene.scene import Scene
 from ._city_materials import BUILDINGS, ROLES, make_materials
 from ._city_models import BLOCK, WHITE, models
+from ._city_night import LAMPS_A_BLOCK, darken
 from ._city_plan import Item, Plan, plan_city
 from ._shapes import Floats, about_y, unit
 from ._textures import linear
@@ -28,27 +30,49 @@ _MOVES_FIRST = ["car", "tree", "house", "flats", "tower", "ground", "sea"]
 
 
 def city(
-    objects: int = 10_000, materials: int = 256, *, moving: float = 0.0, seed: int = 0
+    objects: int = 10_000,
+    materials: int = 256,
+    *,
+    moving: float = 0.0,
+    seed: int = 0,
+    night: bool = False,
+    lamps: int | None = None,
 ) -> Scene:
     """An island city in low sun, seen from a camera that circles it.
 
     It has exactly `objects` meshes, and `min(materials, objects)` different textured materials.
     `moving` is the share of the meshes that move in every frame: cars first, and then the rest,
     which bob by a few centimetres. `seed` chooses the town plan and the colours.
+
+    At `night` it has a moon, and `lamps` point lights along its streets, by default eight a block.
+    Their bulbs are the instances of one more mesh.
     """
+    if not check_choice("night", night, (False, True)) and lamps is not None:
+        raise ArgumentError("lamps are lit only at night; give night=True too")
     root, camera, animate = build_city(
         check_count("objects", objects, 1, MAX_OBJECTS),
         check_count("materials", materials, 1),
         check_number("moving", moving, 0, 1),
         check_count("seed", seed),
+        night=night,
+        lamps=None if lamps is None else check_count("lamps", lamps, 0, MAX_LIGHTS - 1),
     )
-    scene = Scene(root, camera, animate=animate)
-    scene.name = "city"
+    after_dark: dict[str, Any] = {"tone_mapping": "neutral", "bloom": 0.6} if night else {}
+    scene = Scene(root, camera, animate=animate, **after_dark)
+    scene.name = "city at night" if night else "city"
     scene.duration = _ORBIT_SECONDS
     return scene
 
 
-def build_city(objects: int, materials: int, moving: float, seed: int) -> tuple[Any, Any, Animate]:
+def build_city(
+    objects: int,
+    materials: int,
+    moving: float,
+    seed: int,
+    *,
+    night: bool = False,
+    lamps: int | None = None,
+) -> tuple[Any, Any, Animate]:
     """The city as plain pygfx: a root, a camera and the function that poses them."""
     rng = np.random.default_rng(seed)
     plan = plan_city(rng, objects)
@@ -62,6 +86,8 @@ def build_city(objects: int, materials: int, moving: float, seed: int) -> tuple[
     root = gfx.Scene()
     root.add(gfx.Background.from_color("#ffffff", "#d0e6f6"), gfx.AmbientLight("#bccdf5", 1.35))
     root.add(_sun(plan, height), *meshes)
+    if night:
+        darken(root, plan, LAMPS_A_BLOCK * len(plan.cells) if lamps is None else lamps, rng)
     camera, orbit = _camera(plan.radius, height)
     move = _traffic(plan, meshes[: round(moving * objects)])
 

@@ -117,3 +117,20 @@ def test_the_seed_decides_the_city():
 def test_bad_arguments_are_named(bad):
     with pytest.raises(ArgumentError, match=next(iter(bad))):
         city(**bad)
+
+
+def test_at_night_its_lamps_are_lights_that_light_the_streets():
+    def drawn(lamps, techniques=()):
+        scene = gx.scenes.city(40, 4, night=True, lamps=lamps)
+        scene.shadow_size = 64
+        with gx.Renderer(scene, techniques, size=(64, 36)) as renderer:
+            renderer.draw()
+            return renderer.read("lights"), renderer.image()
+
+    (lights, image), (moon, dark) = drawn(37), drawn(0)
+    assert (len(lights), len(moon)) == (38, 1)
+    assert len(np.unique(lights["position"], axis=0)) == 38
+    assert (image[..., 0] > dark[..., 0].astype(int) + 30).mean() > 0.05
+    assert np.array_equal(drawn(37, [gx.ClusteredLights()])[1], image)
+    with pytest.raises(gx.Error, match="night=True"):
+        gx.scenes.city(40, 4, lamps=5)
