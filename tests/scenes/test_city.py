@@ -3,6 +3,7 @@ import pygfx as gfx
 import pylinalg as la
 import pytest
 
+import gpuexp as gx
 from gpuexp._errors import ArgumentError
 from gpuexp.scenes._city import city
 
