@@ -20,6 +20,8 @@ from .graph import Buffer, Compute, Frame, Pass, Raster, Technique, Texture, pre
 from .techniques._batching import Batching
 from .techniques._bundles import Bundles
 from .techniques._clustered_lights.technique import ClusteredLights
+from .techniques._culling.technique import Culling
+from .techniques._lod.technique import Lod
 from .techniques._shading_rate.technique import ShadingRate
 from .techniques._supersample import Supersample
 from .techniques._task_atlas import TaskAtlas
@@ -38,11 +40,13 @@ __all__ = [
     "Card",
     "ClusteredLights",
     "Compute",
+    "Culling",
     "Error",
     "Fog",
     "Frame",
     "Gradient",
     "Instances",
+    "Lod",
     "Pass",
     "Raster",
     "Renderer",

@@ -9,12 +9,13 @@ from ..graph._resources import Start, TransientBuffer
 from ..graph._tasks import ComputeTask
 from .binder import Binder
 from .compute_pass import ComputePass
+from .listed_pass import ListedPass
 from .memory import Copy
 from .own_draw_pass import OwnDrawPass
 from .render_pass import RenderPass
 from .timer import Queries
 
-Encodable = RenderPass | OwnDrawPass | ComputePass | Copy
+Encodable = RenderPass | ListedPass | OwnDrawPass | ComputePass | Copy
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class Readback:
     buffer: Any
     nbytes: int
     pixels: int = 0
-    draws: OwnDrawPass | None = None
+    draws: ListedPass | OwnDrawPass | None = None
 
 
 @dataclass
@@ -77,6 +78,8 @@ def commands_of(
                 commands.readbacks.append(Readback(index, buffer, 4, task.shaded.pixels))
             if isinstance(made, OwnDrawPass) and made.arguments:
                 commands.readbacks.append(Readback(index, *made.arguments, draws=made))
+            if isinstance(made, ListedPass):
+                commands.readbacks.append(Readback(index, *made.tally, draws=made))
     commands.readable = {name: binder.memory(each) for name, each in plan.readable.items()}
     return commands
 
@@ -85,4 +88,6 @@ def _pass_of(planned: PlannedTask, binder: Binder, plan: Plan) -> Encodable:
     task = planned.step.task
     if isinstance(task, ComputeTask):
         return ComputePass(planned, binder)
+    if task.listed:
+        return ListedPass(planned, binder, plan)
     return OwnDrawPass(planned, binder) if task.own_draw else RenderPass(planned, binder, plan)

@@ -168,7 +168,9 @@ class Executor:
             for each, content in zip(readbacks, counts, strict=True):
                 words = content.view(np.uint32)
                 if each.draws:
-                    counters.triangles += each.draws.triangles(words)
+                    triangles, draws = each.draws.counted(words)
+                    counters.add(Counters(triangles=triangles, draws=draws))
+                    ticket.draws[each.span] += draws
                 else:
                     shaded[each.span] = shaded.get(each.span, 0) + int(words[0]) / each.pixels
             if queries:

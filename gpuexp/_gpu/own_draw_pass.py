@@ -32,6 +32,10 @@ class OwnDrawPass:
         if isinstance(draw.counts, Read):
             self.arguments = binder.exactly(planned.reads[draw.counts.key])[::2]
 
+    def counted(self, arguments: NDArray[Any]) -> tuple[int, int]:
+        """The triangles, and no draws, as `encode` counts those."""
+        return self.triangles(arguments), 0
+
     def triangles(self, arguments: NDArray[Any]) -> int:
         """Of draws whose arguments start with their counts of vertices and instances."""
         vertices, instances = arguments.reshape(-1, self._words)[:, :2].T.astype(np.int64)

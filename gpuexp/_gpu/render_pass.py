@@ -21,17 +21,73 @@ from .statics import buffer_of
 
 
 @dataclass(frozen=True, slots=True)
-class _State:
+class BuiltState:
     pipeline: Any
     groups: tuple[tuple[int, BoundGroup], ...]
     vertices: tuple[Any, ...]
     indices: Any
 
 
+class StateSetter:
+    """Sets nothing that is set already, and counts the rest."""
+
+    def __init__(self, encoder: Any, counters: Counters) -> None:
+        self._encoder, self._counters = encoder, counters
+        self._pipeline = self._indices = None
+        self._groups: dict[int, BoundGroup] = {}
+        self._vertices: dict[int, Any] = {}
+
+    def set(self, state: BuiltState, indices: Any, vertices: tuple[Any, ...]) -> None:
+        encoder, counters, binds = self._encoder, self._counters, 0
+        if state.pipeline is not self._pipeline:
+            encoder.set_pipeline(state.pipeline)
+            self._pipeline = state.pipeline
+            binds += 1
+        for index, bound in state.groups:
+            if self._groups.get(index) is not bound:
+                encoder.set_bind_group(index, bound.group)
+                self._groups[index] = bound
+                binds += 1
+                counters.texture_binds += bound.textures
+        for slot, buffer in enumerate(vertices):
+            if self._vertices.get(slot) is not buffer:
+                encoder.set_vertex_buffer(slot, buffer)
+                self._vertices[slot] = buffer
+                binds += 1
+        if indices is not self._indices:
+            encoder.set_index_buffer(indices, "uint32")
+            self._indices = indices
+            binds += 1
+        counters.binds += binds
+        counters.calls += binds
+
+    def set_part(self, slot: int, buffer: Any, offset: int) -> None:
+        self._encoder.set_vertex_buffer(slot, buffer, offset)
+        self._vertices[slot] = None
+        self._counters.binds += 1
+        self._counters.calls += 1
+
+
+def states_of(
+    task: RenderTask, planned: PlannedTask, binder: Binder, formats: Formats
+) -> dict[int, BuiltState]:
+    states = {}
+    for number in np.unique(task.draws.rows["state"]).tolist():
+        state = task.draws.states[number]
+        built = render_pipeline(state.pipeline, formats)
+        states[number] = BuiltState(
+            built.pipeline,
+            binder.groups(built.groups, planned, state.bindings),
+            tuple(map(binder.buffer, state.geometry.vertices)),
+            binder.buffer(state.geometry.indices),
+        )
+    return states
+
+
 class _Commands:
     """Calls in the form that Python replays fastest: runs of argument tuples, by state."""
 
-    def __init__(self, calls: Calls, states: dict[int, _State]) -> None:
+    def __init__(self, calls: Calls, states: dict[int, BuiltState]) -> None:
         self.calls = calls
         table = calls.table
         arguments = list(zip(*(table[name].tolist() for name in ARGUMENTS), strict=True))
@@ -47,40 +103,17 @@ class _Commands:
             self._runs.append((state, indices, slice(start, end), arguments[start:end]))
 
     def encode(self, encoder: Any, visible: NDArray[np.bool_] | None, counters: Counters) -> None:
-        """Nothing is set that is set already."""
         flags = None if visible is None else visible.tolist()
-        draw = encoder.draw_indexed
-        pipeline = index_buffer = None
-        groups: dict[int, BoundGroup] = {}
-        vertices: dict[int, Any] = {}
-        draws = binds = textures = 0
+        draw, setter, draws = encoder.draw_indexed, StateSetter(encoder, counters), 0
         for state, indices, rows, arguments in self._runs:
             if flags and not (arguments := list(compress(arguments, flags[rows]))):
                 continue
-            if state.pipeline is not pipeline:
-                encoder.set_pipeline(pipeline := state.pipeline)
-                binds += 1
-            for index, bound in state.groups:
-                if groups.get(index) is not bound:
-                    encoder.set_bind_group(index, bound.group)
-                    groups[index] = bound
-                    binds += 1
-                    textures += bound.textures
-            for slot, buffer in enumerate(state.vertices):
-                if vertices.get(slot) is not buffer:
-                    encoder.set_vertex_buffer(slot, buffer)
-                    vertices[slot] = buffer
-                    binds += 1
-            if indices is not index_buffer:
-                encoder.set_index_buffer(index_buffer := indices, "uint32")
-                binds += 1
+            setter.set(state, indices, state.vertices)
             for each in arguments:
                 draw(*each)
             draws += len(arguments)
         counters.draws += draws
-        counters.binds += binds
-        counters.texture_binds += textures
-        counters.calls += draws + binds
+        counters.calls += draws
         counters.triangles += (
             self._all_triangles if visible is None else int(self._triangles @ visible)
         )
@@ -92,16 +125,7 @@ class RenderPass:
         assert isinstance(task, RenderTask) and planned.calls is not None
         self._recorded = plan.recorded
         self._attachments, self._formats = attachments_of(task, planned, binder)
-        self._states: dict[int, _State] = {}
-        for number in np.unique(task.draws.rows["state"]).tolist():
-            state = task.draws.states[number]
-            built = render_pipeline(state.pipeline, self._formats)
-            self._states[number] = _State(
-                built.pipeline,
-                binder.groups(built.groups, planned, state.bindings),
-                tuple(map(binder.buffer, state.geometry.vertices)),
-                binder.buffer(state.geometry.indices),
-            )
+        self._states = states_of(task, planned, binder, self._formats)
         # A recording cannot skip a draw, and recording again would cost what it is meant to save.
         culls = task.culls and not plan.recorded
         self._visibility = Visibility(task, planned.calls, plan.meshes, culls=culls)

@@ -70,6 +70,13 @@ class Boxes:
         )
 
 
+def drawing_order(task: RenderTask, meshes: MeshSet, feeds: Feeds) -> NDArray[np.intp]:
+    """Of the rows of a task that is drawn from back to front."""
+    assert task.view
+    camera = feeds[task.view].array[0]["world_from_view"].T
+    return back_to_front(meshes.table[task.draws.rows["mesh"]], feeds[BOUNDS].array, camera)
+
+
 class Visibility:
     """Follows the camera. `calls` and `visible` are replaced only when they change."""
 
@@ -92,8 +99,7 @@ class Visibility:
             return
         camera = view.array[0]
         if task.back_to_front:
-            drawn = meshes.table[task.draws.rows["mesh"]]
-            order = back_to_front(drawn, bounds.array, camera["world_from_view"].T)
+            order = drawing_order(task, meshes, feeds)
             if not np.array_equal(order, self._order):
                 self.calls, self._boxes, self._order = calls_of(task.draws, order), None, order
         if self._culls:

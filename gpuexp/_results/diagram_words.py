@@ -52,7 +52,9 @@ def draws(steps: Sequence[Step]) -> str:
     for step in steps:
         if not isinstance(task := step.task, RenderTask):
             continue
-        if not (own := task.own_draw):
+        if task.listed:
+            indirect += len(task.listed.first_listed)
+        elif not (own := task.own_draw):
             direct += len(call_starts(task.draws.rows))
         elif isinstance(own.counts, Read):
             indirect += step.reads[own.counts.key].resource.nbytes // (20 if own.indices else 16)

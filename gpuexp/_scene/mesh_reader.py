@@ -24,7 +24,6 @@ from .transforms import Transforms, mirrored, placed
 _EXTRA = np.dtype(
     [
         ("node", np.intp),
-        ("mirrored", "?"),
         ("receives_shadow", "?"),
         ("deformed", "?"),
         ("palette", "i8"),
@@ -81,9 +80,9 @@ class MeshReader:
         for flipped, count in self._runs(mesh, node):
             location = self._pages.locate(shape, flipped)
             self._rows.append(
-                (material, *location, self._objects, count, skin, 0, mesh.cast_shadow)
+                (material, *location, self._objects, count, skin, 0, mesh.cast_shadow, flipped)
             )
-            self._extras.append((node, flipped, mesh.receive_shadow, *deformation))
+            self._extras.append((node, mesh.receive_shadow, *deformation))
             self._boxes.append(shape.box)
             self._orders.append((look.queue, found.group_order, mesh.render_order))
             self._paths.append(found.path)
@@ -143,7 +142,7 @@ class MeshReader:
         rigging = Rigging(
             nodes=extras["node"].copy(),
             first_object=table["first_object"],
-            mirrored=extras["mirrored"].copy(),
+            mirrored=table["mirrored"],
             boxes=np.array(self._boxes, np.float32).reshape(-1, 2, 3),
             deformed=extras["deformed"],
             posed_by_bones=extras["posed_by_bones"],

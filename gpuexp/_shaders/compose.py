@@ -21,7 +21,7 @@ from .workgroup import zeroing_code
 STAGES = ("compute", "vertex", "fragment")
 RENAMED = re.compile(r"_gx\d+\b")  # how a name that collided ends
 
-_HOOKS = ("material", "light", "project", "light_list", "listed_light")
+_HOOKS = ("material", "light", "project", "choose", "light_list", "listed_light")
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class _Unit:
 
 def snippet_modules(snippet: Snippet) -> list[Module]:
     """Its prelude, and then its sources."""
-    sources = (parse(code, name, by_user=True) for name, code in snippet.sources)
+    sources = (parse(code, name, True, snippet.label) for name, code in snippet.sources)
     return [own_module(snippet.prelude, f"the declarations for {snippet.label}"), *sources]
 
 

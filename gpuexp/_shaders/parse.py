@@ -123,7 +123,8 @@ def _opens_template(tokens: Tokens, index: int) -> bool:
 
 
 @lru_cache(maxsize=1024)
-def parse(code: str, file: str, by_user: bool = False) -> Module:
+def parse(code: str, file: str, by_user: bool = False, owner: str = "") -> Module:
+    """Declarations go by identity, so two owners of one file each get their own."""
     lines = tuple(Line(file, n, text, by_user) for n, text in enumerate(code.split("\n"), 1))
     declarations = tuple(_Parser(Module(code, lines, (), frozenset())).declarations())
     mentioned = frozenset(token.text for each in declarations for token in each.mentions)

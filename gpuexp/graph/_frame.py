@@ -10,11 +10,12 @@ from numpy.typing import ArrayLike
 
 from .._errors import ArgumentError, Error, brief, check_count, check_number
 from .._shaders.variant import Variant
-from . import _hooks, _light_lists, _mesh_edits
+from . import _hooks, _light_lists, _mesh_edits, _selection
 from ._buffer import Buffer
 from ._compute import Compute
 from ._deferred_materials import Kernels, with_deferred_materials
 from ._draw_frames import draws_as_frame, draws_from_frame
+from ._levels import GivenLevels, Levels
 from ._library import DECODED, Library, decoded_target
 from ._limits import Limits
 from ._lookup import Lookup, resources_at
@@ -27,6 +28,7 @@ from ._resampling import with_resampling
 from ._resources import Resource, Size, Target, Write
 from ._sampling import MOST_FRAMES, Sampling
 from ._schedule import FINAL, Demands, Schedule, schedule
+from ._shapes import Shape, shapes_of
 from ._tasks import ComputeTask, RenderTask, Task, is_subpass_of, reads_of, scaled_size, writes_of
 from ._texture import Texture
 from ._uniforms import Upload
@@ -70,6 +72,8 @@ class Frame:
     hooks: tuple[str, ...] = ()
     batcher: Callable[["Frame"], "Frame"] | None = None  # batches the tasks that are not yet
     finishers: tuple[Callable[["Frame"], "Frame"], ...] = ()  # run after the last technique
+    selections: tuple[_selection.Selection, ...] = ()
+    levels: Levels | None = None
     sampling: Sampling = field(default_factory=Sampling)
     history: int = 0  # how many earlier frames a picture depends on
     last_stop: str = "output"  # the pass ahead of which others go by default
@@ -122,6 +126,11 @@ class Frame:
                     rows.append((task.name, counts[task.name], *call))
                     counts[task.name] += 1
         return pd.DataFrame(rows, columns=list(BATCH_COLUMNS))
+
+    @property
+    def shapes(self) -> tuple[Shape, ...]:
+        """The distinct geometries of the scene's meshes."""
+        return shapes_of(self.meshes) if self.meshes else ()
 
     def reads(self, name: str) -> tuple[str, ...]:
         """The resources that a pass, with those named under it, takes from this frame's passes."""
@@ -262,6 +271,26 @@ class Frame:
         `kernels(bins)` gives the passes that do so, once every technique has been applied.
         """
         return with_deferred_materials(self, kernels)
+
+    def with_selection(
+        self,
+        wgsl: Wgsl,
+        *,
+        passes: str | Sequence[str] | None = None,
+        bind: _selection.Bind = None,
+        constants: Mapping[str, Any] | None = None,
+        from_depth: _selection.FromDepth = None,
+    ) -> "Frame":
+        """Let `fn choose(candidate: Candidate) -> i32` give each object's level, or `SKIP`.
+
+        It runs on the GPU for every view of `passes`. `bind` can be a function of the view.
+        `from_depth(view)` gives kernels that run whenever that view's depth is ready.
+        """
+        return _selection.with_selection(self, wgsl, passes, bind, constants, from_depth)
+
+    def with_levels(self, levels: GivenLevels) -> "Frame":
+        """Give some of `shapes` coarser levels, for a selection to choose among."""
+        return _selection.with_levels(self, levels)
 
     def with_tags(self, tags: Mapping[str, int]) -> "Frame":
         """Give the meshes under each name a number up to 63, which `read_tag(uv)` gives back."""

@@ -42,10 +42,10 @@ def with_states(
         )
         return DrawTable(tuple(states), table.rows)
 
-    return {task: replace(task, draws=edited(_unbatched(task)), batched=None) for task in tasks}
+    return {task: replace(task, draws=edited(unbatched(task)), batched=None) for task in tasks}
 
 
-def _unbatched(task: RenderTask) -> DrawTable:
+def unbatched(task: RenderTask) -> DrawTable:
     if not task.batched:
         return task.draws
     before = task.batched.before

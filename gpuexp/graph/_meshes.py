@@ -56,6 +56,7 @@ MESH = np.dtype(
         ("skin", "i4"),  # its matrix palette, or -1
         ("rank", "i4"),  # blended meshes are drawn by rank, and only then by distance
         ("casts_shadow", "?"),
+        ("mirrored", "?"),  # its triangles are turned round
     ]
 )
 

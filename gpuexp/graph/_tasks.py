@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
+from numpy.typing import NDArray
+
 from .._shaders.program import Program
 from ._draws import Binding, Bindings, DrawTable
 from ._raster_state import RasterState
@@ -46,6 +48,22 @@ class OwnDraw:
 
 
 @dataclass(frozen=True, eq=False)
+class ListedDraws:
+    """In the place of a table's rows: indirect draws, each of a range of a list of objects."""
+
+    objects: Read
+    arguments: Read  # of each draw, which is called a command
+    tally: Read
+    first_command: NDArray[Any]  # of each row
+    first_listed: NDArray[Any]  # of each command
+    has_offsets: bool  # whether the arguments say where in the list a command starts
+
+    @property
+    def buffers(self) -> tuple[Read, Read, Read]:
+        return self.objects, self.arguments, self.tally
+
+
+@dataclass(frozen=True, eq=False)
 class Batched:
     """What a task drew before it was batched, and a row for each batch of what it draws now."""
 
@@ -74,12 +92,15 @@ class RenderTask:
     keeps_order: bool = False  # batching joins only neighbours
     batched: Batched | None = None
     own_draw: OwnDraw | None = None  # in place of `draws`
+    listed: ListedDraws | None = None
 
     def uses(self) -> Iterator[Binding]:
         yield from self.attachments
         yield from self.bindings.values()
         for state in self.draws.states:
             yield from state.bindings.values()
+        if self.listed:
+            yield from self.listed.buffers
         if own := self.own_draw:
             sources = own.indices, own.counts, *(each.source for each in own.buffers)
             yield from (each for each in sources if isinstance(each, Read))

@@ -1,0 +1,80 @@
+"""Encodes a render task whose objects the GPU has listed, as indirect draws."""
+
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from wgpu.backends.wgpu_native.extras import multi_draw_indexed_indirect
+
+from .._plan.plan import Plan, PlannedTask
+from .._plan.visibility import drawing_order
+from ..graph._feed import Feeds
+from ..graph._tasks import RenderTask
+from .binder import Binder
+from .counters import Counters
+from .render_pass import StateSetter, attachments_of, states_of
+
+_ARGUMENT_BYTES = 20
+
+
+class ListedPass:
+    """It makes one call for each state, so a bundle would spare little, and has no multi-draw.
+
+    `tally` is the buffer in which the GPU counts what is drawn, and the bytes that do so.
+    """
+
+    def __init__(self, planned: PlannedTask, binder: Binder, plan: Plan) -> None:
+        task = planned.step.task
+        assert isinstance(task, RenderTask) and task.listed and plan.meshes
+        self._task, self._listed, self._meshes = task, task.listed, plan.meshes
+        self._attachments, formats = attachments_of(task, planned, binder)
+        self._states = states_of(task, planned, binder, formats)
+        self._objects, self._arguments, tally = (
+            binder.memory(planned.reads[each.key]) for each in task.listed.buffers
+        )
+        self.tally = tally, 12
+        self._order = np.arange(len(task.draws.rows))
+        self._spans = self._spans_of(self._order)
+
+    @staticmethod
+    def counted(tally: NDArray[Any]) -> tuple[int, int]:
+        """The triangles that were drawn, and the draws that were not empty."""
+        low, high, draws = tally.tolist()
+        return high << 32 | low, draws
+
+    def _spans_of(self, order: NDArray[np.intp]) -> list[tuple[int, int, int]]:
+        """A state, and a range of commands, for each call."""
+        firsts, count = self._listed.first_command, len(self._listed.first_listed)
+        starts = np.append(np.unique(firsts), count)
+        first, state = firsts[order], self._task.draws.rows["state"][order]
+        end = starts[np.searchsorted(starts, first, "right")]
+        joins = (state[1:] == state[:-1]) & ((first[1:] == end[:-1]) | (first[1:] == first[:-1]))
+        edges = [0, *(np.flatnonzero(~joins) + 1).tolist(), len(order)]
+        return [(int(state[a]), int(first[a]), int(end[b - 1])) for a, b in pairwise(edges)]
+
+    def encode(self, encoder: Any, feeds: Feeds, stamps: Any, counters: Counters) -> None:
+        if self._task.back_to_front:
+            order = drawing_order(self._task, self._meshes, feeds)
+            if not np.array_equal(order, self._order):
+                self._order, self._spans = order, self._spans_of(order)
+        render_pass = encoder.begin_render_pass(**self._attachments, timestamp_writes=stamps)
+        setter = StateSetter(render_pass, counters)
+        for number, first, end in self._spans:
+            state = self._states[number]
+            if self._listed.has_offsets:
+                setter.set(state, state.indices, (*state.vertices, self._objects))
+                offset = first * _ARGUMENT_BYTES
+                multi_draw_indexed_indirect(
+                    render_pass, self._arguments, offset=offset, count=end - first
+                )
+                counters.calls += 1
+                continue
+            setter.set(state, state.indices, state.vertices)
+            for command, start in enumerate(self._listed.first_listed[first:end].tolist(), first):
+                setter.set_part(len(state.vertices), self._objects, 4 * start)
+                render_pass.draw_indexed_indirect(self._arguments, command * _ARGUMENT_BYTES)
+            counters.calls += end - first
+        render_pass.end()
+        counters.render_passes += 1
+        counters.calls += 2

@@ -1,0 +1,76 @@
+// Turns the bits into a list of objects for each command, and the arguments of its draw.
+#import selection/tables
+
+override FIRST_INSTANCE: bool = true; // an indirect draw can say where its list starts
+
+@group(0) var<storage, read_write> selection_list: array<u32>;
+@group(0) var<storage, read_write> selection_arguments: array<array<u32, 5>>;
+
+// How many bits are set from `start` up to `end`, in the longest strides that fit.
+fn chosen_between(level: u32, start: u32, end: u32) -> u32 {
+    let section_items = SECTION_BLOCKS * BLOCK_ITEMS;
+    var count = 0u;
+    var item = start;
+    while item < end {
+        if item % section_items == 0u && end - item >= section_items {
+            count += atomicLoad(&selection_tally[section_of(level, item / BLOCK_ITEMS)]);
+            item += section_items;
+        } else if item % BLOCK_ITEMS == 0u && end - item >= BLOCK_ITEMS {
+            count += selection_bits[block_start(selection_round.index, level, item / BLOCK_ITEMS) + 8u];
+            item += BLOCK_ITEMS;
+        } else {
+            let width = min(32u - item % 32u, end - item);
+            let bits = word_at(selection_round.index, level, item) >> (item % 32u);
+            count += countOneBits(bits << (32u - width));
+            item += width;
+        }
+    }
+    return count;
+}
+
+fn list_word(level: u32, first_item: u32) {
+    var bits = word_at(selection_round.index, level, first_item);
+    var run_end = 0u;
+    var place = 0u;
+    while bits != 0u {
+        let item = first_item + firstTrailingBit(bits);
+        bits &= bits - 1u;
+        let row = row_of(item);
+        if item >= run_end {
+            let command = selection_commands[selection.rows[row].first_command + level];
+            place = command.first_listed + chosen_between(level, command.first_item, item);
+            run_end = command.end_item;
+        }
+        selection_list[place] = selection.rows[row].first_object + item - selection.rows[row].first_item;
+        place++;
+    }
+}
+
+fn write_command(number: u32) {
+    let command = selection_commands[number];
+    let count = chosen_between(command.level, command.first_item, command.end_item);
+    let first = select(0u, command.first_listed, FIRST_INSTANCE);
+    selection_arguments[number] = array(command.index_count, count, command.first_index, command.base_vertex, first);
+    if count > 0u {
+        let triangles = command.index_count / 3u;
+        let low = triangles * count;
+        // A float's product is near enough to give the high word exactly, once the low one is known.
+        let high = u32(round((f32(triangles) * f32(count) - f32(low)) / 4294967296.0));
+        let carry = u32(atomicAdd(&selection_tally[0], low) > ~low);
+        if high + carry > 0u {
+            atomicAdd(&selection_tally[1], high + carry);
+        }
+        atomicAdd(&selection_tally[2], 1u);
+    }
+}
+
+// The first threads take a word of bits each, and the rest a command.
+fn list_part(thread: u32) {
+    let words = 8u * selection.counts.blocks;
+    let all_words = words * selection.counts.levels;
+    if thread < all_words {
+        list_word(thread / words, thread % words * 32u);
+    } else if thread - all_words < selection.counts.commands {
+        write_command(thread - all_words);
+    }
+}

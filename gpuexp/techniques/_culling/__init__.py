@@ -1,0 +1,1 @@
+"""Frustum and occlusion culling on the GPU."""

@@ -1,0 +1,111 @@
+"""`Culling`: a selection that skips what a view cannot see."""
+
+from dataclasses import KW_ONLY, dataclass
+from pathlib import Path
+from typing import Any
+
+from ..._errors import check_choice
+from ...graph import Buffer, Compute, Frame, Pass, Raster, Texture
+
+_WGSL = Path(__file__).parent / "wgsl"
+_FRUSTUM, _PYRAMID, _REDUCE, _OCCLUSION = (
+    _WGSL / f"{name}.wgsl" for name in ("frustum", "pyramid", "reduce", "occlusion")
+)
+_HEADER_FLOATS = 20
+_LEVELS_A_KERNEL = 6
+_ONE_KERNEL_COVERS = 256  # pixels a side, with 4x4 texels
+_DEBUG = "culling_view"
+
+_CHOOSE = """
+fn choose(candidate: Candidate) -> i32 {{
+    if {} {{ return SKIP; }}
+    return standard_choose(candidate);
+}}"""
+_GHOST = """
+fn fragment(in: Fragment) -> vec4f {
+    let light = 0.35 + 0.65 * abs(dot(in.normal, toward_eye(in.position)));
+    return vec4f(vec3f(0.9, 0.08, 0.05) * light, 1.0);
+}"""
+_OVER_GREY = """
+fn shade(pixel: Pixel) -> vec4f {
+    let color = read_color(pixel.uv);
+    let ghost = read_culled(pixel.uv);
+    let grey = vec4f(vec3f(luminance_of(color.rgb)), color.a);
+    return mix(grey, ghost, 0.55 * ghost.a);
+}"""
+
+
+@dataclass(frozen=True)
+class Culling:
+    """Draws only the meshes and instances that each view can see. The picture stays the same.
+
+    With `occlusion`, a view first draws what its last frame's depth does not hide, and then what
+    the depth of that round does not. `debug` shows in red what the camera's occlusion test skips.
+    """
+
+    occlusion: bool = True
+    _: KW_ONLY
+    debug: bool = False
+
+    def __post_init__(self) -> None:
+        for name in ("occlusion", "debug"):
+            check_choice(name, getattr(self, name), (False, True))
+
+    def apply(self, frame: Frame) -> Frame:
+        if not frame.shapes:
+            return frame.note("Culling does not apply: the frame draws no meshes")
+        frame = frame.claim("how meshes are culled")
+        if not self.occlusion:
+            if self.debug:
+                frame = frame.note("Culling's debug view shows occlusion, which is off")
+            return frame.with_selection([_FRUSTUM, _CHOOSE.format("is_outside(candidate)")])
+        unseen = _CHOOSE.format("is_outside(candidate) || is_hidden(candidate)")
+        frame = frame.with_selection(
+            [_FRUSTUM, _PYRAMID, _OCCLUSION, unseen],
+            bind=lambda view: {"pyramid": _pyramid(view.name, view.size if view.depth else (1, 1))},
+            from_depth=_reducing,
+        )
+        return _shown(frame) if self.debug else frame
+
+
+def _last_level(size: tuple[int, int]) -> int:
+    return _LEVELS_A_KERNEL * (1 + (max(size) > _ONE_KERNEL_COVERS))
+
+
+def _sides(size: tuple[int, int], level: int) -> tuple[int, int]:
+    return ((size[0] - 1) >> level) + 1, ((size[1] - 1) >> level) + 1
+
+
+def _pyramid(view: str, size: tuple[int, int]) -> Buffer:
+    sides = (_sides(size, level) for level in range(1, _last_level(size) + 1))
+    count = _HEADER_FLOATS + sum(width * height for width, height in sides)
+    return Buffer(f"{view}/pyramid", dtype="f4", count=-(-count // 4) * 4, keep=True)
+
+
+def _reducing(view: Any) -> list[Compute]:
+    last = _last_level(view.size)
+    return [
+        Compute(
+            f"{view.pass_name}/pyramid",
+            [_PYRAMID, _REDUCE],
+            bind={"depth": view.depth, "pyramid": _pyramid(view.name, view.size)},
+            threads=_sides(view.size, level + 3),
+            constants={"FROM_LEVEL": level, "LAST_LEVEL": last},
+            zero_workgroup=False,
+        )
+        for level in range(0, last, _LEVELS_A_KERNEL)
+    ]
+
+
+def _shown(frame: Frame) -> Frame:
+    depth = Texture(f"{_DEBUG}/depth", format="depth32float")
+    ghosts = Raster(_DEBUG, _GHOST, meshes="gbuffer", targets=Texture("culled"), depth=depth)
+    return (
+        frame.add(ghosts)
+        .add(Pass(f"{_DEBUG}/show", _OVER_GREY, reads=["color", "culled"]))
+        .with_selection(
+            [_FRUSTUM, _PYRAMID, _OCCLUSION, _CHOOSE.format("!is_hidden(candidate)")],
+            passes=_DEBUG,
+            bind={"pyramid": _pyramid("gbuffer", frame.size)},
+        )
+    )

@@ -1,0 +1,1 @@
+"""Levels of detail, chosen on the GPU."""
