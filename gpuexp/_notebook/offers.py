@@ -11,7 +11,9 @@ from ..techniques import _debug_views as debug_views
 from ..techniques._batching import Batching
 from ..techniques._bundles import Bundles
 from ..techniques._clustered_lights.technique import ClusteredLights
+from ..techniques._culling.technique import GHOST_COLOR, Culling
 from ..techniques._debug_views import Legend
+from ..techniques._lod.technique import LEVEL_COLORS, Lod
 from ..techniques._shading_rate.rates import DEFAULT_COLORS
 from ..techniques._shading_rate.technique import ShadingRate
 from ..techniques._supersample import Supersample
@@ -23,7 +25,7 @@ from .false_color import AUTO
 from .screen import as_text
 
 PICTURE, RATES, ATLAS = "picture", "shading rates", "atlas layers"
-CLUSTERS = "lights per cluster"
+CLUSTERS, CULLED, LEVELS = "lights per cluster", "culled objects", "levels of detail"
 TEXTURE = "texture:"  # ahead of a texture's name, which may also be a debug view's
 
 _OF_MESHES: dict[str, debug_views.DebugView] = {
@@ -37,7 +39,18 @@ _OF_MESHES: dict[str, debug_views.DebugView] = {
     "occlusion": debug_views.OCCLUSION,
     "motion": debug_views.MOTION,
 }
-_SHOWN_BY: dict[str, type] = {RATES: ShadingRate, ATLAS: TaskAtlas, CLUSTERS: ClusteredLights}
+_SHOWN_BY: dict[str, type] = {
+    RATES: ShadingRate,
+    ATLAS: TaskAtlas,
+    CLUSTERS: ClusteredLights,
+    CULLED: Culling,
+    LEVELS: Lod,
+}
+_KEYS: dict[str, Legend] = {
+    CULLED: ((GHOST_COLOR, "hidden, and not drawn"), ("#888", "drawn")),
+    LEVELS: tuple((color, str(level or "full detail")) for level, color in enumerate(LEVEL_COLORS)),
+}
+_WITH_DEBUG = (ShadingRate, Culling, Lod)  # they draw their own views
 BUILT_IN = (PICTURE, *_SHOWN_BY, *_OF_MESHES)
 
 
@@ -60,7 +73,7 @@ class Display:
         if not (owners := _owners(self.name, techniques)):
             return None
         owner = techniques[last := owners[-1]]
-        if isinstance(owner, ShadingRate):  # it draws its own view, with a legend
+        if isinstance(owner, _WITH_DEBUG):
             return (*techniques[:last], replace(owner, debug=True), *techniques[last + 1 :])
         if self.name == CLUSTERS:
             return (*techniques, debug_views.LightCounts())
@@ -79,6 +92,8 @@ class Display:
             return (("", f"Switch {_SHOWN_BY[self.name].__name__} on to see the {self.name}"),)
         if self.name == CLUSTERS:
             return debug_views.LightCounts().legend
+        if self.name in _KEYS:
+            return _KEYS[self.name]
         if self.name == ATLAS and not layers:
             return (("", "This frame has no offscreen tasks, and so no atlas"),)
         if self.name == ATLAS:
@@ -98,6 +113,8 @@ def techniques_for(scene: Scene) -> list[Technique]:
         (TemporalAA(), scene._world),
         (Supersample(), scene._world),
         (VisibilityBuffer(), scene._world),
+        (Culling(), scene._world),
+        (Lod(), scene._world),
     ]
     return [technique for technique, suits in suited if suits]
 
@@ -109,7 +126,7 @@ def views_for(scene: Scene, techniques: Sequence[Technique]) -> list[str]:
 
 def has_own_view(technique: object, field: str) -> bool:
     """Whether a debug view stands for that field, which then needs no control."""
-    return isinstance(technique, ShadingRate) and field == "debug"
+    return isinstance(technique, _WITH_DEBUG) and field == "debug"
 
 
 def cleared_by(technique: object, field: str) -> dict[str, None]:

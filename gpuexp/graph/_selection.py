@@ -23,6 +23,7 @@ from ._mesh_edits import unbatched
 from ._names import check_pass_name, listed
 from ._object_lists import CHOOSING, FIRST_INSTANCE, round_tasks
 from ._resources import Write
+from ._schedule import ScheduleError
 from ._selection_tables import Tables, mesh_facts, selection_tables
 from ._selection_views import View, fills_depth, view_of
 from ._tasks import RenderTask, Task, is_subpass_of
@@ -113,8 +114,7 @@ def _finishing(frame: "Frame") -> "Frame":
 def _finished(frame: "Frame") -> "Frame":
     if not frame.selections:
         return frame.note("the levels are not used: no selection chooses among them")
-    # Kept resources would bring a pass back to life that nothing reads.
-    live = {step.task.name for step in frame._schedule().steps}
+    live = _live_passes(frame)
     tasks = [
         task
         for task in frame.tasks
@@ -132,6 +132,14 @@ def _finished(frame: "Frame") -> "Frame":
         rewriter.rewrite(task, task.name + f"/{seen[task.name]}" * (views[task.name] > 1))
         seen[task.name] += 1
     return rewriter.frame
+
+
+def _live_passes(frame: "Frame") -> set[str]:
+    """Kept resources would bring a pass back to life that nothing reads."""
+    try:
+        return {step.task.name for step in frame._schedule().steps}
+    except ScheduleError:  # It is built again with motion vectors, or else the plan says why not.
+        return set(frame.pass_names)
 
 
 class _Rewriter:

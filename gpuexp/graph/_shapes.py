@@ -18,6 +18,7 @@ class Shape:
     names: frozenset[str]  # of the meshes that have it, and of the nodes above them
     objects: int  # how many meshes and instances have it
     textured: bool  # whether a material of theirs has a map
+    deformed: bool  # whether it is skinned or morphed
     triangles: NDArray[np.uint32]
     _vertices: NDArray[Any]
     _page: int
@@ -73,6 +74,7 @@ def _shape(meshes: MeshSet, users: NDArray[np.intp]) -> Shape:
         frozenset(name for path in {meshes.paths[each] for each in users} for name in path),
         int(rows["object_count"].sum()),
         any(meshes.materials[each].maps for each in np.unique(rows["material"])),
+        len(page.vertices) > 1,
         indices[:, ::-1] if first["mirrored"] else indices,
         vertices,
         int(first["page"]),

@@ -123,6 +123,8 @@ async def test_only_the_fields_that_matter_are_shown():
                 "TemporalAA",
                 "Supersample",
                 "VisibilityBuffer",
+                "Culling",
+                "Lod",
             ],
         ),
         (

@@ -7,6 +7,8 @@ from typing import Any
 from ..._errors import check_choice
 from ...graph import Buffer, Compute, Frame, Pass, Raster, Texture
 
+GHOST_COLOR = "#f03e3e"
+
 _WGSL = Path(__file__).parent / "wgsl"
 _FRUSTUM, _PYRAMID, _REDUCE, _OCCLUSION = (
     _WGSL / f"{name}.wgsl" for name in ("frustum", "pyramid", "reduce", "occlusion")
@@ -21,11 +23,11 @@ fn choose(candidate: Candidate) -> i32 {{
     if {} {{ return SKIP; }}
     return standard_choose(candidate);
 }}"""
-_GHOST = """
-fn fragment(in: Fragment) -> vec4f {
+_GHOST = f"""
+fn fragment(in: Fragment) -> vec4f {{
     let light = 0.35 + 0.65 * abs(dot(in.normal, toward_eye(in.position)));
-    return vec4f(vec3f(0.9, 0.08, 0.05) * light, 1.0);
-}"""
+    return vec4f(srgb_to_linear(unpack4x8unorm(0x{GHOST_COLOR[1:]}u).bgr) * light, 1.0);
+}}"""
 _OVER_GREY = """
 fn shade(pixel: Pixel) -> vec4f {
     let color = read_color(pixel.uv);

@@ -12,7 +12,7 @@ Floats = NDArray[np.float64]
 
 _MOST_PROBES = 4_000
 _LANDMARKS = 2_000  # beside the triangles' centres, spread by area
-_NEIGHBOURS = 8
+_NEIGHBOURS = 4, 24, 128  # the triangles that are tried for a probe, for fewer and fewer probes
 # A colour that is wrong by the whole range counts as a shift by this share of its triangle's size.
 _COLOR_WEIGHT = 0.5
 
@@ -61,10 +61,10 @@ class Surface:
         weights = np.vstack([np.full((count, 3), 1 / 3), random.dirichlet((1, 1, 1), len(spread))])
         return KDTree(self.at(self.positions, owners, weights)), owners
 
-    def nearest(self, points: Floats) -> tuple[NDArray[np.intp], Floats, Floats]:
+    def nearest(self, points: Floats, count: int) -> tuple[NDArray[np.intp], Floats, Floats]:
         """For each point, a few triangles near it; and their nearest points, with distances."""
         tree, owners = self._landmarks
-        found = tree.query(points, min(_NEIGHBOURS, len(owners)))[1]
+        found = tree.query(points, min(count, len(owners)))[1]
         triangles = owners[np.reshape(found, (len(points), -1))]
         weights, distances = _nearest_on(self.corners[triangles], points[:, None])
         return triangles, weights, distances
@@ -81,7 +81,24 @@ def deviation(shape: Surface, level: Surface) -> float:
 
 def _departure(source: Surface, target: Surface, shape: Surface, level: Surface) -> float:
     own, weights = source.probes
-    near, near_weights, errors = target.nearest(source.at(source.positions, own, weights))
+    errors, doubted = np.full(len(own), np.inf), np.arange(len(own))
+    for count in _NEIGHBOURS:
+        probes = own[doubted], weights[doubted]
+        errors[doubted] = _errors(source, target, shape, level, *probes, count)
+        doubted = np.argsort(-errors)[: len(doubted) // 5 + 1]
+    return float(errors.max())
+
+
+def _errors(
+    source: Surface,
+    target: Surface,
+    shape: Surface,
+    level: Surface,
+    own: NDArray[np.intp],
+    weights: Floats,
+    count: int,
+) -> Floats:
+    near, near_weights, errors = target.nearest(source.at(source.positions, own, weights), count)
 
     def change(source_values: Floats, target_values: Floats) -> Floats:
         there = target.at(target_values, near.ravel(), near_weights.reshape(-1, 3))
@@ -94,7 +111,7 @@ def _departure(source: Surface, target: Surface, shape: Surface, level: Surface)
         errors = np.maximum(errors, wrong * sizes * _COLOR_WEIGHT)
     if source.uvs is not None and target.uvs is not None:
         errors = np.maximum(errors, change(source.uvs, target.uvs) * _length_of_a_uv(shape))
-    return float(errors.min(axis=1).max())
+    return np.asarray(errors.min(axis=1))
 
 
 def _length_of_a_uv(shape: Surface) -> float:

@@ -12,7 +12,16 @@ from .given import GivenLevel, checked_levels, level_from
 from .simplify import Level, simplified
 
 # By level, from the shape itself on.
-COLORS = ("#e5e5e5", "#3d8bfd", "#20c997", "#94d82d", "#ffd43b", "#f76707", "#e03131", "#9c36b5")
+LEVEL_COLORS = (
+    "#e5e5e5",
+    "#3d8bfd",
+    "#20c997",
+    "#94d82d",
+    "#ffd43b",
+    "#f76707",
+    "#e03131",
+    "#9c36b5",
+)
 
 _RULE = Path(__file__).with_name("choose.wgsl")
 _CHOOSE = """
@@ -31,7 +40,7 @@ fn choose(candidate: Candidate) -> i32 {
 _TINT = f"""
 @group(0) @binding(0) var<storage> levels: array<u32>;
 fn material(in: Fragment) -> Surface {{
-    var colors = array({", ".join(f"0x{each[1:]}u" for each in COLORS)});
+    var colors = array({", ".join(f"0x{each[1:]}u" for each in LEVEL_COLORS)});
     let color = srgb_to_linear(unpack4x8unorm(colors[levels[in.object]]).bgr);
     var surface = standard_material(in);
     surface.model = MODEL_UNLIT;
@@ -76,7 +85,12 @@ class Lod:
                 raise ArgumentError(f"{name!r} shares its geometry with another name in levels")
             levels[shape] = [level_from(each, shape) for each in given]
         if self.simplify:
-            levels |= {each: simplified(each) for each in frame.shapes if each not in levels}
+            rest = [each for each in frame.shapes if each not in levels]
+            levels |= {each: simplified(each) for each in rest if not each.deformed}
+            if any(each.deformed for each in rest):  # An error at rest says nothing of a pose.
+                frame = frame.note(
+                    "Lod does not simplify skinned or morphed meshes; give their levels"
+                )
         if not any(levels.values()) and not (self.debug and frame.shapes):
             return frame.note("Lod does not apply: no geometry has a coarser level")
         frame = frame.with_levels(levels).with_selection(
