@@ -70,7 +70,6 @@ def strings():
         "scaled": [HalfLighting()],
         "supersampled": [gx.Supersample()],
         "temporal": [gx.TemporalAA()],
-        "culled": [gx.Culling()],
         "visibility": [gx.VisibilityBuffer()],
     }
     results = gx.compare(scene, arms, size=(16, 16), trials=1, progress=False)

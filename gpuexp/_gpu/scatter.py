@@ -29,7 +29,11 @@ def scatter(
         if not (count := len(rows[own])):
             continue
         places = (rows[own] - first).astype(np.uint32)
-        parts = np.uint32([count, stride // 4]), places, content[own].view(np.uint32).ravel()
+        parts = (
+            np.array([count, stride // 4], np.uint32),
+            places,
+            content[own].view(np.uint32).ravel(),
+        )
         words = np.concatenate(parts)
         source = device.create_buffer(size=words.nbytes, usage="STORAGE|COPY_DST")
         device.queue.write_buffer(source, 0, words)

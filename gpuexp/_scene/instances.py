@@ -96,7 +96,9 @@ def _top_rows(matrices: Any, *, single: bool = False) -> NDArray[np.float32]:
         raise ArgumentError(f"matrices must be N x 4 x 4 numbers; got {got}")
     if len(given) > MAX_INSTANCES:
         raise LimitError(f"there are {len(given):,} matrices; the limit is {MAX_INSTANCES:,}")
-    suspects = np.flatnonzero((np.abs(given[:, 3] - np.float32([0, 0, 0, 1])) > 1e-5).any(axis=1))
+    suspects = np.flatnonzero(
+        (np.abs(given[:, 3] - np.eye(4, dtype=np.float32)[3]) > 1e-5).any(axis=1)
+    )
     for row in suspects[given[suspects].any(axis=(1, 2))][:1]:  # All zeros is a scale of 0.
         raise ArgumentError(
             f"the last row of matrix {row:,} is {given[row, 3].tolist()}, not (0, 0, 0, 1). "
@@ -133,7 +135,7 @@ class InstanceSource:
         rows = np.flatnonzero(words != self._seen) // words.shape[1]
         rows = rows[np.diff(rows, prepend=-1) > 0]
         self._seen[rows] = words[rows]
-        return rows
+        return np.asarray(rows)
 
     def _words(self) -> NDArray[np.uint64]:
         data = self._mesh.instance_buffer.data

@@ -42,7 +42,7 @@ def levels_of(meshes: MeshSet, given: GivenLevels) -> Levels:
     for column in ("first_index", "index_count"):
         table[column][:, 0] = rows[column]
     counts = np.ones(len(rows), np.int64)
-    boxes = np.full((len(rows), 2, 3), np.float32([[np.inf], [-np.inf]]))
+    boxes = np.full((len(rows), 2, 3), [[np.inf], [-np.inf]], np.float32)
     if not given:
         return Levels(meshes.pages, counts, table, boxes)
 

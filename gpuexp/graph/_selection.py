@@ -101,8 +101,8 @@ def with_levels(frame: "Frame", levels: GivenLevels) -> "Frame":
         raise ArgumentError(f"levels must map frame.shapes to lists; got {brief(levels)}")
     if not frame.meshes:
         return frame.note("the levels are not used: the frame draws no meshes")
-    frame = frame.claim("the levels of detail")
-    return _finishing(replace(frame, levels=levels_of(frame.meshes, levels)))
+    built = levels_of(frame.meshes, levels)
+    return _finishing(replace(frame.claim("the levels of detail"), levels=built))
 
 
 def _finishing(frame: "Frame") -> "Frame":
@@ -223,7 +223,7 @@ class _Rewriter:
     def _choosing(
         self, selections: list[Selection], view: View, index: int
     ) -> tuple[Program, dict[str, Binding]]:
-        program, bindings = CHOOSING.with_constants(**self._meshes.constants), {}
+        program, bindings = CHOOSING.with_constants(**self._meshes.constants), dict[str, Binding]()
         for each in selections:
             lookup = Lookup(self.frame, index, f"{view.pass_name}/select")
             bind = check_mapping("bind", each.bind(view) if callable(each.bind) else each.bind)

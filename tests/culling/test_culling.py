@@ -103,8 +103,8 @@ def test_ties_in_depth_go_to_the_same_mesh():
 def test_long_lists_are_whole():
     """More objects than a section of the bits holds, and rows that start in the middle of words."""
     columns, rows = np.meshgrid(np.arange(200), np.arange(180))
-    grid = np.stack([columns - 100.0, rows - 90.0, 0 * rows], axis=-1).reshape(-1, 3)
-    grid = np.random.default_rng(0).permutation(grid) + (0.5, 0.5, 0)
+    grid = np.stack([columns - 99.5, rows - 89.5, 0 * rows], axis=-1).reshape(-1, 3)
+    grid = np.random.default_rng(0).permutation(grid)
     quad = gfx.plane_geometry(1, 1)
     parts = np.split(grid, [37, 38, 20_001])
     scene = staged(*(crowd(each, 0.9, quad, (RED, GREEN)[at % 2]) for at, each in enumerate(parts)))

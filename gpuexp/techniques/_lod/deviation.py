@@ -28,7 +28,7 @@ class Surface:
 
     @cached_property
     def corners(self) -> Floats:
-        return self.positions[self.triangles]
+        return np.asarray(self.positions[self.triangles])
 
     @cached_property
     def sizes(self) -> Floats:

@@ -64,7 +64,7 @@ def level_from(given: GivenLevel, shape: Any) -> Level:
                 raise ArgumentError(f"a level of {given.name!r} needs {name} for each vertex")
             full_scale = np.iinfo(values.dtype).max if values.dtype.kind == "u" else 1
             columns = values.reshape(len(values), -1)[:, :most] / full_scale
-            own = level.setdefault(key, getattr(shape, key)[nearest].astype(float))
+            own: Any = level.setdefault(key, getattr(shape, key)[nearest].astype(float))
             own[:, start : start + columns.shape[1]] = columns
 
     level["normals"] = _smooth_normals(positions, triangles)
