@@ -15,6 +15,7 @@ from ._drive_dashboard import build_dashboard
 from ._drive_road import LAP, PERIOD, TOWARD_SUN, along_after, frame_at, ground
 from ._drive_scenery import STRETCH, build_stretches
 from ._drive_textures import sky
+from ._sun import shadow_follower
 
 _MAX_SPEED = 200.0
 _START = 42.0  # among the first arches
@@ -88,16 +89,5 @@ def _build(rng: np.random.Generator) -> tuple[Any, Any, Callable[[float], None]]
 def _sun() -> tuple[Any, Callable[[Any], None]]:
     """A light, and the function that centres its shadow map on a point."""
     sun = gfx.DirectionalLight("#ffcf94", 9.0, cast_shadow=True, target=gfx.WorldObject())
-    view = sun.shadow.camera
-    view.width, view.height = _SHADOW_SPAN
-    view.depth_range = (1, 400)
     sun.shadow.bias = 0.0004
-    axes, texel = looking((0, 0, 0), -TOWARD_SUN)[:3, :3], _SHADOW_SPAN / _SHADOW_SIZE
-
-    def aim(point: Any) -> None:
-        seen = point @ axes
-        seen[:2] = np.rint(seen[:2] / texel) * texel  # whole texels, or shadows would shimmer
-        sun.target.local.position = axes @ seen
-        sun.local.position = axes @ seen + 250 * TOWARD_SUN
-
-    return sun, aim
+    return sun, shadow_follower(sun, TOWARD_SUN, _SHADOW_SPAN, _SHADOW_SIZE, (250, 150))

@@ -4,13 +4,12 @@ import math
 from typing import Any
 
 import numpy as np
-import pygfx as gfx
 from numpy.random import Generator
 from PIL import Image, ImageDraw
 
 from ._drive_road import HALF_WIDTH, TOWARD_SUN
-from ._shapes import Floats, unit
-from ._textures import linear, noise, rgb
+from ._shapes import Floats
+from ._textures import cube_map, cube_rays, linear, noise, rgb
 
 ROAD_REPEAT = 12.0  # metres along the road
 
@@ -107,11 +106,7 @@ def soft_patch() -> Floats:
 
 def sky(rng: Generator) -> Any:
     """A cube map in linear light, so that the sun can be brighter than white."""
-    size = 192
-    u, v = np.meshgrid(*[(np.arange(size) + 0.5) * 2 / size - 1] * 2)
-    one = np.ones_like(u)
-    faces = [(one, -v, -u), (-one, -v, u), (u, one, v), (u, -one, -v), (u, -v, one), (-u, -v, -one)]
-    ray = unit(np.moveaxis(np.array(faces), 1, -1)) * (-1, 1, 1)  # cube maps are left-handed
+    ray = cube_rays(192)
     up = ray[..., 1]
     heights = [-0.2, 0.0, 0.04, 0.2, 0.42, 1.0]
     bands = [linear(c) for c in ("#2c2a2e", "#5a4a44", "#ffb478", "#a8a8c0", "#4c8cd4", "#3462b0")]
@@ -127,8 +122,4 @@ def sky(rng: Generator) -> Any:
     light += linear("#ffd9a0") * (
         0.3 * np.exp(-from_sun / 0.12) + 8 * np.exp(-((from_sun / 0.025) ** 2))
     )
-    texels = np.concatenate([light, np.ones_like(from_sun)], axis=-1).astype(np.float16)
-    texture = gfx.Texture(
-        texels, dim=2, size=(size, size, 6), colorspace="physical", generate_mipmaps=True
-    )
-    return gfx.TextureMap(texture)
+    return cube_map(light)
