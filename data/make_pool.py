@@ -1,4 +1,7 @@
-"""Writes pool.glb beside this file: a rack of pool balls. It needs gpuexp[meshes]."""
+"""Writes pool.glb beside this file: a rack of pool balls. It needs trimesh.
+
+Then: gltfpack -i pool.glb -o pool.packed.glb -cc -si 0.25
+"""
 
 from pathlib import Path
 

@@ -115,7 +115,6 @@ def test_a_cards_image_and_text(tmp_path):
 
 
 def test_mesh_files_are_refused_before_they_are_parsed(tmp_path, monkeypatch):
-    pytest.importorskip("trimesh")
     header = "ply\nformat binary_little_endian 1.0\nelement face 50000001\nend_header\n"
     (tmp_path / "a.ply").write_text(header)
     refused(lambda: gx.load(tmp_path / "a.ply"), "50,000,001 triangles is over the limit")

@@ -17,6 +17,7 @@ EXTRAS = [
     "jupyterlab",
     "simplejpeg",
     "DracoPy",
+    "opengl_basisu",
     "trimesh",
 ]
 

@@ -1,6 +1,7 @@
 """A model file as a scene."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ import numpy as np
 from .._errors import ArgumentError, FileError
 from .._scene.scene import Scene
 from .assets import Model
-from .gltf.reader import Choice, read_gltf
+from .gltf.reader import Choice, Clips, read_gltf
 from .mesh_files import MESH_SUFFIXES, read_mesh_file
 from .staging import stage
 
@@ -34,13 +35,15 @@ def load(
     *,
     scene: int | str | None = None,
     camera: int | str | None = None,
-    clip: int | str | None = None,
+    clip: int | str | Sequence[int | str] | None = None,
+    variant: int | str | None = None,
     **scene_options: Any,
 ) -> Scene:
     """Read a glTF 2.0 file (.gltf, .glb), or an OBJ, STL or PLY file, from this machine.
 
-    `scene`, `camera` and `clip` each take an index or a name. The defaults are the file's default
-    scene, its first camera and its first animation clip, which loops. A file with no camera gets
+    `scene`, `camera`, `clip` and `variant` each take an index or a name. The defaults are the
+    file's default scene, its first camera, its first animation clip, which loops, and no variant of
+    its materials. A list of clips, or "all", plays them together. A file with no camera gets
     one that frames it, and one with no lights gets some, unless there is an `environment`. Other
     keywords, such as `bloom`, go to `Scene`. With `tone_mapping` or `exposure`, a file's lights
     keep their units. What is left out or approximated is listed in the scene's `notes`.
@@ -49,12 +52,12 @@ def load(
         raise ArgumentError(f"path must be a str or a Path; got {type(path).__name__}")
     for option in scene_options:
         if option not in _OPTIONS:
-            valid = ", ".join(("scene", "camera", "clip", *_OPTIONS))
+            valid = ", ".join(("scene", "camera", "clip", "variant", *_OPTIONS))
             raise ArgumentError(f"load has no option {option!r}; its options are {valid}")
     if "://" in str(path):
         raise FileError(f"{path}: only local files are read. Download it first.")
     file = Path(os.path.expanduser(path))  # noqa: PTH111 (Path.expanduser raises for "~name.glb")
-    model = read_model(file, scene, camera, clip, scene_options)
+    model = read_model(file, scene, camera, clip, scene_options, variant)
     loaded = Scene(model.root, model.camera, animate=model.animate, **scene_options)
     loaded.name = model_name(file)
     if model.animate:
@@ -72,8 +75,9 @@ def read_model(
     path: Path,
     scene: Choice = None,
     camera: Choice = None,
-    clip: Choice = None,
+    clip: Clips = None,
     options: dict[str, Any] | None = None,
+    variant: Choice = None,
 ) -> Model:
     """The file as plain pygfx objects, with a camera and lights that suit the scene's `options`.
 
@@ -82,12 +86,14 @@ def read_model(
     suffix = path.suffix.lower()
     with np.errstate(all="ignore"):  # a file may hold NaN, or numbers that overflow
         if suffix in _GLTF_SUFFIXES:
-            model = read_gltf(path, scene, camera, clip)
+            model = read_gltf(path, scene, camera, clip, variant)
         elif suffix not in MESH_SUFFIXES:
             kinds = ", ".join(_GLTF_SUFFIXES + MESH_SUFFIXES)
             raise FileError(f"{path}: not a kind of file that gpuexp reads, which are {kinds}")
-        elif any(choice is not None for choice in (scene, camera, clip)):
-            raise ArgumentError(f"scene, camera and clip are for glTF files, and {path} is not one")
+        elif any(choice is not None for choice in (scene, camera, clip, variant)):
+            raise ArgumentError(
+                f"scene, camera, clip and variant are for glTF files, and {path} is not one"
+            )
         else:
             model = read_mesh_file(path)
         stage(model, {} if options is None else options)

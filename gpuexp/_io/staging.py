@@ -41,7 +41,7 @@ def stage(model: Model, options: dict[str, Any]) -> None:
         camera.depth = extent = 2 * distance * math.tan(math.radians(camera.fov / 2))
         camera.height = 2 * extent / (1 + aspect)
         camera.width = camera.height * aspect
-    if lights := list(model.root.iter(lambda thing: isinstance(thing, gfx.Light))):
+    if lights := _visible(model, gfx.Light):
         _expose(model, lights, points, options)
     elif options.get("environment") is None:
         model.root.add(*_light_rig(camera, centre, radius))
@@ -49,6 +49,10 @@ def stage(model: Model, options: dict[str, Any]) -> None:
             model.root.environment = _studio()
         else:
             model.root.add(gfx.AmbientLight("#ffffff", 0.8))
+
+
+def _visible(model: Model, kind: type) -> list[Any]:
+    return list(model.root.iter(lambda thing: isinstance(thing, kind), skip_invisible=True))
 
 
 def _is_metal(thing: Any) -> bool:
@@ -66,7 +70,7 @@ def _studio() -> Any:
 
 def _swept_points(model: Model) -> Points:
     """The vertices in the world, over the clip; or a cube's corners, if they have no extent."""
-    meshes = list(model.root.iter(lambda thing: isinstance(thing, gfx.Mesh)))
+    meshes = _visible(model, gfx.Mesh)
     clouds = [_posed(mesh) for mesh in meshes]
     if model.animate:
         at_rest = [mesh.world.last_modified for mesh in meshes]
