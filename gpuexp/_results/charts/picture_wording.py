@@ -123,7 +123,8 @@ def sentence(view: Tables, row: Any) -> str:
 
 def _difference(row: Any) -> str:
     text = f"by up to {row.max_error:.0f}/255 (FLIP {flip(row.flip)}) in the {frames(row)}"
-    if flip(row.worst_flip) == flip(row.flip):
+    # The two are sampled apart, so where frames are alike the worst can come out a little lower.
+    if flip(row.worst_flip) == flip(row.flip) or row.worst_flip < row.flip:
         return text
     return f"{text}; the worst, at {seconds(row.worst_time)}, has FLIP {flip(row.worst_flip)}"
 

@@ -34,6 +34,7 @@ _RC = {
     "axes.titlesize": 11,
     "legend.frameon": False,
     "legend.fontsize": 10,
+    "legend.handlelength": 2.8,  # enough to tell dashes from a solid line
     "pdf.fonttype": 42,  # Publishers refuse the default, Type 3.
 }
 # For names in scripts that matplotlib's own font lacks.
@@ -190,7 +191,7 @@ def legend(ax: Axes, entries: Sequence[tuple[Any, str]], letters: int = 22) -> N
     """To the right of the axes, or within them if they are the user's."""
     if not entries:
         return
-    outside = {"loc": "upper left", "bbox_to_anchor": (1.01, 1), "borderaxespad": 0}
+    outside = {"loc": "upper left", "bbox_to_anchor": (1.03, 1), "borderaxespad": 0}
     place: dict[str, Any] = outside if isinstance(ax.figure, Chart) else {"fontsize": 8}
     # Named afterwards, since matplotlib drops a name that starts with an underscore.
     box = ax.legend([handle for handle, _ in entries], ["-"] * len(entries), **place)
