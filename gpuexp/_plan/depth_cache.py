@@ -1,0 +1,127 @@
+"""Which objects of a cached pass count as moving, and which of its layers a frame must draw."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..graph._depth_cache import CacheFeeds
+from ..graph._draws import concatenated_ranges
+from ..graph._feed import BOUNDS, POSE, Feed, Feeds
+from ..graph._meshes import MeshSet
+from ..graph._tasks import RenderTask
+from .plan import Plan
+from .visibility import in_frustum
+
+_RESTING = 60  # draws without a move, after which an object may join the still ones
+_EVERYWHERE = 1e17  # A deformed mesh's bounds are larger than this.
+
+Objects = NDArray[np.intp]
+
+
+class DepthCaches:
+    """Those of one plan, for one executor, whose textures they describe."""
+
+    def __init__(self, plan: Plan, feeds: Feeds) -> None:
+        layers: dict[str, dict[int, RenderTask]] = {}
+        for task in (planned.step.task for span in plan.spans for planned in span.tasks):
+            if isinstance(task, RenderTask) and task.chosen and task.only_when:
+                layers.setdefault(task.chosen, {})[task.only_when[1]] = task
+        self._caches = [
+            _DepthCache(CacheFeeds.beside(name), list(tasks.values()), plan.meshes, feeds)
+            for name, tasks in layers.items()
+            if plan.meshes
+        ]
+        self.feeds = {name: feed for each in self._caches for name, feed in each.feeds.items()}
+        self._is_drawn = False
+
+    def follow(self, feeds: Feeds) -> Feeds:
+        """These feeds and the caches' own, for a frame. Unless it is `drawn`, all is drawn next."""
+        was_drawn, self._is_drawn = self._is_drawn, False
+        for each in self._caches:
+            each.follow(feeds, is_valid=was_drawn)
+        return {**feeds, **self.feeds} if self._caches else feeds
+
+    def drawn(self) -> None:
+        self._is_drawn = True
+
+
+class _DepthCache:
+    """It compares contents: a scene rewrites what has not moved, and can replace its feeds."""
+
+    def __init__(
+        self, names: CacheFeeds, layers: Sequence[RenderTask], meshes: MeshSet, feeds: Feeds
+    ) -> None:
+        self._view_names = [str(task.view) for task in layers]
+        self._pose, self._bounds = feeds[POSE].array.copy(), feeds[BOUNDS].array[:, :2].copy()
+        objects = len(self._bounds)
+        drawn = meshes.table[np.unique(np.concatenate([t.draws.rows["mesh"] for t in layers]))]
+        self._is_drawn = np.zeros(objects, bool)
+        self._is_drawn[concatenated_ranges(drawn["first_object"], drawn["object_count"])] = True
+        self._deformed = np.flatnonzero(self._is_drawn & (self._bounds[:, 1, 0] > _EVERYWHERE))
+        self._views = [b""] * len(layers)
+        self._seen: tuple[Feed, int] | None = None
+        self._draws, self._last_moved = 0, np.zeros(objects, np.int64)
+        self._movers: Objects = np.empty(0, np.intp)
+        self._moving, self._still_pose = Feed(np.zeros(objects, "u4")), Feed(self._pose.copy())
+        self._work = Feed(np.zeros(2 * len(layers), bool))
+        self.feeds = dict(zip(names, (self._moving, self._still_pose, self._work), strict=True))
+
+    def follow(self, feeds: Feeds, *, is_valid: bool) -> None:
+        self._draws += 1
+        if not is_valid:
+            self._start_again(feeds)
+        moved = self._moved(feeds[POSE])
+        before, now = self._bounds[moved], feeds[BOUNDS].array[moved, :2]
+        self._bounds[moved], self._last_moved[moved] = now, self._draws
+        is_new = self._moving.array[moved] == 0
+        if is_new.any():
+            self._regroup(moved[is_new], moving=True)
+        resting = self._movers[self._last_moved[self._movers] <= self._draws - _RESTING]
+        # Any change of the still objects costs a whole layer, so it waits until it pays.
+        if 2 * len(resting) > len(self._movers):
+            self._regroup(resting, moving=False)
+        else:
+            resting = resting[:0]
+        regrouped = np.concatenate([before[is_new], self._bounds[resting]])
+        disturbed = np.concatenate([before, now])
+        for index, name in enumerate(self._view_names):
+            camera = feeds[name].array["clip_from_world"][0].T
+            is_stale = (view := camera.tobytes()) != self._views[index] or _sees(camera, regrouped)
+            self._work.array[2 * index : 2 * index + 2] = (
+                is_stale,
+                is_stale or _sees(camera, disturbed),
+            )
+            self._views[index] = view
+
+    def _start_again(self, feeds: Feeds) -> None:
+        self._pose[:], self._bounds[:] = feeds[POSE].array, feeds[BOUNDS].array[:, :2]
+        self._views, self._movers = [b""] * len(self._views), self._movers[:0]
+        self._seen = feeds[POSE], feeds[POSE].version
+        self._moving.write(slice(None), 0)
+        self._still_pose.write(slice(None), self._pose)
+
+    def _moved(self, pose: Feed) -> Objects:
+        """Any bone or morph weight counts as moving every deformed mesh."""
+        is_known = self._seen and self._seen[0] is pose
+        if self._seen == (pose, pose.version):
+            return self._movers[:0]
+        rows = pose.changed_since(self._seen[1] if self._seen and is_known else -1)
+        rows = rows[(pose.array[rows] != self._pose[rows]).any(axis=(1, 2))]
+        self._pose[rows], self._seen = pose.array[rows], (pose, pose.version)
+        objects = rows[rows < len(self._is_drawn)]
+        moved: Objects = objects[self._is_drawn[objects]]
+        return np.union1d(moved, self._deformed) if len(objects) < len(rows) else moved
+
+    def _regroup(self, objects: Objects, *, moving: bool) -> None:
+        self._moving.write(objects, moving)
+        self._still_pose.write(objects, 0 if moving else self._pose[objects])
+        self._movers = (np.union1d if moving else np.setdiff1d)(self._movers, objects)
+        if not moving:
+            bones = slice(len(self._is_drawn), None)
+            self._still_pose.write(bones, self._pose[bones])
+
+
+def _sees(clip_from_world: NDArray[np.float32], bounds: NDArray[np.float32]) -> bool:
+    centres, extents = np.moveaxis(bounds.astype(float), 0, 2)
+    return bool(len(bounds) and in_frustum(clip_from_world, centres, extents).any())
