@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pygfx as gfx
@@ -15,9 +15,11 @@ from PIL import Image, JpegImagePlugin, PngImagePlugin, WebPImagePlugin
 
 from .. import _limits as limits
 from .._errors import FileError
+from .._scene.textures import EmissiveTexture
 from .assets import check_limit
 
 Texels = NDArray[np.uint8]  # height x width x 4
+Role = Literal["color", "emission", "data"]
 
 KTX2 = b"\xabKTX 20\xbb"
 
@@ -61,10 +63,11 @@ def check_images(path: Path, images: Iterable[Opened]) -> None:
     check_limit(path, "bytes of texture", total, limits.MAX_TEXTURE_BYTES)
 
 
-def make_texture(texels: Texels, *, is_color: bool, mipmaps: bool = True) -> Any:
+def make_texture(texels: Texels, role: Role, *, mipmaps: bool = True) -> Any:
     """Colours are decoded before they are filtered. pygfx's default does it the other way round."""
-    colorspace = "tex-srgb" if is_color else "srgb"
-    return gfx.Texture(texels, dim=2, colorspace=colorspace, generate_mipmaps=mipmaps)
+    kind = EmissiveTexture if role == "emission" else gfx.Texture
+    colorspace = "tex-srgb" if role == "color" else "srgb"
+    return kind(texels, dim=2, colorspace=colorspace, generate_mipmaps=mipmaps)
 
 
 def _opened(path: Path, name: str, image: Image.Image) -> Opened:

@@ -32,7 +32,7 @@ def read_mesh_file(path: Path) -> Model:
     names = dict.fromkeys(surface.material.image for surface in surfaces if surface.material.image)
     images = {name: open_image(path, name, read_beside(path, name, notes)) for name in names}
     check_images(path, images.values())
-    textures = {name: make_texture(image.decode(), is_color=True) for name, image in images.items()}
+    textures = {name: make_texture(image.decode(), "color") for name, image in images.items()}
 
     root, origin = gfx.Scene(), _origin(surfaces, notes)
     for surface in surfaces:

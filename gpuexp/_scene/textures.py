@@ -4,6 +4,7 @@ from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
+import pygfx as gfx
 from numpy.typing import NDArray
 
 from .._pixels.color import as_rgba, to_linear
@@ -15,6 +16,10 @@ _WRAPS: dict[str, Wrap] = {
     "mirror": "mirror-repeat",
     "mirror-repeat": "mirror-repeat",
 }
+
+
+class EmissiveTexture(gfx.Texture):  # type: ignore[misc]
+    """Read as "tex-srgb" is. With that colour space, pygfx would decode an emissive map twice."""
 
 
 class TextureReader:
@@ -45,7 +50,8 @@ class TextureReader:
         if texture.data is None or depth != count or (count == 6 and width != height):
             self._notes.append("3D textures, arrays and textures with no data are left out")
             return ()
-        srgb, encoded = texture.colorspace == "tex-srgb", is_color and texture.colorspace == "srgb"
+        space = "tex-srgb" if isinstance(texture, EmissiveTexture) else texture.colorspace
+        srgb, encoded = space == "tex-srgb", is_color and space == "srgb"
         key = id(texture.data), texture.size, srgb, encoded, bool(texture.generate_mipmaps)
         if key not in self._read:
             faces = np.asarray(texture.data).reshape(depth, height, width, -1)

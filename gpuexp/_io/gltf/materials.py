@@ -69,7 +69,7 @@ class Materials:
 
     def _base(self, material: Any, owner: Entry, prefix: str) -> None:
         material.color = self._color(owner, f"{prefix}Factor", (1, 1, 1, 1))
-        material.map = self._textures.map(owner, f"{prefix}Texture", is_color=True)
+        material.map = self._textures.map(owner, f"{prefix}Texture", "color")
 
     def _lit(self, entry: Entry) -> Any:
         ior = entry.extension("KHR_materials_ior")
@@ -88,7 +88,7 @@ class Materials:
         material.ao_map = self._textures.map(entry, "occlusionTexture")
         material.ao_map_intensity = entry.child("occlusionTexture").number("strength", 1)
         material.emissive = self._color(entry, "emissiveFactor", (0, 0, 0))
-        material.emissive_map = self._textures.map(entry, "emissiveTexture", is_color=True)
+        material.emissive_map = self._textures.map(entry, "emissiveTexture", "emission")
         if strength := entry.extension("KHR_materials_emissive_strength"):
             material.emissive_intensity = strength.number("emissiveStrength", 1)
         return material

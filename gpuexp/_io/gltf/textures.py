@@ -5,7 +5,7 @@ from typing import Any
 
 import pygfx as gfx
 
-from ..images import KTX2, Opened, Texels, check_images, make_texture, open_gltf_image
+from ..images import KTX2, Opened, Role, Texels, check_images, make_texture, open_gltf_image
 from .document import Document
 from .entry import Entry
 
@@ -32,9 +32,9 @@ class Textures:
         self._unread = {where: self._open(image) for where, image in images.items()}
         check_images(document.path, self._unread.values())
         self._texels: dict[str, Texels] = {}
-        self._textures: dict[tuple[str, bool, bool], Any] = {}
+        self._textures: dict[tuple[str, Role, bool], Any] = {}
 
-    def map(self, owner: Entry, key: str, *, is_color: bool = False) -> Any:
+    def map(self, owner: Entry, key: str, role: Role = "data") -> Any:
         """The map in one slot of a material, or None."""
         if key not in owner:
             return None
@@ -52,7 +52,7 @@ class Textures:
         )
         minify, between_levels = _MINIFY[sampler.choice("minFilter", _MINIFY, 9987)]
         texture_map = gfx.TextureMap(
-            self._texture(image, is_color, between_levels is not None),
+            self._texture(image, role, between_levels is not None),
             uv_channel=slot.count("texCoord", 0),
             mag_filter=_MAGNIFY[sampler.choice("magFilter", _MAGNIFY, 9729)],
             min_filter=minify,
@@ -64,12 +64,12 @@ class Textures:
             _transform(texture_map, transform)
         return texture_map
 
-    def _texture(self, image: Entry, is_color: bool, mipmaps: bool) -> Any:
+    def _texture(self, image: Entry, role: Role, mipmaps: bool) -> Any:
         if image.where not in self._texels:
             self._texels[image.where] = self._unread.pop(image.where).decode()
-        if (key := (image.where, is_color, mipmaps)) not in self._textures:
+        if (key := (image.where, role, mipmaps)) not in self._textures:
             texels = self._texels[image.where]
-            self._textures[key] = make_texture(texels, is_color=is_color, mipmaps=mipmaps)
+            self._textures[key] = make_texture(texels, role, mipmaps=mipmaps)
         return self._textures[key]
 
     def _open(self, image: Entry) -> Opened:

@@ -194,9 +194,10 @@ def test_an_obj_texture_is_decoded_and_then_filtered(write):
 
 def test_an_image_that_serves_as_colour_and_as_data_is_decoded_only_as_colour(file, loaded):
     slot = {"index": file.texture()}
-    file.shape(material=file.add("materials", emissiveTexture=slot, occlusionTexture=slot))
+    pbr = {"baseColorTexture": slot}
+    file.shape(material=file.add("materials", pbrMetallicRoughness=pbr, occlusionTexture=slot))
     made = all_of(loaded())[0].material
-    assert made.emissive_map.texture.colorspace == "tex-srgb" != made.ao_map.texture.colorspace
+    assert made.map.texture.colorspace == "tex-srgb" != made.ao_map.texture.colorspace
 
 
 def test_a_specular_colour_above_one_multiplies_the_reflectance(file, loaded):
