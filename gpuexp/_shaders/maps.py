@@ -51,6 +51,9 @@ def maps_module(access: Access, mask: int, slots: int) -> str:
         for unit in sorted(units)
         for name, kind in zip(unit_names(unit), (texture, "sampler"), strict=True)
     ]
+    if access is Access.SLOTS and body:
+        # Gradients are undefined after a branch on the slot, so they are taken ahead of them all.
+        body.insert(0, "let k = exp2(view.mip_bias); let dx = dpdx(uv) * k; let dy = dpdy(uv) * k;")
     head = "fn sample_map(kind: u32, slot: u32, uv: vec2f, layer: f32) -> vec4f {"
     return "\n".join([*declarations, head, *body, "return vec4f(1.0);", "}"])
 
@@ -69,11 +72,9 @@ def _sampling(access: Access, kind: MapKind, slots: int) -> tuple[list[int], str
             return [kind.value], f"return textureSampleBias({bound(kind.value)}, {place});"
         case Access.SLOTS:
             units = [slot_unit(kind, slot, slots) for slot in range(slots)]
-            # Gradients are undefined inside a branch on the slot, so they are taken before it.
             chain = "".join(
                 f"if slot == {slot}u {{ return textureSampleGrad({bound(unit)}, uv, dx, dy); }} "
                 for slot, unit in enumerate(units)
             )
-            gradients = "let k = exp2(view.mip_bias); let dx = dpdx(uv) * k; let dy = dpdy(uv) * k;"
-            return units, f"{gradients} {chain}"
+            return units, chain
     assert_never(access)
