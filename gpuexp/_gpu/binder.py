@@ -7,12 +7,14 @@ from typing import Any, assert_never
 
 import wgpu
 
+from .._errors import LimitError
 from .._plan.memory import Allocation, Use
 from .._plan.plan import Plan, PlannedTask
 from .._shaders.structs import round_up
 from .._shaders.variables import Variable
 from ..graph._draws import Binding, Bindings
 from ..graph._feed import Feeds
+from ..graph._fitting import size_misfit
 from ..graph._resources import (
     Data,
     Format,
@@ -28,7 +30,7 @@ from ..graph._resources import (
 from ..graph._uniforms import Block, Heap, HeapOffsets
 from .device import gpu
 from .layouts import GroupLayout
-from .memory import bytes_of, new_memory
+from .memory import bytes_of, can_clear_textures, new_memory
 from .statics import buffer_of, sampler_of, texture_of, zero_texture
 from .uploads import StreamBuffer, StreamTexture, Uniforms
 
@@ -86,8 +88,9 @@ class Binder:
         return self.pooled[allocation]
 
     def pristine(self, allocation: Allocation) -> Any:
-        """Its data, in memory that nothing writes; or None."""
-        if not allocation.data:
+        """Its data, in memory that nothing writes; or None if it can be cleared."""
+        is_buffer = isinstance(allocation.resource, TransientBuffer)
+        if not allocation.data and (is_buffer or can_clear_textures()):
             return None
         return self.memory(Allocation(allocation.resource, Use(0), -1, allocation.data))
 
@@ -120,6 +123,9 @@ class Binder:
             for each in layout.variables
         )
         if (layout, resources) not in self._groups:
+            for variable, resource in zip(layout.variables, resources, strict=True):
+                if variable.is_buffer:
+                    _check_size(variable, _entry(resource), task.step.task.name)
             entries = [
                 {"binding": variable.binding, "resource": _entry(resource)}
                 for variable, resource in zip(layout.variables, resources, strict=True)
@@ -147,8 +153,9 @@ class Binder:
                 found = self.view(self._image_stream(binding.feed).texture, "2d")
             case Block():
                 found = self.uniforms.heap.buffer, *self.uniforms.layout.blocks[binding]
-            case Heap():
-                found = self.uniforms.heap.buffer
+            case Heap():  # whose room to grow must not take it past the limit
+                heap, used = self.uniforms.heap.buffer, self.uniforms.layout.constants.nbytes
+                found = heap, 0, min(heap.size, max(used, gpu().limits.storage_binding_bytes))
             case HeapOffsets():
                 slots, heap = self.uniforms.layout.slots[binding.table], self.uniforms.heap.buffer
                 found = self.buffer(slots) if isinstance(slots, Data) else (heap, *slots)
@@ -186,6 +193,14 @@ def _entry(resource: Any) -> Any:
     if isinstance(resource, tuple):
         return dict(zip(("buffer", "offset", "size"), resource, strict=True))
     return {"buffer": resource} if isinstance(resource, wgpu.GPUBuffer) else resource
+
+
+def _check_size(variable: Variable, entry: dict[str, Any], pass_name: str) -> None:
+    """A binding has a lower limit than a buffer."""
+    name = f"the buffer {variable.name!r} of the pass {pass_name!r}"
+    nbytes = entry.get("size", entry["buffer"].size)
+    if misfit := size_misfit(variable, name, nbytes, gpu().limits):
+        raise LimitError(misfit)
 
 
 def _format_for(variable: Variable) -> Format:

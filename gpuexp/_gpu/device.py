@@ -6,7 +6,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
@@ -15,9 +15,10 @@ import wgpu
 from .._errors import Error, check_choice
 from ..graph._limits import Limits
 from .spinning import Fence, spin_until_idle
+from .stamp_probe import writes_stamps
 
 _TIMESTAMPS = "timestamp-query"
-_ALWAYS_WANTED = (_TIMESTAMPS, "clear-texture")
+CLEAR_TEXTURE = "clear-texture"
 # What users' WGSL may need. None of it changes how gpuexp's own runs.
 _OPTIONAL = (
     *("shader-f16", "shader-f64", "shader-int64", "shader-int64-atomic-all-ops"),
@@ -25,15 +26,25 @@ _OPTIONAL = (
     *("float32-filterable", "float32-blendable", "rg11b10ufloat-renderable", "primitive-index"),
     *("texture-adapter-specific-format-features", "indirect-first-instance", "clip-distances"),
 )
+# By the value of GPUEXP_LIMITS.
+_WANTED = {
+    "": (_TIMESTAMPS, CLEAR_TEXTURE, *_OPTIONAL),
+    "default": (_TIMESTAMPS, CLEAR_TEXTURE),
+    "core": (),
+}
 _SPACES = ("uniform", "storage")  # a parameter can be bound as either
 _TYPES = ("DiscreteGPU", "IntegratedGPU", "VirtualGPU", "Unknown", "CPU")
 
-# WebGPU's defaults for the limits that gpuexp comes near.
-_DEFAULT_LIMITS = {
+# WebGPU's, but for that on bind groups and vertex buffers together, which wgpu does not have.
+DEFAULT_LIMITS = {
+    "max-texture-dimension-1d": 8192,
     "max-texture-dimension-2d": 8192,
     "max-texture-dimension-3d": 2048,
     "max-texture-array-layers": 256,
     "max-bind-groups": 4,
+    "max-bindings-per-bind-group": 1000,
+    "max-dynamic-uniform-buffers-per-pipeline-layout": 8,
+    "max-dynamic-storage-buffers-per-pipeline-layout": 4,
     "max-sampled-textures-per-shader-stage": 16,
     "max-samplers-per-shader-stage": 16,
     "max-storage-buffers-per-shader-stage": 8,
@@ -46,9 +57,15 @@ _DEFAULT_LIMITS = {
     "max-buffer-size": 256 << 20,
     "max-vertex-buffers": 8,
     "max-vertex-attributes": 16,
+    "max-vertex-buffer-array-stride": 2048,
+    "max-inter-stage-shader-variables": 16,
+    "max-color-attachments": 8,
     "max-color-attachment-bytes-per-sample": 32,
     "max-compute-workgroup-storage-size": 16 << 10,
     "max-compute-invocations-per-workgroup": 256,
+    "max-compute-workgroup-size-x": 256,
+    "max-compute-workgroup-size-y": 256,
+    "max-compute-workgroup-size-z": 64,
     "max-compute-workgroups-per-dimension": 65_535,
 }
 
@@ -102,14 +119,13 @@ def forget_with_device(forget: Callable[[], object]) -> None:
 @cache
 def gpu() -> Gpu:
     adapter = _choose_adapter()
-    info = _describe(adapter)
-    held = check_choice("GPUEXP_LIMITS", os.environ.get("GPUEXP_LIMITS", ""), ("", "default"))
-    wanted = _ALWAYS_WANTED + (() if held else _OPTIONAL)
+    held = check_choice("GPUEXP_LIMITS", os.environ.get("GPUEXP_LIMITS", ""), _WANTED)
     with translated_errors():
         device = adapter.request_device_sync(
-            required_features=[each for each in wanted if each in adapter.features],
-            required_limits=_DEFAULT_LIMITS if held else {},
+            required_features=[each for each in _WANTED[held] if each in adapter.features],
+            required_limits=DEFAULT_LIMITS if held else {},
         )
+        info = _as_opened(_describe(adapter), device)
     limits = device.limits
     # wgpu-py does not offer the period, which is 1 ns on some GPUs and 83 ns on others.
     period = wgpu.backends.wgpu_native.lib.wgpuQueueGetTimestampPeriod(device.queue._internal)
@@ -139,6 +155,19 @@ def gpu() -> Gpu:
         ),
         float(period),
     )
+
+
+def _as_opened(info: AdapterInfo, device: Any) -> AdapterInfo:
+    """Timestamps that are offered may be turned off, or may not work."""
+    if not info.timestamps:
+        return info
+    if _TIMESTAMPS not in device.features:
+        why = "GPUEXP_LIMITS=core turns timestamp queries off"
+    elif not writes_stamps(device):
+        why = "this adapter offers timestamp queries, but they give only zeros"
+    else:
+        return info
+    return replace(info, timestamps=False, timestamp_note=f"{why}, so GPU times are NaN")
 
 
 def adapter_info() -> AdapterInfo:

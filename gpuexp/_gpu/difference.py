@@ -141,10 +141,13 @@ def dispatch(encoder: Any, kernel: str, resources: list[Any], threads: Size) -> 
     compute.end()
 
 
+def source_of(kernel: str) -> str:
+    return f"const CELL = {CELL}u;\n" + (files(__package__) / f"{kernel}.wgsl").read_text("utf-8")
+
+
 @cache
 def _pipeline(kernel: str) -> tuple[Any, Any]:
-    source = f"const CELL = {CELL}u;\n" + (files(__package__) / f"{kernel}.wgsl").read_text("utf-8")
-    module = gpu().device.create_shader_module(code=source)
+    module = gpu().device.create_shader_module(code=source_of(kernel))
     pipeline = gpu().device.create_compute_pipeline(
         layout="auto", compute={"module": module, "entry_point": "main"}
     )

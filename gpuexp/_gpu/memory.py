@@ -11,8 +11,13 @@ from .._shaders.structs import round_up
 from ..graph._formats import Format
 from ..graph._resources import Target, TransientBuffer
 from .counters import Counters
-from .device import gpu
+from .device import CLEAR_TEXTURE, gpu
 from .statics import BUFFER_USAGE, as_bytes, fill_buffer, new_buffer, note_staging
+
+
+def can_clear_textures() -> bool:
+    """Otherwise a texture is cleared by copying one that nothing has written."""
+    return CLEAR_TEXTURE in gpu().limits.features
 
 
 def new_memory(allocation: Allocation) -> Any:
@@ -28,7 +33,7 @@ def new_memory(allocation: Allocation) -> Any:
         usage |= wgpu.TextureUsage.RENDER_ATTACHMENT
     if Use.STORAGE in allocation.use:
         usage |= wgpu.TextureUsage.STORAGE_BINDING
-    if allocation.data or allocation.keep:
+    if allocation.data or allocation.keep or not can_clear_textures():
         usage |= wgpu.TextureUsage.COPY_DST
     texture = gpu().device.create_texture(
         size=resource.extent(),

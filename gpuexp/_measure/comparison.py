@@ -20,6 +20,7 @@ from typing import Any, Self
 import pandas as pd
 
 from .._errors import ArgumentError, check_choice, check_number
+from .._gpu.device import adapter_info
 from .._results import statistics
 from .._results.results import Results
 from .._results.run import COLUMNS, OVERLAPPED_TIMES, Run, metrics_of
@@ -88,6 +89,7 @@ class Comparison:
         self._trials = Trials(self._lineup, self._protocol, in_flight)
         self._build_seconds = 0.0  # For every arm, the last time.
         self._stopped = "interrupted"
+        self._warnings: list[str] = []
         self._steps = self._work()
 
     def __enter__(self) -> Self:
@@ -187,6 +189,12 @@ class Comparison:
             values.append(time_of(self._trials.watched, *rows[0]))
         if not any(value > 0 for value in values):
             self._trials.watched = "wall_ms"
+            passes = rows[0][1]  # An arm that the user draws has none, and a note on that.
+            if passes and not any(each["gpu_ms"] > 0 for each in passes):
+                why = adapter_info().timestamp_note or "the adapter's timestamps were not valid"
+                self._warnings.append(
+                    f"{self.metric} could not be timed, so the run watched wall_ms: {why}."
+                )
 
     def _run_trials(self, first: float) -> Iterator[bool]:
         protocol, trials = self._protocol, self._trials
@@ -241,6 +249,7 @@ class Comparison:
 
     def _meta(self) -> dict[str, Any]:
         cause, count = _CUT_SHORT.get(self._stopped), len(self._trials)
+        ending = [f"{cause}; the finished trials ({count}) are kept."] if cause else []
         non_finite = self._pictures.reference_non_finite
         return provenance.environment() | {
             **self._lineup.meta(),
@@ -257,7 +266,7 @@ class Comparison:
             "reference": self._reference and self._reference.meta(non_finite),
             "picture_signature": self._signature,
             **(self._kernels.meta() if self._kernels else {}),
-            "warnings": [f"{cause}; the finished trials ({count}) are kept."] if cause else [],
+            "warnings": self._warnings + ending,
         }
 
 

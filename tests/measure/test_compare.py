@@ -205,7 +205,8 @@ def test_without_timestamps_there_are_still_wall_times(monkeypatch, after_each_d
     blind = dataclasses.replace(adapter_info(), timestamps=False, timestamp_note="none here")
     monkeypatch.setattr(provenance, "adapter_info", lambda: blind)
     after_each_draw(lambda renderer, _: setattr(renderer, "_timed", False))
-    results = compare(trials=2, metric="gbuffer")
+    with pytest.warns(UserWarning, match="gbuffer could not be timed, so the run watched wall_ms"):
+        results = compare(trials=2, metric="gbuffer")
     assert results.frames["gpu_ms"].isna().all() and results.passes["gpu_ms"].isna().all()
     assert (results.summary()["median_ms"] > 0).all()
     assert results.summary("gpu_ms").loc["b", ["verdict", "missing"]].tolist() == [

@@ -201,7 +201,8 @@ def test_every_mip_of_a_texture_is_an_output():
 def test_without_timestamps_it_says_that_it_has_only_wall_time(monkeypatch):
     info = dataclasses.replace(gpu().info, timestamps=False, timestamp_note="no queries")
     monkeypatch.setitem(vars(gpu()), "info", info)
-    results = gx.compare(data(), {"add": run(), "same": run()}, **QUICK)
+    with pytest.warns(UserWarning, match="gpu_ms could not be timed.*: no queries"):
+        results = gx.compare(data(), {"add": run(), "same": run()}, **QUICK)
     assert words(results).startswith("Wall time") and "No GPU times" in words(results)
     assert results.summary()["gb_per_s"].isna().all() and results.summary()["median_ms"].min() > 0
     assert presentation.worth_showing(results._runs) == []
