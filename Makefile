@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lab lint adapter
+.PHONY: demo test lab lint adapter tools
 
 demo: adapter
 	$(BIN)/gpuexp run batching --out out
@@ -24,6 +24,13 @@ lint: .venv/installed
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --editable ".[dev]"
 	touch $@
+
+# What some tests need, and skip without: other shader compilers, gltfpack and a second back end.
+tools: .venv/installed
+	npm ci --silent --ignore-scripts --prefix tests/back_ends
+	npm install --silent --prefix .venv/npm gltfpack@1.3.0 meshoptimizer@1.3.0
+	@$(BIN)/python -c "from tests.back_ends.opengl import adapters; exit(not adapters())" \
+		2>/dev/null || .ci/install "There is no OpenGL adapter" libegl1 libegl-mesa0 libgl1-mesa-dri
 
 adapter: .venv/installed
 	@$(BIN)/python -c "from gpuexp._gpu.device import list_adapters; exit(not list_adapters())" \

@@ -7,12 +7,11 @@ import pytest
 from gpuexp._gpu.pipelines import Formats, compute_pipeline, render_pipeline
 from gpuexp._shaders.choose import mesh_variant
 from gpuexp._shaders.compose import compose
-from gpuexp._shaders.layouts import MapKind
-from gpuexp._shaders.maps import mask_of
-from gpuexp._shaders.program import Program, Snippet
+from gpuexp._shaders.program import Program
 from gpuexp._shaders.variant import Access, Deform, Family, MeshPass, Variant
 from gpuexp.graph._raster_state import Blend, Depth, RasterState
 from gpuexp.graph._resources import Format
+from tests.gpu.variants import program_of
 
 TARGETS = {
     MeshPass.GBUFFER: (Format.RGBA32U, Format.RGBA16F, Format.RG16F),
@@ -21,25 +20,11 @@ TARGETS = {
     MeshPass.IDS: (Format.R32U,),
     MeshPass.CUTOUT_IDS: (Format.RG32U,),
 }
-USERS_CODE = "fn shade(pixel: Pixel) -> vec4f { return vec4f(1.0); }"
-ENTRY_POINT = (
-    "@fragment fn fragment_main(in: VertexOutput) -> @location(0) vec4f { return in.color; }"
-)
 
 
 @pytest.mark.parametrize("variant", Variant, ids=lambda each: each.name)
 def test_its_pipeline_builds(variant):
-    program = Program(variant)
-    if variant is Variant.CUSTOM:
-        program = Program(
-            variant, snippets=(Snippet("test", (("test", USERS_CODE),), exports=("shade",)),)
-        )
-    elif variant.mesh and variant.mesh.stage is MeshPass.CUSTOM:
-        program = Program(variant, snippets=(Snippet("test", (), ENTRY_POINT),))
-    if variant.mesh and variant.mesh.access:
-        program = program.with_constants(MAPS=mask_of(MapKind), CUTOUT=True)
-        if variant.mesh.access is Access.SLOTS:
-            program = program.with_constants(SLOTS=2)
+    program = program_of(variant)
     if "@compute" in compose(program).code:
         built = compute_pipeline(program)
         assert not variant.layouts

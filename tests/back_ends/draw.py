@@ -1,0 +1,50 @@
+"""Draws every technique in a process of its own, and saves the pictures.
+
+python -m tests.back_ends.draw core|opengl FILE.npz
+"""
+
+import os
+import sys
+import warnings
+
+import numpy as np
+
+import gpuexp as gx
+from gpuexp._gpu.device import DEFAULT_LIMITS, gpu
+from tests.back_ends import arms, opengl
+from tests.stage import drawn
+
+
+def chosen(device):
+    alone = [*arms.built_in(), gx.Batching("slots"), gx.ShadingRate("2x2", reuse=True)]
+    alone += arms.examples() if device == "core" else []
+    return {"baseline": []} | {arms.name_of(each): [each] for each in alone}
+
+
+def picture(scene, techniques):
+    image, _, frame = drawn(scene, techniques, arms.SIZE, time=0.25)
+    # A technique that stood aside would pass for one that works.
+    assert not any("not apply" in note for note in frame.notes), frame.notes
+    return image
+
+
+def main(device, path):
+    warnings.simplefilter("error")
+    if device == "core":
+        os.environ["GPUEXP_LIMITS"] = "core"
+        assert not gpu().device.features and gpu().device.limits.items() >= DEFAULT_LIMITS.items()
+        vars(gpu().limits)["software"] = False  # so that shaders take the form that a GPU gets
+    scene, pictures = arms.everything(**arms.OUTDOORS), {}
+    if device == "opengl":
+        opengl.use()
+        assert gx.adapter_info().backend == "OpenGL"
+    for name, techniques in chosen(device).items():
+        known = len(opengl.viewed_as_arrays)
+        pictures[name] = picture(scene, techniques)
+        if len(opengl.viewed_as_arrays) > known:
+            pictures[name] = picture(scene, techniques)
+    np.savez(path, **pictures)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,75 @@
+"""Every shader that gpuexp composes. Frames are taken as far as their plans, with no GPU."""
+
+import itertools
+from dataclasses import replace
+
+import gpuexp as gx
+from examples import reductions
+from gpuexp._gpu import device, difference, eviction, stamp_probe
+from gpuexp._measure import copy_rate
+from gpuexp._runtime import selftest
+from gpuexp._runtime.backend import Request, build
+from gpuexp._shaders.compose import compose
+from gpuexp._shaders.variant import Variant
+from gpuexp.graph._frame import ConflictError
+from gpuexp.graph._library import DECODED, decoded_target, decoding_task
+from gpuexp.graph._limits import Limits
+from gpuexp.graph._tasks import programs_of
+from tests.back_ends import arms
+from tests.gpu.variants import program_of
+from tests.support import ROOT
+
+# Techniques choose their shaders by these.
+LEAST, MOST = Limits(), Limits(software=True, features=frozenset(device._WANTED[""]))
+
+
+def all_shaders():
+    """WGSL, by what it was first made for."""
+    found = {}
+    for name, program in _programs():
+        found.setdefault(compose(program).code, name)
+    for path in sorted((ROOT / "gpuexp/_gpu").glob("*.wgsl")):
+        found[difference.source_of(path.stem)] = path.name
+    found |= {eviction._WGSL: "eviction", copy_rate._WGSL: "copy", stamp_probe.WGSL: "probe"}
+    return {f"{number}: {name}": code for number, (code, name) in enumerate(found.items())}
+
+
+def _programs():
+    yield from ((each.name, program_of(each)) for each in Variant)
+    for each in (Variant.GBUFFER_PBR_SKINNED_ARRAYS, Variant.DEPTH_STATIC):  # of very many objects
+        yield f"{each.name}, split", program_of(each).with_constants(SPLIT_POSE=True)
+    for scene, techniques, limits, *size in _cases():
+        structure, feeds = scene._read(0.0, *size or [arms.SIZE], 1, motion=False)
+        try:
+            built = build(Request(structure, 0, {}, tuple(techniques), limits).with_feeds(feeds))
+        except ConflictError:  # Some pairs cannot be on together.
+            continue
+        tasks = [each.step.task for span in built.plan.spans for each in span.tasks]
+        for value in filter(built.frame.library.can_decode, DECODED):  # for `Renderer.read`
+            target = decoded_target(value, f"read {value}", arms.SIZE, exact=True)
+            tasks.append(decoding_task(built.frame.library, value, target))
+        for task in tasks:
+            name = f"{task.name!r} of {scene.name} with {techniques}"
+            yield from ((name, program) for program in programs_of(task))
+
+
+def _cases():
+    scene, built_in = arms.everything(probe=(0, 2, 0)), arms.built_in()
+    others = [*arms.examples(), *arms.debug_views(), *arms.listed(), selftest._BusyPass()]
+    for each in [*built_in, *others]:
+        yield from ((scene, [technique], LEAST) for technique in (each, *arms.variations(each)))
+    for options in (arms.OUTDOORS, {"tone_mapping": "neutral"}):
+        other = arms.everything(**options)
+        yield from ((other, each, LEAST) for each in [[], *([one] for one in built_in)])
+    # So large that its lists of tiles do not fit.
+    yield (
+        scene,
+        [gx.VisibilityBuffer()],
+        replace(LEAST, storage_binding_bytes=1 << 18),
+        (2048, 2048),
+    )
+    yield from ((scene, [each], MOST) for each in built_in)
+    yield from ((scene, [each, gx.Batching("slots")], LEAST) for each in arms.examples())
+    yield from ((scene, list(pair), LEAST) for pair in itertools.combinations(built_in, 2))
+    yield from ((getattr(gx.scenes, name)(8), [], LEAST) for name in gx.scenes.__all__)
+    yield from ((reductions.numbers(64), each, LEAST) for each in reductions.ARMS.values())
