@@ -23,6 +23,7 @@ from .techniques._clustered_lights.technique import ClusteredLights
 from .techniques._culling.technique import Culling
 from .techniques._lod.technique import Lod
 from .techniques._shading_rate.technique import ShadingRate
+from .techniques._shadow_cache import ShadowCache
 from .techniques._supersample import Supersample
 from .techniques._task_atlas import TaskAtlas
 from .techniques._temporal_aa.technique import TemporalAA
@@ -53,6 +54,7 @@ __all__ = [
     "Results",
     "Scene",
     "ShadingRate",
+    "ShadowCache",
     "Supersample",
     "TaskAtlas",
     "Technique",

@@ -9,13 +9,14 @@ from ..graph._resources import Start, TransientBuffer
 from ..graph._tasks import ComputeTask
 from .binder import Binder
 from .compute_pass import ComputePass
+from .conditional import Conditional
 from .listed_pass import ListedPass
 from .memory import Copy
 from .own_draw_pass import OwnDrawPass
 from .render_pass import RenderPass
 from .timer import Queries
 
-Encodable = RenderPass | ListedPass | OwnDrawPass | ComputePass | Copy
+Encodable = RenderPass | ListedPass | OwnDrawPass | ComputePass | Copy | Conditional
 
 
 @dataclass(frozen=True)
@@ -71,8 +72,9 @@ def commands_of(
             commands.by_task[planned] = made
             begins, ends = planned is span.tasks[0], planned is span.tasks[-1]
             stamps = queries and queries.writes(index, begins=begins, ends=ends)
-            commands.passes.append((index, made, stamps))
             task = planned.step.task
+            encoded = Conditional(made, task.only_when) if task.only_when else made
+            commands.passes.append((index, encoded, stamps))
             if isinstance(task, ComputeTask) and task.shaded:
                 buffer = binder.memory(planned.reads[task.shaded.buffer.key])
                 commands.readbacks.append(Readback(index, buffer, 4, task.shaded.pixels))

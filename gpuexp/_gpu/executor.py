@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._plan.depth_cache import DepthCaches
 from .._plan.memory import Allocation, Use
 from .._plan.plan import Plan, PlannedTask
 from ..graph._feed import Feeds
@@ -34,6 +35,8 @@ class Executor:
     def __init__(self, plan: Plan, feeds: Feeds, previous: "Executor | None" = None) -> None:
         self._gpu, self._plan = gpu(), plan
         self._names = [span.name for span in plan.spans]
+        self._caches = DepthCaches(plan, feeds)
+        feeds = {**feeds, **self._caches.feeds}
         self._ticks: Ticks | None = None
         self._feeds: Feeds = {}  # of the last submit
         self._is_restored = False  # whether the next frame's resources are as it starts them
@@ -71,9 +74,9 @@ class Executor:
         """It does not wait. A frame that is not `timed` pass by pass can be timed by a `ring`."""
         counters = Counters(gpu_bytes=self._gpu_bytes)
         stamps_for = ring.take(len(self._names)) if ring else lambda own, _: own if timed else None
-        self._feeds = feeds
         with translated_errors():
             began = perf_counter()
+            self._feeds = feeds = self._caches.follow(feeds)
             self._binder.uniforms.upload(feeds, counters)
             for name, stream in (self._binder.streams | self._binder.image_streams).items():
                 stream.upload(feeds[name], counters)
@@ -84,6 +87,7 @@ class Executor:
             submission.submit()
             submit_ms = (perf_counter() - began) * 1000
         counters.calls += submission.calls
+        self._caches.drawn()
         self._advance()
         queries, readbacks = (self._queries, self._last.readbacks) if timed else (None, [])
         return Ticket(counters, draws, queries, readbacks, 1, upload_ms, submit_ms)

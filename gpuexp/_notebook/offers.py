@@ -16,6 +16,7 @@ from ..techniques._debug_views import Legend
 from ..techniques._lod.technique import LEVEL_COLORS, Lod
 from ..techniques._shading_rate.rates import DEFAULT_COLORS
 from ..techniques._shading_rate.technique import ShadingRate
+from ..techniques._shadow_cache import ShadowCache
 from ..techniques._supersample import Supersample
 from ..techniques._task_atlas import TaskAtlas
 from ..techniques._temporal_aa.technique import TemporalAA
@@ -110,6 +111,7 @@ def techniques_for(scene: Scene) -> list[Technique]:
         (UniformDedup(), True),
         (ShadingRate("motion" if scene.animate else "content"), scene._world and scene.fog),
         (ClusteredLights(), scene._world and scene._world.feeds[LIGHTS].array["reach"].any()),
+        (ShadowCache(), scene._world and scene._world.snapshot.shadow_culls),
         (TemporalAA(), scene._world),
         (Supersample(), scene._world),
         (VisibilityBuffer(), scene._world),

@@ -9,12 +9,23 @@ from ..graph._feed import BOUNDS, Feed, Feeds
 from ..graph._meshes import MeshSet, back_to_front
 from ..graph._tasks import RenderTask
 from .calls import Calls, calls_of
+from .chosen_draws import draws_of_objects
 
 # x, y and z of a clip-space point against its w.
 _PLANES = np.array(
     [[1, 0, 0, 1], [-1, 0, 0, 1], [0, 1, 0, 1], [0, -1, 0, 1], [0, 0, 1, 0], [0, 0, -1, 1]], float
 )
 _SLACK = 1e-5  # relative; the GPU rounds differently, and must have the last word
+
+
+def in_frustum(
+    clip_from_world: NDArray[np.float32], centres: NDArray[Any], extents: NDArray[Any]
+) -> NDArray[np.bool_]:
+    """Of boxes that are given as 3 x N."""
+    planes = _PLANES @ clip_from_world
+    normals, offsets = planes[:, :3], planes[:, 3:]
+    reach = np.abs(normals) @ (extents + np.abs(centres) * _SLACK) + np.abs(offsets) * _SLACK
+    return np.asarray((normals @ centres + offsets + reach >= 0).all(axis=0))
 
 
 class Boxes:
@@ -37,11 +48,8 @@ class Boxes:
     def seen_by(self, clip_from_world: NDArray[np.float32]) -> NDArray[np.bool_]:
         if self.bounds.version != self._version:
             self._update()
-        planes = _PLANES @ clip_from_world
-        normals, offsets = planes[:, :3], planes[:, 3:]
         centres, extents = (self._high + self._low).T / 2, (self._high - self._low).T / 2
-        reach = np.abs(normals) @ (extents + np.abs(centres) * _SLACK) + np.abs(offsets) * _SLACK
-        return np.asarray((normals @ centres + offsets + reach >= 0).all(axis=0))
+        return in_frustum(clip_from_world, centres, extents)
 
     def _update(self) -> None:
         moved, self._version = self.bounds.changed_since(self._version), self.bounds.version
@@ -89,9 +97,24 @@ class Visibility:
         self._order = np.arange(len(task.draws.rows))
         self._boxes: Boxes | None = None
         self._seen: tuple[object, ...] = ()
+        self._chosen_version = -1
 
     def update(self, feeds: Feeds) -> None:
         task, meshes = self._task, self._meshes
+        if (
+            task.chosen
+            and meshes
+            and (chosen := feeds[task.chosen]).version != self._chosen_version
+        ):
+            self.calls = calls_of(
+                draws_of_objects(task.draws, meshes, np.flatnonzero(chosen.array))
+            )
+            self._chosen_version, self._boxes, self._seen, self.visible = (
+                chosen.version,
+                None,
+                (),
+                None,
+            )
         if not (task.view and meshes and len(self.calls)):
             return
         view, bounds = feeds[task.view], feeds[BOUNDS]

@@ -90,6 +90,6 @@ def _rewritten(
     # A pass can read what a later technique writes, and the user's names come before gpuexp's.
     if late := hidden_readers(frame):
         return _rewritten(request, motion, scale, hidden | late)
-    for finish in frame.finishers:
+    for finish in (*frame.splitters, *frame.finishers):
         frame = finish(frame)
     return frame

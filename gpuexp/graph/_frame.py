@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from .._errors import ArgumentError, Error, brief, check_count, check_number
 from .._shaders.variant import Variant
-from . import _hooks, _light_lists, _mesh_edits, _selection
+from . import _depth_cache, _hooks, _light_lists, _mesh_edits, _selection
 from ._buffer import Buffer
 from ._compute import Compute
 from ._deferred_materials import Kernels, with_deferred_materials
@@ -72,6 +72,7 @@ class Frame:
     hooks: tuple[str, ...] = ()
     batcher: Callable[["Frame"], "Frame"] | None = None  # batches the tasks that are not yet
     finishers: tuple[Callable[["Frame"], "Frame"], ...] = ()  # run after the last technique
+    splitters: tuple[Callable[["Frame"], "Frame"], ...] = ()  # likewise, but ahead of those
     selections: tuple[_selection.Selection, ...] = ()
     levels: Levels | None = None
     sampling: Sampling = field(default_factory=Sampling)
@@ -229,6 +230,10 @@ class Frame:
     ) -> "Frame":
         """Change how a pass tests depth. It then keeps the depth that an earlier pass left."""
         return _mesh_edits.with_depth(self, name, test, write)
+
+    def with_depth_cache(self, name: str) -> "Frame":
+        """Keep the depth that a pass of meshes draws, and draw again only what has moved."""
+        return _depth_cache.with_depth_cache(self, name)
 
     def with_material(
         self,

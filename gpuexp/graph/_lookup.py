@@ -163,7 +163,7 @@ class Lookup:
                     f"{_described(new)}; bind the name alone, or choose another"
                 )
             return Found(name, new, is_declared=True)
-        if not is_blank or (new != old and not written):
+        if (not is_blank and new.start != old.start) or (new != old and not written):
             raise fail(f"{name!r} is the frame's own, {_described(old)}; choose another name")
         return Found(name, new, replaces=new != old)
 

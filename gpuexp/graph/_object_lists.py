@@ -12,7 +12,7 @@ from .._shaders.program import Program, Snippet
 from ._draws import Binding
 from ._interning import interned_data
 from ._limits import Limits
-from ._resources import CLEARED, Read, Size, Start, TransientBuffer, Write
+from ._resources import CLEARED, Read, Size, Start, Stream, TransientBuffer, Write
 from ._selection_tables import Tables
 from ._tasks import ComputeTask, ListedDraws, RenderTask, Task
 
@@ -28,6 +28,16 @@ fn gx_choose(@builtin(workgroup_id) block: vec3u, @builtin(local_invocation_inde
 _LIST = """#import selection/list
 @compute @workgroup_size(256)
 fn gx_list(@builtin(global_invocation_id) thread: vec3u) { list_part(thread.x); }"""
+_ONLY_CHOSEN = Snippet(
+    "the chosen objects",
+    (),
+    """@group(0) var<storage> gx_chosen: array<u32>;
+fn gx_only_chosen(candidate: Candidate) -> i32 {
+    if gx_chosen[candidate.object] == 0u { return SKIP; }
+    return standard_choose(candidate);
+}""",
+    hook=("choose", "gx_only_chosen"),
+)
 
 CHOOSING = Program(None, snippets=(Snippet("choose", (), _CHOOSE),), entry_points=("gx_choose",))
 _LISTING = Program(None, snippets=(Snippet("list", (), _LIST),), entry_points=("gx_list",))
@@ -70,6 +80,10 @@ def round_tasks(
         "selection_list": Write(listed, fresh=False),
         "selection_arguments": Write(arguments, fresh=False),
     }
+
+    if task.chosen:
+        choosing = replace(choosing[0], snippets=(*choosing[0].snippets, _ONLY_CHOSEN)), choosing[1]
+        offered[_ONLY_CHOSEN.key("gx_chosen")] = Stream(task.chosen)
 
     def kernel(program: Program, bindings: Mapping[str, Binding], count: int) -> ComputeTask:
         used = {each.name: bindings[each.name] for each in compose(program).variables}

@@ -114,7 +114,7 @@ def _finishing(frame: "Frame") -> "Frame":
 def _finished(frame: "Frame") -> "Frame":
     if not frame.selections:
         return frame.note("the levels are not used: no selection chooses among them")
-    live = _live_passes(frame)
+    live = live_passes(frame)
     tasks = [
         task
         for task in frame.tasks
@@ -134,7 +134,7 @@ def _finished(frame: "Frame") -> "Frame":
     return rewriter.frame
 
 
-def _live_passes(frame: "Frame") -> set[str]:
+def live_passes(frame: "Frame") -> set[str]:
     """Kept resources would bring a pass back to life that nothing reads."""
     try:
         return {step.task.name for step in frame._schedule().steps}
@@ -182,6 +182,7 @@ class _Rewriter:
             new = [*drawn(task, 0), *from_depth, *drawn(second, 1), *again]
         else:
             new = [*from_depth, *drawn(task, 0)]
+        new = [replace(each, only_when=task.only_when) for each in new]
         tasks = (*self.frame.tasks[:index], *new, *self.frame.tasks[index + 1 :])
         self.frame = replace(self.frame, tasks=tasks, library=library)
 

@@ -38,7 +38,9 @@ def view_of(task: RenderTask, name: str, earlier: Sequence[Task], objects: int) 
         )
     is_given = target.name in written and (isinstance(use, Read) or use.loads)
     depth = None
-    if target.format is Format.DEPTH and _depth_decides(task) and (is_given or fills_depth(task)):
+    # The few objects that are drawn over a cache would not pay for a look at its depth.
+    is_worth_it = target.format is Format.DEPTH and not task.chosen
+    if is_worth_it and _depth_decides(task) and (is_given or fills_depth(task)):
         depth = Texture._describing(target).view(mip=use.mip or 0, layer=use.layer)
     return View(name, task.name, target.extent(use.mip or 0)[:2], objects, depth)
 

@@ -93,6 +93,8 @@ class RenderTask:
     batched: Batched | None = None
     own_draw: OwnDraw | None = None  # in place of `draws`
     listed: ListedDraws | None = None
+    only_when: tuple[str, int] | None = None  # a feed, and its row that says whether the task runs
+    chosen: str | None = None  # a feed with a word for each object: those of 0 need not be drawn
 
     def uses(self) -> Iterator[Binding]:
         yield from self.attachments
@@ -128,6 +130,7 @@ class ComputeTask:
     is_pixel_pass: bool = False
     shaded: CounterReadback | None = None
     groups_offset: int = 0  # in bytes, where a buffer holds several dispatches' numbers
+    only_when: tuple[str, int] | None = None  # as for a render task
 
     def uses(self) -> Iterator[Binding]:
         yield from self.bindings.values()
