@@ -46,7 +46,9 @@ def with_imports(names: Iterable[str], program: Program) -> list[Module]:
 def _text(name: str, program: Program) -> str:
     constants = dict(program.constants)
     if name == "pose":
-        return f"#import mesh/{'split' if constants.get('SPLIT_POSE') else 'whole'}_pose"
+        form = "split" if constants.get("SPLIT_POSE") else "whole"
+        last = "no" if constants.get("NO_LAST_POSE") else form
+        return f"#import mesh/{form}_pose\n#import mesh/{last}_last_pose"
     if name == "instance":
         source = f"@location({LIST_LOCATION})" if program.is_listed else "@builtin(instance_index)"
         return f"struct Instance {{ {source} index: u32 }}"

@@ -74,6 +74,7 @@ def _in_compute(program: Program) -> Program:
         SLOTS=1,
         CUTOUT=False,
         LISTED=False,
+        NO_LAST_POSE=not dict(program.constants).get("MOTION"),
         PHONG_FAMILY=parts.family is Family.PHONG,
         SKINNED=parts.deform is Deform.SKINNED,
     )

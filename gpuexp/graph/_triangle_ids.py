@@ -72,7 +72,7 @@ def id_task(task: RenderTask, target: Target, shared: dict[str, Binding]) -> Ren
     first = task.attachments[0]
     assert isinstance(first, Write)
     new = replace(task, draws=DrawTable(states, rows))
-    unused = _variables(task) - _variables(new)  # those of material functions
+    unused = _variables(task) - _variables(new)  # such as those of material functions
     bindings = {name: each for name, each in task.bindings.items() if name not in unused}
     attachments = replace(first, resource=target), depth
     return replace(new, attachments=attachments, bindings=bindings | shared)
@@ -93,7 +93,12 @@ def _id_state(state: State, has_base_vertex: bool) -> State:
     maps = int(constants.get("MAPS", 0)) & mask_of([MapKind.BASE]) if cuts_out else 0
     slots = constants.get("SLOTS", 1) if cuts_out and parts.access is Access.SLOTS else 1
     program = replace(old, variant=variant, snippets=()).with_constants(
-        MAPS=maps, SLOTS=slots, MOTION=False, FRAGMENT=False, BASE_VERTEX=has_base_vertex
+        MAPS=maps,
+        SLOTS=slots,
+        MOTION=False,
+        FRAGMENT=False,
+        BASE_VERTEX=has_base_vertex,
+        NO_LAST_POSE=True,
     )
     assert variant.mesh
     pulled = pulled_geometry(state.geometry, len(variant.mesh.layouts))

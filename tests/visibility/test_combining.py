@@ -35,6 +35,11 @@ def test_batches_that_gather_their_indices(beside):
     beside(gx.Batching(), Edit(reverse))
 
 
+def test_culling_and_levels_of_detail(beside):
+    plain, _ = beside(gx.Batching(), gx.Culling(), gx.Lod(4))
+    assert share_differing(plain["image"], drawn(zoo(), [])["image"]) > 0.05
+
+
 def test_a_depth_prepass(beside):
     def prepass(frame):
         frame = frame.add(gx.Raster("prepass", meshes="gbuffer", depth="depth"), before="gbuffer")

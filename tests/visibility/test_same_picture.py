@@ -151,6 +151,15 @@ def test_where_the_lists_do_not_fit_every_bin_looks_at_every_pixel():
         assert np.array_equal(unlisted, renderer.read("normal"))
 
 
+def test_millions_of_objects_need_no_more_than_eight_storage_buffers(monkeypatch):
+    monkeypatch.setattr("gpuexp.graph._meshes._POSE_PART", 768 * 4)  # as if they were millions
+    matrices = np.tile(np.eye(4, dtype="f4"), (100, 1, 1))
+    matrices[:, :3, 3] = np.random.default_rng(0).uniform(-2, 2, (100, 3))
+    boxes = gx.Instances(gfx.box_geometry(0.3, 0.3, 0.3), Phong(map=stage.noise(1)), matrices)
+    _, deferred = like_the_baseline(stage.staged(boxes), [limited(storage_buffers=8)])
+    assert len(deferred["frame"].meshes.pose_parts) == 2
+
+
 @pytest.mark.parametrize(
     ("limits", "why"),
     [

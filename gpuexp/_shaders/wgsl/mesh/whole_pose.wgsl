@@ -1,10 +1,5 @@
 @group(0) var<storage> pose: array<mat3x4f>;
-@group(0) var<storage> previous_pose: array<mat3x4f>;
 
 fn current_pose(row: u32) -> mat3x4f {
     return pose[row];
-}
-
-fn last_pose(row: u32) -> mat3x4f {
-    return previous_pose[row];
 }
