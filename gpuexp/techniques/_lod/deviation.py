@@ -10,9 +10,9 @@ from scipy.spatial import KDTree
 
 Floats = NDArray[np.float64]
 
-_MOST_PROBES = 4_000
+_MOST_PROBES = 2_000
 _LANDMARKS = 2_000  # beside the triangles' centres, spread by area
-_NEIGHBOURS = 4, 24, 128  # the triangles that are tried for a probe, for fewer and fewer probes
+_NEIGHBOURS = 4, 16, 96  # the triangles that are tried for a probe, for fewer and fewer probes
 # A colour that is wrong by the whole range counts as a shift by this share of its triangle's size.
 _COLOR_WEIGHT = 0.5
 
@@ -36,6 +36,15 @@ class Surface:
         a, b, c = np.moveaxis(self.corners, 1, 0)
         return np.asarray(np.linalg.norm(np.cross(b - a, c - a), axis=1) ** 0.5)
 
+    @cached_property
+    def length_of_a_uv(self) -> float:
+        assert self.uvs is not None
+        spans = [
+            np.abs(np.diff(each[self.triangles], axis=1)).max(axis=2).sum()
+            for each in (self.positions, self.uvs)
+        ]
+        return float(spans[0] / spans[1]) if spans[1] else 0.0
+
     def bare(self) -> "Surface":
         return Surface(self.positions, self.triangles, np.ones_like(self.colors), None)
 
@@ -49,7 +58,7 @@ class Surface:
         inside = np.array([[2, 2, 2], [3, 3, 0], [0, 3, 3], [3, 0, 3]]) / 6
         # Where there are too many, a larger triangle is more likely to be far off.
         largest = np.argsort(-self.sizes)[: _MOST_PROBES // len(inside)]
-        corners = corners[:: len(corners) // (8 * _MOST_PROBES) + 1]
+        corners = corners[:: len(corners) // (2 * _MOST_PROBES) + 1]
         triangles = np.concatenate([corners // 3, largest.repeat(len(inside))])
         return triangles, np.vstack([np.eye(3)[corners % 3], np.tile(inside, (len(largest), 1))])
 
@@ -85,7 +94,7 @@ def _departure(source: Surface, target: Surface, shape: Surface, level: Surface)
     for count in _NEIGHBOURS:
         probes = own[doubted], weights[doubted]
         errors[doubted] = _errors(source, target, shape, level, *probes, count)
-        doubted = np.argsort(-errors)[: len(doubted) // 5 + 1]
+        doubted = np.argsort(-errors)[: len(doubted) // 8 + 8]
     return float(errors.max())
 
 
@@ -110,17 +119,10 @@ def _errors(
         wrong = change(source.colors, target.colors).clip(max=1)
         errors = np.maximum(errors, wrong * sizes * _COLOR_WEIGHT)
     if source.uvs is not None and target.uvs is not None:
-        errors = np.maximum(errors, change(source.uvs, target.uvs) * _length_of_a_uv(shape))
+        # A texture can be no more than wholly wrong, as where a small chart has vanished.
+        slides = change(source.uvs, target.uvs) * shape.length_of_a_uv
+        errors = np.maximum(errors, np.minimum(slides, source.sizes[own, None] * _COLOR_WEIGHT))
     return np.asarray(errors.min(axis=1))
-
-
-def _length_of_a_uv(shape: Surface) -> float:
-    assert shape.uvs is not None
-    spans = [
-        np.abs(np.diff(each[shape.triangles], axis=1)).max(axis=2).sum()
-        for each in (shape.positions, shape.uvs)
-    ]
-    return float(spans[0] / spans[1]) if spans[1] else 0.0
 
 
 def _nearest_on(corners: Floats, points: Floats) -> tuple[Floats, Floats]:

@@ -1,6 +1,7 @@
 """Levels from fast-simplification's quadric edge collapses, which know only positions."""
 
 import threading
+from functools import cached_property
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -33,10 +34,13 @@ def _levels(shape: Any) -> list[Level]:
     levels: list[Level] = []
     while len(levels) < MOST_LEVELS and count > _FEWEST_TRIANGLES:
         wanted = max(int(count / ratio), _FEWEST_TRIANGLES)
-        # Borders and seams stay shut for as long as that leaves something to take away.
-        if not any(mesh.collapse(wanted, keep_borders=each) for each in (True, False)):
+        # Borders and seams stay shut for as long as the rest can give way.
+        level = mesh.level(wanted, 1.2 * wanted, keep_borders=True) or mesh.level(
+            wanted, _LEAST_SAVING * count, keep_borders=False
+        )
+        if not level:
             break
-        level, count = mesh.level(), len(mesh.triangles)
+        count = len(level["triangles"])
         levels.append(level | {"error": deviation(surface, surface_of(shape, level))})
     # One that is no nearer than a coarser one would never be chosen.
     errors = [each["error"] for each in levels]
@@ -59,64 +63,79 @@ class _Welded:
         self._rest = (positions - self._centre) / self._size
         keys = np.hstack([self._rest, shape.uvs]) if shape.textured else self._rest
         _, firsts, point_of = np.unique(keys.round(6) + 0, True, True, axis=0)
-        self._place_of = point_of.ravel()  # each vertex's point, before any collapse
-        self._point_of = self._place_of.copy()  # and now; -1 once its part has vanished
-        self.points, corners = self._rest[firsts], self._place_of[shape.triangles]
-        self.triangles = corners[(corners != np.roll(corners, 1, axis=1)).all(axis=1)]
+        self._point_of, self._points = point_of.ravel(), self._rest[firsts]
+        self._triangles = _proper(self._point_of[shape.triangles])
 
-    def collapse(self, wanted: int, *, keep_borders: bool) -> bool:
-        """Whether that saved enough. If not, nothing has changed."""
-        if len(self.triangles) <= wanted:
-            return False
+    def level(self, wanted: int, most: float, *, keep_borders: bool) -> Level | None:
+        """Each corner takes all but its position from one of the shape's vertices."""
         with _library:
             points, triangles, collapses = fast_simplification.simplify(
-                self.points,
-                self.triangles,
-                target_count=wanted,
+                self._points,
+                self._triangles,
+                target_count=min(wanted, len(self._triangles)),
                 return_collapses=True,
                 preserve_border=keep_borders,
             )
-        if not 0 < len(triangles) <= _LEAST_SAVING * len(self.triangles):
-            return False
-        survivor = np.arange(len(self.points))
+        if not 0 < len(triangles) <= most or not np.isfinite(points).all():
+            return None
+        survivor = np.arange(len(self._points))
         survivor[collapses[:, 1]] = collapses[:, 0]
         while not np.array_equal(further := survivor[survivor], survivor):
             survivor = further
         # The library keeps, in their order, the points that a triangle still uses.
-        corners = survivor[self.triangles]
-        kept = np.unique(corners[(corners != np.roll(corners, 1, axis=1)).all(axis=1)])
-        if len(kept) != len(points) or not np.isfinite(points).all():
-            return False
-        renumbered = np.full(len(self.points) + 1, -1)
+        kept = np.unique(_proper(survivor[self._triangles]))
+        if len(kept) != len(points):
+            return None
+        renumbered = np.full(len(survivor), -1)
         renumbered[kept] = np.arange(len(kept))
-        self._point_of = renumbered[np.append(survivor, -1)[self._point_of]]
-        self.points, self.triangles = points, triangles
-        return True
+        owners = renumbered[survivor[self._point_of]]  # of each vertex; -1 if its part has vanished
 
-    def level(self) -> Level:
-        """Each corner takes all but its position from one of the shape's vertices."""
-        shape, alive = self._shape, np.flatnonzero(self._point_of >= 0)
-        owners = self._point_of[alive]
-        distances = np.linalg.norm(self._rest[alive] - self.points[owners], axis=1)
-        order = np.lexsort((distances, owners))
-        nearest = alive[order][np.diff(owners[order], prepend=-1) > 0]
-        sources = self._facing(nearest[self.triangles])
-        vertices, triangles = np.unique(sources, return_inverse=True)
-        level = {"vertices": vertices, "triangles": triangles.reshape(-1, 3)}
-        if shape.textured:  # A vertex that moved would take its texel along.
-            return level
-        moved = self.points[self._point_of[vertices]]
-        return level | {"positions": moved * self._size + self._centre}
+        order = np.lexsort((np.linalg.norm(self._rest - points[owners], axis=1), owners))
+        nearest = order[np.diff(owners[order], prepend=-1) > 0]
+        sources = self._facing(nearest[triangles], points[triangles])
+        vertices, corners = np.unique(sources, return_inverse=True)
+        moved = points[owners[vertices]]
+        level = {
+            "vertices": vertices,
+            "triangles": corners.reshape(-1, 3),
+            "positions": moved * self._size + self._centre,
+        }
+        if self._shape.textured:  # A vertex that moves must not take its texel along.
+            shifts = np.einsum(
+                "vi,vij->vj", moved - self._rest[vertices], self._uv_slopes[vertices]
+            )
+            level["uvs"] = self._shape.uvs[vertices] + shifts
+        return level
 
-    def _facing(self, corners: NDArray[np.intp]) -> NDArray[np.intp]:
+    @cached_property
+    def _uv_slopes(self) -> NDArray[np.float64]:
+        """How UVs change along the surface at each vertex: the mean of its triangles', by area."""
+        triangles = self._shape.triangles
+        edges, changes = (
+            each[triangles[:, 1:]] - each[triangles[:, :1]]
+            for each in (self._rest, self._shape.uvs)
+        )
+        normals = np.cross(edges[:, 0], edges[:, 1])
+        areas = np.linalg.norm(normals, axis=1, keepdims=True) + 1e-300
+        duals = np.stack([np.cross(edges[:, 1], normals), np.cross(normals, edges[:, 0])], axis=2)
+        sums, weights = np.zeros((len(self._rest), 3, 4)), np.full((len(self._rest), 1, 1), 1e-300)
+        np.add.at(sums, triangles, ((duals / areas[..., None]) @ changes)[:, None])
+        np.add.at(weights, triangles, areas[:, None, None])
+        return sums / weights
+
+    def _facing(self, corners: NDArray[np.intp], points: NDArray[Any]) -> NDArray[np.intp]:
         """At a crease, of the vertices in one place, that whose normal suits the triangle best."""
-        a, b, c = np.moveaxis(self.points[self.triangles], 1, 0)
-        faces = np.cross(b - a, c - a)[:, None]
-        order, counts = np.argsort(self._place_of, kind="stable"), np.bincount(self._place_of)
-        starts, places = np.cumsum(counts) - counts, self._place_of[corners]
+        faces = np.cross(points[:, 1] - points[:, 0], points[:, 2] - points[:, 0])[:, None]
+        order, counts = np.argsort(self._point_of, kind="stable"), np.bincount(self._point_of)
+        starts, places = np.cumsum(counts) - counts, self._point_of[corners]
         best, best_fit = corners, np.full(corners.shape, -np.inf)
         for number in range(min(counts.max(), 12)):
             option = order[starts[places] + np.minimum(number, counts[places] - 1)]
             fit = (self._shape.normals[option] * faces).sum(axis=2)
             best, best_fit = np.where(fit > best_fit, option, best), np.maximum(fit, best_fit)
         return best
+
+
+def _proper(triangles: NDArray[Any]) -> NDArray[Any]:
+    """Those with three different corners."""
+    return np.asarray(triangles[(triangles != np.roll(triangles, 1, axis=1)).all(axis=1)])
