@@ -68,6 +68,11 @@ def model_for_both(path):
     scene = gx.load(path)
     scene.root.environment = None
     scene.root.add(gfx.AmbientLight("#fff", 0.8))
+    for thing in scene.root.iter():
+        # pygfx can only filter an emissive map before decoding it. With a plain texture, both do.
+        if glow := getattr(thing.material, "emissive_map", None):
+            mipmaps = glow.texture.generate_mipmaps
+            glow.texture = gfx.Texture(glow.texture.data, dim=2, generate_mipmaps=mipmaps)
     scene.update()
     return scene
 
