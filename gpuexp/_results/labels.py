@@ -10,6 +10,7 @@ from enum import Enum
 from typing import Any
 
 import numpy as np
+import pygfx as gfx
 
 _DEPTH = 8
 
@@ -39,6 +40,8 @@ def describe(value: object, depth: int = _DEPTH) -> Any:
         return "..."
     if isinstance(value, functools.partial):
         return describe([value.func, *value.args, value.keywords], depth - 1)
+    if isinstance(value, gfx.Geometry):  # a mapping, which also holds pygfx's bookkeeping
+        value = {key: each.data for key, each in value.items() if isinstance(each, gfx.Buffer)}
     if isinstance(value, Mapping):
         return {str(key): describe(item, depth - 1) for key, item in value.items()}
     if isinstance(value, set | frozenset):

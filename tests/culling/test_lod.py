@@ -6,6 +6,7 @@ import pytest
 from scipy.ndimage import binary_dilation
 
 import gpuexp as gx
+from gpuexp._results.labels import describe
 from gpuexp.techniques._lod.simplify import simplified
 from tests.culling.kit import CUBE, GREEN, RED, SIZE, crowd, settled, without_first_instance
 from tests.stage import bending_bar, mesh, noise, staged
@@ -130,6 +131,10 @@ def test_the_debug_view_colours_levels():
 def test_mistakes(options, message):
     with pytest.raises(gx.Error, match=message):
         settled(staged(crowd(AWAY, 1, BALL, name="balls")), [gx.Lod(**options)])
+
+
+def test_results_record_given_levels_by_their_content():
+    assert describe(gfx.box_geometry()) == describe(CUBE) != describe(gfx.box_geometry(2))
 
 
 def test_it_says_when_nothing_has_a_level():
