@@ -1,7 +1,7 @@
 """How far a level departs from its shape."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,10 @@ Floats = NDArray[np.float64]
 
 _MOST_PROBES = 2_000
 _LANDMARKS = 2_000  # beside the triangles' centres, spread by area
-_NEIGHBOURS = 4, 16, 96  # the triangles that are tried for a probe, for fewer and fewer probes
+# In each round, how many nearby triangles are tried for each probe that could still be the worst,
+# and how many of the worst are then searched for among all triangles.
+_ROUNDS = (1, 8), (6, 8), (24, 48)
+_NEAREST_BOXES = 48
 # A colour that is wrong by the whole range counts as a shift by this share of its triangle's size.
 _COLOR_WEIGHT = 0.5
 
@@ -36,20 +39,12 @@ class Surface:
         a, b, c = np.moveaxis(self.corners, 1, 0)
         return np.asarray(np.linalg.norm(np.cross(b - a, c - a), axis=1) ** 0.5)
 
-    @cached_property
-    def length_of_a_uv(self) -> float:
-        assert self.uvs is not None
-        spans = [
-            np.abs(np.diff(each[self.triangles], axis=1)).max(axis=2).sum()
-            for each in (self.positions, self.uvs)
-        ]
-        return float(spans[0] / spans[1]) if spans[1] else 0.0
-
     def bare(self) -> "Surface":
         return Surface(self.positions, self.triangles, np.ones_like(self.colors), None)
 
     def at(self, values: Floats, triangles: NDArray[Any], weights: Floats) -> Floats:
-        return np.asarray(np.einsum("nc,nck->nk", weights, values[self.triangles[triangles]]))
+        corners = values.take(self.triangles.take(triangles, axis=0), axis=0)
+        return np.asarray(np.einsum("nc,nck->nk", weights, corners))
 
     @cached_property
     def probes(self) -> tuple[NDArray[np.intp], Floats]:
@@ -68,15 +63,43 @@ class Surface:
         spread = random.choice(count, min(_LANDMARKS, 8 * count), p=areas / areas.sum())
         owners = np.concatenate([np.arange(count), spread])
         weights = np.vstack([np.full((count, 3), 1 / 3), random.dirichlet((1, 1, 1), len(spread))])
-        return KDTree(self.at(self.positions, owners, weights)), owners
+        return KDTree(self.at(self.positions, owners, weights), balanced_tree=False), owners
 
-    def nearest(self, points: Floats, count: int) -> tuple[NDArray[np.intp], Floats, Floats]:
-        """For each point, a few triangles near it; and their nearest points, with distances."""
+    @cached_property
+    def _boxes(self) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+        """The least and the greatest corner of each triangle, as 3 x triangles."""
+        corners = np.ascontiguousarray(self.corners.transpose(1, 2, 0), np.float32)
+        return corners.min(axis=0), corners.max(axis=0)
+
+    @cached_property
+    def has_colors(self) -> bool:
+        return bool(np.ptp(self.colors, axis=0).any())
+
+    @cached_property
+    def length_of_a_uv(self) -> float:
+        assert self.uvs is not None
+        spans = [
+            np.abs(np.diff(each[self.triangles], axis=1)).max(axis=2).sum()
+            for each in (self.positions, self.uvs)
+        ]
+        return float(spans[0] / spans[1]) if spans[1] else 0.0
+
+    def near(self, points: Floats, count: int) -> NDArray[np.intp]:
+        """For each point, a few triangles near it. A long one among many small ones is missed."""
         tree, owners = self._landmarks
         found = tree.query(points, min(count, len(owners)))[1]
-        triangles = owners[np.reshape(found, (len(points), -1))]
-        weights, distances = _nearest_on(self.corners[triangles], points[:, None])
-        return triangles, weights, distances
+        return owners[np.reshape(found, (len(points), -1))]
+
+    def nearest_boxes(self, points: Floats) -> NDArray[np.intp]:
+        """For each point, the triangles whose boxes are nearest, from a look at them all."""
+        squares = sum(
+            np.maximum(np.maximum(low - along, along - high), 0) ** 2
+            for low, high, along in zip(
+                *self._boxes, points.T[..., None].astype(np.float32), strict=True
+            )
+        )
+        count = min(_NEAREST_BOXES, len(self.triangles))
+        return np.argpartition(squares, count - 1, axis=1)[:, :count]
 
 
 def deviation(shape: Surface, level: Surface) -> float:
@@ -85,17 +108,29 @@ def deviation(shape: Surface, level: Surface) -> float:
     A texture that slides counts by how far it does. A probe can only find a point of the other
     surface that is farther than the nearest, so a miss errs toward more detail.
     """
-    return max(_departure(shape, level, shape, level), _departure(level, shape, shape, level))
+    return _departure(level, shape, shape, level, _departure(shape, level, shape, level, 0.0))
 
 
-def _departure(source: Surface, target: Surface, shape: Surface, level: Surface) -> float:
+def _departure(
+    source: Surface, target: Surface, shape: Surface, level: Surface, most: float
+) -> float:
+    """The worst probe's error, or `most`. One that is known to be under that needs no more work."""
     own, weights = source.probes
+    points = source.at(source.positions, own, weights)
     errors, doubted = np.full(len(own), np.inf), np.arange(len(own))
-    for count in _NEIGHBOURS:
-        probes = own[doubted], weights[doubted]
-        errors[doubted] = _errors(source, target, shape, level, *probes, count)
-        doubted = np.argsort(-errors)[: len(doubted) // 8 + 8]
-    return float(errors.max())
+
+    def lower(probes: NDArray[np.intp], near: NDArray[np.intp]) -> None:
+        found = _errors(source, target, shape, level, own[probes], weights[probes], near)
+        errors[probes] = np.minimum(errors[probes], found)
+
+    for neighbours, searched in _ROUNDS:
+        lower(doubted, target.near(points[doubted], neighbours))
+        worst, doubted = np.split(doubted[np.argsort(-errors[doubted])], [searched])
+        lower(worst, target.nearest_boxes(points[worst]))
+        most = max(most, errors[worst].max())
+        if not len(doubted := doubted[errors[doubted] > most]):
+            break
+    return float(errors[doubted].max(initial=most))
 
 
 def _errors(
@@ -105,16 +140,20 @@ def _errors(
     level: Surface,
     own: NDArray[np.intp],
     weights: Floats,
-    count: int,
+    near: NDArray[np.intp],
 ) -> Floats:
-    near, near_weights, errors = target.nearest(source.at(source.positions, own, weights), count)
+    """Of each probe, against the best of its `near` triangles."""
+    points = source.at(source.positions, own, weights).repeat(near.shape[1], axis=0)
+    near_weights, distances = _nearest_on(target.corners.take(near.ravel(), axis=0), points)
+    errors = distances.reshape(near.shape)
 
     def change(source_values: Floats, target_values: Floats) -> Floats:
-        there = target.at(target_values, near.ravel(), near_weights.reshape(-1, 3))
+        there = target.at(target_values, near.ravel(), near_weights)
         here = source.at(source_values, own, weights)
-        return np.asarray(np.abs(there.reshape(*near.shape, -1) - here[:, None]).max(axis=2))
+        changes = np.abs(there.reshape(*near.shape, -1) - here[:, None])
+        return np.asarray(reduce(np.maximum, np.moveaxis(changes, 2, 0)))
 
-    if np.ptp(shape.colors, axis=0).any() or np.ptp(level.colors, axis=0).any():
+    if shape.has_colors or level.has_colors:
         sizes = level.sizes[own, None] if source is level else level.sizes[near]
         wrong = change(source.colors, target.colors).clip(max=1)
         errors = np.maximum(errors, wrong * sizes * _COLOR_WEIGHT)
@@ -127,23 +166,30 @@ def _errors(
 
 def _nearest_on(corners: Floats, points: Floats) -> tuple[Floats, Floats]:
     """The weights of each triangle's point that is nearest, and its distance."""
-    offsets = corners - points[..., None, :]
-    following = np.roll(offsets, -1, axis=-2)
-    edges = following - offsets
-    along = (-_dot(offsets, edges) / np.maximum(_dot(edges, edges), 1e-300)).clip(0, 1)[..., None]
-    on_edges = (1 - along) * np.eye(3) + along * np.roll(np.eye(3), -1, axis=0)
-    normal = np.cross(edges[..., 0, :], edges[..., 1, :])
-    areas = _dot(np.cross(following, np.roll(following, -1, axis=-2)), normal[..., None, :])
-    areas = areas.clip(min=0) + 1e-300  # Outside, this is some point of the triangle, and loses.
-    options = np.concatenate([on_edges, (areas / areas.sum(-1, keepdims=True))[..., None, :]], -2)
-    reached = options @ offsets
-    squares = _dot(reached, reached)
-    best = squares.argmin(axis=-1)[..., None, None]
-    return np.take_along_axis(options, best, axis=-2)[..., 0, :], np.sqrt(squares.min(axis=-1))
+    a, b, c = np.ascontiguousarray(corners.transpose(1, 2, 0))  # NumPy is slow along short rows.
+    first, second, offset = b - a, c - a, points.T - a
+    ff, fs, ss = _dot(first, first), _dot(first, second), _dot(second, second)
+    fo, so = _dot(first, offset), _dot(second, offset)
+
+    def share(part: Floats, whole: Floats) -> Floats:
+        return np.asarray(part.clip(0, whole) / (whole + 1e-300))
+
+    # The nearest point of each edge; and that of the plane, held inside, where it loses to those.
+    area, zero = (ff * ss - fs * fs).clip(min=0), np.zeros_like(ff)
+    inner = share(ss * fo - fs * so, area)
+    third = share(so - fo + ff - fs, (ff + ss - 2 * fs).clip(min=0))
+    u = np.array([share(fo, ff), zero, 1 - third, inner])
+    v = np.array(
+        [zero, share(so, ss), third, np.minimum(share(ff * so - fs * fo, area), 1 - inner)]
+    )
+    best = (u * (u * ff + 2 * (v * fs - fo)) + v * (v * ss - 2 * so)).argmin(axis=0)[None]
+    u, v = (np.take_along_axis(each, best, axis=0)[0] for each in (u, v))
+    gap = u * first + v * second - offset
+    return np.column_stack([1 - u - v, u, v]), np.sqrt(_dot(gap, gap))
 
 
 def _dot(a: Floats, b: Floats) -> Floats:
-    return np.asarray(np.einsum("...k,...k->...", a, b))
+    return np.asarray(np.einsum("kn,kn->n", a, b))
 
 
 def surface_of(shape: Any, level: dict[str, Any] | None = None) -> Surface:
