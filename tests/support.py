@@ -27,7 +27,7 @@ def model_files():
 
 
 def model(name):
-    """The path of a real model; skips the test where the models are absent."""
+    """The path of a real model. Without it the test skips, which in CI is a failure."""
     for path in model_files():
         if path.parent.name == name:
             return path

@@ -171,4 +171,5 @@ def test_model(path):
     if path is None:
         pytest.skip(f"there are no models in ../shared/{MODELS.name}")
     scene, size = model_for_both(path), (320, 240)
-    assert covered_flip(pygfx_image(scene, size, 0.4), gx.render(scene, size=size, time=0.4)) <= 0.1
+    flip = covered_flip(pygfx_image(scene, size, 0.4), gx.render(scene, size=size, time=0.4))
+    assert flip <= 0.04

@@ -1,32 +1,23 @@
-"""Timestamps: what is made of raw ticks, and that real ones agree with the wall clock."""
+"""Timestamps: what is made of raw ticks, and that real ones are each frame's own.
 
+How long real ones are is for `gpuexp info` and tests/benchmarks/timestamps.py.
+"""
+
+import itertools
 import math
-from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 import pygfx as gfx
 import pytest
+from wgpu.backends.wgpu_native import GPUComputePassEncoder
 
 import gpuexp as gx
+from gpuexp._gpu import executor
+from gpuexp._gpu.device import gpu
 from gpuexp._gpu.timer import times_of
-from gpuexp._runtime.selftest import timestamp_selftest
-from tests.stage import SIZE, ball, box, floor, sheet, staged, sun
-
-BUSY = """
-fn shade(pixel: Pixel) -> vec4f {
-    var value = pixel.uv.x;
-    for (var step = 0.0; step < 4000.0 * read_time(); step += 1.0) {
-        value = sin(value + pixel.uv.y) * 3.0;
-    }
-    return vec4f(value);
-}"""
-
-
-@dataclass(frozen=True)
-class BusyWithTime:
-    def apply(self, frame):
-        return frame.add(gx.Pass("busy", BUSY, reads=["time"]))
+from gpuexp._runtime import selftest
+from tests.fixtures.workloads import Shade, boxes
+from tests.stage import SIZE, box, staged
 
 
 def ticks(*pairs):
@@ -58,42 +49,57 @@ def test_a_stamp_left_from_the_frame_before_is_nan():
     assert np.isnan(times_of(now, before, 1000, wall_ms=5).durations).tolist() == [False, True]
 
 
-def test_light_and_heavy_frames_alternate_and_a_removed_pass_leaves_no_time():
-    with gx.Renderer(staged(box(gfx.MeshPhongMaterial())), [BusyWithTime()], size=(48, 48)) as each:
-        times = []
-        for time in (0, 1) * 4:
-            each.draw(time)
-            times += [row["gpu_ms"] for row in each.passes if row["pass_name"] == "busy"]
-        assert np.median(times[1::2]) > 5 * np.median(times[::2])
-        each.techniques = []
-        each.draw(1)
-        assert [row["pass_name"] for row in each.passes] == ["gbuffer", "lighting", "output"]
+def test_each_frames_times_are_from_new_stamps_and_a_removed_pass_leaves_none(monkeypatch):
+    stamps = []
+    monkeypatch.setattr(executor, "times_of", lambda *a: stamps.append(a[0]) or times_of(*a))
+    with gx.Renderer(boxes(), [Shade("return color;")], size=(48, 32)) as renderer:
+        for techniques in [renderer.techniques] * 3 + [[]]:
+            renderer.techniques = techniques
+            row, passes, own = renderer.draw(), renderer.passes, stamps[-1]
+            ms = (own - own[0, 0]) * gpu().tick_ns / 1e6
+            assert [each["start_ms"] for each in passes] == pytest.approx(ms[:, 0])
+            assert [each["gpu_ms"] for each in passes] == pytest.approx(ms[:, 1] - ms[:, 0])
+            assert row["gpu_ms"] == pytest.approx(ms.max())
+    assert [each["pass_name"] for each in passes] == ["gbuffer", "lighting", "output"]
+    assert [len(each) for each in stamps] == [4, 4, 4, 3]
+    assert all(later.min() > earlier.max() for earlier, later in itertools.pairwise(stamps))
 
 
-def test_a_heavy_pass_of_either_kind_agrees_with_the_wall_clock():
-    # Another process can lengthen the wall time of any one try, but cannot mend a wrong stamp.
-    assert any(timestamp_selftest()["agrees"].all() for _ in range(3))
+def test_a_software_adapters_timed_compute_pass_begins_with_an_empty_dispatch(monkeypatch):
+    """Without it, Mesa 22 stamps the pass's beginning after its work."""
+    counts, dispatch = [], GPUComputePassEncoder.dispatch_workgroups
+    monkeypatch.setattr(
+        GPUComputePassEncoder, "dispatch_workgroups", lambda *a: counts.append(a[1]) or dispatch(*a)
+    )
+    for software, expected in ((True, [False, True] * 2), (False, [True] * 2)):
+        monkeypatch.setitem(vars(gpu().info), "software", software)
+        counts.clear()
+        gx.render(boxes(), size=(48, 32))
+        assert list(map(bool, counts)) == expected
 
 
-def test_every_pass_keeps_its_work_between_its_stamps():
-    """Work that escapes shows as a gap ahead of the pass, as on Mesa 22.3 without the cure."""
-    lamp = ball(gfx.MeshStandardMaterial(emissive="#f80"))
-    glass = sheet(gfx.MeshStandardMaterial(opacity=0.5, alpha_mode="blend"), (0, 0, 2), scale=3)
-    effects = {"fog": gx.Fog(steps=8), "bloom": 1, "motion_blur": 1, "shadow_size": 1024}
-    scene = staged(lamp, glass, floor(), lights=[sun(shadow=True)], **effects)
-    frames, shares = [], []
-    with gx.Renderer(scene, [gx.ShadingRate("2x1")], size=(400, 300)) as renderer:
-        for _ in range(8):
-            row, passes = renderer.draw(), pd.DataFrame(renderer.passes)
-            gap = passes["start_ms"] - (passes["start_ms"] + passes["gpu_ms"]).shift(fill_value=0)
-            frames.append(passes.assign(gap=gap))
-            assert passes["gpu_ms"].sum() <= row["gpu_ms"] * 1.001 <= row["wall_ms"] * 1.02
-            waited = row["wall_ms"] - row["sync_ms"] - row["cpu_ms"]
-            shares.append((passes["gpu_ms"].sum() + 1) / waited)
-    least = pd.concat(frames).groupby("pass_name")[["gap", "gpu_ms"]].min()
-    assert {"shadows", "gbuffer", "lighting", "forward", "volumetrics", "bloom"} < set(least.index)
-    assert (least["gap"] < least["gpu_ms"] / 2 + 0.2).all(), least
-    assert max(shares) > 0.85
+@pytest.mark.parametrize(("share", "agrees"), [(0.9, True), (0.003, False), (52, False)])
+def test_the_selftest_grows_each_pass_and_sets_its_stamps_against_the_clock(
+    monkeypatch, share, agrees
+):
+    class Planted(gx.Renderer):
+        def draw(self):
+            wall_ms = self.size[0]
+            names = self.frame.pass_names
+            self._passes = [{"pass_name": name, "gpu_ms": share * wall_ms} for name in names]
+            return {"wall_ms": wall_ms + 7, "sync_ms": 7}
+
+    monkeypatch.setattr(selftest, "Renderer", Planted)
+    wall_ms = 512 if share < 0.5 else 64  # A pass that seems short is given longer.
+    assert selftest.timestamp_selftest().to_numpy().tolist() == [
+        [name, share * wall_ms, wall_ms, agrees] for name in ("compute", "forward")
+    ]
+
+
+def test_the_selftest_times_both_of_its_passes(monkeypatch):
+    for name in ("_LONG_ENOUGH_MS", "_LONGEST_MS"):
+        monkeypatch.setattr(selftest, name, 0)
+    assert selftest.timestamp_selftest()[["gpu_ms", "wall_ms"]].notna().all(axis=None)
 
 
 @pytest.mark.parametrize("objects", [[], [(0, 0, 50)]], ids=["empty", "behind the camera"])

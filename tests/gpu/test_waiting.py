@@ -1,11 +1,13 @@
 """Waiting for the GPU, asleep or spinning, and Ctrl-C in the middle of it."""
 
+import math
 import signal
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from wgpu.backends.wgpu_native._ffi import ffi, lib
 
 import gpuexp as gx
 from gpuexp._gpu import spinning
@@ -64,10 +66,18 @@ def test_another_thread_can_draw():
     assert np.array_equal(image, gx.render(boxes(), size=SIZE))
 
 
-def test_a_spin_lasts_until_the_work_is_done(monkeypatch):
+@pytest.mark.parametrize("spins", [True, False])
+def test_a_fence_lasts_until_the_work_is_done(monkeypatch, spins):
+    is_idle = []
+
+    def wait(self):
+        fence = spinning.Fence(self.device, spins=spins)
+        fence.spin() if spins else fence.wait()
+        is_idle.append(lib.wgpuDevicePoll(self.device._internal, False, ffi.NULL))
+
     with gx.Renderer(boxes(), [heavy(12_000)], size=SIZE) as renderer:
-        monkeypatch.setattr(Gpu, "wait", lambda self: spinning.spin_until_idle(self.device))
-        monkeypatch.setattr(spinning, "_LONGEST_SECONDS", 20)
-        for row in [renderer.draw() for _ in range(3)]:
-            assert 0 < row["gpu_ms"] <= 1.02 * row["wall_ms"]
-    assert not spinning._unfinished
+        monkeypatch.setattr(Gpu, "wait", wait)
+        monkeypatch.setattr(spinning, "_LONGEST_SECONDS", math.inf)
+        for _ in range(3):
+            renderer._draw_untimed(0)
+        assert len(is_idle) == 3 and all(is_idle) and not spinning._unfinished

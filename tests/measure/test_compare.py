@@ -1,5 +1,6 @@
 import dataclasses
 import gc
+import itertools
 import re
 import signal
 from unittest import mock
@@ -21,7 +22,9 @@ TWINS = {"a": [], "b": []}
 
 
 @pytest.fixture(autouse=True)
-def short_warm_up(monkeypatch):
+def steady_clock(monkeypatch):
+    """How many trials and renderers a run has then does not depend on the machine."""
+    monkeypatch.setattr(comparison, "perf_counter", itertools.count(step=0.001).__next__)
     monkeypatch.setattr(comparison, "_WARM_UP_SECONDS", 0)
 
 
@@ -50,15 +53,14 @@ def compare(arms=TWINS, scene=None, **options):
     return gx.compare(scene or boxes(), arms, **{"size": SIZE, "progress": False} | options)
 
 
-def test_a_heavy_pass_is_slower_and_agrees_with_the_wall_clock(tmp_path):
-    scene = boxes()
-    technique = heavy(12_000 if adapter_info().software else 600_000)
+def test_an_arm_whose_pass_costs_more_is_slower_by_that_much(after_each_draw, tmp_path):
+    after_each_draw(lambda renderer, row: steady(row, len(renderer.passes)))
+    scene, technique = boxes(), heavy(10)
     results = compare({"plain": [], "heavy": [technique]}, scene, trials=6)
-    assert results.summary().loc["heavy", ["verdict", "max_error"]].tolist() == ["slower", 0]
+    row = results.summary().loc["heavy"]
+    assert row[["verdict", "speedup", "max_error"]].tolist() == ["slower", pytest.approx(3 / 4), 0]
     extra = results.passes.query("pass_name == 'extra'")
-    assert set(extra["arm"]) == {"heavy"}
-    shares = extra["gpu_ms"].to_numpy() / results.frames.query("arm == 'heavy'")["wall_ms"]
-    assert 0.5 < shares.max() <= 1
+    assert set(extra["arm"]) == {"heavy"} and extra["gpu_ms"].count() == 6 * 3
     assert np.array_equal(results.images["plain"], gx.render(scene, size=SIZE))
 
     results.save(tmp_path / "run.gpuexp")
@@ -73,11 +75,10 @@ def test_a_heavy_pass_is_slower_and_agrees_with_the_wall_clock(tmp_path):
     }
 
 
-def test_light_and_heavy_frames_alternate():
-    technique = heavy("i32(round(time * 60.0)) % 2 * 12000")
-    passes = compare({"a": [technique]}, trials=3, times=[0]).passes
-    first, second, third = passes.query("pass_name == 'extra'").groupby("frame")["gpu_ms"].min()
-    assert second > 5 * max(first, third)
+def test_each_frame_keeps_the_times_of_its_own_passes(after_each_draw):
+    after_each_draw(lambda renderer, row: renderer.passes[0].update(gpu_ms=1 + 60 * row["time"]))
+    passes = compare({"a": []}, trials=2, times=[0]).passes
+    assert list(passes.query("pass_name == 'gbuffer'")["gpu_ms"]) == pytest.approx([1, 2, 3] * 2)
 
 
 def test_trials_are_shuffled_and_share_their_times(after_each_draw):

@@ -6,6 +6,7 @@ import pytest
 
 import gpuexp as gx
 from gpuexp._pixels.color import to_linear
+from gpuexp._runtime.timing import run_once
 from tests import stage
 from tests.graph.kit import SIZE, Edit, after, every_kind_of_mesh, kernel, two_boxes
 
@@ -40,12 +41,17 @@ def test_supersampling_is_a_larger_picture_made_small(arm):
     assert errors[0] < 0.001 and errors[0] < errors[1] / 5
 
 
-def test_supersampling_counts_all_of_its_frames():
+def test_supersampling_counts_all_of_its_frames(monkeypatch):
+    def planted(*arguments, **options):
+        row, passes = run_once(*arguments, **options)
+        return row | {"gpu_ms": 5, "wall_ms": 7}, [each | {"gpu_ms": 1} for each in passes]
+
+    monkeypatch.setattr("gpuexp._runtime.renderer.run_once", planted)
     scene = two_boxes()
     with gx.Renderer(scene, [gx.Supersample(2)], size=SIZE) as renderer:
         row = renderer.draw()
         assert (row["draws"], renderer.passes[0]["draws"]) == (8, 8)
-        assert sum(each["gpu_ms"] for each in renderer.passes) <= row["gpu_ms"] <= row["wall_ms"]
+        assert (renderer.passes[0]["gpu_ms"], row["gpu_ms"], row["wall_ms"]) == (4, 20, 28)
 
 
 def test_jitter_moves_the_samples_and_is_no_motion():
