@@ -60,6 +60,8 @@ class OwnDrawPass:
             for index in range(draws):
                 draw(buffer, index * 4 * self._words)
         elif not isinstance(counts := self._draw.counts, Read):
+            if given := self._draw.instances:
+                counts = counts[0], int(feeds[given[0]].array[given[1]])
             (render_pass.draw_indexed if self._indices else render_pass.draw)(*counts)
             counters.triangles += self.triangles(np.resize(counts, self._words))
         render_pass.end()

@@ -45,6 +45,7 @@ class OwnDraw:
     buffers: tuple[VertexBuffer, ...]
     indices: Read | None
     counts: tuple[int, int] | Read
+    instances: tuple[str, int] | None = None  # a feed, and its row that has their count instead
 
 
 @dataclass(frozen=True, eq=False)
