@@ -95,4 +95,4 @@ def test_importing_and_loading_touch_no_gpu_and_need_no_jupyter(home):
     source, first_arm, advice = run(home, "-c", WITHOUT_A_GPU).splitlines()
     assert source == str(home / "site/gpuexp/__init__.py")
     assert first_arm == "baseline"
-    assert 'pip install "gpuexp[notebook]"' in advice
+    assert 'pip install "jupyter_rfb' in advice

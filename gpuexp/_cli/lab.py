@@ -6,6 +6,7 @@ import os
 from pathlib import Path
 
 from .._errors import Error
+from .._notebook.entry import INSTALL
 from .._results.files import check_path, write_whole
 from .terminal import Status, say
 
@@ -47,7 +48,7 @@ def execute(arguments: argparse.Namespace) -> Status:
     try:
         application = importlib.import_module("jupyterlab.labapp").LabApp
     except ImportError:
-        raise Error('JupyterLab is not installed; run: pip install "gpuexp[notebook]"') from None
+        raise Error(f"JupyterLab is not installed; run: {INSTALL}") from None
     where = [f"--ServerApp.root_dir={folder.resolve()}", "--LabApp.default_url=/lab/tree/notebooks"]
     application.launch_instance([*where, *arguments.jupyter])
     return Status.OK

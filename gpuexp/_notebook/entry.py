@@ -13,6 +13,11 @@ if TYPE_CHECKING:
     from .viewport import Viewport
 
 _NEEDED = ("ipywidgets", "jupyter_rfb", "simplejpeg")
+# The packages of the extra, as gpuexp itself is on no index.
+INSTALL = (
+    'pip install "jupyter_rfb>=1.0.2,<1.1" anywidget "ipywidgets>=8.1.5" "jupyterlab>=4.3" '
+    "simplejpeg"
+)
 
 
 def explore(
@@ -44,7 +49,7 @@ def explore(
     if missing := [name for name in _NEEDED if not find_spec(name)]:
         raise Error(
             f"gx.explore needs {', '.join(missing)}. Install the notebook extra, and then start "
-            'Jupyter again: pip install "gpuexp[notebook]"'
+            f"Jupyter again: {INSTALL}"
         )
     from .viewport import Viewport
 

@@ -77,9 +77,7 @@ def _decoded(path: Path) -> NDArray[Any]:
     try:
         import OpenImageIO
     except ImportError as error:
-        raise FileError(
-            f'{path}: this kind of file needs: pip install "gpuexp[panoramas]"'
-        ) from error
+        raise FileError(f"{path}: this kind of file needs: pip install OpenImageIO") from error
     file = OpenImageIO.ImageInput.open(str(path))
     if not file:
         raise FileError(f"{path}: empty, damaged or cut off: {OpenImageIO.geterror()}")

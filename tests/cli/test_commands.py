@@ -220,4 +220,4 @@ def test_lab_overwrites_nothing(gpuexp, tmp_path, shipped):
 def test_lab_says_how_to_get_jupyterlab(gpuexp, monkeypatch, shipped):
     monkeypatch.setitem(sys.modules, "jupyterlab.labapp", None)
     status, said = gpuexp("lab")
-    assert status == 2 and 'pip install "gpuexp[notebook]"' in said
+    assert status == 2 and 'pip install "jupyter_rfb' in said

@@ -109,7 +109,7 @@ try:
 except gx.Error as error:
     print(error)
 """
-    assert 'pip install "gpuexp[notebook]"' in python("-c", script)
+    assert 'pip install "jupyter_rfb' in python("-c", script)
 
 
 def test_a_headless_or_exported_notebook_keeps_a_still_and_the_table():
