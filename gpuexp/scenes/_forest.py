@@ -12,6 +12,7 @@ from .._scene.instances import Instances
 from .._scene.options import Fog
 from .._scene.scene import Scene
 from .._scene.views import looking
+from ._forest_kinds import MODELS
 from ._forest_land import Land
 from ._forest_materials import TOWARD_SUN, make_materials, sky, skylight
 from ._forest_planting import plant, wood_radius
@@ -23,7 +24,7 @@ _MOST_INSTANCES = 4_000_000
 _SPEED, _EYE_HEIGHT = 2.0, 1.7
 _START = -0.3
 _SHADOW_SIZE = 2048
-_SHADOW_SPAN = np.array([84.0, 56.0])
+_SHADOW_SPAN = np.array([76.0, 50.0])
 
 
 def forest(instances: int = 1_000_000, *, seed: int = 0) -> Scene:
@@ -51,7 +52,7 @@ def forest(instances: int = 1_000_000, *, seed: int = 0) -> Scene:
     for tile in land.tiles():
         root.add(gfx.Mesh(tile, materials["floor"], name="ground", receive_shadow=True))
     for kind, matrices in plant(stream("places"), land, instances):
-        model, material = kind.model(stream(kind.name)), materials[kind.material]
+        model, material = MODELS[kind.name](stream(kind.name)), materials[kind.material]
         shadows = {"cast_shadow": kind.casts_shadow, "receive_shadow": True}
         root.add(Instances(model, material, matrices, name=kind.name, **shadows))
 
@@ -62,15 +63,17 @@ def forest(instances: int = 1_000_000, *, seed: int = 0) -> Scene:
     def animate(time: float) -> None:
         eye, gaze = _walker(land, _START + math.tau * (time / lap % 1))
         camera.local.matrix = looking(eye, gaze)
-        aim_sun(eye + 26 * gaze * (1, 0, 1) + 7 * UP)
+        aim_sun(eye + 24 * gaze * (1, 0, 1) + 5 * UP)
 
     animate(0.0)
-    haze = Fog(0.0045, 24, "#f4ead4", anisotropy=0.55, distance=110)
+    haze = Fog(0.005, 24, "#f4ead4", anisotropy=0.55, distance=110)
     scene = Scene(
         root,
         camera,
         animate=animate,
         fog=haze,
+        tone_mapping="neutral",
+        exposure=1.15,
         shadow_size=_SHADOW_SIZE,
     )
     scene.name = "forest"
@@ -89,4 +92,4 @@ def _walker(land: Land, angle: float) -> tuple[Floats, Floats]:
 def _sun() -> tuple[Any, Callable[[Floats], None]]:
     sun = gfx.DirectionalLight("#ffd8a0", 8.5, cast_shadow=True, target=gfx.WorldObject())
     sun.shadow.cull_mode, sun.shadow.bias = "none", 0.001  # Leaves and boughs are single sheets.
-    return sun, shadow_follower(sun, TOWARD_SUN, _SHADOW_SPAN, _SHADOW_SIZE, (50, 60))
+    return sun, shadow_follower(sun, TOWARD_SUN, _SHADOW_SPAN, _SHADOW_SIZE, (42, 50))

@@ -15,9 +15,9 @@ from ._forest_shapes import (
     blades,
     fronds,
     leafy_clumps,
-    limb,
     outward,
     spiral,
+    tube,
 )
 from ._shapes import Floats, Shape, mix, smoothstep, unit
 from ._textures import linear
@@ -43,7 +43,7 @@ def _tuft(rng: Generator, count: int, height: float, tip: str) -> Shape:
 
 
 def grass(rng: Generator, height: float, tip: str) -> Any:
-    return _tuft(rng, 30, height, tip).geometry()
+    return _tuft(rng, 26, height, tip).geometry()
 
 
 def flowers(rng: Generator, color: str) -> Any:
@@ -61,13 +61,13 @@ def flowers(rng: Generator, color: str) -> Any:
 
 
 def fern(rng: Generator, color: str) -> Any:
-    count, teeth = 8, 11
+    count, teeth = 8, 15
     length, rise = rng.uniform(0.75, 1.2, count), np.linspace(0.85, 1.35, count)
     spines = arcs(_patch(rng, count, 0.06), spiral(rng, count), rise, 1.45, length, teeth + 1)
     outline = np.interp(np.linspace(0, 1, teeth), [0, 0.12, 0.35, 1], [0.1, 0.6, 1, 0.2])
     tips = linear(color) * rng.uniform(0.8, 1.2, (count, 1))
     shape = Shape()
-    fronds(shape, spines, 0.17 * length[:, None] * outline, (0.35 * tips, tips), notch=0.15)
+    fronds(shape, spines, 0.2 * length[:, None] * outline, tips, droop=0.2, sweep=0.3)
     return shape.geometry()
 
 
@@ -77,7 +77,7 @@ def bush(rng: Generator, colors: tuple[str, str]) -> Any:
     centres[:, 1] = 1.0 - np.linalg.norm(centres, axis=1) * rng.uniform(0.8, 1.2, count)
     color = mix(linear(colors[0]), linear(colors[1]), rng.random(count))
     shape = Shape()
-    leafy_clumps(shape, rng, centres, rng.uniform(0.28, 0.42, count), color, leaf=0.15)
+    leafy_clumps(shape, rng, centres, rng.uniform(0.28, 0.42, count), color, leaf=0.19)
     return shape.geometry()
 
 
@@ -86,11 +86,15 @@ def rock(rng: Generator, vertices: int, moss: float) -> Any:
     sphere, triangles = ball(vertices)
     cuts = np.maximum(sphere @ unit(rng.normal(size=(22, 3))).T, 0) / rng.uniform(0.6, 1, 22)
     points = sphere / ((cuts**24).sum(axis=1, keepdims=True) + 0.1) ** (1 / 24)
-    points *= (1 + 0.012 * Waves(rng, 0.5)(points))[:, None] * (1.2, 0.8, 0.95)
+    points *= (1 + 0.012 * Waves(rng, 0.5)(points) + 0.004 * Waves(rng, 0.2)(points))[:, None] * (
+        1.2,
+        0.8,
+        0.95,
+    )
     covered = smoothstep(0.9, 1.3, sphere[:, 1] + 0.25 * Waves(rng, 1.1)(points) + moss)
-    stone = linear("#8e8c86") * (0.4 + 0.6 * smoothstep(-0.3, 0.4, points[:, 1:2]))
+    stone = linear("#9c968a") * (0.4 + 0.6 * smoothstep(-0.3, 0.4, points[:, 1:2]))
     # Draped from the top, since a wrapped map would need a seam.
-    uv = 0.5 * unit(sphere[:, ::2]) * np.arccos(sphere[:, 1:2])
+    uv = 0.5 * unit(sphere[:, ::2]) * np.arccos(sphere[:, 1:2].clip(-0.5))
     return (
         Shape().triangles(points + 0.1 * UP, triangles, uv, mix(stone, _MOSS, covered)).geometry()
     )
@@ -105,7 +109,7 @@ def log(rng: Generator) -> Any:
     color = mix(linear("#86705c"), _MOSS, smoothstep(0.3, 0.9, rng.random((14, 10))))
     color[[0, -1]] = linear("#e0b880")
     shape = Shape()
-    limb(shape, spine, radii, 10, color)
+    tube(shape, spine, radii, color)
     return shape.geometry()
 
 

@@ -5,7 +5,6 @@ ground is a polar grid whose rings follow the path, and lie closest together the
 """
 
 import math
-from itertools import pairwise, product
 from typing import Any
 
 import numpy as np
@@ -17,8 +16,8 @@ from ._textures import linear
 
 HALF_PATH = 1.15
 
-_LOOP_RADII = 13.0, 52.0
-_SECTORS, _SECTORS_A_TILE = 224, 28
+_LOOP_RADII = 13.0, 46.0
+_SECTORS, _SECTORS_A_TILE = 192, 48
 _FLOOR_REPEAT, _PATH_REPEAT = 3.5, 4.0  # metres
 
 
@@ -46,10 +45,10 @@ class Land:
         flat = np.stack([x, np.zeros_like(x), z], axis=-1)
         hills, bumps = self._hills(flat), self._bumps(flat)
         grown = loop / _LOOP_RADII[1]
-        rim = smoothstep(0, 40, offset) - smoothstep(40, 95, offset)
-        height = (6 + 5 * grown + 0.8 * hills) * rim
-        height += 8 * grown**2 * smoothstep(0, -0.6 * loop, offset)
-        height += hills * (0.7 * grown + 5 * smoothstep(70, 220, offset))
+        rim = smoothstep(0, 36, offset) - 2.2 * smoothstep(34, 100, offset)
+        height = (6 + 3 * grown + 0.6 * hills) * rim
+        height += 9 * grown**2 * smoothstep(0, -0.75 * loop, offset)
+        height += hills * (0.5 * grown + 4 * smoothstep(70, 220, offset))
         bumpy = smoothstep(1.5, 9, np.abs(offset)) * smoothstep(
             70, 20, offset
         )  # where cells are fine
@@ -71,12 +70,11 @@ class Land:
         meadow = 0.85 * smoothstep(-6, 0, self.offsets - self.edge)
         green = np.maximum(self.damp(points), np.maximum(verge, meadow)[:, None])
         colors = mix(linear("#7c6640"), linear("#5c7a32"), green)
-        bands = [0, int(np.searchsorted(self.offsets, 66)), len(points) - 1]
         tiles = []
-        for (low, high), first in product(pairwise(bands), range(0, _SECTORS, _SECTORS_A_TILE)):
+        for first in range(0, _SECTORS, _SECTORS_A_TILE):
             # From above, rings run to the right and sectors upward.
             part, facing, color = (
-                each[low : high + 1, first : first + _SECTORS_A_TILE + 1].swapaxes(0, 1)
+                each[:, first : first + _SECTORS_A_TILE + 1].swapaxes(0, 1)
                 for each in (points, normals, colors)
             )
             tiles.append(Shape().surface(part, part[..., ::2] / _FLOOR_REPEAT, color, facing))

@@ -1,153 +1,18 @@
-"""What the forest is made of, how many there are of each kind, and where they stand."""
+"""How many of each kind the forest has, and where they stand."""
 
 import math
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from functools import partial
-from typing import Any
+from collections.abc import Iterator
 
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from . import _forest_floor as floor
-from . import _forest_trees as trees
+from ._forest_kinds import KINDS, Kind
 from ._forest_land import HALF_PATH, Land
 from ._forest_shapes import Waves
 from ._shapes import Floats, smoothstep
 
 DENSITY = 1.3  # objects on a square metre
-
-
-@dataclass(frozen=True)
-class Kind:
-    name: str
-    share: float  # of a thousand objects
-    model: Callable[[Generator], Any]
-    material: str
-    habitat: str
-    clearance: float  # from the edge of the path
-    scales: tuple[float, float] = (0.75, 1.25)
-    upright: bool = False  # or it lies along the slope
-    casts_shadow: bool = True
-
-
-def _tree(name: str, share: float, material: str, habitat: str, model: Any, **form: Any) -> Kind:
-    return Kind(name, share, partial(model, **form), material, habitat, 1.6, upright=True)
-
-
-def _herb(name: str, share: float, habitat: str, clearance: float, model: Any, **form: Any) -> Kind:
-    return Kind(name, share, partial(model, **form), "leaf", habitat, clearance, casts_shadow=False)
-
-
-# The first is what a wood of one object has.
-KINDS = (
-    _tree(
-        "beech",
-        1.3,
-        "bark",
-        "broadleaves",
-        trees.broadleaf,
-        height=12,
-        spread=4.6,
-        bark="#9a9484",
-        colors=("#6c9a34", "#b4b83c"),
-    ),
-    _tree(
-        "maple",
-        0.8,
-        "bark",
-        "broadleaves",
-        trees.broadleaf,
-        height=9,
-        spread=3.6,
-        bark="#85766a",
-        colors=("#e09a30", "#d8602c"),
-    ),
-    _tree(
-        "birch",
-        3.4,
-        "birch",
-        "broadleaves",
-        trees.broadleaf,
-        height=13,
-        spread=2.6,
-        bark="#f4efe4",
-        colors=("#a8b840", "#f0c840"),
-    ),
-    _tree(
-        "spruce",
-        3.6,
-        "bark",
-        "conifers",
-        trees.spruce,
-        height=19,
-        bare=0.24,
-        boughs=96,
-        color="#4f7c44",
-    ),
-    _tree(
-        "fir",
-        2.2,
-        "bark",
-        "conifers",
-        trees.spruce,
-        height=12,
-        bare=0.09,
-        boughs=90,
-        color="#4a7c58",
-    ),
-    _tree("pine", 3.4, "bark", "wooded", trees.pine, height=20),
-    _tree(
-        "sapling",
-        5.0,
-        "bark",
-        "conifers",
-        trees.spruce,
-        height=2.4,
-        bare=0.08,
-        boughs=30,
-        color="#6c9c4c",
-    ),
-    Kind(
-        "bush",
-        10,
-        partial(floor.bush, colors=("#55863a", "#9cb040")),
-        "leaf",
-        "broadleaves",
-        1.3,
-        (0.6, 1.5),
-    ),
-    Kind(
-        "boulder",
-        4,
-        partial(floor.rock, vertices=500, moss=0.45),
-        "stone",
-        "rocky",
-        1.5,
-        (0.5, 1.7),
-    ),
-    Kind(
-        "rock", 18, partial(floor.rock, vertices=160, moss=0.15), "stone", "rocky", 0.2, (0.15, 0.5)
-    ),
-    Kind(
-        "pebble",
-        25,
-        partial(floor.rock, vertices=40, moss=-1),
-        "stone",
-        "verge",
-        -0.7,
-        (0.04, 0.13),
-    ),
-    Kind("log", 2, floor.log, "bark", "anywhere", 2.4),
-    Kind("fern", 75, partial(floor.fern, color="#6ea63e"), "leaf", "ferny", 0.7, (0.7, 1.35)),
-    Kind("bracken", 22, partial(floor.fern, color="#c8963c"), "leaf", "dry", 0.7, (0.6, 1.15)),
-    _herb("grass", 510, "damp", 0.0, floor.grass, height=0.42, tip="#9cbc4c"),
-    _herb("sedge", 220, "anywhere", 0.3, floor.grass, height=0.62, tip="#c4bc64"),
-    _herb("anemone", 42, "verge", 0.1, floor.flowers, color="#fbf8f0"),
-    _herb("harebell", 38, "flowery", 0.1, floor.flowers, color="#8c7cf0"),
-    _herb("toadstool", 8, "dry", 0.1, floor.toadstools),
-)
 
 
 def wood_radius(instances: int) -> float:
@@ -194,7 +59,7 @@ class _Cells:
         stands, glades, rocks, ferns, blooms = (
             Waves(rng, size)(centres) for size in (60, 38, 20, 15, 12)
         )
-        damp, closed = land.damp(centres), 0.03 + smoothstep(-0.6, 0.2, glades)
+        damp, closed = land.damp(centres), 0.03 + smoothstep(-0.9, -0.1, glades)
         verge = smoothstep(4, 0, np.abs(self._inner + self._outer) / 2)[:, None]
         self._habitats = {
             "anywhere": np.ones_like(damp),
@@ -238,7 +103,7 @@ def _matrices(rng: Generator, kind: Kind, positions: Floats, slopes: Floats) -> 
     entries[0, 0], entries[0, 2], entries[2, 0], entries[2, 2] = cos, sin, -sin, cos
     entries[1, 1] = scale * (0.85 + 0.3 * stretch)
     if kind.upright:
-        entries[::2, 1][:2] = (np.array(leans) - 0.5) * 0.09 * scale
+        entries[[0, 2], 1] = (np.array(leans) - 0.5) * 0.09 * scale
     else:  # Sheared, so that it meets the ground all round and still grows upward.
         entries[1, 0] = slopes[:, 0] * cos - slopes[:, 1] * sin
         entries[1, 2] = slopes[:, 0] * sin + slopes[:, 1] * cos

@@ -1,4 +1,4 @@
-"""What plants and stones are made of. Each piece is connected and has no seam, so it simplifies."""
+"""What plants and stones are made of. No piece has a seam, which a simplifier would keep."""
 
 import functools
 import math
@@ -15,7 +15,7 @@ UP = np.array([0.0, 1.0, 0.0])
 
 # A tree has one map: bark in its left half, and foliage in its right.
 PLAIN = (0.75, 0.5)
-_BARK_U, _FOLIAGE_HALF_WIDTH = (0.03, 0.47), 0.22
+_BARK_REPEAT, _FOLIAGE_HALF_WIDTH = 1.7, 0.22
 
 
 class Waves:
@@ -50,64 +50,62 @@ def arcs(roots: Floats, heading: Floats, rise: Any, bend: Any, length: Any, coun
     return np.asarray(roots[:, None] + np.insert(travel, 0, 0, axis=1))
 
 
-def limb(shape: Shape, spine: Floats, radii: Floats, sides: int, color: ArrayLike) -> None:
-    """Add a tube in bark. `radii` has one for each ring, or for each vertex."""
+def tube(shape: Shape, spine: Floats, radii: Floats, color: ArrayLike) -> None:
+    """Add a tube in bark. `radii` is rings x sides."""
     tangents = unit(np.gradient(spine, axis=0))
     across = unit(np.cross(tangents, np.cross((0.8, 0.1, 0.6), spine[-1] - spine[0])))
-    turns = np.arange(sides)[:, None] / sides
+    turns = np.linspace(0, 1, radii.shape[1], endpoint=False)[:, None]
     ring = np.cos(math.tau * turns) * across[:, None]
     ring += np.sin(math.tau * turns) * np.cross(tangents, across)[:, None]
-    # The bark runs out and back, so that it meets itself.
-    u = np.interp(turns[:, 0], [0, 0.5, 1], [*_BARK_U, _BARK_U[0]])
-    v = np.cumsum(np.linalg.norm(np.diff(spine, axis=0, prepend=spine[:1]), axis=1)) / 1.8
+    # The bark runs out and back, so that it meets itself without a seam.
+    u = np.interp(turns[:, 0], [0, 0.5, 1], [0.02, 0.48, 0.02])
+    v = spine @ unit(spine[-1] - spine[0]) / _BARK_REPEAT
     uv = np.stack(np.broadcast_arrays(u, v[:, None]), axis=-1)
-    points = spine[:, None] + ring * radii.reshape(len(spine), -1, 1)
-    shape.surface(points, uv, color, closed=True)
+    shape.surface(spine[:, None] + ring * radii[..., None], uv, color, closed=True)
+
+
+def branches(shape: Shape, spines: Floats, girth: Any, color: Floats) -> None:
+    """Add tapering sticks along curves, each stretch overlapping the next."""
+    stations, turns = spines.shape[1], np.arange(4)[:, None] * math.tau / 4
+    steps = np.diff(spines, axis=1)[:, :, None]
+    across = unit(np.cross(steps, UP))
+    ring = np.cos(turns) * across + np.sin(turns) * np.cross(unit(steps), across)
+    radii = (np.reshape(girth, (-1, 1)) * np.linspace(1, 0.15, stations))[..., None, None]
+    starts = spines[:, :-1, None]
+    ends = [starts + ring * radii[:, :-1], starts + 1.04 * steps + ring * radii[:, 1:]]
+    sides = [(i, (i + 1) % 4, 4 + (i + 1) % 4) for i in range(4)]
+    sides += [(i, 4 + (i + 1) % 4, 4 + i) for i in range(4)]
+    shape.copies(np.concatenate(ends, axis=2).reshape(-1, 8, 3), sides, PLAIN, color)
 
 
 def fronds(
-    shape: Shape,
-    spines: Floats,
-    widths: Floats,
-    colors: tuple[Floats, Floats],
-    *,
-    notch: float = 0.3,
-    droop: float = 0.2,
-    sweep: float = 0.4,
+    shape: Shape, spines: Floats, widths: Floats, tips: Floats, *, droop: float, sweep: float
 ) -> None:
-    """Add toothed sheets along curves, with a pair of teeth between each two points.
+    """Add sprays along curves, with a pair of teeth between each two points.
 
-    `widths` is curves x teeth. `notch` is the share of it that is left between teeth, and the teeth
-    hang by `droop` and lean toward the tip by `sweep`. `colors` are at the root and at the tips.
+    `widths` is curves x teeth. The teeth hang by `droop`, and lean toward the end by `sweep`.
+    `tips` has a colour for each spray, which darkens toward its root.
     """
-    count, stations, _ = spines.shape
+    teeth = widths.shape[1]
     forward = unit(np.diff(spines, axis=1))
     right = unit(np.cross(spines[:, -1] - spines[:, 0], UP))[:, None]
-    above = np.cross(right, forward)
-    parts, reaches = [spines], [np.zeros(stations)]
-    for side in (1, -1):
-        tooth = (side * right - droop * above + sweep * forward) * widths[..., None]
-        parts += [spines[:, :-1] + notch * tooth, (spines[:, :-1] + spines[:, 1:]) / 2 + tooth]
-        reaches += [np.full(stations - 1, side * notch), np.full(stations - 1, side)]
-    reach, along = np.concatenate(reaches), np.linspace(0, 1, stations)
-    along = np.concatenate([along, *[along[:-1]] * 4])
-    facing = np.concatenate([above, above[:, -1:], *[above] * 4], axis=1)
-    normals = facing + 0.6 * UP + 0.5 * reach[:, None] * right
-    uv = np.column_stack([PLAIN[0] + _FOLIAGE_HALF_WIDTH * reach, along + 0.1 * abs(reach)])
-    root, tip = (np.broadcast_to(each, (count, 3))[:, None] for each in colors)
-    color = mix(root, tip, np.clip(0.7 * along + 0.4 * abs(reach), 0, 1))
-    shape.copies(np.concatenate(parts, axis=1), _frond_triangles(stations - 1), uv, color, normals)
-
-
-def _frond_triangles(teeth: int) -> NDArray[np.intp]:
+    above, middles = np.cross(right, forward), (spines[:, :-1] + spines[:, 1:]) / 2
+    ends = [
+        middles + (side * right - droop * above + sweep * forward) * widths[..., None]
+        for side in (1, -1)
+    ]
+    side, along = np.repeat([0, 1, -1], [teeth + 1, teeth, teeth]), np.linspace(0, 1, teeth + 1)
+    along = np.concatenate([along, along[1:], along[1:]])
+    facing = np.concatenate([above, above[:, -1:], above, above], axis=1)
     rib = np.arange(teeth)
-    halves = []
-    for first in (teeth + 1, 3 * teeth + 1):
-        notch, tip = first + rib, first + teeth + rib
-        following = np.append(notch[1:], teeth)
-        faces = [(notch, tip, following), (rib, notch, following), (rib, following, rib + 1)]
-        halves.append(np.concatenate([np.transpose(each) for each in faces])[:-1])
-    return np.concatenate([halves[0], halves[1][:, ::-1]])
+    halves = (rib, teeth + 1 + rib, rib + 1), (rib, rib + 1, 2 * teeth + 1 + rib)
+    shape.copies(
+        np.concatenate([spines, *ends], axis=1),
+        np.concatenate([np.transpose(half) for half in halves]),
+        np.column_stack([PLAIN[0] + _FOLIAGE_HALF_WIDTH * side, along]),
+        tips[:, None] * np.clip(0.3 + 0.45 * along + 0.45 * abs(side), 0, 1.1)[:, None],
+        facing + 0.6 * UP + 0.5 * side[:, None] * right,
+    )
 
 
 def blades(shape: Shape, spines: Floats, widths: Floats, color: ArrayLike) -> None:
@@ -138,13 +136,13 @@ def ball(vertices: int) -> tuple[Floats, NDArray[Any]]:
 def leafy_clumps(
     shape: Shape, rng: Generator, centres: Floats, radii: Floats, color: Floats, *, leaf: float
 ) -> None:
-    """Add closed lumps, with a leaf about `leaf` long growing from each vertex of each."""
-    sphere, triangles = ball(26)
+    """Add closed lumps, with leaves about `leaf` long growing from their vertices."""
+    sphere, triangles = ball(12)
     radius, count = radii[:, None, None], len(sphere)
-    core = sphere * (1, 0.7, 1) * radius * rng.uniform(0.55, 1.0, (len(centres), count, 1))
-    roots = np.tile(np.arange(count), 2)
+    core = sphere * (1, 0.7, 1) * radius * rng.uniform(0.6, 0.95, (len(centres), count, 1))
+    roots = np.tile(np.arange(count), 3)
     scatter = rng.normal(size=(3, len(centres), len(roots), 3))
-    pointing = unit(sphere[roots] + 0.6 * scatter[0] - 0.2 * UP)
+    pointing = unit(sphere[roots] + 0.75 * scatter[0] - 0.2 * UP)
     facing = unit(sphere[roots] * 0.6 + UP + 0.5 * scatter[1])
     across = unit(np.cross(pointing, facing)) * leaf * 0.36
     length = leaf * np.exp(0.2 * scatter[2, ..., :1])
