@@ -49,8 +49,7 @@ def forest(instances: int = 1_000_000, *, seed: int = 0) -> Scene:
     root.environment = skylight()
     root.add(gfx.Background(None, gfx.BackgroundSkyboxMaterial(map=sky(stream("sky")))), sun)
     root.add(gfx.Mesh(land.path(), materials["path"], name="path", receive_shadow=True))
-    for tile in land.tiles():
-        root.add(gfx.Mesh(tile, materials["floor"], name="ground", receive_shadow=True))
+    root.add(gfx.Mesh(land.floor(), materials["floor"], name="ground", receive_shadow=True))
     for kind, matrices in plant(stream("places"), land, instances):
         model, material = MODELS[kind.name](stream(kind.name)), materials[kind.material]
         shadows = {"cast_shadow": kind.casts_shadow, "receive_shadow": True}
@@ -67,15 +66,7 @@ def forest(instances: int = 1_000_000, *, seed: int = 0) -> Scene:
 
     animate(0.0)
     haze = Fog(0.005, 24, "#f4ead4", anisotropy=0.55, distance=110)
-    scene = Scene(
-        root,
-        camera,
-        animate=animate,
-        fog=haze,
-        tone_mapping="neutral",
-        exposure=1.15,
-        shadow_size=_SHADOW_SIZE,
-    )
+    scene = Scene(root, camera, animate=animate, fog=haze, shadow_size=_SHADOW_SIZE)
     scene.name = "forest"
     scene.duration = lap
     return scene
@@ -90,6 +81,6 @@ def _walker(land: Land, angle: float) -> tuple[Floats, Floats]:
 
 
 def _sun() -> tuple[Any, Callable[[Floats], None]]:
-    sun = gfx.DirectionalLight("#ffd8a0", 8.5, cast_shadow=True, target=gfx.WorldObject())
+    sun = gfx.DirectionalLight("#ffd8a0", 9.0, cast_shadow=True, target=gfx.WorldObject())
     sun.shadow.cull_mode, sun.shadow.bias = "none", 0.001  # Leaves and boughs are single sheets.
     return sun, shadow_follower(sun, TOWARD_SUN, _SHADOW_SPAN, _SHADOW_SIZE, (42, 50))

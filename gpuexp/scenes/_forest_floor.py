@@ -72,12 +72,12 @@ def fern(rng: Generator, color: str) -> Any:
 
 
 def bush(rng: Generator, colors: tuple[str, str]) -> Any:
-    count = 8
-    centres = _patch(rng, count, 0.7)
-    centres[:, 1] = 1.0 - np.linalg.norm(centres, axis=1) * rng.uniform(0.8, 1.2, count)
+    count = 11
+    centres = _patch(rng, count, 0.6)
+    centres[:, 1] = 0.85 - np.linalg.norm(centres, axis=1) * rng.uniform(0.8, 1.2, count)
     color = mix(linear(colors[0]), linear(colors[1]), rng.random(count))
     shape = Shape()
-    leafy_clumps(shape, rng, centres, rng.uniform(0.28, 0.42, count), color, leaf=0.19)
+    leafy_clumps(shape, rng, centres, rng.uniform(0.17, 0.28, count), color, leaf=0.19)
     return shape.geometry()
 
 

@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from ._forest_shapes import UP, Waves
-from ._shapes import Floats, Shape, mix, smoothstep, unit
+from ._forest_shapes import Waves
+from ._shapes import Floats, Shape, mix, smoothstep
 from ._textures import linear
 
 HALF_PATH = 1.15
 
 _LOOP_RADII = 13.0, 46.0
-_SECTORS, _SECTORS_A_TILE = 192, 48
+_SECTORS = 192
 _FLOOR_REPEAT, _PATH_REPEAT = 3.5, 4.0  # metres
 
 
@@ -60,25 +60,17 @@ class Land:
         """From 0, where leaves lie bare, to 1, where grass and moss grow."""
         return smoothstep(-1.1, 0.5, self._damp(points))
 
-    def tiles(self) -> list[Any]:
-        points = self.points
-        around = np.roll(points[:, :-1], -1, axis=1) - np.roll(points[:, :-1], 1, axis=1)
-        normals = unit(np.cross(np.gradient(points[:, :-1], axis=0), around))
-        normals = np.concatenate([normals, normals[:, :1]], axis=1)
-        normals[0] = UP
+    def floor(self) -> Any:
+        """One mesh, since it has few triangles, and tiles at different levels would show cracks."""
+        points = self.points[:, :-1]
         verge = smoothstep(5, 1, np.abs(self.offsets))
         meadow = 0.85 * smoothstep(-6, 0, self.offsets - self.edge)
         green = np.maximum(self.damp(points), np.maximum(verge, meadow)[:, None])
         colors = mix(linear("#7c6640"), linear("#5c7a32"), green)
-        tiles = []
-        for first in range(0, _SECTORS, _SECTORS_A_TILE):
-            # From above, rings run to the right and sectors upward.
-            part, facing, color = (
-                each[:, first : first + _SECTORS_A_TILE + 1].swapaxes(0, 1)
-                for each in (points, normals, colors)
-            )
-            tiles.append(Shape().surface(part, part[..., ::2] / _FLOOR_REPEAT, color, facing))
-        return [tile.geometry() for tile in tiles]
+        # From above, columns run to the right when the rings run inward.
+        points, colors = points[::-1], colors[::-1]
+        uv = points[..., ::2] / _FLOOR_REPEAT
+        return Shape().surface(points, uv, colors, closed=True).geometry()
 
     def path(self) -> Any:
         """A cambered strip, whose edges sink raggedly into the ground."""

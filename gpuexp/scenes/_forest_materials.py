@@ -16,10 +16,13 @@ _SIZE = 256
 
 
 def make_materials(rng: Generator) -> dict[str, Any]:
-    fine, small, medium, large = (noise(rng, _SIZE, grain)[..., 0] for grain in (3, 8, 18, 60))
-    furrows = np.abs(_stretched(rng, 9, 70) + 0.25 * small).clip(0, 1) ** 0.6
-    scars = smoothstep(1.0, 1.5, _stretched(rng, 40, 7) + 0.5 * large + 0.2 * fine)
-    needles = 0.9 + 0.09 * _stretched(rng, 30, 4)
+    def blobs(grain: float, stretch: float = 1.0) -> Floats:
+        return noise(rng, _SIZE, grain, stretch)[..., 0]
+
+    fine, small, medium, large = map(blobs, (3, 8, 18, 60))
+    furrows = np.abs(blobs(9, 8) + 0.25 * small).clip(0, 1) ** 0.6
+    scars = smoothstep(1.0, 1.5, blobs(40, 0.18) + 0.5 * large + 0.2 * fine)
+    needles = 0.9 + 0.09 * blobs(30, 0.13)
     stone = 0.5 * large + 0.3 * medium + 0.15 * small + 0.08 * fine
     litter = smoothstep(-0.3, 0.6, small) * 0.5 + 0.2 * medium + 0.15 * fine
     return {
@@ -30,16 +33,6 @@ def make_materials(rng: Generator) -> dict[str, Any]:
         "floor": _material(0.72 + 0.3 * litter, 2 * litter),
         "path": _path(fine, small, medium, large),
     }
-
-
-def _stretched(rng: Generator, width: float, height: float) -> Floats:
-    """Tiling noise of unit deviation, in blobs of about that many texels."""
-    across, down = np.fft.rfftfreq(_SIZE) * width, np.fft.fftfreq(_SIZE)[:, None] * height
-    field = np.fft.irfft2(
-        np.fft.rfft2(rng.normal(size=(_SIZE, _SIZE))) * np.exp(-(across**2) - down**2)
-    )
-    scaled: Floats = (field - field.mean()) / field.std()
-    return scaled
 
 
 def _material(
@@ -96,6 +89,6 @@ def skylight() -> Any:
     """What lights the shade: the sky above, and sunlit leaves and ground below."""
     rays = cube_rays(8)
     light = mix(
-        0.62 * linear("#c8c880"), 0.72 * linear("#bcd8f8"), smoothstep(-0.4, 0.5, rays[..., 1])
+        0.68 * linear("#c8c880"), 0.8 * linear("#bcd8f8"), smoothstep(-0.4, 0.5, rays[..., 1])
     )
     return cube_map(light * (1 + 0.45 * rays @ TOWARD_SUN)[..., None])

@@ -89,8 +89,8 @@ class _Cells:
         across *= span.astype(np.float32).repeat(in_ring)[:, None]
         across += low.astype(np.float32).repeat(in_ring)[:, None]
         corner, out, ahead, twist = (term.repeat(counts, axis=0) for term in self._terms)
-        # The twist's weight is that of the cell's two flat triangles.
-        positions = corner + out * across + ahead * along + twist * np.minimum(across, along)
+        # This weight of the twist gives the cell's two flat triangles.
+        positions = corner + out * across + ahead * along + twist * (across + along - 1).clip(0)
         return positions, self._slopes.repeat(counts, axis=0)
 
 

@@ -9,7 +9,7 @@ from numpy.random import Generator
 from numpy.typing import ArrayLike, NDArray
 from scipy.spatial import ConvexHull
 
-from ._shapes import Floats, Shape, mix, unit
+from ._shapes import Floats, Shape, unit
 
 UP = np.array([0.0, 1.0, 0.0])
 
@@ -152,7 +152,7 @@ def leafy_clumps(
     leaves = np.concatenate([np.transpose([roots, right, left]), np.transpose([right, end, left])])
     normals = np.concatenate([np.broadcast_to(sphere + 0.5 * UP, core.shape), *[facing] * 3], 1)
     shade = np.exp(0.22 * scatter[2, ..., 1:2]) * (0.9 + 0.25 * sphere[roots, 1:2])
-    shades = np.concatenate([np.full((len(centres), count, 1), 0.5), *[shade] * 3], axis=1)
+    shades = np.concatenate([np.full((len(centres), count, 1), 0.34), *[shade] * 3], axis=1)
     shape.copies(
         centres[:, None] + points,
         np.concatenate([triangles, leaves]),

@@ -94,13 +94,7 @@ class Shape:
         return self.triangles(points, fan, uv, color)
 
     def surface(
-        self,
-        grid: ArrayLike,
-        uv: ArrayLike = 0.0,
-        color: ArrayLike = 1.0,
-        normals: ArrayLike | None = None,
-        *,
-        closed: bool = False,
+        self, grid: ArrayLike, uv: ArrayLike = 0.0, color: ArrayLike = 1.0, *, closed: bool = False
     ) -> Self:
         """Add a smooth sheet. From its front, columns run to the right and rows upward."""
         points = np.asarray(grid, float)
@@ -110,7 +104,6 @@ class Shape:
             _sheet_triangles(rows, columns, closed=closed),
             np.broadcast_to(uv, (rows, columns, 2)).reshape(-1, 2),
             np.broadcast_to(color, (rows, columns, 3)).reshape(-1, 3),
-            None if normals is None else np.reshape(normals, (-1, 3)),
         )
 
     def copies(

@@ -17,9 +17,12 @@ def linear(color: str) -> Floats:
     return rgb(color) ** 2.2
 
 
-def noise(rng: np.random.Generator, size: int, grain: float) -> Floats:
-    """Tiling noise of unit deviation, in blobs about `grain` texels wide: size x size x 1."""
-    frequency = np.hypot(np.fft.fftfreq(size)[:, None], np.fft.rfftfreq(size))
+def noise(rng: np.random.Generator, size: int, grain: float, stretch: float = 1.0) -> Floats:
+    """Tiling noise of unit deviation, in blobs about `grain` texels wide: size x size x 1.
+
+    They are `stretch` times as high.
+    """
+    frequency = np.hypot(np.fft.fftfreq(size)[:, None] * stretch, np.fft.rfftfreq(size))
     spectrum = np.fft.rfft2(rng.normal(size=(size, size))) * np.exp(-((frequency * grain) ** 2))
     field = np.fft.irfft2(spectrum)
     scaled: Floats = ((field - field.mean()) / field.std())[..., None]

@@ -1,7 +1,7 @@
 import numpy as np
 import pygfx as gfx
 import pytest
-from scipy.interpolate import LinearNDInterpolator
+from matplotlib.tri import LinearTriInterpolator, Triangulation
 from scipy.spatial import KDTree
 
 import gpuexp as gx
@@ -19,9 +19,9 @@ def places(*kinds):
     return np.concatenate([each.matrices[:, :3, 3] for each in kinds])
 
 
-def vertices_of(scene, name):
-    meshes = scene.root.iter(lambda thing: thing.name == name)
-    return np.concatenate([mesh.geometry.positions.data for mesh in meshes])
+def geometry_of(scene, name):
+    (mesh,) = scene.root.iter(lambda thing: thing.name == name)
+    return mesh.geometry
 
 
 def walk(scene, steps):
@@ -47,8 +47,12 @@ def wide():
 
 @pytest.fixture(scope="module")
 def height_at(wide):
-    ground = vertices_of(wide, "ground")
-    return LinearNDInterpolator(ground[:, ::2], ground[:, 1])
+    ground = geometry_of(wide, "ground")
+    points, point_of = np.unique(ground.positions.data + 0.0, axis=0, return_inverse=True)
+    corners = point_of.ravel()[ground.indices.data]
+    corners = corners[(corners != np.roll(corners, 1, axis=1)).all(axis=1)]
+    between = LinearTriInterpolator(Triangulation(*points.T[::2], corners), points[:, 1])
+    return lambda places: between(places[..., 0], places[..., 2]).filled(np.nan)
 
 
 @pytest.mark.parametrize("instances", [1, 2, 37, 1_000_003])
@@ -72,14 +76,14 @@ def test_more_objects_make_a_wider_wood_and_no_denser_one(small, wide):
 
 def test_everything_stands_on_the_ground(wide, height_at):
     spots = places(*kinds_of(wide).values())[::7]
-    gaps = np.abs(spots[:, 1] - height_at(spots[:, ::2]))
-    assert np.median(gaps) < 0.01 and gaps.max() < 0.3  # SciPy cuts cells along either diagonal.
+    assert np.abs(spots[:, 1] - height_at(spots)).max() < 0.001
 
 
 def test_the_eye_keeps_to_the_path_at_a_walkers_height_and_meets_no_tree(wide, height_at):
     eyes, kinds = walk(wide, 400), kinds_of(wide)
-    assert eyes[:, 1] - height_at(eyes[:, ::2]) == pytest.approx(1.7, abs=0.1)
-    assert KDTree(vertices_of(wide, "path")[:, ::2]).query(eyes[:, ::2])[0].max() < 1
+    assert eyes[:, 1] - height_at(eyes) == pytest.approx(1.7, abs=0.1)
+    path = geometry_of(wide, "path").positions.data
+    assert KDTree(path[:, ::2]).query(eyes[:, ::2])[0].max() < 1
     large = places(*(kinds[name] for name in (*TREES, "boulder", "bush")))
     assert KDTree(large[:, ::2]).query(eyes[:, ::2])[0].min() > 1.8
     strides = np.linalg.norm(eyes - np.roll(eyes, 1, axis=0), axis=1)
@@ -90,7 +94,7 @@ def test_the_land_alone_hides_most_of_the_wood(wide, height_at):
     tops = places(*kinds_of(wide).values())[::500] + np.array([0, 1, 0])
     for eye in walk(wide, 4):
         rays = eye + np.linspace(0, 1, 50)[:, None, None] * (tops - eye)
-        hidden = (rays[..., 1] < height_at(rays[..., ::2])).any(axis=0)
+        hidden = (rays[..., 1] < height_at(rays)).any(axis=0)
         assert hidden.mean() > 0.8
 
 
@@ -128,6 +132,20 @@ def test_a_frame_depends_on_time_alone_and_the_path_loops(small):
         assert np.array_equal(first, picture(1))
         assert_same_image(first, picture(1 + 3 * small.duration))
         assert renderer.frame is frame
+
+
+def test_culling_draws_a_small_part_of_it_and_the_same_picture():
+    scene, drawn, pictures = gx.scenes.forest(40_000), [], []
+    (sun,) = scene.root.iter(lambda thing: isinstance(thing, gfx.DirectionalLight))
+    sun.cast_shadow, scene.fog = False, None
+    scene.update()
+    whole = sum(each.count * each.geometry.indices.nitems for each in kinds_of(scene).values())
+    for occlusion in (False, True):
+        with gx.Renderer(scene, [gx.Batching(), gx.Culling(occlusion)], size=SIZE) as renderer:
+            drawn.append([renderer.draw() for _ in range(1 + occlusion)][-1]["triangles"])
+            pictures.append(renderer.image())
+    assert drawn[1] < 0.7 * drawn[0] and drawn[1] < 0.2 * whole
+    assert np.array_equal(*pictures)
 
 
 @pytest.mark.parametrize(
