@@ -53,7 +53,11 @@ class LightArray:
     def posed(self) -> tuple[NDArray[np.float64], NDArray[np.float64] | None]:
         """Its positions in the world, and its directions if it has its own."""
         matrix = self._light.world.matrix
-        linear = matrix[:3, :3]
-        # By columns: NumPy is slow along an axis of three.
-        positions = (linear @ self._positions.T + matrix[:3, 3:]).T
-        return positions, None if self._normals is None else (linear @ self._normals.T).T
+        positions = _turned(matrix, self._positions)
+        positions += matrix[:3, 3:]
+        return positions.T, None if self._normals is None else _turned(matrix, self._normals).T
+
+
+def _turned(matrix: NDArray[Any], rows: NDArray[Any]) -> NDArray[np.float64]:
+    """As 3 x N, since NumPy is slow along an axis of three. `@` would wait for BLAS's threads."""
+    return np.asarray(np.einsum("ij,jn->in", matrix[:3, :3], rows.T.astype(float, order="C")))
