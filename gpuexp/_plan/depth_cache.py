@@ -5,11 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from ..graph._depth_cache import CacheFeeds
+from ..graph._depth_cache import MOST_RUNS, CacheFeeds
 from ..graph._draws import concatenated_ranges
 from ..graph._feed import BOUNDS, POSE, Feed, Feeds
 from ..graph._meshes import MeshSet
-from ..graph._tasks import RenderTask
+from ..graph._resources import Target
+from ..graph._tasks import RenderTask, writes_of
+from .footprints import WHOLE_VIEW, footprint
 from .plan import Plan
 from .visibility import in_frustum
 
@@ -54,7 +56,9 @@ class _DepthCache:
     ) -> None:
         self._view_names = [str(task.view) for task in layers]
         self._pose, self._bounds = feeds[POSE].array.copy(), feeds[BOUNDS].array[:, :2].copy()
-        objects = len(self._bounds)
+        objects, target = len(self._bounds), writes_of(layers[0])[0].resource
+        assert isinstance(target, Target)
+        self._side = min(target.size)
         drawn = meshes.table[np.unique(np.concatenate([t.draws.rows["mesh"] for t in layers]))]
         self._is_drawn = np.zeros(objects, bool)
         self._is_drawn[concatenated_ranges(drawn["first_object"], drawn["object_count"])] = True
@@ -64,8 +68,10 @@ class _DepthCache:
         self._draws, self._last_moved = 0, np.zeros(objects, np.int64)
         self._movers: Objects = np.empty(0, np.intp)
         self._moving, self._still_pose = Feed(np.zeros(objects, "u4")), Feed(self._pose.copy())
-        self._work = Feed(np.zeros(2 * len(layers), bool))
-        self.feeds = dict(zip(names, (self._moving, self._still_pose, self._work), strict=True))
+        self._work = Feed(np.zeros(3 * len(layers), np.intp))
+        self._runs = Feed(np.zeros((len(layers), MOST_RUNS), np.uint32))
+        own = self._moving, self._still_pose, self._work, self._runs
+        self.feeds = dict(zip(names, own, strict=True))
 
     def follow(self, feeds: Feeds, *, is_valid: bool) -> None:
         self._draws += 1
@@ -84,14 +90,17 @@ class _DepthCache:
         else:
             resting = resting[:0]
         regrouped = np.concatenate([before[is_new], self._bounds[resting]])
-        disturbed = np.concatenate([before, now])
         for index, name in enumerate(self._view_names):
-            camera = feeds[name].array["clip_from_world"][0].T
-            is_stale = (view := camera.tobytes()) != self._views[index] or _sees(camera, regrouped)
-            self._work.array[2 * index : 2 * index + 2] = (
-                is_stale,
-                is_stale or _sees(camera, disturbed),
-            )
+            camera, runs = feeds[name].array["clip_from_world"][0].T, WHOLE_VIEW
+            view, last_view = camera.tobytes(), self._views[index]
+            if not (is_stale := view != last_view or len(_seen(camera, regrouped)) > 0):
+                left = _seen(camera, before)
+                runs = footprint(camera, left, self._side) if len(left) else runs[:0]
+            if len(runs):
+                self._runs.array[index, : len(runs)] = runs
+                self._runs.touch(slice(index, index + 1))
+            is_drawn_over = len(self._movers) and (len(runs) or len(_seen(camera, now)))
+            self._work.array[3 * index : 3 * index + 3] = is_stale, len(runs), is_drawn_over
             self._views[index] = view
 
     def _start_again(self, feeds: Feeds) -> None:
@@ -122,6 +131,8 @@ class _DepthCache:
             self._still_pose.write(bones, self._pose[bones])
 
 
-def _sees(clip_from_world: NDArray[np.float32], bounds: NDArray[np.float32]) -> bool:
+def _seen(clip_from_world: NDArray[np.float32], bounds: NDArray[np.float32]) -> NDArray[np.float32]:
+    if not len(bounds):
+        return bounds
     centres, extents = np.moveaxis(bounds.astype(float), 0, 2)
-    return bool(len(bounds) and in_frustum(clip_from_world, centres, extents).any())
+    return bounds[in_frustum(clip_from_world, centres, extents)]

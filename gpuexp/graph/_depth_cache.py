@@ -1,8 +1,9 @@
 """`Frame.with_depth_cache`: a pass of depth alone keeps its layers, and draws only what moved.
 
 Each layer's task becomes three. One draws the still objects into a second texture, one copies that
-to the layer, and one draws the moving objects on top. `_plan/depth_cache.py` says which of them a
-frame needs. Until the last technique has been applied, the pass stays as it was.
+to the layer where objects have left it, and one draws the moving objects on top.
+`_plan/depth_cache.py` says which of them a frame needs. Until the last technique has been applied,
+the pass stays as it was.
 """
 
 from collections.abc import Sequence
@@ -22,16 +23,26 @@ from ._tasks import OwnDraw, RenderTask, is_subpass_of, programs_of, writes_of
 if TYPE_CHECKING:
     from ._frame import Frame
 
+TILES = 64  # along each side of a layer, for copying a part of it
+MOST_RUNS = TILES * TILES // 2
+
 _COPY = Snippet(
     "the cache's copy",
     (),
     """@group(0) var still: texture_depth_2d;
-@vertex fn cover(@builtin(vertex_index) index: u32) -> @builtin(position) vec4f {
-    return vec4f(vec2f(vec2u(index & 1u, index >> 1u)) * 4.0 - 1.0, 0.0, 1.0);
+@group(0) var<storage> runs: array<u32>;
+override TILES: f32;
+@vertex fn cover(
+    @builtin(vertex_index) corner: u32, @builtin(instance_index) run: u32,
+) -> @builtin(position) vec4f {
+    let x = extractBits(runs[run], 8u * (corner & 1u), 8u);
+    let y = (runs[run] >> 16u) + (corner >> 1u);
+    return vec4f(vec2f(vec2u(x, y)) * 2.0 / TILES - 1.0, 0.0, 1.0);
 }
 @fragment fn copy(@builtin(position) at: vec4f) -> @builtin(frag_depth) f32 {
     return textureLoad(still, vec2u(at.xy), 0);
 }""",
+    constants=(("TILES", TILES),),
 )
 
 
@@ -40,11 +51,12 @@ class CacheFeeds(NamedTuple):
 
     moving: str  # a word for each object, which is 1 while it is drawn apart from the still ones
     pose: str  # the scene's, with zeros for those objects
-    work: str  # for each layer, whether to draw its still objects, and whether the rest
+    work: str  # for each layer: whether to draw its still objects, the runs to copy, and the rest
+    runs: str  # for each layer, those runs of tiles
 
     @classmethod
     def beside(cls, moving: str) -> "CacheFeeds":
-        return cls(moving, f"{moving}: still pose", f"{moving}: work")
+        return cls(moving, f"{moving}: still pose", f"{moving}: work", f"{moving}: runs")
 
 
 def with_depth_cache(frame: "Frame", name: str) -> "Frame":
@@ -74,7 +86,8 @@ def _split(name: str, frame: "Frame") -> "Frame":
     stills, copies, movers = [], [], []
     for index, task in enumerate(layers):
         layer = writes_of(task)[0].layer
-        redrawn, refreshed = (feeds.work, 2 * index), (feeds.work, 2 * index + 1)
+        redrawn, copied, refreshed = ((feeds.work, 3 * index + step) for step in range(3))
+        runs = Stream(feeds.runs, (4 * MOST_RUNS * index, 4 * MOST_RUNS))
         stills.append(
             replace(
                 task,
@@ -84,7 +97,7 @@ def _split(name: str, frame: "Frame") -> "Frame":
                 only_when=redrawn,
             )
         )
-        copies.append(replace(_copy(f"{name}/copy", still, whole, layer), only_when=refreshed))
+        copies.append(_copy(f"{name}/copy", still, onto(whole, layer), runs, copied))
         movers.append(
             replace(
                 task, attachments=(onto(whole, layer),), only_when=refreshed, chosen=feeds.moving
@@ -119,13 +132,17 @@ def _obstacle(frame: "Frame", layers: Sequence[RenderTask]) -> str | None:
     return None
 
 
-def _copy(name: str, source: Target, target: Target, layer: int) -> RenderTask:
-    """By drawing, since a transfer can carry no timestamps."""
+def _copy(
+    name: str, still: Target, layer: Write, runs: Stream, count: tuple[str, int]
+) -> RenderTask:
+    """By drawing, since a transfer of depth is whole, and can carry no timestamps."""
     program = Program(None, snippets=(_COPY,), entry_points=("cover", "copy"))
+    state = RasterState(program, topology="triangle-strip", own_test=("always", True))
     return RenderTask(
         name,
-        (Write(target, layer, fresh=False),),
+        (layer,),
         DrawTable((), draw_rows(0)),
-        {_COPY.key("still"): Read(source.name, layer)},
-        own_draw=OwnDraw(RasterState(program, own_test=("always", True)), (), None, (3, 1)),
+        {_COPY.key("still"): Read(still.name, layer.layer), _COPY.key("runs"): runs},
+        own_draw=OwnDraw(state, (), None, (4, 1), instances=count),
+        only_when=count,
     )

@@ -9,8 +9,8 @@ from ..graph import Frame
 class ShadowCache:
     """Keeps each shadow map, and the still casters' part of it. The picture is the same.
 
-    A map in which nothing has moved is left alone. In the others, the moving casters are drawn over
-    a copy of the still ones. It doubles the maps' memory.
+    A map in which nothing has moved is left alone. In the others, the still casters are copied back
+    where the moving ones were, and those are drawn again. It doubles the maps' memory.
     """
 
     def apply(self, frame: Frame) -> Frame:

@@ -128,10 +128,25 @@ def test_only_what_moved_is_drawn_again():
             return work(renderer)
 
         assert step()[0][0] > 0  # The still casters are drawn once without these two.
-        # The right spot light's map is left alone. The sun's has the box and one instance.
+        # The right spot light's map is left alone. The box is in both others, the instance in one.
         draws, triangles = step()
-        assert draws[:2] == [0, 2] and triangles - of_the_camera in (2 + 3 * 12, 2 + 4 * 12)
+        assert draws == [0, 2, 3]
+        copied_runs = (triangles - of_the_camera - 3 * 12) / 2
+        assert 2 <= copied_runs < 80  # of 128 for the two maps whole
         assert work(renderer) == ([0, 0, 0], of_the_camera)
+
+
+def test_casters_that_roam_leave_no_trail():
+    """Around a point light too, and through its place, at a size that no tile divides."""
+    rng, lamp = np.random.default_rng(0), gfx.PointLight(cast_shadow=True, distance=9)
+    boxes = [stage.box(PAINT, scale=size) for size in (0.05, 0.2, 0.3, 1)]
+    lights = stage.sun(shadow=True), lamp
+    scene = stage.staged(stage.floor(), *boxes, lights=lights, shadow_size=101)
+    with gx.Renderer(scene, size=SIZE) as plain, gx.Renderer(scene, [CACHE], size=SIZE) as cached:
+        for step in range(24):
+            for box in boxes[: 1 + step % 4]:
+                box.local.position, box.local.euler = rng.normal(0, 0.3 + step / 8, (2, 3))
+            assert_same_maps(plain, cached)
 
 
 def test_casters_that_come_to_rest_join_the_still_ones():
