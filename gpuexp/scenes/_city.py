@@ -77,7 +77,7 @@ def build_city(
     rng = np.random.default_rng(seed)
     plan = plan_city(rng, objects)
     plan.items.sort(key=lambda item: _MOVES_FIRST.index(item.kind))
-    meshes = _meshes(rng, plan.items, materials)
+    meshes = _meshes(rng, plan.items, materials, night)
     height = max(
         mesh.geometry.positions.data[:, 1].max() * item.scale[1]
         for mesh, item in zip(meshes, plan.items, strict=True)
@@ -99,9 +99,9 @@ def build_city(
     return root, camera, animate
 
 
-def _meshes(rng: np.random.Generator, items: list[Item], materials: int) -> list[Any]:
+def _meshes(rng: np.random.Generator, items: list[Item], materials: int, night: bool) -> list[Any]:
     geometries = models()
-    palettes = make_materials(rng, Counter(item.role for item in items), materials)
+    palettes = make_materials(rng, Counter(item.role for item in items), materials, night=night)
     spare = [material for role in BUILDINGS for material in palettes.get(role, ())]
     plain: dict[tuple[int, str], Any] = {}
     used: Counter[str] = Counter()

@@ -108,7 +108,7 @@ def _sea(rng: Generator) -> Painting:
 
 @dataclass(frozen=True)
 class Role:
-    paint: Callable[[Generator], Painting]
+    paint: Callable[..., Painting]
     share: float  # of the materials, relative to the other roles
     plain: str  # its colour where there are too few materials for it to have one
     roughness: float = 0.85
@@ -136,7 +136,9 @@ ROLES = {
 }
 
 
-def make_materials(rng: Generator, objects: Mapping[str, int], total: int) -> dict[str, list[Any]]:
+def make_materials(
+    rng: Generator, objects: Mapping[str, int], total: int, *, night: bool = False
+) -> dict[str, list[Any]]:
     """`total` different materials by role, no role with more than it has `objects`."""
     claims = sorted(
         (index / role.share, order, name)
@@ -144,13 +146,15 @@ def make_materials(rng: Generator, objects: Mapping[str, int], total: int) -> di
         for index in range(min(objects.get(name, 0), total))
     )
     granted = [name for _, _, name in claims[:total]]
-    return {name: _materials(rng, name, granted.count(name)) for name in ROLES if name in granted}
+    return {
+        name: _materials(rng, name, granted.count(name), night) for name in ROLES if name in granted
+    }
 
 
-def _materials(rng: Generator, name: str, count: int) -> list[Any]:
-    role = ROLES[name]
+def _materials(rng: Generator, name: str, count: int, night: bool) -> list[Any]:
+    role, lit = ROLES[name], {"lit": 1.0} if night and name in BUILDINGS else {}
     maps = [
-        [None if image is None else texture_map(image, "clamp") for image in role.paint(rng)]
+        [None if image is None else texture_map(image, "clamp") for image in role.paint(rng, **lit)]
         for _ in range(min(count, _MOST_TEXTURES))
     ]
     materials = []
