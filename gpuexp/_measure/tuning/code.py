@@ -7,6 +7,8 @@ from ..._code.expressions import Names, Writer, is_name
 from ..._results.labels import describe
 from ..arm import Arm
 
+_SHORT = 400
+
 
 class _NamelessError(Exception):
     """A value has neither a literal nor a name."""
@@ -24,20 +26,26 @@ class _NoKeeper:
 
 
 def code_for(make: Callable[..., Any], values: Mapping[str, Any], names: Names) -> str:
-    """A call of `make` if that has a name; or what it made; or, failing both, the values."""
-    for write in (_as_call, _as_made):
-        writer = Writer(names, _NoKeeper(), [make])
-        try:
-            made = make(**values)
-            expression = write(writer, make, values, made)
-        except Exception:  # Also from `make`, which may have run only on workers.
-            continue
-        variable = writer.variable("arm" if isinstance(made, Arm) else "techniques")
-        line = f"{variable} = {f'[{expression}]' if hasattr(made, 'apply') else expression}"
-        imports = [each for each in writer.imports if f"{each.split()[-1]}" in line]
-        return "\n".join([*imports, *[""] * bool(imports), line]) + "\n"
+    """What `make` made, if that is short; or a call of it; or, failing both, the values."""
+    forms = [_as_call] if isinstance(make, type) else [_as_made, _as_call]
+    written = [code for form in forms if (code := _written(form, make, values, names))]
+    if written:
+        return next((code for code in written if len(code) <= _SHORT), min(written, key=len))
     described = {name: _literal(value) for name, value in values.items()}
     return f"values = {described!r}  # for the function that gx.tune was given\n"
+
+
+def _written(form: Callable[..., str], make: Any, values: Mapping[str, Any], names: Names) -> str:
+    writer = Writer(names, _NoKeeper(), [make])
+    try:
+        made = make(**values)
+        expression = form(writer, make, values, made)
+    except Exception:  # Also from `make`, which may have run only on workers.
+        return ""
+    variable = writer.variable("arm" if isinstance(made, Arm) else "techniques")
+    line = f"{variable} = {f'[{expression}]' if hasattr(made, 'apply') else expression}"
+    imports = [each for each in writer.imports if each.split()[-1] in line]
+    return "\n".join([*imports, *[""] * bool(imports), line]) + "\n"
 
 
 def _as_call(writer: Writer, make: Any, values: Mapping[str, Any], made: object) -> str:

@@ -1,20 +1,20 @@
-"""Which point to try next: Optuna's choice and a neighbour of the leader, in turn.
+"""Which point to try next: an even spread, and then Optuna's choice or the most promising, in turn.
 
 A point is never proposed twice. Optuna would return to its best ones, which teaches nothing.
 """
 
-import functools
 import math
 import random
 from typing import Any
 
-import numpy as np
-
+from .promise import most_promising
 from .space import Point, Space
 
-_SPREAD_POINTS = 8  # Ahead of any model.
+_SPREAD_POINTS = 6  # Ahead of any model.
 _NEAR_TRIES = 12
-_NEIGHBOURS = 40  # From which the most promising is picked.
+_POOL = 150
+_REMEMBERED = 100  # The nearest so many, as interpolating costs their cube.
+_GROSS = 2.0  # An excess beyond this says no more about its neighbours.
 
 
 class Proposals:
@@ -57,8 +57,8 @@ class Proposals:
         count = len(self._taken)
         if count < _SPREAD_POINTS:
             point = self._spread[count]
-        elif leader and count % 3:
-            point = self._best_near(leader)
+        elif leader and count % 4:
+            point = self._most_promising(leader)
         else:
             trial = self._study.ask(self._distributions)
             point = tuple(trial.params[name] for name in self._space.names)
@@ -71,8 +71,7 @@ class Proposals:
         """As a trial of its own, since the point need not be one that Optuna chose."""
         if speedup:
             self._gains[point] = math.log(speedup)
-        if math.isfinite(excess):
-            self._excesses[point] = excess
+        self._excesses[point] = min(max(excess, -_GROSS), _GROSS)
         trial = self._optuna.trial.create_trial(
             params=dict(zip(self._space.names, point, strict=True)),
             distributions=self._distributions,
@@ -90,52 +89,32 @@ class Proposals:
             columns.append(self._random.sample(column, len(column)))
         return list(zip(*columns, strict=True))
 
-    def _best_near(self, leader: Point) -> Point:
-        """The best settings lie along a bound, where a step on one axis must be paid for on
-        another. The slopes around the leader tell which of such pairs of steps may gain."""
-        near = {leader}
-        for count in range(_NEIGHBOURS):
-            near.add(functools.reduce(lambda at, _: self._step(at), range(1 + count % 3), leader))
-        if not (untried := sorted(near - self._taken)):
+    def _most_promising(self, leader: Point) -> Point:
+        """Of points near the leader, and points from anywhere."""
+        pool = {self._anywhere() for _ in range(_POOL)}
+        pool |= {self._walk(leader, 1 + index % 3) for index in range(_POOL)}
+        if not (untried := sorted(pool - self._taken)):
             return leader
-        gain, excess = (
-            self._predicted(known, leader, untried) for known in (self._gains, self._excesses)
+        gains, excesses = (
+            dict(sorted(known.items(), key=lambda item: math.dist(item[0], leader))[:_REMEMBERED])
+            for known in (self._gains, self._excesses)
         )
-        return untried[int(np.argmax(gain - 3 * np.maximum(excess, 0)))]
-
-    def _predicted(self, known: dict[Point, float], leader: Point, points: list[Point]) -> Any:
-        """From a plane through the leader, fitted to what is known with most weight nearby."""
-        if leader not in known:
-            return np.zeros(len(points))
-        offsets = self._offsets(list(known), leader)
-        weighted = offsets.T / (0.1 + np.square(offsets).sum(axis=1)) ** 2
-        rises = np.array(list(known.values())) - known[leader]
-        slopes = np.linalg.solve(
-            weighted @ offsets + 0.01 * np.eye(len(weighted)), weighted @ rises
-        )
-        return known[leader] + self._offsets(points, leader) @ slopes
-
-    def _offsets(self, points: list[Point], origin: Point) -> Any:
-        """A column for each ordered axis, and one for each choice that is in play on the others."""
-        columns = []
-        for axis, places, home in zip(self._space.axes, np.array(points).T, origin, strict=True):
-            if axis.is_ordered:
-                columns.append((places - home) / len(axis.values))
-            else:
-                columns += [0.5 * (places == at) * (at != home) for at in range(len(axis.values))]
-        return np.array(columns).T
+        return most_promising(self._space, untried, gains, excesses)
 
     def _untried_near(self, point: Point) -> Point:
         """Random walks from the point, which grow longer until one ends somewhere new."""
         found, tries = point, 0
         while found in self._taken:
-            found = point
-            for _ in range(1 + tries // (_NEAR_TRIES * len(point))):
-                found = self._step(found)
+            steps = 1 + tries // (_NEAR_TRIES * len(point))
+            found = self._walk(point, steps) if steps <= 4 else self._anywhere()
             tries += 1
-            if tries > 4 * _NEAR_TRIES * len(point):
-                found = tuple(self._random.randrange(len(a.values)) for a in self._space.axes)
         return found
+
+    def _anywhere(self) -> Point:
+        return tuple(self._random.randrange(len(axis.values)) for axis in self._space.axes)
+
+    def _walk(self, point: Point, steps: int) -> Point:
+        return self._walk(self._step(point), steps - 1) if steps else point
 
     def _step(self, point: Point) -> Point:
         which = self._random.randrange(len(point))

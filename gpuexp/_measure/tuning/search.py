@@ -28,7 +28,7 @@ from .store import Store
 from .tasks import Confirm, Open, PlayOff, Recheck, Task, Try
 
 # Shares of the budget.
-_FINAL_TRIALS = 0.08  # For those of the play-off, and again for the winner's.
+_FINAL_TRIALS = 0.06  # For those of the play-off, and again for the winner's.
 _LONGEST_HEAT = 0.1
 _MOST_RESERVED = 0.5
 _FINAL_SET_UP = 4  # How many candidates' time it takes to set up both, and check the picture.

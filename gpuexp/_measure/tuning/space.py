@@ -25,7 +25,7 @@ class Axis:
     name: str
     values: Sequence[Any]
     is_ordered: bool  # Whether values that are next to each other are likely to be alike.
-    first: int = 0  # The index of the value that was given first.
+    given: Sequence[int] = ()  # The indices in the order given, if that is another.
 
     def index_of(self, wanted: object) -> int | None:
         """By a value's label."""
@@ -64,7 +64,7 @@ class Space:
         )
         for each in itertools.islice(steps, most):
             pairs = zip(self.axes, each, strict=True)
-            yield tuple((axis.first + step) % len(axis.values) for axis, step in pairs)
+            yield tuple(axis.given[step] if axis.given else step for axis, step in pairs)
 
 
 def _shares(total: int, limits: list[int]) -> Iterator[Point]:
@@ -87,7 +87,7 @@ def _axis(name: str, values: Any) -> Axis:
     check_distinct(name, listed)
     if len(listed) > 2 and all(map(_is_number, listed)):
         ordered = sorted(listed)
-        return Axis(name, ordered, True, ordered.index(listed[0]))
+        return Axis(name, ordered, True, [ordered.index(each) for each in listed])
     return Axis(name, listed, False)
 
 
@@ -112,6 +112,9 @@ def _steps(name: str, start: Any, end: Any) -> Sequence[Any]:
         return range(int(start), int(end) + 1)
     else:
         digits = -math.floor(math.log10(high - low) - math.log10(_STEPS) + 1e-9)
-        inner = [round(low + index * 10.0**-digits, digits) + 0.0 for index in range(10 * _STEPS)]
+        inner = [
+            round(round(low, digits) + index * 10.0**-digits, digits) + 0.0
+            for index in range(10 * _STEPS)
+        ]
     steps = {low, high, *(each for each in inner if low < each < high)}
     return sorted({round(each) for each in steps} if is_whole else steps)

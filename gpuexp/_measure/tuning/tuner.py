@@ -82,6 +82,7 @@ class Tuner:
         self._bench, self._names = Bench(setup), names
         self._doing: tuple[Task, Steps[Any]] | None = None
         self._notes: list[str] = []
+        self._remarks: list[str] = []
         self.unsaved = ""  # Why the checkpoint is behind.
         self.status = "Setting up"
 
@@ -144,9 +145,9 @@ class Tuner:
         runs = [self._run_of(each, with_code=True) for each in opened]
         for search, run in zip(opened, runs, strict=True):
             self._save(search, run)
-        if self.unsaved:
-            for run in runs:
-                run.meta["omissions"] = [*run.meta["omissions"], self.unsaved]
+        for run in runs:
+            run.meta["omissions"] += filter(None, [self.unsaved])
+            run.meta["warnings"] = [*run.meta["warnings"], *self._remarks]
         return Results(runs) if runs else None
 
     def close(self) -> None:
@@ -181,7 +182,7 @@ class Tuner:
         adapters.sort(key=lambda adapter: adapter not in stored)
         if not every_adapter and adapters[1:]:
             unused = ", ".join(map(str, adapters[1:]))
-            pool.notes.append(f"Not used: {unused}. every_adapter=True searches on each adapter.")
+            self._remarks.append(f"Not used: {unused}. every_adapter=True searches on each.")
         self._searches = [
             Search(self._bench.setup, self._budget, self.store, adapter)
             for adapter in (adapters if every_adapter else adapters[:1])

@@ -11,6 +11,7 @@ from time import monotonic, sleep
 from typing import Any
 
 from ..._errors import Error
+from .gpu_lock import CPU
 from .job import run
 from .pool import WAIT_SECONDS, Pool, Ticket, unpacked
 from .process import START_SECONDS, Order
@@ -57,7 +58,8 @@ class DaskPool(Pool):
             why = " ".join(self.notes) or f"None has joined in {self._timeout:g} s."
             raise Error(f"the Dask cluster has no worker that can measure. {why}")
         counts = Counter(adapter for adapter, _ in sorted(gpus))
-        return [adapter for adapter, _ in counts.most_common()]
+        software = {adapter for adapter, gpu in gpus if gpu.startswith(CPU)}
+        return sorted(counts, key=lambda adapter: (adapter in software, -counts[adapter]))
 
     def has_room(self, adapter: Adapter | None) -> bool:
         suited = self._suited(adapter)

@@ -9,13 +9,15 @@ from pathlib import Path
 
 from ..._gpu.device import adapter_info
 
+CPU = "the CPU"
+
 _WAIT_SECONDS = 0.25
 
 
 def gpu_name() -> str:
     """Without its driver, since two drivers of one card share it, as software ones do the CPU."""
     info = adapter_info()
-    return f"{'the CPU' if info.software else info.name} of {socket.gethostname()}"
+    return f"{CPU if info.software else info.name} of {socket.gethostname()}"
 
 
 @contextlib.contextmanager

@@ -42,7 +42,7 @@ class Pool(ABC):
 
     @abstractmethod
     def adapters(self) -> list[Adapter]:
-        """Those that are known in advance, the one with most GPUs first."""
+        """Those that are known in advance, hardware first, and then by their number of GPUs."""
 
     @abstractmethod
     def has_room(self, adapter: Adapter | None) -> bool:

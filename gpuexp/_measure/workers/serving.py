@@ -96,5 +96,7 @@ def _portable(error: BaseException, explanation: str) -> BaseException:
     copy: BaseException = Error(explanation)
     with contextlib.suppress(Exception):
         copy = unpack(pack(error))
-    copy.add_note("On the worker:\n" + "".join(traceback.format_tb(error.__traceback__)).rstrip())
+    if not isinstance(error, Error):  # Whose message says it all.
+        frames = "".join(traceback.format_tb(error.__traceback__))
+        copy.add_note(f"On the worker:\n{frames.rstrip()}")
     return copy
