@@ -1,4 +1,4 @@
-"""The Measure button's comparison, a step at a time, so that it can be followed and cancelled."""
+"""The work of Measure or Tune, a step at a time, so that it can be followed and cancelled."""
 
 from collections.abc import Callable
 from time import perf_counter
@@ -6,11 +6,10 @@ from time import perf_counter
 from .._measure.comparison import Comparison
 from .._results.results import Results
 from .._runtime.live import flush
-from .._scene.scene import Scene
 from . import kernel, readout
 from .conditions import Conditions
 from .panel import Panel, mark
-from .script import arms_of
+from .tuning import Tuning
 from .turns import Turns
 
 _TIMER = "measure"
@@ -32,7 +31,9 @@ class Verdict:
         """Returns it as HTML, for the still."""
         self._html = self._html or readout.results(self.results)
         changes = now.changes_since(self._conditions, edited=self._edited)
-        heading = readout.conditions(self._described, changes)
+        is_unmet = "tuning" in self.results.meta and self.results.best is None
+        start = "a search with no winner, from " * is_unmet
+        heading = readout.conditions(start + self._described, changes)
         self._panel.conditions.value, self._panel.results.value = heading, self._html
         mark(self._panel.results, "gx-outdated", bool(changes))
         return heading + self._html
@@ -41,43 +42,40 @@ class Verdict:
 class Measurement:
     def __init__(
         self,
-        scene: Scene,
-        conditions: Conditions,
+        work: Comparison | Tuning,
         panel: Panel,
         turns: Turns,
-        on_end: Callable[[Verdict | None], None],
+        on_end: Callable[[Results | None], None],
     ) -> None:
-        self._panel, self._turns, self._on_end = panel, turns, on_end
-        self._conditions, request = conditions, conditions.request
-        self._comparison = Comparison(
-            scene,
-            arms_of(request.techniques),
-            size=request.size,
-            pixel_ratio=request.pixel_ratio,
-            times=[request.time],
-        )
+        self._work, self._panel, self._turns, self._on_end = work, panel, turns, on_end
         self._cells_run = kernel.cells_run()
         self._backend_idle = flush()  # a build would compete for the interpreter
         self._reported = 0.0
         self._report()
         turns.after(_TIMER, 0.05, self._step)
 
+    def cancel(self) -> None:
+        """A search goes on to measure its leader again, unless that is cancelled too."""
+        if isinstance(self._work, Tuning):
+            self._work.interrupt()
+        else:
+            self.finish()
+
     def finish(self) -> None:
-        """End now, and keep the trials that are done."""
+        """End now, and keep what is done."""
         self._turns.cancel(_TIMER)
-        verdict = None
+        results = None
         try:
-            if results := self._comparison.finish():
-                verdict = Verdict(results, self._conditions, self._panel)
+            results = self._work.finish()
         finally:
-            self._on_end(verdict)
+            self._on_end(results)
 
     def _step(self) -> None:
         going = False
         try:
             # A cell that ran between two steps may have edited the scene.
             if kernel.cells_run() == self._cells_run:
-                going = not self._backend_idle.done() or self._comparison.step()
+                going = not self._backend_idle.done() or self._work.step()
         finally:
             if not going:
                 self.finish()
@@ -88,5 +86,6 @@ class Measurement:
     def _report(self) -> None:
         if perf_counter() - self._reported >= _REPORT_SECONDS:
             self._reported = perf_counter()
-            self._panel.progress.value = self._comparison.progress
-            self._panel.status.value = f"Measuring · {self._comparison.status}"
+            self._panel.progress.value = self._work.progress
+            verb = "Tuning" if isinstance(self._work, Tuning) else "Measuring"
+            self._panel.status.value = f"{verb} · {self._work.status}"

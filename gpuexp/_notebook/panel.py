@@ -53,6 +53,20 @@ class Panel:
                 description="Measure", tooltip="Compare with the baseline, in this view"
             ),
         )
+        self.max_flip = _named(
+            "field",
+            widgets.BoundedFloatText(0.01, min=0, max=1, step=0.001, description="max FLIP"),
+        )
+        self.budget = _named(
+            "field", widgets.BoundedIntText(30, min=1, max=86_400, description="seconds")
+        )
+        self.tune = _named(
+            "tune",
+            widgets.Button(
+                description="Tune",
+                tooltip="Search the controls above for the fastest settings within this FLIP",
+            ),
+        )
         self.play = _named(
             "play", widgets.ToggleButton(description="Play", tooltip="Play or pause")
         )
@@ -73,6 +87,7 @@ class Panel:
         self.code = _named("code", CodeBox())
         self.sliders = _box("sliders")
         self.switches = _box("switches")
+        self.tuning = _box("tuning", self.max_flip, self.budget, self.tune)
         self.timeline = _box("timeline", self.play, self.time, self.clock)
         self.measuring = _box("measuring", self.status, self.progress, self.cancel)
         picture = _box("picture", _named("canvas", canvas), self.overlay)
@@ -86,14 +101,14 @@ class Panel:
             _box(
                 "body",
                 _box("main", picture, self.timeline, self.counters),
-                _box("side", self.switches, self.sliders, self.passes),
+                _box("side", self.switches, self.tuning, self.sliders, self.passes),
             ),
             self.messages,
             self.code,
             self.conditions,
             self.results,
         )
-        for hidden in (self.measuring, self.code, self.reset, *parts):
+        for hidden in (self.measuring, self.code, self.reset, self.tuning, *parts):
             show(hidden, False)
 
     def set_measuring(self, measuring: bool) -> None:

@@ -78,7 +78,7 @@ def messages(errors: Sequence[str], notes: Sequence[str]) -> str:
 
 
 def results(measured: Results) -> str:
-    chart: Any = measured.plot()
+    chart: Any = measured.plot("front" if "tuning" in measured.meta else "speedup")
     png, _ = chart._repr_png_()
     return _html("results", measured._repr_html_(), base64.b64encode(png).decode())
 

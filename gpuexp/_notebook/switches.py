@@ -51,6 +51,13 @@ class Switch:
         self.technique = dataclasses.replace(self.technique, **{POINTER_FIELD: centre})
         return True
 
+    def adopt(self, technique: Any) -> None:
+        """Take another of its class, and move the controls to its fields."""
+        self.technique = technique
+        for setting, control in self._controls.items():
+            control.value = self._in_use(setting)
+        self._show_controls()
+
     def _turn(self, on: bool) -> None:
         self.on = on
         self._show_controls()

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Iterable
 from functools import partial
+from typing import Any
 
 from IPython.display import display
 
 from .._code.expressions import name_of
 from .._errors import ArgumentError, Error, check_choice, check_number
 from .._gpu.device import adapter_info
+from .._measure.comparison import Comparison
 from .._results.results import Results
 from .._runtime.renderer import check_size, check_techniques
 from .._scene.arrays import Arrays
@@ -28,10 +30,11 @@ from .painter import MODES, DrawRequest
 from .panel import Panel, close_all, show
 from .pixels import Pixels
 from .presenter import Presenter
-from .script import script
+from .script import arms_of, script
 from .stills import Stills
 from .switches import Switch, control_for, on_step
 from .timeline import Timeline
+from .tuning import Tuning, tunable
 from .turns import Action, Turns
 from .view_menu import ViewMenu, asked_for
 
@@ -116,13 +119,13 @@ class Viewport:
 
     @property
     def results(self) -> Results | None:
-        """What the Measure button last found."""
+        """What the Measure or the Tune button last found."""
         return self._verdict.results if self._verdict else None
 
     @property
     def techniques(self) -> list[Technique]:
         """Those that are switched on, with their fields as the controls have set them."""
-        return [switch.technique for switch in self._switches if switch.on]
+        return [switch.technique for switch in self._switched_on]
 
     @property
     def code(self) -> str:
@@ -201,6 +204,10 @@ class Viewport:
             display(bundle, raw=True)
         self._presenter.stills.show(*self._presenter.still())
 
+    @property
+    def _switched_on(self) -> list[Switch]:
+        return [switch for switch in self._switches if switch.on]
+
     def _check_open(self) -> None:
         if self not in _open:
             raise Error("this viewport is closed")
@@ -219,7 +226,8 @@ class Viewport:
         panel.python.observe(lambda _: self._turns.post(self._write_controls), "value")
         panel.reset.on_click(lambda _: self._change(self._navigator.reset))
         panel.measure.on_click(lambda _: self._turns.post(self._measure))
-        panel.cancel.on_click(lambda _: self._turns.post(self._stop_measuring))
+        panel.tune.on_click(lambda _: self._turns.post(self._tune))
+        panel.cancel.on_click(lambda _: self._turns.post(self._cancel))
 
     def _change(self, action: Action, moving: bool = False, *, draws: bool = True) -> None:
         """From any thread: make a change in its turn, after any measurement, and draw."""
@@ -243,6 +251,7 @@ class Viewport:
 
     def _write_controls(self, moving: bool = False) -> None:
         show(self._panel.reset, bool(self._navigator.scene.eye))
+        show(self._panel.tuning, any(map(tunable, self.techniques)))
         if self._verdict:
             self._presenter.measured = self._verdict.show(self._conditions())
         if not moving:
@@ -346,31 +355,54 @@ class Viewport:
             self._refresh(moving=uv is not None)
 
     def _measure(self) -> None:
+        request = self._conditions().request
+        screen: dict[str, Any] = {"size": request.size, "pixel_ratio": request.pixel_ratio}
+        arms, scene = arms_of(request.techniques), self._navigator.scene
+        self._start(Comparison(scene, arms, times=[request.time], **screen))
+
+    def _tune(self) -> None:
+        bound, seconds = self._panel.max_flip.value, self._panel.budget.value
+        self._start(Tuning(self._navigator.scene, self._conditions().request, bound, seconds))
+
+    def _start(self, work: Comparison | Tuning) -> None:
         if any(each._measurement for each in _open):
             return
         self._presenter.errors.pop("control", None)
         self._presenter.write_messages()
         self._panel.play.value = False
-        scene, conditions = self._navigator.scene, self._conditions()
-        self._measurement = Measurement(scene, conditions, self._panel, self._turns, self._measured)
+        on_end = partial(self._measured, work, self._conditions())
+        self._measurement = Measurement(work, self._panel, self._turns, on_end)
         self._panel.set_measuring(True)
         for each in _open:
             each._presenter.hold(True)
-            each._panel.measure.disabled = True
+            each._panel.measure.disabled = each._panel.tune.disabled = True
 
     def _stop_measuring(self) -> None:
         if self._measurement:
             self._measurement.finish()
 
-    def _measured(self, verdict: Verdict | None) -> None:
+    def _cancel(self) -> None:
+        if self._measurement:
+            self._measurement.cancel()
+
+    def _measured(
+        self, work: Comparison | Tuning, conditions: Conditions, results: Results | None
+    ) -> None:
         self._measurement = None
         self._panel.set_measuring(False)
         for each in _open:
             each._presenter.hold(False)
-            each._panel.measure.disabled = False
+            each._panel.measure.disabled = each._panel.tune.disabled = False
         try:
-            if verdict:
-                self._verdict = verdict
+            winner = work.winner(results) if isinstance(work, Tuning) else []
+            for switch, technique in zip(self._switched_on, winner, strict=False):
+                switch.adopt(technique)
+            if results:
+                self._verdict = Verdict(
+                    results, self._conditions() if winner else conditions, self._panel
+                )
+                if winner:
+                    self._presenter.draw_now()
                 self._write_controls()
                 self._presenter.update_stills()  # now: out of sight, it would not draw again
         finally:
