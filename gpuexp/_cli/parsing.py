@@ -1,9 +1,10 @@
 """Arms, sizes and scene parameters as they are typed. Nothing typed is ever run as code."""
 
 import ast
+import functools
 import inspect
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import gpuexp
@@ -29,7 +30,7 @@ def parse_arms(texts: Iterable[str]) -> dict[str, list[Technique]]:
             name = techniques = text
         if name.strip() in arms:
             raise ArgumentError(f"two arms are named {name.strip()!r}")
-        arms[name.strip()] = _techniques(techniques)
+        arms[name.strip()] = parse_techniques(techniques)
     return {BASELINE: [], **arms}
 
 
@@ -57,6 +58,19 @@ def parse_axes(texts: Iterable[str]) -> dict[str, list[Any]]:
     return axes
 
 
+def parse_ranges(texts: Iterable[str]) -> dict[str, Any]:
+    """Each is NAME=LOW:HIGH, or as for `parse_axes`."""
+    axes: dict[str, Any] = {}
+    for name, values in _named(texts, "rate=2x2,4x4"):
+        if ":" not in values:
+            axes |= parse_axes([f"{name}={values}"])
+            continue
+        axes[name] = ends = tuple(_value(each.strip()) for each in values.split(":"))
+        if len(ends) != 2 or not all(type(each) in (int, float) for each in ends):
+            raise ArgumentError(f"a range is LOW:HIGH, as in {name}=0.0:0.3; got {values!r}")
+    return axes
+
+
 def _named(texts: Iterable[str], example: str) -> Iterable[tuple[str, str]]:
     pairs = {}
     for text in texts:
@@ -77,7 +91,18 @@ def _value(text: str) -> Any:
         return text
 
 
-def _techniques(text: str) -> list[Technique]:
+def parse_techniques(text: str) -> list[Technique]:
+    return [make() for make in _makers(text, inspect.Signature.bind)]
+
+
+def parse_maker(text: str) -> "functools.partial[Technique]":
+    """One technique, which may lack arguments yet."""
+    if len(makers := _makers(text, inspect.Signature.bind_partial)) != 1:
+        raise ArgumentError(f"give one technique to tune, as in ShadingRate; got {text!r}")
+    return makers[0]
+
+
+def _makers(text: str, bind: Callable[..., object]) -> list["functools.partial[Technique]"]:
     try:
         body = ast.parse(text.strip() or "[]", mode="eval").body
         nodes = body.elts if isinstance(body, ast.Tuple | ast.List) else [body]
@@ -93,17 +118,17 @@ def _techniques(text: str) -> list[Technique]:
         for name, kind in exports.items()
         if isinstance(kind, type) and kind is not Technique and issubclass(kind, Technique)
     }
-    techniques = []
+    makers = []
     for name, values, keywords in calls:
         kind = kinds[check_choice("a technique", name, kinds)]
         signature = inspect.signature(kind)
         try:
-            signature.bind(*values, **keywords)
+            bind(signature, *values, **keywords)
         except TypeError as error:
             valid = ", ".join(signature.parameters) or "no argument"
             raise ArgumentError(f"{name}: {error}. It takes {valid}") from None
-        techniques.append(kind(*values, **keywords))
-    return techniques
+        makers.append(functools.partial(kind, *values, **keywords))
+    return makers
 
 
 def _call(node: ast.expr) -> tuple[str, list[Any], dict[str, Any]]:

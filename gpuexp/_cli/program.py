@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from importlib.metadata import version
 
 from .._errors import Error
-from . import diff, info, lab, report, run
+from . import diff, info, lab, report, run, tune
 from .terminal import Status
 
 
@@ -20,7 +20,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--version", action="version", version=f"gpuexp {version('gpuexp')}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in (info, run, report, diff, lab):
+    for module in (info, run, tune, report, diff, lab):
         about = module.__doc__ or ""
         command = commands.add_parser(
             module.__name__.rpartition(".")[2], help=about, description=about, allow_abbrev=False

@@ -7,7 +7,7 @@ from enum import IntEnum
 
 class Status(IntEnum):
     OK = 0
-    FOUND_FAULT = 1  # A regression, or timestamps that disagree with the wall clock.
+    FOUND_FAULT = 1  # A regression, a search with no winner, or timestamps that are wrong.
     ERROR = 2  # As argparse's own.
     INTERRUPTED = 130
 
