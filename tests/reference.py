@@ -68,7 +68,6 @@ def model_for_both(path):
     scene = gx.load(path)
     scene.root.environment = None
     scene.root.add(gfx.AmbientLight("#fff", 0.8))
-    scene.root.traverse(_filter_emission_encoded)
     for thing in scene.root.iter():
         # pygfx can only filter an emissive map before decoding it. With a plain texture, both do.
         if glow := getattr(thing.material, "emissive_map", None):
@@ -76,13 +75,6 @@ def model_for_both(path):
             glow.texture = gfx.Texture(glow.texture.data, dim=2, generate_mipmaps=mipmaps)
     scene.update()
     return scene
-
-
-def _filter_emission_encoded(node):
-    """pygfx cannot filter an emissive map in linear light, as gpuexp does for a loaded one."""
-    if emission := getattr(node.material, "emissive_map", None):
-        old = emission.texture
-        emission.texture = gfx.Texture(old.data, dim=2, generate_mipmaps=old.generate_mipmaps)
 
 
 def pygfx_image(scene, size, time=0.0):

@@ -90,12 +90,15 @@ def variations(technique):
                     yield replace(technique, **{setting.name: value})
 
 
-def everything(**options):
+def everything(*, spot_shadow=True, **options):
     """Each kind of material, mesh, light, effect and card."""
     maps = {"map": stage.noise(1), "normal_map": stage.bumps(2), "emissive_map": stage.noise(3)}
     holes = gfx.MeshStandardMaterial(map=stage.noise(4, opaque=False), alpha_test=0.5)
     glass = gfx.MeshStandardMaterial(map=stage.noise(5), opacity=0.5, alpha_mode="blend")
-    lamp, spot = gfx.PointLight("#f84", 3), gfx.SpotLight("#48f", 6, angle=0.6, cast_shadow=True)
+    lamp, spot = (
+        gfx.PointLight("#f84", 3),
+        gfx.SpotLight("#48f", 6, angle=0.6, cast_shadow=spot_shadow),
+    )
     lamp.local.position, spot.local.position = (-2, 1, 2), (2, 3, 2)
     ball = stage.ball(gfx.MeshStandardMaterial(emissive="#310", **maps), name="ball", scale=0.7)
     label = gx.Card(2, 2, 12, 8, fill="#fc0", text="a", blur=1)

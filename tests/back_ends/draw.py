@@ -14,6 +14,9 @@ from gpuexp._gpu.device import DEFAULT_LIMITS, gpu
 from tests.back_ends import arms, opengl
 from tests.stage import drawn
 
+# These read a shadow map's layer as a 2D texture, which OpenGL can do only for the first.
+OF_ONE_SHADOW_MAP = (gx.Culling, gx.ShadowCache)
+
 
 def chosen(device):
     alone = [*arms.built_in(), gx.Batching("slots"), gx.ShadingRate("2x2", reuse=True)]
@@ -34,11 +37,13 @@ def main(device, path):
         os.environ["GPUEXP_LIMITS"] = "core"
         assert not gpu().device.features and gpu().device.limits.items() >= DEFAULT_LIMITS.items()
         vars(gpu().limits)["software"] = False  # so that shaders take the form that a GPU gets
-    scene, pictures = arms.everything(**arms.OUTDOORS), {}
+    full, pictures = arms.everything(**arms.OUTDOORS), {}
+    simpler = arms.everything(spot_shadow=False, **arms.OUTDOORS | {"cascades": 1})
     if device == "opengl":
         opengl.use()
         assert gx.adapter_info().backend == "OpenGL"
     for name, techniques in chosen(device).items():
+        scene = simpler if any(isinstance(each, OF_ONE_SHADOW_MAP) for each in techniques) else full
         known = len(opengl.viewed_as_arrays)
         pictures[name] = picture(scene, techniques)
         if len(opengl.viewed_as_arrays) > known:

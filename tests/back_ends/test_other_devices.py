@@ -4,9 +4,8 @@ import numpy as np
 import pytest
 
 from tests.back_ends import arms, draw
+from tests.back_ends.opengl import adapters
 from tests.support import python, share_differing
-
-HAS_OPENGL = "from tests.back_ends import opengl; print(len(opengl.adapters()))"
 
 
 @pytest.fixture(scope="module")
@@ -27,7 +26,7 @@ def core(pictures):
 
 @pytest.fixture(scope="module")
 def opengl(pictures):
-    if not int(python("-c", HAS_OPENGL)):
+    if not adapters():
         pytest.skip("wgpu finds no OpenGL adapter; `make tools` installs Mesa's")
     return pictures("opengl")
 

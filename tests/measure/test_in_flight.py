@@ -66,7 +66,11 @@ def sliding():
     return scene
 
 
-ARMS = {"baseline": [], "temporal": [gx.TemporalAA()], "sampled": [gx.Supersample(2)]}
+ARMS = {
+    "culled": [gx.Culling()],  # whose triangles the GPU counts
+    "temporal": [gx.TemporalAA()],
+    "sampled": [gx.Supersample(2)],
+}
 
 
 @pytest.fixture(scope="module")
