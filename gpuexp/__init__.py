@@ -9,6 +9,7 @@ from ._io.load import load
 from ._measure.arm import Arm
 from ._measure.compare import compare
 from ._measure.sweep import sweep
+from ._measure.tune import tune
 from ._notebook.entry import explore
 from ._results.results import Results
 from ._runtime.renderer import Renderer, render
@@ -70,4 +71,5 @@ __all__ = [
     "render",
     "scenes",
     "sweep",
+    "tune",
 ]

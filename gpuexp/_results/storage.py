@@ -18,6 +18,7 @@ import pandas as pd
 from PIL import Image
 
 from .._errors import Error, FileError, LimitError
+from . import tuning
 from .array_error import Array
 from .charts.picture_wording import standard
 from .course import VISITS_TO_CONFIRM
@@ -151,6 +152,7 @@ class _Reader:
         _expect(arms and arms == set(meta["arms"]), "its frames are not those of its arms")
         _check_timing(meta, set(tables["frames"]["trial"]))
         _check_in_flight(meta.get("in_flight", 1), tables["frames"])
+        _expect("tuning" not in meta or tuning.is_valid(meta["tuning"]), "its tuning is not valid")
         if "kernels" in meta:
             _check_kernels(meta["kernels"], list(meta["arms"]))
         outputs = {

@@ -2,21 +2,13 @@
 
 from typing import Any
 
-import numpy as np
-import pandas as pd
 from matplotlib.axes import Axes
 
+from ..tuning import pareto_front
 from . import picture_wording, style, wording
 from .curves import with_mean_times
 from .point_labels import Point, label_points
 from .tables import Tables
-
-
-def pareto_front(points: pd.DataFrame) -> pd.DataFrame:
-    """The rows that no other beats in both time and error, by rising error."""
-    ordered = points.sort_values(["flip", "mean_ms"])
-    best_before = ordered["mean_ms"].cummin().shift(fill_value=np.inf)
-    return ordered[ordered["mean_ms"] < best_before]
 
 
 def tradeoff(view: Tables, ax: Axes | None = None) -> Axes:
