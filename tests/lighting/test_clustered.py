@@ -7,6 +7,7 @@ import pygfx as gfx
 import pytest
 
 import gpuexp as gx
+from gpuexp._notebook import offers
 from gpuexp.techniques._debug_views import LightCounts
 from tests import stage
 from tests.lighting.kit import SIZE, light_array, read
@@ -184,6 +185,15 @@ def test_the_view_of_lights_per_cluster_follows_its_legend():
     assert len(np.unique(expected, axis=0)) > 2
     np.testing.assert_allclose(image[is_drawn, :3], expected, atol=1)
     assert not image[~is_drawn, :3].any()
+
+
+def test_the_viewport_offers_that_view():
+    view, scene = offers.Display("lights per cluster"), lit()
+    suited = offers.techniques_for(scene)
+    assert CLUSTERED in suited and CLUSTERED not in offers.techniques_for(stage.staged())
+    assert view.name in offers.views_for(scene, suited)
+    assert view.drawn_by((CLUSTERED,)) == (CLUSTERED, LightCounts())
+    assert "Switch ClusteredLights on" in view.legend((), ())[0][1]
 
 
 def test_where_it_does_not_apply_it_says_so():
