@@ -1,6 +1,6 @@
 """One view of the scene: the G-buffer, lighting in compute, then the blended meshes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -15,7 +15,7 @@ from ..graph._mesh_draws import Recipe, mesh_draws, single_program
 from ..graph._meshes import Material, StillPose, back_to_front
 from ..graph._raster_state import Depth, RasterState
 from ..graph._resources import NOTHING, Format, Image, ImageArray, Read, Target, Write, onto
-from ..graph._tasks import ComputeTask, RenderTask, Task, pixel_task
+from ..graph._tasks import ComputeTask, RenderTask, Task, pixel_task, writes_of
 from .bindings import light_bindings, light_constants, mesh_bindings
 
 
@@ -35,7 +35,12 @@ class DeferredView:
         """The passes that fill each of these colour targets, from the view of that name."""
         meshes = self.world.meshes
         seen = ~np.isin(np.arange(len(meshes.table)), self.unseen)
-        opaque = mesh_draws(meshes, Recipe(partial(self._pipeline, MeshPass.GBUFFER), seen))
+        wired = np.array([each.wireframe > 0 for each in meshes.materials], bool)
+        wired, deferring = (
+            wired[meshes.table["material"]],
+            partial(self._pipeline, MeshPass.GBUFFER),
+        )
+        opaque, wires = (mesh_draws(meshes, Recipe(deferring, seen & x)) for x in (~wired, wired))
         blended = mesh_draws(meshes, Recipe(partial(self._pipeline, MeshPass.FORWARD), seen))
         order = back_to_front(
             meshes.table[blended.rows["mesh"]],
@@ -47,7 +52,10 @@ class DeferredView:
         for view, color in views.items():
             assert isinstance(color.resource, Target)
             depth = Target(f"{self.prefix}depth", color.resource.size, Format.DEPTH)
-            tasks += [self._gbuffer(view, depth, opaque), self._lighting(view, color)]
+            tasks.append(gbuffer := self._gbuffer(view, depth, opaque))
+            if len(wires.rows):
+                tasks.append(self._wireframes(gbuffer, wires))
+            tasks.append(self._lighting(view, color))
             if len(blended.rows):
                 tasks.append(self._forward(view, onto(color.resource, color.layer), depth, blended))
         return tasks
@@ -81,6 +89,11 @@ class DeferredView:
         bindings = mesh_bindings(self.world.meshes, view, motion=self.motion)
         attachments = tuple(Write(target) for target in (*targets, depth))
         return RenderTask(f"{self.prefix}gbuffer", attachments, draws, bindings, view)
+
+    def _wireframes(self, gbuffer: RenderTask, draws: DrawTable) -> RenderTask:
+        """A pass of their own: whatever draws `gbuffer`'s meshes again takes them as solid."""
+        over = tuple(replace(each, fresh=False, loads=True) for each in writes_of(gbuffer))
+        return replace(gbuffer, name=f"{self.prefix}wireframes", attachments=over, draws=draws)
 
     def _lighting(self, view: str, color: Write) -> ComputeTask:
         background = self.world.background

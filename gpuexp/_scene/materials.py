@@ -30,7 +30,6 @@ _ENCODED_FLAGS = {
 _BLENDS = {"add": Blend.ADD, "subtract": Blend.SUBTRACT, "multiply": Blend.MULTIPLY}
 _CULLS = {"front": Cull.BACK, "back": Cull.FRONT, "both": Cull.NONE}
 _LEFT_OUT = {
-    "wireframe": "wireframes are drawn solid",
     "clipping_plane_count": "clipping planes are ignored",
     "light_map": "light maps are left out",
     "clearcoat": "clearcoat is left out",

@@ -19,6 +19,7 @@ from .pages import Pages
 from .rig import CHUNK, InstanceRun, Palettes, Rigging
 from .shapes import Shape, ShapeReader
 from .transforms import Transforms, mirrored, placed
+from .wireframes import wire_look, wire_shape
 
 # What each object of a mesh has in common. Offsets count from the first bone or weight.
 _EXTRA = np.dtype(
@@ -45,6 +46,7 @@ class MeshReader:
         self._shapes, self._pages = ShapeReader(notes), Pages()
         self._mirrored: list[bool] = mirrored(transforms.matrices).tolist()
         self._looks: dict[int, Look] = {}
+        self._wire_shapes: dict[Shape, Shape] = {}
         self._materials: dict[Material, int] = {}
         self._material_of: dict[tuple[int, bool], int] = {}
         self._skins: dict[Hashable, tuple[int, int]] = {}
@@ -62,7 +64,7 @@ class MeshReader:
         mesh = found.mesh
         look = self._looks.get(id(mesh.material))
         if look is None:
-            look = self._looks[id(mesh.material)] = self._material_reader.read(mesh.material)
+            look = self._looks[id(mesh.material)] = self._look(mesh.material)
         bones, geometry = bones_of(mesh), mesh.geometry
         morphed = mesh._morph_target_influences is not None  # the public getter raises if not
         if morphed and getattr(geometry, "morph_colors", None):
@@ -70,6 +72,10 @@ class MeshReader:
         shape = self._shapes.read(geometry, look.color_mode, look.uv_channels, bool(bones), morphed)
         if shape is None:
             return
+        if look.material.wireframe:
+            if shape not in self._wire_shapes:
+                self._wire_shapes[shape] = wire_shape(shape, geometry)
+            shape = self._wire_shapes[shape]
         node, material = self._transforms.index(mesh), self._material_index(look, shape)
         skin, palette, attached = self._skin(mesh, bones, shape)
         morphs = shape.deltas.shape[1]
@@ -87,6 +93,12 @@ class MeshReader:
             self._orders.append((look.queue, found.group_order, mesh.render_order))
             self._paths.append(found.path)
             self._objects += count
+
+    def _look(self, material: Any) -> Look:
+        look = self._material_reader.read(material)
+        if getattr(material, "wireframe", False):
+            return wire_look(look, material.wireframe_thickness, self._notes)
+        return look
 
     def _material_index(self, look: Look, shape: Shape) -> int:
         key = id(look), shape.translucent

@@ -181,7 +181,7 @@ class Scene:
             if motion and not self.animate:
                 self._world.keep_as_previous()
             view = camera_view(self.camera, logical_size)
-            self._world.look(view, previous, size)
+            self._world.look(view, previous, size, pixel_ratio)
             snapshot, mirrored = self._world.snapshot, view.handedness < 0
             feeds |= self._world.feeds
         cards = None

@@ -36,7 +36,7 @@ class Viewpoint:
     def clip_from_world(self) -> Matrix:
         return np.asarray(_REVERSE_DEPTH @ self.projection @ np.linalg.inv(self.world_from_view))
 
-    def pack(self, size: Size, previous: "Viewpoint | None" = None) -> bytes:
+    def pack(self, size: Size, previous: "Viewpoint | None" = None, ratio: float = 1) -> bytes:
         clip_from_world = self.clip_from_world()
         return VIEW.pack(
             clip_from_world=clip_from_world.T,
@@ -46,6 +46,7 @@ class Viewpoint:
             view_from_clip=np.linalg.inv(_REVERSE_DEPTH @ self.projection).T,
             world_from_view=self.world_from_view.T,
             size=size,
+            logical_height=size[1] / ratio,
             orthographic=self.projection[3, 2] == 0,
         )
 

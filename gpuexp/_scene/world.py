@@ -130,8 +130,8 @@ class World:
             self.feeds[PREVIOUS_POSE].write(rows, pose.array[rows])
             self._previous_version = pose.version
 
-    def look(self, view: Viewpoint, previous: Viewpoint | None, size: Size) -> None:
-        self.feeds[MAIN_VIEW].assign(view.pack(size, previous))
+    def look(self, view: Viewpoint, previous: Viewpoint | None, size: Size, ratio: float) -> None:
+        self.feeds[MAIN_VIEW].assign(view.pack(size, previous, ratio))
         if self._casters:
             self._fit_cascades(view, self._casters.box())
 

@@ -111,6 +111,7 @@ VIEW = Struct(
     orthographic=Type.U32,
     mip_bias=Type.F32,
     dither=Type.F32,  # added to the noise of fog and blur, so that jittered samples average it
+    logical_height=Type.F32,
 )
 
 # What does not change between frames. `palette` and `first_weight` index the pose buffer.

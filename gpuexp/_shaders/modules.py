@@ -60,7 +60,8 @@ def _text(name: str, program: Program) -> str:
         return maps_module(program.mesh.access, maps, int(constants.get("SLOTS", 1)))
     if name == "varyings":
         motion, fragment = (bool(constants.get(each)) for each in ("MOTION", "FRAGMENT"))
-        return varyings_module(maps, motion=motion, fragment=fragment)
+        wireframe = "WIREFRAME" in constants
+        return varyings_module(maps, motion=motion, fragment=fragment, wireframe=wireframe)
     if name == "vertices":
         in_kernel = mesh_layouts(parts_of(constants)[1], None)
         return vertices_module(program.mesh.layouts if program.mesh else in_kernel)

@@ -8,7 +8,7 @@ from .layouts import MapKind
 from .maps import mask_of
 
 
-def varyings_module(maps: int, *, motion: bool, fragment: bool) -> str:
+def varyings_module(maps: int, *, motion: bool, fragment: bool, wireframe: bool) -> str:
     def any_of(*kinds: MapKind) -> bool:
         return bool(maps & mask_of(kinds))
 
@@ -22,6 +22,7 @@ def varyings_module(maps: int, *, motion: bool, fragment: bool) -> str:
         ("shape_uvs", "vec4f", any_of(MapKind.NORMAL, MapKind.OCCLUSION)),
         ("finish_uvs", "vec4f", any_of(MapKind.ROUGHNESS, MapKind.METALNESS)),
         ("previous_clip", "vec3f", motion),
+        ("corner", "vec2f", wireframe),
         ("uv", "vec2f", fragment),
         ("object", "u32", fragment),
     )

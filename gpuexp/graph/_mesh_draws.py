@@ -38,6 +38,8 @@ def single_program(stage: MeshPass, material: Material, deform: Deform) -> Progr
     maps = maps_for(stage, material)
     if maps is None:
         return program
+    if material.wireframe and stage is not MeshPass.CUTOUT:  # It casts a solid shadow, as in pygfx.
+        program = program.with_constants(WIREFRAME=material.wireframe)
     return program.with_constants(MAPS=mask_of(each.kind for each in maps), CUTOUT=material.cutout)
 
 

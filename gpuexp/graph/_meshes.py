@@ -36,6 +36,7 @@ class Material:
     cull: Cull
     cutout: bool
     glows: bool
+    wireframe: float = 0.0  # the thickness of its wires, in logical pixels
     name: str = field(default="", compare=False)
 
     @property

@@ -19,6 +19,7 @@ class Shape:
     objects: int  # how many meshes and instances have it
     textured: bool  # whether a material of theirs has a map
     deformed: bool  # whether it is skinned or morphed
+    wireframe: bool  # whether its edges are what is drawn
     triangles: NDArray[np.uint32]
     _vertices: NDArray[Any]
     _page: int
@@ -75,6 +76,7 @@ def _shape(meshes: MeshSet, users: NDArray[np.intp]) -> Shape:
         int(rows["object_count"].sum()),
         any(meshes.materials[each].maps for each in np.unique(rows["material"])),
         len(page.vertices) > 1,
+        bool(meshes.materials[first["material"]].wireframe),
         indices[:, ::-1] if first["mirrored"] else indices,
         vertices,
         int(first["page"]),

@@ -206,7 +206,7 @@ def _distinct(numbers: NDArray[Any]) -> NDArray[np.float32]:
 
 def _camera_tasks(frame: Frame) -> list[RenderTask]:
     tasks = (task for task in frame.tasks if isinstance(task, RenderTask))
-    return [task for task in tasks if task.name in ("gbuffer", "forward")]
+    return [task for task in tasks if task.name in ("gbuffer", "wireframes", "forward")]
 
 
 def _painted(frame: Frame, colors: NDArray[np.float32], blend: Blend) -> Frame:

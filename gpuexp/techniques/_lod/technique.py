@@ -81,11 +81,15 @@ class Lod:
         levels: dict[Any, list[Level]] = {}
         for name, given in self._given().items():
             shape = _shape_named(frame, name)
+            if shape.wireframe:
+                raise ArgumentError(f"{name!r} is a wireframe, which cannot have levels")
             if shape in levels:
                 raise ArgumentError(f"{name!r} shares its geometry with another name in levels")
             levels[shape] = [level_from(each, shape) for each in given]
         if self.simplify:
-            rest = [each for each in frame.shapes if each not in levels]
+            rest = [each for each in frame.shapes if each not in levels and not each.wireframe]
+            if any(each.wireframe for each in frame.shapes):
+                frame = frame.note("Lod does not simplify wireframes, whose edges are what is seen")
             levels |= {each: simplified(each) for each in rest if not each.deformed}
             if any(each.deformed for each in rest):  # An error at rest says nothing of a pose.
                 frame = frame.note(

@@ -1,5 +1,6 @@
 #import mesh/lit
 #import mesh/quads
+#import mesh/wires
 
 struct GBuffer {
     @location(0) packed: vec4u,
@@ -13,8 +14,8 @@ fn fragment_main(interpolated: VertexOutput, @builtin(front_facing) is_front: bo
     let m = material_index(in.ids.x);
     let base = base_color(m, in.uvs, in.color);
     let surface = chosen_surface(m, in, is_front, base.rgb);
-    if CUTOUT {
-        if is_cut_out(m, base.a) {
+    if CUTOUT || WIREFRAME > 0.0 {
+        if is_off_wire(in.corner) || is_cut_out(m, base.a) {
             discard;
         }
     }

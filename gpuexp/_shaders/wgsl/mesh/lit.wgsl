@@ -8,6 +8,7 @@
 
 override MOTION: bool = false;
 override FRAGMENT: bool = false; // a user's WGSL is given a Fragment
+override WIREFRAME: f32 = 0.0;   // the thickness of its wires, in logical pixels
 
 const UNMAPPED = 99u; // in the place of a map's kind, for the first UV set as it is
 
@@ -40,6 +41,10 @@ fn varyings_of(vertex: VertexIn, object: u32) -> Varyings {
     let point = world_point(vertex, object, false);
     var out: Varyings;
     out.clip = hooked_project(point.position, unit(point.normal));
+    if WIREFRAME > 0.0 {
+        out.corner = vertex.uv.zw;
+        out.clip.z *= 1.00001; // in front of the same mesh, drawn solid
+    }
     out.position = point.position;
     out.uv = vertex.uv.xy;
     out.object = object;
