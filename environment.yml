@@ -11,4 +11,4 @@ dependencies:
   - libvulkan-loader  # [linux]
   # The versions of wgpu and pygfx that gpuexp needs are on PyPI before they are on conda-forge.
   - pip:
-      - --editable .[notebook,draco,ktx2]
+      - --editable .[notebook,draco,ktx2,panoramas]

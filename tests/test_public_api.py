@@ -55,13 +55,14 @@ def strings():
     scene = stage.staged(
         stage.box(gfx.MeshStandardMaterial(emissive="#f80")),
         stage.sheet(gfx.MeshBasicMaterial(opacity=0.5, alpha_mode="blend")),
-        lights=[stage.sun(shadow=True)],
+        lights=[stage.sun(shadow=True), gfx.PointLight(distance=2)],
         fog=gx.Fog(steps=2),
         bloom=1,
         motion_blur=1,
         probe=(0, 2, 0),
         overlay=overlay,
         shadow_size=16,
+        tone_mapping="neutral",
     )
     arms = {
         "baseline": [],
@@ -70,6 +71,7 @@ def strings():
         "scaled": [HalfLighting()],
         "supersampled": [gx.Supersample()],
         "temporal": [gx.TemporalAA()],
+        "lit": [gx.ClusteredLights(), gx.ShadowCache()],
         "visibility": [gx.VisibilityBuffer()],
     }
     results = gx.compare(scene, arms, size=(16, 16), trials=1, progress=False)
