@@ -2,6 +2,7 @@
 
 import itertools
 from dataclasses import replace
+from functools import cache
 
 import gpuexp as gx
 from examples import reductions
@@ -23,11 +24,19 @@ from tests.support import ROOT
 LEAST, MOST = Limits(), Limits(software=True, features=frozenset(device._WANTED[""]))
 
 
-def all_shaders():
-    """WGSL, by what it was first made for."""
+@cache
+def composed():
+    """Each distinct shader, with what it was first made for."""
     found = {}
     for name, program in _programs():
-        found.setdefault(compose(program).code, name)
+        shader = compose(program)
+        found.setdefault(shader.code, (name, shader))
+    return list(found.values())
+
+
+def all_shaders():
+    """WGSL by name, with that of the kernels that measure."""
+    found = {shader.code: name for name, shader in composed()}
     for path in sorted((ROOT / "gpuexp/_gpu").glob("*.wgsl")):
         found[difference.source_of(path.stem)] = path.name
     found |= {eviction._WGSL: "eviction", copy_rate._WGSL: "copy", stamp_probe.WGSL: "probe"}
@@ -43,6 +52,7 @@ def _programs():
         try:
             built = build(Request(structure, 0, {}, tuple(techniques), limits).with_feeds(feeds))
         except ConflictError:  # Some pairs cannot be on together.
+            assert len(techniques) == 2
             continue
         tasks = [each.step.task for span in built.plan.spans for each in span.tasks]
         for value in filter(built.frame.library.can_decode, DECODED):  # for `Renderer.read`
@@ -58,9 +68,7 @@ def _cases():
     others = [*arms.examples(), *arms.debug_views(), *arms.listed(), selftest._BusyPass()]
     for each in [*built_in, *others]:
         yield from ((scene, [technique], LEAST) for technique in (each, *arms.variations(each)))
-    for options in (arms.OUTDOORS, {"tone_mapping": "neutral"}):
-        other = arms.everything(**options)
-        yield from ((other, each, LEAST) for each in [[], *([one] for one in built_in)])
+    yield arms.everything(**arms.OUTDOORS | {"tone_mapping": "neutral"}), [], LEAST
     # So large that its lists of tiles do not fit.
     yield (
         scene,
@@ -71,5 +79,7 @@ def _cases():
     yield from ((scene, [each], MOST) for each in built_in)
     yield from ((scene, [each, gx.Batching("slots")], LEAST) for each in arms.examples())
     yield from ((scene, list(pair), LEAST) for pair in itertools.combinations(built_in, 2))
+    together = [each for each in built_in if not isinstance(each, gx.Supersample)]
+    yield arms.everything(probe=(0, 2, 0), **arms.OUTDOORS), together, LEAST
     yield from ((getattr(gx.scenes, name)(8), [], LEAST) for name in gx.scenes.__all__)
     yield from ((reductions.numbers(64), each, LEAST) for each in reductions.ARMS.values())

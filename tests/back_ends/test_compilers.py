@@ -3,12 +3,14 @@
 import json
 import re
 import subprocess
+from collections import Counter
 from pathlib import Path
 
 import pytest
 
+from gpuexp._gpu.device import DEFAULT_LIMITS
 from gpuexp._shaders.compose import RENAMED
-from tests.back_ends.shaders import all_shaders
+from tests.back_ends.shaders import all_shaders, composed
 from tests.support import ROOT
 
 HERE = Path(__file__).parent
@@ -50,6 +52,20 @@ def test_each_compiler_refuses_what_it_should():
     assert list(found["derivative"]) == ["Tint"] and "uniform" in found["derivative"]["Tint"]
     assert list(found["doubles"]) == ["Tint", "MSL"]
     assert list(found["no WGSL"]) == ["Tint", "MSL", "HLSL"]
+
+
+def test_no_shader_binds_more_than_webgpus_default_limits():
+    """Drawing shows this for each technique alone. Here they are together too."""
+    kinds = {"uniform": "uniform-buffers", "storage": "storage-buffers"}
+    kinds |= {"texture": "sampled-textures", "storage_texture": "storage-textures"}
+    for name, shader in composed():
+        counts = Counter(
+            (stage, kinds.get(each.kind, "samplers"))
+            for each in shader.variables
+            for stage in each.stages
+        )
+        for (stage, kind), count in counts.items():
+            assert count <= DEFAULT_LIMITS[f"max-{kind}-per-shader-stage"], (name, stage, kind)
 
 
 def test_every_wgsl_file_is_in_some_shader(shaders):
