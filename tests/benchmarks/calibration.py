@@ -81,14 +81,13 @@ def waiting_scene():
     return scene
 
 
-def runs(scene, first, second, count, budget):
+def runs(scene, first, second, count, budget, in_flight=1):
     """The second arm's summary in each run, with the seconds that the whole run took."""
     rows = []
     for _ in range(count):
         began = perf_counter()
-        results = gx.compare(
-            scene, {"first": first, "second": second}, size=SIZE, budget=budget, progress=False
-        )
+        options = {"size": SIZE, "budget": budget, "in_flight": in_flight, "progress": False}
+        results = gx.compare(scene, {"first": first, "second": second}, **options)
         summary = results.summary()
         extras = {"seconds": perf_counter() - began, "first_ms": summary["median_ms"].iloc[0]}
         extras |= {"renderers": results.frames["renderer"].nunique(), "text": repr(results)}
@@ -109,11 +108,12 @@ def describe(rows):
     )
 
 
-def identical(scene, count, budget, bias=0.0):
+def identical(scene, count, budget, bias=0.0, in_flight=1):
     planted_bias = f", each renderer with a steady bias of about {bias:.1%}" if bias else ""
-    print(f"\nIdentical arms{planted_bias}: {count} runs, budget={budget}", flush=True)
+    overlapped = f", by period_ms with {in_flight} in flight" if in_flight > 1 else ""
+    print(f"\nIdentical arms{planted_bias}{overlapped}: {count} runs, budget={budget}", flush=True)
     first, second = ([Rigging(bias=bias)] if bias else [] for _ in range(2))
-    rows = runs(scene, first, second, count, budget)
+    rows = runs(scene, first, second, count, budget, in_flight)
     describe(rows)
     sure = sum(not row["low"] <= 1 <= row["high"] for row in rows)
     wrong = sum(row["verdict"] in ("faster", "slower") for row in rows)
@@ -165,6 +165,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--identical", type=int, default=200, metavar="RUNS")
     parser.add_argument("--identical-budget", type=float, default=0.1, metavar="SECONDS")
+    parser.add_argument("--overlapped", type=int, default=0, metavar="RUNS")
     parser.add_argument("--planted", type=int, default=40, metavar="RUNS")
     parser.add_argument("--planted-budget", type=float, default=4.4, metavar="SECONDS")
     parser.add_argument("--biased", type=int, default=100, metavar="RUNS")
@@ -180,6 +181,8 @@ def main():
     runs(scene, [], [], 1, 0)  # Compiles the shaders.
     if options.identical:
         identical(scene, options.identical, options.identical_budget)
+    if options.overlapped:
+        identical(scene, options.overlapped, options.identical_budget, in_flight=2)
     with mock.patch.object(lineup, "Renderer", RiggedRenderer):
         if options.biased:
             identical(scene, options.biased, options.identical_budget, options.bias)
