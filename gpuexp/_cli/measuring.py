@@ -119,7 +119,7 @@ def workers(arguments: argparse.Namespace) -> Iterator[dict[str, Any]]:
     try:
         from distributed import Client
     except ImportError:
-        raise Error('--scheduler needs Dask: pip install "gpuexp[dask]"') from None
+        raise Error('--scheduler needs Dask: pip install "dask[distributed]"') from None
     try:
         client = Client(arguments.scheduler, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError) as error:
