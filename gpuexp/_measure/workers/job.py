@@ -7,7 +7,9 @@ ended without harm to the executor, and never holds a GPU device that was opened
 import gc
 import secrets
 import socket
+import sys
 import threading
+import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -102,7 +104,10 @@ def _watched(job: Job, check: Callable[[], None]) -> Outcome:
     job.dropped.set()
     if collects:
         gc.enable()  # A trial pauses it.
+    frame = sys._current_frames().get(thread.ident or 0)
+    modules = [each.f_globals.get("__name__", "") for each, _ in traceback.walk_stack(frame)]
     return Outcome(
+        blocks_device=bool(frame) and any(name.startswith("gpuexp._gpu.") for name in modules),
         failure=f"a thread on {socket.gethostname()} hung: it made no progress for "
-        f"{job.timeout:g} s. It cannot be ended, and may disturb later times"
+        f"{job.timeout:g} s. It cannot be ended, and may disturb later times",
     )

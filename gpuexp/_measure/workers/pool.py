@@ -7,7 +7,7 @@ from concurrent import futures
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from ..._errors import ArgumentError, brief, check_choice, check_number
+from ..._errors import ArgumentError, Error, brief, check_choice, check_number
 from .. import provenance
 from .job import Job, Parcel, run
 from .packing import unpack
@@ -33,6 +33,7 @@ class Pool(ABC):
         self._parcel, self._timeout = Parcel(work), timeout
         self._queued: list[Ticket] = []
         self.notes: list[str] = []
+        self.is_device_blocked = False  # The caller's own.
 
     def __enter__(self) -> Self:
         return self
@@ -116,6 +117,8 @@ class FuturesPool(Pool):
                 return self._executor.submit(run, job)
             except futures.BrokenExecutor as error:
                 self._give_up_executor(error)
+            except RuntimeError as error:
+                raise Error(f"the executor takes no work: {error}") from error
         future: futures.Future[Any] = futures.Future()
         future.set_running_or_notify_cancel()
         order = job.order()
@@ -141,6 +144,9 @@ class FuturesPool(Pool):
         except Exception as error:
             return Outcome(failure=f"its worker was lost: {type(error).__name__}: {error}")
         self._is_in_process = outcome.is_in_process
+        if outcome.blocks_device:
+            self._executor, self.is_device_blocked = None, True
+            self._note("This process's GPU device is stuck, so the rest was measured in a new one.")
         if outcome.gpu and self._executor and not outcome.is_in_process:
             self._gpus.add(outcome.gpu)
             self._width = len(self._gpus) + 1  # One more, to find any other.

@@ -49,6 +49,7 @@ class Outcome:
     adapter: Adapter | None = None
     gpu: str = ""  # The machine and its GPU, on which one task runs at a time.
     is_in_process: bool = False
+    blocks_device: bool = False  # The caller's own, on which a thread waits for ever.
     warnings: list[str] = field(default_factory=list)
 
     @classmethod

@@ -37,6 +37,7 @@ def adapters(view: Tables, ax: Axes | None = None) -> Axes:
             ax.plot([row.low, row.high], [y, y], "|-", color=color, lw=1.3, ms=6)
             shape = style.MARKERS[index % len(style.MARKERS)]
             (marker,) = ax.plot(row.speedup, y, shape, color=color, ms=7)
+            style.beside(ax, y, wording.speedup(row), color=color, size=10, weight="bold")
             entries.setdefault(name, (marker, name))
     labels = [
         f"{arm}{view.marks(*(row.Index for row in found))}" + (f" ({place})" if place else "")
@@ -52,6 +53,8 @@ def adapters(view: Tables, ax: Axes | None = None) -> Axes:
     ax.set_xlim(max(low, min(middles) / 3), min(high, max(middles) * 3))
     ax.set_xlabel(f"Baseline's time ÷ arm's time{' (log scale)' if log else ''}")
     style.legend(ax, [entries[name] for name in distinct if name in entries], letters=26)
+    if isinstance(ax.figure, style.Chart) and (legend := ax.get_legend()):
+        legend.set_bbox_to_anchor((1.13, 1))  # Past the figures.
     return ax
 
 

@@ -45,12 +45,15 @@ def figure(column: str, value: float, beside: float | None = None) -> str:
 
 
 def values(candidate: Candidate) -> str:
-    return ", ".join(f"{name}={value}" for name, value in candidate.values.items())
+    return ", ".join(f"{name}={value}" for name, value in candidate.values.items() if value != "")
 
 
 def bounds(tuning: Mapping[str, Any]) -> str:
     given = {name: bound for name, bound in tuning["bounds"].items() if name != "non_finite"}
-    return " and ".join(f"{FIGURES[name]} ≤ {figure(name, most)}" for name, most in given.items())
+    return " and ".join(
+        f"{FIGURES[name]} ≤ {figure(name, most)}" if most else f"a {FIGURES[name]} of 0"
+        for name, most in given.items()
+    )
 
 
 def accounts(runs: Sequence[Run]) -> list[Account]:
