@@ -15,6 +15,7 @@ from ..graph._frame import Technique
 from . import failures
 from .arm import Arm
 from .progress import progress_bar
+from .tuning.space import Space
 from .tuning.tuner import OPTIONS, Tuner
 from .workers.pool import Workers
 
@@ -75,7 +76,7 @@ def tune(
     tuner = Tuner(
         scene,
         make,
-        over,
+        Space(over),
         {
             "flip": max_flip,
             "flicker": max_flicker,

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
+from .._measure.tuning.space import Space
 from .._measure.tuning.tuner import Tuner
 from .._results.results import Results
 from .._scene.scene import Scene
@@ -38,10 +39,11 @@ class Tuning:
         self._techniques = request.techniques
         self._fields = _named_fields(request.techniques)
         owners = {name: (self._techniques[at], field) for name, (at, field) in self._fields.items()}
+        over = {name: tunable(technique)[field] for name, (technique, field) in owners.items()}
         self._tuner = Tuner(
             scene,
             lambda **values: self._with_values(values),
-            {name: tunable(technique)[field] for name, (technique, field) in owners.items()},
+            Space(over, self._in_effect),
             {"flip": max_flip},
             names=kernel.namespace(),
             budget=budget,
@@ -77,11 +79,29 @@ class Tuning:
         """In the order of those that were tuned; or none."""
         return self._with_values(results.best) if results and results.best else []
 
-    def _with_values(self, values: dict[str, Any]) -> list[Technique]:
-        changes: list[dict[str, Any]] = [{} for _ in self._techniques]
+    def _in_effect(self, values: dict[str, Any]) -> dict[str, Any]:
+        """Those whose controls would show. The copies are unchecked, as the rest may be refused."""
+        copies = [copy.copy(each) for each in self._techniques]
         for name, (index, field) in self._fields.items():
-            changes[index][field] = values[name]
-        return list(map(_changed, self._techniques, changes))
+            object.__setattr__(copies[index], field, values[name])
+        fields = self._fields.items()
+        return {name: values[name] for name, (at, field) in fields if matters(copies[at], field)}
+
+    def _with_values(self, values: dict[str, Any]) -> list[Technique]:
+        """A field that is not in effect takes its default, which goes with all the others."""
+        techniques: list[Any] = list(self._techniques)
+        for index, technique in enumerate(techniques):
+            own = {field: name for name, (at, field) in self._fields.items() if at == index}
+            changes = {
+                each.name: values.get(own[each.name], each.default)
+                for each in (dataclasses.fields(technique) if own else ())
+                if each.name in own
+            }
+            given = {
+                name: each for name, each in changes.items() if each is not dataclasses.MISSING
+            }
+            techniques[index] = dataclasses.replace(technique, **given) if given else technique
+        return techniques
 
 
 def _named_fields(techniques: Sequence[Technique]) -> dict[str, tuple[int, str]]:
@@ -92,20 +112,3 @@ def _named_fields(techniques: Sequence[Technique]) -> dict[str, tuple[int, str]]
     return {
         field if counts[field] == 1 else f"{owners[at]}.{field}": (at, field) for at, field in found
     }
-
-
-def _changed(technique: Any, changes: dict[str, Any]) -> Any:
-    """A field that does not matter beside the others takes its default, which they all accept."""
-    if not changes:
-        return technique
-    unchecked = copy.copy(technique)
-    for name, value in changes.items():
-        object.__setattr__(unchecked, name, value)
-    defaults = {
-        each.name: each.default
-        for each in dataclasses.fields(technique)
-        if each.name in changes
-        and each.default is not dataclasses.MISSING
-        and not matters(unchecked, each.name)
-    }
-    return dataclasses.replace(technique, **changes | defaults)

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any
@@ -14,6 +14,7 @@ from ..._results.labels import label
 from ..grid import check_distinct, check_over, labels_of, listed_values
 
 Point = tuple[int, ...]
+Values = dict[str, Any]
 
 _LOGARITHMIC_FROM = 100  # The ratio of a range's ends.
 _STEPS = 100  # Of a range of fractions: at least so many, and under ten times as many.
@@ -38,17 +39,21 @@ class Axis:
 
 
 class Space:
-    def __init__(self, over: object) -> None:
+    """`in_effect` leaves out of a point's values those that the others make pointless."""
+
+    def __init__(self, over: object, in_effect: Callable[[Values], Values] = dict) -> None:
+        self._in_effect = in_effect
         given = check_over(over, '{"rate": ["2x2", "4x4"], "threshold": (0.0, 0.3)}')
         self.axes = [_axis(name, values) for name, values in given.items()]
         self.names = list(given)
         self.size = math.prod(len(axis.values) for axis in self.axes)
 
     def values(self, point: Point) -> dict[str, Any]:
-        return {axis.name: axis.values[at] for axis, at in zip(self.axes, point, strict=True)}
+        pairs = zip(self.axes, point, strict=True)
+        return self._in_effect({axis.name: axis.values[at] for axis, at in pairs})
 
     def labels(self, point: Point) -> dict[str, Any]:
-        return labels_of(self.values(point))
+        return dict.fromkeys(self.names, "") | labels_of(self.values(point))
 
     def find(self, labels: Mapping[str, Any]) -> Point | None:
         found = [axis.index_of(labels.get(axis.name)) for axis in self.axes]

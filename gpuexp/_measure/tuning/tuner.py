@@ -49,7 +49,7 @@ class Tuner:
         self,
         scene: Scene | Arrays | Callable[[], Scene | Arrays],
         make: Callable[..., Any],
-        over: object,
+        space: Space,
         bounds: Mapping[str, float | None],
         *,
         names: Names,
@@ -59,7 +59,6 @@ class Tuner:
         first: Iterable[dict[str, Any]] = (),
         **options: Any,
     ) -> None:
-        space = Space(over)
         if callable(scene):
             check_fit("the scene's function, which is given no value", scene, ())
         else:
@@ -81,7 +80,7 @@ class Tuner:
         self._searches = [Search(setup, self._budget, self.store, first=points)]
         self._bench, self._names = Bench(setup), names
         self._doing: tuple[Task, Steps[Any]] | None = None
-        self._notes: list[str] = []
+        self._pool: Pool | None = None
         self._remarks: list[str] = []
         self.unsaved = ""  # Why the checkpoint is behind.
         self.status = "Setting up"
@@ -130,13 +129,13 @@ class Tuner:
     def run(self, report: Report, workers: Workers | None) -> None:
         """With no candidate to keep, an interrupt is raised."""
         if not workers:
-            self._until_done(lambda: self._step_to_end(report), None)
+            self._until_done(lambda: self._step_to_end(report))
             return
         with workers.pool(self._bench) as pool:
             report(0, "Asking the workers")
             self._assign(pool, every_adapter=workers.every_adapter)
-            self._notes = pool.notes
-            self._until_done(lambda: self._hand_out(pool, report), pool)
+            self._pool = pool
+            self._until_done(lambda: self._hand_out(pool, report))
 
     def finish(self) -> Results | None:
         """Close, and give what was found so far."""
@@ -154,13 +153,14 @@ class Tuner:
         if self._doing:
             self._doing[1].close()
             self._doing = None
-        self._bench.close()
+        if not (self._pool and self._pool.is_device_blocked):  # Closing waits for the device.
+            self._bench.close()
 
     @property
     def has_candidates(self) -> bool:
         return any(each.ledger.entries for each in self._searches)
 
-    def _until_done(self, work: Callable[[], None], pool: Pool | None) -> None:
+    def _until_done(self, work: Callable[[], None]) -> None:
         while True:
             try:
                 return work()
@@ -168,8 +168,8 @@ class Tuner:
                 if not self.has_candidates:
                     raise
                 self.interrupt()
-                if pool:
-                    pool.drop_all()
+                if self._pool:
+                    self._pool.drop_all()
 
     def _step_to_end(self, report: Report) -> None:
         while self.step():
@@ -217,7 +217,7 @@ class Tuner:
         winner, setup = search.winner, search.setup
         values = setup.space.values(winner) if winner and with_code else None
         code = values and code_for(setup.make, values, self._names)
-        return run_of(search, self._identity, code or None, self._notes)
+        return run_of(search, self._identity, code or None, self._pool.notes if self._pool else ())
 
     def _save(self, search: Search, run: Run) -> None:
         """Stale candidates give way only to a new one. A failure costs none."""
