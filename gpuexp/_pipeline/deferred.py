@@ -1,12 +1,13 @@
-"""One view of the scene: the G-buffer, lighting in compute, then the blended meshes."""
+"""One view of the scene: the G-buffer, lighting in compute, then the forward passes."""
 
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .._scene.world import Snapshot
-from .._shaders.layouts import Backdrop
+from .._shaders.layouts import Backdrop, GlassSide
 from .._shaders.program import Program
 from .._shaders.reflect import Constant
 from .._shaders.variant import Deform, Family, MeshPass, Variant
@@ -17,6 +18,19 @@ from ..graph._raster_state import Depth, RasterState
 from ..graph._resources import NOTHING, Format, Image, ImageArray, Read, Target, Write, onto
 from ..graph._tasks import ComputeTask, RenderTask, Task, pixel_task, writes_of
 from .bindings import light_bindings, light_constants, mesh_bindings
+from .transmission import refracted_picture_tasks
+
+LAYERS = "material_layers"
+
+
+@dataclass(frozen=True)
+class _ForwardDraws:
+    """Blended meshes are parted, pixel by pixel, at the nearest transmissive surface."""
+
+    glass_depth: DrawTable
+    behind: DrawTable
+    glass: DrawTable
+    ahead: DrawTable
 
 
 @dataclass(frozen=True)
@@ -36,18 +50,11 @@ class DeferredView:
         meshes = self.world.meshes
         seen = ~np.isin(np.arange(len(meshes.table)), self.unseen)
         wired = np.array([each.wireframe > 0 for each in meshes.materials], bool)
-        wired, deferring = (
-            wired[meshes.table["material"]],
-            partial(self._pipeline, MeshPass.GBUFFER),
-        )
+        wired = wired[meshes.table["material"]]
+        deferring = partial(self._pipeline, MeshPass.GBUFFER)
         opaque, wires = (mesh_draws(meshes, Recipe(deferring, seen & x)) for x in (~wired, wired))
-        blended = mesh_draws(meshes, Recipe(partial(self._pipeline, MeshPass.FORWARD), seen))
-        order = back_to_front(
-            meshes.table[blended.rows["mesh"]],
-            self.still_pose.bounds,
-            self.still_pose.world_from_view,
-        )
-        blended = DrawTable(blended.states, blended.rows[order])
+        layers = mesh_draws(meshes, Recipe(self._layers_pipeline, seen))
+        forward = self._forward_draws(seen)
         tasks: list[Task] = []
         for view, color in views.items():
             assert isinstance(color.resource, Target)
@@ -55,9 +62,10 @@ class DeferredView:
             tasks.append(gbuffer := self._gbuffer(view, depth, opaque))
             if len(wires.rows):
                 tasks.append(self._wireframes(gbuffer, wires))
+            if len(layers.rows):
+                tasks.append(self._layers(view, depth, layers))
             tasks.append(self._lighting(view, color))
-            if len(blended.rows):
-                tasks.append(self._forward(view, onto(color.resource, color.layer), depth, blended))
+            tasks += self._forward_tasks(view, onto(color.resource, color.layer), depth, forward)
         return tasks
 
     def _pipeline(self, stage: MeshPass, material: Material, deform: Deform) -> RasterState | None:
@@ -70,8 +78,61 @@ class DeferredView:
             program = program.with_constants(**self.features({material.family}))
         return RasterState(program, material.blend, material.depth, material.cull, self.clockwise)
 
+    def _layers_pipeline(self, material: Material, deform: Deform) -> RasterState | None:
+        if not (material.deferred and material.layered):
+            return None
+        # Only what the G-buffer shows has an equal depth, so nothing need be cut out again.
+        program = single_program(MeshPass.LAYERS, material, deform)
+        program = program.with_constants(LAYERS=True, CUTOUT=False)
+        test = "equal", False
+        return RasterState(program, cull=material.cull, clockwise=self.clockwise, own_test=test)
+
+    def _forward_draws(self, seen: NDArray[np.bool_]) -> _ForwardDraws:
+        meshes, pose = self.world.meshes, self.still_pose
+        transmits = np.array([each.transmits for each in meshes.materials], bool)
+        is_glass = transmits[meshes.table["material"]]
+        glass, others = seen & is_glass, seen & ~is_glass
+
+        def blended(among: NDArray[np.bool_], side: GlassSide | None) -> DrawTable:
+            draws = mesh_draws(meshes, Recipe(partial(self._forward_pipeline, side), among))
+            rows = meshes.table[draws.rows["mesh"]]
+            order = back_to_front(rows, pose.bounds, pose.world_from_view)
+            return DrawTable(draws.states, draws.rows[order])
+
+        return _ForwardDraws(
+            mesh_draws(meshes, Recipe(self._glass_depth_pipeline, glass)),
+            blended(others, GlassSide.BEHIND if glass.any() else None),
+            mesh_draws(meshes, Recipe(partial(self._forward_pipeline, GlassSide.NEAREST), glass)),
+            blended(others & glass.any(), GlassSide.AHEAD),
+        )
+
+    def _glass_depth_pipeline(self, material: Material, deform: Deform) -> RasterState | None:
+        if material.wireframe:
+            return None
+        stage = MeshPass.CUTOUT if material.cutout else MeshPass.DEPTH
+        program = single_program(stage, material, deform)
+        return RasterState(
+            program, depth=Depth.TEST_AND_WRITE, cull=material.cull, clockwise=self.clockwise
+        )
+
+    def _forward_pipeline(
+        self, side: GlassSide | None, material: Material, deform: Deform
+    ) -> RasterState | None:
+        state = self._pipeline(MeshPass.FORWARD, material, deform)
+        if not state or not side:
+            return state
+        program = state.program.with_constants(GLASS_SIDE=side.value)
+        if not material.transmits:
+            return replace(state, program=program)
+        # The scene's depth stays that of what is seen through it, which fog and motion go by.
+        depth = Depth.IGNORE if material.depth is Depth.IGNORE else Depth.TEST
+        program = program.with_constants(TRANSMISSION=True, LAYERS=True)
+        return replace(state, program=program, depth=depth)
+
     def features(self, families: set[Family]) -> dict[str, Constant]:
+        is_layered = any(each.layered for each in self.world.meshes.materials)
         return {
+            **({"LAYERS": True} if is_layered else {}),
             **light_constants(self.world, self.environment),
             "SHADOWS": bool(self.world.shadow_culls),
             "SUN_ONLY": self.world.sun_only,
@@ -95,6 +156,12 @@ class DeferredView:
         over = tuple(replace(each, fresh=False, loads=True) for each in writes_of(gbuffer))
         return replace(gbuffer, name=f"{self.prefix}wireframes", attachments=over, draws=draws)
 
+    def _layers(self, view: str, depth: Target, draws: DrawTable) -> RenderTask:
+        """The G-buffer's attachments are as many bytes as WebGPU promises, so this is a pass."""
+        name = self.prefix + LAYERS
+        attachments = Write(Target(f"{name}/packed", depth.size, Format.RGBA32U)), Read(depth.name)
+        return RenderTask(name, attachments, draws, mesh_bindings(self.world.meshes, view), view)
+
     def _lighting(self, view: str, color: Write) -> ComputeTask:
         background = self.world.background
         image = background.picture if isinstance(background.picture, Image) else None
@@ -115,8 +182,35 @@ class DeferredView:
             ENCODED_BACKDROP=_is_encoded(background.picture),
             **self.features(families),
         )
+        if "LAYERS" in dict(program.constants):
+            bindings["layers_texture"] = stored_layers(self.prefix)
         # A cube's face has no rate or scale.
         return pixel_task(f"{self.prefix}lighting", program, color, bindings, open=not self.prefix)
+
+    def _forward_tasks(
+        self, view: str, color: Write, depth: Target, draws: _ForwardDraws
+    ) -> list[Task]:
+        behind = self._forward(view, color, depth, draws.behind)
+        if not len(draws.glass.rows):
+            return [behind] if len(draws.behind.rows) else []
+        name = behind.name
+        nearest = Target(f"{name}/depth", depth.size, Format.DEPTH)
+        posing = mesh_bindings(self.world.meshes, view)
+        picture = refracted_picture_tasks(f"{name}/refraction", color)
+        parted = {**behind.bindings, "glass_depth": Read(nearest.name, optional=True)}
+        glass = replace(
+            self._forward(view, color, depth, draws.glass),
+            bindings={**parted, "refracted_picture": Read(picture[0].name)},
+            back_to_front=False,
+        )
+        tasks: list[Task] = [
+            RenderTask(nearest.name, (Write(nearest),), draws.glass_depth, posing, view),
+            replace(behind, bindings=parted),
+            *picture,
+            glass,
+            replace(behind, name=f"{name}/ahead", draws=draws.ahead, bindings=parted),
+        ]
+        return [each for each in tasks if isinstance(each, ComputeTask) or len(each.draws.rows)]
 
     def _forward(self, view: str, color: Write, depth: Target, draws: DrawTable) -> RenderTask:
         bindings = mesh_bindings(self.world.meshes, view) | light_bindings(view)
@@ -125,6 +219,10 @@ class DeferredView:
         attachments = color, onto(depth) if writes else Read(depth.name)
         name = f"{self.prefix}forward"
         return RenderTask(name, attachments, draws, bindings, view, back_to_front=True)
+
+
+def stored_layers(prefix: str = "") -> Read:
+    return Read(f"{prefix}{LAYERS}/packed", optional=True)
 
 
 def _is_encoded(picture: Binding | None) -> bool:

@@ -14,6 +14,7 @@ from ..graph._library import Input, Library, by_name
 from ..graph._resources import NOTHING, ImageArray, Read, Size, Stream, Target, TransientBuffer
 from ..graph._uniforms import Block
 from .bindings import SURFACE_BINDINGS, light_bindings, mesh_bindings
+from .deferred import stored_layers
 
 _MODULES = {
     "struct/View": "View",
@@ -74,6 +75,7 @@ def world_library(
             **mesh_bindings(world.meshes, MAIN_VIEW),
             **light_bindings(MAIN_VIEW),
             **SURFACE_BINDINGS,
+            "layers_texture": stored_layers(),
             "environment": environment or NOTHING,
         },
         constants,

@@ -83,6 +83,10 @@ _CUSTOM_PHONG = (
         Variant.CUSTOM_PHONG_SKINNED_ARRAYS,
     ),
 )
+_LAYERS = (
+    (Variant.LAYERS_STATIC_SINGLE, Variant.LAYERS_STATIC_SLOTS, Variant.LAYERS_STATIC_ARRAYS),
+    (Variant.LAYERS_SKINNED_SINGLE, Variant.LAYERS_SKINNED_SLOTS, Variant.LAYERS_SKINNED_ARRAYS),
+)
 _CUTOUT = (
     (Variant.CUTOUT_STATIC_SINGLE, Variant.CUTOUT_STATIC_SLOTS, Variant.CUTOUT_STATIC_ARRAYS),
     (Variant.CUTOUT_SKINNED_SINGLE, Variant.CUTOUT_SKINNED_SLOTS, Variant.CUTOUT_SKINNED_ARRAYS),
@@ -116,6 +120,8 @@ def mesh_variant(stage: MeshPass, family: Family, deform: Deform, access: Access
         case MeshPass.CUSTOM:
             twins = _by_family(family, _CUSTOM_PBR, _CUSTOM_PHONG)
             return _by_access(access, *_by_deform(deform, *twins))
+        case MeshPass.LAYERS:
+            return _by_access(access, *_by_deform(deform, *_LAYERS))
         case MeshPass.CUTOUT:
             return _by_access(access, *_by_deform(deform, *_CUTOUT))
         case MeshPass.GLOW:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from .layouts import MapKind
+from .layouts import ALL_MAPS
 from .maps import unit_names
 from .reflect import Constant
 from .structs import Attribute, VertexLayout, vertex_struct
@@ -48,7 +48,7 @@ def parts_of(constants: Mapping[str, Constant]) -> tuple[Family, Deform]:
 
 def gradient_maps_module(mask: int) -> str:
     """As `maps_module` for arrays, but through `sample_layer`, which gives the gradients."""
-    units = {kind.value: unit_names(kind.value) for kind in MapKind if mask >> kind & 1}
+    units = {kind.value: unit_names(kind.value) for kind in ALL_MAPS if mask >> kind & 1}
     return "\n".join(
         [
             *(f"@group(1) var {texture}: texture_2d_array<f32>;" for texture, _ in units.values()),

@@ -14,6 +14,32 @@ class MapKind(IntEnum):
     EMISSIVE = 5
 
 
+class PhysicalMap(IntEnum):
+    """They follow `MapKind`, in the longer record of a physical material."""
+
+    SPECULAR = 6
+    SPECULAR_COLOR = 7
+    COAT = 8
+    COAT_ROUGHNESS = 9
+    COAT_NORMAL = 10
+    SHEEN_COLOR = 11
+    SHEEN_ROUGHNESS = 12
+    TRANSMISSION = 13
+    THICKNESS = 14
+
+
+AnyMap = MapKind | PhysicalMap
+ALL_MAPS: tuple[AnyMap, ...] = (*MapKind, *PhysicalMap)
+
+
+class GlassSide(IntEnum):
+    """Which fragments a forward draw keeps, by the nearest transmissive surface at their pixel."""
+
+    NEAREST = 1
+    BEHIND = 2  # or where there is none
+    AHEAD = 3
+
+
 class Model(IntEnum):
     UNLIT = 0
     PHONG = 1
@@ -37,6 +63,8 @@ class MaterialFlag(IntFlag):
     IGNORE_ALPHA = 8
     ENCODED_BASE = 16
     ENCODED_EMISSIVE = 32
+    ENCODED_SPECULAR = 1 << 16
+    ENCODED_SHEEN = 1 << 17
 
 
 class LightKind(IntEnum):
@@ -68,6 +96,8 @@ class CardKind(IntEnum):
 ENUMS = (
     CardKind,
     MapKind,
+    PhysicalMap,
+    GlassSide,
     Model,
     Reflection,
     MaterialFlag,
@@ -143,6 +173,23 @@ MATERIAL = Struct(
     reflection=Type.U32,
     flags=Type.U32,
     maps=Array(MAP, len(MapKind)),
+)
+
+# Its first bytes are a MATERIAL.
+PHYSICAL_MATERIAL = Struct(
+    "Material",
+    **MATERIAL.fields | {"maps": Array(MAP, len(ALL_MAPS))},
+    head_on=Type.VEC3,  # `specular` before it is clamped, and scaled by the strength
+    specular_strength=Type.F32,
+    sheen=Type.VEC3,
+    sheen_gloss=Type.F32,
+    coat_normal_scale=Type.VEC2,
+    coat=Type.F32,
+    coat_gloss=Type.F32,
+    absorption=Type.VEC3,  # for each unit of length in the world
+    transmission=Type.F32,
+    thickness=Type.F32,
+    ior=Type.F32,
 )
 
 LIGHT = Struct(
@@ -234,6 +281,6 @@ SELECTION_COMMAND = Struct(
 SELECTION_ROUND = Struct("SelectionRound", target_size=Type.VEC2, index=Type.U32)
 
 STRUCTS = (
-    *(VIEW, OBJECT, MAP, MATERIAL, LIGHT, SURROUNDINGS, FOG, EFFECT, FRAME_INFO),
+    *(VIEW, OBJECT, MAP, LIGHT, SURROUNDINGS, FOG, EFFECT, FRAME_INFO),
     *(SELECTION_COUNTS, SELECTION_ROW, SELECTION_COMMAND, SELECTION_ROUND),
 )

@@ -8,27 +8,37 @@ which is always called with a constant kind.
 from collections.abc import Iterable
 from typing import assert_never
 
-from .layouts import MapKind
+from .layouts import ALL_MAPS, AnyMap, MapKind, PhysicalMap
 from .variant import Access
 
 # A slot has four texture units. Occlusion, roughness and metalness share one, as glTF packs them.
 SLOT_UNITS = 4
-UNIT_OF = {
+UNIT_OF: dict[AnyMap, int] = {
     MapKind.BASE: 0,
     MapKind.NORMAL: 1,
     MapKind.OCCLUSION: 2,
     MapKind.ROUGHNESS: 2,
     MapKind.METALNESS: 2,
     MapKind.EMISSIVE: 3,
+    # These have a unit only if the material leaves it free, or has the same image there.
+    PhysicalMap.SHEEN_COLOR: 0,
+    PhysicalMap.COAT_NORMAL: 1,
+    PhysicalMap.COAT: 2,
+    PhysicalMap.COAT_ROUGHNESS: 2,
+    PhysicalMap.SHEEN_ROUGHNESS: 3,
+    PhysicalMap.SPECULAR: 3,
+    PhysicalMap.SPECULAR_COLOR: 3,
+    PhysicalMap.TRANSMISSION: 3,
+    PhysicalMap.THICKNESS: 3,
 }
 
 
-def mask_of(kinds: Iterable[MapKind]) -> int:
+def mask_of(kinds: Iterable[AnyMap]) -> int:
     """The value of the `MAPS` constant."""
     return sum(1 << kind for kind in set(kinds))
 
 
-def slot_unit(kind: MapKind, slot: int, slots: int) -> int:
+def slot_unit(kind: AnyMap, slot: int, slots: int) -> int:
     return UNIT_OF[kind] * slots + slot
 
 
@@ -40,7 +50,7 @@ def unit_names(unit: int) -> tuple[str, str]:
 def maps_module(access: Access, mask: int, slots: int) -> str:
     units: set[int] = set()
     body = []
-    for kind in MapKind:
+    for kind in ALL_MAPS:
         if mask >> kind & 1:
             used, sampling = _sampling(access, kind, slots)
             units.update(used)
@@ -58,7 +68,7 @@ def maps_module(access: Access, mask: int, slots: int) -> str:
     return "\n".join([*declarations, head, *body, "return vec4f(1.0);", "}"])
 
 
-def _sampling(access: Access, kind: MapKind, slots: int) -> tuple[list[int], str]:
+def _sampling(access: Access, kind: AnyMap, slots: int) -> tuple[list[int], str]:
     def bound(unit: int) -> str:
         return ", ".join(unit_names(unit))
 

@@ -14,6 +14,7 @@ from .deferred import gradient_maps_module, motion_store_module, parts_of, verti
 from .layouts import ENUMS, STRUCTS
 from .maps import maps_module
 from .parse import Module, parse
+from .physical import physical_module
 from .program import LIST_LOCATION, Program
 from .variant import mesh_layouts
 from .varyings import varyings_module
@@ -59,9 +60,7 @@ def _text(name: str, program: Program) -> str:
         assert program.mesh and program.mesh.access, "only shaders with materials import maps"
         return maps_module(program.mesh.access, maps, int(constants.get("SLOTS", 1)))
     if name == "varyings":
-        motion, fragment = (bool(constants.get(each)) for each in ("MOTION", "FRAGMENT"))
-        wireframe = "WIREFRAME" in constants
-        return varyings_module(maps, motion=motion, fragment=fragment, wireframe=wireframe)
+        return varyings_module(maps, constants)
     if name == "vertices":
         in_kernel = mesh_layouts(parts_of(constants)[1], None)
         return vertices_module(program.mesh.layouts if program.mesh else in_kernel)
@@ -69,7 +68,7 @@ def _text(name: str, program: Program) -> str:
         return "\n".join(f"#import mesh/{part.value}" for part in parts_of(constants))
     if name == "motion_store":
         return motion_store_module(constants)
-    return _fixed_text(name)
+    return physical_module(name, constants) or _fixed_text(name)
 
 
 @cache

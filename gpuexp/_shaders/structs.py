@@ -31,7 +31,7 @@ class Struct:
     """A struct for uniform or storage buffers, padded to a multiple of 16 bytes."""
 
     def __init__(self, name: str, /, **fields: Type | Array) -> None:
-        self.name = name
+        self.name, self.fields = name, fields
         formats, offsets, members, end = [], [], [], 0
         for field, kind in fields.items():
             wgsl, dtype, alignment = _describe(kind)

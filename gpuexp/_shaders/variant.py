@@ -16,6 +16,7 @@ class MeshPass(Enum):
     """What a mesh draw produces."""
 
     GBUFFER = "gbuffer"
+    LAYERS = "layers"  # clearcoat and sheen, beside the G-buffer
     FORWARD = "forward"
     CUTOUT = "cutout"  # depth alone, through the base colour's alpha
     GLOW = "glow"
@@ -102,6 +103,13 @@ class Variant(Enum):
         MeshPass.GBUFFER, Deform.SKINNED, Access.ARRAYS, Family.PHONG
     )
 
+    LAYERS_STATIC_SINGLE = _mesh(MeshPass.LAYERS, Deform.STATIC, Access.SINGLE)
+    LAYERS_STATIC_SLOTS = _mesh(MeshPass.LAYERS, Deform.STATIC, Access.SLOTS)
+    LAYERS_STATIC_ARRAYS = _mesh(MeshPass.LAYERS, Deform.STATIC, Access.ARRAYS)
+    LAYERS_SKINNED_SINGLE = _mesh(MeshPass.LAYERS, Deform.SKINNED, Access.SINGLE)
+    LAYERS_SKINNED_SLOTS = _mesh(MeshPass.LAYERS, Deform.SKINNED, Access.SLOTS)
+    LAYERS_SKINNED_ARRAYS = _mesh(MeshPass.LAYERS, Deform.SKINNED, Access.ARRAYS)
+
     FORWARD_PBR_STATIC_SINGLE = _mesh(MeshPass.FORWARD, Deform.STATIC, Access.SINGLE, Family.PBR)
     FORWARD_PBR_STATIC_SLOTS = _mesh(MeshPass.FORWARD, Deform.STATIC, Access.SLOTS, Family.PBR)
     FORWARD_PBR_STATIC_ARRAYS = _mesh(MeshPass.FORWARD, Deform.STATIC, Access.ARRAYS, Family.PBR)
@@ -177,6 +185,7 @@ class Variant(Enum):
 
     RESAMPLE = Source(("pixel/resample", "pixel/every"))
     SHRINK = Source(("pixel/shrink", "pixel/every"))
+    HALVE = Source(("physical/halve", "pixel/every"))
     GAUSSIAN = Source(("pixel/gaussian", "pixel/every"))
     COMPOSITE = Source(("pixel/composite", "pixel/every"))
     TONE_MAPPING = Source(("pixel/tone_mapping", "pixel/every"))

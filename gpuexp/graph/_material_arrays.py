@@ -5,14 +5,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from weakref import WeakKeyDictionary
 
-import numpy as np
-
-from .._shaders.layouts import MATERIAL, MapKind
+from .._shaders.layouts import AnyMap, MapKind
 from .._shaders.maps import mask_of, unit_names
 from .._shaders.variant import MeshPass
 from ._draws import Binding, Bindings
 from ._limits import Limits
-from ._mesh_draws import maps_for
+from ._mesh_draws import GLASS_UNITS, is_physical, maps_for
 from ._meshes import MeshSet
 from ._resources import Data, Image, ImageArray, Sampler
 
@@ -34,11 +32,12 @@ class _Library:
 
     arrays: Mapping[Image, ImageArray]
     table: Data
+    physical_table: Data
 
 
 @dataclass
 class _Open:
-    units: dict[MapKind, tuple[ImageArray, Sampler]] = field(default_factory=dict)
+    units: dict[AnyMap, tuple[ImageArray, Sampler]] = field(default_factory=dict)
     materials: list[int] = field(default_factory=list)
 
 
@@ -58,17 +57,19 @@ def array_sets(
     for material in sorted(materials, key=lambda each: -len(maps[each])):
         units = {m.kind: (library.arrays[m.image], m.sampler) for m in maps[material]}
         for found in opened:
-            if all(found.units.get(kind, unit) == unit for kind, unit in units.items()):
+            agrees = all(found.units.get(kind, unit) == unit for kind, unit in units.items())
+            if agrees and len(found.units | units) <= limits.texture_units - GLASS_UNITS:
                 break
         else:
             opened.append(found := _Open())
         found.units |= units
         found.materials.append(material)
-    return [_closed(each, library) for each in opened]
+    physical = any(is_physical(stage, meshes.materials[each]) for each in materials)
+    return [_closed(each, library.physical_table if physical else library.table) for each in opened]
 
 
-def _closed(found: _Open, library: _Library) -> ArraySet:
-    bindings: dict[str, Binding] = {"materials": library.table}
+def _closed(found: _Open, table: Data) -> ArraySet:
+    bindings: dict[str, Binding] = {"materials": table}
     for kind, unit in found.units.items():
         bindings.update(zip(unit_names(kind.value), unit, strict=True))
     return ArraySet(tuple(found.materials), bindings, mask_of(found.units))
@@ -87,9 +88,9 @@ def _library(meshes: MeshSet, most_layers: int) -> _Library:
             array = ImageArray(images[start : start + step])
             arrays |= dict.fromkeys(array.layers, array)
             layers |= {image: layer for layer, image in enumerate(array.layers)}
-    uniforms = bytearray().join(material.uniform for material in meshes.materials)
-    table = np.frombuffer(uniforms, MATERIAL.dtype)
+    table, physical = meshes.records(physical=False), meshes.records(physical=True)
     for row, material in enumerate(meshes.materials):
         for each in material.maps:
-            table["maps"]["layer"][row, each.kind] = layers[each.image]
-    return _Library(arrays, Data(table))
+            physical["maps"]["layer"][row, each.kind] = layers[each.image]
+    table["maps"] = physical["maps"][:, : len(MapKind)]
+    return _Library(arrays, Data(table), Data(physical))

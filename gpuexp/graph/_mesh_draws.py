@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._shaders.choose import mesh_variant
-from .._shaders.layouts import MapKind
+from .._shaders.layouts import AnyMap, MapKind, PhysicalMap
 from .._shaders.maps import mask_of, unit_names
 from .._shaders.program import Program
 from .._shaders.variant import Access, Deform, MeshPass
@@ -17,20 +17,49 @@ from ._meshes import Map, Material, MeshSet
 from ._raster_state import RasterState
 from ._uniforms import Block
 
+# Of WebGPU's 16 textures, shadows, the environment, the glass's depth and the picture take four.
+GLASS_UNITS = 4
+MOST_GLASS_MAPS = 16 - GLASS_UNITS
+
+_SPECULAR = PhysicalMap.SPECULAR, PhysicalMap.SPECULAR_COLOR
+_VOLUME = PhysicalMap.TRANSMISSION, PhysicalMap.THICKNESS
+_LAYERS = tuple(each for each in PhysicalMap if each not in (*_SPECULAR, *_VOLUME))
+
 
 def maps_for(stage: MeshPass, material: Material) -> tuple[Map, ...] | None:
     """The maps that a stage binds, or None if it needs no material at all."""
+
+    def among(*kinds: AnyMap) -> tuple[Map, ...]:
+        return tuple(each for each in material.maps if each.kind in kinds)
+
     match stage:
-        case MeshPass.GBUFFER | MeshPass.FORWARD | MeshPass.CUSTOM:
+        case MeshPass.FORWARD:
             return material.maps
+        case MeshPass.GBUFFER:
+            return among(*MapKind, *_SPECULAR)
+        case MeshPass.LAYERS:
+            return among(*_LAYERS)
+        case MeshPass.CUSTOM:
+            return among(*MapKind, *_SPECULAR, *_LAYERS)
         case MeshPass.CUTOUT | MeshPass.CUTOUT_IDS:
-            return tuple(each for each in material.maps if each.kind is MapKind.BASE)
+            return among(MapKind.BASE)
         case MeshPass.GLOW:
-            kinds = (MapKind.BASE, MapKind.EMISSIVE)
-            return tuple(each for each in material.maps if each.kind in kinds)
+            return among(MapKind.BASE, MapKind.EMISSIVE)
         case MeshPass.DEPTH | MeshPass.FLAT | MeshPass.IDS:
             return None
     assert_never(stage)
+
+
+def is_physical(stage: MeshPass, material: Material) -> bool:
+    """Whether a stage binds the material's longer record. Those that do not can share a batch."""
+    if stage is MeshPass.GBUFFER:
+        return any(each.kind in _SPECULAR for each in material.maps)
+    is_lit = stage in (MeshPass.LAYERS, MeshPass.FORWARD, MeshPass.CUSTOM)
+    return is_lit and bool(material.physical)
+
+
+def uniform_for(stage: MeshPass, material: Material) -> bytes:
+    return material.uniform + material.physical * is_physical(stage, material)
 
 
 def single_program(stage: MeshPass, material: Material, deform: Deform) -> Program:
@@ -40,6 +69,8 @@ def single_program(stage: MeshPass, material: Material, deform: Deform) -> Progr
         return program
     if material.wireframe and stage is not MeshPass.CUTOUT:  # It casts a solid shadow, as in pygfx.
         program = program.with_constants(WIREFRAME=material.wireframe)
+    if is_physical(stage, material):
+        program = program.with_constants(PHYSICAL=True)
     return program.with_constants(MAPS=mask_of(each.kind for each in maps), CUTOUT=material.cutout)
 
 
@@ -47,7 +78,7 @@ def single_bindings(stage: MeshPass, material: Material) -> dict[str, Binding]:
     maps = maps_for(stage, material)
     if maps is None:
         return {}
-    bindings: dict[str, Binding] = {"materials": Block(material.uniform)}
+    bindings: dict[str, Binding] = {"materials": Block(uniform_for(stage, material))}
     for each in maps:
         bindings.update(zip(unit_names(each.kind.value), (each.image, each.sampler), strict=True))
     return bindings

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._shaders.layouts import MATERIAL, MapKind
+from .._shaders.layouts import MATERIAL, PHYSICAL_MATERIAL, AnyMap
 from .._shaders.variant import Family
 from ._draws import Geometry
 from ._raster_state import Blend, Cull, Depth
@@ -19,7 +19,7 @@ _POSE_PART = (128 << 20) // 768 * 768  # whole rows, within WebGPU's least bindi
 
 @dataclass(frozen=True)
 class Map:
-    kind: MapKind
+    kind: AnyMap
     image: Image
     sampler: Sampler
 
@@ -38,10 +38,21 @@ class Material:
     glows: bool
     wireframe: float = 0.0  # the thickness of its wires, in logical pixels
     name: str = field(default="", compare=False)
+    physical: bytes = b""  # the rest of a PHYSICAL_MATERIAL struct, if it needs one
+    layered: bool = False  # it has clearcoat or sheen
+    transmits: bool = False
 
     @property
     def deferred(self) -> bool:
-        return self.blend is Blend.REPLACE and self.depth is Depth.TEST_AND_WRITE
+        is_solid = self.blend is Blend.REPLACE and self.depth is Depth.TEST_AND_WRITE
+        return is_solid and not self.transmits
+
+
+def blank_record() -> NDArray[Any]:
+    """A PHYSICAL_MATERIAL with no maps."""
+    record = np.zeros((), PHYSICAL_MATERIAL.dtype)
+    record["maps"]["layer"] = -1
+    return record
 
 
 MESH = np.dtype(
@@ -85,13 +96,22 @@ class MeshSet:
         """For every shader that poses these meshes."""
         return {"SPLIT_POSE": True} if len(self.pose_parts) > 1 else {}
 
+    def records(self, *, physical: bool) -> NDArray[Any]:
+        """A new table, with a row for each material."""
+        if not physical:
+            uniforms = (each.uniform for each in self.materials)
+            return np.frombuffer(bytearray().join(uniforms), MATERIAL.dtype)
+        rest = blank_record().tobytes()[MATERIAL.dtype.itemsize :]
+        uniforms = (each.uniform + (each.physical or rest) for each in self.materials)
+        return np.frombuffer(bytearray().join(uniforms), PHYSICAL_MATERIAL.dtype)
+
     @cached_property
     def plain_uvs(self) -> bool:
         """Whether shaders can skip texture transforms and the second UV set.
 
         It is asked of the whole scene, so that it splits no batch and adds no pipeline.
         """
-        records = np.frombuffer(b"".join(each.uniform for each in self.materials), MATERIAL.dtype)
+        records = self.records(physical=True)
         maps = records["maps"][records["maps"]["layer"] >= 0]
         is_moved = (maps["u"] != (1, 0, 0)).any() or (maps["v"] != (0, 1, 0)).any()
         return not (is_moved or maps["uv_set"].any())

@@ -1,21 +1,7 @@
 // What lighting needs to know of a point, and how the G-buffer packs it.
 #import enum/Model
 #import enum/Reflection
-
-struct Surface {
-    albedo: vec3f,
-    occlusion: f32,
-    normal: vec3f,
-    gloss: f32,      // roughness, or shininess
-    specular: vec3f, // the reflectance of a dielectric, or the specular colour
-    metalness: f32,  // or the specular strength
-    emissive: vec3f,
-    environment: f32,
-    model: u32,
-    reflection: u32,
-    receives_shadow: u32,
-    marks: u32,      // four bits that choose light functions, under the six of a tag
-}
+#import struct/Surface
 
 // The square root spends the 8 bits of a colour where the eye tells them apart.
 fn pack_surface(surface: Surface) -> vec4u {
@@ -33,13 +19,20 @@ fn unpack_surface(texel: vec4u, emissive: vec4f) -> Surface {
     let diffuse = unpack4x8unorm(texel.x);
     let specular = unpack4x8unorm(texel.z);
     let flags = texel.w >> 16u;
-    return Surface(
-        diffuse.rgb * diffuse.rgb, diffuse.a,
-        oct_decode(unpack2x16snorm(texel.y)), unpack2x16float(texel.w & 0xffffu).x,
-        specular.rgb * specular.rgb, specular.a,
-        emissive.rgb, emissive.a,
-        flags & 3u, (flags >> 2u) & 7u, (flags >> 5u) & 1u, flags >> 6u,
-    );
+    var surface: Surface;
+    surface.albedo = diffuse.rgb * diffuse.rgb;
+    surface.occlusion = diffuse.a;
+    surface.normal = oct_decode(unpack2x16snorm(texel.y));
+    surface.gloss = unpack2x16float(texel.w & 0xffffu).x;
+    surface.specular = specular.rgb * specular.rgb;
+    surface.metalness = specular.a;
+    surface.emissive = emissive.rgb;
+    surface.environment = emissive.a;
+    surface.model = flags & 3u;
+    surface.reflection = (flags >> 2u) & 7u;
+    surface.receives_shadow = (flags >> 5u) & 1u;
+    surface.marks = flags >> 6u;
+    return surface;
 }
 
 // Octahedral encoding.

@@ -12,7 +12,7 @@ from ..._shaders.variant import Access, MeshPass
 from ...graph._draws import Binding, Bindings
 from ...graph._limits import Limits
 from ...graph._material_arrays import array_sets
-from ...graph._mesh_draws import maps_for, single_bindings
+from ...graph._mesh_draws import GLASS_UNITS, maps_for, single_bindings, uniform_for
 from ...graph._meshes import Map, MeshSet
 from ...graph._resources import NOTHING, Sampler
 from ...graph._uniforms import Block
@@ -63,9 +63,9 @@ class BySlots:
     one_skin: bool = True
 
     def batches(self, stage: MeshPass, materials: Sequence[int]) -> list[Batch]:
-        units = self.limits.texture_units - _FORWARD_UNITS * (
-            stage in (MeshPass.FORWARD, MeshPass.CUSTOM)
-        )
+        has_glass = any(each.transmits for each in self.meshes.materials)
+        taken = GLASS_UNITS if has_glass else _FORWARD_UNITS
+        units = self.limits.texture_units - taken * (stage in (MeshPass.FORWARD, MeshPass.CUSTOM))
         size = max(min(self.slots, units // SLOT_UNITS), 1)
         fitting = [each for each in materials if self._fits_a_slot(stage, each)]
         return [
@@ -84,7 +84,7 @@ class BySlots:
     def _batch(self, stage: MeshPass, materials: Sequence[int]) -> Batch:
         maps = [_maps(self.meshes, stage, each) for each in materials]
         kinds, count = {each.kind for own in maps for each in own}, len(materials)
-        uniforms = b"".join(self.meshes.materials[each].uniform for each in materials)
+        uniforms = b"".join(uniform_for(stage, self.meshes.materials[each]) for each in materials)
         bindings: dict[str, Binding] = {"materials": Block(uniforms)}
         for slot, own in enumerate(maps):
             units: dict[int, tuple[Binding, Sampler]] = {

@@ -96,7 +96,7 @@ fn uv_of_map(in: Varyings, kind: u32) -> vec2f {
         case MAP_KIND_OCCLUSION: { return in.shape_uvs.zw; }
         case MAP_KIND_ROUGHNESS: { return in.finish_uvs.xy; }
         case MAP_KIND_METALNESS: { return in.finish_uvs.zw; }
-        default: { return in.uv; }
+        default: { return physical_uv(in, kind); }
     }
 }
 

@@ -2,9 +2,12 @@
 // come from mesh/quads, or in compute from mesh/deferred.
 #import color
 #import surface
+#import enum/PhysicalMap
 #import mesh/objects
 #import mesh/material
 #import varyings
+#import optional/maps
+#import optional/material
 
 override MOTION: bool = false;
 override FRAGMENT: bool = false; // a user's WGSL is given a Fragment
@@ -48,7 +51,7 @@ fn varyings_of(vertex: VertexIn, object: u32) -> Varyings {
     out.position = point.position;
     out.uv = vertex.uv.xy;
     out.object = object;
-    if uses_map(MAP_KIND_NORMAL) {
+    if uses_map(MAP_KIND_NORMAL) || uses_map(PHYSICAL_MAP_COAT_NORMAL) {
         out.tangent = vec4f(unit(point.tangent.xyz), point.tangent.w);
     }
     let m = material_of(vertex, object);
@@ -64,7 +67,7 @@ fn varyings_of(vertex: VertexIn, object: u32) -> Varyings {
     }
     let flags = objects[object].receives_shadow | (objects[object].marks << 1u);
     out.ids = vec2u(m, flags);
-    return out;
+    return with_physical_uvs(out, m, vertex.uv);
 }
 
 fn motion_of(in: Varyings) -> vec2f {
@@ -76,11 +79,10 @@ fn motion_of(in: Varyings) -> vec2f {
 }
 
 // `normal` is that of the front face. Without tangents, the frame comes from the UV gradients.
-fn mapped_normal(m: u32, in: Varyings, normal: vec3f) -> vec3f {
-    let uv = in.shape_uvs.xy;
-    let texel = map_value(m, MAP_KIND_NORMAL, uv).xyz * 2.0 - 1.0;
+fn mapped_normal(m: u32, in: Varyings, normal: vec3f, kind: u32, uv: vec2f, strength: vec2f) -> vec3f {
+    let texel = map_value(m, kind, uv).xyz * 2.0 - 1.0;
     let steps = position_gradients(in);
-    let uv_steps = uv_gradients(MAP_KIND_NORMAL, uv);
+    let uv_steps = uv_gradients(kind, uv);
     let across_x = cross(steps[1], normal);
     let across_y = cross(normal, steps[0]);
     let facing = sign(dot(across_x, steps[0]));
@@ -91,9 +93,9 @@ fn mapped_normal(m: u32, in: Varyings, normal: vec3f) -> vec3f {
     let given = abs(in.tangent.w) > 0.5;
     let tangent = select(along_u * scale, in.tangent.xyz, given);
     let bitangent = select(-along_v * scale, unit(cross(normal, tangent)) * in.tangent.w, given);
-    let slope = texel.xy * materials[m].normal_scale;
+    let slope = texel.xy * strength;
     let mapped = unit(tangent * slope.x + bitangent * slope.y + normal * texel.z);
-    return select(mapped, normal, materials[m].maps[MAP_KIND_NORMAL].layer < 0.0);
+    return select(mapped, normal, materials[m].maps[kind].layer < 0.0);
 }
 
 // That of the front face.
@@ -111,7 +113,7 @@ fn surface_at(m: u32, in: Varyings, is_front: bool, albedo: vec3f, mapped: bool)
     surface.albedo = saturate(albedo);
     surface.normal = geometric * side;
     if mapped && uses_map(MAP_KIND_NORMAL) {
-        surface.normal = mapped_normal(m, in, geometric) * side;
+        surface.normal = mapped_normal(m, in, geometric, MAP_KIND_NORMAL, in.shape_uvs.xy, materials[m].normal_scale) * side;
     }
     surface.occlusion = 1.0;
     if mapped && uses_map(MAP_KIND_OCCLUSION) {
@@ -121,6 +123,7 @@ fn surface_at(m: u32, in: Varyings, is_front: bool, albedo: vec3f, mapped: bool)
     surface.specular = materials[m].specular;
     var finish = vec3f(1.0);
     if mapped {
+        surface.specular = mapped_specular(m, in);
         surface.emissive = emitted(m, in.uvs);
         let roughness = map_value(m, MAP_KIND_ROUGHNESS, in.finish_uvs.xy);
         finish = vec3f(roughness.rg, map_value(m, MAP_KIND_METALNESS, in.finish_uvs.zw).b);
@@ -151,7 +154,8 @@ fn material_color(in: Fragment) -> vec4f {
 
 fn standard_material(in: Fragment) -> Surface {
     let m = material_index(in.varyings.ids.x);
-    return surface_at(m, in.varyings, in.front, material_color(in).rgb, true);
+    let base = surface_at(m, in.varyings, in.front, material_color(in).rgb, true);
+    return with_layers(base, m, in.varyings, in.front);
 }
 
 fn unmapped_material(in: Fragment) -> Surface {

@@ -1,8 +1,9 @@
 #import read/gbuffer
+#import optional/stored
 
 @group(0) var emissive_texture: texture_2d<f32>;
 
 fn read_surface(uv: vec2f) -> Surface {
     let texel = texel_at(uv, textureDimensions(emissive_texture));
-    return unpack_surface(stored_surface(uv), textureLoad(emissive_texture, texel, 0));
+    return with_stored_layers(unpack_surface(stored_surface(uv), textureLoad(emissive_texture, texel, 0)), uv);
 }
