@@ -69,6 +69,8 @@ def model_for_both(path):
     scene.root.environment = None
     scene.root.add(gfx.AmbientLight("#fff", 0.8))
     for thing in scene.root.iter():
+        if getattr(thing.material, "transmission", 0):  # which pygfx lacks
+            thing.material.transmission = 0
         # pygfx can only filter an emissive map before decoding it. With a plain texture, both do.
         if glow := getattr(thing.material, "emissive_map", None):
             mipmaps = glow.texture.generate_mipmaps

@@ -15,6 +15,7 @@ from tests.gpu.variants import program_of
 
 TARGETS = {
     MeshPass.GBUFFER: (Format.RGBA32U, Format.RGBA16F, Format.RG16F),
+    MeshPass.LAYERS: (Format.RGBA32U,),
     MeshPass.DEPTH: (),
     MeshPass.CUTOUT: (),
     MeshPass.IDS: (Format.R32U,),

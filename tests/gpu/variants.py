@@ -19,6 +19,8 @@ def program_of(variant):
         )
     elif variant.mesh and variant.mesh.stage is MeshPass.CUSTOM:
         program = Program(variant, snippets=(Snippet("test", (), ENTRY_POINT),))
+    if variant.mesh and variant.mesh.stage is MeshPass.LAYERS:
+        program = program.with_constants(PHYSICAL=True, LAYERS=True)
     if variant.mesh and variant.mesh.access:
         program = program.with_constants(MAPS=mask_of(MapKind), CUTOUT=True)
         if variant.mesh.access is Access.SLOTS:

@@ -65,7 +65,7 @@ def test_a_folder_and_a_pipe(tmp_path):
 @pytest.mark.parametrize(
     ("place", "value", "cause"),
     [
-        ("extensionsRequired", ["KHR_materials_volume"], "requires KHR_materials_volume"),
+        ("extensionsRequired", ["KHR_animation_pointer"], "requires KHR_animation_pointer"),
         ("scene", 1, "scene has the index 1, which is out of range"),
         ("nodes.0.mesh", 9, r"nodes\[0\]\.mesh has the index 9"),
         ("nodes.0.mesh", -1, "whole number"),

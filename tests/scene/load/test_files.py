@@ -123,10 +123,10 @@ def test_kinds_of_pixel(file, loaded, data, texel):
 
 
 def test_optional_extensions_points_and_lines_are_named_and_warned_of(file, tmp_path):
-    file["extensionsUsed"] = ["KHR_materials_sheen", "KHR_texture_transform"]
+    file["extensionsUsed"] = ["KHR_materials_iridescence", "KHR_texture_transform"]
     for mode in range(5):
         file.shape(mode=mode)
-    with pytest.warns(UserWarning, match="KHR_materials_sheen"):
+    with pytest.warns(UserWarning, match="KHR_materials_iridescence"):
         scene = gx.load(file.save(tmp_path / "a.glb"))
     assert len(all_of(scene)) == 1
     assert len(scene.notes) == 3

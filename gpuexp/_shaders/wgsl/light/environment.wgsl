@@ -67,7 +67,16 @@ fn split_sum(roughness: f32, n_v: f32) -> vec2f {
     return fit.zw + vec2f(-1.04, 1.04) * rim;
 }
 
-// With Fdez-Aguera's term for light that scatters more than once.
+// What is reflected at once; and Fdez-Aguera's term for light that scatters more than once.
+fn specular_albedo(surface: Surface, n_v: f32) -> mat2x3f {
+    let head_on = head_on_reflectance(surface);
+    let sums = split_sum(surface.gloss, n_v);
+    let once = head_on * sums.x + grazing_reflectance(surface) * sums.y;
+    let lost = 1.0 - sums.x - sums.y;
+    let average = mix(head_on, vec3f(1.0), 1.0 / 21.0);
+    return mat2x3f(once, once * average * lost / (1.0 - lost * average));
+}
+
 fn image_based_light(surface: Surface, to_eye: vec3f) -> vec3f {
     let roughness = surface.gloss;
     let n_v = saturate(dot(surface.normal, to_eye));
@@ -75,19 +84,14 @@ fn image_based_light(surface: Surface, to_eye: vec3f) -> vec3f {
     let sharp = environment_toward(normalize(peak), roughness);
     let even = environment_toward(surface.normal, 1.0);
 
-    let head_on = head_on_reflectance(surface);
-    let sums = split_sum(roughness, n_v);
-    let once = head_on * sums.x + grazing_reflectance(surface) * sums.y;
-    let lost = 1.0 - sums.x - sums.y;
-    let average = mix(head_on, vec3f(1.0), 1.0 / 21.0);
-    let again = once * average * lost / (1.0 - lost * average);
-    let scattered = once + again;
+    let bounces = specular_albedo(surface, n_v);
+    let scattered = bounces[0] + bounces[1];
     let diffuse = diffuse_color(surface) * (1.0 - max(scattered.r, max(scattered.g, scattered.b)));
 
     // Lagarde's occlusion of a specular lobe.
     let narrow = exp2(-16.0 * roughness - 1.0);
     let open = saturate(pow(max(n_v + surface.occlusion, 1e-6), narrow) - 1.0 + surface.occlusion);
-    return (sharp * once + even * again) * open + diffuse * even * surface.occlusion;
+    return (sharp * bounces[0] + even * bounces[1]) * open + diffuse * even * surface.occlusion;
 }
 
 fn with_reflection(color: vec3f, surface: Surface, to_eye: vec3f) -> vec3f {

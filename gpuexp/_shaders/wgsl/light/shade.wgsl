@@ -2,6 +2,7 @@
 #import color
 #import light/lights
 #import light/environment
+#import optional/light
 
 override ENVIRONMENT: bool = false;
 override PBR: bool = true;
@@ -23,6 +24,13 @@ fn light_shadow(light: Light, surface: Surface, position: vec3f) -> f32 {
 }
 
 fn reflected_light(light: Light, surface: Surface, position: vec3f, to_eye: vec3f) -> vec3f {
+    if has_layers(surface) {
+        return layered_reflection(light, surface, position, to_eye);
+    }
+    return base_reflection(light, surface, position, to_eye);
+}
+
+fn base_reflection(light: Light, surface: Surface, position: vec3f, to_eye: vec3f) -> vec3f {
     let arriving = incident(light, position);
     var strength = dot(surface.normal, arriving.direction);
     if strength <= 0.0 || all(arriving.color == vec3f(0.0)) {
@@ -39,13 +47,16 @@ fn reflected_light(light: Light, surface: Surface, position: vec3f, to_eye: vec3
 }
 
 fn standard_light(surface: Surface, position: vec3f) -> vec3f {
+    if has_layers(surface) {
+        return layered_light(surface, position);
+    }
     let to_eye = toward_eye(position);
     var color = surface.emissive;
     if surface.model != MODEL_UNLIT {
         color += ambient_light(surface);
         let list = light_list(position, false);
         for (var slot = list.x; slot < list.y; slot++) {
-            color += reflected_light(lights[listed_light(slot)], surface, position, to_eye);
+            color += base_reflection(lights[listed_light(slot)], surface, position, to_eye);
         }
     }
     if PANORAMA && PHONG && surface.model == MODEL_PHONG {

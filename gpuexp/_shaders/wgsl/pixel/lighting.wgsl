@@ -35,6 +35,6 @@ fn shade(pixel: Pixel) -> vec4f {
     }
     let size = textureDimensions(emissive_texture);
     let texel = texel_at(pixel.uv, size);
-    let surface = unpack_surface(stored_surface(pixel.uv), textureLoad(emissive_texture, texel, 0));
+    let surface = read_surface(pixel.uv);
     return vec4f(exposed_light(surface, world_position(pixel_at(texel, size).uv, depth)), 1.0);
 }
