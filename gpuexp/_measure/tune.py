@@ -83,7 +83,7 @@ def tune(
             "max_error": max_error,
             "gpu_bytes": max_gpu_bytes,
         },
-        names=caller.f_globals | caller.f_locals,
+        names={**caller.f_globals, **caller.f_locals},
         budget=budget,
         baseline=baseline,
         checkpoint=checkpoint,

@@ -69,7 +69,7 @@ class Proposals:
 
     def tell(self, point: Point, speedup: float | None, excess: float) -> None:
         """As a trial of its own, since the point need not be one that Optuna chose."""
-        if speedup:
+        if speedup and excess <= 0:
             self._gains[point] = math.log(speedup)
         self._excesses[point] = min(max(excess, -_GROSS), _GROSS)
         trial = self._optuna.trial.create_trial(
