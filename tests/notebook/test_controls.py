@@ -80,8 +80,10 @@ async def test_a_refused_value_is_explained_and_the_control_goes_back():
 @drive
 async def test_two_ways_to_sample_the_scene_are_explained_until_one_is_switched_off():
     front = FrontEnd()
-    switches = [each.children[0] for each in front.panel.switches.children]
-    temporal, supersample = switches[-2:]
+    switches = {
+        row.children[0].description: row.children[0] for row in front.panel.switches.children
+    }
+    temporal, supersample = switches["TemporalAA"], switches["Supersample"]
     temporal.value = supersample.value = True
     await until(lambda: "how the scene is sampled" in front.panel.messages.value)
     temporal.value = False

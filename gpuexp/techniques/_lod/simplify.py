@@ -121,7 +121,7 @@ class _Welded:
         sums, weights = np.zeros((len(self._rest), 3, 4)), np.full((len(self._rest), 1, 1), 1e-300)
         np.add.at(sums, triangles, ((duals / areas[..., None]) @ changes)[:, None])
         np.add.at(weights, triangles, areas[:, None, None])
-        return sums / weights
+        return np.asarray(sums / weights)
 
     def _facing(self, corners: NDArray[np.intp], points: NDArray[Any]) -> NDArray[np.intp]:
         """At a crease, of the vertices in one place, that whose normal suits the triangle best."""
