@@ -62,7 +62,9 @@ class PictureCheck:
             current: dict[str, GpuPicture] = {}
             for arm, drawing in list(pictured.items()):
                 yield _DRAWING_SHARE * index / len(times), f"Checking the picture of {_name(arm)}"
-                if picture := _draw(arm, drawing, time, expected=index > 0 or arm == REFERENCE):
+                if picture := picture_of(
+                    arm, drawing, time, expected=index > 0 or arm == REFERENCE
+                ):
                     current[arm] = picture
                 elif arm == against:
                     self.errors = [_not_compared(each) for each in arms]
@@ -123,7 +125,7 @@ class PictureCheck:
             for arm in filmed:
                 share = _SCORING_END + (1 - _SCORING_END) * index / len(times)
                 yield share, f"Filming the picture of {_name(arm)}"
-                picture = _draw(arm, arms[arm], time, expected=True)
+                picture = picture_of(arm, arms[arm], time, expected=True)
                 assert picture
                 frames[arm].append(findings.differ.windows(self._conformed(arm, picture), *window))
         return Clip({arm: np.concatenate(each) for arm, each in frames.items()}, times, box)
@@ -191,7 +193,7 @@ def _name(arm: str) -> str:
     return "the reference" if arm == REFERENCE else arm
 
 
-def _draw(arm: str, drawing: Drawing, time: float, *, expected: bool) -> GpuPicture | None:
+def picture_of(arm: str, drawing: Drawing, time: float, *, expected: bool) -> GpuPicture | None:
     """A picture is `expected` of an arm that has given one before."""
     if isinstance(drawing, Renderer):
         drawing._draw_untimed(time)

@@ -48,7 +48,7 @@ def workload_of(
         if isinstance(source, Arrays):
             posed[key] = source, digester(source._resources).hex()
         elif key not in posed:
-            fresh = _without_history(source, moments[0])
+            fresh = without_history(source, moments[0])
             poses = _poses(fresh, its_size, ratio, moments, digester)
             posed[key] = fresh, joined([digester(duration), *poses]).hex()
         with Renderer(posed[key][0], arm.techniques, size=its_size, pixel_ratio=ratio) as renderer:
@@ -99,7 +99,7 @@ def _moments(duration: float, times: Sequence[float] | None) -> list[float]:
     return sorted(moments, reverse=True)
 
 
-def _without_history(scene: Scene, time: float) -> Scene:
+def without_history(scene: Scene, time: float) -> Scene:
     """A scene that has been drawn holds its last pose, and glyphs in the order that they came."""
     fresh = copy.copy(scene)
     fresh._cards = None

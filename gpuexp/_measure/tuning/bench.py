@@ -20,7 +20,7 @@ from ..arm import Arm, check_scene
 from ..comparison import Comparison
 from ..grid import where
 from ..lineup import Lineup
-from ..picture_check import Drawing, _draw
+from ..picture_check import Drawing, picture_of
 from ..workers.work import Steps
 from ..workload import workload_of
 from .bounds import Bounds
@@ -218,7 +218,7 @@ class Bench:
         standard = self._standards.enter_context(self._lineup(reference or baseline))
         if baseline.image is not None:
             with self._lineup(baseline) as drawing:
-                picture = _draw(BASELINE, drawing, 0, expected=True)
+                picture = picture_of(BASELINE, drawing, 0, expected=True)
             size = picture.size if picture else size
         duration = max(self._scene.duration, (baseline.scene or self._scene).duration)
         self._screen, self._device = Screen(standard, baseline.size or size, duration, times), gpu()

@@ -10,7 +10,7 @@ from ...graph._frame import Frame
 from ...graph._resources import Size
 from ..arm import Arm
 from ..digest import Digester, OpaqueError, joined
-from ..workload import _without_history, workload_of
+from ..workload import without_history, workload_of
 
 
 class Fingerprints:
@@ -21,7 +21,7 @@ class Fingerprints:
     ) -> None:
         self._size, self._ratio, self._times = size, ratio, times
         self._time = min(times or [0.0])
-        self._scene = _without_history(scene, self._time) if isinstance(scene, Scene) else scene
+        self._scene = without_history(scene, self._time) if isinstance(scene, Scene) else scene
         self._digester = Digester()
         self._digester(self._frame(Arm()))  # The scene's own data is hashed once for all.
 

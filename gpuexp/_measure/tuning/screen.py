@@ -10,7 +10,7 @@ from ..._results.picture_summary import picture_columns
 from ...graph._resources import Size
 from ..arm_errors import ArmErrors
 from ..arm_flicker import ArmFlicker
-from ..picture_check import Drawing, _draw
+from ..picture_check import Drawing, picture_of
 from ..picture_times import follows, picture_times
 from ..workers.work import Steps
 
@@ -37,7 +37,7 @@ class Screen:
         for index, time in enumerate(times):
             yield index / len(times), "checking the picture"
             standard = self._picture(index)
-            if not (drawn := _draw(_CANDIDATE, candidate, time, expected=index > 0)):
+            if not (drawn := picture_of(_CANDIDATE, candidate, time, expected=index > 0)):
                 return {}
             pictures = {_STANDARD: standard, _CANDIDATE: conformed(drawn, self._size)}
             differs = errors.add(time, *pictures.values()).any()
@@ -52,7 +52,7 @@ class Screen:
     def _picture(self, index: int) -> GpuPicture:
         if index in self._kept:
             return self._kept[index]
-        drawn = _draw(_STANDARD, self._standard, self._times[index], expected=True)
+        drawn = picture_of(_STANDARD, self._standard, self._times[index], expected=True)
         assert drawn
         picture = conformed(drawn, self._size)
         if index not in self._non_finite:

@@ -108,9 +108,12 @@ class Tables:
 
     def run_names(self, without: str | None = None) -> list[str]:
         """For each run, what tells it from the others, but for the parameter `without`."""
+        drivers = {(run["adapter"], run["driver"]) for run in self.runs}
+        is_name_shared = len(drivers) > len(dict(drivers))
         traits = [
             {
                 "adapter": run["adapter"],
+                "driver": run["driver"] if is_name_shared else "",
                 "scene": "" if run["point"] else scene_name(run),
                 "pixels": "" if "size" in run["point"] else pixels(run),
                 "cache": f"{run['kernels']['cache']} cache" if "kernels" in run else "",
