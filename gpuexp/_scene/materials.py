@@ -7,11 +7,21 @@ import numpy as np
 import pygfx as gfx
 
 from .._pixels.color import to_linear
-from .._shaders.layouts import MATERIAL, MapKind, MaterialFlag, Model, Reflection
+from .._shaders.layouts import (
+    MATERIAL,
+    AnyMap,
+    MapKind,
+    MaterialFlag,
+    Model,
+    PhysicalMap,
+    Reflection,
+)
 from .._shaders.variant import Family
-from ..graph._meshes import Map, Material
+from ..graph._mesh_draws import MOST_GLASS_MAPS
+from ..graph._meshes import Map, Material, blank_record
 from ..graph._raster_state import Blend, Cull, Depth
 from ..graph._resources import Image, ImageArray
+from .physical import fill_physical, is_layered, physical_maps, transmits
 from .textures import TextureReader, read_sampler
 
 SUPPORTED = (gfx.MeshBasicMaterial, gfx.MeshNormalMaterial)
@@ -23,20 +33,19 @@ _MAP_NAMES = {
     Model.PHONG: _LIT_MAPS | {MapKind.ROUGHNESS: "specular_map"},
     Model.PBR: _LIT_MAPS | {MapKind.ROUGHNESS: "roughness_map", MapKind.METALNESS: "metalness_map"},
 }
-_ENCODED_FLAGS = {
+_ENCODED_FLAGS: dict[AnyMap, int] = {
     MapKind.BASE: MaterialFlag.ENCODED_BASE.value,
     MapKind.EMISSIVE: MaterialFlag.ENCODED_EMISSIVE.value,
+    PhysicalMap.SPECULAR_COLOR: MaterialFlag.ENCODED_SPECULAR.value,
+    PhysicalMap.SHEEN_COLOR: MaterialFlag.ENCODED_SHEEN.value,
 }
 _BLENDS = {"add": Blend.ADD, "subtract": Blend.SUBTRACT, "multiply": Blend.MULTIPLY}
 _CULLS = {"front": Cull.BACK, "back": Cull.FRONT, "both": Cull.NONE}
 _LEFT_OUT = {
     "clipping_plane_count": "clipping planes are ignored",
     "light_map": "light maps are left out",
-    "clearcoat": "clearcoat is left out",
-    "sheen": "sheen is left out",
     "iridescence": "iridescence is left out",
     "anisotropy": "anisotropy is left out",
-    "specular_intensity_map": "a physical material's specular maps are left out",
 }
 
 
@@ -68,21 +77,22 @@ class MaterialReader:
         model = _model_of(source)
         self._note_what_is_left_out(source, model)
         mode = str(source.color_mode)
-        record = np.zeros((), MATERIAL.dtype)
+        record = blank_record()
         _fill_factors(record, source, model, tinted=mode in ("auto", "uniform"))
         record["reflection"] = self._reflection(source, model)
-        maps, channels = self._maps(
-            record, source, model, mode in ("auto", "vertex_map", "face_map")
-        )
+        maps, channels = self._maps(record, source, mode in ("auto", "vertex_map", "face_map"))
 
         base = next((each.image for each in maps if each.kind is MapKind.BASE), None)
         blend = self._blend(source, float(record["color"][3]), base)
         if source.alpha_method == "opaque":
             record["flags"] |= MaterialFlag.IGNORE_ALPHA.value
         depth = Depth.TEST_AND_WRITE if source.depth_write else Depth.TEST
+        layered, is_glass = is_layered(source), transmits(source)
+        is_physical = layered or is_glass or any(isinstance(m.kind, PhysicalMap) for m in maps)
+        packed, size = record.tobytes(), MATERIAL.dtype.itemsize
         material = Material(
             family=Family.PBR if model is Model.PBR else Family.PHONG,
-            uniform=record.tobytes(),
+            uniform=packed[:size],
             maps=maps,
             blend=blend,
             depth=depth if source.depth_test else Depth.IGNORE,
@@ -90,18 +100,25 @@ class MaterialReader:
             cutout=bool(source.alpha_test),
             glows=bool(record["emissive"].any()),
             name=str(getattr(source, "name", "") or ""),
+            physical=packed[size:] * is_physical,
+            layered=layered,
+            transmits=is_glass,
         )
         return Look(material, mode, channels, source.alpha_mode == "auto", source.render_queue)
 
     def _maps(
-        self, record: Any, source: Any, model: Model, with_base: bool
+        self, record: Any, source: Any, with_base: bool
     ) -> tuple[tuple[Map, ...], tuple[int, ...]]:
         maps: list[Map] = []
         channels: list[int] = []
-        record["maps"]["layer"] = -1
-        for kind, name in sorted(_MAP_NAMES[model].items()):
+        for kind, name in sorted(_map_names(source).items()):
             texture_map = getattr(source, name, None)
             if texture_map is None or (kind is MapKind.BASE and not with_base):
+                continue
+            if len(maps) == MOST_GLASS_MAPS and transmits(source):
+                self._notes.append(
+                    f"a transmissive material can have {MOST_GLASS_MAPS} maps; {name} is left out"
+                )
                 continue
             image = self._textures.image(texture_map.texture, is_color=kind in _ENCODED_FLAGS)
             if image is None:
@@ -156,8 +173,11 @@ class MaterialReader:
         notes += [note for name, note in _LEFT_OUT.items() if getattr(source, name, None)]
         if isinstance(source, gfx.MeshToonMaterial):
             notes.append("toon materials are drawn as Blinn-Phong")
-        if model is Model.PBR and source.specular_map:
-            notes.append(_LEFT_OUT["specular_intensity_map"])
+        is_physical = isinstance(source, gfx.MeshPhysicalMaterial)
+        if model is Model.PBR and source.specular_map and not is_physical:
+            notes.append("a standard material's specular map is left out; a physical one's is used")
+        if getattr(source, "transmission", 0) and not is_physical:
+            notes.append("transmission is left out of all but a MeshPhysicalMaterial")
         if getattr(source, "env_mapping_mode", "") == "CUBE-REFRACTION":
             notes.append("refraction is drawn as reflection")
         if source.depth_compare not in ("<", "<="):
@@ -168,8 +188,17 @@ class MaterialReader:
 
 def textures_of(source: Any) -> list[Any]:
     """The pygfx textures that drawing a material would read."""
-    names = *_MAP_NAMES[_model_of(source)].values(), "env_map"
-    return [found.texture for name in names if (found := getattr(source, name, None))]
+    maps = *maps_of(source), getattr(source, "env_map", None)
+    return [each.texture for each in maps if each]
+
+
+def maps_of(source: Any) -> list[Any]:
+    """Those that lie on a mesh's UVs."""
+    return [found for name in _map_names(source).values() if (found := getattr(source, name, None))]
+
+
+def _map_names(source: Any) -> dict[AnyMap, str]:
+    return dict([*_MAP_NAMES[_model_of(source)].items(), *physical_maps(source).items()])
 
 
 def _model_of(source: Any) -> Model:
@@ -203,6 +232,4 @@ def _fill_factors(record: Any, source: Any, model: Model, *, tinted: bool) -> No
         record["gloss"], record["metalness"] = source.roughness, source.metalness
         record["environment"] = source.env_map_intensity
     if isinstance(source, gfx.MeshPhysicalMaterial):
-        head_on = ((source.ior - 1) / (source.ior + 1)) ** 2
-        tint = to_linear(uniforms["specular_color"][:3])
-        record["specular"] = np.minimum(head_on * tint, 1) * source.specular_intensity
+        fill_physical(record, source)

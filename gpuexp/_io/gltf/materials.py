@@ -1,15 +1,17 @@
 """glTF materials as pygfx materials. glTF's colours are linear, and pygfx's are sRGB."""
 
+import math
 from typing import Any
 
 import numpy as np
 import pygfx as gfx
 
+from ..._scene.materials import maps_of
 from .document import Document
 from .entry import Entry
 from .textures import Textures
 
-_MAPS = ("map", "normal_map", "ao_map", "roughness_map", "emissive_map")
+_PHYSICAL = ("ior", "specular", "clearcoat", "sheen", "transmission")
 _VARIANTS = "KHR_materials_variants"
 
 
@@ -41,9 +43,12 @@ class Materials:
                     return mapping
         return None
 
-    def _color(self, owner: Entry, key: str, default: tuple[float, ...]) -> Any:
-        if not all(-1e-3 < value < 1.001 for value in owner.numbers(key, default)):
+    def _note_clamping(self, key: str, values: list[float]) -> None:
+        if not all(-1e-3 < value < 1.001 for value in values):
             self._document.note(f"Values of {key} outside glTF's range, 0 to 1, are clamped.")
+
+    def _color(self, owner: Entry, key: str, default: tuple[float, ...]) -> Any:
+        self._note_clamping(key, owner.numbers(key, default))
         return color(owner, key, default)
 
     def _make(self, entry: Entry) -> Any:
@@ -71,18 +76,57 @@ class Materials:
         material.color = self._color(owner, f"{prefix}Factor", (1, 1, 1, 1))
         material.map = self._textures.map(owner, f"{prefix}Texture", "color")
 
-    def _lit(self, entry: Entry) -> Any:
-        ior = entry.extension("KHR_materials_ior")
-        specular = entry.extension("KHR_materials_specular")
-        material = gfx.MeshPhysicalMaterial() if ior or specular else gfx.MeshStandardMaterial()
-        if ior:
+    def _share(self, owner: Entry, key: str) -> float:
+        value = owner.number(key, 0)
+        self._note_clamping(key, [value])
+        return min(max(value, 0), 1)
+
+    def _physical(self, entry: Entry) -> Any:
+        material, textures = gfx.MeshPhysicalMaterial(), self._textures
+        if ior := entry.extension("KHR_materials_ior"):
             material.ior = ior.number("ior", 1.5) or 1000.0  # 0 stands for infinity
-        if specular:
+        if specular := entry.extension("KHR_materials_specular"):
             material.specular_intensity = specular.number("specularFactor", 1)
             tint = specular.numbers("specularColorFactor", (1, 1, 1))  # which may pass 1
             material.specular = gfx.Color.from_physical(*np.clip(tint, 0, 1e30))
-            if "specularTexture" in specular or "specularColorTexture" in specular:
-                self._document.note("The textures of KHR_materials_specular are left out.")
+            material.specular_intensity_map = textures.map(specular, "specularTexture")
+            # pygfx decodes this map itself, as it does an emissive one.
+            material.specular_map = textures.map(specular, "specularColorTexture", "emission")
+        if coat := entry.extension("KHR_materials_clearcoat"):
+            material.clearcoat = self._share(coat, "clearcoatFactor")
+            material.clearcoat_map = textures.map(coat, "clearcoatTexture")
+            material.clearcoat_roughness = self._share(coat, "clearcoatRoughnessFactor")
+            material.clearcoat_roughness_map = textures.map(coat, "clearcoatRoughnessTexture")
+            material.clearcoat_normal_map = textures.map(coat, "clearcoatNormalTexture")
+            scale = coat.child("clearcoatNormalTexture").number("scale", 1)
+            material.clearcoat_normal_scale = scale, scale
+        if sheen := entry.extension("KHR_materials_sheen"):
+            material.sheen = 1
+            material.sheen_color = self._color(sheen, "sheenColorFactor", (0, 0, 0))
+            material.sheen_color_map = textures.map(sheen, "sheenColorTexture", "color")
+            material.sheen_roughness = self._share(sheen, "sheenRoughnessFactor")
+            material.sheen_roughness_map = textures.map(sheen, "sheenRoughnessTexture")
+        if transmission := entry.extension("KHR_materials_transmission"):
+            material.transmission = self._share(transmission, "transmissionFactor")
+            material.transmission_map = textures.map(transmission, "transmissionTexture")
+            self._volume(material, entry.child("extensions").child("KHR_materials_volume"))
+        return material
+
+    def _volume(self, material: Any, volume: Entry) -> None:
+        material.thickness = volume.number("thicknessFactor", 0)
+        material.thickness_map = self._textures.map(volume, "thicknessTexture")
+        material.attenuation_color = self._color(volume, "attenuationColor", (1, 1, 1))
+        material.attenuation_distance = volume.number("attenuationDistance", math.inf)
+        if material.thickness < 0:
+            raise volume.error(f"must be at least 0, not {material.thickness}", "thicknessFactor")
+        if material.attenuation_distance <= 0:
+            # Exporters write 0 for none.
+            self._document.note("An attenuationDistance that is not above 0 is left out.")
+            material.attenuation_distance = math.inf
+
+    def _lit(self, entry: Entry) -> Any:
+        is_physical = any(entry.extension(f"KHR_materials_{name}") for name in _PHYSICAL)
+        material = self._physical(entry) if is_physical else gfx.MeshStandardMaterial()
         material.normal_map = self._textures.map(entry, "normalTexture")
         material.normal_scale = (entry.child("normalTexture").number("scale", 1),) * 2
         material.ao_map = self._textures.map(entry, "occlusionTexture")
@@ -126,5 +170,4 @@ def color(owner: Entry, key: str, default: tuple[float, ...]) -> Any:
 
 
 def uv_channels(material: Any) -> set[int]:
-    maps = (getattr(material, name, None) for name in _MAPS)
-    return {texture_map.uv_channel for texture_map in maps if texture_map is not None}
+    return {texture_map.uv_channel for texture_map in maps_of(material)}

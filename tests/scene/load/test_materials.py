@@ -213,6 +213,58 @@ def test_a_specular_colour_above_one_multiplies_the_reflectance(file, loaded):
     assert scene.notes == []
 
 
+def test_every_factor_and_map_of_the_physical_extensions_is_kept(file, loaded):
+    textures = {
+        "specular": {"specular": "specular_intensity", "specularColor": "specular"},
+        "clearcoat": {
+            "clearcoat": "clearcoat",
+            "clearcoatRoughness": "clearcoat_roughness",
+            "clearcoatNormal": "clearcoat_normal",
+        },
+        "sheen": {"sheenColor": "sheen_color", "sheenRoughness": "sheen_roughness"},
+        "transmission": {"transmission": "transmission"},
+        "volume": {"thickness": "thickness"},
+    }
+    given = {
+        "specular": {},
+        "clearcoat": {"clearcoatFactor": 0.5, "clearcoatRoughnessFactor": 0.25},
+        "sheen": {"sheenColorFactor": [0.2, 0.4, 0.6], "sheenRoughnessFactor": 0.75},
+        "transmission": {"transmissionFactor": 0.125},
+        "volume": {"thicknessFactor": 3, "attenuationDistance": 4, "attenuationColor": [1, 0.5, 0]},
+    }
+    names = []
+    for extension, keys in textures.items():
+        for key, name in keys.items():
+            index = file.texture([[(len(names), 0, 0, 255)]])
+            given[extension][f"{key}Texture"] = {"index": index, "scale": 2}
+            names.append(f"{name}_map")
+    extensions = {f"KHR_materials_{name}": each for name, each in given.items()}
+    file["extensionsUsed"] = file["extensionsRequired"] = list(extensions)
+    file.shape(material=file.add("materials", extensions=extensions), TEXCOORD_0=SQUARE_UV)
+    scene = loaded()
+    made = all_of(scene)[0].material
+    assert [getattr(made, name).texture.data[0, 0, 0] for name in names] == list(range(9))
+    assert (made.clearcoat, made.clearcoat_roughness) == (0.5, 0.25)
+    assert (made.clearcoat_normal_scale, made.sheen, made.sheen_roughness) == ((2, 2), 1, 0.75)
+    assert (made.transmission, made.thickness, made.attenuation_distance) == (0.125, 3, 4)
+    assert_allclose(made.sheen_color.to_physical()[:3], [0.2, 0.4, 0.6], atol=1e-5)
+    assert_allclose(made.attenuation_color.to_physical()[:3], [1, 0.5, 0], atol=1e-5)
+    assert scene.notes == []
+
+
+def test_a_volume_outside_its_range_is_noted_or_refused(file, loaded):
+    volume, transmission = {"attenuationDistance": 0}, {"transmissionFactor": 1.5}
+    extensions = {"KHR_materials_volume": volume, "KHR_materials_transmission": transmission}
+    file.shape(material=file.add("materials", extensions=extensions))
+    assert loaded().notes == [
+        "Values of transmissionFactor outside glTF's range, 0 to 1, are clamped.",
+        "An attenuationDistance that is not above 0 is left out.",
+    ]
+    volume["thicknessFactor"] = -1
+    with pytest.raises(gx.Error, match=r"KHR_materials_volume\.thicknessFactor must be at least 0"):
+        loaded()
+
+
 def test_a_factor_outside_its_range_is_clamped_and_says_so(file, loaded):
     file.shape(material=file.add("materials", emissiveFactor=[3, 0, 0]))
     assert loaded().notes == ["Values of emissiveFactor outside glTF's range, 0 to 1, are clamped."]

@@ -1,0 +1,87 @@
+"""Techniques keep the physical materials, and scenes without them pay nothing."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pygfx as gfx
+import pytest
+
+import gpuexp as gx
+from examples.depth_prepass import DepthPrepass
+from tests import stage
+from tests.materials.kit import SIZE, physical, showroom
+from tests.support import share_differing
+
+SAME_MATERIAL = "fn material(in: Fragment) -> Surface { return standard_material(in); }"
+BY_PARTS = """
+fn light(surface: Surface, position: vec3f) -> vec3f {
+    var light = standard_light(surface, position);
+    for (var index = 0u; index < light_count() && surface.model == MODEL_PBR; index++) {
+        light -= reflected_light(lights[index], surface, position, toward_eye(position));
+    }
+    return light;
+}"""
+
+
+@dataclass(frozen=True)
+class Hooked:
+    def apply(self, frame):
+        return frame.with_material(SAME_MATERIAL).with_light(BY_PARTS)
+
+
+@pytest.fixture(scope="module")
+def scene():
+    return showroom()
+
+
+@pytest.fixture(scope="module")
+def baseline(scene):
+    return stage.drawn(scene, size=SIZE)
+
+
+@pytest.mark.parametrize("mode", ["material", "slots", "arrays"])
+def test_batching_keeps_the_pixels(scene, baseline, mode):
+    picture, draws, frame = stage.drawn(scene, [gx.Batching(mode)], SIZE)
+    assert np.abs(picture.astype(int) - baseline[0]).max() <= 1 and not frame.notes
+    if mode != "material":
+        assert (baseline[1]["material_layers"], draws["material_layers"]) == (2, 1)
+        assert (baseline[1]["forward"], draws["forward"]) == (4, 2)
+
+
+@pytest.mark.parametrize(
+    "techniques",
+    [
+        [gx.Culling(), DepthPrepass(), gx.Bundles(), gx.ShadowCache()],
+        [gx.ClusteredLights()],
+        [gx.VisibilityBuffer()],
+    ],
+    ids=lambda each: type(each[0]).__name__,
+)
+def test_lossless_techniques_keep_the_picture(scene, baseline, techniques):
+    picture, _, frame = stage.drawn(scene, techniques, SIZE)
+    # A visibility buffer's gradients are not quite a rasteriser's.
+    most = 0.01 if isinstance(techniques[0], gx.VisibilityBuffer) else 0
+    assert share_differing(baseline[0], picture) <= most and not frame.notes
+
+
+def test_functions_see_the_layers(baseline):
+    """Taking each light's reflection away again leaves what ambient light alone shows."""
+    unlit = showroom()
+    for light in unlit.root.iter(lambda each: isinstance(each, gfx.Light)):
+        light.intensity *= isinstance(light, gfx.AmbientLight)
+    ambient = gx.render(unlit, size=SIZE)
+    assert share_differing(ambient, baseline[0]) > 0.3
+    assert share_differing(ambient, gx.render(showroom(), [Hooked()], size=SIZE)) == 0
+
+
+def test_a_physical_material_with_no_layer_adds_no_pass_and_binds_no_more(baseline):
+    def work(material):
+        with gx.Renderer(stage.staged(stage.ball(material)), size=SIZE) as renderer:
+            return renderer.frame.pass_names, renderer.frame.reads("lighting")
+
+    idle = physical(sheen=1, clearcoat_map=stage.noise(1), thickness=1)
+    assert work(idle) == (("gbuffer", "lighting", "output"), ("depth", "gbuffer", "emissive"))
+    assert baseline[2].pass_names == (
+        *("shadows", "gbuffer", "material_layers", "lighting"),
+        *("forward/depth", "forward", "forward/refraction", "forward/ahead", "output"),
+    )
