@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 
 import gpuexp as gx
 from gpuexp._measure.tuning import screen, search
@@ -285,6 +286,10 @@ def test_awkward_names_and_values_stay_as_they_are(trials, tmp_path):
     assert best.pop("mask").startswith("float64 array")
     assert best == {"status": "=<b>$x$", "pair": (1, "a"), "no name": None}
     results.export(tmp_path / "all.csv", "candidates")
+    axes = Figure().add_subplot()
+    assert results.plot("front", ax=axes) is axes.figure
+    label = next(text for text in axes.texts if "status==<b>$x$" in text.get_text())
+    assert not label.get_parse_math()
     assert pd.read_csv(tmp_path / "all.csv")["value_status"][0] == "'=<b>$x$"
 
 

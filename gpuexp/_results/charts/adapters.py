@@ -18,8 +18,9 @@ def adapters(view: Tables, ax: Axes | None = None) -> Axes:
     for row in arms:
         rows.setdefault((places[row.run], row.arm), []).append(row)
     distinct = list(dict.fromkeys(names))
+    baselines = " or ".join(dict.fromkeys(map(view.baseline_of, arms)))
     key = (
-        "Each speed-up is against the baseline on the same adapter, and no times are pooled. "
+        f"Each speed-up is against {baselines} on the same adapter, and no times are pooled. "
         "Whiskers are 95% intervals."
     )
     height = max(0.24 * max(map(len, rows.values())) + 0.2, 0.6) * len(rows) + 0.85
