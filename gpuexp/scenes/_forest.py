@@ -22,9 +22,9 @@ from ._sun import shadow_follower
 
 _MOST_INSTANCES = 4_000_000
 _SPEED, _EYE_HEIGHT = 2.0, 1.7
-_START = -0.3
+_START = 0.72  # radians round the loop: where the sun is ahead, through the trees
 _SHADOW_SIZE = 2048
-_SHADOW_SPAN = np.array([76.0, 50.0])
+_SHADOW_SPAN = np.array([72.0, 48.0])
 
 
 def forest(instances: int = 1_000_000, *, seed: int = 0) -> Scene:
@@ -62,10 +62,10 @@ def forest(instances: int = 1_000_000, *, seed: int = 0) -> Scene:
     def animate(time: float) -> None:
         eye, gaze = _walker(land, _START + math.tau * (time / lap % 1))
         camera.local.matrix = looking(eye, gaze)
-        aim_sun(eye + 24 * gaze * (1, 0, 1) + 5 * UP)
+        aim_sun(eye + 23 * gaze * (1, 0, 1) + 5 * UP)
 
     animate(0.0)
-    haze = Fog(0.005, 24, "#f4ead4", anisotropy=0.55, distance=110)
+    haze = Fog(0.005, 24, "#f4ead4", anisotropy=0.5, distance=110)
     scene = Scene(root, camera, animate=animate, fog=haze, shadow_size=_SHADOW_SIZE)
     scene.name = "forest"
     scene.duration = lap
@@ -75,9 +75,9 @@ def forest(instances: int = 1_000_000, *, seed: int = 0) -> Scene:
 def _walker(land: Land, angle: float) -> tuple[Floats, Floats]:
     """The eye, and where it looks: along the path, or in at a wood that ends near the path."""
     here, ahead = land.ground(0.0, angle + np.array([0, 0.2]))
-    inward = 0.7 * smoothstep(22, -6, land.edge)
+    inward = 0.6 * smoothstep(24, 2, land.edge) + 0.3 * smoothstep(2, -10, land.edge)
     heading = unit(mix(unit(ahead - here), unit(-here), inward) * (1, 0, 1))
-    return here + _EYE_HEIGHT * UP, unit(heading + (0.1 + 0.25 * inward) * UP)
+    return here + _EYE_HEIGHT * UP, unit(heading + (0.1 + 0.16 * inward) * UP)
 
 
 def _sun() -> tuple[Any, Callable[[Floats], None]]:

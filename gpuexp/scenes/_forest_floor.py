@@ -93,8 +93,8 @@ def rock(rng: Generator, vertices: int, moss: float) -> Any:
     )
     covered = smoothstep(0.9, 1.3, sphere[:, 1] + 0.25 * Waves(rng, 1.1)(points) + moss)
     stone = linear("#9c968a") * (0.4 + 0.6 * smoothstep(-0.3, 0.4, points[:, 1:2]))
-    # Draped from the top, since a wrapped map would need a seam.
-    uv = 0.5 * unit(sphere[:, ::2]) * np.arccos(sphere[:, 1:2].clip(-0.5))
+    # Projected from below, since a wrapped map would need a seam. It folds under the ground.
+    uv = 1.6 * points[:, ::2] / (2.3 + points[:, 1:2])
     return (
         Shape().triangles(points + 0.1 * UP, triangles, uv, mix(stone, _MOSS, covered)).geometry()
     )

@@ -16,7 +16,7 @@ from ._textures import linear
 
 HALF_PATH = 1.15
 
-_LOOP_RADII = 13.0, 46.0
+_LOOP_RADII = 19.0, 46.0
 _SECTORS = 192
 _FLOOR_REPEAT, _PATH_REPEAT = 3.5, 4.0  # metres
 
@@ -46,8 +46,8 @@ class Land:
         hills, bumps = self._hills(flat), self._bumps(flat)
         grown = loop / _LOOP_RADII[1]
         rim = smoothstep(0, 36, offset) - 2.2 * smoothstep(34, 100, offset)
-        height = (6 + 3 * grown + 0.6 * hills) * rim
-        height += 9 * grown**2 * smoothstep(0, -0.75 * loop, offset)
+        height = (6 + 4 * grown + 0.6 * hills) * rim
+        height += 10 * grown**2 * smoothstep(0, -0.75 * loop, offset)
         height += hills * (0.5 * grown + 4 * smoothstep(70, 220, offset))
         bumpy = smoothstep(1.5, 9, np.abs(offset)) * smoothstep(
             70, 20, offset

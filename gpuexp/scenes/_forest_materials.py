@@ -30,7 +30,7 @@ def make_materials(rng: Generator) -> dict[str, Any]:
         "birch": _plant(0.95 - 0.7 * scars + 0.03 * medium, 0.92 + 0.06 * small, -scars),
         "leaf": _material(side="both"),
         "stone": _material(0.82 + 0.1 * stone + 0.04 * fine, 3 * stone),
-        "floor": _material(0.72 + 0.3 * litter, 2 * litter),
+        "floor": _material(0.72 + 0.27 * litter, 1.1 * litter),
         "path": _path(fine, small, medium, large),
     }
 
@@ -63,7 +63,7 @@ def _path(fine: Floats, small: Floats, medium: Floats, large: Floats) -> Any:
     edge = np.abs(np.linspace(-1, 1, _SIZE))
     grit = smoothstep(1.3, 2.0, fine + 0.5 * medium)
     earth = (
-        rgb("#a08562") * (1 + 0.05 * large + 0.03 * small + 0.04 * fine + 0.15 * grit)[..., None]
+        rgb("#927c5e") * (1 + 0.05 * large + 0.03 * small + 0.04 * fine + 0.15 * grit)[..., None]
     )
     image = mix(earth, rgb("#b07c34"), smoothstep(2.3, 2.6, np.roll(small, 99, 0) + 2 * edge))
     moss = rgb("#52692a") * (1 + 0.12 * fine[..., None])
@@ -81,8 +81,8 @@ def sky(rng: Generator) -> Any:
     cover = (noise(rng, 128, 30) + 0.4 * noise(rng, 128, 11))[overhead[..., 0], overhead[..., 1], 0]
     light = mix(light, linear("#fff0dc"), 0.8 * smoothstep(0.2, 1.8, cover))
     from_sun = np.arccos(np.clip(rays @ TOWARD_SUN, -1, 1))
-    glare = 0.5 * np.exp(-from_sun / 0.15) + 12 * np.exp(-((from_sun / math.radians(1.6)) ** 2))
-    return cube_map(1.35 * light + linear("#ffdca8") * glare[..., None])
+    glare = 0.3 * np.exp(-from_sun / 0.15) + 12 * np.exp(-((from_sun / math.radians(1.6)) ** 2))
+    return cube_map(1.15 * light + linear("#ffdca8") * glare[..., None])
 
 
 def skylight() -> Any:
