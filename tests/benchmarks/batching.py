@@ -1,4 +1,4 @@
-"""The city through pygfx, plain and instanced, and through gpuexp, unbatched and batched.
+"""The city through pygfx, plain and instanced, and through gpuexp, with more and more techniques.
 
     python -m tests.benchmarks.batching [--objects N] [--materials N] [--size WxH] [--rounds N]
 
@@ -22,6 +22,7 @@ import pygfx as gfx
 import gpuexp as gx
 from gpuexp._cli.parsing import parse_size
 from gpuexp._gpu.device import adapter_info
+from tests.benchmarks.temporal import report
 from tests.reference import Pygfx, covered_flip, instance_equal_meshes
 from tests.stage import box, noise, staged
 
@@ -31,6 +32,8 @@ TECHNIQUES = {
     "gpuexp, no technique": [],
     "gpuexp, unbatched": SAVINGS,
     BATCHED: [gx.Batching(), *SAVINGS],
+    "gpuexp, + visibility": [gx.Batching(), gx.VisibilityBuffer(), *SAVINGS],
+    "gpuexp, + culling": [gx.Batching(), gx.VisibilityBuffer(), gx.Culling(), *SAVINGS],
 }
 ARMS = [PLAIN, INSTANCED, *TECHNIQUES]
 PAUSE_SECONDS, SHORT_TURN_FRAMES = 0.3, 2
@@ -121,6 +124,7 @@ def print_times(title, turns):
         spread = f"{min(medians):.4g} to {max(medians):.4g}" if len(medians) > 1 else ""
         ratios = f"{ms[PLAIN] / ms[arm]:9.2f}{ms[INSTANCED] / ms[arm]:13.2f}"
         print(f"{arm:22}{ms[arm]:10.2f}{spread:>20}{ratios}", flush=True)
+    return ms
 
 
 def print_pictures(pictures):
@@ -146,7 +150,11 @@ def measure(ask, rounds):
             for _ in range(count):
                 for arm in shuffler.sample(ARMS, len(ARMS)):
                     turns[arm].append(ask(arm, method, moving).result())
-            print_times(f"{workload}: median frame of {count} turns, each {turn}", turns)
+            ms = print_times(f"{workload}: median frame of {count} turns, each {turn}", turns)
+            if method == "short_turn" and not moving:
+                best = min(TECHNIQUES, key=ms.get)
+                ratio = ms[PLAIN] / ms[best]
+                report(f"{best!r} is {ratio:.1f} times as fast as pygfx; target 50", ratio >= 50)
 
 
 def main():
@@ -162,6 +170,7 @@ def main():
     print("{} objects, {} materials, {}x{}".format(given.objects, given.materials, *given.size))
     print('Times are by the wall clock. pygfx has pixel_ratio=1 and ppaa="none".')
     print("Unbatched and batched both have UniformDedup(packed=True) and Bundles().")
+    print("The last two add VisibilityBuffer() to batched, and then Culling(); the best is judged.")
 
     with contextlib.ExitStack() as stack:
         spawn = get_context("spawn")
