@@ -6,6 +6,7 @@ from functools import cache
 
 import gpuexp as gx
 from examples import reductions
+from examples.cheap_material import CheapMaterial
 from gpuexp._gpu import device, difference, eviction, stamp_probe
 from gpuexp._measure import copy_rate
 from gpuexp._runtime import selftest
@@ -18,6 +19,7 @@ from gpuexp.graph._limits import Limits
 from gpuexp.graph._tasks import programs_of
 from tests.back_ends import arms
 from tests.gpu.variants import program_of
+from tests.materials.kit import crowded
 from tests.support import ROOT
 
 # Techniques choose their shaders by these.
@@ -69,6 +71,13 @@ def _cases():
     for each in [*built_in, *others]:
         yield from ((scene, [technique], LEAST) for technique in (each, *arms.variations(each)))
     yield arms.everything(**arms.OUTDOORS | {"tone_mapping": "neutral"}), [], LEAST
+    physical = crowded(probe=(0, 2, 0), **arms.OUTDOORS)
+    for each in (
+        [gx.Batching("slots"), gx.ShadingRate("2x2", passes=["lighting"])],
+        [gx.Batching(), gx.VisibilityBuffer(), gx.ClusteredLights(), gx.TemporalAA()],
+        [CheapMaterial()],
+    ):
+        yield physical, each, LEAST
     # So large that its lists of tiles do not fit.
     yield (
         scene,

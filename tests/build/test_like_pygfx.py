@@ -29,6 +29,14 @@ def pbr_maps():
     return staged(ball(first, (-1.2, 0, 0), scale=1.2), ball(second, (1.2, 0, 0), scale=1.2))
 
 
+def physical_maps():
+    coat = {"clearcoat_map": noise(1), "clearcoat_normal_map": bumps(2), "clearcoat_roughness": 0.4}
+    specular = {"specular_map": noise(3), "specular_intensity_map": noise(4, opaque=False)}
+    first = gfx.MeshPhysicalMaterial(color="#200", clearcoat=1, **coat)
+    second = gfx.MeshPhysicalMaterial(color="#111", roughness=0.6, ior=4, **specular)
+    return staged(ball(first, (-1.2, 0, 0), scale=1.2), ball(second, (1.2, 0, 0), scale=1.2))
+
+
 def texture_transform():
     moved = noise(1, wrap="mirror-repeat", filter="nearest")
     moved.scale, moved.offset, moved.rotation = (1.5, 0.5), (0.2, 0.1), 0.4
@@ -98,6 +106,7 @@ SCENES = {
     ),
     "pbr maps": pbr_maps,
     "physical": lambda: staged(ball(gfx.MeshPhysicalMaterial(color="#258", roughness=0.3, ior=2))),
+    "clearcoat and specular maps": physical_maps,
     "emissive strength": lambda: staged(
         ball(Standard(color="#000", emissive="#135", emissive_intensity=6))
     ),
