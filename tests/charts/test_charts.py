@@ -10,7 +10,7 @@ from gpuexp._results.charts.tradeoff import pareto_front
 from gpuexp._results.presentation import KINDS
 from tests.fixtures.synthetic import AWKWARD, EMULATED, make_results, make_run, make_sweep
 
-PANELS = [kind for kind in KINDS if kind not in ("images", "flicker", "bandwidth")]
+PANELS = [kind for kind in KINDS if kind not in ("images", "flicker", "bandwidth", "front")]
 
 
 def texts(figure):
