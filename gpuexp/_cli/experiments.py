@@ -57,6 +57,7 @@ def built_in() -> dict[str, Experiment]:
         "foveated": "ShadingRate('foveated')",
     }
     dedups = {"dedup": "UniformDedup()", "packed": _DEDUP}
+    batched = f"{_BATCHING}, {_DEDUP}, {_BUNDLES}"
     experiments = [
         Experiment("batching", scenes.city, _on_top_of([_DEDUP, _BUNDLES], modes), *city),
         # Bundles hide the cost of calls from Python, and cull nothing. This baseline has none.
@@ -102,6 +103,20 @@ def built_in() -> dict[str, Experiment]:
             ),
             software=Scale((320, 180), {"steps": 64}, shadow_size=512),
             hardware=Scale((1920, 1080), {"steps": 256}),
+        ),
+        # With no culling at all, a frame of the million would be 280 million triangles.
+        Experiment(
+            "forest",
+            scenes.forest,
+            (
+                f"{BASELINE}={batched}, Culling(occlusion=False)",
+                f"occlusion={batched}, Culling()",
+                f"+ levels={batched}, Culling(), Lod()",
+                f"+ visibility={batched}, Culling(), Lod(), VisibilityBuffer()",
+            ),
+            software=Scale((256, 144), {"instances": 3_000}, shadow_size=512),
+            hardware=Scale((1920, 1080), {"instances": 1_000_000}),
+            metric="gpu_ms",
         ),
     ]
     return {each.name: each for each in experiments}
