@@ -64,6 +64,16 @@ def test_lossless_techniques_keep_the_picture(scene, baseline, techniques):
     assert share_differing(baseline[0], picture) <= most and not frame.notes
 
 
+def test_layers_cover_a_coarser_level_and_a_skin():
+    """The base is black, so a pixel that its sheen missed would be too."""
+    velvet = physical(color="#000", sheen=1, sheen_color="#fff")
+    ball, bar = stage.ball(velvet, (-1, 0, 0)), stage.bending_bar(velvet, (1.5, 0, 0))[0]
+    scene = stage.staged(ball, bar, lights=[gfx.AmbientLight("#fff", 3)])
+    whole, coarse = (gx.render(scene, each, size=SIZE) for each in ([], [gx.Lod(4)]))
+    assert (whole[..., 3] != coarse[..., 3]).any()
+    assert (coarse[coarse[..., 3] > 0, 0] > 50).all()
+
+
 def test_functions_see_the_layers(baseline):
     """Taking each light's reflection away again leaves what ambient light alone shows."""
     unlit = showroom()
