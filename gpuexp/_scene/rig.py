@@ -121,6 +121,13 @@ class Rig:
         self.bounds.write(objects, bounds.clip(-_EVERYWHERE, _EVERYWHERE))
         self.pose.write(objects, world)
 
+    def copy_pose(self, copy: Feed, version: int) -> int:
+        """Brings a copy of that version of the pose up to date, and gives its new version."""
+        if self.pose.version != version:
+            rows = self.pose.changed_since(version)
+            copy.write(rows, self.pose.array[rows])
+        return self.pose.version
+
     def box(self) -> tuple[NDArray[Any], NDArray[Any]]:
         """The least and the greatest corner around all meshes. Deformed ones count at rest."""
         rigging = self._rigging

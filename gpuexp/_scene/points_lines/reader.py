@@ -1,0 +1,117 @@
+"""A graph's points and lines into layers of pieces, and the rigging that keeps them posed."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pygfx as gfx
+from numpy.typing import NDArray
+
+from ..._shaders.points_lines import Space
+from ...graph._raster_state import Blend, Depth
+from ..graph import FoundMesh
+from ..instances import InstanceSource
+from ..rig import InstanceRun, Palettes, Rigging
+from ..textures import TextureReader
+from ..transforms import Transforms
+from .nodes import Nodes, read_nodes
+from .pieces import Layer, NodePages, Piece, Place
+from .styles import Needs, Style, read_style
+
+
+@dataclass(frozen=True)
+class Dashed:
+    """A line whose dashes run on from segment to segment."""
+
+    transform: int
+    space: Space
+    records: NDArray[Any]
+    first_distance: int
+
+
+@dataclass(frozen=True)
+class _Object:
+    thing: Any
+    key: tuple[float, float, float]  # pygfx's queue, its group's render order and its own
+    count: int
+    box: NDArray[np.float32]
+    parts: list[tuple[Style, Place]]
+
+
+class Reader:
+    def __init__(self, transforms: Transforms, textures: TextureReader, notes: list[str]) -> None:
+        self._transforms, self._textures, self._notes = transforms, textures, notes
+        self._styles: dict[int, tuple[Style, Needs]] = {}
+        self._geometries: dict[tuple[int, Needs], tuple[Nodes, list[Place]] | None] = {}
+        self._pages = NodePages()
+        self._objects: list[_Object] = []
+        self.dashed: list[Dashed] = []
+        self.distances = 0
+
+    def add(self, found: FoundMesh) -> None:
+        thing, material = found.mesh, found.mesh.material
+        if id(material) not in self._styles:
+            self._styles[id(material)] = read_style(material, self._textures, self._notes)
+        style, needs = self._styles[id(material)]
+        if (key := (id(thing.geometry), needs)) not in self._geometries:
+            read = read_nodes(thing.geometry, needs, self._notes)
+            places = read and self._pages.add(read.records, style.stride, style.is_strip)
+            self._geometries[key] = (read, places) if read and places else None
+        count = count_of(thing)
+        if not (placed := self._geometries[key]) or not count:
+            return
+        nodes, places = placed
+        if nodes.translucent and material.alpha_mode == "auto":
+            style = replace(style, blend=Blend.OVER)
+        if thing.cast_shadow:
+            self._notes.append("points and lines cast no shadows")
+        parts = [(style, each) for each in places]
+        if style.dashed and style.is_strip:
+            first, space = self.distances, Space(style.record["space"])
+            self.dashed.append(Dashed(self._transforms.index(thing), space, nodes.records, first))
+            self.distances += len(nodes.records)
+            parts = [
+                (style.with_first_distance(first + x.skipped - x.first_node), x) for x in places
+            ]
+        order = material.render_queue, found.group_order, thing.render_order
+        self._objects.append(_Object(thing, order, count, nodes.box, parts))
+
+    def finish(self) -> tuple[Rigging, list[tuple[Layer, NDArray[Any]]]]:
+        """With each layer comes a row for each piece: its transform's number, rank and queue."""
+        objects, pages = sorted(self._objects, key=lambda each: each.key), self._pages.finish()
+        ranks = {key: rank for rank, key in enumerate(dict.fromkeys(x.key for x in objects))}
+        starts = np.cumsum([0, *(each.count for each in objects)])
+        nodes = [self._transforms.index(each.thing) for each in objects]
+        pieces: dict[bool, list[Piece]] = {True: [], False: []}
+        keys: dict[bool, list[tuple[int, int, float]]] = {True: [], False: []}
+        instances = {}
+        for number, each in enumerate(objects):
+            if isinstance(each.thing, gfx.InstancedLine):
+                source = InstanceSource(each.thing)
+                instances[source] = [
+                    InstanceRun(number, source.drawn.start + np.arange(each.count))
+                ]
+            for style, at in each.parts:
+                writes, first = style.depth is Depth.TEST_AND_WRITE, int(starts[number])
+                piece = Piece(style, pages[at.page], at.first_node, at.quads, first, each.count)
+                pieces[writes].append(piece)
+                keys[writes].append((nodes[number], ranks[each.key], each.key[0]))
+        never = np.zeros(len(objects), bool)
+        rigging = Rigging(
+            nodes=np.array(nodes, np.intp),
+            first_object=starts[:-1],
+            mirrored=never,
+            boxes=np.array([each.box for each in objects], np.float32).reshape(-1, 2, 3),
+            deformed=never,
+            posed_by_bones=never,
+            instances=instances,
+            palettes=Palettes(),
+            morphs=[],
+            first_bone=int(starts[-1]),
+        )
+        filled = (writes for writes in pieces if pieces[writes])
+        return rigging, [(Layer(x, tuple(pieces[x])), np.array(keys[x], np.intp)) for x in filled]
+
+
+def count_of(thing: Any) -> int:
+    return int(thing.instance_buffer.draw_range[1]) if isinstance(thing, gfx.InstancedLine) else 1

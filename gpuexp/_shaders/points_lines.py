@@ -1,0 +1,103 @@
+"""The shaders of points and lines, and the records that they read. Each is drawn as a quad."""
+
+from enum import IntEnum
+from functools import cache
+from importlib.resources import files
+
+import numpy as np
+
+from .program import Program, Snippet
+from .reflect import Constant
+from .structs import Array, Struct, Type
+
+LABEL = "points and lines"
+MOST_DASHES = 8
+
+MARKERS = (
+    *("circle", "ring", "square", "diamond", "plus", "cross", "asterisk6", "asterisk8"),
+    *("tick", "tick_left", "tick_right"),
+    *("triangle_up", "triangle_left", "triangle_down", "triangle_right"),
+)
+
+
+class Space(IntEnum):
+    """What a size is measured in."""
+
+    SCREEN = 0
+    WORLD = 1
+    MODEL = 2
+
+
+class Form(IntEnum):
+    DISC = 0
+    BLOB = 1
+    MARKER = 2
+    SPRITE = 3
+    LINE = 4
+    THIN_LINE = 5
+    ARROW = 6
+
+
+# Both fill WGSL's `Node`. `paint` is a colour in four half floats, or a map's two coordinates.
+POINT = np.dtype(
+    [
+        *(("position", "f4", 3), ("size", "f4"), ("paint", "u4", 2)),
+        *(("edge_color", "u1", 4), ("rotation", "f2"), ("marker", "u1"), ("neighbours", "u1")),
+    ]
+)
+# `before` and `after` lead to the nodes that start the segments which join this one, or are 0.
+LINE_NODE = np.dtype(
+    [
+        *(("position", "f4", 3), ("starts", "f4"), ("paint", "u4", 2)),
+        *(("before", "i4"), ("after", "i4")),
+    ]
+)
+
+# A node's colours and size are multiplied by these, and its rotation and marker are added.
+STYLE = Struct(
+    "Style",
+    color=Type.VEC4,
+    edge_color=Type.VEC4,
+    dashes=Array(Type.VEC4, MOST_DASHES),  # where each begins and ends, in thicknesses
+    map_range=Type.VEC2,
+    alphas=Type.VEC2,  # the range that passes the alpha test
+    extent=Type.VEC2,  # of a segment, whose nodes are at 0 and 1
+    size=Type.F32,
+    space=Type.U32,
+    opacity=Type.F32,
+    is_opaque=Type.U32,
+    rotation=Type.F32,
+    follows_curve=Type.U32,
+    marker=Type.U32,
+    edge_width=Type.F32,
+    edge_outside=Type.F32,  # the share of the edge that lies outside the shape
+    stride=Type.U32,  # in nodes, from one segment to the next
+    by_segment=Type.U32,  # a segment has one colour
+    dash_count=Type.U32,
+    dash_period=Type.F32,
+    dash_offset=Type.F32,
+    first_distance=Type.U32,  # added to a node's number, with wrapping
+)
+
+# The picture may have more pixels than are drawn.
+PICTURE = Struct("Picture", size=Type.VEC2, pixel_ratio=Type.F32, exposure=Type.F32)
+
+
+@cache
+def quad_program(form: Form, **constants: Constant) -> Program:
+    parts = ("dashes", "lines") if form >= Form.LINE else ("markers", "points")
+    folder = files(__package__) / "wgsl" / "points_lines"
+    named = {f"MARKER_{name.upper()}": number for number, name in enumerate(MARKERS)}
+    named |= {f"{type(x).__name__.upper()}_{x.name}": x.value for x in (*Space, *Form)}
+    code = [
+        *(f"const {name} = {number}u;" for name, number in named.items()),
+        *(STYLE.wgsl, PICTURE.wgsl),
+        *((folder / f"{name}.wgsl").read_text("utf-8") for name in ("nodes", *parts)),
+    ]
+    values = tuple(sorted({"FORM": form.value, **constants}.items()))
+    snippet = Snippet(LABEL, (), "\n".join(code), values)
+    return Program(None, snippets=(snippet,), entry_points=("quad_corner", "quad_fragment"))
+
+
+def bound_as(variable: str) -> str:
+    return Snippet(LABEL, ()).key(variable)
