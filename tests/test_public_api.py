@@ -13,6 +13,7 @@ import gpuexp as gx
 from gpuexp import graph
 from gpuexp._notebook.viewport import Viewport
 from tests import stage
+from tests.points_lines.kit import points
 from tests.support import ROOT
 
 # Users get these objects from gpuexp, and never make them.
@@ -55,6 +56,8 @@ def strings():
     scene = stage.staged(
         stage.box(gfx.MeshStandardMaterial(emissive="#f80")),
         stage.sheet(gfx.MeshBasicMaterial(opacity=0.5, alpha_mode="blend")),
+        stage.box(gfx.MeshBasicMaterial(wireframe=True)),
+        *(points([(0, 0, 0)], gfx.PointsMaterial(depth_write=x)) for x in (True, False)),
         lights=[stage.sun(shadow=True), gfx.PointLight(distance=2)],
         fog=gx.Fog(steps=2),
         bloom=1,

@@ -26,6 +26,7 @@ from .effects import (
     tone_mapping_task,
 )
 from .library import world_library
+from .points_lines import with_points_and_lines
 from .probe import PROBE, probe_tasks
 from .shadows import shadow_tasks
 
@@ -58,7 +59,7 @@ def build_frame(
     view = DeferredView(world, still_pose, environment, clockwise=mirrored, motion=motion)
     return replace(
         frame,
-        tasks=(*cards, *_world_tasks(view, size), output_task(structure.size)),
+        tasks=(*cards, *_world_tasks(view, size, structure), output_task(structure.size)),
         size=size,
         options=_options(world),
         meshes=world.meshes,
@@ -76,12 +77,13 @@ def _options(world: Snapshot) -> Mapping[str, object]:
     return {name: getattr(world.effects, name) for name in names} | {"background": background}
 
 
-def _world_tasks(view: DeferredView, size: Size) -> list[Task]:
+def _world_tasks(view: DeferredView, size: Size, structure: Structure) -> list[Task]:
     world, effects, clockwise = view.world, view.world.effects, view.clockwise
     tasks: list[Task] = [*shadow_tasks(world)]
     if effects.probe:
         tasks += probe_tasks(world, view.still_pose)
     tasks += view.tasks({MAIN_VIEW: Write(color_target("color", size))})
+    tasks = with_points_and_lines(tasks, structure)
     if effects.fog:
         tasks.append(fog_task(world, effects.fog, size))
     if effects.bloom:

@@ -115,6 +115,8 @@ class Visibility:
                 (),
                 None,
             )
+        if task.order and not np.array_equal(order := feeds[task.order].array, self._order):
+            self.calls, self._order = calls_of(task.draws, order), order.copy()
         if not (task.view and meshes and len(self.calls)):
             return
         view, bounds = feeds[task.view], feeds[BOUNDS]

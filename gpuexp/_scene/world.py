@@ -28,6 +28,8 @@ from .lights import Lights, ambient_light
 from .materials import MaterialReader
 from .mesh_reader import MeshReader, bones_of
 from .options import Effects, Vector
+from .points_lines.follower import PointsAndLines
+from .points_lines.pieces import Layer
 from .rig import Rig
 from .textures import TextureReader
 from .transforms import Transforms
@@ -48,6 +50,7 @@ class Snapshot:
     environment: ImageArray | None
     effects: Effects
     mirror_meshes: tuple[int, ...]  # the rows of the mesh set that the probe does not see
+    points_lines: tuple[Layer, ...]
 
 
 class World:
@@ -57,7 +60,8 @@ class World:
         check_budget(graph, environment)
         meshes = [found.mesh for found in graph.meshes]
         bones = [bone for mesh in meshes for bone in bones_of(mesh)]
-        self._transforms = Transforms([*meshes, *bones, *graph.backgrounds])
+        others = [found.mesh for found in graph.points_lines]
+        self._transforms = Transforms([*meshes, *bones, *graph.backgrounds, *others])
         if panorama := effects.environment:
             notes += panorama.notes
             notes += ["the panorama takes the place of root.environment"] * bool(environment)
@@ -71,6 +75,8 @@ class World:
             reader.add(found)
         mesh_set, self._rigging = reader.finish()
         self._rig = Rig(self._rigging, self._transforms)
+        self._points_lines = PointsAndLines(graph.points_lines, self._transforms, textures, notes)
+        notes += self._points_lines.notes_beside(mesh_set, effects)
         self._lights = Lights(graph.lights, effects)
         self._casters = None
         if self._lights.shadows.has_cascades:
@@ -91,9 +97,11 @@ class World:
             materials.environment,
             effects,
             self._rows_under(effects.mirror, meshes),
+            self._points_lines.layers,
         )
         self.notes = list(dict.fromkeys(notes))
         self.feeds = self._lights.feeds | {
+            **self._points_lines.feeds,
             POSE: self._rig.pose,
             PREVIOUS_POSE: Feed(self._rig.pose.array.copy()),
             BOUNDS: self._rig.bounds,
@@ -119,19 +127,19 @@ class World:
         """Bring the feeds up to date with the objects' transforms and morph weights."""
         moved = self._transforms.poll()
         self._rig.follow(moved)
+        self._points_lines.follow(moved)
         self._lights.follow()
         if moved is not None and self._sky is not None and moved[self._sky]:
             self._follow_sky()
 
     def keep_as_previous(self) -> None:
-        pose = self._rig.pose
-        if pose.version != self._previous_version:
-            rows = pose.changed_since(self._previous_version)
-            self.feeds[PREVIOUS_POSE].write(rows, pose.array[rows])
-            self._previous_version = pose.version
+        previous = self.feeds[PREVIOUS_POSE]
+        self._previous_version = self._rig.copy_pose(previous, self._previous_version)
+        self._points_lines.keep_as_previous()
 
     def look(self, view: Viewpoint, previous: Viewpoint | None, size: Size, ratio: float) -> None:
         self.feeds[MAIN_VIEW].assign(view.pack(size, previous, ratio))
+        self._points_lines.look(view, (size[0] / ratio, size[1] / ratio))
         if self._casters:
             self._fit_cascades(view, self._casters.box())
 
@@ -146,8 +154,8 @@ class World:
         self.feeds[SURROUNDINGS_FEED].assign(self._surroundings.tobytes())
 
     def box(self) -> tuple[NDArray[Any], NDArray[Any]]:
-        """The least and the greatest corner around all meshes. Deformed ones count at rest."""
-        return self._rig.box()
+        """The least and the greatest corner around all that is drawn, with meshes at rest."""
+        return self._points_lines.box_with(self._rig)
 
     def _rows_under(self, root: Any, drawn: list[Any]) -> tuple[int, ...]:
         if root is None:

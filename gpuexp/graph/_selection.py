@@ -123,6 +123,8 @@ def _finished(frame: "Frame") -> "Frame":
     ]
     if projected := [task.name for task in tasks if not task.culls]:
         frame = frame.note(f"all is drawn in passes that project vertices: {listed(projected)}")
+    if any(is_subpass_of(name, "points_lines") for name in live):
+        frame = frame.note("all points and lines are drawn: a selection chooses among meshes")
     if FIRST_INSTANCE not in frame.limits.features:
         frame = frame.note(
             f"without the feature {FIRST_INSTANCE!r}, each indirect draw is a call from Python"

@@ -96,6 +96,7 @@ class RenderTask:
     listed: ListedDraws | None = None
     only_when: tuple[str, int] | None = None  # a feed, and its row that says whether the task runs
     chosen: str | None = None  # a feed with a word for each object: those of 0 need not be drawn
+    order: str | None = None  # a feed that lists the rows in the order that they are drawn
 
     def uses(self) -> Iterator[Binding]:
         yield from self.attachments

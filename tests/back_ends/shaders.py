@@ -20,6 +20,7 @@ from gpuexp.graph._tasks import programs_of
 from tests.back_ends import arms
 from tests.gpu.variants import program_of
 from tests.materials.kit import crowded
+from tests.points_lines.kit import all_kinds
 from tests.support import ROOT
 
 # Techniques choose their shaders by these.
@@ -78,6 +79,8 @@ def _cases():
         [CheapMaterial()],
     ):
         yield physical, each, LEAST
+    for each in ([], [gx.TemporalAA(), gx.Batching(), gx.Culling()]):
+        yield all_kinds(), each, LEAST
     # So large that its lists of tiles do not fit.
     yield (
         scene,

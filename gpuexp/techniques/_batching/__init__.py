@@ -47,6 +47,10 @@ class Batching:
         if not _unbatched(frame) and not frame.batcher:
             return frame.note("Batching does not apply: the frame draws no meshes")
         frame = frame.claim("how meshes are batched")
+        if any(name.startswith("points_lines") for name in frame.pass_names):
+            frame = frame.note(
+                "Batching leaves points and lines as they are: a draw for each object"
+            )
         if self.slots and self.slots > (most := frame.limits.texture_units // SLOT_UNITS):
             frame = frame.note(f"this device has texture units for {most} slots, not {self.slots}")
         # The frame asks again for the passes that later techniques add or change.

@@ -18,6 +18,7 @@ _SHARPNESS = 2.0  # mip levels finer than the picture's pixels take, as 4x4 samp
 # From this scale up, the history has 2x2 texels a pixel. Resampling in every frame would blur one
 # that is no finer than the samples.
 _FINE_FROM = 0.7
+_BLENDING = ("forward", "points_lines/blended")  # the passes that write no motion
 
 
 @dataclass(frozen=True)
@@ -37,9 +38,9 @@ class TemporalAA:
         if "gbuffer" not in frame.pass_names:
             return frame.note("TemporalAA does not apply: the scene has no 3D view.")
         blended = Texture("temporal_aa/blended", np.zeros((1, 1), "f4"))
-        if "forward" in frame.pass_names:
+        if passes := [each for each in _BLENDING if each in frame.pass_names]:
             blended = _texture("blended", "r32float")
-            frame = _with_blended_mask(frame, blended)
+            frame = _with_blended_mask(frame, blended, passes)
         return frame.with_history(_HISTORY).with_sampling(
             _resolve(frame, blended, self.scale),
             scale=self.scale,
@@ -48,12 +49,12 @@ class TemporalAA:
         )
 
 
-def _with_blended_mask(frame: Frame, blended: Texture) -> Frame:
+def _with_blended_mask(frame: Frame, blended: Texture, passes: list[str]) -> Frame:
     """Finds what blended meshes change. Drawing them again would cost far more than two kernels."""
     opaque = _texture("opaque")
     copy = _kernel("opaque", opaque=opaque)
     subtract = _kernel("blended", opaque=opaque, blended=blended)
-    return frame.add(copy, before="forward").add(subtract, after="forward")
+    return frame.add(copy, before=passes[0]).add(subtract, after=passes[-1])
 
 
 def _resolve(frame: Frame, blended: Texture, scale: float) -> list[Compute]:

@@ -1,0 +1,102 @@
+"""Points and lines, drawn unlit onto the lit picture."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from .._scene.points_lines.pieces import DISTANCES, POSE, PREVIOUS_POSE, Layer
+from .._scene.points_lines.styles import Style
+from .._scene.scene import Structure
+from .._shaders.points_lines import PICTURE, Form, bound_as, quad_program
+from ..graph._draws import Binding, DrawTable, Geometry, State, draw_rows
+from ..graph._feed import MAIN_VIEW
+from ..graph._interning import interned
+from ..graph._raster_state import EQUATIONS, RasterState
+from ..graph._resources import NOTHING, Data, Read, Sampler, Stream, Target, Write, onto
+from ..graph._tasks import RenderTask, Task, writes_of
+from ..graph._uniforms import Block
+
+PASS, BLENDED_PASS = "points_lines", "points_lines/blended"
+
+
+def with_points_and_lines(tasks: Sequence[Task], structure: Structure) -> list[Task]:
+    """Those that write depth go ahead of the camera's blended meshes, and the others after them."""
+    world, tasks = structure.world, list(tasks)
+    assert world
+    targets = {
+        use.resource.name: use.resource
+        for task in tasks
+        for use in writes_of(task)
+        if isinstance(use.resource, Target)
+    }
+    picture = PICTURE.pack(
+        size=structure.size, pixel_ratio=structure.pixel_ratio, exposure=world.effects.exposure
+    )
+    for layer in world.points_lines:
+        lit = [task.name for task in tasks].index("lighting") + 1
+        tasks.insert(lit if layer.writes_depth else len(tasks), _task(layer, targets, picture))
+    return tasks
+
+
+def _task(layer: Layer, targets: dict[str, Target], picture: bytes) -> RenderTask:
+    # A pixel's motion is that of the surface whose depth it holds.
+    motion = layer.writes_depth and "motion" in targets
+    attachments: list[Write | Read] = [onto(targets["color"])]
+    attachments += [onto(targets["motion"])] if motion else []
+    attachments.append(onto(targets["depth"]) if layer.writes_depth else Read("depth"))
+    bindings: dict[str, Binding] = {
+        "view": Block(MAIN_VIEW),
+        "pose": Stream(POSE),
+        "previous_pose": Stream(PREVIOUS_POSE if motion else POSE),
+        bound_as("picture"): Block(picture),
+        bound_as("distances"): Stream(DISTANCES),
+        bound_as("sprite_sampler"): Sampler(),
+    }
+    name = PASS if layer.writes_depth else BLENDED_PASS
+    return RenderTask(name, tuple(attachments), _draws(layer, motion), bindings, order=layer.order)
+
+
+def _draws(layer: Layer, motion: bool) -> DrawTable:
+    pieces = layer.pieces
+    numbers: dict[tuple[Style, Data], int] = {}
+    rows = draw_rows(
+        len(pieces),
+        state=[numbers.setdefault((each.style, each.nodes), len(numbers)) for each in pieces],
+        index_count=[6 * each.quads for each in pieces],
+        instances=[each.objects for each in pieces],
+        base_vertex=[4 * each.first_node // each.style.stride for each in pieces],
+        first_instance=[each.first_object for each in pieces],
+    )
+    quads = _quads(1 << (max(each.quads for each in pieces) - 1).bit_length())
+    states = (State(_pipeline(x, motion), quads, _bindings(x, nodes)) for x, nodes in numbers)
+    return DrawTable(tuple(states), rows)
+
+
+def _quads(count: int) -> Geometry:
+    """Corners find their node from their number. An instance for each quad would be slower."""
+
+    def make() -> Geometry:
+        indices = np.arange(0, 4 * count, 4)[:, None] + np.array([0, 1, 2, 2, 1, 3])
+        return Geometry((), Data(indices.astype(np.uint32).ravel()))
+
+    return interned(("quads", count), make)
+
+
+def _pipeline(style: Style, motion: bool) -> RasterState:
+    constants = {"SMOOTH": style.smooth, "MAPPED": bool(style.color_map), "MOTION": motion}
+    if style.form >= Form.LINE:
+        constants |= {"DASHED": style.dashed, "JOINED": style.joined}
+    state = RasterState(quad_program(style.form, **constants), style.blend, style.depth)
+    return replace(state, own_equations=(EQUATIONS[style.blend], None)) if motion else state
+
+
+def _bindings(style: Style, nodes: Data) -> dict[str, Binding]:
+    bindings: dict[str, Binding] = {
+        "style": Block(style.uniform),
+        "nodes": nodes,
+        "color_map": style.color_map or NOTHING,
+        "color_sampler": style.sampler,
+        "sprite": style.sprite or NOTHING,
+    }
+    return {bound_as(name): each for name, each in bindings.items()}
