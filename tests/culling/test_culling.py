@@ -1,6 +1,7 @@
 """`Culling` draws less, and the same picture."""
 
 import itertools
+from dataclasses import dataclass
 
 import numpy as np
 import pygfx as gfx
@@ -172,6 +173,7 @@ def test_an_adapter_without_first_instance_takes_another_path(monkeypatch):
     assert "indirect-first-instance" in settled(scene, [gx.Culling()])[2].notes[0]
 
 
+@dataclass
 class Prepass:
     def apply(self, frame):
         frame = frame.add(gx.Raster("prepass", meshes="gbuffer", depth="depth"), before="gbuffer")

@@ -62,8 +62,8 @@ def _column(geometry: Any, name: str, shown: Indices, spare: int = 0) -> NDArray
         raise ArgumentError(
             f"a geometry of points or lines has {count} {name} where its material needs {needed}"
         )
-    rows: NDArray[Any] = np.asarray(data).reshape(count, -1)[shown.clip(max=count - 1)]
-    return np.nan_to_num(rows)
+    rows = np.asarray(data).reshape(count, -1)[shown.clip(max=count - 1)]
+    return np.asarray(np.nan_to_num(rows))
 
 
 def _colors(values: NDArray[Any]) -> NDArray[Any]:
