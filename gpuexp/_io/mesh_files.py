@@ -1,4 +1,4 @@
-"""OBJ, STL and PLY files as pygfx meshes."""
+"""OBJ, STL and PLY files as pygfx meshes, or as points."""
 
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ from .formats.obj import read_obj
 from .formats.ply import read_ply
 from .formats.polygons import polygon_normals, triangulate
 from .formats.stl import read_stl
-from .formats.surface import CLAY, Attribute, Floats, Surface, left_out
+from .formats.surface import CLAY, Attribute, Floats, Surface
 from .images import check_images, make_texture, open_image
 from .origin import new_origin
 
@@ -25,8 +25,10 @@ MESH_SUFFIXES = tuple(_PARSERS)
 def read_mesh_file(path: Path) -> Model:
     notes: list[str] = []
     surfaces = _PARSERS[path.suffix.lower()](path, read_file(path), notes)
-    if not surfaces and left_out("Points") not in notes:
+    if not surfaces:
         raise FileError(f"{path}: no geometry was found. It is empty, damaged or cut off.")
+    if (surfaces[0].sizes == 1).all():
+        return _point_cloud(path, surfaces[0], notes)
     triangles = sum(int((surface.sizes - 2).sum()) for surface in surfaces)
     check_limit(path, "triangles", triangles, limits.MAX_TRIANGLES)
     names = dict.fromkeys(surface.material.image for surface in surfaces if surface.material.image)
@@ -39,6 +41,19 @@ def read_mesh_file(path: Path) -> Model:
         geometry = _geometry(surface, origin, notes)
         material = _material(surface, geometry, textures)
         root.add(gfx.Mesh(geometry, material, cast_shadow=True, receive_shadow=True))
+    return Model(root, notes=list(dict.fromkeys(notes)))
+
+
+def _point_cloud(path: Path, cloud: Surface, notes: list[str]) -> Model:
+    check_limit(path, "points", len(cloud.sizes), limits.MAX_TRIANGLES // 2)
+    notes.append("The file has no faces, so its vertices are drawn as points.")
+    positions = cloud.positions.values - new_origin(cloud.positions.values, notes)
+    geometry = gfx.Geometry(positions=positions.astype(np.float32))
+    material = gfx.PointsMaterial(size=2, color=CLAY)
+    if cloud.colors:
+        geometry.colors = gfx.Buffer(cloud.colors.values.clip(0, 1).astype(np.float32))
+        material.color_mode = "vertex"
+    root = gfx.Scene().add(gfx.Points(geometry, material))
     return Model(root, notes=list(dict.fromkeys(notes)))
 
 

@@ -51,7 +51,7 @@ def stage(model: Model, options: dict[str, Any]) -> None:
             model.root.add(gfx.AmbientLight("#ffffff", 0.8))
 
 
-def _visible(model: Model, kind: type) -> list[Any]:
+def _visible(model: Model, kind: Any) -> list[Any]:
     return list(model.root.iter(lambda thing: isinstance(thing, kind), skip_invisible=True))
 
 
@@ -70,7 +70,7 @@ def _studio() -> Any:
 
 def _swept_points(model: Model) -> Points:
     """The vertices in the world, over the clip; or a cube's corners, if they have no extent."""
-    meshes = _visible(model, gfx.Mesh)
+    meshes = _visible(model, gfx.Mesh | gfx.Points | gfx.Line)
     clouds = [_posed(mesh) for mesh in meshes]
     if model.animate:
         at_rest = [mesh.world.last_modified for mesh in meshes]
@@ -99,8 +99,9 @@ def _corners(points: Points) -> Points:
 
 def _posed(mesh: Any) -> Points:
     geometry = mesh.geometry
-    # Primitives may share one array of vertices, and use a part of it each.
-    used = np.flatnonzero(np.bincount(geometry.indices.data.ravel()))
+    used = np.arange(geometry.positions.nitems)
+    if isinstance(mesh, gfx.Mesh):  # Primitives may share vertices, and use a part of them each.
+        used = np.flatnonzero(np.bincount(geometry.indices.data.ravel()))
     points = geometry.positions.data[used]
     if len(used) > _SAMPLE:
         extremes = np.r_[points.argmin(axis=0), points.argmax(axis=0)]

@@ -14,7 +14,7 @@ from ..._errors import FileError
 from ..assets import check_limit
 from .mtl import read_materials
 from .statements import DECIMAL_POINTS, quoted, statements
-from .surface import CLAY, Attribute, Floats, Integers, Material, Surface, left_out, unit_colors
+from .surface import CLAY, Attribute, Floats, Integers, Material, Surface, left_out, point_cloud, unit_colors
 
 _WIDTHS = {"v": 6, "vt": 2, "vn": 3}  # in the order of a corner's indices. A colour may follow v
 _FEWEST = {"v": 3, "vt": 1, "vn": 3}
@@ -65,13 +65,16 @@ def read_obj(path: Path, data: bytes, notes: list[str]) -> list[Surface]:
         if not counts["v"]:
             raise FileError(f"{path}: no geometry was found, and {unknown} is not OBJ")
         notes.append(f"Statements that are not OBJ are left out. The first is {unknown}.")
-    if counts["v"] and not faces:
-        notes.append(left_out("Points"))
     if smooth and faces and not counts["vn"]:
         notes.append("Smoothing groups are left out: with no normals, faces are shaded flat.")
 
     vertices, uvs, normals = (np.frombuffer(rows[k]).reshape(-1, n) for k, n in _WIDTHS.items())
     vertices[:, 3:] = unit_colors(vertices[:, 3:])
+    if counts["v"] and not faces:
+        notes[:] = [note for note in notes if note != left_out("Points")]
+        colors = vertices[1:, 3:]
+        painted = None if np.isnan(colors).all() else np.where(np.isnan(colors), CLAY, colors)
+        return [point_cloud(vertices[1:, :3], painted)]
     materials = read_materials(path, libraries, faces, notes)
     return [
         _surface(path, each, materials[name], vertices, uvs, normals)

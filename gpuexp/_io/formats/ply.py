@@ -7,7 +7,7 @@ import numpy as np
 from ..._errors import FileError
 from .ply_tables import Column, read_tables
 from .statements import local_name
-from .surface import Attribute, Floats, Material, Surface, left_out, ranges, unit_colors
+from .surface import Attribute, Floats, Material, Surface, left_out, point_cloud, ranges, unit_colors
 
 Columns = dict[str, Column]
 
@@ -29,8 +29,7 @@ def read_ply(path: Path, data: bytes, notes: list[str]) -> list[Surface]:
     if (positions := _stacked(vertex, "x y z")) is None:
         raise FileError(f"{path}: its vertices have no x, y and z, but {list(vertex)}")
     if not face:
-        notes.append(left_out("Points"))
-        return []
+        return [point_cloud(positions, _colors(vertex, notes))]
     polygons = _polygons(path, face, len(positions))
     sizes, corners = polygons.sizes, polygons.values.astype(np.int64)
     if (sizes < 3).any():

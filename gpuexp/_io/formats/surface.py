@@ -36,8 +36,15 @@ class Surface:
     material: Material = field(default_factory=Material)
 
 
+def point_cloud(positions: Floats, colors: Floats | None) -> Surface:
+    """A file with no faces, as polygons of one corner each."""
+    rows = np.arange(len(positions))
+    painted = None if colors is None else Attribute(colors, rows)
+    return Surface(np.ones_like(rows), Attribute(positions, rows), colors=painted)
+
+
 def left_out(what: str) -> str:
-    return f"{what} are left out: only triangles are drawn."
+    return f"{what} are left out: only faces are read, or the vertices of a file with none."
 
 
 def ranges(starts: Integers, sizes: Integers, step: int = 1) -> Integers:

@@ -26,9 +26,10 @@ def decode(document: Document, primitive: Entry) -> dict[str, NDArray[Any]]:
     data = bytes(document.view(packed))
     try:
         mesh = DracoPy.decode(data)
-        arrays: dict[str, NDArray[Any]] = {"indices": np.asarray(mesh.faces, np.uint32).ravel()}
     except Exception as error:  # DracoPy's own errors share no base class
         raise packed.error(f"cannot be decoded ({error})") from error
+    faces = getattr(mesh, "faces", ())  # a point cloud has none
+    arrays: dict[str, NDArray[Any]] = {"indices": np.asarray(faces, np.uint32).ravel()}
     ids = packed.child("attributes")
     for name in ids.keys():  # noqa: SIM118
         found = mesh.get_attribute_by_unique_id(ids.count(name))

@@ -15,7 +15,8 @@ from .document import Document
 from .entry import Entry
 from .hierarchy import Hierarchy
 from .materials import Materials, uv_channels
-from .primitives import count_triangles, read_geometry
+from .points_lines import Part, make_points_or_lines, read_points_or_lines
+from .primitives import Vertices, count_triangles, read_geometry
 
 _INSTANCING = "EXT_mesh_gpu_instancing"
 
@@ -34,7 +35,7 @@ class Graph:
         _check_size(document, [tree.nodes[index] for index in shown])
         self._document, self._accessors, self._tree = document, accessors, tree
         self._materials = Materials(document, variant)
-        self._parts: dict[str, list[tuple[Any, Any]]] = {}
+        self._parts: dict[str, list[Part]] = {}
         self._skeletons: dict[str, Any] = {}
         skins = document.top.children("skins")
         self._joints = {joint for skin in skins for joint in skin.indices("joints", "nodes")}
@@ -86,7 +87,9 @@ class Graph:
             return []
         meshes = []
         for geometry, material in self._primitives(entry):
-            if instances is not None:
+            if not hasattr(geometry, "indices"):
+                mesh = make_points_or_lines((geometry, material), instances)
+            elif instances is not None:
                 mesh = gfx.InstancedMesh(geometry, material, len(instances))
                 mesh.instance_buffer.data["matrix"] = instances.transpose(0, 2, 1)
             elif "skin" in node and hasattr(geometry, "skin_indices"):
@@ -97,18 +100,22 @@ class Graph:
                 weights = entry.numbers("weights", [0] * targets)
                 mesh.morph_target_influences = node.numbers("weights", weights)
             mesh.name = entry.name
-            mesh.cast_shadow = mesh.receive_shadow = True
+            mesh.cast_shadow = mesh.receive_shadow = isinstance(mesh, gfx.Mesh)
             meshes.append(mesh)
         return meshes
 
-    def _primitives(self, mesh: Entry) -> list[tuple[Any, Any]]:
+    def _primitives(self, mesh: Entry) -> list[Part]:
         if mesh.where not in self._parts:
             parts = self._parts[mesh.where] = []
             for primitive in mesh.children("primitives"):
                 material = self._materials.of(primitive)
-                channels = uv_channels(material)
-                geometry = read_geometry(self._document, self._accessors, primitive, channels)
-                if geometry is not None:
+                if not count_triangles(primitive):
+                    continue
+                vertices = Vertices(self._document, self._accessors, primitive)
+                if not vertices.has_faces:
+                    part = read_points_or_lines(self._document, vertices, material)
+                    parts += [part] if part else []
+                elif geometry := read_geometry(self._document, vertices, uv_channels(material)):
                     parts.append((geometry, material))
         return self._parts[mesh.where]
 

@@ -1,4 +1,4 @@
-"""glTF primitives as pygfx geometries: always indexed triangles."""
+"""The vertices of glTF primitives, and their triangles as indexed pygfx geometries."""
 
 from itertools import count, takewhile
 from typing import Any
@@ -12,30 +12,23 @@ from .accessors import Accessors, check_range
 from .document import Document
 from .entry import Entry
 
-_TRIANGLES, _STRIP, _FAN = 4, 5, 6
+POINTS, LINES, LINE_LOOP, _LINE_STRIP, _TRIANGLES, _STRIP, _FAN = range(7)
 
 
 def count_triangles(primitive: Entry) -> int:
-    """From the JSON alone. Points and lines have none."""
+    """From the JSON alone. A point or a segment is drawn as two."""
     mode, attributes = _mode(primitive), primitive.child("attributes")
-    if mode < _TRIANGLES or "POSITION" not in attributes:
+    if "POSITION" not in attributes:
         return 0
     owner, key = (primitive, "indices") if "indices" in primitive else (attributes, "POSITION")
     corners = owner.resolve(key, "accessors").count("count")
+    if mode < _TRIANGLES:
+        return corners if mode == LINES else 2 * corners
     return corners // 3 if mode == _TRIANGLES else max(corners - 2, 0)
 
 
-def read_geometry(
-    document: Document, accessors: Accessors, primitive: Entry, uv_channels: set[int]
-) -> Any:
+def read_geometry(document: Document, vertices: "Vertices", uv_channels: set[int]) -> Any:
     """The geometry, or None if there is nothing to draw. It has at least those `uv_channels`."""
-    if _mode(primitive) < _TRIANGLES:
-        document.note(
-            f"{'Lines' if _mode(primitive) else 'Points'} are left out: only triangles are drawn."
-        )
-    if not count_triangles(primitive):
-        return None
-    vertices = _Vertices(document, accessors, primitive)
     arrays = {"positions": vertices.positions, "indices": vertices.triangles()}
     if not len(arrays["indices"]):
         return None
@@ -54,7 +47,7 @@ def read_geometry(
     if "JOINTS_0" in vertices:
         arrays["skin_indices"], arrays["skin_weights"] = _influences(document, vertices)
     geometry = gfx.Geometry(**arrays)
-    if targets := primitive.children("targets"):
+    if targets := vertices.primitive.children("targets"):
         geometry.morph_targets_relative = True
         geometry.morph_positions = [vertices.offsets(target, "POSITION") for target in targets]
         moved = {key for target in targets for key in target.keys()}  # noqa: SIM118
@@ -65,11 +58,13 @@ def read_geometry(
     return geometry
 
 
-class _Vertices:
+class Vertices:
     """The attributes of one primitive, compressed or not, checked to be of one length."""
 
     def __init__(self, document: Document, accessors: Accessors, primitive: Entry) -> None:
-        self._document, self._accessors, self._primitive = document, accessors, primitive
+        self._document, self._accessors, self.primitive = document, accessors, primitive
+        self.mode = _mode(primitive)
+        self.has_faces = self.mode >= _TRIANGLES
         self._attributes = primitive.child("attributes")
         self._decoded = draco.decode(document, primitive)
         self.positions = self._read("POSITION", "VEC3")
@@ -92,14 +87,17 @@ class _Vertices:
             return self.zeros(3)
         return self._one_each(target, name, self._accessors.floats(target, name, "VEC3"))
 
-    def triangles(self) -> NDArray[np.int32]:
-        primitive, mode = self._primitive, _mode(self._primitive)
+    def corners(self) -> NDArray[Any]:
+        corners: NDArray[Any] = np.arange(len(self.positions))
         if self._decoded:
-            corners, mode = self._decoded["indices"], _TRIANGLES
-        elif "indices" in primitive:
-            corners = self._accessors.integers(primitive, "indices", "SCALAR")[:, 0]
-        else:
-            corners = np.arange(len(self.positions))
+            corners = self._decoded["indices"] if self.has_faces else corners
+        elif "indices" in self.primitive:
+            corners = self._accessors.integers(self.primitive, "indices", "SCALAR")[:, 0]
+        check_range(self.primitive, corners, len(self.positions), "vertices")
+        return corners
+
+    def triangles(self) -> NDArray[np.int32]:
+        corners, mode = self.corners(), _TRIANGLES if self._decoded else self.mode
         if mode == _TRIANGLES:
             triangles = corners[: len(corners) // 3 * 3].reshape(-1, 3)
         elif mode == _FAN:
@@ -107,7 +105,6 @@ class _Vertices:
         else:
             triangles = np.column_stack([corners[:-2], corners[1:-1], corners[2:]])
             triangles[1::2] = triangles[1::2, [0, 2, 1]]  # every other one is wound backwards
-        check_range(primitive, triangles, len(self.positions), "vertices")
         return triangles.astype(np.int32)
 
     def _read(self, name: str, *types: str) -> NDArray[Any]:
@@ -131,7 +128,7 @@ def _mode(primitive: Entry) -> int:
     return primitive.choice("mode", range(_FAN + 1), _TRIANGLES)
 
 
-def _influences(document: Document, vertices: _Vertices) -> tuple[NDArray[Any], NDArray[Any]]:
+def _influences(document: Document, vertices: Vertices) -> tuple[NDArray[Any], NDArray[Any]]:
     """Four joints a vertex, with weights that add up to 1."""
     sets = vertices.sets("JOINTS")
     joints = np.hstack([vertices.read(f"JOINTS_{index}", "VEC4") for index in sets])

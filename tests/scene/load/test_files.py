@@ -122,15 +122,13 @@ def test_kinds_of_pixel(file, loaded, data, texel):
     assert tuple(all_of(loaded())[0].material.map.texture.data[0, 0]) == texel
 
 
-def test_optional_extensions_points_and_lines_are_named_and_warned_of(file, tmp_path):
+def test_optional_extensions_are_named_and_warned_of(file, tmp_path):
     file["extensionsUsed"] = ["KHR_materials_iridescence", "KHR_texture_transform"]
-    for mode in range(5):
-        file.shape(mode=mode)
+    file.shape()
     with pytest.warns(UserWarning, match="KHR_materials_iridescence"):
         scene = gx.load(file.save(tmp_path / "a.glb"))
     assert len(all_of(scene)) == 1
-    assert len(scene.notes) == 3
-    assert scene.notes[1].startswith("Points") and scene.notes[2].startswith("Lines")
+    assert len(scene.notes) == 1
 
 
 def test_other_keywords_go_to_the_scene(file, loaded):

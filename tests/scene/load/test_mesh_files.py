@@ -148,11 +148,6 @@ def test_ply_face_colours(write):
     assert_allclose(corners(mesh, "colors"), [[(1, 0, 0)] * 3, [(0, 0, 1)] * 3], atol=1e-6)
 
 
-def test_a_point_cloud_is_named(write):
-    scene = load(write("a.ply", ply([])))
-    assert not all_of(scene) and scene.notes[0].startswith("Points")
-
-
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [
