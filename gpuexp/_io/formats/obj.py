@@ -14,7 +14,17 @@ from ..._errors import FileError
 from ..assets import check_limit
 from .mtl import read_materials
 from .statements import DECIMAL_POINTS, quoted, statements
-from .surface import CLAY, Attribute, Floats, Integers, Material, Surface, left_out, point_cloud, unit_colors
+from .surface import (
+    CLAY,
+    Attribute,
+    Floats,
+    Integers,
+    Material,
+    Surface,
+    left_out,
+    point_cloud,
+    unit_colors,
+)
 
 _WIDTHS = {"v": 6, "vt": 2, "vn": 3}  # in the order of a corner's indices. A colour may follow v
 _FEWEST = {"v": 3, "vt": 1, "vn": 3}

@@ -7,7 +7,16 @@ import numpy as np
 from ..._errors import FileError
 from .ply_tables import Column, read_tables
 from .statements import local_name
-from .surface import Attribute, Floats, Material, Surface, left_out, point_cloud, ranges, unit_colors
+from .surface import (
+    Attribute,
+    Floats,
+    Material,
+    Surface,
+    left_out,
+    point_cloud,
+    ranges,
+    unit_colors,
+)
 
 Columns = dict[str, Column]
 

@@ -56,7 +56,9 @@ def test_the_colour_is_base_times_vertex_plus_emissive_in_linear_light(file, loa
 
 def test_instances_and_clips_move_them(file, loaded):
     places = {"attributes": {"TRANSLATION": file.accessor([(0, 0, 0), (2, 0, 0)])}}
-    node = file.shape(CENTRED, [0], mode=0, node={"extensions": {"EXT_mesh_gpu_instancing": places}})
+    node = file.shape(
+        CENTRED, [0], mode=0, node={"extensions": {"EXT_mesh_gpu_instancing": places}}
+    )
     file.clip(node, "translation", [0, 2], [(0, 0, 0), (0, 4, 0)])
     file.front_camera()
     image = gx.render(loaded(), size=(SIDE, SIDE), time=1)
