@@ -9,8 +9,9 @@ from ..graph._depth_cache import MOST_RUNS, CacheFeeds
 from ..graph._draws import concatenated_ranges
 from ..graph._feed import BOUNDS, POSE, Feed, Feeds
 from ..graph._meshes import MeshSet
-from ..graph._resources import Target
-from ..graph._tasks import RenderTask, writes_of
+from ..graph._resources import ImageStream, Read, Stream, Target, Write
+from ..graph._tasks import ComputeTask, RenderTask, Task, writes_of
+from ..graph._uniforms import Block
 from .footprints import WHOLE_VIEW, footprint
 from .plan import Plan
 from .visibility import in_frustum
@@ -26,12 +27,13 @@ class DepthCaches:
 
     def __init__(self, plan: Plan, feeds: Feeds) -> None:
         layers: dict[str, dict[int, RenderTask]] = {}
-        for task in (planned.step.task for span in plan.spans for planned in span.tasks):
+        tasks = [planned.step.task for span in plan.spans for planned in span.tasks]
+        for task in tasks:
             if isinstance(task, RenderTask) and task.chosen and task.only_when:
                 layers.setdefault(task.chosen, {})[task.only_when[1]] = task
         self._caches = [
-            _DepthCache(CacheFeeds.beside(name), list(tasks.values()), plan.meshes, feeds)
-            for name, tasks in layers.items()
+            _DepthCache(CacheFeeds.beside(name), list(own.values()), tasks, plan.meshes, feeds)
+            for name, own in layers.items()
             if plan.meshes
         ]
         self.feeds = {name: feed for each in self._caches for name, feed in each.feeds.items()}
@@ -52,9 +54,15 @@ class _DepthCache:
     """It compares contents: a scene rewrites what has not moved, and can replace its feeds."""
 
     def __init__(
-        self, names: CacheFeeds, layers: Sequence[RenderTask], meshes: MeshSet, feeds: Feeds
+        self,
+        names: CacheFeeds,
+        layers: Sequence[RenderTask],
+        tasks: Sequence[Task],
+        meshes: MeshSet,
+        feeds: Feeds,
     ) -> None:
         self._view_names = [str(task.view) for task in layers]
+        self._inputs = [_selection_inputs(task, tasks, names) for task in layers]
         self._pose, self._bounds = feeds[POSE].array.copy(), feeds[BOUNDS].array[:, :2].copy()
         objects, target = len(self._bounds), writes_of(layers[0])[0].resource
         assert isinstance(target, Target)
@@ -92,8 +100,10 @@ class _DepthCache:
         regrouped = np.concatenate([before[is_new], self._bounds[resting]])
         for index, name in enumerate(self._view_names):
             camera, runs = feeds[name].array["clip_from_world"][0].T, WHOLE_VIEW
-            view, last_view = camera.tobytes(), self._views[index]
-            if not (is_stale := view != last_view or len(_seen(camera, regrouped)) > 0):
+            inputs = self._inputs[index]
+            view = b"".join(x.tobytes() for x in (camera, *(feeds[x].array for x in inputs or ())))
+            is_stale = inputs is None or view != self._views[index]
+            if not (is_stale := is_stale or len(_seen(camera, regrouped)) > 0):
                 left = _seen(camera, before)
                 runs = footprint(camera, left, self._side) if len(left) else runs[:0]
             if len(runs):
@@ -129,6 +139,23 @@ class _DepthCache:
         if not moving:
             bones = slice(len(self._is_drawn), None)
             self._still_pose.write(bones, self._pose[bones])
+
+
+def _selection_inputs(
+    layer: RenderTask, tasks: Sequence[Task], names: CacheFeeds
+) -> list[str] | None:
+    """The feeds that a layer's selections choose by. None if they read what another pass writes."""
+    assert layer.only_when
+    own = [each for each in tasks if each.only_when and each.only_when[0] == names.work]
+    kernels = [x for x in own if x.only_when == layer.only_when and isinstance(x, ComputeTask)]
+    uses = [use for each in kernels for use in each.uses()]
+    used = {x.name for x in uses if isinstance(x, Read)}
+    used |= {x.resource.name for x in uses if isinstance(x, Write)}
+    if any(x.resource.name in used for task in tasks if task not in own for x in writes_of(task)):
+        return None
+    feeds = {x.feed for x in uses if isinstance(x, Stream | ImageStream)}
+    feeds |= {x.source for x in uses if isinstance(x, Block) and isinstance(x.source, str)}
+    return sorted(feeds - {POSE, BOUNDS, str(layer.view), *names})
 
 
 def _seen(clip_from_world: NDArray[np.float32], bounds: NDArray[np.float32]) -> NDArray[np.float32]:

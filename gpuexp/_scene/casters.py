@@ -9,7 +9,6 @@ from .cascades import EVERYWHERE, Box
 from .rig import Rig, Rigging
 
 _BLOCK = 1024
-_MORPHED = 2  # times its size at rest, which a morphed mesh is taken to stay within
 
 
 class CasterBounds:
@@ -29,8 +28,9 @@ class CasterBounds:
         bones = rigging.first_bone + np.arange(len(rigging.palettes.nodes) * is_skinned.any())
         self._deforming = np.concatenate([objects[is_deformed & ~is_skinned], bones])
         centres, extents = np.moveaxis(rigging.boxes[rigging.deformed], 1, 0)
-        low, negated = _corners(centres, extents * (_MORPHED if rigging.morphs else 1))
-        self._rest = (low, -negated)
+        low, negated = _corners(centres, extents)
+        self._rest, self._morphs = (low, -negated), rigging.morphs
+        self._morph_reach = np.abs(meshes.morph_deltas.array[:, 0, :3]).max(axis=0, initial=0)
 
     def box(self) -> Box:
         bounds = self._rig.bounds
@@ -44,9 +44,16 @@ class CasterBounds:
         if len(self._deforming):
             pose, (low, high) = self._rig.pose.array[self._deforming], self._rest
             centres = pose[..., :3] @ (low + high) / 2 + pose[..., 3]
-            extents = np.abs(pose[..., :3]) @ (high - low) / 2
+            extents = np.abs(pose[..., :3]) @ (
+                (high - low) / 2 + self._weight() * self._morph_reach
+            )
             corners = np.minimum(corners, _corners(centres, extents))
         return corners[0], -corners[1]
+
+    def _weight(self) -> float:
+        """The most that a mesh's morph weights add up to. Whole, so that cascades stay in place."""
+        weights = (np.nan_to_num(mesh.morph_target_influences[:n]) for mesh, n in self._morphs)
+        return float(np.ceil(max((abs(each).sum() for each in weights), default=0)).clip(min=1))
 
 
 def _corners(centres: NDArray[np.float32], extents: NDArray[np.float32]) -> NDArray[np.float64]:

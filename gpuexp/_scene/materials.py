@@ -71,6 +71,7 @@ class MaterialReader:
     ) -> None:
         self._textures, self._notes, self._has_probe = textures, notes, has_probe
         self.environment: ImageArray | None = None
+        self.most_emission = 0.0
         self._lights_all = has_probe or self._use_environment(environment)
 
     def read(self, source: Any) -> Look:
@@ -79,6 +80,7 @@ class MaterialReader:
         mode = str(source.color_mode)
         record = blank_record()
         _fill_factors(record, source, model, tinted=mode in ("auto", "uniform"))
+        self.most_emission = max(self.most_emission, float(record["emissive"].max()))
         record["reflection"] = self._reflection(source, model)
         maps, channels = self._maps(record, source, mode in ("auto", "vertex_map", "face_map"))
 

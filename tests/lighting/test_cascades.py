@@ -137,3 +137,23 @@ def test_with_nothing_to_cast_or_no_sun():
     assert (on_the_ground(field())[1] > 0.99).all()
     with pytest.warns(UserWarning, match="no directional light casts shadows"):
         stage.staged(cascades=2)
+
+
+@pytest.mark.parametrize("weight", [1, 3])
+def test_a_morph_that_carries_a_caster_far_from_its_place_keeps_its_shadow(weight):
+    geometry, paint = gfx.box_geometry(), gfx.MeshStandardMaterial()
+    geometry.morph_positions = [np.tile(np.float32([6, 1, 0]) / weight, (24, 1))]
+    geometry.morph_targets_relative = True
+    morphed, ground = stage.mesh(geometry, paint, (-6, 0, 0)), stage.floor()
+    morphed.morph_target_influences, ground.cast_shadow = [weight], False
+
+    def shadowed(caster):
+        sun = stage.sun((0, 10, 1), shadow=True)
+        scene = stage.staged(caster, ground, lights=[sun], cascades=4, eye=(0, 4, 8))
+        scene.shadow_size = 512
+        picture = gx.render(scene, size=(160, 120))
+        sun.cast_shadow, scene.cascades = False, 1
+        return (gx.render(scene, size=(160, 120))[..., 0] // 2 > picture[..., 0]).sum()
+
+    expected = shadowed(stage.box(paint, (0, 1, 0)))
+    assert expected > 50 and shadowed(morphed) == pytest.approx(expected, rel=0.3)

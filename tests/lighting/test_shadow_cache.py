@@ -237,3 +237,37 @@ def test_a_depth_pass_of_your_own(others):
 def test_what_cannot_be_cached_is_noted(change, why):
     scene = stage.staged(stage.box(PAINT), lights=[stage.sun(shadow=True)])
     assert why in gx.Renderer(scene, [Changed(change)], size=SIZE).frame.notes[0]
+
+
+def test_a_change_of_the_levels_error_draws_the_maps_again():
+    scene = Yard().scene
+    with (
+        gx.Renderer(scene, size=(32, 24)) as plain,
+        gx.Renderer(scene, size=(32, 24)) as cached,
+    ):
+        for pixels in (16, 0):
+            plain.techniques, cached.techniques = [gx.Lod(pixels)], [gx.Lod(pixels), CACHE]
+            for each in (plain, cached) * 2:
+                each.draw()
+            assert_same_maps(plain, cached)
+            assert work(cached)[0] == [0, 0, 0]
+
+
+@pytest.mark.parametrize("source", ["read_time()", "flag[0]"])
+def test_a_selection_that_follows_time_or_another_pass_is_not_frozen(source):
+    flag = "@group(0) @binding(0) var<storage, read_write> flag: array<f32>;"
+    setting = flag + "@compute @workgroup_size(1) fn main() { flag[0] = read_time(); }"
+    choosing = f"fn choose(candidate: Candidate) -> i32 {{ return -i32({source}); }}"
+
+    class Vanishing:
+        def apply(self, frame):
+            bind = {"flag": gx.Buffer("flag", dtype="f4", count=1)}
+            frame = frame.add(gx.Compute("set", setting, bind=bind, threads=1), before="shadows")
+            reading = flag.replace(", read_write", "") * (source in "flag[0]")
+            return frame.with_selection(reading + choosing, passes="shadows")
+
+    scene = stage.staged(stage.box(PAINT), lights=[stage.sun(shadow=True)])
+    with gx.Renderer(scene, [Vanishing(), CACHE], size=(32, 24)) as renderer:
+        for time in (0, 1, 0):
+            renderer.draw(time)
+            assert renderer.read("shadow_maps").any() == (time == 0)

@@ -150,3 +150,13 @@ def test_bad_options(options, message):
 def test_cards_refuse_them(options):
     with pytest.raises(gx.Error, match=f"{next(iter(options))} is for 3D scenes"):
         gx.Scene(gx.Card(0, 0, 4, 4), **options)
+
+
+def test_emission_that_is_clipped_ahead_of_exposure_is_noted():
+    def lamp(intensity):
+        glowing = gfx.MeshStandardMaterial(emissive="#f84", emissive_intensity=intensity)
+        return stage.staged(stage.box(glowing), lights=[], exposure=1 / intensity)
+
+    assert_allclose(read(lamp(5e4)), read(lamp(1)), atol=2e-3)
+    with pytest.warns(UserWarning, match="clipped at 60,000"):
+        lamp(7e4)
