@@ -109,7 +109,8 @@ class Rig:
     ) -> None:
         """`meshes` has each object's row of the mesh table, or one row for them all."""
         rigging = self._rigging
-        self.windings_hold &= bool((mirrored(world) == rigging.mirrored[meshes]).all())
+        turned = world[mirrored(world) != rigging.mirrored[meshes], :, :3]
+        self.windings_hold &= not turned.any()  # A hidden object has either winding.
         linear, boxes = world[..., :3], rigging.boxes[meshes].astype(float)
         bounds = np.empty((len(objects), 3, 3))
         bounds[:, 0] = np.einsum("...ij,...j->...i", linear, boxes[:, 0]) + world[..., 3]

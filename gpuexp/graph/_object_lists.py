@@ -95,7 +95,7 @@ def round_tasks(
         Read(arguments.name),
         Read(tally.name),
         tables.first_command,
-        tables.commands.array["first_listed"],
+        np.sort(tables.commands.array["first_listed"]),
         has_offsets,
     )
     return [

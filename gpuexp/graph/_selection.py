@@ -199,7 +199,7 @@ class _Rewriter:
                     "are batched by material"
                 )
             tables = selection_tables(
-                draws, self._meshes, self._levels, self._facts, joins=not task.back_to_front
+                draws, self._meshes, self._levels, self._facts, blends=task.back_to_front
             )
             self._tables[key] = tables, f"{task.name}/select {len(self._tables) + 1}"
         return self._tables[key]

@@ -222,3 +222,12 @@ def test_it_says_when_it_does_not_apply():
     assert "no meshes" in settled(gx.Scene(gx.Card(fill="#fff")), [gx.Culling()])[2].notes[0]
     with pytest.raises(gx.Error, match="occlusion must be one of False, True"):
         gx.Culling("yes")
+
+
+def test_a_label_that_moves_away_with_its_panel_keeps_its_tie_in_depth():
+    sign = gfx.Group().add(sheet(RED, scale=0.8), sheet(GREEN, scale=3))
+
+    def recede():
+        sign.local.z -= 0.25
+
+    assert_lossless(staged(sign, eye=(0, 0, 5)), [gx.Culling()], [recede] * 4)

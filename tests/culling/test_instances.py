@@ -139,3 +139,16 @@ def test_mistakes_change_nothing(act, message):
     with pytest.raises(gx.Error, match=message):
         act(many)
     assert np.allclose(many.matrices, varied())
+
+
+def test_hiding_a_mirrored_one_uploads_no_more_than_its_row():
+    matrices = at(np.random.default_rng(0).uniform(-1, 1, (2000, 3)))
+    matrices[7, :3, 0] *= -1
+    many = gx.Instances(gfx.box_geometry(), gfx.MeshBasicMaterial(), matrices)
+    with gx.Renderer(staged(many), size=(16, 12)) as renderer:
+        renderer.draw()
+        sent = []
+        for row in (3, 7):
+            many.write(row, np.diag([0, 0, 0, 1]))
+            sent.append(renderer.draw()["upload_bytes"])
+    assert sent[0] == sent[1]

@@ -61,10 +61,10 @@ class Culling:
             if self.debug:
                 frame = frame.note("Culling's debug view shows occlusion, which is off")
             return frame.with_selection([_FRUSTUM, _CHOOSE.format("is_outside(candidate)")])
-        unseen = _CHOOSE.format("is_outside(candidate) || is_hidden(candidate)")
+        unseen = _CHOOSE.format("is_outside(candidate) || stays_hidden(candidate)")
         frame = frame.with_selection(
             [_FRUSTUM, _PYRAMID, _OCCLUSION, unseen],
-            bind=lambda view: {"pyramid": _pyramid(view.name, view.size if view.depth else (1, 1))},
+            bind=lambda view: {"pyramid": _pyramid(view)},
             from_depth=_reducing,
         )
         return _shown(frame) if self.debug else frame
@@ -78,10 +78,11 @@ def _sides(size: tuple[int, int], level: int) -> tuple[int, int]:
     return ((size[0] - 1) >> level) + 1, ((size[1] - 1) >> level) + 1
 
 
-def _pyramid(view: str, size: tuple[int, int]) -> Buffer:
+def _pyramid(view: Any, name: str = "") -> Buffer:
+    size = view.size if view.depth else (1, 1)
     sides = (_sides(size, level) for level in range(1, _last_level(size) + 1))
-    count = _HEADER_FLOATS + sum(width * height for width, height in sides)
-    return Buffer(f"{view}/pyramid", dtype="f4", count=-(-count // 4) * 4, keep=True)
+    count = _HEADER_FLOATS + sum(width * height for width, height in sides) + view.objects
+    return Buffer(f"{name or view.name}/pyramid", dtype="f4", count=-(-count // 4) * 4, keep=True)
 
 
 def _reducing(view: Any) -> list[Compute]:
@@ -90,7 +91,7 @@ def _reducing(view: Any) -> list[Compute]:
         Compute(
             f"{view.pass_name}/pyramid",
             [_PYRAMID, _REDUCE],
-            bind={"depth": view.depth, "pyramid": _pyramid(view.name, view.size)},
+            bind={"depth": view.depth, "pyramid": _pyramid(view)},
             threads=_sides(view.size, level + 3),
             constants={"FROM_LEVEL": level, "LAST_LEVEL": last},
             zero_workgroup=False,
@@ -106,8 +107,8 @@ def _shown(frame: Frame) -> Frame:
         frame.add(ghosts)
         .add(Pass(f"{_DEBUG}/show", _OVER_GREY, reads=["color", "culled"]))
         .with_selection(
-            [_FRUSTUM, _PYRAMID, _OCCLUSION, _CHOOSE.format("!is_hidden(candidate)")],
+            [_FRUSTUM, _PYRAMID, _OCCLUSION, _CHOOSE.format("!is_hidden(candidate, 0.0)")],
             passes=_DEBUG,
-            bind={"pyramid": _pyramid("gbuffer", frame.size)},
+            bind=lambda view: {"pyramid": _pyramid(view, "gbuffer")},
         )
     )

@@ -48,8 +48,9 @@ def level_from(given: GivenLevel, shape: Any) -> Level:
     faces = _data(geometry, "indices")
     faces = np.arange(len(positions)) if faces is None else faces
     corners = (faces[:, [0, 1, 2, 0, 2, 3]] if faces.shape[1:] == (4,) else faces).ravel()
-    is_whole = corners.size and not corners.size % 3 and corners.min() >= 0
-    if not is_whole or corners.max() >= len(positions) or positions.shape[1:] != (3,):
+    is_whole = corners.dtype.kind in "iu" and corners.size and not corners.size % 3
+    is_whole = is_whole and 0 <= corners.min() <= corners.max() < len(positions)
+    if not is_whole or positions.shape[1:] != (3,):
         raise ArgumentError(
             f"a level of {given.name!r} must be whole triangles of its 3D positions"
         )

@@ -50,7 +50,7 @@ fn write_command(number: u32) {
     let command = selection_commands[number];
     let count = chosen_between(command.level, command.first_item, command.end_item);
     let first = select(0u, command.first_listed, FIRST_INSTANCE);
-    selection_arguments[number] = array(command.index_count, count, command.first_index, command.base_vertex, first);
+    selection_arguments[command.turn] = array(command.index_count, count, command.first_index, command.base_vertex, first);
     if count > 0u {
         let triangles = command.index_count / 3u;
         let low = triangles * count;

@@ -1,13 +1,14 @@
 const SNAPPING = 0.125; // pixels; a vertex is rounded to a sixteenth of one, or finer
 
-@group(0) @binding(0) var<storage> pyramid: Pyramid;
+@group(0) @binding(0) var<storage, read_write> pyramid: Pyramid;
 
-// Whether its box lies behind the pyramid's depth, as the pyramid's own camera saw that.
-fn is_hidden(candidate: Candidate) -> bool {
-    let box = clip_box(pyramid.clip_from_world, candidate);
+// Its least and its greatest corner on the screen, with depth.
+fn screen_box(clip_from_world: mat4x4f, candidate: Candidate) -> mat2x3f {
+    let box = clip_box(clip_from_world, candidate);
     let least_w = box.center.w - dot(abs(vec4f(0.0, 0.0, 0.0, 1.0) * box.axes), vec3f(1.0));
     if least_w <= 2.0 * box.slack.w {
-        return false; // It reaches behind the eye, or there is no pyramid yet.
+        // It reaches behind the eye, or there is no pyramid yet.
+        return mat2x3f(vec3f(2.0), vec3f(2.0));
     }
     var low = vec3f(3e38);
     var high = -low;
@@ -18,8 +19,14 @@ fn is_hidden(candidate: Candidate) -> bool {
         high = max(high, clip.xyz / clip.w);
     }
     let slack = (box.slack.xyz + max(-low, high) * box.slack.w) / (least_w - box.slack.w);
-    low -= slack;
-    high += slack;
+    return mat2x3f(low - slack, high + slack);
+}
+
+// Whether its box lies behind the pyramid's depth, as the pyramid's own camera saw that.
+fn is_hidden(candidate: Candidate, at_least_as_near_as: f32) -> bool {
+    let box = screen_box(pyramid.clip_from_world, candidate);
+    let low = box[0];
+    let high = max(box[1], vec3f(box[1].xy, at_least_as_near_as));
     if any(low.xy > vec2f(1.0)) || any(high.xy < vec2f(-1.0)) {
         return false; // That camera did not see it.
     }
@@ -40,4 +47,13 @@ fn is_hidden(candidate: Candidate) -> bool {
         }
     }
     return true;
+}
+
+// An object that moves away would be hidden by its own last depth. It would be drawn late in every
+// frame, and lose each tie in depth.
+fn stays_hidden(candidate: Candidate) -> bool {
+    let own = arrayLength(&pyramid.depths) - 1u - candidate.object;
+    let last_nearest = pyramid.depths[own];
+    pyramid.depths[own] = screen_box(view.clip_from_world, candidate)[1].z;
+    return is_hidden(candidate, last_nearest);
 }

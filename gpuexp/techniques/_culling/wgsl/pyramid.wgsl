@@ -3,7 +3,7 @@
 struct Pyramid {
     clip_from_world: mat4x4f, // of the view whose depth it holds; zeros until there is one
     size: vec4f,              // its width and height in pixels, and the last level
-    depths: array<f32>,       // from level 1 up
+    depths: array<f32>,       // from level 1 up; then each object's nearest in the last frame
 }
 
 fn level_size(size: vec2u, level: u32) -> vec2u {
