@@ -123,7 +123,9 @@ def techniques_for(scene: Scene) -> list[Technique]:
 
 def views_for(scene: Scene, techniques: Sequence[Technique]) -> list[str]:
     own = [view for view in _SHOWN_BY if _owners(view, techniques)]
-    return [PICTURE, *own, *(_OF_MESHES if scene._world else ())]
+    if scene._world:
+        return [PICTURE, *own, *_OF_MESHES]
+    return [PICTURE, *(view for view in own if view not in (CLUSTERS, CULLED, LEVELS))]
 
 
 def has_own_view(technique: object, field: str) -> bool:
