@@ -34,7 +34,7 @@ OVER = {
 MAX_FLIP = 0.035
 METRIC = "ao"
 NEAR, SHARE, OF_RUNS = 1.05, 0.2, 0.9
-_BUDGET_SHARE = 0.17  # A budget is approximate, and setting up comes on top of it.
+_BUDGET_SHARE = 0.18  # A budget is approximate, and setting up comes on top of it.
 
 
 def make(samples, scale):
