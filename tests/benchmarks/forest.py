@@ -176,9 +176,8 @@ def counts():
                     flip = flip_evaluator.evaluate(first, image, "LDR")[1]
                     rows.append((triangles, flip, (first != image).any(axis=-1).sum()))
             triangles, flip, pixels = np.mean(rows, axis=0)
-            print(
-                f"{arm:14}{triangles:13,.0f} triangles, flip {flip:.4f}, {pixels:,.1f} pixels differ"
-            )
+            picture = f"flip {flip:.4f}, {pixels:,.1f} pixels differ"
+            print(f"{arm:14}{triangles:13,.0f} triangles, {picture}")
 
 
 def main():
