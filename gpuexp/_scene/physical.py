@@ -4,6 +4,7 @@ pygfx has no transmission, so that and the volume are plain attributes, with thr
 """
 
 import math
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -85,7 +86,7 @@ def _transmission(source: Any) -> float:
 def _absorption(source: Any) -> Any:
     """Beer's law: white light has the attenuation colour after the attenuation distance."""
     distance = getattr(source, "attenuation_distance", math.inf)
-    if not (isinstance(distance, float) and distance == math.inf):
+    if not (isinstance(distance, Real) and distance == math.inf):
         distance = check_number("a material's attenuation_distance", distance, 0)
     given = getattr(source, "attenuation_color", "#fff")
     try:

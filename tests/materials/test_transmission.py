@@ -128,3 +128,12 @@ def test_what_is_left_out_has_a_note():
         "transmission is left out of all but a MeshPhysicalMaterial",
         "a transmissive material can have 12 maps; thickness_map is left out",
     ]
+
+
+def test_an_attenuation_distance_is_one_number_and_may_be_any_infinity():
+    def ball(distance):
+        return stage.staged(stage.ball(glass(attenuation_distance=distance)))
+
+    assert not ball(np.float32("inf")).notes
+    with pytest.raises(gx.Error, match="attenuation_distance must be"):
+        ball(np.ones(2))

@@ -12,7 +12,7 @@ from .entry import Entry
 _NAME = "KHR_draco_mesh_compression"
 
 
-def decode(document: Document, primitive: Entry) -> dict[str, NDArray[Any]]:
+def decode(document: Document, primitive: Entry, *, has_faces: bool) -> dict[str, NDArray[Any]]:
     """The packed attributes by name, and "indices". Empty where the accessors are to be read."""
     packed, attributes = primitive.extension(_NAME), primitive.child("attributes")
     if packed is None or "bufferView" in attributes.resolve("POSITION", "accessors"):
@@ -26,10 +26,10 @@ def decode(document: Document, primitive: Entry) -> dict[str, NDArray[Any]]:
     data = bytes(document.view(packed))
     try:
         mesh = DracoPy.decode(data)
+        corners = mesh.faces if has_faces else range(len(mesh.points))
+        arrays: dict[str, NDArray[Any]] = {"indices": np.asarray(corners, np.uint32).ravel()}
     except Exception as error:  # DracoPy's own errors share no base class
         raise packed.error(f"cannot be decoded ({error})") from error
-    faces = getattr(mesh, "faces", ())  # a point cloud has none
-    arrays: dict[str, NDArray[Any]] = {"indices": np.asarray(faces, np.uint32).ravel()}
     ids = packed.child("attributes")
     for name in ids.keys():  # noqa: SIM118
         found = mesh.get_attribute_by_unique_id(ids.count(name))

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from ..._pixels.color import as_rgba, to_linear, to_srgb
 from ..._scene.materials import maps_of
+from .accessors import check_range
 from .document import Document
 from .primitives import LINE_LOOP, LINES, POINTS, Vertices
 
@@ -18,6 +19,7 @@ def read_points_or_lines(document: Document, vertices: Vertices, surface: Any) -
     """`surface` is the primitive's material, as a mesh would have it."""
     if not len(nodes := _nodes(vertices)):
         return None
+    check_range(vertices.primitive, nodes, len(vertices.positions), "vertices")
     if "NORMAL" in vertices and isinstance(surface, gfx.MeshStandardMaterial):
         document.note("Points and lines are drawn unlit: their normals are left out.")
     if any(maps_of(surface)):

@@ -66,7 +66,7 @@ class Vertices:
         self.mode = _mode(primitive)
         self.has_faces = self.mode >= _TRIANGLES
         self._attributes = primitive.child("attributes")
-        self._decoded = draco.decode(document, primitive)
+        self._decoded = draco.decode(document, primitive, has_faces=self.has_faces)
         self.positions = self._read("POSITION", "VEC3")
 
     def __contains__(self, name: str) -> bool:
@@ -88,13 +88,11 @@ class Vertices:
         return self._one_each(target, name, self._accessors.floats(target, name, "VEC3"))
 
     def corners(self) -> NDArray[Any]:
-        corners: NDArray[Any] = np.arange(len(self.positions))
         if self._decoded:
-            corners = self._decoded["indices"] if self.has_faces else corners
-        elif "indices" in self.primitive:
-            corners = self._accessors.integers(self.primitive, "indices", "SCALAR")[:, 0]
-        check_range(self.primitive, corners, len(self.positions), "vertices")
-        return corners
+            return self._decoded["indices"]
+        if "indices" in self.primitive:
+            return self._accessors.integers(self.primitive, "indices", "SCALAR")[:, 0]
+        return np.arange(len(self.positions))
 
     def triangles(self) -> NDArray[np.int32]:
         corners, mode = self.corners(), _TRIANGLES if self._decoded else self.mode
@@ -105,6 +103,7 @@ class Vertices:
         else:
             triangles = np.column_stack([corners[:-2], corners[1:-1], corners[2:]])
             triangles[1::2] = triangles[1::2, [0, 2, 1]]  # every other one is wound backwards
+        check_range(self.primitive, triangles, len(self.positions), "vertices")
         return triangles.astype(np.int32)
 
     def _read(self, name: str, *types: str) -> NDArray[Any]:

@@ -89,6 +89,15 @@ def test_a_cloud_packed_with_draco(file, loaded):
     file.shape(positions, None, mode=0, extensions=packed)
     (cloud,) = all_of(loaded(), gfx.Points)
     assert_allclose(sorted(cloud.geometry.positions.data.tolist()), sorted(SQUARE), atol=1e-3)
+    file.shape(positions, None, extensions=packed)  # as triangles, of which it has none
+    with pytest.raises(gx.Error, match="cannot be decoded"):
+        loaded()
+
+
+def test_an_index_left_over_after_the_last_triangle_or_segment_is_ignored(file, loaded):
+    file.shape(indices=[0, 1, 2, 9])
+    file.shape(indices=[0, 1, 9], mode=1)
+    assert len(all_of(loaded(), gfx.Mesh | gfx.Line)) == 2
 
 
 @pytest.mark.parametrize("kind", ["obj", "ply"])
