@@ -2,6 +2,7 @@
 
 MAX_IMAGE_SIDE = 16_384
 MAX_TRIANGLES = 50_000_000
+MAX_POINTS = MAX_TRIANGLES // 2  # the vertices of lines too: each is drawn as two triangles
 MAX_TEXTURE_BYTES = 8 << 30
 MAX_FILE_BYTES = 4 << 30  # the most that a .glb can hold
 MAX_GEOMETRY_BYTES = 8 << 30  # vertices, indices and keyframes of one file, unpacked

@@ -45,7 +45,7 @@ def read_mesh_file(path: Path) -> Model:
 
 
 def _point_cloud(path: Path, cloud: Surface, notes: list[str]) -> Model:
-    check_limit(path, "points", len(cloud.sizes), limits.MAX_TRIANGLES // 2)
+    check_limit(path, "points", len(cloud.sizes), limits.MAX_POINTS)
     notes.append("The file has no faces, so its vertices are drawn as points.")
     positions = cloud.positions.values - new_origin(cloud.positions.values.astype(float), notes)
     geometry = gfx.Geometry(positions=positions.astype(np.float32))

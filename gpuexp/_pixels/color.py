@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+BRIGHTEST = 60_000  # that is stored in half floats, as in wgsl/color.wgsl
+
 
 def to_linear(encoded: ArrayLike) -> NDArray[np.float32]:
     value = np.asarray(encoded, np.float32)
@@ -16,6 +18,11 @@ def to_srgb(linear: ArrayLike) -> NDArray[np.float32]:
     value = np.asarray(linear, np.float32)
     curve = 1.055 * np.maximum(value, 0) ** (1 / 2.4) - 0.055
     return np.where(value <= 0.0031308, value * 12.92, curve).astype(np.float32)
+
+
+def full_scale(colors: NDArray[Any]) -> int:
+    """The value that stands for 1 in a vertex's colour."""
+    return int(np.iinfo(colors.dtype).max) if colors.dtype.kind == "u" else 1
 
 
 def as_rgba(values: NDArray[Any], opaque: int = 1) -> NDArray[Any]:

@@ -1,6 +1,6 @@
 """Which objects of a cached pass count as moving, and which of its layers a frame must draw."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -62,7 +62,7 @@ class _DepthCache:
         feeds: Feeds,
     ) -> None:
         self._view_names = [str(task.view) for task in layers]
-        self._inputs = [_selection_inputs(task, tasks, names) for task in layers]
+        self._inputs = list(_selection_inputs(layers, tasks, names))
         self._pose, self._bounds = feeds[POSE].array.copy(), feeds[BOUNDS].array[:, :2].copy()
         objects, target = len(self._bounds), writes_of(layers[0])[0].resource
         assert isinstance(target, Target)
@@ -142,20 +142,19 @@ class _DepthCache:
 
 
 def _selection_inputs(
-    layer: RenderTask, tasks: Sequence[Task], names: CacheFeeds
-) -> list[str] | None:
-    """The feeds that a layer's selections choose by. None if they read what another pass writes."""
-    assert layer.only_when
-    own = [each for each in tasks if each.only_when and each.only_when[0] == names.work]
-    kernels = [x for x in own if x.only_when == layer.only_when and isinstance(x, ComputeTask)]
-    uses = [use for each in kernels for use in each.uses()]
-    used = {x.name for x in uses if isinstance(x, Read)}
-    used |= {x.resource.name for x in uses if isinstance(x, Write)}
-    if any(x.resource.name in used for task in tasks if task not in own for x in writes_of(task)):
-        return None
-    feeds = {x.feed for x in uses if isinstance(x, Stream | ImageStream)}
-    feeds |= {x.source for x in uses if isinstance(x, Block) and isinstance(x.source, str)}
-    return sorted(feeds - {POSE, BOUNDS, str(layer.view), *names})
+    layers: Sequence[RenderTask], tasks: Sequence[Task], names: CacheFeeds
+) -> Iterator[list[str] | None]:
+    """The feeds that each layer's selections read. None if they read what another pass writes."""
+    others = (x for x in tasks if not (x.only_when and x.only_when[0] == names.work))
+    foreign = {use.resource.name for task in others for use in writes_of(task)}
+    kernels = [each for each in tasks if isinstance(each, ComputeTask)]
+    for layer in layers:
+        uses = [use for x in kernels if x.only_when == layer.only_when for use in x.uses()]
+        used = {x.name for x in uses if isinstance(x, Read)}
+        used |= {x.resource.name for x in uses if isinstance(x, Write)}
+        feeds = {x.feed for x in uses if isinstance(x, Stream | ImageStream)}
+        feeds |= {x.source for x in uses if isinstance(x, Block) and isinstance(x.source, str)}
+        yield None if used & foreign else sorted(feeds - {POSE, BOUNDS, str(layer.view), *names})
 
 
 def _seen(clip_from_world: NDArray[np.float32], bounds: NDArray[np.float32]) -> NDArray[np.float32]:

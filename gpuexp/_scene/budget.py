@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from .._errors import LimitError
-from .._limits import MAX_IMAGE_SIDE, MAX_INSTANCES, MAX_TEXTURE_BYTES, MAX_TRIANGLES
+from .._limits import MAX_IMAGE_SIDE, MAX_INSTANCES, MAX_POINTS, MAX_TEXTURE_BYTES, MAX_TRIANGLES
 from .graph import Graph
 from .instances import instance_count
 from .materials import textures_of
@@ -28,10 +28,9 @@ def check_budget(graph: Graph, environment: Any) -> None:
             f"the scene's geometries have {triangles:,} triangles; the limit is {MAX_TRIANGLES:,}"
         )
     nodes = sum(dict(_nodes(each.geometry) for each in others).values())
-    if nodes > MAX_TRIANGLES // 2:  # Each is drawn as two.
+    if nodes > MAX_POINTS:
         raise LimitError(
-            f"the scene's points and lines have {nodes:,} vertices; "
-            f"the limit is {MAX_TRIANGLES // 2:,}"
+            f"the scene's points and lines have {nodes:,} vertices; the limit is {MAX_POINTS:,}"
         )
     sizes = {id(texture.data): texture.size for texture in _textures(meshes, graph, environment)}
     for width, height, _ in sizes.values():

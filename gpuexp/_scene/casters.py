@@ -29,7 +29,9 @@ class CasterBounds:
         self._deforming = np.concatenate([objects[is_deformed & ~is_skinned], bones])
         centres, extents = np.moveaxis(rigging.boxes[rigging.deformed], 1, 0)
         low, negated = _corners(centres, extents)
-        self._rest, self._morphs = (low, -negated), rigging.morphs
+        self._rest = (low, -negated)
+        targets = np.array([count for _, count in rigging.morphs], np.intp)
+        self._first_weight, self._weight_starts = rigging.first_weight, targets.cumsum() - targets
         self._morph_reach = np.abs(meshes.morph_deltas.array[:, 0, :3]).max(axis=0, initial=0)
 
     def box(self) -> Box:
@@ -44,16 +46,15 @@ class CasterBounds:
         if len(self._deforming):
             pose, (low, high) = self._rig.pose.array[self._deforming], self._rest
             centres = pose[..., :3] @ (low + high) / 2 + pose[..., 3]
-            extents = np.abs(pose[..., :3]) @ (
-                (high - low) / 2 + self._weight() * self._morph_reach
-            )
+            reach = (high - low) / 2 + self._weight() * self._morph_reach
+            extents = np.abs(pose[..., :3]) @ reach
             corners = np.minimum(corners, _corners(centres, extents))
         return corners[0], -corners[1]
 
     def _weight(self) -> float:
         """The most that a mesh's morph weights add up to. Whole, so that cascades stay in place."""
-        weights = (np.nan_to_num(mesh.morph_target_influences[:n]) for mesh, n in self._morphs)
-        return float(np.ceil(max((abs(each).sum() for each in weights), default=0)).clip(min=1))
+        weights = np.abs(self._rig.pose.array.ravel()[self._first_weight :])
+        return float(np.ceil(np.add.reduceat(weights, self._weight_starts).max(initial=1)))
 
 
 def _corners(centres: NDArray[np.float32], extents: NDArray[np.float32]) -> NDArray[np.float64]:

@@ -1,5 +1,6 @@
 """pygfx materials into values."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -20,7 +21,7 @@ from .._shaders.variant import Family
 from ..graph._mesh_draws import MOST_GLASS_MAPS
 from ..graph._meshes import Map, Material, blank_record
 from ..graph._raster_state import Blend, Cull, Depth
-from ..graph._resources import Image, ImageArray
+from ..graph._resources import ImageArray
 from .physical import fill_physical, is_layered, physical_maps, transmits
 from .textures import TextureReader, read_sampler
 
@@ -85,7 +86,11 @@ class MaterialReader:
         maps, channels = self._maps(record, source, mode in ("auto", "vertex_map", "face_map"))
 
         base = next((each.image for each in maps if each.kind is MapKind.BASE), None)
-        blend = self._blend(source, float(record["color"][3]), base)
+
+        def is_translucent() -> bool:
+            return bool(record["color"][3] < 1 or (base and self._textures.is_translucent(base)))
+
+        blend = blend_of(source, is_translucent, self._notes)
         if source.alpha_method == "opaque":
             record["flags"] |= MaterialFlag.IGNORE_ALPHA.value
         depth = Depth.TEST_AND_WRITE if source.depth_write else Depth.TEST
@@ -140,18 +145,6 @@ class MaterialReader:
             maps.append(Map(kind, image, read_sampler(texture_map)))
         return tuple(maps), tuple(channels)
 
-    def _blend(self, source: Any, alpha: float, base: Image | None) -> Blend:
-        mode = source.alpha_mode
-        if mode not in ("auto", "solid", "blend", *_BLENDS):
-            drawn_as = "solid" if source.alpha_method == "opaque" else "blend"
-            self._notes.append(f"alpha mode {mode!r} is drawn as {drawn_as!r}")
-        if source.alpha_method == "opaque":
-            return Blend.REPLACE
-        if mode == "auto" or source.alpha_method == "stochastic":
-            translucent = alpha < 1 or (base and self._textures.is_translucent(base))
-            return Blend.OVER if translucent else Blend.REPLACE
-        return _BLENDS.get(mode, Blend.OVER)
-
     def _reflection(self, source: Any, model: Model) -> Reflection:
         has_own = self._use_environment(getattr(source, "env_map", None))
         if model is Model.PBR:
@@ -186,6 +179,19 @@ class MaterialReader:
             notes.append(f"depth_compare {source.depth_compare!r} is drawn as '<'")
         if source.alpha_test and source.alpha_compare not in ("<", ">="):
             notes.append(f"alpha_compare {source.alpha_compare!r} is approximated")
+
+
+def blend_of(source: Any, is_translucent: Callable[[], bool], notes: list[str]) -> Blend:
+    """`is_translucent` may read a whole texture, so it is asked only where that decides."""
+    mode = source.alpha_mode
+    if mode not in ("auto", "solid", "blend", *_BLENDS):
+        drawn_as = "solid" if source.alpha_method == "opaque" else "blend"
+        notes.append(f"alpha mode {mode!r} is drawn as {drawn_as!r}")
+    if source.alpha_method == "opaque":
+        return Blend.REPLACE
+    if mode == "auto" or source.alpha_method == "stochastic":
+        return Blend.OVER if is_translucent() else Blend.REPLACE
+    return _BLENDS.get(mode, Blend.OVER)
 
 
 def textures_of(source: Any) -> list[Any]:

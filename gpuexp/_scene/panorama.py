@@ -12,13 +12,12 @@ from numpy.typing import NDArray
 
 from .._errors import ArgumentError, FileError, LimitError, brief
 from .._limits import MAX_IMAGE_SIDE
-from .._pixels.color import as_rgba
+from .._pixels.color import BRIGHTEST, as_rgba
 from .._pixels.prefilter import mean_of, prefiltered_levels
 from ..graph._interning import digest, interned
 from ..graph._resources import Format, Image, ImageArray
 
 _FORMATS = {".hdr": "hdr", ".exr": "openexr"}
-_BRIGHTEST = 6e4  # of half floats
 _BRIGHTEST_GIVEN = 1e30
 
 
@@ -112,7 +111,7 @@ def _filtered(given: NDArray[Any]) -> Panorama:
     scale = float(2 ** np.ceil(np.log2(mean.max()))) if mean.max() > 1e-30 else 1.0
     pixels /= scale
     levels = [
-        as_rgba(np.minimum(each, _BRIGHTEST).astype(np.float16))
+        as_rgba(np.minimum(each, BRIGHTEST).astype(np.float16))
         for each in prefiltered_levels(pixels)
     ]
     faces = tuple(

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._errors import ArgumentError
-from .._pixels.color import as_rgba
+from .._pixels.color import BRIGHTEST, as_rgba, full_scale
 from .._shaders.layouts import SKIN, VERTEX
 from ..graph._interning import digest
 
@@ -156,9 +156,8 @@ def _shape(arrays: Arrays, triangles: NDArray[np.uint32], relative: bool) -> Sha
             vertices["uv"][:, 2 * index : 2 * index + 2] = _columns(arrays[f"uv{index}"], 2)
     vertices["color"] = 1
     if (colors := arrays.get("colors")) is not None:
-        full_scale = np.iinfo(colors.dtype).max if colors.dtype.kind == "u" else 1
-        colors = _columns(colors, colors[0].size) / full_scale
-        vertices["color"] = as_rgba(colors).clip(0, 6e4)
+        colors = _columns(colors, colors[0].size) / full_scale(colors)
+        vertices["color"] = as_rgba(colors).clip(0, BRIGHTEST)
 
     deltas = _morph_deltas(arrays, (positions, normals), relative)
     skin, bones = None, 0

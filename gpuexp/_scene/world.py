@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._pixels.color import BRIGHTEST
 from .._shaders.layouts import SURROUNDINGS
 from ..graph._feed import (
     BOUNDS,
@@ -36,7 +37,6 @@ from .transforms import Transforms
 from .views import CUBE_FACES, Viewpoint, looking, square_perspective, view_feed
 
 PROBE_SIZE = 128
-_BRIGHTEST = 60_000  # as in wgsl/color.wgsl
 
 
 @dataclass(frozen=True)
@@ -78,8 +78,8 @@ class World:
         self._rig = Rig(self._rigging, self._transforms)
         self._points_lines = PointsAndLines(graph.points_lines, self._transforms, textures, notes)
         notes += self._points_lines.notes_beside(mesh_set, effects)
-        if effects.exposure < 1 and materials.most_emission > _BRIGHTEST:
-            notes.append(f"opaque emission and glow are clipped at {_BRIGHTEST:,}, before exposure")
+        if effects.exposure < 1 and materials.most_emission > BRIGHTEST:
+            notes.append(f"opaque emission and glow are clipped at {BRIGHTEST:,}, before exposure")
         self._lights = Lights(graph.lights, effects)
         self._casters = None
         if self._lights.shadows.has_cascades:

@@ -8,7 +8,7 @@ import pygfx as gfx
 from numpy.typing import NDArray
 
 from ..._errors import ArgumentError
-from ..._pixels.color import as_rgba
+from ..._pixels.color import as_rgba, full_scale
 from ..._shaders.points_lines import LINE_NODE, MARKERS, POINT, Form
 from .styles import OTHER_MARKERS, Needs
 
@@ -67,8 +67,7 @@ def _column(geometry: Any, name: str, shown: Indices, spare: int = 0) -> NDArray
 
 
 def _colors(values: NDArray[Any]) -> NDArray[Any]:
-    full_scale = np.iinfo(values.dtype).max if values.dtype.kind == "u" else 1
-    return np.asarray(as_rgba(values.astype(np.float32) / full_scale).clip(0, 90))
+    return np.asarray(as_rgba(values.astype(np.float32) / full_scale(values)).clip(0, 90))
 
 
 def _points(geometry: Any, needs: Needs, shown: Indices, notes: list[str]) -> NDArray[Any]:

@@ -10,6 +10,7 @@ from ..._shaders.points_lines import MARKERS, MOST_DASHES, STYLE, Form, Space
 from ...graph._interning import interned
 from ...graph._raster_state import Blend, Depth
 from ...graph._resources import Format, Image, Sampler
+from ..materials import blend_of
 from ..textures import TextureReader, read_sampler
 
 _FORMS = (
@@ -97,11 +98,12 @@ def read_style(source: Any, textures: TextureReader, notes: list[str]) -> tuple[
     alphas = record["color"][3], record["edge_color"][3], source.opacity
     translucent = smooth or form is Form.BLOB or min(alphas) < 1
     translucent |= any(textures.is_translucent(each) for each in (color_map, sprite) if each)
+    translucent |= source.alpha_method == "stochastic"  # Its vertices may be.
     depth = Depth.TEST_AND_WRITE if source.depth_write else Depth.TEST
     style = Style(
         form,
         record.tobytes(),
-        _blend(source, translucent, notes),
+        blend_of(source, lambda: translucent, notes),
         depth if source.depth_test else Depth.IGNORE,
         smooth,
         bool(record["dash_count"]),
@@ -123,15 +125,6 @@ def _passing_alphas(source: Any) -> tuple[float, float]:
     if source.alpha_compare in ("<=", ">"):
         cutoff = np.nextafter(cutoff, np.float32(2))
     return (float(cutoff), 1e30) if source.alpha_compare.startswith("<") else (-1, float(cutoff))
-
-
-def _blend(source: Any, translucent: bool, notes: list[str]) -> Blend:
-    mode, is_opaque = source.alpha_mode, source.alpha_method == "opaque"
-    if mode in ("add", "subtract", "multiply"):
-        return Blend[mode.upper()]
-    if mode not in ("auto", "solid", "blend"):
-        notes.append(f"alpha mode {mode!r} is drawn as {'solid' if is_opaque else 'blend'!r}")
-    return Blend.REPLACE if is_opaque or (mode == "auto" and not translucent) else Blend.OVER
 
 
 def _fill_points(record: Any, source: Any, notes: list[str]) -> set[str]:
