@@ -14,6 +14,7 @@ import wgpu
 
 from .._errors import Error, check_choice
 from ..graph._limits import Limits
+from .c_types import parse_c_types_at_once
 from .spinning import Fence, spin_until_idle
 from .stamp_probe import writes_stamps
 
@@ -204,6 +205,7 @@ def translated_errors() -> Iterator[None]:
 
 
 def _adapters() -> list[Any]:
+    parse_c_types_at_once()
     if sys.platform == "linux":
         # Without it, Mesa prints an error for each adapter that it offers.
         os.environ.setdefault("XDG_RUNTIME_DIR", tempfile.gettempdir())
