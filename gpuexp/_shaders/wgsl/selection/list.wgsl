@@ -30,12 +30,19 @@ fn chosen_between(level: u32, start: u32, end: u32) -> u32 {
 
 fn list_word(level: u32, first_item: u32) {
     var bits = word_at(selection_round.index, level, first_item);
+    if bits == 0u {
+        return;
+    }
+    // Only the first row is searched for: each step of a search waits for a load.
+    var row = row_of(first_item + firstTrailingBit(bits));
     var run_end = 0u;
     var place = 0u;
     while bits != 0u {
         let item = first_item + firstTrailingBit(bits);
         bits &= bits - 1u;
-        let row = row_of(item);
+        while row + 1u < selection.counts.rows && selection.rows[row + 1u].first_item <= item {
+            row++;
+        }
         if item >= run_end {
             let command = selection_commands[selection.rows[row].first_command + level];
             place = command.first_listed + chosen_between(level, command.first_item, item);
