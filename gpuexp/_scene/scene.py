@@ -162,8 +162,7 @@ class Scene:
         previous: Viewpoint | None = None
         if motion and self.animate and self._world:
             self.animate(time - MOTION_INTERVAL)
-            self._world.follow()
-            self._world.keep_as_previous()
+            self._world.follow_as_previous()
             previous = camera_view(self.camera, logical_size)
         if self.animate:
             self.animate(time)

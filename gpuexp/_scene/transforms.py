@@ -51,7 +51,7 @@ def zero_non_finite(matrices: Matrices) -> Matrices:
 
 
 def mirrored(matrices: Matrices) -> NDArray[np.bool_]:
-    (a, b, c), (d, e, f), (g, h, i) = np.moveaxis(matrices[:, :3, :3], 0, -1)
+    (a, b, c), (d, e, f), (g, h, i) = matrices[:, :3, :3].transpose(1, 2, 0)
     return np.asarray(a * (e * i - f * h) - b * (d * i - f * g) + c * (d * h - e * g) < 0)
 
 

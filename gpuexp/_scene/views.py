@@ -1,6 +1,7 @@
 """Cameras into View uniforms."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -50,10 +51,10 @@ class Viewpoint:
             orthographic=self.projection[3, 2] == 0,
         )
 
-    @property
+    @cached_property
     def handedness(self) -> float:
         """Negative for a mirrored camera, and 0 or NaN for one that cannot be used."""
-        matrices = np.stack([self.world_from_view, self.projection])
+        matrices = np.array([self.world_from_view, self.projection])
         if not np.isfinite(matrices).all():
             return np.nan
         world, projection = np.linalg.det(matrices)
@@ -85,11 +86,17 @@ def camera_view(camera: Any, logical_size: tuple[float, float]) -> Viewpoint:
 
 def looking(position: ArrayLike, direction: ArrayLike, up: ArrayLike = (0, 1, 0)) -> Matrix:
     back = -np.asarray(direction, float)
-    right = np.cross(np.asarray(up, float), back)
+    right = _cross(np.asarray(up, float), back)
     right = right / length if (length := np.linalg.norm(right)) > 1e-6 else np.array([1.0, 0, 0])
     matrix = np.eye(4)
-    matrix[:3] = np.array([right, np.cross(back, right), back, np.asarray(position)]).T
+    matrix[:3] = np.array([right, _cross(back, right), back, np.asarray(position)]).T
     return matrix
+
+
+def _cross(first: NDArray[Any], second: NDArray[Any]) -> NDArray[np.float64]:
+    """NumPy's takes twenty times as long for one pair."""
+    (a, b, c), (x, y, z) = first.tolist(), second.tolist()
+    return np.array([b * z - c * y, c * x - a * z, a * y - b * x])
 
 
 def square_perspective(half_angle: float, near: float, far: float) -> Matrix:

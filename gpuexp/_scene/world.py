@@ -128,10 +128,18 @@ class World:
 
     def follow(self) -> None:
         """Bring the feeds up to date with the objects' transforms and morph weights."""
+        self._follow_objects()
+        self._lights.follow()
+
+    def follow_as_previous(self) -> None:
+        """Motion vectors need no lights."""
+        self._follow_objects()
+        self.keep_as_previous()
+
+    def _follow_objects(self) -> None:
         moved = self._transforms.poll()
         self._rig.follow(moved)
         self._points_lines.follow(moved)
-        self._lights.follow()
         if moved is not None and self._sky is not None and moved[self._sky]:
             self._follow_sky()
 

@@ -1,5 +1,6 @@
 """A car at speed through shafts of light: the scene for measuring the cost of pixels."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -9,12 +10,12 @@ import pygfx as gfx
 from .._errors import check_number
 from .._scene.options import Fog
 from .._scene.scene import Scene
-from .._scene.views import looking
 from ._drive_car import build_car
 from ._drive_dashboard import build_dashboard
-from ._drive_road import LAP, PERIOD, TOWARD_SUN, along_after, frame_at, ground
+from ._drive_road import LAP, PERIOD, TOWARD_SUN, along_after, ground
 from ._drive_scenery import STRETCH, build_stretches
 from ._drive_textures import sky
+from ._shapes import Floats
 from ._sun import shadow_follower
 
 _MAX_SPEED = 200.0
@@ -23,7 +24,10 @@ _LANE = 1.9
 _FOG_DISTANCE = 120.0
 _SHADOW_SIZE = 2048
 _SHADOW_SPAN = np.array([150.0, 80.0])
-_CHASE = looking((0, 1.9, 6.9), (0, -0.02, -1))  # the camera, as the car sees it
+_CHASE_DISTANCE, _CHASE_HEIGHT, _CHASE_PITCH = 6.9, 1.9, -math.atan(0.02)
+# From the car: its tail, middle and nose, the same ends 5 m back, and the middle of the shadow map.
+_ALONG = np.array([-1.5, 0, 1.5, -6.5, -3.5, 0.42 * _FOG_DISTANCE])
+_ACROSS = np.array([_LANE] * 5 + [0])
 
 
 def drive(steps: int = 64, *, speed: float = 45.0) -> Scene:
@@ -64,26 +68,44 @@ def _build(rng: np.random.Generator) -> tuple[Any, Any, Callable[[float], None]]
     stretches, heavens = build_stretches(rng), sky(rng)
     car, (sun, aim_sun) = build_car(heavens), _sun()
     camera = gfx.PerspectiveCamera(68, 16 / 9, depth_range=(0.5, 2 * PERIOD))
-    camera.show_pos((0, 0, -_CHASE[2, 3]))  # so that it is the car that a viewport orbits
+    camera.show_pos((0, 0, -_CHASE_DISTANCE))  # so that it is the car that a viewport orbits
+    camera.local.scale = 1, *[1 / math.cos(_CHASE_PITCH)] * 2  # as in stored pictures
     root = gfx.Scene()
     root.add(gfx.Background(None, gfx.BackgroundSkyboxMaterial(map=heavens)))
     root.add(gfx.AmbientLight("#a0bef0", 1.4), sun, car, *stretches)
     ends = STRETCH * np.arange(1, len(stretches) + 1)
 
     def place(along: float) -> None:
-        car.local.matrix = frame_at(along, _LANE)
+        tail, here, nose, behind, before, lit = ground(along + _ALONG, _ACROSS)
+        car.local.position, car.local.rotation = here, _turned(*_heading(tail - nose))
         # The camera swings into a bend a little after the car, which so shows its flank.
-        chase = frame_at(along - 5, _LANE)
-        chase[:3, 3] = car.local.position
-        camera.local.matrix = chase @ _CHASE
-        aim_sun(ground(along + 0.42 * _FOG_DISTANCE) + np.array([0, 14, 0]))
+        yaw, pitch = _heading(behind - before)
+        reach = _CHASE_DISTANCE * math.cos(pitch) + _CHASE_HEIGHT * math.sin(pitch)
+        rise = _CHASE_HEIGHT * math.cos(pitch) - _CHASE_DISTANCE * math.sin(pitch)
+        camera.local.position = here + np.array(
+            [reach * math.sin(yaw), rise, reach * math.cos(yaw)]
+        )
+        camera.local.rotation = _turned(yaw, pitch + _CHASE_PITCH)
+        aim_sun(lit + np.array([0, 14, 0]))
         # A stretch that has been left behind goes to the far end, where trees hide its arrival.
         laps = np.ceil((along - STRETCH / 2 - ends) / PERIOD)
-        for stretch, z in zip(stretches, -PERIOD * laps, strict=True):
+        for stretch, z in zip(stretches, (-PERIOD * laps).tolist(), strict=True):
             if stretch.local.z != z:
                 stretch.local.z = z
 
     return root, camera, place
+
+
+def _heading(backward: Floats) -> tuple[float, float]:
+    """The yaw and pitch that turn +z that way."""
+    x, y, z = backward.tolist()
+    return math.atan2(x, z), -math.atan2(y, math.hypot(x, z))
+
+
+def _turned(yaw: float, pitch: float) -> tuple[float, float, float, float]:
+    """As a quaternion: pygfx takes many times as long to split a matrix."""
+    sy, cy, sp, cp = (f(angle / 2) for angle in (yaw, pitch) for f in (math.sin, math.cos))
+    return cy * sp, sy * cp, -sy * sp, cy * cp
 
 
 def _sun() -> tuple[Any, Callable[[Any], None]]:

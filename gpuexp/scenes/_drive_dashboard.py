@@ -6,7 +6,7 @@ import numpy as np
 
 from .._cards.card import Card
 from .._cards.style import Border
-from ._drive_road import PERIOD, ground
+from ._drive_road import PERIOD, middle_x
 from ._shapes import Floats
 from ._textures import rgb
 
@@ -27,7 +27,7 @@ def build_dashboard(speed: float) -> tuple[Card, Callable[[float], None]]:
     car.border = Border(2.5, "#fff")
 
     def show(along: float) -> None:
-        route.x = -_MAP_SCALE * float(ground(along)[0])
+        route.x = -_MAP_SCALE * float(middle_x(along))
         route.y = _MAP_ORIGIN - _MAP_SCALE * (1.5 * PERIOD - along)
 
     minimap = _dial(0, [route, car])
@@ -46,7 +46,7 @@ def _dial(side: int, children: list[Card]) -> Card:
 def _route() -> Card:
     """The road, from half a period before its start to half a period after its end."""
     height = 2 * PERIOD * _MAP_SCALE
-    middle = ground(np.linspace(1.5 * PERIOD, -0.5 * PERIOD, round(2 * height)))[:, :1]
+    middle = middle_x(np.linspace(1.5 * PERIOD, -0.5 * PERIOD, round(2 * height)))[:, None]
     away = abs(np.linspace(-_SIDE / 2, _SIDE / 2, round(2 * _SIDE)) - _MAP_SCALE * middle)
     contours = 0.1 * np.clip(1.2 - abs(away % 22 - 21), 0, 1)
     picture = np.ones((*away.shape, 2))

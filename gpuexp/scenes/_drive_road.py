@@ -18,13 +18,17 @@ def _wave(along: ArrayLike, cycles: int, phase: ArrayLike = 0.0) -> Floats:
     return wave
 
 
+def middle_x(along: ArrayLike) -> Floats:
+    return 7.5 * _wave(along, 2, 2.2) + 5 * _wave(along, 1, 0.6)
+
+
 def ground(along: ArrayLike, across: ArrayLike = 0.0) -> Floats:
     """Points on the ground, which rises into banks and hills on both sides of the road."""
     along, across = np.broadcast_arrays(np.asarray(along, float), np.asarray(across, float))
     out = np.maximum(abs(across) - HALF_WIDTH - 1.4, 0)
     bank = (1 - np.exp(-out / 5)) * (1.5 + 1.1 * _wave(along, 9, across / 7))
     hill = out * np.where(across > 0, 0.17, 0.04) * (1 + 0.4 * _wave(along, 3, across / 30))
-    x = 7.5 * _wave(along, 2, 2.2) + 5 * _wave(along, 1, 0.6) + across
+    x = middle_x(along) + across
     y = 1.1 * _wave(along, 3, 3.6) + bank + hill
     return np.stack([x, y, -along], axis=-1)
 
@@ -41,9 +45,9 @@ def along_after(metres: float) -> float:
     return along - PERIOD if along > PERIOD - 10 else along
 
 
-def frame_at(along: float, across: float = 0.0) -> Floats:
+def frame_at(along: float) -> Floats:
     """The matrix that stands a model on the road, with its -z pointing ahead."""
-    behind, here, ahead = ground(along + np.array([-1.5, 0, 1.5]), across)
+    behind, here, ahead = ground(along + np.array([-1.5, 0, 1.5]))
     back = unit(behind - ahead)
     right = unit([back[2], 0, -back[0]])
     matrix = np.eye(4)
