@@ -18,7 +18,7 @@ def parse_c_types_at_once() -> None:
     names = [*ffi.list_types()[0], *_NUMBERS]
     pointers = (f"{name} *, {name} (*)[]" for name in names)
     parsed = ffi.typeof(f"void (*)({', '.join(pointers)})").args
-    known = {}
+    known: dict[str, Any] = {}
     for name, pointer, to_array in zip(names, parsed[::2], parsed[1::2], strict=True):
         known |= {f"{name} *": pointer, f"{name}[]": to_array.item, f"{name} []": to_array.item}
     new = ffi.new

@@ -20,6 +20,7 @@ from .stamp_probe import writes_stamps
 
 _TIMESTAMPS = "timestamp-query"
 CLEAR_TEXTURE = "clear-texture"
+INDIRECT_COUNT = "multi-draw-indirect-count"
 # What users' WGSL may need. None of it changes how gpuexp's own runs.
 _OPTIONAL = (
     *("shader-f16", "shader-f64", "shader-int64", "shader-int64-atomic-all-ops"),
@@ -29,7 +30,7 @@ _OPTIONAL = (
 )
 # By the value of GPUEXP_LIMITS.
 _WANTED = {
-    "": (_TIMESTAMPS, CLEAR_TEXTURE, *_OPTIONAL),
+    "": (_TIMESTAMPS, CLEAR_TEXTURE, INDIRECT_COUNT, *_OPTIONAL),
     "default": (_TIMESTAMPS, CLEAR_TEXTURE),
     "core": (),
 }

@@ -5,14 +5,16 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from wgpu.backends.wgpu_native.extras import multi_draw_indexed_indirect
+from wgpu.backends.wgpu_native import extras
 
 from .._plan.plan import Plan, PlannedTask
 from .._plan.visibility import drawing_order
 from ..graph._feed import Feeds
+from ..graph._interning import interned_data
 from ..graph._tasks import RenderTask
 from .binder import Binder
 from .counters import Counters
+from .device import INDIRECT_COUNT, gpu
 from .render_pass import StateSetter, attachments_of, states_of
 
 _ARGUMENT_BYTES = 20
@@ -36,6 +38,12 @@ class ListedPass:
         self.tally = tally, 12
         self._order = np.arange(len(task.draws.rows))
         self._spans = self._spans_of(self._order)
+        # wgpu spends the CPU's time on each draw of a multi-draw, unless a buffer holds its count.
+        # On Direct3D 12, that work is also what gives `vertex_index` its base.
+        self._counts = None
+        if INDIRECT_COUNT in gpu().limits.features and gpu().info.backend == "Vulkan":
+            every_count = np.arange(len(task.listed.first_listed) + 1, dtype=np.uint32)
+            self._counts = binder.buffer(interned_data(every_count))
 
     @staticmethod
     def counted(tally: NDArray[Any]) -> tuple[int, int]:
@@ -64,10 +72,7 @@ class ListedPass:
             state = self._states[number]
             if self._listed.has_offsets:
                 setter.set(state, state.indices, (*state.vertices, self._objects))
-                offset = first * _ARGUMENT_BYTES
-                multi_draw_indexed_indirect(
-                    render_pass, self._arguments, offset=offset, count=end - first
-                )
+                self._multi_draw(render_pass, first * _ARGUMENT_BYTES, end - first)
                 counters.calls += 1
                 continue
             setter.set(state, state.indices, state.vertices)
@@ -78,3 +83,18 @@ class ListedPass:
         render_pass.end()
         counters.render_passes += 1
         counters.calls += 2
+
+    def _multi_draw(self, render_pass: Any, offset: int, count: int) -> None:
+        if self._counts is None:
+            extras.multi_draw_indexed_indirect(
+                render_pass, self._arguments, offset=offset, count=count
+            )
+        else:
+            extras.multi_draw_indexed_indirect_count(
+                render_pass,
+                self._arguments,
+                offset=offset,
+                count_buffer=self._counts,
+                count_buffer_offset=4 * count,
+                max_count=count,
+            )

@@ -38,8 +38,8 @@ def settled(scene, techniques, size=SIZE):
         return renderer.draw(), renderer.image(), renderer.frame
 
 
-def without_first_instance(monkeypatch):
-    """As techniques see an adapter that lacks the feature."""
+def without(feature, monkeypatch):
+    """As techniques see an adapter that lacks it."""
     limits = gpu().limits
-    fewer = dataclasses.replace(limits, features=limits.features - {"indirect-first-instance"})
+    fewer = dataclasses.replace(limits, features=limits.features - {feature})
     monkeypatch.setitem(vars(gpu()), "limits", fewer)

@@ -17,7 +17,7 @@ from tests.culling.kit import (
     placed,
     settled,
     wall,
-    without_first_instance,
+    without,
 )
 from tests.stage import bending_bar, box, morphing_ball, noise, sheet, staged, sun
 
@@ -167,10 +167,17 @@ def test_blended_cut_out_and_glowing_meshes(others):
 
 
 def test_an_adapter_without_first_instance_takes_another_path(monkeypatch):
-    without_first_instance(monkeypatch)
+    without("indirect-first-instance", monkeypatch)
     scene = rooms(100)
     assert_lossless(scene, [gx.Culling()], cuts(scene, 2))
     assert "indirect-first-instance" in settled(scene, [gx.Culling()])[2].notes[0]
+
+
+def test_an_adapter_without_a_count_of_draws_gives_the_same_picture(monkeypatch):
+    without("multi-draw-indirect-count", monkeypatch)
+    scene = mixed()
+    plain, culled = assert_lossless(scene, [gx.Culling()], [lambda: None] * 2).T
+    assert culled[1] < plain[1] / 3
 
 
 @dataclass

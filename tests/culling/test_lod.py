@@ -8,7 +8,7 @@ from scipy.ndimage import binary_dilation
 import gpuexp as gx
 from gpuexp._results.labels import describe
 from gpuexp.techniques._lod.simplify import simplified
-from tests.culling.kit import CUBE, GREEN, RED, SIZE, crowd, settled, without_first_instance
+from tests.culling.kit import CUBE, GREEN, RED, SIZE, crowd, settled, without
 from tests.stage import bending_bar, mesh, noise, staged
 
 BALL = gfx.sphere_geometry(1, 48, 32)
@@ -77,7 +77,7 @@ def test_a_given_level_looks_as_its_geometry_does(others):
 def test_without_first_instance_the_picture_is_the_same(monkeypatch):
     scene = staged(crowd(AWAY, 1, BALL))
     picture = settled(scene, [gx.Lod()])[1]
-    without_first_instance(monkeypatch)
+    without("indirect-first-instance", monkeypatch)
     assert (settled(scene, [gx.Lod()])[1] == picture).all()
 
 
@@ -144,7 +144,7 @@ def test_it_says_when_nothing_has_a_level():
 @pytest.mark.parametrize("first_instance", [True, False])
 def test_blended_instances_are_drawn_coarsest_first(monkeypatch, first_instance):
     if not first_instance:
-        without_first_instance(monkeypatch)
+        without("indirect-first-instance", monkeypatch)
     pane = gfx.plane_geometry(2, 2)
     pane.colors = gfx.Buffer(np.float32([(1, 0, 0), (0, 0, 1)] * 2))
     glass = gfx.MeshBasicMaterial(color_mode="vertex", opacity=0.8, alpha_mode="blend")

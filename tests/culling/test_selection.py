@@ -57,7 +57,7 @@ def test_triangles_past_32_bits_are_counted():
         return frame.with_levels({frame.shapes[0]: [level]}).with_selection(COARSEST)
 
     with pytest.MonkeyPatch.context() as patch:  # Counted by the GPU, but too many to draw here.
-        patch.setattr(listed_pass, "multi_draw_indexed_indirect", lambda *_, **__: None)
+        patch.setattr(listed_pass.ListedPass, "_multi_draw", lambda *_: None)
         row = settled(staged(crowd(np.zeros((130_001, 3)))), [Rewrite(huge)])[0]
     assert row["triangles"] == 70_000 * 130_001
 
