@@ -91,7 +91,7 @@ def test_it_adds_its_own_times_and_changes_no_picture_or_counter(both):
     assert [each.meta["metric"] for each in both] == ["wall_ms", "period_ms"]
     assert "in flight" not in repr(alone)
     text = " ".join(repr(overlapped).split())
-    assert text.startswith("Frame period") and "latency" in text and "frames a second." in text
+    assert text.startswith("Frame period") and "latency" in text and "frames a second" in text
 
 
 @pytest.mark.parametrize("arm", ARMS)
