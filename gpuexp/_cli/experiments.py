@@ -118,6 +118,17 @@ def built_in() -> dict[str, Experiment]:
             hardware=Scale((1920, 1080), {"instances": 1_000_000}),
             metric="gpu_ms",
         ),
+        Experiment(
+            "clustered-lights",
+            functools.partial(scenes.city, night=True),
+            _on_top_of(
+                [batched, "VisibilityBuffer()", "ShadowCache()"],
+                {"tiled": "ClusteredLights(slices=1)", "clustered": "ClusteredLights()"},
+            ),
+            software=Scale((192, 108), {"objects": 400, "materials": 24, "lamps": 200}),
+            hardware=Scale((1920, 1080), {"objects": 10_000, "materials": 256, "lamps": 4096}),
+            metric="lighting",
+        ),
     ]
     return {each.name: each for each in experiments}
 

@@ -22,18 +22,19 @@ import pygfx as gfx
 import gpuexp as gx
 from gpuexp._cli.parsing import parse_size
 from gpuexp._gpu.device import adapter_info
-from tests.benchmarks.temporal import report
+from tests.benchmarks.kit import report
 from tests.reference import Pygfx, covered_flip, instance_equal_meshes
 from tests.stage import box, noise, staged
 
 SAVINGS = [gx.UniformDedup(packed=True), gx.Bundles()]
+THIN = [gx.Batching(), gx.VisibilityBuffer(), gx.ShadowCache()]
 PLAIN, INSTANCED, BATCHED = "pygfx", "pygfx, instanced", "gpuexp, batched"
 TECHNIQUES = {
     "gpuexp, no technique": [],
     "gpuexp, unbatched": SAVINGS,
     BATCHED: [gx.Batching(), *SAVINGS],
-    "gpuexp, + visibility": [gx.Batching(), gx.VisibilityBuffer(), *SAVINGS],
-    "gpuexp, + culling": [gx.Batching(), gx.VisibilityBuffer(), gx.Culling(), *SAVINGS],
+    "gpuexp, thin": [*THIN, *SAVINGS],
+    "gpuexp, thin, levels": [*THIN, gx.Culling(occlusion=False), gx.Lod(), *SAVINGS],
 }
 ARMS = [PLAIN, INSTANCED, *TECHNIQUES]
 PAUSE_SECONDS, SHORT_TURN_FRAMES = 0.3, 2
@@ -170,7 +171,8 @@ def main():
     print("{} objects, {} materials, {}x{}".format(given.objects, given.materials, *given.size))
     print('Times are by the wall clock. pygfx has pixel_ratio=1 and ppaa="none".')
     print("Unbatched and batched both have UniformDedup(packed=True) and Bundles().")
-    print("The last two add VisibilityBuffer() to batched, and then Culling(); the best is judged.")
+    print("Thin adds VisibilityBuffer() and ShadowCache() to batched. The best arm is judged.")
+    print("The last arm also has Culling(occlusion=False) and Lod().")
 
     with contextlib.ExitStack() as stack:
         spawn = get_context("spawn")

@@ -10,6 +10,7 @@ See also the benchmarks `visibility` and `batching`.
 import argparse
 import math
 import warnings
+from dataclasses import dataclass
 from time import perf_counter
 
 import flip_evaluator
@@ -17,7 +18,7 @@ import numpy as np
 import pygfx as gfx
 
 import gpuexp as gx
-from tests.benchmarks.temporal import LAP, SAVINGS, report
+from tests.benchmarks.kit import LAP, SAVINGS, isolate, print_passes, report
 
 FULL_HD, ULTRA_HD = (1920, 1080), (3840, 2160)
 
@@ -32,18 +33,28 @@ def sized(size):
 
 def measure(scene, arms, size, times, metric, **options):
     """The summary, with each arm's slowest trial and its most triangles."""
+    trials = 32
     if gx.adapter_info().software:
-        times = times[:1]
+        times, trials = times[:1], 2
     print(f"\nThe {scene.name} at {size[0]}x{size[1]}")
     results = gx.compare(
-        scene, arms, size=size, times=times, trials=2 * len(times), progress=False, **options
+        scene, arms, size=size, times=times, trials=trials, progress=False, **options
     )
-    passes = results.passes.pivot_table("gpu_ms", "pass_name", "arm", "median", sort=False)
-    print(passes.round(3).to_string(na_rep=""))
+    print_passes(results)
     frames, table = results.frames, results.summary(metric)
     table["slowest_ms"] = frames.groupby(["arm", "trial"])[metric].median().groupby("arm").max()
     table["most_triangles"] = frames.groupby("arm").triangles.max()
-    shown = ["median_ms", "slowest_ms", "speedup", "low", "high", "flip", "most_triangles"]
+    table["gpu_ms"] = frames.groupby("arm").gpu_ms.median()
+    shown = [
+        "median_ms",
+        "slowest_ms",
+        "speedup",
+        "low",
+        "high",
+        "flip",
+        "gpu_ms",
+        "most_triangles",
+    ]
     print(f"\n{metric}\n{table[shown].to_string()}")
     return table
 
@@ -73,6 +84,9 @@ def forest():
         usual, least = 1000 / row.median_ms, 1000 / row.slowest_ms
         report(f"{arm}: {usual:.0f} frames a second, {least:.0f} at worst; target 60", least >= 60)
         report(f"{arm}: flip is {row.flip:.4f}; target 0.03", row.flip <= 0.03)
+    options = {"times": times[:1], "trials": 2} if software else {"times": times[::2], "trials": 16}
+    for technique in gx.Culling(), gx.Lod(), gx.VisibilityBuffer():
+        isolate(scene, technique, "gpu_ms", size=size, **options)
 
 
 def balls_among_walls(count):
@@ -130,21 +144,33 @@ def walls():
         for time in LAP
     )
     report(f"{differing} pixels differ in {len(LAP)} pictures; target 0", not differing)
+    isolate(scene, gx.Culling(), "gpu_ms", size=size, times=LAP, trials=16)
+
+
+@dataclass(frozen=True)
+class RenderScale:
+    """Draws a smaller frame, which the conversion to sRGB stretches."""
+
+    scale: float
+
+    def apply(self, frame):
+        return frame.with_sampling([], scale=self.scale, mip_bias=math.log2(self.scale))
 
 
 def drive():
-    """Which techniques pay depends on the GPU, so each arm adds one, and the best is judged."""
+    """Which techniques pay depends on the GPU, so the best of several sets is judged."""
     scene = gx.scenes.drive(1024)
     if gx.adapter_info().software:
         scene.shadow_size = 256
-    thin = [*SAVINGS, gx.VisibilityBuffer(), gx.ShadingRate("4x4", reuse=True)]
+    thin = [*SAVINGS, gx.VisibilityBuffer(), gx.ShadingRate("4x4")]
     arms = {
         "no technique": [],
-        "reused fog": [*SAVINGS, thin[-1]],
-        "+ visibility": thin,
-        "+ culling": [*thin, gx.Culling()],
-        "+ levels": [*thin, gx.Culling(), gx.Lod()],
-        "+ upscaling": [*thin, gx.Culling(), gx.Lod(), gx.TemporalAA(0.5)],
+        "coarse fog": [*SAVINGS, thin[-1]],
+        "thin": thin,
+        "thin, culled": [*thin, gx.Culling(), gx.Lod()],
+        "thin, cached": [*thin, gx.ShadowCache()],
+        "thin, at 0.7": [*thin, RenderScale(0.7)],
+        "thin, upscaled": [*thin, gx.TemporalAA(0.5)],
     }
     table = measure(scene, arms, sized(ULTRA_HD), LAP, "wall_ms").fillna({"speedup": 1, "flip": 0})
     best = table.speedup[table.flip <= 0.02].idxmax()

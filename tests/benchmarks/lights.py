@@ -2,9 +2,9 @@
 
     python -m tests.benchmarks.lights [clustered] [moving] [cache] [reading]
 
-Every arm has the other savings on. A software adapter draws at a twelfth of each size, with fewer
-lights and objects, which shows that the benchmark runs; the targets are for hardware. `reading` is
-the CPU's part alone, at full size on any adapter.
+Every arm has batching, dedup, atlases and bundles. A software adapter draws at a twelfth of each
+size, with fewer lights and objects, which shows that the benchmark runs; the targets are for
+hardware. `reading` is the CPU's part alone, at full size on any adapter.
 """
 
 import argparse
@@ -15,10 +15,11 @@ import numpy as np
 import pygfx as gfx
 
 import gpuexp as gx
-from tests.benchmarks.temporal import SAVINGS, report
+from tests.benchmarks.kit import SAVINGS, isolate, print_gains, print_passes, report
 
 SOFTWARE = gx.adapter_info().software
 SIZE = (160, 90) if SOFTWARE else (1920, 1080)
+OPTIONS = {"size": SIZE, "trials": 3 if SOFTWARE else 24}
 REACHING = 10  # lights, at each pixel
 SIDES = np.array([230.0, 160.0])  # of the part of the floor that is lit, which fills the picture
 
@@ -57,12 +58,11 @@ def lights_reaching(scene):
 
 def compare(scene, technique, metric):
     arms = {"baseline": SAVINGS, "with": [*SAVINGS, technique]}
-    options = {"trials": 3 if SOFTWARE else 12, "metric": metric, "progress": False}
-    results = gx.compare(scene, arms, size=SIZE, **options)
-    passes = results.passes.groupby(["pass_name", "arm"], sort=False).gpu_ms.median().unstack()
-    print(passes.round(3).to_string(na_rep=""))
+    results = gx.compare(scene, arms, metric=metric, progress=False, **OPTIONS)
+    print_passes(results)
+    print_gains(results, [metric, "gpu_ms", "wall_ms"])
     row = results.summary(metric).loc["with"]
-    report(f"flip is {row.flip:g}; target 0", row.flip == 0)
+    report(f"the largest difference is {row.max_error:g}; target 0", row.max_error == 0)
     return row
 
 
@@ -72,6 +72,7 @@ def clustered():
     row = compare(scene, gx.ClusteredLights(), "lighting")
     claim = f"lighting is {row.speedup:.1f} times as fast ({row.low:.1f} to {row.high:.1f})"
     report(f"{claim}; target 40", row.speedup >= 40)
+    isolate(scene, gx.ClusteredLights(), "lighting", **OPTIONS)
 
 
 def moving():
@@ -96,6 +97,7 @@ def cache():
     row = compare(scene, gx.ShadowCache(), "shadows")
     claim = f"shadows are {row.speedup:.1f} times as fast ({row.low:.1f} to {row.high:.1f})"
     report(f"{claim}; target 4", row.speedup >= 4)
+    isolate(scene, gx.ShadowCache(), "shadows", **OPTIONS)
 
 
 def reading():

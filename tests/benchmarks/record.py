@@ -20,6 +20,11 @@ IMAGE_WIDTHS = {
     "uniform-dedup": 640,
     "task-atlas": 640,
     "combined": 480,
+    "forest": 480,
+}
+FLAGS = {
+    "forest": ["--in-flight", "2"],
+    "clustered-lights": ["--over", "lamps=1,4,16,64,256,1024,4096"],
 }
 
 
@@ -27,6 +32,7 @@ def record(name, folder, limit, flags):
     """Whether it succeeded."""
     file = folder / f"{name}.gpuexp"
     words = ["run", name, "--out", str(file), "--image-width", str(IMAGE_WIDTHS.get(name, 0))]
+    words += FLAGS.get(name, [])
     print("\n$ gpuexp", *words, *flags, flush=True)
     began, command = perf_counter(), [sys.executable, "-m", "gpuexp", *words, *flags]
     try:

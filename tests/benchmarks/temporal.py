@@ -10,9 +10,7 @@ import argparse
 import warnings
 
 import gpuexp as gx
-
-SAVINGS = [gx.Batching(), gx.UniformDedup(packed=True), gx.TaskAtlas(), gx.Bundles()]
-LAP = [1.0, 4.0, 7.0, 9.5]  # seconds into the drive
+from tests.benchmarks.kit import LAP, SAVINGS, print_passes, report
 
 
 def compare(scene, arms, size, times, reference=None):
@@ -22,8 +20,7 @@ def compare(scene, arms, size, times, reference=None):
     arms = {name: [*SAVINGS, *more] for name, more in ({"baseline": []} | arms).items()}
     options = {"reference": [*SAVINGS, reference]} if reference else {}
     results = gx.compare(scene, arms, size=size, times=times, trials=8, progress=False, **options)
-    passes = results.passes.groupby(["pass_name", "arm"], sort=False).gpu_ms.median().unstack()
-    print(passes.round(3).to_string(na_rep=""))
+    print_passes(results)
     return results
 
 
@@ -61,10 +58,6 @@ def reuse():
     report(f"flip is {flip:.4f}; target 0.003", flip <= 0.003)
     share = table.flicker["reuse"] / table.flicker["4x4"]
     report(f"flicker is {share:.2f} of that without reuse; target under 1", share < 1)
-
-
-def report(claim, met):
-    print(f"{'met' if met else 'MISSED':8}{claim}")
 
 
 def main():

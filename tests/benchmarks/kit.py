@@ -1,0 +1,43 @@
+"""What the benchmarks share."""
+
+import gpuexp as gx
+
+SAVINGS = [gx.Batching(), gx.UniformDedup(packed=True), gx.TaskAtlas(), gx.Bundles()]
+GPU_SAVINGS = [
+    gx.Culling(),
+    gx.Lod(),
+    gx.VisibilityBuffer(),
+    gx.ShadowCache(),
+    gx.ClusteredLights(),
+]
+LAP = [1.0, 4.0, 7.0, 9.5]  # seconds into the drive
+
+
+def report(claim, met):
+    print(f"{'met' if met else 'MISSED':8}{claim}")
+
+
+def print_passes(results):
+    """A pass that runs twice in a frame has two rows, which are added up first."""
+    each = results.passes.groupby(["pass_name", "arm", "trial", "frame"], sort=False).gpu_ms.sum()
+    table = each.groupby(["pass_name", "arm"], sort=False).median().unstack(sort=False)
+    print(table.round(3).to_string(na_rep=""))
+
+
+def print_gains(results, metrics):
+    """Of the last arm over the first."""
+    for metric in metrics:
+        first, *_, last = results.summary(metric).itertuples()
+        times = f"{first.median_ms:.3f} to {last.median_ms:.3f} ms"
+        print(f"{metric:12}{times}, {last.speedup:.2f}x ({last.low:.2f} to {last.high:.2f})")
+    print(f"flip {last.flip:.4f}, largest difference {last.max_error:g}")
+
+
+def isolate(scene, technique, metric, **options):
+    """What it adds where every other saving is on, some of which go after the same work."""
+    others = [*SAVINGS, *(each for each in GPU_SAVINGS if type(each) is not type(technique))]
+    arms = {"others": others, "all": [*others, technique]}
+    print(f"\n{type(technique).__name__} added to every other saving")
+    results = gx.compare(scene, arms, metric=metric, progress=False, **options)
+    print_passes(results)
+    print_gains(results, dict.fromkeys([metric, "gpu_ms", "wall_ms"]))
