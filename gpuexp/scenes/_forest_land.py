@@ -33,6 +33,7 @@ class Land:
         inner, outer = np.arcsinh(np.array([self.loop_radius, self.reach - self.loop_radius]) / 9)
         steps = np.concatenate([np.linspace(-inner, 0, 20)[:-1], np.linspace(0, outer, 52)])
         self.offsets = 9 * np.sinh(steps)  # of each ring from the path, outward
+        self.offsets[0] = -self.loop_radius  # Some processors round it past the centre.
         self.points = self.ground(self.offsets[:, None], np.linspace(0, math.tau, _SECTORS + 1))
         self.points[:, -1] = self.points[:, 0]
 
