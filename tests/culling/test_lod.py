@@ -44,7 +44,7 @@ def test_more_pixels_allow_fewer_triangles_and_outlines_stay_within_them():
 
 
 def test_a_levels_error_is_its_true_distance_from_a_sphere():
-    (levels,) = simplified([shape_of(BALL)]).values()
+    levels = simplified(shape_of(BALL))
     assert len(levels) >= 5 and len(levels[-1]["triangles"]) <= 24
     weights = np.random.default_rng(0).dirichlet((0.5, 0.5, 0.5), 200)
     for level in levels:

@@ -1,8 +1,6 @@
 """Levels from fast-simplification's quadric edge collapses, which know only positions."""
 
 import threading
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -18,22 +16,18 @@ Level = dict[str, Any]
 MOST_LEVELS = 7
 _FEWEST_TRIANGLES = 8
 _LEAST_SAVING = 0.75  # A level keeps at most this share of the one before.
-_THREADS = 3  # Only part of the work lets go of the interpreter's lock.
 
 _known: WeakKeyDictionary[Any, list[Level]] = WeakKeyDictionary()
 _library = threading.Lock()  # It keeps the mesh that it works on in a global.
 
 
-def simplified(shapes: Sequence[Any]) -> dict[Any, list[Level]]:
-    new = [each for each in shapes if each not in _known]
-    with ThreadPoolExecutor(_THREADS) as pool:
-        _known.update(zip(new, pool.map(_levels, new), strict=True))
-    return {each: _known[each] for each in shapes}
+def simplified(shape: Any) -> list[Level]:
+    if shape not in _known:
+        _known[shape] = _levels(shape) if len(shape.triangles) > 2 * _FEWEST_TRIANGLES else []
+    return _known[shape]
 
 
 def _levels(shape: Any) -> list[Level]:
-    if len(shape.triangles) <= 2 * _FEWEST_TRIANGLES:
-        return []
     mesh, surface = _Welded(shape), surface_of(shape)
     count = len(shape.triangles)
     ratio = max((count / _FEWEST_TRIANGLES) ** (1 / MOST_LEVELS), 2)

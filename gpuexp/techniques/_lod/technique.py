@@ -90,7 +90,7 @@ class Lod:
             rest = [each for each in frame.shapes if each not in levels and not each.wireframe]
             if any(each.wireframe for each in frame.shapes):
                 frame = frame.note("Lod does not simplify wireframes, whose edges are what is seen")
-            levels |= simplified([each for each in rest if not each.deformed])
+            levels |= {each: simplified(each) for each in rest if not each.deformed}
             if any(each.deformed for each in rest):  # An error at rest says nothing of a pose.
                 frame = frame.note(
                     "Lod does not simplify skinned or morphed meshes; give their levels"
