@@ -29,11 +29,12 @@ from tests.stage import box, noise, staged
 SAVINGS = [gx.UniformDedup(packed=True), gx.Bundles()]
 THIN = [gx.Batching(), gx.VisibilityBuffer(), gx.ShadowCache()]
 PLAIN, INSTANCED, BATCHED = "pygfx", "pygfx, instanced", "gpuexp, batched"
+JUDGED = "gpuexp, thin"
 TECHNIQUES = {
     "gpuexp, no technique": [],
     "gpuexp, unbatched": SAVINGS,
     BATCHED: [gx.Batching(), *SAVINGS],
-    "gpuexp, thin": [*THIN, *SAVINGS],
+    JUDGED: [*THIN, *SAVINGS],
     "gpuexp, thin, levels": [*THIN, gx.Culling(occlusion=False), gx.Lod(), *SAVINGS],
 }
 ARMS = [PLAIN, INSTANCED, *TECHNIQUES]
@@ -141,7 +142,7 @@ def measure(ask, rounds):
     print_pictures({arm: ask(arm, "picture").result() for arm in ARMS})
     # Short turns go first, while the clocks are still idle.
     conditions = (
-        ("short_turn", 2 * rounds, f"{SHORT_TURN_FRAMES} frames after a pause (idle clocks)"),
+        ("short_turn", 3 * rounds, f"{SHORT_TURN_FRAMES} frames after a pause (idle clocks)"),
         ("sustained_turn", rounds, f"the later half of {SUSTAINED_SECONDS} s (working clocks)"),
     )
     shuffler = random.Random(0)
@@ -153,9 +154,8 @@ def measure(ask, rounds):
                     turns[arm].append(ask(arm, method, moving).result())
             ms = print_times(f"{workload}: median frame of {count} turns, each {turn}", turns)
             if method == "short_turn" and not moving:
-                best = min(TECHNIQUES, key=ms.get)
-                ratio = ms[PLAIN] / ms[best]
-                report(f"{best!r} is {ratio:.1f} times as fast as pygfx; target 50", ratio >= 50)
+                ratio = ms[PLAIN] / ms[JUDGED]
+                report(f"{JUDGED!r} is {ratio:.1f} times as fast as pygfx; target 50", ratio >= 50)
 
 
 def main():
@@ -165,13 +165,13 @@ def main():
     parser.add_argument("--objects", type=int, default=objects)
     parser.add_argument("--materials", type=int, default=256)
     parser.add_argument("--size", type=parse_size, default=size)
-    parser.add_argument("--rounds", type=int, default=2, help="sustained; twice as many short")
+    parser.add_argument("--rounds", type=int, default=2, help="sustained; 3 times as many short")
     given = parser.parse_args()
     print(f"{adapter.name}, {adapter.driver}")
     print("{} objects, {} materials, {}x{}".format(given.objects, given.materials, *given.size))
     print('Times are by the wall clock. pygfx has pixel_ratio=1 and ppaa="none".')
     print("Unbatched and batched both have UniformDedup(packed=True) and Bundles().")
-    print("Thin adds VisibilityBuffer() and ShadowCache() to batched. The best arm is judged.")
+    print("Thin adds VisibilityBuffer() and ShadowCache() to batched.")
     print("The last arm also has Culling(occlusion=False) and Lod().")
 
     with contextlib.ExitStack() as stack:

@@ -44,17 +44,9 @@ def measure(scene, arms, size, times, metric, **options):
     frames, table = results.frames, results.summary(metric)
     table["slowest_ms"] = frames.groupby(["arm", "trial"])[metric].median().groupby("arm").max()
     table["most_triangles"] = frames.groupby("arm").triangles.max()
-    table["gpu_ms"] = frames.groupby("arm").gpu_ms.median()
-    shown = [
-        "median_ms",
-        "slowest_ms",
-        "speedup",
-        "low",
-        "high",
-        "flip",
-        "gpu_ms",
-        "most_triangles",
-    ]
+    table = table.join(frames.groupby("arm")[["wall_ms", "gpu_ms"]].median())
+    shown = ["median_ms", "slowest_ms", "speedup", "low", "high", "flip", "worst_flip"]
+    shown += ["wall_ms", "gpu_ms", "most_triangles"]
     print(f"\n{metric}\n{table[shown].to_string()}")
     return table
 
@@ -82,10 +74,14 @@ def forest():
     report(claim, set_up < 5)
     for arm, row in table[1:].iterrows():
         usual, least = 1000 / row.median_ms, 1000 / row.slowest_ms
-        report(f"{arm}: {usual:.0f} frames a second, {least:.0f} at worst; target 60", least >= 60)
+        rate = f"{usual:.0f} frames a second, and {least:.0f} at the slowest of {len(times)} places"
+        report(f"{arm}: {rate}; target 60", least >= 60)
         report(f"{arm}: flip is {row.flip:.4f}; target 0.03", row.flip <= 0.03)
     options = {"times": times[:1], "trials": 2} if software else {"times": times[::2], "trials": 16}
-    for technique in gx.Culling(), gx.Lod(), gx.VisibilityBuffer():
+    # With no culling at all, a frame would be 300 million triangles.
+    frustum = [gx.Culling(occlusion=False)]
+    isolate(scene, gx.Culling(), "gpu_ms", in_place_of=frustum, size=size, **options)
+    for technique in gx.Lod(), gx.VisibilityBuffer():
         isolate(scene, technique, "gpu_ms", size=size, **options)
 
 
@@ -158,7 +154,7 @@ class RenderScale:
 
 
 def drive():
-    """Which techniques pay depends on the GPU, so the best of several sets is judged."""
+    """The arm "thin" is judged. Those after it show what else would pay, and at what error."""
     scene = gx.scenes.drive(1024)
     if gx.adapter_info().software:
         scene.shadow_size = 256
@@ -172,11 +168,9 @@ def drive():
         "thin, at 0.7": [*thin, RenderScale(0.7)],
         "thin, upscaled": [*thin, gx.TemporalAA(0.5)],
     }
-    table = measure(scene, arms, sized(ULTRA_HD), LAP, "wall_ms").fillna({"speedup": 1, "flip": 0})
-    best = table.speedup[table.flip <= 0.02].idxmax()
-    speedup, flip = table.speedup[best], table.flip[best]
-    claim = f"{best!r}, at a flip of {flip:.4f}, is {speedup:.2f} times as fast"
-    report(f"{claim}; target 3, within a flip of 0.02", speedup >= 3)
+    row = measure(scene, arms, sized(ULTRA_HD), LAP, "wall_ms").loc["thin"]
+    report(f"wall_ms is {row.speedup:.2f} times lower; target 3", row.speedup >= 3)
+    report(f"flip is {row.flip:.4f}; target 0.02", row.flip <= 0.02)
 
 
 def counts():

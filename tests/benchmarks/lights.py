@@ -21,23 +21,29 @@ SOFTWARE = gx.adapter_info().software
 SIZE = (160, 90) if SOFTWARE else (1920, 1080)
 OPTIONS = {"size": SIZE, "trials": 3 if SOFTWARE else 24}
 REACHING = 10  # lights, at each pixel
-SIDES = np.array([230.0, 160.0])  # of the part of the floor that is lit, which fills the picture
+SIDES = np.array([400.0, 400.0])  # of the floor
 
 
 def lit_floor(count, *, moving=False):
-    """A floor under lights that each circle a place of their own."""
+    """A floor under lights that each circle a place of their own, which is in view."""
     rng = np.random.default_rng(0)
-    radius = np.sqrt(REACHING * SIDES.prod() / count / np.pi)
-    homes = np.insert((rng.random((count, 2)) - 0.5) * SIDES, 1, radius / 3, axis=1).astype("f4")
+    camera = gfx.PerspectiveCamera(50, depth_range=(1, 1000))
+    camera.local.position = 0, 85, 60
+    camera.look_at((0, 0, 12))
+    camera.set_view_size(*SIZE)
+    places = np.insert((rng.random((20 * count, 2)) - 0.5) * SIDES, 1, 0, axis=1)
+    clip = np.insert(places, 3, 1, axis=1) @ camera.camera_matrix.T
+    in_view = (np.abs(clip[:, :2]) < clip[:, 3:]).all(axis=1)
+    radius = np.sqrt(REACHING * SIDES.prod() * in_view.mean() / count / np.pi)
+    homes = (places[in_view][:count] + np.array([0, radius / 3, 0])).astype("f4")
     phases = rng.uniform(0, 2 * np.pi, count).astype("f4")
     geometry = gfx.Geometry(positions=homes.copy(), colors=rng.random((count, 3), "f4"))
     reach = np.hypot(radius, radius / 3)
     light = gfx.PointLight(intensity=radius**2 / 3, distance=reach, decay=2, geometry=geometry)
-    floor = gfx.Mesh(gfx.box_geometry(400, 1, 400), gfx.MeshStandardMaterial(roughness=0.5))
+    floor = gfx.Mesh(
+        gfx.box_geometry(SIDES[0], 1, SIDES[1]), gfx.MeshStandardMaterial(roughness=0.5)
+    )
     floor.local.y = -0.5
-    camera = gfx.PerspectiveCamera(50, depth_range=(1, 1000))
-    camera.local.position = 0, 85, 60
-    camera.look_at((0, 0, 12))
 
     def animate(time):
         positions, angles = geometry.positions.data, phases + np.float32(time)
@@ -82,12 +88,17 @@ def moving():
     )
     with gx.Renderer(scene, [*SAVINGS, gx.ClusteredLights()], size=SIZE) as renderer:
         rows = [renderer.draw(frame / 60) for frame in range(20 if SOFTWARE else 300)][10:]
+        plain = gx.render(scene, SAVINGS, size=SIZE, time=rows[-1]["time"])
+        differing = (renderer.image() != plain).any(axis=-1).sum()
     names = "wall_ms", "sync_ms", "cpu_ms", "upload_ms", "gpu_ms"
     times = {name: np.median([row[name] for row in rows]) for name in names}
     print(", ".join(f"{name} {value:.2f}" for name, value in times.items()))
-    report(
-        f"{1000 / times['wall_ms']:.0f} frames a second; target 60", times["wall_ms"] <= 1000 / 60
+    usual, slow = 1000 / np.percentile([row["wall_ms"] for row in rows], [50, 95])
+    claim = (
+        f"{usual:.0f} frames a second with none overlapped, and {slow:.0f} at the 95th percentile"
     )
+    report(f"{claim}; target 60", slow >= 60)
+    report(f"{differing} pixels of the last differ from the unclustered picture", not differing)
 
 
 def cache():
