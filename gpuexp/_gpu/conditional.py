@@ -3,7 +3,9 @@
 from functools import cache
 from typing import Any
 
+from .._plan.plan import Plan
 from ..graph._feed import Feeds
+from ..graph._tasks import RenderTask
 from .counters import Counters
 from .device import forget_with_device, gpu
 
@@ -18,6 +20,29 @@ class Conditional:
             self._inner.encode(encoder, feeds, stamps, counters)
         elif stamps:  # Unwritten ones would keep an older frame's values.
             encoder.begin_render_pass(color_attachments=[_texel()], timestamp_writes=stamps).end()
+
+
+class IdleSpans:
+    """Stamps need a pass, which would charge a cache for the steps that it skips.
+
+    The pass that is cached keeps its stamps, so that its time with its steps' is never 0.
+    """
+
+    def __init__(self, plan: Plan) -> None:
+        self._conditions: dict[int, list[tuple[str, int]]] = {}
+        for index, span in enumerate(plan.spans):
+            tasks = [planned.step.task for planned in span.tasks]
+            conditions = [task.only_when for task in tasks if task.only_when]
+            is_cached = any(isinstance(task, RenderTask) and task.chosen for task in tasks)
+            if len(conditions) == len(tasks) and not is_cached:
+                self._conditions[index] = conditions
+
+    def among(self, feeds: Feeds) -> frozenset[int]:
+        return frozenset(
+            index
+            for index, conditions in self._conditions.items()
+            if not any(feeds[feed].array[row] for feed, row in conditions)
+        )
 
 
 @cache

@@ -19,6 +19,7 @@ from ..graph._tasks import ComputeTask, reads_of, writes_of
 from .binder import Binder
 from .commands import commands_of
 from .compute_pass import ComputePass
+from .conditional import IdleSpans
 from .counters import Counters
 from .device import gpu, translated_errors
 from .eviction import Evictor, shared_evictor
@@ -26,7 +27,7 @@ from .readback import Bytes, Reader
 from .stamp_ring import StampRing
 from .submission import Submission
 from .ticket import Ticket
-from .timer import Queries, Ticks, Times, times_of
+from .timer import Queries, Ticks, Times, times_of, with_idle_spans
 
 
 class Executor:
@@ -37,6 +38,7 @@ class Executor:
         self._names = [span.name for span in plan.spans]
         self._caches = DepthCaches(plan, feeds)
         feeds = {**feeds, **self._caches.feeds}
+        self._idle = IdleSpans(plan)
         self._ticks: Ticks | None = None
         self._feeds: Feeds = {}  # of the last submit
         self._is_restored = False  # whether the next frame's resources are as it starts them
@@ -73,7 +75,6 @@ class Executor:
     def submit(self, feeds: Feeds, *, timed: bool, ring: StampRing | None = None) -> Ticket:
         """It does not wait. A frame that is not `timed` pass by pass can be timed by a `ring`."""
         counters = Counters(gpu_bytes=self._gpu_bytes)
-        stamps_for = ring.take(len(self._names)) if ring else lambda own, _: own if timed else None
         with translated_errors():
             began = perf_counter()
             self._feeds = feeds = self._caches.follow(feeds)
@@ -81,8 +82,14 @@ class Executor:
             for name, stream in (self._binder.streams | self._binder.image_streams).items():
                 stream.upload(feeds[name], counters)
             upload_ms = (perf_counter() - began) * 1000
-            submission = Submission()
-            draws = self._encode_frame(submission, counters, stamps_for)
+            # Every query is written once, since a driver may wait for one that never was.
+            idle = frozenset() if self._ticks is None else self._idle.among(feeds)
+
+            def own_stamps(stamps: Any, span: int) -> Any:
+                return stamps if timed and span not in idle else None
+
+            submission, stamps_for = Submission(), ring.take(len(self._names)) if ring else None
+            draws = self._encode_frame(submission, counters, stamps_for or own_stamps)
             began = perf_counter()  # wgpu does its own work on the commands only now.
             submission.submit()
             submit_ms = (perf_counter() - began) * 1000
@@ -90,7 +97,7 @@ class Executor:
         self._caches.drawn()
         self._advance()
         queries, readbacks = (self._queries, self._last.readbacks) if timed else (None, [])
-        return Ticket(counters, draws, queries, readbacks, 1, upload_ms, submit_ms)
+        return Ticket(counters, draws, queries, readbacks, 1, upload_ms, submit_ms, idle)
 
     def restore(self, *, cold: bool) -> None:
         """Puts resources back to how a frame starts, so that the next `submit` need not.
@@ -179,9 +186,12 @@ class Executor:
                     shaded[each.span] = shaded.get(each.span, 0) + int(words[0]) / each.pixels
             if queries:
                 ticks = stamps.view(np.uint64).reshape(-1, 2)
-                last = self._ticks
-                before = last if last is not None and last.shape == ticks.shape else None
-                times = times_of(ticks, before, gpu().tick_ns, wall_ms, repeats)
+                last, ran = self._ticks, np.ones(len(ticks), bool)
+                ran[list(ticket.unstamped)] = False
+                before = last[ran] if last is not None and last.shape == ticks.shape else None
+                times = times_of(ticks[ran], before, gpu().tick_ns, wall_ms, repeats)
+                if ticket.unstamped:
+                    times = with_idle_spans(times, ran)
                 self._ticks = ticks
         columns = zip(self._names, times.starts.tolist(), times.durations.tolist(), strict=True)
         return times.whole, [

@@ -53,6 +53,14 @@ def times_of(
     )
 
 
+def with_idle_spans(times: Times, ran: NDArray[np.bool_]) -> Times:
+    """From the times of the spans that `ran`. Each other takes none, where the next one starts."""
+    durations = np.zeros(len(ran))
+    durations[ran] = times.durations
+    starts = np.append(times.starts, times.whole)[np.cumsum(ran) - ran]
+    return Times(starts, durations, times.whole)
+
+
 def _mean(values: NDArray[Any], valid: NDArray[Any]) -> NDArray[np.float64]:
     """Of the valid ones along the first axis; NaN where there are none."""
     count = valid.sum(axis=0)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 import pygfx as gfx
 import pylinalg as la
 import pytest
@@ -110,6 +111,25 @@ def work(renderer):
     draws = {each["pass_name"]: each["draws"] for each in renderer.passes}
     assert not gx.adapter_info().timestamps or all(each["gpu_ms"] >= 0 for each in renderer.passes)
     return [draws[name] for name in ("shadows/still", "shadows/copy", "shadows")], row["triangles"]
+
+
+@pytest.mark.parametrize("others", [[], [gx.Culling()]], ids=repr)
+def test_a_step_that_is_skipped_takes_no_time_and_is_timed_when_it_runs_again(others):
+    yard = Yard()
+
+    def times():
+        row, passes = renderer.draw(), pd.DataFrame(renderer.passes)
+        ends = passes.start_ms + passes.gpu_ms
+        assert passes.start_ms.is_monotonic_increasing and passes.start_ms[0] == 0
+        assert row["gpu_ms"] == pytest.approx(ends.max(skipna=False))
+        return passes.groupby("pass_name").gpu_ms.sum().filter(like="shadows")
+
+    with gx.Renderer(yard.scene, [CACHE, *others], size=SIZE) as renderer:
+        assert (times() > 0).all()
+        idle = times()
+        assert idle.pop("shadows") > 0 and len(idle) >= 2 and (idle == 0).all()
+        yard.left.local.y += 0.01
+        assert (times() > 0).all()
 
 
 def test_only_what_moved_is_drawn_again():
