@@ -73,8 +73,7 @@ def test_it_is_valid_and_uses_public_names_only(name):
 @pytest.mark.parametrize("name", NOTEBOOKS)
 def test_what_it_shows_as_recorded_is_from_a_hardware_gpu(name):
     files = set(re.findall(r"\.\./(data/[\w-]+\.gpuexp)", code_of(name)))
-    says_it_has_none = "This notebook has no hardware recording" in read(name).cells[0].source
-    assert bool(files) != says_it_has_none or not has_scene(name)
+    assert files or not has_scene(name)
     assert not any(gx.Results.load(ROOT / file).meta["software"] for file in files)
 
 
