@@ -27,15 +27,15 @@ from tests.reference import Pygfx, covered_flip, instance_equal_meshes
 from tests.stage import box, noise, staged
 
 SAVINGS = [gx.UniformDedup(packed=True), gx.Bundles()]
-THIN = [gx.Batching(), gx.VisibilityBuffer(), gx.ShadowCache()]
+CACHED = [gx.Batching(), gx.VisibilityBuffer(), gx.ShadowCache()]
 PLAIN, INSTANCED, BATCHED = "pygfx", "pygfx, instanced", "gpuexp, batched"
-JUDGED = "gpuexp, thin"
+JUDGED = "gpuexp, cached"
 TECHNIQUES = {
     "gpuexp, no technique": [],
     "gpuexp, unbatched": SAVINGS,
     BATCHED: [gx.Batching(), *SAVINGS],
-    JUDGED: [*THIN, *SAVINGS],
-    "gpuexp, thin, levels": [*THIN, gx.Culling(occlusion=False), gx.Lod(), *SAVINGS],
+    JUDGED: [*CACHED, *SAVINGS],
+    "gpuexp, cached, Lod": [*CACHED, gx.Culling(occlusion=False), gx.Lod(), *SAVINGS],
 }
 ARMS = [PLAIN, INSTANCED, *TECHNIQUES]
 PAUSE_SECONDS, SHORT_TURN_FRAMES = 0.3, 2
@@ -171,7 +171,7 @@ def main():
     print("{} objects, {} materials, {}x{}".format(given.objects, given.materials, *given.size))
     print('Times are by the wall clock. pygfx has pixel_ratio=1 and ppaa="none".')
     print("Unbatched and batched both have UniformDedup(packed=True) and Bundles().")
-    print("Thin adds VisibilityBuffer() and ShadowCache() to batched.")
+    print("Cached adds VisibilityBuffer() and ShadowCache() to batched.")
     print("The last arm also has Culling(occlusion=False) and Lod().")
 
     with contextlib.ExitStack() as stack:

@@ -1,10 +1,9 @@
 """What culling, levels of detail and a thin frame gain, each against its target.
 
-    python -m tests.benchmarks.forest [forest] [walls] [drive] [counts]
+    python -m tests.benchmarks.forest [forest] [walls] [drive]
 
 A software adapter draws fewer objects at a twelfth of each size, which shows that the benchmark
-runs; the targets are for hardware. `counts` times nothing, and is at full size on any adapter.
-See also the benchmarks `visibility` and `batching`.
+runs; the targets are for hardware. See also the benchmarks `visibility` and `batching`.
 """
 
 import argparse
@@ -13,7 +12,6 @@ import warnings
 from dataclasses import dataclass
 from time import perf_counter
 
-import flip_evaluator
 import numpy as np
 import pygfx as gfx
 
@@ -173,36 +171,9 @@ def drive():
     report(f"flip is {row.flip:.4f}; target 0.02", row.flip <= 0.02)
 
 
-def counts():
-    """The triangles that each arm draws, and its error against the first, in settled frames."""
-    wood = {
-        "frustum": [gx.Culling(occlusion=False)],
-        "+ occlusion": [gx.Culling()],
-        "+ levels": [gx.Culling(), gx.Lod()],
-        "+ visibility": [gx.Culling(), gx.Lod(), gx.VisibilityBuffer()],
-    }
-    walled = {"batched": [], "culled": [gx.Culling()]}
-    for scene, arms in (gx.scenes.forest(), wood), (balls_among_walls(100_000)[0], walled):
-        times, references = np.linspace(0, scene.duration, 4, endpoint=False), {}
-        print(f"\nThe {scene.name} at 1920x1080: means of {len(times)} frames")
-        for arm, techniques in arms.items():
-            rows = []
-            with gx.Renderer(scene, [*SAVINGS, *techniques], size=FULL_HD) as renderer:
-                for time in times:
-                    renderer.draw(time - 1 / 60)
-                    triangles = renderer.draw(time)["triangles"]
-                    image = renderer.image()[..., :3].astype("f4") / 255
-                    first = references.setdefault(time, image)
-                    flip = flip_evaluator.evaluate(first, image, "LDR")[1]
-                    rows.append((triangles, flip, (first != image).any(axis=-1).sum()))
-            triangles, flip, pixels = np.mean(rows, axis=0)
-            picture = f"flip {flip:.4f}, {pixels:,.1f} pixels differ"
-            print(f"{arm:14}{triangles:13,.0f} triangles, {picture}")
-
-
 def main():
     warnings.simplefilter("ignore")
-    rows = {row.__name__: row for row in (forest, walls, drive, counts)}
+    rows = {row.__name__: row for row in (forest, walls, drive)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("rows", nargs="*", choices=[[], *rows])
     chosen = parser.parse_args().rows
