@@ -13,7 +13,7 @@ from typing import Any, Literal
 from .._code.values import is_same
 from .._errors import ArgumentError, check_number
 from ..graph._compute import Compute
-from ..graph._frame import AnyPass
+from ..graph._pass_edits import AnyPass
 from ..graph._raster import Raster
 
 POINTER_FIELD = "center"

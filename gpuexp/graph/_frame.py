@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from .._errors import ArgumentError, Error, brief, check_count, check_number
 from .._shaders.variant import Variant
-from . import _depth_cache, _hooks, _light_lists, _mesh_edits, _selection
+from . import _depth_cache, _hooks, _light_lists, _mesh_edits, _pass_edits, _selection
 from ._buffer import Buffer
 from ._compute import Compute
 from ._deferred_materials import Kernels, with_deferred_materials
@@ -22,10 +22,9 @@ from ._lookup import Lookup, resources_at
 from ._meshes import MeshSet, StillPose
 from ._names import check_pass_name, listed
 from ._parameters import Parameter
-from ._pixel_pass import Pass
-from ._raster import Raster
+from ._pass_edits import AnyPass
 from ._resampling import with_resampling
-from ._resources import Resource, Size, Target, Write
+from ._resources import Resource, Size, Target
 from ._sampling import MOST_FRAMES, Sampling
 from ._schedule import FINAL, Demands, Schedule, schedule
 from ._shapes import Shape, shapes_of
@@ -35,8 +34,6 @@ from ._uniforms import Upload
 from ._wgsl import Wgsl
 
 BATCH_COLUMNS = ("pass_name", "batch", "meshes", "materials", "textures", "reason")
-
-AnyPass = Pass | Compute | Raster
 
 
 class ConflictError(Error):
@@ -146,70 +143,22 @@ class Frame:
 
     def add(self, new: AnyPass, *, after: str | None = None, before: str | None = None) -> "Frame":
         """Add a pass. By default it goes last, ahead of the conversion to sRGB."""
-        _check_pass(new)
-        if after is not None and before is not None:
-            raise ArgumentError("give after= or before=, not both")
-        frame, index = self._claim_new(new.name), len(self.tasks)
-        if after is not None:
-            index = self._find(after)[-1] + 1
-        elif before is not None:
-            index = self._find(before)[0]
-            frame = replace(frame, placed_before=(*self.placed_before, (new.name, before)))
-        elif stops := [each for each in (self.last_stop, "output") if each in self.pass_names]:
-            ahead = self._find(stops[0])[0]
-            task = frame._lowered(new, ahead)[1][-1]
-            uses = [each.resource.name for each in writes_of(task)]
-            if not isinstance(new, Pass):
-                uses += [each.name for each in reads_of(task) if not each.previous]
-            index = index if FINAL in uses else ahead
-        frame, tasks = frame._lowered(new, index)
-        return frame._with_tasks((*self.tasks[:index], *tasks, *self.tasks[index:]))._batched()
+        return _pass_edits.add_pass(self, new, after, before)
 
     def replace(self, name: str, new: AnyPass) -> "Frame":
         """Put a pass in the place of another, and of those named under it."""
-        _check_pass(new)
-        found = self._find(name)
-        frame, tasks = self._lowered(new, found[0], self._forgetting(name).declared)
-        frame = frame._without(name)
-        if not is_subpass_of(new.name, name):
-            frame = frame._claim_new(new.name)
-        index = found[-1] - len(found) + 1
-        return frame._with_tasks((*frame.tasks[:index], *tasks, *frame.tasks[index:]))._batched()
+        return _pass_edits.replace_pass(self, name, new)
 
     def wrap(self, name: str, kernels: Sequence[Compute]) -> "Frame":
         """Run a pixel pass through kernels of your own, which can call its `shade(pixel)`.
 
         They are named as it is, or under it, and together write all of `output_of(name)`.
         """
-        old, frame = self._pixel_pass(name), self
-        index, output = self.tasks.index(old), old.output
-        if not isinstance(kernels, list | tuple) or not all(
-            isinstance(each, Compute) and is_subpass_of(each.name, name) for each in kernels
-        ):
-            raise ArgumentError(f"wrap takes a list of gx.Compute, named {name!r} or '{name}/...'")
-        tasks: list[Task] = []
-        is_written = False
-        for kernel in kernels:
-            lookup = Lookup(frame, index, kernel.name)
-            lookup.resources[output.name] = output
-            task, parameters = kernel._task(lookup, old)
-            frame = frame._with_additions(lookup, parameters)
-            bindings = dict(task.bindings)
-            for variable, use in bindings.items():
-                if isinstance(use, Write) and use.resource.name == output.name:
-                    bindings[variable], is_written = Write(output, fresh=not is_written), True
-            tasks += *lookup.decoders.values(), replace(task, bindings=bindings)
-        if not is_written:
-            raise ArgumentError(f"none of the kernels for {name!r} writes {output.name!r}")
-        # It may take over a pass that another technique added, but none may change it after.
-        claims = {**frame.claims, f"the pass {name!r}": frame.author}
-        frame = replace(frame, claims=claims, wrapped=(*frame.wrapped, name))
-        return frame._with_tasks((*self.tasks[:index], *tasks, *self.tasks[index + 1 :]))
+        return _pass_edits.wrap_pass(self, name, kernels)
 
     def remove(self, name: str) -> "Frame":
         """Remove a pass and those named under it. Whatever served only them goes too."""
-        self._find(name)
-        return self._forgetting(name)._without(name)
+        return _pass_edits.remove_pass(self, name)
 
     def scaled(self, name: str, scale: float) -> "Frame":
         """Run a pixel pass at `scale` times the size of the frame."""
@@ -358,21 +307,6 @@ class Frame:
     def _with_additions(self, lookup: Lookup, parameters: Mapping[str, Parameter]) -> "Frame":
         return replace(self, declared=lookup.declared, parameters={**self.parameters, **parameters})
 
-    def _without(self, name: str) -> "Frame":
-        kept = (task for task in self.tasks if not is_subpass_of(task.name, name))
-        return self.claim(f"the pass {name!r}")._with_tasks(kept)
-
-    def _forgetting(self, name: str) -> "Frame":
-        """Without the resources that only this pass uses, so that their names are free again."""
-        own, others = set[str](), set[str]()
-        for task in self.tasks if self.has_picture else ():
-            used = [each.name for each in reads_of(task)]
-            used += [each.resource.name for each in writes_of(task)]
-            (own if is_subpass_of(task.name, name) else others).update(used)
-        freed = (own - others) & self.declared.keys()
-        declared = {key: each for key, each in self.declared.items() if key not in freed}
-        return replace(self, declared=declared)
-
     def _batched(self) -> "Frame":
         return self.batcher(self) if self.batcher else self
 
@@ -406,12 +340,6 @@ class Frame:
             raise ArgumentError(f"{name!r} is not a pixel pass; these are: {listed(passes)}")
         return passes[name]
 
-    def _claim_new(self, name: str) -> "Frame":
-        frame = self.claim(f"the pass {name!r}")
-        if name in self.pass_names:
-            raise ArgumentError(f"there is already a pass named {name!r}; replace() it instead")
-        return frame
-
     def _find(self, name: str) -> list[int]:
         check_pass_name(name)
         found = [index for index, task in enumerate(self.tasks) if is_subpass_of(task.name, name)]
@@ -443,11 +371,6 @@ class Technique(Protocol):
 
     def apply(self, frame: Frame) -> Frame:
         """The frame, rewritten. If it cannot apply, return `frame.note(reason)`."""
-
-
-def _check_pass(new: object) -> None:
-    if not isinstance(new, AnyPass):
-        raise ArgumentError(f"expected a gpuexp.Pass, Compute or Raster; got {brief(new)}")
 
 
 def _described(resource: Resource) -> Buffer | Texture:
