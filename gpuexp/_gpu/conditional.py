@@ -15,8 +15,7 @@ class Conditional:
         self._inner, self._condition = inner, condition
 
     def encode(self, encoder: Any, feeds: Feeds, stamps: Any, counters: Counters) -> None:
-        feed, row = self._condition
-        if feeds[feed].array[row]:
+        if _holds(self._condition, feeds):
             self._inner.encode(encoder, feeds, stamps, counters)
         elif stamps:  # Unwritten ones would keep an older frame's values.
             encoder.begin_render_pass(color_attachments=[_texel()], timestamp_writes=stamps).end()
@@ -41,8 +40,13 @@ class IdleSpans:
         return frozenset(
             index
             for index, conditions in self._conditions.items()
-            if not any(feeds[feed].array[row] for feed, row in conditions)
+            if not any(_holds(each, feeds) for each in conditions)
         )
+
+
+def _holds(condition: tuple[str, int], feeds: Feeds) -> bool:
+    feed, row = condition
+    return bool(feeds[feed].array[row])
 
 
 @cache

@@ -27,7 +27,7 @@ from .readback import Bytes, Reader
 from .stamp_ring import StampRing
 from .submission import Submission
 from .ticket import Ticket
-from .timer import Queries, Ticks, Times, times_of, with_idle_spans
+from .timer import Queries, Ticks, Times, times_of, times_with_idle_spans
 
 
 class Executor:
@@ -88,8 +88,9 @@ class Executor:
             def own_stamps(stamps: Any, span: int) -> Any:
                 return stamps if timed and span not in idle else None
 
-            submission, stamps_for = Submission(), ring.take(len(self._names)) if ring else None
-            draws = self._encode_frame(submission, counters, stamps_for or own_stamps)
+            stamps_for = ring.take(len(self._names)) if ring else own_stamps
+            submission = Submission()
+            draws = self._encode_frame(submission, counters, stamps_for)
             began = perf_counter()  # wgpu does its own work on the commands only now.
             submission.submit()
             submit_ms = (perf_counter() - began) * 1000
@@ -186,12 +187,12 @@ class Executor:
                     shaded[each.span] = shaded.get(each.span, 0) + int(words[0]) / each.pixels
             if queries:
                 ticks = stamps.view(np.uint64).reshape(-1, 2)
-                last, ran = self._ticks, np.ones(len(ticks), bool)
-                ran[list(ticket.unstamped)] = False
-                before = last[ran] if last is not None and last.shape == ticks.shape else None
-                times = times_of(ticks[ran], before, gpu().tick_ns, wall_ms, repeats)
+                last, tick_ns = self._ticks, gpu().tick_ns
+                before = last if last is not None and last.shape == ticks.shape else None
                 if ticket.unstamped:
-                    times = with_idle_spans(times, ran)
+                    times = times_with_idle_spans(ticks, before, tick_ns, wall_ms, ticket.unstamped)
+                else:
+                    times = times_of(ticks, before, tick_ns, wall_ms, repeats)
                 self._ticks = ticks
         columns = zip(self._names, times.starts.tolist(), times.durations.tolist(), strict=True)
         return times.whole, [

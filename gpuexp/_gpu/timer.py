@@ -1,5 +1,6 @@
 """Timestamp queries, and raw ticks into milliseconds."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -53,8 +54,12 @@ def times_of(
     )
 
 
-def with_idle_spans(times: Times, ran: NDArray[np.bool_]) -> Times:
-    """From the times of the spans that `ran`. Each other takes none, where the next one starts."""
+def times_with_idle_spans(
+    ticks: Ticks, before: Ticks | None, tick_ns: float, wall_ms: float, idle: Collection[int]
+) -> Times:
+    """Those wrote no stamps. Each takes no time, at the start of the next one that did."""
+    ran = np.isin(np.arange(len(ticks)), list(idle), invert=True)
+    times = times_of(ticks[ran], None if before is None else before[ran], tick_ns, wall_ms)
     durations = np.zeros(len(ran))
     durations[ran] = times.durations
     starts = np.append(times.starts, times.whole)[np.cumsum(ran) - ran]

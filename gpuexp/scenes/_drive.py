@@ -69,7 +69,9 @@ def _build(rng: np.random.Generator) -> tuple[Any, Any, Callable[[float], None]]
     car, (sun, aim_sun) = build_car(heavens), _sun()
     camera = gfx.PerspectiveCamera(68, 16 / 9, depth_range=(0.5, 2 * PERIOD))
     camera.show_pos((0, 0, -_CHASE_DISTANCE))  # so that it is the car that a viewport orbits
-    camera.local.scale = 1, *[1 / math.cos(_CHASE_PITCH)] * 2  # as in stored pictures
+    # Stored runs have this zoom of 0.02%, and `gpuexp diff` would report its loss.
+    zoom = 1 / math.cos(_CHASE_PITCH)
+    camera.local.scale = 1, zoom, zoom
     root = gfx.Scene()
     root.add(gfx.Background(None, gfx.BackgroundSkyboxMaterial(map=heavens)))
     root.add(gfx.AmbientLight("#a0bef0", 1.4), sun, car, *stretches)

@@ -37,8 +37,10 @@ def _levels(shape: Any) -> list[Level]:
         wanted = max(int(count / ratio), _FEWEST_TRIANGLES)
         # Borders and seams stay shut for as long as the rest can give way.
         level = mesh.level(wanted, 1.2 * wanted, keep_borders=True) if is_shut else None
-        is_shut = bool(level)
-        if not (level := level or mesh.level(wanted, _LEAST_SAVING * count, keep_borders=False)):
+        if not level:
+            is_shut = False
+            level = mesh.level(wanted, _LEAST_SAVING * count, keep_borders=False)
+        if not level:
             break
         count = len(level["triangles"])
         levels.append(level | {"error": deviation(surface, surface_of(shape, level))})
