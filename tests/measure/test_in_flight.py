@@ -91,7 +91,9 @@ def test_it_adds_its_own_times_and_changes_no_picture_or_counter(both):
     assert [each.meta["metric"] for each in both] == ["wall_ms", "period_ms"]
     assert "in flight" not in repr(alone)
     text = " ".join(repr(overlapped).split())
-    assert text.startswith("Frame period") and "latency" in text and "frames a second" in text
+    endings = ["."] if gx.adapter_info().software else [", bound by the", ": the CPU is busy"]
+    assert text.startswith("Frame period") and "latency" in text
+    assert any(f"frames a second{each}" in text for each in endings)
 
 
 @pytest.mark.parametrize("arm", ARMS)
