@@ -3,7 +3,7 @@
 import gpuexp as gx
 
 SAVINGS = [gx.Batching(), gx.UniformDedup(packed=True), gx.TaskAtlas(), gx.Bundles()]
-# ShadowCache only costs where the sun's map follows the camera, as in the forest and on the drive.
+# Not ShadowCache: it is a loss in the forest and on the drive, whose sun's map follows the camera.
 GPU_SAVINGS = [gx.Culling(), gx.Lod(), gx.VisibilityBuffer(), gx.ClusteredLights()]
 LAP = [1.0, 4.0, 7.0, 9.5]  # seconds into the drive
 
@@ -28,11 +28,16 @@ def print_gains(results, metrics):
     print(f"flip {last.flip:.4f}, largest difference {last.max_error:g}")
 
 
+def compare_pair(scene, arms, metric, **options):
+    results = gx.compare(scene, arms, metric=metric, progress=False, **options)
+    print_passes(results)
+    print_gains(results, dict.fromkeys([metric, "gpu_ms", "wall_ms"]))
+    return results
+
+
 def isolate(scene, technique, metric, *, in_place_of=(), **options):
     """What it adds where every other saving is on, some of which go after the same work."""
     others = [*SAVINGS, *(each for each in GPU_SAVINGS if type(each) is not type(technique))]
     arms = {"others": [*others, *in_place_of], "all": [*others, technique]}
     print(f"\n{type(technique).__name__}, with every other saving in both arms")
-    results = gx.compare(scene, arms, metric=metric, progress=False, **options)
-    print_passes(results)
-    print_gains(results, dict.fromkeys([metric, "gpu_ms", "wall_ms"]))
+    compare_pair(scene, arms, metric, **options)

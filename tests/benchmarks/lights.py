@@ -15,13 +15,13 @@ import numpy as np
 import pygfx as gfx
 
 import gpuexp as gx
-from tests.benchmarks.kit import SAVINGS, isolate, print_gains, print_passes, report
+from tests.benchmarks.kit import SAVINGS, compare_pair, isolate, report
 
 SOFTWARE = gx.adapter_info().software
 SIZE = (160, 90) if SOFTWARE else (1920, 1080)
 OPTIONS = {"size": SIZE, "trials": 3 if SOFTWARE else 24}
 REACHING = 10  # lights, at each pixel
-SIDES = np.array([400.0, 400.0])  # of the floor
+SIDE = 400.0  # of the floor
 
 
 def lit_floor(count, *, moving=False):
@@ -31,18 +31,16 @@ def lit_floor(count, *, moving=False):
     camera.local.position = 0, 85, 60
     camera.look_at((0, 0, 12))
     camera.set_view_size(*SIZE)
-    places = np.insert((rng.random((20 * count, 2)) - 0.5) * SIDES, 1, 0, axis=1)
+    places = np.insert((rng.random((20 * count, 2)) - 0.5) * SIDE, 1, 0, axis=1)
     clip = np.insert(places, 3, 1, axis=1) @ camera.camera_matrix.T
     in_view = (np.abs(clip[:, :2]) < clip[:, 3:]).all(axis=1)
-    radius = np.sqrt(REACHING * SIDES.prod() * in_view.mean() / count / np.pi)
+    radius = np.sqrt(REACHING * SIDE**2 * in_view.mean() / count / np.pi)
     homes = (places[in_view][:count] + np.array([0, radius / 3, 0])).astype("f4")
     phases = rng.uniform(0, 2 * np.pi, count).astype("f4")
     geometry = gfx.Geometry(positions=homes.copy(), colors=rng.random((count, 3), "f4"))
     reach = np.hypot(radius, radius / 3)
     light = gfx.PointLight(intensity=radius**2 / 3, distance=reach, decay=2, geometry=geometry)
-    floor = gfx.Mesh(
-        gfx.box_geometry(SIDES[0], 1, SIDES[1]), gfx.MeshStandardMaterial(roughness=0.5)
-    )
+    floor = gfx.Mesh(gfx.box_geometry(SIDE, 1, SIDE), gfx.MeshStandardMaterial(roughness=0.5))
     floor.local.y = -0.5
 
     def animate(time):
@@ -64,10 +62,7 @@ def lights_reaching(scene):
 
 def compare(scene, technique, metric):
     arms = {"baseline": SAVINGS, "with": [*SAVINGS, technique]}
-    results = gx.compare(scene, arms, metric=metric, progress=False, **OPTIONS)
-    print_passes(results)
-    print_gains(results, [metric, "gpu_ms", "wall_ms"])
-    row = results.summary(metric).loc["with"]
+    row = compare_pair(scene, arms, metric, **OPTIONS).summary(metric).loc["with"]
     report(f"the largest difference is {row.max_error:g}; target 0", row.max_error == 0)
     return row
 
