@@ -65,7 +65,7 @@ def make_plan(frame: Frame, feed_bytes: Mapping[str, int]) -> Plan:
     started: set[Version] = set()
     tasks = []
     for step in ordered.steps:
-        if frame.added or frame.hooks or frame.declared:
+        if frame.added or frame.overrides or frame.declared:
             _check_reads(step, frame.limits)
         current = [each for key, each in step.reads.items() if key == each.resource.name]
         first = [

@@ -15,6 +15,7 @@ from ..graph._frame import Frame, Technique
 from ..graph._limits import Limits
 from ..graph._linking import hidden_readers
 from ..graph._meshes import StillPose
+from ..graph._phases import run_next
 from ..graph._tasks import reads_of
 from .likeness import is_same_work
 
@@ -90,6 +91,6 @@ def _rewritten(
     # A pass can read what a later technique writes, and the user's names come before gpuexp's.
     if late := hidden_readers(frame):
         return _rewritten(request, motion, scale, hidden | late)
-    for finish in (*frame.splitters, *frame.finishers):
-        frame = finish(frame)
+    while frame.deferred:
+        frame = run_next(frame)
     return frame

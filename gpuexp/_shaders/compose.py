@@ -95,7 +95,7 @@ def _rename(units: list[_Unit]) -> None:
         others = {name for other in units if other is not unit for name in other.mentioned}
         colliding = {each.name for each in unit.declarations} & others - {*unit.snippet.exports}
         unit.renames = {name: f"{name}_gx{number}" for name in colliding}
-        for hook, function in filter(None, (unit.snippet.hook, *unit.snippet.more_hooks)):
+        for hook, function in unit.snippet.hooks:
             unit.renames.setdefault(f"standard_{hook}", hooked[hook])
             hooked[hook] = unit.renames.get(function, function)
     units[0].renames = {f"hooked_{hook}": function for hook, function in hooked.items()}

@@ -14,8 +14,8 @@ LIST_LOCATION = 15  # the last that every device has
 class Snippet:
     """A user's WGSL. Its names are its own, but for those that it `exports`.
 
-    With a `hook` (name, function), that function takes the place of `hooked_<name>`, and what held
-    the place before is its `standard_<name>`.
+    For each (name, function) in `hooks`, that function takes the place of `hooked_<name>`, and what
+    held the place before is its `standard_<name>`.
     """
 
     label: str
@@ -23,8 +23,7 @@ class Snippet:
     prelude: str = ""  # the imports and declarations that gpuexp writes for it
     constants: tuple[tuple[str, Constant], ...] = ()
     exports: tuple[str, ...] = ()
-    hook: tuple[str, str] | None = None
-    more_hooks: tuple[tuple[str, str], ...] = ()  # of functions that work together with that one
+    hooks: tuple[tuple[str, str], ...] = ()
 
     def key(self, variable: str) -> str:
         """What one of its variables is bound by."""

@@ -50,16 +50,15 @@ def with_deferred_materials(frame: "Frame", kernels: Kernels) -> "Frame":
             "kernels must be a function from the number of bins to a list of gx.Compute; "
             f"got {brief(kernels)}"
         )
-    finish = partial(_finished, kernels, frame.author)
     frame = frame.claim("where materials are evaluated")
-    return replace(frame, finishers=(*frame.finishers, finish))
+    return frame.defer("visibility", partial(_finished, kernels))
 
 
-def _finished(kernels: Kernels, author: str, frame: "Frame") -> "Frame":
+def _finished(kernels: Kernels, frame: "Frame") -> "Frame":
     try:
-        return _deferred(replace(frame, author=author), kernels)
+        return _deferred(frame, kernels)
     except _UnfitError as reason:
-        return frame.note(f"{author} does not apply: {reason}")
+        return frame.note(f"{frame.author} does not apply: {reason}")
 
 
 def _deferred(frame: "Frame", make_kernels: Kernels) -> "Frame":

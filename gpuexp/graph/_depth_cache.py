@@ -62,7 +62,7 @@ class CacheFeeds(NamedTuple):
 def with_depth_cache(frame: "Frame", name: str) -> "Frame":
     frame._mesh_tasks(name)
     frame = frame.claim(f"the cache of {name!r}")
-    return replace(frame, splitters=(*frame.splitters, partial(_split, name)))
+    return frame.defer("caching", partial(_split, name))
 
 
 def _split(name: str, frame: "Frame") -> "Frame":

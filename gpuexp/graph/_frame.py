@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from .._errors import ArgumentError, Error, brief, check_count, check_number
 from .._shaders.variant import Variant
-from . import _depth_cache, _hooks, _light_lists, _mesh_edits, _pass_edits, _selection
+from . import _depth_cache, _mesh_edits, _overrides, _pass_edits, _phases, _selection
 from ._buffer import Buffer
 from ._compute import Compute
 from ._deferred_materials import Kernels, with_deferred_materials
@@ -64,12 +64,11 @@ class Frame:
     declared: Mapping[str, Resource] = field(default_factory=dict)
     parameters: Mapping[str, Parameter] = field(default_factory=dict)  # by their feeds' names
     added: tuple[str, ...] = ()
-    wrapped: tuple[str, ...] = ()
     placed_before: tuple[tuple[str, str], ...] = ()
-    hooks: tuple[str, ...] = ()
+    overrides: tuple[_overrides.Override, ...] = ()
     batcher: Callable[["Frame"], "Frame"] | None = None  # batches the tasks that are not yet
-    finishers: tuple[Callable[["Frame"], "Frame"], ...] = ()  # run after the last technique
-    splitters: tuple[Callable[["Frame"], "Frame"], ...] = ()  # likewise, but ahead of those
+    deferred: tuple[_phases.Deferred, ...] = ()
+    phase: _phases.Phase | None = None  # None while the techniques are being applied
     selections: tuple[_selection.Selection, ...] = ()
     levels: Levels | None = None
     sampling: Sampling = field(default_factory=Sampling)
@@ -143,11 +142,15 @@ class Frame:
 
     def add(self, new: AnyPass, *, after: str | None = None, before: str | None = None) -> "Frame":
         """Add a pass. By default it goes last, ahead of the conversion to sRGB."""
-        return _pass_edits.add_pass(self, new, after, before)
+        return _phases.once_present(
+            self, after or before, lambda frame: _pass_edits.add_pass(frame, new, after, before)
+        )
 
     def replace(self, name: str, new: AnyPass) -> "Frame":
         """Put a pass in the place of another, and of those named under it."""
-        return _pass_edits.replace_pass(self, name, new)
+        return _phases.once_present(
+            self, name, lambda frame: _pass_edits.replace_pass(frame, name, new)
+        )
 
     def wrap(self, name: str, kernels: Sequence[Compute]) -> "Frame":
         """Run a pixel pass through kernels of your own, which can call its `shade(pixel)`.
@@ -158,7 +161,7 @@ class Frame:
 
     def remove(self, name: str) -> "Frame":
         """Remove a pass and those named under it. Whatever served only them goes too."""
-        return _pass_edits.remove_pass(self, name)
+        return _phases.once_present(self, name, lambda frame: _pass_edits.remove_pass(frame, name))
 
     def scaled(self, name: str, scale: float) -> "Frame":
         """Run a pixel pass at `scale` times the size of the frame."""
@@ -184,29 +187,50 @@ class Frame:
         """Keep the depth that a pass of meshes draws, and draw again only what has moved."""
         return _depth_cache.with_depth_cache(self, name)
 
+    def callers(self, function: str) -> tuple[str, ...]:
+        """List the passes that call a function which `with_override` can replace."""
+        return tuple(dict.fromkeys(task.name for task in _overrides.callers(self, [function])))
+
+    def with_override(
+        self,
+        functions: str | Sequence[str],
+        wgsl: Wgsl,
+        *,
+        materials: _overrides.Materials = None,
+        passes: str | Sequence[str] | None = None,
+        bind: Mapping[str, Any] | None = None,
+        constants: Mapping[str, Any] | None = None,
+    ) -> "Frame":
+        """Replace some of the renderer's WGSL functions with those of the same names in `wgsl`.
+
+        Each can call the one that it replaces as `standard_<name>`. It holds in every pass that
+        calls the function, or in `passes`, whichever technique adds that pass.
+        """
+        return _overrides.with_override(self, functions, wgsl, materials, passes, bind, constants)
+
     def with_material(
         self,
         wgsl: Wgsl,
         *,
-        materials: _hooks.Materials = None,
+        materials: _overrides.Materials = None,
         passes: str | Sequence[str] | None = None,
         bind: Mapping[str, Any] | None = None,
         constants: Mapping[str, Any] | None = None,
     ) -> "Frame":
         """Use `fn material(in: Fragment) -> Surface`, which may call `standard_material(in)`."""
-        return _hooks.with_hook(self, "material", wgsl, materials, passes, bind, constants)
+        return _overrides.with_override(self, "material", wgsl, materials, passes, bind, constants)
 
     def with_light(
         self,
         wgsl: Wgsl,
         *,
-        materials: _hooks.Materials = None,
+        materials: _overrides.Materials = None,
         passes: str | Sequence[str] | None = None,
         bind: Mapping[str, Any] | None = None,
         constants: Mapping[str, Any] | None = None,
     ) -> "Frame":
         """Use `fn light(surface: Surface, position: vec3f) -> vec3f`; see `standard_light`."""
-        return _hooks.with_hook(self, "light", wgsl, materials, passes, bind, constants)
+        return _overrides.with_override(self, "light", wgsl, materials, passes, bind, constants)
 
     def with_light_lists(
         self,
@@ -217,7 +241,8 @@ class Frame:
         constants: Mapping[str, Any] | None = None,
     ) -> "Frame":
         """Choose the lights that a point loops over, with `fn light_list` and `fn listed_light`."""
-        return _light_lists.with_light_lists(self, wgsl, passes, bind, constants)
+        functions = "light_list", "listed_light"
+        return self.with_override(functions, wgsl, passes=passes, bind=bind, constants=constants)
 
     def with_deferred_materials(self, kernels: Kernels) -> "Frame":
         """Draw only depth and each pixel's triangle in `gbuffer`, and fill the G-buffer in compute.
@@ -283,6 +308,14 @@ class Frame:
         count = check_count("frames", frames, 1, MOST_FRAMES)
         return replace(self, history=max(self.history, count))
 
+    def defer(self, phase: _phases.Phase, rewrite: _phases.Rewrite) -> "Frame":
+        """Run `rewrite(frame)` once every technique has been applied, in one of the phases.
+
+        They are "shading", "caching", "selection" and "visibility", in that order. A technique that
+        defers its work sees the same frame wherever it stands in the list.
+        """
+        return _phases.defer(self, phase, rewrite)
+
     def note(self, text: str) -> "Frame":
         """Record something, such as why a technique does not apply, in the results."""
         return replace(self, notes=tuple(dict.fromkeys((*self.notes, str(text)))))
@@ -335,8 +368,7 @@ class Frame:
         tasks = (task for task in self.tasks if isinstance(task, ComputeTask))
         passes = {task.name: task for task in tasks if task.is_pixel_pass}
         if name not in passes:
-            if name not in self.added or name in self.wrapped:
-                self.claim(f"the pass {name!r}")  # says so if another technique took it over
+            self.claim(f"the pass {name!r}")  # says so if another technique took it over
             raise ArgumentError(f"{name!r} is not a pixel pass; these are: {listed(passes)}")
         return passes[name]
 

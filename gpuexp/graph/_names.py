@@ -14,6 +14,16 @@ def check_pass_name(name: object) -> str:
     return name
 
 
+def check_pass_names(passes: object) -> tuple[str, ...] | None:
+    """Check an argument that is one pass's name, a list of them, or None for all."""
+    if passes is None:
+        return None
+    given = passes if isinstance(passes, list | tuple) else [passes]
+    if not given:
+        raise ArgumentError("passes is empty; leave it out to choose them all")
+    return tuple(map(check_pass_name, given))
+
+
 def check_resource_name(what: str, name: object) -> str:
     if not isinstance(name, str) or not name.strip() or not name.isprintable():
         raise ArgumentError(f"{what} must be one line of text; got {brief(name)}")

@@ -36,7 +36,7 @@ fn gx_only_chosen(candidate: Candidate) -> i32 {
     if gx_chosen[candidate.object] == 0u { return SKIP; }
     return standard_choose(candidate);
 }""",
-    hook=("choose", "gx_only_chosen"),
+    hooks=(("choose", "gx_only_chosen"),),
 )
 
 CHOOSING = Program(None, snippets=(Snippet("choose", (), _CHOOSE),), entry_points=("gx_choose",))

@@ -72,9 +72,9 @@ def wrap_pass(frame: "Frame", name: str, kernels: Sequence[Compute]) -> "Frame":
         tasks += *lookup.decoders.values(), replace(task, bindings=bindings)
     if not is_written:
         raise ArgumentError(f"none of the kernels for {name!r} writes {output.name!r}")
-    # It may take over a pass that another technique added, but none may change it after.
+    # It may take over a pass that another technique replaced, but none may change it after.
     claims = {**edited.claims, f"the pass {name!r}": edited.author}
-    edited = replace(edited, claims=claims, wrapped=(*edited.wrapped, name))
+    edited = replace(edited, claims=claims)
     return edited._with_tasks((*frame.tasks[:index], *tasks, *frame.tasks[index + 1 :]))
 
 
@@ -89,7 +89,8 @@ def _check_pass(new: object) -> None:
 
 
 def _claim_new(frame: "Frame", name: str) -> "Frame":
-    edited = frame.claim(f"the pass {name!r}")
+    frame.claim(f"the pass {name!r}")  # says so if another technique removed it
+    edited = frame.claim(f"the name {name!r}")
     if name in frame.pass_names:
         raise ArgumentError(f"there is already a pass named {name!r}; replace() it instead")
     return edited

@@ -100,4 +100,4 @@ def _snippet(scope: Scope, constants: Mapping[str, Constant], linker: Linker) ->
         + f"{{ let in = from_output(given); {' '.join(steps[:: -1 if stores else 1])} "
         + ("return out; }" if result else "}")
     )
-    return linker.snippet(constants, hook=("project",) * 2 if "project" in scope.names else None)
+    return linker.snippet(constants, hooks=(("project", "project"),) * ("project" in scope.names))

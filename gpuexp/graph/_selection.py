@@ -20,7 +20,7 @@ from ._library import by_name
 from ._linking import Linker
 from ._lookup import Lookup
 from ._mesh_edits import unbatched
-from ._names import check_pass_name, listed
+from ._names import check_pass_names, listed
 from ._object_lists import CHOOSING, FIRST_INSTANCE, round_tasks
 from ._resources import Write
 from ._schedule import ScheduleError
@@ -84,16 +84,12 @@ def with_selection(
         raise ArgumentError(f"from_depth must be a function of a view; got {brief(from_depth)}")
     if not frame.meshes:
         return frame.note(f"{label} is not used: the frame draws no meshes")
-    names = None
-    if passes is not None:
-        given = passes if isinstance(passes, list | tuple) else [passes]
-        if not (names := tuple(check_pass_name(each) for each in given)):
-            raise ArgumentError("passes is empty; leave it out to choose them all")
-        for name in names:
-            frame._mesh_tasks(name)
+    names = check_pass_names(passes)
+    for name in names or ():
+        frame._mesh_tasks(name)
     bind = bind if callable(bind) else check_mapping("bind", bind)
     selection = Selection(label, sources, names, values, bind, from_depth)
-    return _finishing(replace(frame, selections=(*frame.selections, selection)))
+    return replace(frame, selections=(*frame.selections, selection)).defer("selection", _finished)
 
 
 def with_levels(frame: "Frame", levels: GivenLevels) -> "Frame":
@@ -102,13 +98,7 @@ def with_levels(frame: "Frame", levels: GivenLevels) -> "Frame":
     if not frame.meshes:
         return frame.note("the levels are not used: the frame draws no meshes")
     built = levels_of(frame.meshes, levels)
-    return _finishing(replace(frame.claim("the levels of detail"), levels=built))
-
-
-def _finishing(frame: "Frame") -> "Frame":
-    """It goes first, so that other last rewrites see the draws as they will be."""
-    others = (each for each in frame.finishers if each is not _finished)
-    return replace(frame, finishers=(_finished, *others))
+    return replace(frame.claim("the levels of detail"), levels=built).defer("selection", _finished)
 
 
 def _finished(frame: "Frame") -> "Frame":
@@ -231,7 +221,7 @@ class _Rewriter:
             lookup = Lookup(self.frame, index, f"{view.pass_name}/select")
             bind = check_mapping("bind", each.bind(view) if callable(each.bind) else each.bind)
             linker = Linker(lookup, each.label, each.sources, bind)
-            snippet = linker.snippet(each.constants, hook=("choose", "choose"))
+            snippet = linker.snippet(each.constants, hooks=(("choose", "choose"),))
             program, own = linker.link(
                 replace(program, snippets=(*program.snippets, snippet)), snippet
             )

@@ -19,7 +19,6 @@ from ..graph._raster_state import Blend
 from ..graph._resources import Data, Format, Target, Write, onto
 from ..graph._tasks import REGION_COLORS, RenderTask, Task, color_target
 from ._atlas_view import atlas_layers, show_layer
-from ._clustered_lights.technique import LISTS, looking_up
 
 Legend = tuple[tuple[str, str], ...]  # a CSS colour, or none, and what it means
 
@@ -176,8 +175,7 @@ class LightCounts:
         let list = light_list(read_position(uv), false);
         let count = select(0u, list.y - list.x, stored_depth(uv) > 0.0);
         return as_is(heat[min(32u - countLeadingZeros(count), {len(_HEAT)}u)]);"""
-        frame = frame.add(_shading(body, "depth"))
-        return looking_up(frame, [_NAME]) if LISTS in frame.pass_names else frame
+        return frame.add(_shading(body, "depth"))
 
 
 @dataclass(frozen=True)

@@ -225,7 +225,8 @@ def test_lists_of_your_own():
 
     both = scene("#f00", "#0f0")
     assert np.array_equal(read(both, [Lists()]), read(scene("#0f0")))
-    assert "'gbuffer'" in gx.Renderer(both, [Lists(passes="gbuffer")], size=SIZE).frame.notes[0]
+    with pytest.raises(gx.Error, match="no pass 'gbuffer' calls the light_list function"):
+        read(both, [Lists(passes="gbuffer")])
     for wrong, message in (
         (Lists(passes="lightning"), "no pass 'lightning'"),
         (Lists("fn listed_light(slot: u32) -> u32 { return 0u; }"), "must define fn light_list"),

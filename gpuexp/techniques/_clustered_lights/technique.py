@@ -7,10 +7,7 @@ from pathlib import Path
 from ..._errors import LimitError, check_count
 from ...graph import Buffer, Compute, Frame
 
-LISTS = "lighting/lists"
-
 _WGSL = Path(__file__).parent / "wgsl"
-_OF_THE_CAMERA = ("lighting", "forward", "volumetrics")
 _TILES = 2040  # by default, which gives 32 pixels at 1920x1080
 _PROBE_TILES = 8  # along each side of a face
 _HEADER_WORDS = 12
@@ -35,17 +32,22 @@ class ClusteredLights:
         check_count("slices", self.slices, 1, 1024)
 
     def apply(self, frame: Frame) -> Frame:
-        passes = [name for name in _OF_THE_CAMERA if name in frame.pass_names]
-        if "lights" not in frame.resources or not passes:
+        if "lights" not in frame.resources:
             return frame.note("ClusteredLights does not apply: the scene has no 3D view.")
         if _light_count(frame) < 2:
             return frame.note("ClusteredLights does not apply: the scene has at most one light.")
-        frame = frame.claim("which lights each pixel loops over")
+        return frame.claim("which lights each pixel loops over").defer("shading", self._cluster)
+
+    def _cluster(self, frame: Frame) -> Frame:
+        callers = frame.callers("light_list")
+        if not callers:
+            return frame.note("ClusteredLights does not apply: no pass calls light_list.")
         width, height = frame.size
         tile = self.tile or 8 * max(round(math.sqrt(width * height / _TILES) / 8), 1)
-        frame = self._with_lists(frame, "camera", (width / tile, height / tile), passes)
-        if "probe/lighting" in frame.pass_names:
-            frame = self._with_lists(frame, "probe", (_PROBE_TILES, _PROBE_TILES), ["probe"])
+        if passes := [name for name in callers if not name.startswith("probe/")]:
+            frame = self._with_lists(frame, "camera", (width / tile, height / tile), passes)
+        if passes := [name for name in callers if name.startswith("probe/")]:
+            frame = self._with_lists(frame, "probe", (_PROBE_TILES, _PROBE_TILES), passes)
         return frame
 
     def _with_lists(
@@ -85,14 +87,8 @@ class ClusteredLights:
         gather = kernel("lists", (columns * (self.slices + 1), rows, faces), masks=masks)
         frame = frame.add(bound, before=passes[0]).add(sort, after=bound.name)
         frame = frame.add(gather, after=sort.name)
-        return looking_up(frame, passes, seen_by, lists.name)
-
-
-def looking_up(
-    frame: Frame, passes: list[str], seen_by: str = "camera", lists: str = LISTS
-) -> Frame:
-    wgsl = _files("grid", seen_by, "lookup")
-    return frame.with_light_lists(wgsl, passes=passes, bind={"lists": lists})
+        lookup = _files("grid", seen_by, "lookup")
+        return frame.with_light_lists(lookup, passes=passes, bind={"lists": lists.name})
 
 
 def _files(*names: str) -> list[Path]:
