@@ -61,30 +61,25 @@ def maps_module(access: Access, mask: int, slots: int) -> str:
         for unit in sorted(units)
         for name, kind in zip(unit_names(unit), (texture, "sampler"), strict=True)
     ]
-    if access is Access.SLOTS and body:
-        # Gradients are undefined after a branch on the slot, so they are taken ahead of them all.
-        body.insert(0, "let k = exp2(view.mip_bias); let dx = dpdx(uv) * k; let dy = dpdy(uv) * k;")
     head = "fn sample_map(kind: u32, slot: u32, uv: vec2f, layer: f32) -> vec4f {"
+    if access is Access.SLOTS:
+        # A quad's fragments are of one triangle, so all take the same branch on the slot, and keep
+        # their gradients. Explicit ones would not choose quite the baseline's mip levels.
+        head = f"@diagnostic(off, derivative_uniformity) {head}"
     return "\n".join([*declarations, head, *body, "return vec4f(1.0);", "}"])
 
 
 def _sampling(access: Access, kind: AnyMap, slots: int) -> tuple[list[int], str]:
-    def bound(unit: int) -> str:
-        return ", ".join(unit_names(unit))
+    def sampled(unit: int, place: str = "uv") -> str:
+        return f"return textureSampleBias({', '.join(unit_names(unit))}, {place}, view.mip_bias);"
 
     match access:
         case Access.SINGLE:
-            return [
-                kind.value
-            ], f"return textureSampleBias({bound(kind.value)}, uv, view.mip_bias);"
+            return [kind.value], sampled(kind.value)
         case Access.ARRAYS:
-            place = "uv, i32(layer), view.mip_bias"
-            return [kind.value], f"return textureSampleBias({bound(kind.value)}, {place});"
+            return [kind.value], sampled(kind.value, "uv, i32(layer)")
         case Access.SLOTS:
             units = [slot_unit(kind, slot, slots) for slot in range(slots)]
-            chain = "".join(
-                f"if slot == {slot}u {{ return textureSampleGrad({bound(unit)}, uv, dx, dy); }} "
-                for slot, unit in enumerate(units)
-            )
-            return units, chain
+            chain = (f"if slot == {slot}u {{ {sampled(unit)} }}" for slot, unit in enumerate(units))
+            return units, " ".join(chain)
     assert_never(access)

@@ -23,7 +23,7 @@ def same_in_every_mode(scene, size=stage.SIZE, time=0.0):
     for mode in MODES:
         batched, counts[mode], frame = drawn(scene, [gx.Batching(mode)], size, time)
         assert not frame.notes
-        assert_same_image(image, batched)
+        assert np.array_equal(image, batched)
     return image, counts
 
 
