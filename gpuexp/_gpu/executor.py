@@ -23,6 +23,7 @@ from .conditional import IdleSpans
 from .counters import Counters
 from .device import gpu, translated_errors
 from .eviction import Evictor, shared_evictor
+from .holding import holding_copies
 from .readback import Bytes, Reader
 from .stamp_ring import StampRing
 from .submission import Submission
@@ -72,10 +73,23 @@ class Executor:
         """Whether its device has been replaced. Nothing of it may be used then."""
         return self._gpu is not gpu()
 
-    def submit(self, feeds: Feeds, *, timed: bool, ring: StampRing | None = None) -> Ticket:
-        """It does not wait. A frame that is not `timed` pass by pass can be timed by a `ring`."""
-        counters = Counters(gpu_bytes=self._gpu_bytes)
+    def submit(
+        self,
+        feeds: Feeds,
+        *,
+        timed: bool,
+        ring: StampRing | None = None,
+        held: frozenset[str] = frozenset(),
+    ) -> Ticket:
+        """Submit a frame, and do not wait. It leaves the `held` resources as it found them.
+
+        A frame that is not `timed` pass by pass can be timed by a `ring`.
+        """
         with translated_errors():
+            saves, restores = holding_copies(self._binder, held, self._side) if held else ((), ())
+            if saves:
+                self._gpu_bytes = self._binder.held_bytes()
+            counters = Counters(gpu_bytes=self._gpu_bytes)
             began = perf_counter()
             self._feeds = feeds = self._caches.follow(feeds)
             self._binder.uniforms.upload(feeds, counters)
@@ -90,7 +104,11 @@ class Executor:
 
             stamps_for = ring.take(len(self._names)) if ring else own_stamps
             submission = Submission()
+            for copy in saves:
+                copy.encode(submission.encoder(), None, None, counters)
             draws = self._encode_frame(submission, counters, stamps_for)
+            for copy in restores:
+                copy.encode(submission.encoder(), None, None, counters)
             began = perf_counter()  # wgpu does its own work on the commands only now.
             submission.submit()
             submit_ms = (perf_counter() - began) * 1000

@@ -33,7 +33,7 @@ def new_memory(allocation: Allocation) -> Any:
         usage |= wgpu.TextureUsage.RENDER_ATTACHMENT
     if Use.STORAGE in allocation.use:
         usage |= wgpu.TextureUsage.STORAGE_BINDING
-    if allocation.data or allocation.keep or not can_clear_textures():
+    if allocation.data or allocation.keep or allocation.remembered or not can_clear_textures():
         usage |= wgpu.TextureUsage.COPY_DST
     texture = gpu().device.create_texture(
         size=resource.extent(),

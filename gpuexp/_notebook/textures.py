@@ -71,7 +71,9 @@ def contents_of(frame: Frame, plan: Plan) -> Contents:
     written = (each for task in tasks for each in task.writes.values())
     # A history that is rolled in, or a sum over one draw's repeats, is the same in any renderer.
     is_remade = frame.history or frame.sampling.repeats > 1
-    has_memory = any(each.keep or (each.remembered and not is_remade) for each in written)
+    has_memory = bool(frame.held) or any(
+        each.keep or (each.remembered and not is_remade) for each in written
+    )
     return Contents({each.target.name: each for each in entries}, has_memory)
 
 

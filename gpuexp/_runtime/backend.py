@@ -16,6 +16,7 @@ from ..graph._limits import Limits
 from ..graph._linking import hidden_readers
 from ..graph._meshes import StillPose
 from ..graph._phases import run_next
+from ..graph._state import with_held_state, with_owner
 from ..graph._tasks import reads_of
 from .likeness import is_same_work
 
@@ -63,7 +64,9 @@ def build(request: Request, last: CompiledFrame | None = None) -> CompiledFrame:
         plan = last.plan
     else:
         sizes = {name: each.nbytes for name, each in frame.parameters.items()}
-        plan = make_plan(frame, {**request.feed_bytes, FRAME: FRAME_INFO.dtype.itemsize, **sizes})
+        infos = FRAME, *(each.feed for each in frame.held)
+        sizes |= dict.fromkeys(infos, FRAME_INFO.dtype.itemsize)
+        plan = make_plan(frame, {**request.feed_bytes, **sizes})
     live = {span.name for span in plan.spans}
     for name in frame.added:
         if name in frame.pass_names and name not in live:
@@ -81,9 +84,10 @@ def _rewritten(
     names = [type(technique).__name__ for technique in request.techniques]
     for index, (name, technique) in enumerate(zip(names, request.techniques, strict=True)):
         author = name if names.count(name) == 1 else f"{name} (technique {index + 1})"
-        frame = technique.apply(replace(frame, author=author))
+        before, frame = frame, technique.apply(replace(frame, author=author))
         if not isinstance(frame, Frame):
             raise ArgumentError(f"{name}.apply must return a Frame; it returned {frame!r}")
+        frame = with_owner(before, frame)
         if scale == 1 and frame.sampling.scale != 1:
             return _rewritten(request, motion, frame.sampling.scale, hidden)
     if frame.sampling.scale != scale:
@@ -92,5 +96,8 @@ def _rewritten(
     if late := hidden_readers(frame):
         return _rewritten(request, motion, scale, hidden | late)
     while frame.deferred:
-        frame = run_next(frame)
-    return frame
+        before, frame = frame, run_next(frame)
+        # What later phases keep are caches, which must follow every frame that is drawn.
+        if frame.phase in (None, "shading"):
+            frame = with_owner(before, frame)
+    return with_held_state(frame)

@@ -1,5 +1,6 @@
 """The feeds that belong to one renderer, and not to the scene that arms share."""
 
+from collections.abc import Collection, Iterable
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from .._shaders.layouts import FRAME_INFO
 from ..graph._feed import FRAME, MAIN_VIEW, Feed, Feeds
 from ..graph._frame import Frame
 from ..graph._sampling import FRAMES_A_SECOND, Sampling
+from ..graph._state import Owner
 
 _TIME_SLACK = 1e-3  # of a frame
 _GOLDEN = 0.6180339887498949
@@ -18,19 +20,39 @@ class OwnFeeds:
     def __init__(self) -> None:
         self.feeds: dict[str, Feed] = {}
         self._draws = 0
+        self._started: set[str] = set()  # owners whose state holds what a frame left in it
         self._last: tuple[float, NDArray[Any] | None] | None = None  # its time, and its camera
 
     def beside(
-        self, scenes: Feeds, frame: Frame, time: float, repeat: int, *, has_previous: bool
+        self,
+        scenes: Feeds,
+        frame: Frame,
+        time: float,
+        repeat: int,
+        *,
+        has_previous: bool,
+        held: Collection[Owner],
     ) -> Feeds:
-        """The scene's feeds, with the frame's own facts, view and parameters."""
+        """Add the frame's own facts, view and parameters to the scene's feeds."""
         sampling = frame.sampling
-        # With a history, the picture must not depend on how many frames this renderer has drawn.
-        index = round(time * FRAMES_A_SECOND) if frame.history else self._draws
-        phase = (index * sampling.repeats + repeat) % len(sampling.jitter)
-        jitter = sampling.jitter[phase]
-        facts = frame.size, time, index % 2**32, has_previous, repeat, jitter
-        contents = {FRAME: np.array([facts], FRAME_INFO.dtype)}
+
+        def index(history: int) -> int:
+            # With a history, the picture must not depend on how many frames have been drawn.
+            return round(time * FRAMES_A_SECOND) if history else self._draws
+
+        phase = (index(frame.history) * sampling.repeats + repeat) % len(sampling.jitter)
+
+        def info(history: int, is_started: bool) -> NDArray[Any]:
+            jitter = sampling.jitter[phase]
+            facts = frame.size, time, index(history) % 2**32, is_started, repeat, jitter
+            return np.array([facts], FRAME_INFO.dtype)
+
+        contents = {FRAME: info(frame.history, has_previous)}
+        for owner in frame.held:
+            contents[owner.feed] = info(owner.history, owner.author in self._started)
+        self._started |= {each.author for each in frame.owners.values()} - {
+            each.author for each in held
+        }
         if sampling != Sampling():
             contents[MAIN_VIEW] = _sampled(scenes[MAIN_VIEW].array, frame, phase)
         for name, parameter in frame.parameters.items():
@@ -38,9 +60,13 @@ class OwnFeeds:
         self.feeds = {name: self._holding(name, content) for name, content in contents.items()}
         return {**scenes, **self.feeds}
 
-    def count_draw(self, scenes: Feeds, time: float, frame: Frame) -> None:
+    def restart(self, owners: Iterable[Owner]) -> None:
+        """Tell these owners' passes, in their next frame, that they have no previous one."""
+        self._started -= {each.author for each in owners}
+
+    def count_draw(self, scenes: Feeds, time: float, frame: Frame, *, is_warm_up: bool) -> None:
         view = scenes.get(MAIN_VIEW) if frame.history else None
-        self._draws += 1
+        self._draws += not is_warm_up
         self._last = time, view.array["clip_from_world"].copy() if view else None
 
     def follows_on(self, scenes: Feeds, time: float, *, motion: bool) -> bool:

@@ -110,26 +110,29 @@ class Renderer:
         self._time = time = check_number("time", time, -1e30, 1e30)
         began = perf_counter()
         executor = self._prepare(time)
-        if frames := self._frames_to_roll_in(executor, time):
+        if frames := self._frames_to_warm_up(executor, time):
             executor.has_previous = False
+            self._own_feeds.restart(each for each in self.frame.held if each.history)
             for back in range(frames, 0, -1):
                 earlier = time - back / FRAMES_A_SECOND
-                self._run(self._prepare(earlier), earlier, perf_counter(), timed=False)
+                self._run(self._prepare(earlier), earlier, perf_counter(), back, timed=False)
             began = perf_counter()
             executor = self._prepare(time)
-        return self._run(executor, time, began, timed=self._timed)
+        return self._run(executor, time, began, 0, timed=self._timed)
 
-    def _frames_to_roll_in(self, executor: Executor, time: float) -> int:
+    def _frames_to_warm_up(self, executor: Executor, time: float) -> int:
         assert self._published
         history, motion = self._published.frame.history, self._published.motion
         if not history or not executor.has_previous:
             return history
         return 0 if self._own_feeds.follows_on(self._feeds, time, motion=motion) else history
 
-    def _run(self, executor: Executor, time: float, began: float, *, timed: bool) -> dict[str, Any]:
+    def _run(
+        self, executor: Executor, time: float, began: float, frames_back: int, *, timed: bool
+    ) -> dict[str, Any]:
         runs = []
-        for feeds in self._samples(executor, time):
-            runs.append(run_once(executor, feeds, began, timed=timed))
+        for feeds, held in self._samples(executor, time, frames_back):
+            runs.append(run_once(executor, feeds, began, timed=timed, held=held))
             began = perf_counter()
         row, self._passes = total_of(runs)
         return {"time": time, **row}
@@ -137,19 +140,28 @@ class Renderer:
     def _submit(self, time: float, ring: StampRing) -> None:
         """Draws on from the last frame, without waiting for the GPU."""
         self._time, executor = time, self._prepare(time)
-        for feeds in self._samples(executor, time):
+        for feeds, held in self._samples(executor, time, 0):
             with interrupts_held():
-                executor.submit(feeds, timed=False, ring=ring)
+                executor.submit(feeds, timed=False, ring=ring, held=held)
 
-    def _samples(self, executor: Executor, time: float) -> Iterator[Feeds]:
-        """The feeds of each submit of one draw. The frame counts as drawn after the last."""
+    def _samples(
+        self, executor: Executor, time: float, frames_back: int
+    ) -> Iterator[tuple[Feeds, frozenset[str]]]:
+        """Give each submit of one draw its feeds, and the state that it must not advance.
+
+        The frame counts as drawn after the last.
+        """
         assert self._published
         frame, self._drawn = self._published.frame, None
         for repeat in range(frame.sampling.repeats):
-            valid = executor.has_previous
-            yield self._own_feeds.beside(self._feeds, frame, time, repeat, has_previous=valid)
+            is_last = repeat == frame.sampling.repeats - 1
+            held = [each for each in frame.held if not each.advances(frames_back, is_last)]
+            feeds = self._own_feeds.beside(
+                self._feeds, frame, time, repeat, has_previous=executor.has_previous, held=held
+            )
+            yield feeds, frozenset(name for each in held for name in each.resources)
         self._drawn, self._drawn_frame = executor, frame
-        self._own_feeds.count_draw(self._feeds, time, frame)
+        self._own_feeds.count_draw(self._feeds, time, frame, is_warm_up=frames_back > 0)
 
     def image(self) -> NDArray[np.uint8]:
         """The last draw's picture: height x width x 4, sRGB, with premultiplied alpha."""
@@ -237,6 +249,8 @@ class Renderer:
         try:
             if not self._published or published.plan is not self._published.plan:
                 self._executor = Executor(published.plan, feeds, self._executor)
+                if not self._executor.has_previous:
+                    self._own_feeds.restart(published.frame.owners.values())
         except PipelineError as error:
             variant = error.program.variant
             if error.program.snippets or not variant or variant in self._broken:

@@ -13,12 +13,14 @@ Row = dict[str, Any]
 Timed = tuple[Row, list[Row]]  # a frame's times and counters, and its passes'
 
 
-def run_once(executor: Executor, feeds: Feeds, began: float, *, timed: bool) -> Timed:
+def run_once(
+    executor: Executor, feeds: Feeds, began: float, *, timed: bool, held: frozenset[str]
+) -> Timed:
     """The scene has been being read since `began`."""
     sync_ms = (perf_counter() - began) * 1000
     with interrupts_held():
         began = perf_counter()
-        ticket = executor.submit(feeds, timed=timed)
+        ticket = executor.submit(feeds, timed=timed, held=held)
         cpu_ms = (perf_counter() - began) * 1000
         gpu().wait()
         wall_ms = sync_ms + (perf_counter() - began) * 1000

@@ -28,6 +28,7 @@ from ._resources import Resource, Size, Target
 from ._sampling import MOST_FRAMES, Sampling
 from ._schedule import FINAL, Demands, Schedule, schedule
 from ._shapes import Shape, shapes_of
+from ._state import Owner
 from ._tasks import ComputeTask, RenderTask, Task, is_subpass_of, reads_of, scaled_size, writes_of
 from ._texture import Texture
 from ._uniforms import Upload
@@ -72,7 +73,8 @@ class Frame:
     selections: tuple[_selection.Selection, ...] = ()
     levels: Levels | None = None
     sampling: Sampling = field(default_factory=Sampling)
-    history: int = 0  # how many earlier frames a picture depends on
+    owners: Mapping[str, Owner] = field(default_factory=dict)  # by technique
+    held: tuple[Owner, ...] = ()  # those whose state some of a draw's frames do not advance
     last_stop: str = "output"  # the pass ahead of which others go by default
     # Execution options: how commands are sent.
     upload: Upload = Upload.ALWAYS
@@ -84,6 +86,11 @@ class Frame:
     @property
     def pass_names(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(task.name for task in self.tasks))
+
+    @property
+    def history(self) -> int:
+        """How many earlier frames a picture depends on."""
+        return max((each.history for each in self.owners.values()), default=0)
 
     @property
     def resource_names(self) -> tuple[str, ...]:
@@ -306,7 +313,9 @@ class Frame:
         A draw that does not follow on from the last then draws those first, outside its times.
         """
         count = check_count("frames", frames, 1, MOST_FRAMES)
-        return replace(self, history=max(self.history, count))
+        own = self.owners.get(self.author, Owner(self.author))
+        own = replace(own, history=max(own.history, count))
+        return replace(self, owners={**self.owners, self.author: own})
 
     def defer(self, phase: _phases.Phase, rewrite: _phases.Rewrite) -> "Frame":
         """Run `rewrite(frame)` once every technique has been applied, in one of the phases.

@@ -85,3 +85,45 @@ def test_a_history_is_rolled_in_unless_the_draw_follows_on():
         assert log(3.0) == log(3.0) == pytest.approx([5, 179 / 60, 3, 180])
         scene.camera.local.x += 1  # which no motion vector knows of
         assert log(181 / 60)[0] == 5
+
+
+STEP = kernel(
+    "<storage, read_write> total: vec4u",
+    "total += vec4u(1u, frame.has_previous, frame.index, 0u);",
+)
+COUNTER = gx.Compute(
+    "count", STEP, bind={"total": gx.Buffer("total", count=1, keep=True)}, groups=1
+)
+PING_PONG = gx.Pass(
+    "ping_pong",
+    "fn shade(pixel: Pixel) -> vec4f { return read_previous_steps(pixel.uv) + 1.0; }",
+    reads=[gx.previous("steps")],
+    writes="steps",
+)
+SHOWN = gx.Pass(
+    "shown", "fn shade(p: Pixel) -> vec4f { return read_steps(p.uv); }", reads=["steps"]
+)
+
+
+@pytest.mark.parametrize(
+    "others",
+    [[], [gx.TemporalAA()], [gx.Supersample(2)], [Edit(remembering), gx.Supersample(2)]],
+    ids=["alone", "history", "repeats", "both"],
+)
+def test_state_takes_one_step_a_draw_beside_any_technique(others):
+    with gx.Renderer(two_boxes(), [COUNTER, *others, PING_PONG, SHOWN], size=SIZE) as renderer:
+        for time in (0.0, 2.0, 2.0 + 1 / 60):
+            renderer.draw(time)
+        assert renderer.read("total")[0].tolist() == [3, 2, 0 + 1 + 2, 0]
+        assert (renderer.read("steps") == 3).all()
+
+
+@pytest.mark.parametrize("other", [gx.TemporalAA(), gx.Supersample(2)], ids=str)
+def test_a_history_is_as_long_beside_a_longer_one_or_repeats(other):
+    logs = []
+    for arm in ([Edit(remembering)], [other, Edit(remembering)]):
+        with gx.Renderer(two_boxes(), arm, size=SIZE) as renderer:
+            renderer.draw(1.0)
+            renderer.draw(3.0)
+            logs.append(renderer.read("log")[0].tolist())
+    assert logs[0] == logs[1] == pytest.approx([5, 179 / 60, 3, 180])
