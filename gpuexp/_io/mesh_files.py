@@ -1,10 +1,14 @@
 """OBJ, STL and PLY files as pygfx meshes, or as points."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pygfx as gfx
+from PIL import Image
 
 from .. import _limits as limits
 from .._errors import FileError
@@ -14,8 +18,8 @@ from .formats.obj import read_obj
 from .formats.ply import read_ply
 from .formats.polygons import polygon_normals, triangulate
 from .formats.stl import read_stl
-from .formats.surface import CLAY, Attribute, Floats, Surface
-from .images import check_images, make_texture, open_image
+from .formats.surface import CLAY, Attribute, Floats, Integers, Map, Material, Surface
+from .images import Role, Texels, check_images, make_texture, open_image
 from .origin import new_origin
 
 _PARSERS = {".obj": read_obj, ".stl": read_stl, ".ply": read_ply}
@@ -31,17 +35,66 @@ def read_mesh_file(path: Path) -> Model:
         return _point_cloud(path, surfaces[0], notes)
     triangles = sum(int((surface.sizes - 2).sum()) for surface in surfaces)
     check_limit(path, "triangles", triangles, limits.MAX_TRIANGLES)
-    names = dict.fromkeys(surface.material.image for surface in surfaces if surface.material.image)
-    images = {name: open_image(path, name, read_beside(path, name, notes)) for name in names}
-    check_images(path, images.values())
-    textures = {name: make_texture(image.decode(), "color") for name, image in images.items()}
+    textures = _Textures(path, [surface.material for surface in surfaces], notes)
 
     root, origin = gfx.Scene(), _origin(surfaces, notes)
     for surface in surfaces:
-        geometry = _geometry(surface, origin, notes)
+        geometry = _geometry(surface, origin, notes, textured=bool(textures.maps(surface.material)))
         material = _material(surface, geometry, textures)
         root.add(gfx.Mesh(geometry, material, cast_shadow=True, receive_shadow=True))
     return Model(root, notes=list(dict.fromkeys(notes)))
+
+
+class _Textures:
+    """The images that the materials name. One that cannot be read is left out, with a note."""
+
+    def __init__(self, path: Path, materials: list[Material], notes: list[str]) -> None:
+        self._texels: dict[str, Texels] = {}
+        self._textures: dict[tuple[str, str, Role], Any] = {}
+        names = dict.fromkeys(each.file for one in materials for each in one.maps.values())
+        images = {}
+        for name in names:
+            with _noting_unread(notes):
+                images[name] = open_image(path, name, read_beside(path, name, notes))
+        check_images(path, images.values())
+        for name, image in images.items():
+            with _noting_unread(notes):
+                self._texels[name] = image.decode()
+
+    def maps(self, material: Material) -> dict[str, Map]:
+        """Return those of a material's maps whose images were read."""
+        return {key: each for key, each in material.maps.items() if each.file in self._texels}
+
+    def texture_map(self, source: Map, role: Role, mask: str = "") -> Any:
+        """Make a pygfx map. `mask` names an image for its alpha; with no file, it is white."""
+        if (key := (source.file, mask, role)) not in self._textures:
+            texels = self._texels.get(source.file, np.full((1, 1, 4), 255, np.uint8))
+            if mask not in ("", source.file):
+                texels = _masked(texels, self._texels[mask])
+            self._textures[key] = make_texture(texels, role)
+        made = gfx.TextureMap(self._textures[key], wrap="clamp" if source.clamps else "repeat")
+        (u, v), made.scale = source.offset, source.scale
+        made.offset = u, 1 - source.scale[1] - v  # the geometry's v points down
+        made.update_matrix()
+        return made
+
+
+@contextmanager
+def _noting_unread(notes: list[str]) -> Iterator[None]:
+    try:
+        yield
+    except FileError as error:
+        notes.append(f"A texture is left out. {error}")
+
+
+def _masked(texels: Texels, mask: Texels) -> Texels:
+    """Give an image the alpha of a mask, or the mask's brightness if that is opaque."""
+    image, alpha = Image.fromarray(texels), Image.fromarray(mask)
+    alpha = alpha.getchannel("A") if mask[..., 3].min() < 255 else alpha.convert("L")
+    size = max(image.width, alpha.width), max(image.height, alpha.height)
+    image = image.convert("RGB").resize(size, Image.Resampling.BILINEAR)
+    image.putalpha(alpha.resize(size, Image.Resampling.BILINEAR))
+    return np.array(image)
 
 
 def _point_cloud(path: Path, cloud: Surface, notes: list[str]) -> Model:
@@ -69,10 +122,10 @@ def _origin(surfaces: list[Surface], notes: list[str]) -> Floats:
     return new_origin(np.vstack(bounds), notes, np.median(lengths) if len(lengths) else np.inf)
 
 
-def _geometry(surface: Surface, origin: Floats, notes: list[str]) -> Any:
+def _geometry(surface: Surface, origin: Floats, notes: list[str], *, textured: bool) -> Any:
     points = surface.positions.values[surface.positions.rows] - origin
     attributes = {"normals": _normals(surface, points), "colors": surface.colors}
-    if surface.material.image:
+    if textured:
         if surface.texcoords is None:
             notes.append("A textured mesh has no texture coordinates, so (0, 0) is used for them.")
         zeros = Attribute(np.zeros((1, 2)), np.zeros_like(surface.positions.rows))
@@ -98,7 +151,7 @@ def _geometry(surface: Surface, origin: Floats, notes: list[str]) -> Any:
 def _normals(surface: Surface, points: Floats) -> Attribute | None:
     """A corner with none, or with the zeros that scanners write, takes that of its polygon."""
     if (normals := surface.normals) is None:
-        return None
+        return None if surface.smoothing is None else _smoothed(surface, surface.smoothing, points)
     has_one = normals.values[normals.rows].any(axis=1)
     if has_one.all() or not has_one.any():
         return normals if has_one.any() else None
@@ -108,16 +161,38 @@ def _normals(surface: Surface, points: Floats) -> Attribute | None:
     return Attribute(np.vstack([normals.values, flat]), np.where(has_one, normals.rows, of_polygon))
 
 
-def _material(surface: Surface, geometry: Any, textures: dict[str, Any]) -> Any:
+def _smoothed(surface: Surface, groups: Integers, points: Floats) -> Attribute:
+    """Average the normals of the polygons that share a vertex and a smoothing group, by area."""
+    groups = np.where(groups > 0, groups, groups.max() + 1 + np.arange(len(groups)))
+    keys = groups.repeat(surface.sizes) * len(surface.positions.values) + surface.positions.rows
+    distinct, rows = np.unique(keys, return_inverse=True)
+    sums = np.zeros((len(distinct), 3))
+    np.add.at(
+        sums, rows, np.nan_to_num(polygon_normals(points, surface.sizes)).repeat(surface.sizes, 0)
+    )
+    return Attribute(np.nan_to_num(sums / np.linalg.norm(sums, axis=1, keepdims=True)), rows)
+
+
+def _material(surface: Surface, geometry: Any, textures: _Textures) -> Any:
     source, given = surface.material, surface.material.numbers
+    maps = textures.maps(source)
     material = gfx.MeshPhongMaterial(side="both", flat_shading=not hasattr(geometry, "normals"))
-    if source.image:
-        material.map = textures[source.image]
-        material.alpha_test = 0.5 if source.cutout else 0
-    elif surface.colors is None:
+    if "kd" not in maps and surface.colors is None:
         material.color = given.get("kd", CLAY)
+    if mask := maps.get("d"):
+        material.map = textures.texture_map(
+            maps.get("kd", replace(mask, file="")), "color", mask.file
+        )
+        material.alpha_test = 0.5
+    elif "kd" in maps:
+        material.map = textures.texture_map(maps["kd"], "color")
     material.specular = given.get("ks", material.specular.rgb)
-    material.emissive = given.get("ke", (0, 0, 0))
+    material.emissive_intensity = 1  # pygfx leaves a Phong material's at 0
+    if "ke" in maps:
+        material.emissive_map = textures.texture_map(maps["ke"], "emission")
+        material.emissive = given["ke"] if any(given.get("ke", ())) else (1, 1, 1)
+    elif "ke" not in source.maps:  # without its map, the whole surface would glow
+        material.emissive = given.get("ke", (0, 0, 0))
     material.shininess = max(*given.get("ns", [30]), 1)
     # Exporters disagree on which end of Tr is clear, but none means an invisible material.
     material.opacity = given.get("d", [1 - given.get("tr", [0])[0] % 1])[0]

@@ -41,8 +41,8 @@ def stage(model: Model, options: dict[str, Any]) -> None:
         camera.depth = extent = 2 * distance * math.tan(math.radians(camera.fov / 2))
         camera.height = 2 * extent / (1 + aspect)
         camera.width = camera.height * aspect
-    if lights := _visible(model, gfx.Light):
-        _expose(model, lights, points, options)
+    if any(model.root.iter(lambda thing: isinstance(thing, gfx.Light))):  # hidden ones too
+        _expose(model, _visible(model, gfx.Light), points, options)
     elif options.get("environment") is None:
         model.root.add(*_light_rig(camera, centre, radius))
         if any(model.root.iter(_is_metal)):  # which ambient light would leave black

@@ -8,10 +8,11 @@ from pathlib import Path, PureWindowsPath
 from ..._errors import FileError
 from ..assets import NOT_UTF8, printable, read_beside
 from .statements import DECIMAL_POINTS, local_name, quoted, statements
-from .surface import Material
+from .surface import Map, Material
 
 _NUMBERS = {"kd": 3, "ks": 3, "ke": 3, "ns": 1, "d": 1, "tr": 1}
-_MAP_OPTIONS = re.compile(r"(-[a-z]+(\s+(on|off|[-+.,\d]+)(?=\s))+\s+)*")
+_MAPS = ("map_kd", "map_ke", "map_d")
+_MAP_OPTION = re.compile(r"-([a-z]+)((?:\s+(?:on|off|[rgbmlz]|[-+.,\d]+)(?=\s))+)\s+")
 _OTHER_MAPS = re.compile("map_|bump|norm|disp|decal|refl$")
 _NO_MATERIAL = {"", "None", "(null)"}
 
@@ -81,17 +82,12 @@ def _material(name: str, lines: list[Line], notes: list[str]) -> Material:
             except ValueError:
                 place = f"{printable(library)}: {quoted(number, written, words)}"
                 notes.append(f"{place} is left out: {DECIMAL_POINTS}.")
-        elif key == "map_kd":
-            material.image = _image(library, " ".join(words), notes)
-        elif key == "map_d":  # nearly always the colour image again, for its alpha
-            material.cutout = True
+        elif key in _MAPS:
+            material.maps[key.removeprefix("map_")] = _map(library, written, words, notes)
         elif _OTHER_MAPS.match(key):
-            notes.append("Of an OBJ material's textures, only map_Kd and its alpha are drawn.")
+            notes.append("Of an OBJ material's textures, only map_Kd, map_Ke and map_d are drawn.")
         elif key in ("pr", "pm"):
             notes.append("An OBJ material's roughness and metalness (Pr, Pm) are left out.")
-    masks = [words[-1] for _, _, key, words in lines if key.lower() == "map_d"]
-    if masks and not material.image.endswith(PureWindowsPath(masks[-1].strip('"')).name):
-        notes.append("Where map_d is not the image of map_Kd, it is left out.")
     return material
 
 
@@ -103,9 +99,26 @@ def _numbers(words: list[str], count: int) -> list[float]:
     return (values * count)[:count]
 
 
-def _image(library: str, reference: str, notes: list[str]) -> str:
-    name = _MAP_OPTIONS.sub("", reference, count=1)
-    if name != reference:
-        notes.append(f"The options in 'map_Kd {printable(reference)}' are left out.")
+def _map(library: str, key: str, words: list[str], notes: list[str]) -> Map:
+    name, scale, offset, clamps = " ".join(words), (1.0, 1.0), (0.0, 0.0), False
+    while option := _MAP_OPTION.match(name):
+        name, values = name[option.end() :], option[2].split()
+        try:
+            if option[1] == "s":
+                scale = _pair(values, 1)
+            elif option[1] == "o":
+                offset = _pair(values, 0)
+            elif option[1] == "clamp":
+                clamps = values == ["on"]
+            else:
+                raise ValueError
+        except ValueError:
+            notes.append(f"The option '{option[0].strip()}' of {key} is left out.")
     name, folder = local_name(name, notes), str(PureWindowsPath(library).parent)
-    return name if folder == "." else f"{folder}/{name}"
+    return Map(name if folder == "." else f"{folder}/{name}", scale, offset, clamps)
+
+
+def _pair(words: list[str], default: float) -> tuple[float, float]:
+    """Read u and v from the one to three numbers of an option."""
+    u, v, *_ = *map(float, words), default
+    return u, v

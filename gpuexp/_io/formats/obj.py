@@ -40,6 +40,7 @@ _IGNORED = re.compile(
 class _Faces:
     lines: "array[int]" = field(default_factory=lambda: array("q"))
     sizes: "array[int]" = field(default_factory=lambda: array("q"))
+    smoothing: "array[int]" = field(default_factory=lambda: array("q"))
     indices: "array[int]" = field(default_factory=lambda: array("q"))  # three for each corner
 
 
@@ -49,7 +50,8 @@ def read_obj(path: Path, data: bytes, notes: list[str]) -> list[Surface]:
     counts = dict.fromkeys(_WIDTHS, 0)
     faces: dict[str, _Faces] = defaultdict(_Faces)
     libraries: list[str] = []
-    material, smooth, unknown = "", False, ""
+    groups = {"off": 0, "0": 0, "": 0}  # smoothing groups, numbered as they come
+    material, group, unknown = "", 0, ""
     for number, key, words in statements(path, data):
         try:
             if key in rows:
@@ -57,12 +59,13 @@ def read_obj(path: Path, data: bytes, notes: list[str]) -> list[Surface]:
                 counts[key] += 1
             elif key == "f":
                 _add_face(faces[material], number, words, *counts.values())
+                faces[material].smoothing.append(group)
             elif key == "usemtl":
                 material = " ".join(words)
             elif key == "mtllib":
                 libraries += re.split(r"(?i)(?<=\.mtl) ", " ".join(words))
             elif key == "s":
-                smooth |= words not in (["off"], ["0"])
+                group = groups.setdefault("".join(words).lower(), len(groups))
             elif key in _LEFT_OUT:
                 notes.append(left_out(_LEFT_OUT[key]))
             elif not unknown and not _IGNORED.fullmatch(key):
@@ -75,8 +78,6 @@ def read_obj(path: Path, data: bytes, notes: list[str]) -> list[Surface]:
         if not counts["v"]:
             raise FileError(f"{path}: no geometry was found, and {unknown} is not OBJ")
         notes.append(f"Statements that are not OBJ are left out. The first is {unknown}.")
-    if smooth and faces and not counts["vn"]:
-        notes.append("Smoothing groups are left out: with no normals, faces are shaded flat.")
 
     vertices, uvs, normals = (np.frombuffer(rows[k]).reshape(-1, n) for k, n in _WIDTHS.items())
     vertices[:, 3:] = unit_colors(vertices[:, 3:])
@@ -157,6 +158,8 @@ def _surface(
         surface.texcoords = attribute(uvs, vt)
     if len(normals) > 1:
         surface.normals = attribute(normals, vn)
+    elif any(faces.smoothing):
+        surface.smoothing = np.frombuffer(faces.smoothing, np.int64)
     if not np.isnan(vertices[v, 3]).all():
         surface.colors = Attribute(np.where(np.isnan(vertices[:, 3:]), CLAY, vertices[:, 3:]), v)
     return surface

@@ -10,6 +10,7 @@ from .statements import local_name
 from .surface import (
     Attribute,
     Floats,
+    Map,
     Material,
     Surface,
     left_out,
@@ -68,8 +69,9 @@ def read_ply(path: Path, data: bytes, notes: list[str]) -> list[Surface]:
         chosen = (images == image) & (sizes >= 3)
         own = chosen.repeat(sizes)
         parts = {name: Attribute(each.values, each.rows[own]) for name, each in found.items()}
-        material = Material(image=local_name(textures[int(image)], notes) if textures else "")
-        surfaces.append(Surface(sizes[chosen], material=material, **parts))
+        maps = {"kd": Map(local_name(textures[int(image)], notes))} if textures else {}
+        surface = Surface(sizes[chosen], material=Material(maps=maps), smoothing=None, **parts)
+        surfaces.append(surface)
     return surfaces
 
 

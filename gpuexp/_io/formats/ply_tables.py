@@ -1,5 +1,6 @@
 """A PLY file's elements, as columns of numbers. It gives no meaning to their names."""
 
+import difflib
 import re
 from array import array
 from collections.abc import Callable
@@ -81,9 +82,19 @@ def _header(path: Path, lines: list[bytes]) -> tuple[str, list[Element], list[st
             case ["property", "list", size, kind, name] if elements and {size, kind} <= {*_TYPES}:
                 column = Column(_dtype(kind, order), _dtype(size, order))
                 elements[-1].columns.append((name, column))
-            case [first, *_] if not first.startswith(("ply", "comment", "obj_info")):
+            case [first, *rest] if _is_declaration(first, rest):
                 raise FileError(f"{path}: line {number} of its header is damaged: {text[:60]!r}")
     return order, elements, textures
+
+
+def _is_declaration(first: str, rest: list[str]) -> bool:
+    """Tell a damaged declaration from free text, which old Blender wrote with no "comment".
+
+    To skip a declaration would misread all the numbers after it.
+    """
+    if len(rest) > 4 or first.startswith(("comment", "obj_info")):
+        return False
+    return bool(difflib.get_close_matches(first, ("format", "element", "property"), cutoff=0.7))
 
 
 def _dtype(name: str, order: str) -> np.dtype[Any]:

@@ -18,12 +18,19 @@ class Attribute:
     rows: Integers  # of `values`, for each corner of each polygon
 
 
+@dataclass(frozen=True)
+class Map:
+    file: str  # from the model's folder
+    scale: tuple[float, float] = (1, 1)  # of UVs with v upwards, ahead of the offset
+    offset: tuple[float, float] = (0, 0)
+    clamps: bool = False
+
+
 @dataclass
 class Material:
     name: str = ""
     numbers: dict[str, list[float]] = field(default_factory=dict)  # by MTL's keys, in lower case
-    image: str = ""  # its file, from the model's folder
-    cutout: bool = False
+    maps: dict[str, Map] = field(default_factory=dict)  # by the keys that they stand for
 
 
 @dataclass
@@ -34,6 +41,7 @@ class Surface:
     texcoords: Attribute | None = None  # with v upwards
     colors: Attribute | None = None  # sRGB, from 0 to 1
     material: Material = field(default_factory=Material)
+    smoothing: Integers | None = None  # each polygon's smoothing group, or 0 for none
 
 
 def point_cloud(positions: Floats, colors: Floats | None) -> Surface:

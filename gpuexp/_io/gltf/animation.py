@@ -60,12 +60,12 @@ class Clip:
         groups: dict[tuple[bytes, str, str, int], list[tuple[Any, Floats]]] = defaultdict(list)
         for channel in animation.children("channels"):
             target = channel.child("target")
-            if "node" not in target:  # an extension's, which the notes name
-                continue
-            node, path = target.index("node", "nodes"), target.choice("path", _PATHS)
             sampler = channel.resolve("sampler", "samplers", animation)
             times = _key_times(accessors, sampler)
             self.duration = max(self.duration, float(times[-1]))
+            if "node" not in target:  # an extension's, which the notes name
+                continue
+            node, path = target.index("node", "nodes"), target.choice("path", _PATHS)
             kind, attribute = _PATHS[path]
             way = sampler.choice("interpolation", ("LINEAR", "STEP", "CUBICSPLINE"), "LINEAR")
             output = accessors.floats(sampler, "output", kind)

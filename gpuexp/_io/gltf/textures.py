@@ -1,6 +1,7 @@
 """glTF images, samplers and texture transforms as pygfx texture maps."""
 
 import math
+from importlib.util import find_spec
 from typing import Any
 
 import pygfx as gfx
@@ -43,8 +44,11 @@ class Textures:
         if (image := _source(texture)) is None:
             self._document.note("Textures with no PNG, JPEG, WebP or KTX2 image are left out.")
             return None
-        if "source" in texture and texture.extension(_BASISU):
-            self._document.note("Where a KTX2 image has a PNG or JPEG fallback, that is drawn.")
+        if "source" in texture and texture.extension(_BASISU) and not _can_decode_ktx2():
+            self._document.note(
+                "The fallbacks of KTX2 images are drawn. To draw the images themselves: "
+                'pip install "opengl-basisu>=0.1.0a2"'
+            )
         sampler = (
             texture.resolve("sampler", "samplers")
             if "sampler" in texture
@@ -84,10 +88,16 @@ class Textures:
 
 
 def _source(texture: Entry) -> Entry | None:
-    if "source" in texture:
-        return texture.resolve("source", "images")
-    owner = texture.extension("EXT_texture_webp") or texture.extension(_BASISU)
-    return owner.resolve("source", "images") if owner else None
+    """Choose a texture's image. Its own `source` is for readers that lack its extension."""
+    ktx2 = texture.extension(_BASISU) if "source" not in texture or _can_decode_ktx2() else None
+    for owner in (ktx2, texture.extension("EXT_texture_webp"), texture):
+        if owner and "source" in owner:
+            return owner.resolve("source", "images")
+    return None
+
+
+def _can_decode_ktx2() -> bool:
+    return find_spec("opengl_basisu") is not None
 
 
 def _label(image: Entry) -> str:

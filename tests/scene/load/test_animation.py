@@ -32,6 +32,17 @@ def test_keys_are_held_before_the_first_and_the_clip_loops(file, loaded, interpo
     assert_allclose([posed(scene, t).local.x for t in (0, 1, 1.5, 3, 3.5, 5.5)], expected)
 
 
+def test_a_channel_that_is_not_played_counts_towards_the_clips_length(file, loaded):
+    file.clip(file.shape(), "translation", [0, 1], [(0, 0, 0), (2, 0, 0)])
+    (clip,) = file["animations"]
+    pointer = {"KHR_animation_pointer": {"pointer": "/materials/0/alphaCutoff"}}
+    clip["samplers"].append({"input": file.accessor([0, 4]), "output": file.accessor([0, 1])})
+    clip["channels"].append({"sampler": 1, "target": {"path": "pointer", "extensions": pointer}})
+    scene = loaded()
+    assert scene.duration == 4
+    assert_allclose([posed(scene, t).local.x for t in (0.5, 1.5, 4.5)], [1, 2, 1])
+
+
 def test_cubic_splines_agree_with_scipy(file, loaded):
     times, (entering, values, leaving) = [0, 0.5, 3], np.random.default_rng(0).random((3, 3, 3))
     keys = np.stack([entering, values, leaving], axis=1).reshape(-1, 3)

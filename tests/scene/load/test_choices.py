@@ -90,10 +90,16 @@ def test_a_hidden_node_hides_all_below_it_but_a_camera(file, loaded):
     assert middle(scene)[0][0] == RED
 
 
-def test_what_is_hidden_is_neither_framed_nor_counted_as_a_light(file, loaded):
+def test_what_is_hidden_is_not_framed(file, loaded):
     file.shape(material=file.add("materials", pbrMetallicRoughness={"metallicFactor": 0}))
     expected = gx.render(loaded(), size=(32, 32))
-    hidden = [file.shape(node={"translation": [50, 0, 0]}), file.light(type="directional")]
+    hidden = [file.shape(node={"translation": [50, 0, 0]})]
     file.add("nodes", children=hidden, **HIDDEN)
     file["meshes"][1]["primitives"][0]["material"] = 0
     assert np.array_equal(gx.render(loaded(), size=(32, 32)), expected)
+
+
+def test_a_file_whose_only_light_is_hidden_stays_dark(file, loaded):
+    file.shape(material=file.add("materials", pbrMetallicRoughness={"metallicFactor": 0}))
+    file.add("nodes", children=[file.light(type="directional"), file.front_camera()], **HIDDEN)
+    assert middle(loaded())[0][0] == (0, 0, 0, 255)

@@ -106,6 +106,14 @@ def test_images_in_each_place(file, loaded, tmp_path, place, kind):
     assert np.array_equal(all_of(loaded())[0].material.map.texture.data, QUARTERS)
 
 
+def test_a_webp_image_is_drawn_and_not_its_fallback(file, loaded):
+    texture = file.texture(np.flipud(QUARTERS))
+    webp = file.add("images", bufferView=file.view(encoded(QUARTERS, "WEBP")))
+    file["textures"][texture]["extensions"] = {"EXT_texture_webp": {"source": webp}}
+    file.shape(material=file.unlit(texture={"index": texture}))
+    assert np.array_equal(all_of(loaded())[0].material.map.texture.data, QUARTERS)
+
+
 @pytest.mark.parametrize(
     ("data", "texel"),
     [

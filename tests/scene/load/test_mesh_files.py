@@ -4,11 +4,25 @@ import struct
 from contextlib import suppress
 
 import numpy as np
+import pygfx as gfx
 import pytest
 from numpy.testing import assert_allclose
 
 import gpuexp as gx
-from tests.scene.load.writer import QUARTERS, SQUARE, all_of, corners, encoded, load
+from tests.scene.load.writer import (
+    BLUE,
+    CLEAR,
+    GREEN,
+    QUARTERS,
+    RED,
+    SQUARE,
+    WHITE,
+    all_of,
+    corners,
+    encoded,
+    load,
+    middle,
+)
 
 POINTS = "".join(f"v {x} {y} {z}\n" for x, y, z in SQUARE)
 UVS = "vt 0 0\nvt 1 0\nvt 1 1\nvt 0 1\n"
@@ -49,6 +63,8 @@ SQUARES = {
     "old mac.ply": ply(PAIR).replace(b"\n", b"\r"),
     "blank lines.ply": ply(PAIR).replace(b"\n", b"\n\n"),
     "comments.ply": ply(PAIR, "<").replace(b"\n", b"\ncomment T\xfcr element end_header\n", 1),
+    "old blender.ply": ply(PAIR).replace(b"1.0\n", b"1.0\nCreated by Blender3D 247, from: a\n", 1),
+    "free text.ply": ply(PAIR, "<").replace(b"element face", b"Made in 2008\nelement face"),
     "QUAD.OBJ": POINTS + "f 1 2 3 4",
     "windows.obj": "\ufeff" + OBJ.replace("\n", "\r\n"),
     "mac.obj": OBJ.replace("\n", "\r"),
@@ -120,14 +136,61 @@ def test_materials_from_several_libraries(write):
     assert scene.notes == ["No library defines the materials lost."]
 
 
-def test_a_missing_library_is_a_note_and_a_missing_image_an_error(write):
-    path = write("a.obj", TEXTURED + "l 1 2\n")
-    lines, library = load(path).notes
+def test_a_missing_library_is_a_note(write):
+    lines, library = load(write("a.obj", TEXTURED + "l 1 2\n")).notes
     assert lines.startswith("Lines") and "'a.mtl'" in library
-    for reference, cause in ("gone.png", "no such file"), ("https://maps.invalid/a", "only local"):
-        write("a.mtl", f"newmtl tiles\nmap_Kd {reference}")
-        with pytest.raises(gx.Error, match=rf"a\.obj.*{cause}"):
-            load(path)
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("gone.png", "no such file"),
+        ("https://maps.invalid/a", "only local"),
+        ("text.png", "cannot read the image"),
+        ("cut.png", "cut off"),
+    ],
+)
+def test_a_texture_that_cannot_be_read_is_named_and_the_others_are_kept(write, name, cause):
+    write("good.png", encoded(QUARTERS))
+    write("text.png", "Not found")
+    write("cut.png", encoded(np.random.default_rng(0).integers(256, size=(16, 16, 4)))[:200])
+    write("a.mtl", f"newmtl tiles\nmap_Kd good.png\nnewmtl b\nKd 0 1 0\nmap_Kd {name}")
+    scene = load(write("a.obj", TEXTURED + "usemtl b\nf 1 2 3\n"))
+    tiles, plain = (mesh.material for mesh in all_of(scene))
+    assert np.array_equal(tiles.map.texture.data, QUARTERS)
+    assert (plain.map, plain.color.hex) == (None, "#00ff00")
+    (note,) = scene.notes
+    assert name in note and cause in note
+
+
+BLACK, DARK = (0, 0, 0, 255), "Kd 0 0 0\nKs 0 0 0\n"
+
+
+@pytest.mark.parametrize(
+    ("lines", "expected"),
+    [
+        ("Ke 1 0 0", [[RED, RED], [RED, RED]]),
+        ("Ke 0 0 0\nmap_Ke tiles.png", QUARTERS),
+        ("Ke 1 0 0\nmap_Ke tiles.png", [[RED, BLACK], [BLACK, RED]]),
+        ("Ke 1 1 1\nmap_Ke gone.png", [[BLACK, BLACK], [BLACK, BLACK]]),
+        ("map_Ke -o 0.5 0 0 tiles.png", [[GREEN, RED], [WHITE, BLUE]]),
+        ("map_Ke -s 0.4 0.4 1 -o 0.05 0.55 tiles.png", [[RED, RED], [RED, RED]]),
+        ("map_Ke -clamp on -o 1 tiles.png", [[GREEN, GREEN], [WHITE, WHITE]]),
+        ("Ke 1 0 0\nmap_d mask.png", [[RED, CLEAR], [CLEAR, RED]]),
+        ("Ke 1 0 0\nmap_Kd black.png\nmap_d mask.png", [[RED, CLEAR], [CLEAR, RED]]),
+        ("Ke 1 0 0\nmap_Kd holed.png\nmap_d holed.png", [[CLEAR, RED], [RED, RED]]),
+    ],
+)
+def test_what_an_mtl_material_looks_like(write, lines, expected):
+    images = {"tiles": QUARTERS, "mask": [[255, 0], [0, 255]], "black": [[BLACK]]}
+    for name, pixels in (images | {"holed": [[CLEAR, BLACK], [BLACK, BLACK]]}).items():
+        write(f"{name}.png", encoded(np.repeat(pixels, 8, 0).repeat(8, 1)))
+    write("a.mtl", f"newmtl tiles\n{DARK}{lines}")
+    scene = load(write("a.obj", TEXTURED))
+    scene.camera = gfx.OrthographicCamera(4, 4, depth_range=(-5, 5))
+    scene.update()
+    assert middle(scene) == expected
+    assert len(scene.notes) == ("gone" in lines)
 
 
 def test_colours_stay_with_their_vertices_and_become_linear(write):
@@ -202,3 +265,5 @@ def test_solids_of_one_name_are_all_kept(write):
 def test_a_damaged_ply_header_is_named_by_its_line(write):
     with pytest.raises(gx.Error, match="line 3 of its header is damaged: 'element vertex four'"):
         load(write("a.ply", ply(PAIR).replace(b"vertex 4", b"vertex four")))
+    with pytest.raises(gx.Error, match="line 7 of its header is damaged: 'elemnt face 2'"):
+        load(write("a.ply", ply(PAIR).replace(b"element face", b"elemnt face")))

@@ -107,8 +107,8 @@ def test_names_that_are_not_utf8_stay_apart_and_are_named(write):
     assert note.startswith(r"The material name 'T\xfcr' is not UTF-8")
     write("Tür.png", encoded([[RED]]))
     write("a.mtl", "newmtl a\nmap_Kd Tür.png".encode("latin-1"))
-    with pytest.raises(gx.Error, match=r"cannot read 'T\\xfcr\.png'.*the name is not UTF-8"):
-        load(write("a.obj", f"mtllib a.mtl\nusemtl a\n{OBJ}"))
+    (note,) = load(write("a.obj", f"mtllib a.mtl\nusemtl a\n{OBJ}")).notes
+    assert r"cannot read 'T\xfcr.png'" in note and "the name is not UTF-8" in note
 
 
 @pytest.mark.parametrize("color", ["0,8 0,1 0,1", "spectral a.rfl", "1 0", "nan 0 0"])
@@ -170,6 +170,18 @@ def test_obj_corners_that_lack_what_others_have(write):
     assert_allclose(corners(mesh, "colors")[0, :2], [(1, 0, 0), (0.604,) * 3], atol=1e-3)
 
 
+@pytest.mark.parametrize(
+    ("first", "second", "joined"), [("1", "1", True), ("1", "2", False), ("1", "off", False)]
+)
+def test_a_smoothing_group_shares_normals_across_its_edges(write, first, second, joined):
+    roof = f"v 0 1 0\nv 0 1 1\nv 1 0 0\nv -1 0 0\ns {first}\nf 1 2 3\ns {second}\nf 2 1 4\n"
+    scene = load(write("a.obj", roof))
+    right, left = np.array([(1, 1, 0), (-1, 1, 0)]) / np.sqrt(2)
+    expected = [[*[(0, 1, 0) if joined else side] * 2, side] for side in (right, left)]
+    assert_allclose(corners(all_of(scene)[0], "normals"), expected, atol=1e-6)
+    assert scene.notes == []
+
+
 def with_alpha(alpha):
     rows = [(*point, 9, 9, 9, alpha) for point in SQUARE]
     return ply(PAIR, None, rows, COLORS + "property uchar alpha\n")
@@ -179,7 +191,6 @@ def with_alpha(alpha):
     ("name", "content", "note"),
     [
         ("a.obj", OBJ + "v1 2 3\n", "not OBJ are left out. The first is line 7, 'v1 2 3'"),
-        ("a.obj", "s 1\n" + OBJ, "Smoothing groups"),
         ("a.obj", OBJ + "v nan 0 0\nf 1 2 5", "NaN are left out"),
         ("a.stl", BINARY_STL[:80] + b"\1" + BINARY_STL[81:], "counts 1 triangles in its header"),
         ("a.stl", BINARY_STL[:-2] + b"\x1f\x80", "colours of an STL file"),

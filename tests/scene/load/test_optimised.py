@@ -155,7 +155,7 @@ def test_a_ktx2_image_is_upright_and_says_that_it_is_decoded(file, loaded, codec
     assert "decoded to RGBA8" in note
 
 
-def test_a_fallback_image_needs_no_decoder(file, loaded, monkeypatch):
+def test_a_fallback_image_is_drawn_only_where_there_is_no_decoder(file, loaded, monkeypatch):
     with_ktx2(file, ktx2("etc1s"))
     monkeypatch.setitem(sys.modules, "opengl_basisu", None)
     with pytest.raises(gx.Error, match=r'model\.glb: images\[0\].*pip install "opengl-basisu'):
@@ -164,6 +164,8 @@ def test_a_fallback_image_needs_no_decoder(file, loaded, monkeypatch):
     scene = loaded()
     assert np.array_equal(all_of(scene)[0].material.map.texture.data, QUARTERS)
     assert "fallback" in scene.notes[0]
+    monkeypatch.delitem(sys.modules, "opengl_basisu")
+    assert all_of(loaded())[0].material.map.texture.data.shape == (16, 24, 4)
 
 
 @pytest.mark.parametrize("codec", ["etc1s", "uastc"])
