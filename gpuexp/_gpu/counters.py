@@ -16,6 +16,8 @@ class Counters:
     triangles: int = 0
     calls: int = 0  # from Python into wgpu
     gpu_bytes: int = 0  # of the buffers and textures that it holds
+    draw_calls: int = 0  # the commands that made the draws: a multi-draw is one
+    indirect_draws: int = 0  # those of the draws whose arguments came from a buffer
 
     def add(self, other: "Counters") -> None:
         for name in _NAMES:

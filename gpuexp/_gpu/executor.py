@@ -199,7 +199,7 @@ class Executor:
                 words = content.view(np.uint32)
                 if each.draws:
                     triangles, draws = each.draws.counted(words)
-                    counters.add(Counters(triangles=triangles, draws=draws))
+                    counters.add(Counters(triangles=triangles, draws=draws, indirect_draws=draws))
                     ticket.draws[each.span] += draws
                 else:
                     shaded[each.span] = shaded.get(each.span, 0) + int(words[0]) / each.pixels

@@ -74,12 +74,14 @@ class ListedPass:
                 setter.set(state, state.indices, (*state.vertices, self._objects))
                 self._multi_draw(render_pass, first * _ARGUMENT_BYTES, end - first)
                 counters.calls += 1
+                counters.draw_calls += 1
                 continue
             setter.set(state, state.indices, state.vertices)
             for command, start in enumerate(self._listed.first_listed[first:end].tolist(), first):
                 setter.set_part(len(state.vertices), self._objects, 4 * start)
                 render_pass.draw_indexed_indirect(self._arguments, command * _ARGUMENT_BYTES)
             counters.calls += end - first
+            counters.draw_calls += end - first
         render_pass.end()
         counters.render_passes += 1
         counters.calls += 2

@@ -57,6 +57,7 @@ class OwnDrawPass:
             buffer, nbytes = self.arguments
             draw = render_pass.draw_indexed_indirect if self._indices else render_pass.draw_indirect
             draws = nbytes // (4 * self._words)
+            counters.indirect_draws += draws
             for index in range(draws):
                 draw(buffer, index * 4 * self._words)
         elif not isinstance(counts := self._draw.counts, Read):
@@ -66,4 +67,5 @@ class OwnDrawPass:
             counters.triangles += self.triangles(np.resize(counts, self._words))
         render_pass.end()
         binds = 1 + len(self._groups) + len(self._vertices) + bool(self._indices)
+        counters.draw_calls += draws
         counters.add(Counters(draws=draws, binds=binds, render_passes=1, calls=2 + binds + draws))

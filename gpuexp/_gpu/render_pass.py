@@ -113,6 +113,7 @@ class _Commands:
                 draw(*each)
             draws += len(arguments)
         counters.draws += draws
+        counters.draw_calls += draws
         counters.calls += draws
         counters.triangles += (
             self._all_triangles if visible is None else int(self._triangles @ visible)

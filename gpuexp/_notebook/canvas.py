@@ -25,7 +25,7 @@ class Canvas(RemoteFrameBuffer):  # type: ignore[misc]
     also with the type "ready", when the browser has taken a frame or the canvas is shown or hidden.
     """
 
-    _esm = RemoteFrameBuffer._esm + static("pixel_ratio.js")
+    _esm = RemoteFrameBuffer._esm + static("canvas.js")
     _css = RemoteFrameBuffer._css + static("viewport.css")
     _event_compatibility = 2
 

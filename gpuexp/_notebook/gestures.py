@@ -1,4 +1,4 @@
-"""Pointer events into movements of the camera and of the A/B divider."""
+"""Pointer and key events into movements of the camera and of the A/B divider."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -7,6 +7,10 @@ from .navigation import Navigator
 
 _GRIP = 12  # CSS pixels on each side of the divider
 _WHEEL_PER_DOUBLING = 600
+_KEY_PIXELS = 20  # of the drag that an arrow key stands for
+_ARROWS = {"ArrowLeft": (-1, 0), "ArrowRight": (1, 0), "ArrowUp": (0, -1), "ArrowDown": (0, 1)}
+_ZOOMS = {"+": 0.8, "=": 0.8, "-": 1.25}
+_DIVIDER_STEPS = {"[": -0.05, "]": 0.05}
 
 
 class Gestures:
@@ -15,6 +19,30 @@ class Gestures:
         self.cursor = "default"
         self.holding: str | None = None  # "orbit", "pan" or "divider"
         self._last = 0.0, 0.0
+
+    def press(
+        self, event: Mapping[str, Any], navigator: Navigator, size: tuple[float, float], split: bool
+    ) -> str | None:
+        """Act on a key, and return what it has moved, as `handle` does."""
+        key = event["key"]
+        if split and key in _DIVIDER_STEPS:
+            self.divider = min(max(self.divider + _DIVIDER_STEPS[key], 0), 1)
+            return "divider"
+        if not navigator.can_move:
+            return None
+        if key in _ARROWS:
+            right, down = (_KEY_PIXELS * step for step in _ARROWS[key])
+            if event["shift"]:
+                navigator.pan(right, down, size)
+            else:
+                navigator.orbit(right, down)
+        elif key in _ZOOMS:
+            navigator.zoom(_ZOOMS[key])
+        elif key == "Home":
+            navigator.reset()
+        else:
+            return None
+        return "camera"
 
     def handle(
         self, event: Mapping[str, Any], navigator: Navigator, size: tuple[float, float], split: bool

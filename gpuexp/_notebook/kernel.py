@@ -27,8 +27,9 @@ def after_each_cell(action: Callable[[], object]) -> Callable[[], None]:
 
 def label_of(filename: str) -> str:
     """Such as "Cell In[3]", for the file that stands for a cell."""
-    label = shell.compile.format_code_name(filename) if (shell := get_ipython()) else None
-    return " ".join(label or ("File", filename))
+    # IPython 7, which Colab has, does not know which file is which cell's.
+    name_of = getattr(getattr(get_ipython(), "compile", None), "format_code_name", None)
+    return " ".join((name_of and name_of(filename)) or ("File", filename))
 
 
 def current_cell() -> str | None:

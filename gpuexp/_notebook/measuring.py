@@ -8,6 +8,7 @@ from .._results.results import Results
 from .._runtime.live import flush
 from . import kernel, readout
 from .conditions import Conditions
+from .edits import BuiltFrame
 from .panel import Panel, mark
 from .tuning import Tuning
 from .turns import Turns
@@ -17,15 +18,20 @@ _REPORT_SECONDS = 0.25  # the browser that paints the progress may share this CP
 
 
 class Verdict:
-    """Results, and the conditions that they hold for."""
+    """Results, and the conditions that they hold for. `built` is the frame that was measured."""
 
-    def __init__(self, results: Results, conditions: Conditions, panel: Panel) -> None:
+    def __init__(
+        self, results: Results, conditions: Conditions, built: BuiltFrame | None, panel: Panel
+    ) -> None:
+        self.built = built
         self.results, self._conditions, self._panel = results, conditions, panel
         self._described = conditions.describe()  # now, since a technique can be edited
         self._html, self._edited = "", False
 
     def look_for_edits(self) -> None:
-        self._edited = self._conditions.describe() != self._described
+        self._edited = self._conditions.describe() != self._described or bool(
+            self.built and self.built.has_changed()
+        )
 
     def show(self, now: Conditions) -> str:
         """Returns it as HTML, for the still."""

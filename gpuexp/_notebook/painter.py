@@ -216,6 +216,20 @@ class Painter:
             flush().result()
         return (self.draw(request) if drawn.first else None) or drawn
 
+    def must_build(self, request: DrawRequest) -> bool:
+        """Whether drawing it takes a new renderer or new targets, which can be slow."""
+        lane = self._lanes.get(("chosen", False, request.draft))
+        return not lane or lane.renderer.size != request.size
+
+    def reapply(self) -> None:
+        """Apply the techniques again at the next draw: what their `apply` reads may have changed.
+
+        A frame that comes out the same keeps its plan and its memory.
+        """
+        self._last = None
+        for lane in self._lanes.values():
+            lane.renderer.techniques = lane.renderer.techniques
+
     def release(self) -> None:
         """Free all GPU memory. The next draw starts afresh."""
         self._last = None

@@ -84,13 +84,14 @@ class Panel:
         self.conditions, self.unsaved, self.unsaved_rule = (
             _named(name, widgets.HTML()) for name in ("conditions", "unsaved", "unsaved-rule")
         )
+        self.busy = _named("busy", widgets.HTML('<span role="status">Working…</span>'))
         self.code = _named("code", CodeBox())
         self.sliders = _box("sliders")
         self.switches = _box("switches")
         self.tuning = _box("tuning", self.max_flip, self.budget, self.tune)
         self.timeline = _box("timeline", self.play, self.time, self.clock)
         self.measuring = _box("measuring", self.status, self.progress, self.cancel)
-        picture = _box("picture", _named("canvas", canvas), self.overlay)
+        picture = _box("picture", _named("canvas", canvas), self.overlay, self.busy)
         parts = self.channel, self.range, self.layer, self.mip
         self.root = _box(
             "viewport",
@@ -100,20 +101,22 @@ class Panel:
             self.unsaved_rule,
             _box(
                 "body",
-                _box("main", picture, self.timeline, self.counters),
+                _box("main", picture, self.timeline, self.counters, self.messages),
                 _box("side", self.switches, self.tuning, self.sliders, self.passes),
             ),
-            self.messages,
             self.code,
             self.conditions,
             self.results,
         )
-        for hidden in (self.measuring, self.code, self.reset, self.tuning, *parts):
+        for hidden in (self.measuring, self.busy, self.code, self.reset, self.tuning, *parts):
             show(hidden, False)
 
     def set_measuring(self, measuring: bool) -> None:
-        show(self.measuring, measuring)
+        """Show what takes the keyboard's focus before hiding what has it."""
+        if measuring:
+            show(self.measuring, True)
         mark(self.root, "gx-held", measuring)
+        show(self.measuring, measuring)
 
 
 def mark(widget: Any, css_class: str, marked: bool) -> None:

@@ -17,7 +17,7 @@ from .canvas import Canvas
 from .gestures import Gestures
 from .jpeg import as_jpeg
 from .painter import Drawn, DrawRequest, Painter
-from .panel import Panel
+from .panel import Panel, show
 from .pixels import Pixels
 from .screen import Screen, draft_divisor
 from .stills import Stills
@@ -31,7 +31,10 @@ _RELEASE_SECONDS = 30
 
 
 class Presenter:
-    """`wish(size)` says what to draw, and `on_drawn` hears of each frame that was not stale."""
+    """`wish(size)` says what to draw, and `on_drawn` hears of each frame that was not stale.
+
+    `on_errors` hears whenever `errors` are shown.
+    """
 
     drawn: Drawn
 
@@ -43,14 +46,17 @@ class Presenter:
         gestures: Gestures,
         wish: Callable[[Size], DrawRequest],
         on_drawn: Callable[[], None],
+        on_errors: Callable[[], None],
         stills: Stills,
         menu: ViewMenu,
     ) -> None:
         self._canvas, self._panel, self._turns, self._gestures = canvas, panel, turns, gestures
         self._wish, self._on_drawn, self._menu = wish, on_drawn, menu
+        self._on_errors = on_errors
         self.screen = Screen((1, 1), (1, 1))
         self.stills = stills
-        self.errors: dict[str, str] = {}  # by what they came from
+        self.errors: dict[str, readout.Problem] = {}  # by what they came from
+        self.remark = ""  # on the last thing that the user did
         self.measured = ""  # the last measurement, as HTML
         self.hint = self.held = False
         self._scene: Scene | None = None
@@ -83,6 +89,18 @@ class Presenter:
         self._due = True
         self._turns.cancel("rest", "still")
         self.resume()
+
+    def show_busy(self) -> None:
+        """Show the busy sign until the next frame is drawn.
+
+        Call it ahead of the work, as nothing can be sent while pipelines compile. The style sheet
+        delays the sign, so quick work shows none.
+        """
+        show(self._panel.busy, True)
+
+    def reapply(self) -> None:
+        if self._painter:
+            self._painter.reapply()
 
     def animate(self) -> None:
         """Playing keeps the full size, and so its real times, unless that is a slide show."""
@@ -122,6 +140,7 @@ class Presenter:
         self.held = held
         if held:
             self._turns.cancel("draw", "rest", "still")
+            show(self._panel.busy, False)
         else:
             self.request()
 
@@ -137,7 +156,7 @@ class Presenter:
         assert self._painter
         self._accept(self._painter.draw_and_wait(self._wish(self.screen.size)))
         self._shown = self.drawn
-        self._firsts = 0
+        self._firsts, self._busy = 0, False
         self._write(numbers=True)
 
     def check_view(self) -> None:
@@ -155,7 +174,22 @@ class Presenter:
         self.stills.update(*self.still())
 
     def write_messages(self) -> None:
-        self._panel.messages.value = readout.messages(list(self.errors.values()), self._notes())
+        notes = [*filter(None, [self.remark]), *self._notes()]
+        self._panel.messages.value = readout.messages(
+            list(dict.fromkeys(self.errors.values())), notes
+        )
+        self._on_errors()
+
+    def fail(self, error: Exception) -> None:
+        """Show the error of a control, or of a measurement."""
+        self.errors["control"] = readout.describe(error)
+        show(self._panel.busy, self._busy)
+        self.write_messages()
+
+    def dismiss(self) -> None:
+        """Forget what was said of the user's last action."""
+        self.errors.pop("control", None)
+        self.remark = ""
 
     @property
     def _dragging(self) -> bool:
@@ -181,13 +215,12 @@ class Presenter:
 
     def _draw_next(self) -> bool:
         """Whether there is a new picture."""
-        assert self._painter
         drawn, advance, self._advance = None, self._advance, False
         try:
             if self._divisor > 1 and self._moving:
                 small = self._wish(self.screen.reduced(self._divisor))
-                drawn = self._painter.draw(replace(small, draft=True), advance=advance)
-            drawn = drawn or self._painter.draw(self._wish(self.screen.size), advance=advance)
+                drawn = self._paint(replace(small, draft=True), advance)
+            drawn = drawn or self._paint(self._wish(self.screen.size), advance)
         except Exception as error:
             self.errors["draw"], self._busy = readout.describe(error), False
         else:
@@ -201,6 +234,12 @@ class Presenter:
                 self._on_drawn()
         self._write(numbers=perf_counter() - self._numbers_at >= _NUMBERS_SECONDS)
         return bool(drawn)
+
+    def _paint(self, request: DrawRequest, advance: bool) -> Drawn | None:
+        assert self._painter
+        if self._painter.must_build(request):
+            self.show_busy()
+        return self._painter.draw(request, advance=advance)
 
     def _accept(self, drawn: Drawn) -> None:
         assert self._scene
@@ -228,6 +267,7 @@ class Presenter:
 
     def _write(self, *, numbers: bool) -> None:
         panel, drawn = self._panel, self.drawn
+        show(panel.busy, self._busy)
         self._write_overlay()
         self.write_messages()
         self._menu.write(drawn)
@@ -239,7 +279,11 @@ class Presenter:
     def _write_overlay(self) -> None:
         shown = self._shown if self._shown and self._shown.request.view.texture else self.drawn
         self._panel.overlay.value = readout.overlay(
-            shown, self.screen.logical, self._pointer, busy=self._busy, hint=self.hint
+            shown,
+            self.screen.logical,
+            self._pointer,
+            failure=self.errors.get("draw"),
+            hint=self.hint,
         )
 
     def _notes(self) -> list[str]:

@@ -22,12 +22,14 @@ from .script import arms_of
 Table = tuple[list[str], list[list[str]]]
 
 _MOST_FRAMES = 40  # a runaway recursion has a thousand
+_MIN_LABELLED = 400, 200  # CSS pixels. A smaller picture has its labels under it
 _UNITS = {"ms": ("ms", 1), "bytes": ("MB", 10**6)}
 _COUNTERS = {
     "wall_ms": ("Frame", "The whole draw, until the GPU is done"),
     "cpu_ms": ("CPU", "Uploading, encoding and submitting"),
     "gpu_ms": ("GPU", "From the first pass's start to the last one's end"),
-    "draws": ("Draws", "Draw calls, in all passes"),
+    "draw_calls": ("Draw calls", "Draw commands from the CPU, in all passes; a multi-draw is one"),
+    "indirect_draws": ("Indirect draws", "Draws whose arguments those calls took from a buffer"),
     "binds": ("Binds", "Pipelines, bind groups, and vertex and index buffers set"),
     "render_passes": ("Render passes", "Render passes begun; compute passes are not counted"),
     "uniform_uploads": ("Uploads", "Writes of uniforms"),
@@ -45,18 +47,27 @@ class _Tile:
     values: list[str]  # the baseline's comes first, where it is drawn
 
 
+@dataclass(frozen=True)
+class Problem:
+    """An error as text: its message alone, and with the lines that led to it."""
+
+    message: str
+    traceback: str
+
+
 def overlay(
     drawn: Drawn,
     size: tuple[float, float],
     pointer: tuple[float, float] | None,
     *,
-    busy: bool,
+    failure: Problem | None,
     hint: bool,
 ) -> str:
     labels = _arm_names(drawn) if drawn.request.mode == "split" else []
     values = [arm.fitted.text_at(pointer) if arm.fitted and pointer else "" for arm in drawn.arms]
     probes = [pair for pair in zip(labels or [""], values, strict=False) if pair[1]]
-    return _html("overlay", size, labels, drawn.legend, probes, busy, hint)
+    is_small = size[0] < _MIN_LABELLED[0] or size[1] < _MIN_LABELLED[1]
+    return _html("overlay", size, is_small, labels, drawn.legend, probes, failure, hint)
 
 
 def counters(drawn: Drawn) -> str:
@@ -73,8 +84,12 @@ def passes(drawn: Drawn) -> str:
     return _html("passes", headings, list(zip(rows, percent, strict=True)))
 
 
-def messages(errors: Sequence[str], notes: Sequence[str]) -> str:
+def messages(errors: Sequence[Problem], notes: Sequence[str]) -> str:
     return _html("messages", errors, notes)
+
+
+def at_switch(message: str) -> str:
+    return _html("at_switch", message) if message else ""
 
 
 def results(measured: Results) -> str:
@@ -123,7 +138,7 @@ def unsaved(name: str | None) -> str:
     return _html("unsaved", name)
 
 
-def describe(error: Exception) -> str:
+def describe(error: Exception) -> Problem:
     """gpuexp's own errors come with the user's lines. Any other keeps all that those called."""
     frames = list(traceback.walk_tb(error.__traceback__))
     if isinstance(error, Error):
@@ -135,7 +150,7 @@ def describe(error: Exception) -> str:
         f"{kernel.label_of(each.filename)}, line {each.lineno}, in {each.name}\n    {each.line}"
         for each in traceback.StackSummary.extract(iter(frames[-_MOST_FRAMES:]))
     ]
-    return "\n".join([*lines, message]).rstrip()
+    return Problem(message.rstrip(), "\n".join([*lines, message]).rstrip())
 
 
 def _arm_names(drawn: Drawn) -> list[str]:
@@ -147,6 +162,8 @@ def _tiles(drawn: Drawn) -> list[_Tile]:
     for column, (label, about) in _COUNTERS.items():
         unit, size = _UNITS.get(column.rpartition("_")[2], ("", 1))
         numbers = [arm.row[column] for arm in drawn.arms]
+        if column == "indirect_draws" and not any(numbers):
+            continue
         values = [wording.number(each / size) if unit else f"{each:,}" for each in numbers]
         tiles.append(_Tile(column, label, about, unit, values))
     return tiles

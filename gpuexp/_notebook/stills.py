@@ -1,7 +1,7 @@
 """What stays of a viewport in a notebook that is saved, exported or run with no browser.
 
 A widget leaves nothing there, so a picture and a table follow it as outputs of their own. The
-viewport's style sheet hides those two for as long as the live picture shows.
+canvas's script finds those two, and its style sheet hides them while the live picture shows.
 
 Only the page that ran the cell can update them: one that was reloaded ignores the updates, and
 tells nobody. So each update has a CSS class of its own, and a rule shows a warning in any page that
@@ -44,12 +44,12 @@ class Stills:
                 handle.update(bundle, raw=True)
         self._panel.unsaved.value = readout.unsaved(self._name())
         self._panel.unsaved_rule.value = (
-            f"<style>.jp-Notebook:has(.{self._class}):not(:has(.{self._class}-{self._updates})) "
+            f"<style>body:has(.{self._class}):not(:has(.{self._class}-{self._updates})) "
             f".gx-viewport .{self._class}-warning {{ display: flex }}</style>"
         )
 
     def _stamped(self, html: str) -> str:
-        return f'<div class="{self._class} {self._class}-{self._updates}">{html}</div>'
+        return f'<div class="gx-still {self._class} {self._class}-{self._updates}">{html}</div>'
 
 
 def _bundles(pixels: Pixels, html: str, text: str) -> list[dict[str, Any]]:

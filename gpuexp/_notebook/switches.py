@@ -3,6 +3,7 @@
 import dataclasses
 import inspect
 import math
+from collections.abc import Sequence
 from enum import Enum
 from functools import partial
 from typing import Any
@@ -10,9 +11,10 @@ from typing import Any
 import ipywidgets as widgets
 
 from .._code.values import is_same
+from . import readout
 from .fields import POINTER_FIELD, Setting, follows_pointer, matters, settings_of, title_of
 from .offers import cleared_by, has_own_view
-from .panel import show
+from .panel import mark, show
 from .turns import Change
 
 
@@ -37,7 +39,10 @@ class Switch:
             control = control_for(setting, getattr(technique, setting.name))
             self._controls[setting] = control
             control.observe(partial(self._changed, post, setting), "value")
-        self.widget = widgets.VBox([toggle, *self._controls.values()]).add_class("gx-technique")
+        self._refusal = ""  # why the technique last refused a value
+        self._problem = widgets.HTML().add_class("gx-problem")
+        self.widget = widgets.VBox([toggle, *self._controls.values(), self._problem])
+        self.widget.add_class("gx-technique")
         self._show_controls()
 
     def point_at(self, uv: tuple[float, float] | None) -> bool:
@@ -57,6 +62,16 @@ class Switch:
         for setting, control in self._controls.items():
             control.value = self._in_use(setting)
         self._show_controls()
+
+    def show_errors(self, drawn: Sequence[object], errors: dict[str, readout.Problem]) -> None:
+        """Say why the picture, which has the techniques `drawn`, is not as this switch is set."""
+        failure, refusal = errors.get("draw"), errors.get("control")
+        is_unapplied = self.on != any(each is self.technique for each in drawn)
+        message = failure.message if failure and is_unapplied else ""
+        mark(self.widget, "gx-unapplied", bool(message))
+        if refusal and refusal.message == self._refusal:
+            message = refusal.message
+        self._problem.value = readout.at_switch(message)
 
     def _turn(self, on: bool) -> None:
         self.on = on
@@ -85,6 +100,9 @@ class Switch:
         try:
             self.technique = dataclasses.replace(self.technique, **changes)
             others.remove(setting)
+        except Exception as error:
+            self._refusal = readout.describe(error).message
+            raise
         finally:  # no control may go on showing a value that is not in use
             for each in others:
                 self._controls[each].value = self._in_use(each)

@@ -17,9 +17,10 @@ from .._scene.scene import Scene
 from ..graph._frame import Technique
 from ..graph._resources import Size
 from ..graph._texture import Texture, TextureView
-from . import kernel, offers, readout
+from . import kernel, offers
 from .canvas import Canvas, Event
 from .conditions import Conditions
+from .edits import BuiltFrame, can_be_edited
 from .fields import Setting
 from .gestures import Gestures
 from .kept import Keeper
@@ -94,6 +95,7 @@ class Viewport:
             self._gestures,
             self._request,
             self._drawn,
+            self._mark_switches,
             stills,
             self._menu,
         )
@@ -139,7 +141,7 @@ class Viewport:
         return self._presenter.picture()
 
     def update(self, scene: Scene | None = None) -> None:
-        """Show the edits made to the scene, or show another scene."""
+        """Show the edits made to the scene and to the techniques, or show another scene."""
         self._check_open()
         action = partial(self._show, None if scene is None else _check_scene(scene))
         if not self._turns.mine or self._measurement:
@@ -187,6 +189,8 @@ class Viewport:
         self._turns.close()
         self._stop_following()
         self._at_close = self._conditions()
+        if self._verdict:
+            self._verdict.built = None
         self._presenter.close()
         self._navigator.detach()
         del self._navigator  # IPython keeps every cell's value, which must not keep the scene
@@ -236,7 +240,8 @@ class Viewport:
             if measuring := next((each for each in _open if each._measurement), None):
                 measuring._deferred.append(partial(self._turns.post, apply))
                 return
-            self._presenter.errors.pop("control", None)
+            self._presenter.dismiss()
+            self._presenter.show_busy()
             action()
             if draws:
                 self._refresh(moving)
@@ -266,6 +271,8 @@ class Viewport:
 
     def _cell_ran(self) -> None:
         """It may have edited a technique, or given a name that the code uses to something else."""
+        if can_be_edited(self.techniques):
+            self._presenter.reapply()
         if self._verdict:
             self._verdict.look_for_edits()
         before = self._presenter.measured
@@ -286,8 +293,11 @@ class Viewport:
         return name_of(self, names) or next((f"Out[{n}]" for n, v in cells if v is self), None)
 
     def _fail(self, error: Exception) -> None:
-        self._presenter.errors["control"] = readout.describe(error)
-        self._presenter.write_messages()
+        self._presenter.fail(error)
+
+    def _mark_switches(self) -> None:
+        for switch in self._switches:
+            switch.show_errors(self._presenter.drawn.request.techniques, self._presenter.errors)
 
     def _request(self, size: Size) -> DrawRequest:
         # Only one side may have a debug view, and its colours are no error of the technique's.
@@ -302,6 +312,7 @@ class Viewport:
 
     def _show(self, scene: Scene | None) -> None:
         self._edits += 1
+        self._presenter.reapply()
         (scene or self._navigator.original).update()
         if scene and scene is not self._navigator.original:
             self._navigator.change_scene(scene)
@@ -335,20 +346,26 @@ class Viewport:
         elif kind == "pointer_leave":
             presenter.point_at(None)
             self._point_at(None)
+        elif kind == "key":
+            size = presenter.screen.logical
+            self._follow(self._gestures.press(event, self._navigator, size, self._mode == "split"))
         elif kind in _POINTER_EVENTS:
             size = presenter.screen.logical
             moved = self._gestures.handle(event, self._navigator, size, self._mode == "split")
             self._canvas.cursor = self._gestures.cursor
             presenter.point_at((event["x"] / size[0], event["y"] / size[1]))
-            if moved == "camera":
-                presenter.hint = False
-                self._refresh(moving=kind != "double_click")
-            elif moved == "divider":
-                presenter.repaint()
-            elif kind == "pointer_move":
+            self._follow(moved, moving=kind != "double_click")
+            if not moved and kind == "pointer_move":
                 self._point_at((round(event["x"] / size[0], 3), round(event["y"] / size[1], 3)))
             if kind == "pointer_up":
                 presenter.let_go()
+
+    def _follow(self, moved: str | None, *, moving: bool = True) -> None:
+        if moved == "camera":
+            self._presenter.hint = False
+            self._refresh(moving)
+        elif moved == "divider":
+            self._presenter.repaint()
 
     def _point_at(self, uv: tuple[float, float] | None) -> None:
         if any([switch.point_at(uv) for switch in self._switches]):  # noqa: C419 (each must hear)
@@ -367,15 +384,21 @@ class Viewport:
     def _start(self, work: Comparison | Tuning) -> None:
         if any(each._measurement for each in _open):
             return
-        self._presenter.errors.pop("control", None)
+        self._presenter.dismiss()
         self._presenter.write_messages()
+        self._presenter.reapply()  # as the measurement's own renderers will
         self._panel.play.value = False
-        on_end = partial(self._measured, work, self._conditions())
+        on_end = partial(self._measured, work, self._conditions(), self._built())
         self._measurement = Measurement(work, self._panel, self._turns, on_end)
         self._panel.set_measuring(True)
         for each in _open:
             each._presenter.hold(True)
             each._panel.measure.disabled = each._panel.tune.disabled = True
+
+    def _built(self) -> BuiltFrame | None:
+        request = self._conditions().request
+        is_editable = can_be_edited(request.techniques)
+        return BuiltFrame(self._navigator.scene, request) if is_editable else None
 
     def _stop_measuring(self) -> None:
         if self._measurement:
@@ -386,24 +409,33 @@ class Viewport:
             self._measurement.cancel()
 
     def _measured(
-        self, work: Comparison | Tuning, conditions: Conditions, results: Results | None
+        self,
+        work: Comparison | Tuning,
+        conditions: Conditions,
+        built: BuiltFrame | None,
+        results: Results | None,
     ) -> None:
         self._measurement = None
-        self._panel.set_measuring(False)
         for each in _open:
             each._presenter.hold(False)
             each._panel.measure.disabled = each._panel.tune.disabled = False
+        self._panel.set_measuring(False)
+        self._presenter.show_busy()
         try:
             winner = work.winner(results) if isinstance(work, Tuning) else []
             for switch, technique in zip(self._switched_on, winner, strict=False):
                 switch.adopt(technique)
-            if results:
-                self._verdict = Verdict(
-                    results, self._conditions() if winner else conditions, self._panel
-                )
-                if winner:
-                    self._presenter.draw_now()
+            if winner:
+                conditions, built = self._conditions(), self._built()
+            if not results:
+                self._presenter.remark = "Nothing was measured: it ended ahead of its first trial."
+                self._presenter.write_messages()
+            else:
+                self._verdict = Verdict(results, conditions, built, self._panel)
+                self._verdict.look_for_edits()  # a cell may be what ended it
                 self._write_controls()
+                if winner or built:
+                    self._presenter.draw_now()
                 self._presenter.update_stills()  # now: out of sight, it would not draw again
         finally:
             while self._deferred:

@@ -90,17 +90,68 @@ def test_batching_makes_the_draws_fall_and_measure_shows_a_chart(lab):
         renderer.techniques = [gx.Batching()]
         batched = renderer.draw()["draws"]
     assert batched < single
-    expect(lab.counter("draws")).to_have_text(str(single))
+    expect(lab.counter("draw_calls")).to_have_text(str(single))
     lab.find(".gx-name").get_by_text("Batching").click()
-    expect(lab.counter("draws")).to_have_text(str(batched))
+    expect(lab.counter("draw_calls")).to_have_text(str(batched))
 
-    lab.find(".gx-measure").click()
-    expect(lab.find(".gx-cancel")).to_be_visible()
+    lab.find(".gx-measure").hover()
+    for count in 1, 2:  # a double click, whose second half lands on Cancel
+        lab.page.mouse.down(click_count=count)
+        lab.page.mouse.up(click_count=count)
+        expect(lab.find(".gx-cancel")).to_be_visible()
     expect(lab.find(".gx-results img")).to_be_visible()
+    assert lab.ask("view.results.meta['stopped']") != "interrupted"
+    expect(lab.find(".gx-measure")).to_be_focused()
     expect(lab.find(".gx-results table")).to_contain_text("Batching")
     draws = lab.ask("view.results.frames.groupby('arm')['draws'].max().to_dict()")
     assert draws == {"baseline": single, "Batching": batched}
     assert lab.ask("view.results.meta['size']") == [240, 160]
+
+    lab.find("").evaluate("box => box.style.width = '400px'")
+    last = lab.find(".gx-results thead th").last
+    last.scroll_into_view_if_needed()
+    assert lab.find(".gx-results > div").evaluate("box => box.scrollLeft") > 0
+    expect(last).to_be_in_viewport(ratio=0.9)
+
+
+def test_the_keyboard_reaches_the_camera_and_the_divider(lab):
+    explore(lab, "[gx.Batching()], mode='split', size=(160, 90)")
+    picture, keys = lab.find("img.renderview-view"), lab.page.keyboard
+    home, box = lab.picture(), picture.bounding_box()
+    assert lab.find(".gx-right").bounding_box()["y"] >= box["y"] + box["height"]  # it is small
+    lab.find(".gx-measure").press("Tab")
+    expect(picture).to_be_focused()
+    expect(lab.find(".gx-keys")).to_be_visible()
+    for key in "ArrowUp", "+":
+        with lab.new_picture():
+            keys.press(key)
+    assert lab.ask("view._navigator._distance / view._navigator._first_distance") == pytest.approx(
+        0.8
+    )
+    lab.find(".gx-reset").press("Enter")
+    expect(picture).to_be_focused()  # as the button has gone
+    lab.until(lambda: np.array_equal(lab.picture(), home))
+    keys.press("[")
+    lab.until(lambda: (lab.picture()[:, 72] == 255).all())
+    keys.press("Control+ArrowRight")
+    lab.until(lambda: lab.picture().shape == (90, 180, 3))
+
+
+def test_its_size_does_not_depend_on_its_place_in_the_page(lab):
+    explore(lab, "")
+    sizes = lab.find("img.renderview-view").evaluate(
+        """async image => {
+            const root = image.closest('.gx-viewport'), sizes = []
+            image.parentElement.style.width = '418px'  // and 235.125 high
+            for (let eighths = 0; eighths < 8; eighths++) {
+                root.style.marginTop = `${eighths / 8}px`
+                const [entry] = await new Promise(done => new ResizeObserver(done).observe(image))
+                sizes.push(entry.devicePixelContentBoxSize[0].blockSize)
+            }
+            return sizes
+        }"""
+    )
+    assert sizes == [235] * 8
 
 
 def test_the_divider_follows_the_pointer_which_also_reads_a_texture(lab):
@@ -136,7 +187,13 @@ def test_it_plays_until_paused_and_the_saved_notebook_has_the_last_picture(lab):
         return np.asarray(PIL.Image.open(io.BytesIO(base64.b64decode(png))))
 
     lab.until(lambda: np.array_equal(saved_still(), lab.picture()))
-    expect(lab.page.locator(".jp-RenderedImage")).to_be_hidden()  # the live picture stands for it
+    still = lab.page.locator(".jp-RenderedImage")
+    expect(still).to_be_hidden()  # the live picture stands for it
+    lab.page.evaluate(  # also in a host that has other names for its outputs
+        "document.querySelectorAll('.jp-OutputArea-child').forEach(each => each.className = '')"
+    )
+    expect(still).to_be_hidden()
+    expect(lab.page.locator(".gx-still")).to_be_hidden()
 
 
 def test_after_a_reload_it_says_that_it_is_not_saved_and_how_to_save_it(lab):

@@ -47,7 +47,7 @@ class Plain:
 @drive
 async def test_each_kind_of_field_gets_its_control():
     front = FrontEnd(None, [Everything(), Plain()])
-    first, second = (each.children for each in front.panel.switches.children)
+    first, second = (each.children[:-1] for each in front.panel.switches.children)
     assert {each.description: type(each) for each in first[1:]} == {
         "order": widgets.Dropdown,
         "kernel": widgets.Dropdown,
@@ -98,7 +98,7 @@ async def test_only_the_fields_that_matter_are_shown():
     front = FrontEnd(small_scene(fog=gx.Fog(steps=2)))
 
     def shown(index):
-        controls = front.panel.switches.children[index].children[1:]
+        controls = front.panel.switches.children[index].children[1:-1]
         return [each.description for each in controls if each.layout.display != "none"]
 
     assert shown(0) == shown(3) == []

@@ -4,6 +4,7 @@ import pylinalg as la
 import pytest
 
 from gpuexp._notebook.navigation import Navigator
+from tests.notebook.front_end import FrontEnd, drive
 from tests.stage import box, staged
 
 SIZE = (400, 300)
@@ -71,3 +72,18 @@ def test_the_view_rides_with_the_scenes_camera_until_it_is_reset(navigator):
     assert navigator.scene.camera.world.position - before == pytest.approx((7, 0, 0), abs=1e-4)
     navigator.reset()
     assert navigator.scene.camera is own and not own.children
+
+
+@pytest.mark.parametrize(
+    ("key", "shift", "end"), [("ArrowRight", False, (30, 10)), ("ArrowDown", True, (10, 30))]
+)
+@drive
+async def test_an_arrow_key_does_what_a_drag_does(key, shift, end):
+    typed, dragged = FrontEnd(), FrontEnd()
+    home = typed.view.image()
+    typed.send("key", key=key, shift=shift)
+    dragged.drag((10, 10), end, modifiers=["Shift"] * shift)
+    assert np.array_equal(typed.view.image(), dragged.view.image())
+    assert not np.array_equal(typed.view.image(), home)
+    typed.send("key", key="Home", shift=False)
+    assert np.array_equal(typed.view.image(), home)

@@ -318,7 +318,7 @@ async def test_a_bare_pass_has_its_name_no_controls_and_code_that_makes_it():
     )
     front = FrontEnd(None, [mine, drawn], on=[mine], view=trail)
     switches = [
-        [each.description for each in box.children] for box in front.panel.switches.children
+        [each.description for each in box.children[:-1]] for box in front.panel.switches.children
     ]
     assert switches == [["baseline"], ["flat"]]
     await front.rest()

@@ -5,7 +5,7 @@ import traceback
 import pytest
 
 import gpuexp as gx
-from tests.notebook.front_end import FrontEnd, drive, until
+from tests.notebook.front_end import FrontEnd, drive, small_scene, until
 
 MINE = """
 class Mine:
@@ -69,3 +69,13 @@ async def test_under_the_viewport_a_mistake_in_apply_shows_its_line(shell):
     await until(lambda: "gx-error" in front.panel.messages.value)
     shown = front.panel.messages.value
     assert "Cell In[2], line 3, in apply\n    return frame.remove(" in shown and ".py" not in shown
+
+
+def test_an_error_is_shown_by_an_ipython_that_cannot_name_cells(shell, monkeypatch):
+    shell.run(MINE.format('return frame.remove("lightning")'))
+    view = gx.explore(small_scene(), [shell.ev("Mine()")], on=[], size=(8, 8))
+    with pytest.raises(gx.Error) as caught:
+        gx.render(small_scene(), [shell.ev("Mine()")], size=(8, 8))
+    monkeypatch.delattr(type(shell.compile), "format_code_name")  # as in IPython 7
+    view._fail(caught.value)
+    assert "line 3, in apply\n    return frame.remove(" in view._panel.messages.value

@@ -3,6 +3,7 @@
 import html
 import re
 
+import numpy as np
 import pytest
 
 import gpuexp as gx
@@ -76,6 +77,40 @@ async def test_it_is_outdated_by_a_cell_that_edits_a_technique(stills, shell):
     shell.run("mine.taps = 8")
     assert outdated(front) == "the techniques"
     assert "Outdated" in stills[-1] and "Mine(taps=4)" in stills[-1]
+
+
+PAINT = """
+wgsl, level = "vec4f(params.level, 0.0, 0.0, 1.0)", 1.0
+class Paint:
+    def apply(self, frame):
+        shade = "fn shade(pixel: Pixel) -> vec4f { return %s; }" % wgsl
+        return frame.add(gx.Pass("paint", shade, params={"level": level}))
+"""
+GREEN = 'wgsl = "vec4f(0.0, params.level, 0.0, 1.0)"'
+
+
+@pytest.mark.parametrize("edit", [GREEN, "level = 0.5", "Paint.apply = lambda self, frame: frame"])
+@drive
+async def test_an_edit_to_what_apply_reads_outdates_it_and_reaches_the_view(stills, shell, edit):
+    shell.run(PAINT)
+    front = FrontEnd(None, [shell.ev("Paint()")])
+    await measure(front)
+    before = front.view.image()
+    shell.run("unrelated = 1")
+    assert outdated(front) is None
+    shell.run(edit)
+    assert outdated(front) == "the techniques"
+    await measure(front)
+    assert outdated(front) is None
+    shown = await front.rest()
+    assert np.array_equal(shown, front.view.results.images["Paint"][..., :3])
+    assert not np.array_equal(shown, before[..., :3])
+
+
+def test_update_shows_an_edit_that_was_made_in_the_same_cell(shell):
+    shell.run(PAINT + "view = gx.explore(small_scene(), [Paint()], size=(8, 8))")
+    shell.run(GREEN + "; view.update(); image = view.image()")
+    assert shell.ev("image")[0, 0].tolist() == [0, 255, 0, 255]
 
 
 @drive

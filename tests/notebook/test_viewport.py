@@ -60,9 +60,9 @@ async def test_a_switch_changes_the_counters_to_the_renderers_own():
         await front.rest()
         with gx.Renderer(front.scene, techniques, size=SIZE) as renderer:
             row = renderer.draw()
-        for column in ("draws", "binds", "triangles"):
+        for column in ("draw_calls", "binds", "triangles"):
             assert front.counter(column) == row[column]
-    assert front.counter("draws") == 1
+    assert front.counter("draw_calls") == 1
     assert front.view.techniques == [gx.Batching()]
 
 
@@ -75,7 +75,7 @@ async def test_the_numbers_are_those_of_a_steady_real_frame_in_a_debug_view_too(
     front.panel.view.value = "overdraw"
     await front.rest()
     assert front.counter("uniform_uploads") == 0
-    assert front.counter("draws") == 6
+    assert front.counter("draw_calls") == 6
     assert "lighting" in front.panel.passes.value and "debug" not in front.panel.passes.value
 
 
@@ -358,6 +358,7 @@ async def test_a_measurement_that_is_cancelled_at_once_or_fails_leaves_a_working
     front.panel.measure.click()
     front.panel.cancel.click()
     await front.rest()
+    assert "Nothing was measured" in front.panel.messages.value
     front.control("python").value = True
     front.panel.measure.click()
     await until(lambda: not front.panel.measure.disabled)
@@ -389,3 +390,74 @@ async def test_a_centre_follows_the_pointer_where_it_matters():
     front.choose("rate", "2x2")
     front.send("pointer_move", 24, 48)
     assert front.view.techniques[0].center == (0.5, 0.5)
+
+
+@drive
+async def test_calls_and_indirect_draws_are_told_apart():
+    front = FrontEnd(None, [gx.Batching(), gx.Culling()], on=[gx.Batching()])
+    assert front.counter("draw_calls") == 1 and "Indirect" not in front.panel.counters.value
+    front.control("Culling", 1).value = True
+    front.view.image()
+    with gx.Renderer(front.scene, front.view.techniques, size=SIZE) as renderer:
+        renderer.draw()
+        draws = renderer.draw()["draws"]
+    assert front.counter("indirect_draws") == draws > 2
+    assert front.counter("draw_calls") == 2  # a multi-draw for each of culling's two phases
+
+
+def said_at_switches(front):
+    return [each.children[-1].value for each in front.panel.switches.children]
+
+
+@drive
+async def test_a_conflict_shows_at_the_switch_that_is_not_applied():
+    front = FrontEnd(None, [gx.TemporalAA(), gx.Supersample()], on=[gx.Supersample()])
+    await front.rest()
+    front.control("TemporalAA").value = True
+    await until(lambda: any(said_at_switches(front)))
+    temporal, supersample = said_at_switches(front)
+    assert "Not applied" in temporal and "Supersample" in temporal and not supersample
+    assert "An earlier picture" in front.panel.overlay.value
+    front.control("Supersample", 1).value = False
+    await front.rest()
+    assert not any(said_at_switches(front)) and "earlier" not in front.panel.overlay.value
+
+
+@dataclass(frozen=True)
+class Even:
+    taps: int = 2
+
+    def __post_init__(self):
+        if self.taps % 2:
+            raise gx.Error("taps must be even")
+
+    def apply(self, frame):
+        return frame
+
+
+@drive
+async def test_a_refused_value_is_explained_at_its_switch():
+    front = FrontEnd(None, [gx.Bundles(), Even()])
+    front.control("taps", 1).value = 3
+    assert ["must be even" in each for each in said_at_switches(front)] == [False, True]
+    front.control("taps", 1).value = 4
+    await front.rest()
+    assert not any(said_at_switches(front))
+
+
+@drive
+async def test_the_busy_sign_is_sent_ahead_of_work_that_blocks_the_kernel(monkeypatch):
+    def is_busy():
+        return front.panel.busy.layout.display != "none"
+
+    front, seen = FrontEnd(None, [Tint()], on=[]), []
+    front.view.add_slider("power", lambda _: seen.append(is_busy()), range=(0, 3), value=1)
+    await front.rest()
+    adopt = gx.Renderer._adopt  # which compiles the pipelines
+    monkeypatch.setattr(gx.Renderer, "_adopt", lambda *a: seen.append(is_busy()) or adopt(*a))
+    for control, value in (front.control("Tint"), True), (front.panel.sliders.children[0], 2):
+        assert not is_busy()
+        seen.clear()
+        control.value = value
+        await front.rest()
+        assert seen and all(seen) and not is_busy()
