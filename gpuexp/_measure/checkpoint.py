@@ -1,89 +1,218 @@
-"""The results file in which a sweep keeps its points between sittings."""
+"""The results file in which a sweep keeps its points, or a search its candidates."""
 
-import dataclasses
-import json
-from typing import Any
+import contextlib
+import warnings
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 
 from .._errors import FileError
-from .._results import storage
-from .._results.files import PathLike, check_path, check_writable
+from .._results import journal, storage
+from .._results.files import PathLike, check_path, check_writable, writing
+from .._results.journal import Entry, Key, is_whole, key_of, point_key
 from .._results.run import Run
-from . import provenance
+from .._results.tuning import Candidate
+from . import failures, provenance
 from .workers.work import Adapter
+from .workload import Workload, why_stale
 
-Key = tuple[str, Adapter]  # Of a point, and where it was measured.
-
-
-def point_key(point: dict[str, Any]) -> str:
-    return json.dumps(point, sort_keys=True)
-
-
-def run_key(run: Run) -> Key:
-    return point_key(run.meta["point"]), Adapter.of(run.meta)
+# Of a setup, what makes it another sweep or search, and not the same one edited.
+_IDENTITY = ("parameters", "size", "pixel_ratio", "metric", "margin", "times", "cache", "in_flight")
+_LOCK_SECONDS = 120
 
 
-def with_point(runs: dict[Key, Run], run: Run) -> dict[Key, Run]:
-    """Only the newest point keeps its pictures or outputs."""
-    earlier = {
-        key: dataclasses.replace(old, pictures=None, outputs={}) for key, old in runs.items()
-    }
-    return earlier | {run_key(run): run}
+class StalePointWarning(UserWarning):
+    """Where warnings are errors, this one stops the work before it replaces what is stored."""
 
 
-def is_whole(run: Run) -> bool:
-    return run.meta["stopped"] not in ("interrupted", "failed")
+@dataclass(frozen=True)
+class Stored:
+    """What a stored run was measured of, by which any worker can tell whether it still holds."""
+
+    workload: object
+    metric: str
+    other_options: str | None  # How those that it was measured with differ from today's.
+
+    def why_stale(self, workload: Workload, metric: str) -> str | None:
+        other_metric = f"it was measured for {self.metric}" if metric != self.metric else None
+        return why_stale(self.workload, workload) or other_metric or self.other_options
 
 
 class Checkpoint:
-    """`runs` may be stale. The file of another sweep is refused, so that it is not overwritten."""
+    """A run for each point and adapter; a search has one point. Any of them may be stale.
 
-    def __init__(self, path: PathLike, setup: dict[str, Any], *, is_local: bool) -> None:
+    Several processes can add to one file. The file of another sweep or search is refused, so that
+    it is not overwritten. A write that fails costs nothing: the next one tries again.
+
+    Args:
+        setup: What each run records of the call. A run that was measured with other "options" is
+            stale.
+        is_local: Whether to refuse the file of another adapter.
+    """
+
+    def __init__(
+        self,
+        path: PathLike,
+        kind: Literal["sweep", "search"],
+        setup: dict[str, Any],
+        *,
+        is_local: bool = False,
+    ) -> None:
         self.path = check_path(path).absolute()  # The scene's function may change the folder.
+        self.unsaved = ""  # Why the file is behind.
+        self._kind, self._setup = kind, setup
         check_writable(self.path)
-        runs = storage.read(self.path) if self.path.exists() else []
-        here = _identity(setup, list(dict.fromkeys(arm[0] for arm in setup["arms"])))
-        # Workers may have any adapter, and each point is kept under its own.
-        machine = provenance.environment() if is_local else {}
-        for run in runs:
-            if not isinstance(run.meta.get("sweep"), dict):
-                raise FileError(f"{path} is no sweep's checkpoint; choose another file")
-            there = _identity(run.meta["sweep"], run.arms)
-            changed = [name for name in here if there[name] != here[name]]
-            changed += [
-                name
-                for name in ("adapter", "driver")
-                if machine and run.meta[name] != machine[name]
-            ]
-            if changed:
-                raise FileError(
-                    f"{path} is the checkpoint of a sweep that differs in {' and '.join(changed)}; "
-                    "choose another file, or delete it"
-                )
-        self.runs = {run_key(run): run for run in runs}
-        self.is_saved = True
+        self._machine = provenance.environment() if is_local else {}
+        self._entries = self._checked(self._content())  # As the file was at first.
+        self._by_point: dict[str, dict[Adapter, Entry]] = defaultdict(dict)
+        for (point, *adapter), entry in self._entries.items():
+            self._by_point[point][Adapter(*adapter)] = entry
+        self._waiting: list[Run] = []
+        self._added: list[bytes] = []  # To write again if the file is lost.
+        self._searches: dict[Key, dict[str, Any]] = {}  # As each was last added.
+        self._journal: bytes | None = None  # The id of the one that was last written to.
 
-    def whole(self, point: str) -> dict[Adapter, dict[str, Any]]:
-        """For each adapter that has finished a point, what tells whether it is stale."""
-        return {
-            adapter: {name: run.meta.get(name) for name in ("workload", "metric")}
-            for (key, adapter), run in self.runs.items()
-            if key == point and is_whole(run)
-        }
+    def adapters(self, point: dict[str, Any]) -> list[Adapter]:
+        """Return those for which the file had a run of this point when it was opened."""
+        return list(self._by_point[point_key(point)])
 
-    def add(self, run: Run) -> None:
-        """A stale point gives way only to a successor that is finished."""
-        old = self.runs.get(run_key(run))
-        if is_whole(run) or not old or not is_whole(old):
-            self.is_saved = False
-            self.runs = with_point(self.runs, run)
+    def finished(self, point: dict[str, Any]) -> dict[Adapter, Stored]:
+        entries = self._by_point[point_key(point)].items()
+        return {at: self._stored(each.meta) for at, each in entries if is_whole(each.meta)}
 
-    def save(self) -> None:
-        if not self.is_saved:
-            storage.write(self.path, list(self.runs.values()))
-            self.is_saved = True
+    def run(self, point: dict[str, Any], adapter: Adapter) -> Run:
+        return storage.unpacked(self.path, [self._by_point[point_key(point)][adapter]])[0]
+
+    def candidates_for(self, opening: Run) -> tuple[list[Candidate], str | None]:
+        """Return those that were tried before, and why none of them can be reused, if none can."""
+        if not (adapters := self.adapters({})):
+            return [], None
+        here = Adapter.of(opening.meta)
+        old = self.run({}, here if here in adapters else adapters[0]).meta
+        reason: str | None = f"they were measured on {adapters[0]}"
+        if here in adapters:
+            reason = self._stored(old).why_stale(opening.meta["workload"], opening.meta["metric"])
+        tried = (*old["tuning"]["candidates"], *old["tuning"]["set_aside"])
+        return [Candidate.of_json(each) for each in tried], reason
+
+    def add_point(self, run: Run) -> None:
+        """Queue a point for `save`. A stale one gives way only to a successor that is finished."""
+        if is_whole(run.meta) or Adapter.of(run.meta) not in self.finished(run.meta["point"]):
+            self._waiting.append(run)
+
+    def add_search(self, run: Run, *, is_done: bool) -> None:
+        """Queue a search for `save`: until it is done, just what has changed, with no pictures."""
+        tuning, key = run.meta["tuning"], key_of(run.meta)
+        if not is_done:
+            earlier = self._searches.get(key)
+            update = journal.search_update(earlier, tuning) if earlier else tuning
+            run = replace(without_pictures(run), meta=run.meta | {"tuning": update})
+        self._searches[key] = tuning
+        self._waiting.append(run)
+
+    def save(self, stacklevel: int) -> None:
+        """Append what is queued, and warn when that begins to fail."""
+        was_behind = self.unsaved
+        self._try_to_append()
+        if self.unsaved and not was_behind:
+            warnings.warn(f"{self.unsaved} The {self._kind} goes on.", stacklevel=stacklevel + 1)
+
+    def close(self) -> None:
+        """Append what is queued, and turn the journal into an ordinary results file."""
+        self._try_to_append()
+        with contextlib.suppress(FileError):  # A journal that stays lacks nothing.
+            if journal.id_of(self.path):
+                with self._locked():
+                    if entries := self._checked(self._content()):
+                        storage.write_entries(self.path, list(entries.values()))
+
+    def _try_to_append(self) -> None:
+        try:
+            if self._waiting:
+                self._append()
+            self.unsaved = ""
+        except Exception as error:
+            lacking = "finished points" if self._kind == "sweep" else "candidates"
+            self.unsaved = f"The checkpoint lacks {lacking}: {failures.explain(error)}."
+
+    def _append(self) -> None:
+        runs, pictured = self._waiting, None
+        if self._kind == "sweep":  # Only the latest point keeps its pictures or outputs.
+            runs, pictured = [*map(without_pictures, runs)], storage.packed(runs[-1:])
+        records = [storage.packed([run]) for run in runs]
+        with self._locked():
+            if self._journal is None or journal.id_of(self.path) != self._journal:
+                self._take_up_journal()
+            journal.append(self.path, records, pictured)
+        self._added += records
+        self._waiting = []
+
+    def _take_up_journal(self) -> None:
+        """Start a journal, or join another process's. Put back any run that the file has lost."""
+        content = self._content()
+        there = self._checked(content)
+        if not journal.id_of(self.path):
+            journal.start(self.path, content)
+        added = (entry for each in self._added for entry in storage.entries(self.path, each))
+        known = journal.merged([*self._entries.values(), *added])
+        if lost := [entry for key, entry in known.items() if key not in there]:
+            journal.append(self.path, [storage.packed_entries(lost)], None)
+        self._journal = journal.id_of(self.path)
+
+    @contextlib.contextmanager
+    def _locked(self) -> Iterator[None]:
+        """The lock is beside the file, where every machine that shares the folder finds it."""
+        import filelock
+
+        lock = check_writable(self.path).with_name(".gpuexp.lock")
+        with writing(self.path), filelock.FileLock(lock, _LOCK_SECONDS, mode=0o666):
+            yield
+
+    def _content(self) -> bytes:
+        if not self.path.exists():
+            return b""
+        with storage.reading(self.path):
+            if not (content := self.path.read_bytes()):
+                raise ValueError("it is empty")
+        return content
+
+    def _checked(self, content: bytes) -> dict[Key, Entry]:
+        entries = storage.entries(self.path, content) if content else []
+        with storage.reading(self.path):
+            for entry in entries:
+                if changed := self._differences(entry.meta):
+                    raise FileError(
+                        f"{self.path} is the checkpoint of a {self._kind} that differs in "
+                        f"{' and '.join(changed)}; choose another file, or delete it"
+                    )
+            return journal.merged(entries)
+
+    def _differences(self, meta: dict[str, Any]) -> list[str]:
+        here, there = self._setup, self._setup_of(meta)
+        changed = [name for name in _IDENTITY if here.get(name) != there.get(name)]
+        if self._kind == "sweep" and list(meta["arms"]) != [name for name, *_ in here["arms"]]:
+            changed.insert(0, "arms")
+        machine = self._machine
+        return changed + [
+            key for key in ("adapter", "driver") if machine and meta[key] != machine[key]
+        ]
+
+    def _setup_of(self, meta: dict[str, Any]) -> dict[str, Any]:
+        setup = meta.get("sweep") if self._kind == "sweep" else meta.get("tuning", {}).get("setup")
+        if not isinstance(setup, dict):
+            raise FileError(f"{self.path} is no {self._kind}'s checkpoint; choose another file")
+        return setup
+
+    def _stored(self, meta: dict[str, Any]) -> Stored:
+        then = self._setup_of(meta).get("options", {})
+        changed = [
+            f"{name} went from {then.get(name, 'an unknown value')} to {value}"
+            for name, value in self._setup["options"].items()
+            if name not in then or then[name] != value
+        ]
+        return Stored(meta.get("workload"), meta["metric"], " and ".join(changed) or None)
 
 
-def _identity(setup: dict[str, Any], arms: list[str]) -> dict[str, Any]:
-    """What makes a sweep another one, and not the same one edited."""
-    names = ("parameters", "size", "pixel_ratio", "metric", "margin", "times", "cache", "in_flight")
-    return {"arms": arms} | {name: setup.get(name) for name in names}
+def without_pictures(run: Run) -> Run:
+    return replace(run, pictures=None, outputs={})

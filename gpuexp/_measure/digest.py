@@ -2,23 +2,51 @@
 
 import copyreg
 import dataclasses
+import dis
+import functools
 import hashlib
+import os
+import sys
 import sysconfig
+import weakref
 from collections.abc import Iterable, Iterator, Mapping, Set
 from enum import Enum
 from pathlib import Path
-from types import BuiltinFunctionType, CellType, CodeType, FunctionType, MethodType, ModuleType
+from types import (
+    BuiltinFunctionType,
+    CellType,
+    CodeType,
+    FunctionType,
+    GetSetDescriptorType,
+    MemberDescriptorType,
+    MethodType,
+    ModuleType,
+)
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from pygfx.objects._lights import LightShadow
+from pygfx.utils.trackable import Store, Trackable
+from pygfx.utils.transform import AffineBase
+
+from .._scene.scene import Scene
 
 _LITERALS = {type(None), type(...), bool, int, float, complex, str}
 # Code in these is not edited in a cell, and its globals lead to all of a library's state.
-_INSTALLED = (
-    *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")),
-    str(Path(__file__).parent.parent),
+_INSTALLED = tuple(
+    f"{folder}{os.sep}"
+    for folder in (
+        *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")),
+        Path(__file__).parent.parent,
+    )
 )
+_IMMUTABLE_TYPE = 1 << 8  # The flag of a type that is written in C.
+# These hold ids, time stamps and caches, which differ by process, so only what is public counts.
+_WITH_BOOKKEEPING = (Trackable, LightShadow, Scene)
+# Of those, the properties that count although they cannot be set, and those that are defunct.
+_READ_ONLY = ("children", "data", "format", "instance_buffer", "shadow", "camera", "colorspace")
+_IGNORED = ("world", "up", "uniform_buffer", "render_mask", "vertex_colors", "vertex_byte_range")
 
 
 class OpaqueError(Exception):
@@ -38,36 +66,51 @@ class Digester:
         return twin
 
     def __call__(self, value: object) -> bytes:
+        try:
+            return self._digest(value)
+        except RecursionError:
+            raise OpaqueError("objects that are nested too deeply") from None
+
+    def _digest(self, value: object) -> bytes:
         if type(value) in _LITERALS:
             return repr(value).encode()
         if id(value) not in self._known:
             self._known[id(value)] = value, b"a cycle"
-            self._known[id(value)] = value, joined(self._parts(value))
+            try:
+                self._known[id(value)] = value, joined(self._parts(value))
+            except BaseException:  # Or it would pass for a cycle the next time.
+                del self._known[id(value)]
+                raise
         return self._known[id(value)][1]
 
     def _parts(self, value: Any) -> Iterator[bytes]:
-        yield type(value).__qualname__.encode()
+        digest = self._digest
+        if isinstance(value, type):
+            yield value.__qualname__.encode()
+            yield from map(digest, () if _is_installed(value) else _definition(value))
+            return
+        yield digest(type(value))
         if isinstance(value, tuple | list):
-            yield from map(self, value)
+            yield from map(digest, value)
         elif isinstance(value, bytes | bytearray | memoryview):
             yield bytes(value)
         elif isinstance(value, Enum):
-            yield from map(self, (value.name, value.value))
+            yield from map(digest, (value.name, value.value))
         elif isinstance(value, np.ndarray | np.generic):
             array = np.asarray(value)
-            yield self(array.tolist()) if array.dtype.hasobject else array_digest(array)
-        elif isinstance(value, type | BuiltinFunctionType):
-            yield value.__qualname__.encode()
-        elif isinstance(value, ModuleType):
-            yield value.__name__.encode()
+            yield digest(array.tolist()) if array.dtype.hasobject else array_digest(array)
+        elif isinstance(value, Store):  # A geometry.
+            yield digest({key: each for key, each in dict.items(value) if key[0] != "_"})
         elif isinstance(value, Mapping):  # Its order may be a set's, which varies by process.
-            yield from sorted(joined(map(self, item)) for item in value.items())
+            items = [(digest(key), each) for key, each in value.items()]
+            for key, each in sorted(items, key=lambda item: item[0]):
+                yield from (key, digest(each))
         elif isinstance(value, Set):
-            yield from sorted(map(self, value))
+            yield from sorted(map(digest, value))
         elif isinstance(value, CodeType):  # Not its name or its lines, which move with the cell.
-            yield from map(self, (value.co_code, value.co_consts, value.co_names))
+            yield from map(digest, (value.co_code, value.co_consts, value.co_names))
         else:
-            yield from map(self, _content(value))
+            yield from map(digest, _content(value))
 
 
 def joined(parts: Iterable[bytes]) -> bytes:
@@ -85,34 +128,122 @@ def array_digest(array: NDArray[Any]) -> bytes:
     return digest.digest()
 
 
-def _content(value: Any) -> Iterator[object]:
-    """What an object that is no container is made of."""
+def _content(value: Any) -> Iterable[object]:
+    """Return what an object that is no container is made of."""
     if isinstance(value, FunctionType):
-        yield from (value.__code__, value.__defaults__, value.__kwdefaults__, value.__closure__)
-        if not value.__code__.co_filename.startswith(_INSTALLED):
-            used = value.__globals__.keys() & _names_in(value.__code__)
-            yield {name: value.__globals__[name] for name in used}
-        return
+        return _function(value)
     if isinstance(value, MethodType):
-        yield from (value.__func__, value.__self__)
-        return
+        return value.__func__, value.__self__
+    if isinstance(value, BuiltinFunctionType):
+        return value.__qualname__, value.__self__
     if isinstance(value, CellType):
-        yield None if value == CellType() else value.cell_contents
-        return
-    if callable(value) and isinstance(type(value).__call__, FunctionType):
-        yield type(value).__call__
-    if dataclasses.is_dataclass(value):
-        yield from (getattr(value, each.name) for each in dataclasses.fields(value) if each.compare)
-        return
+        return [_held(value)]
+    if isinstance(value, property):
+        return value.fget, value.fset
+    if isinstance(value, functools.cached_property):
+        return [value.func]
+    if isinstance(value, staticmethod | classmethod | functools._lru_cache_wrapper):
+        return [value.__wrapped__]
+    if isinstance(value, weakref.ref):
+        return [value()]
+    if isinstance(value, ModuleType):
+        is_own = not _is_installed(value) and value.__name__ != "__main__"
+        return value.__name__, _file(Path(value.__file__ or "")) if is_own else None
+    if isinstance(value, Path):
+        return str(value), _file(value)
+    if isinstance(value, AffineBase):
+        return [value.matrix]
+    if isinstance(value, _WITH_BOOKKEEPING):
+        attributes = [name for name in vars(value) if not name.startswith(("_", "cache_"))]
+        names = [*_properties(type(value)), *attributes]
+        return [{name: getattr(value, name, None) for name in names if name not in _IGNORED}]
+    if dataclasses.is_dataclass(value) and _is_installed(type(value)):
+        return [getattr(value, each.name) for each in dataclasses.fields(value) if each.compare]
     try:  # Anything else is what it would be pickled as.
         reduce = copyreg.dispatch_table.get(type(value))
         reduced = reduce(value) if reduce else value.__reduce_ex__(4)
     except Exception as error:
         raise OpaqueError(f"a {type(value).__name__}") from error
-    for part in [reduced] if isinstance(reduced, str) else reduced:
-        yield list(part) if isinstance(part, Iterator) else part
+    parts = [reduced] if isinstance(reduced, str) else reduced
+    return [list(part) if isinstance(part, Iterator) else part for part in parts]
 
 
-def _names_in(code: CodeType) -> set[str]:
-    inner = (_names_in(each) for each in code.co_consts if isinstance(each, CodeType))
-    return set(code.co_names).union(*inner)
+def _function(function: FunctionType) -> Iterator[object]:
+    code, cells = function.__code__, function.__closure__
+    yield from (code, function.__defaults__, function.__kwdefaults__, cells, vars(function))
+    # Code that was sent to a worker has lost its file's name, which its globals keep.
+    if str(function.__globals__.get("__file__", code.co_filename)).startswith(_INSTALLED):
+        return
+    names, attributes = _names_in(code)
+    used = {name: function.__globals__[name] for name in names & function.__globals__.keys()}
+    yield used
+    # A module of the user's holds settings, which a cell can change while its file stays the same.
+    pending, members = [*used.values(), *map(_held, cells or ())], {}
+    while pending:
+        module = pending.pop()
+        if isinstance(module, ModuleType) and not _is_installed(module):
+            found = {name: vars(module)[name] for name in attributes & vars(module).keys()}
+            pending += [] if module.__name__ in members else found.values()
+            members[module.__name__] = found
+    yield members
+
+
+def _names_in(code: CodeType) -> tuple[set[str], set[str]]:
+    """Return the global names that code reads, and all its names, which include attributes'."""
+    loads = ("LOAD_GLOBAL", "LOAD_NAME")
+    read = {each.argval for each in dis.get_instructions(code) if each.opname in loads}
+    names = set(code.co_names)
+    for inner in code.co_consts:
+        if isinstance(inner, CodeType):
+            inner_read, inner_names = _names_in(inner)
+            read, names = read | inner_read, names | inner_names
+    return read, names
+
+
+def _held(cell: CellType) -> object:
+    try:
+        return cell.cell_contents
+    except ValueError:  # It is empty.
+        return None
+
+
+def _definition(kind: type) -> Iterator[object]:
+    """Yield a class's bases, methods and constants, without what Python itself keeps in it."""
+    yield kind.__bases__
+    yield {
+        name: each
+        for name, each in vars(kind).items()
+        if isinstance(each, FunctionType) or not (name.endswith("_") or name == "_abc_impl")
+        if not isinstance(each, MemberDescriptorType | GetSetDescriptorType)
+    }
+
+
+@functools.cache
+def _properties(kind: type) -> list[str]:
+    members = ((name, getattr(kind, name, None)) for name in dir(kind) if name[0] != "_")
+    return [
+        name
+        for name, each in members
+        if isinstance(each, property) and (each.fset or name in _READ_ONLY)
+    ]
+
+
+def _is_installed(value: type | ModuleType) -> bool:
+    """Tell whether a class or a module is a library's or Python's own, and not the user's."""
+    if isinstance(value, ModuleType):
+        file = getattr(value, "__file__", None) or _INSTALLED[0]
+        return value.__name__ != "__main__" and file.startswith(_INSTALLED)
+    if value.__module__ == "builtins":  # Also a class from exec(), which alone can be changed.
+        return bool(value.__flags__ & _IMMUTABLE_TYPE)
+    module = sys.modules.get(value.__module__)
+    return _is_installed(module) if module else bool(value.__flags__ & _IMMUTABLE_TYPE)
+
+
+def _file(path: Path) -> bytes | None:
+    try:
+        if not path.is_file():
+            return None
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").digest()
+    except OSError as error:
+        raise OpaqueError(f"the file {path}") from error

@@ -2,12 +2,14 @@
 
 import contextlib
 import os
+import secrets
 import sysconfig
 import tempfile
 import traceback
 from pathlib import Path
 
 from .._errors import Error
+from .._results.files import writing
 from .._results.results import Results
 
 _PACKAGE = str(Path(__file__).parent.parent) + os.sep
@@ -42,6 +44,8 @@ def attach(error: BaseException, results: Results, saved_in: Path | None, what: 
 
 def rescue(results: Results) -> Path:
     """Save results that have nowhere else to go."""
-    path = Path(tempfile.mkdtemp(prefix="gpuexp-")) / "results.gpuexp"
+    path = Path(tempfile.gettempdir(), f"gpuexp-{secrets.token_hex(8)}", "results.gpuexp")
+    with writing(path):
+        path.parent.mkdir(0o700)  # On Windows, mkdtemp never gives up on a read-only folder.
     results.save(path)
     return path

@@ -6,9 +6,9 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any
 
 from .._errors import ArgumentError
+from .._results.journal import point_key
 from .._results.labels import label
 from .._runtime.renderer import check_size
-from .checkpoint import point_key
 
 
 def grid_of(over: object, make_scene: object) -> dict[str, dict[str, Any]]:

@@ -10,6 +10,7 @@ from typing import Any
 
 from .._errors import Error, check_choice
 from .._results.files import PathLike
+from .._results.journal import Key, key_of
 from .._results.results import Results
 from .._results.run import Run
 from .._runtime.renderer import DEFAULT_SIZE, check_size
@@ -18,7 +19,7 @@ from .._scene.scene import Scene
 from ..graph._frame import Technique
 from . import failures, provenance
 from .arm import Arm
-from .checkpoint import Checkpoint, Key, point_key, with_point
+from .checkpoint import Checkpoint, StalePointWarning, without_pictures
 from .compare import run_to_end
 from .comparison import INTERRUPTED
 from .grid import grid_of, labels_of, where
@@ -63,7 +64,7 @@ def sweep(
         arms: As for `compare`, like all the arguments not listed here. `budget` is for each point.
         over: The values of each parameter. "size" is the picture's, and not passed to `make_scene`.
         checkpoint: A results file, written after each point. A point already in it is measured
-            again only if what it draws has changed.
+            again only if what it draws, or `trials`, `budget` or `seed`, has changed.
         executor: A Dask client or a `concurrent.futures.Executor`, whose workers measure the
             points. Each point runs whole on one worker, and one at a time on each GPU.
         every_adapter: Measure each point on every adapter of a Dask cluster, and not just on one.
@@ -86,6 +87,7 @@ def sweep(
         "metric": named,
         "margin": float(margin),
         "times": provenance.describe(times),
+        "options": provenance.describe({"trials": trials, "budget": budget, "seed": seed}),
     }
     if check_choice("cache", cache, CACHES) != "warm":  # Older checkpoints have no such key.
         setup["cache"] = cache
@@ -104,7 +106,9 @@ def sweep(
         "reference": check_reference(reference),
         "in_flight": in_flight,
     }
-    file = None if checkpoint is None else Checkpoint(checkpoint, setup, is_local=not workers)
+    file = None
+    if checkpoint is not None:
+        file = Checkpoint(checkpoint, "sweep", setup, is_local=not workers)
     work = _Sweep(PointWork(make_scene, checked, options), grid, setup, file)
     try:
         with progress_bar(progress) as report:
@@ -114,7 +118,7 @@ def sweep(
         return work.results()
     except BaseException as error:  # Also a warning, where those are errors.
         if work.finished:
-            saved_in = file.path if file and file.is_saved else None
+            saved_in = file.path if file and not file.unsaved else None
             lines = failures.attach(error, work.results(), saved_in, "sweep's finished points")
             if isinstance(error, SystemExit):  # Python prints neither it nor its notes.
                 with contextlib.suppress(Warning):
@@ -129,18 +133,23 @@ class _Sweep:
     setup: dict[str, Any]
     checkpoint: Checkpoint | None
     finished: dict[Key, Run] = dataclasses.field(default_factory=dict)  # None of them is stale.
+    stored: set[Key] = dataclasses.field(default_factory=set)  # Of the grid, and perhaps stale.
     left_out: list[str] = dataclasses.field(default_factory=list)
-    unsaved: str = ""  # Why the checkpoint is behind.
+    pictured: Key | None = None  # The one point that keeps its pictures or outputs.
     interrupted: bool = False
     visits: int = 1  # To each point.
 
     def run(self, report: Report, workers: Workers | None) -> None:
         file = self.checkpoint
         # Labelled first, as the scene's function may change a value that it is given.
-        points = [
-            Point(labels_of(values), values, file.whole(key) if file else None)
-            for key, values in self.grid.items()
-        ]
+        labelled = [(labels_of(values), values) for values in self.grid.values()]
+        points = [Point(*each, file.finished(each[0]) if file else None) for each in labelled]
+        if file:
+            self.stored = {
+                (key, *adapter)
+                for key, point in zip(self.grid, points, strict=True)
+                for adapter in file.adapters(point.labels)
+            }
         try:
             if workers:
                 self._hand_out(points, report, workers)
@@ -151,12 +160,13 @@ class _Sweep:
                 raise
             self.interrupted = True
         finally:
-            self._save()
+            if file:
+                file.close()
 
     def results(self) -> Results:
         lines = [provenance.as_line(text) for text in self._omissions()]
         order = {key: index for index, key in enumerate(self.grid)}
-        keys = sorted(self.finished, key=lambda key: (order[key[0]], key[1]))
+        keys = sorted(self.finished, key=lambda key: (order[key[0]], key))
         shared = {"sweep": self.setup, "omissions": lines}
         runs = [self.finished[key] for key in keys]
         return Results([dataclasses.replace(run, meta=run.meta | shared) for run in runs])
@@ -167,18 +177,14 @@ class _Sweep:
         return own + self._omissions()
 
     def _omissions(self) -> list[str]:
-        lines = [*self.left_out, *filter(None, [self.unsaved])]
+        lines = [*self.left_out, *filter(None, [self.checkpoint and self.checkpoint.unsaved])]
         if self.interrupted:
             wanted = len(self.grid) * self.visits
             text = f"{INTERRUPTED}; {len(self.finished)} of {wanted} points are kept."
-            if waiting := len(self._stored() - self.finished.keys()):
+            if waiting := len(self.stored - self.finished.keys()):
                 text += f" The checkpoint holds {waiting} more, not known to be current."
             lines.append(text)
         return lines
-
-    def _stored(self) -> set[Key]:
-        stored = self.checkpoint.runs if self.checkpoint else ()
-        return {key for key in stored if key[0] in self.grid}
 
     def _visit_all(self, points: list[Point], report: Report) -> None:
         first_error = None
@@ -194,12 +200,12 @@ class _Sweep:
                 raise
             except Exception as error:
                 # With nothing to lose, a mistake is best shown at once, and with its traceback.
-                if not self.finished and not self._stored():
+                if not self.finished and not self.stored:
                     raise
                 self.left_out.append(f"Left out {place}: {failures.explain(error)}")
                 traceback.clear_frames(error.__traceback__)  # They hold the scene.
                 first_error = None if self.finished else first_error or error
-            self._save_and_say()
+            self._save()
             if self.interrupted:
                 break
             gc.collect()  # Scene graphs are cyclic, and hold their textures until this.
@@ -240,7 +246,7 @@ class _Sweep:
                         adapter = wanted.pop(id(point))
                         self._take(point, outcome, adapter if workers.every_adapter else None)
                         errors += [outcome.error] if outcome.error else []
-                        self._save_and_say()
+                        self._save()
             finally:
                 self.left_out += pool.notes
         if not self.finished:
@@ -259,34 +265,25 @@ class _Sweep:
 
     def _keep(self, point: Point, adapter: Adapter, run: Run | None) -> None:
         """With no run, the checkpoint's."""
+        is_new = run is not None
         if run:
             run.meta["sweep"] = self.setup
-            self.finished = with_point(self.finished, run)
             if self.checkpoint:
-                self.checkpoint.add(run)
+                self.checkpoint.add_point(run)
         else:
             assert self.checkpoint
-            key = point_key(point.labels), adapter
-            self.finished[key] = self.checkpoint.runs[key]
-
-    def _save_and_say(self) -> None:
-        was_behind = self.unsaved
-        self._save()
-        if self.unsaved and not was_behind:
-            warnings.warn(f"{self.unsaved} The sweep goes on.", stacklevel=5)
+            run = self.checkpoint.run(point.labels, adapter)
+        if self.pictured and is_new:
+            self.finished[self.pictured] = without_pictures(self.finished[self.pictured])
+        elif self.pictured:
+            run = without_pictures(run)
+        self.finished[key := key_of(run.meta)] = run
+        if run.pictures or run.outputs:
+            self.pictured = key
 
     def _save(self) -> None:
-        """A file that cannot be written costs no point, and is tried again after the next."""
         if self.checkpoint:
-            try:
-                self.checkpoint.save()
-                self.unsaved = ""
-            except Exception as error:
-                self.unsaved = f"The checkpoint lacks finished points: {failures.explain(error)}."
-
-
-class StalePointWarning(UserWarning):
-    """Where warnings are errors, this one stops the sweep before it replaces a point."""
+            self.checkpoint.save(stacklevel=5)
 
 
 def _say_why_again(point: Point, reason: str | None) -> None:

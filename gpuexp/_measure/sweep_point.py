@@ -10,16 +10,17 @@ from .._runtime.renderer import check_size
 from .._scene.arrays import Arrays
 from .._scene.scene import Scene
 from .arm import Arm
+from .checkpoint import Stored
 from .comparison import Comparison
 from .workers.work import Adapter, Steps
-from .workload import why_stale, workload_of
+from .workload import workload_of
 
 
 @dataclass(frozen=True)
 class Point:
     labels: dict[str, Any]
     values: dict[str, Any]
-    stored: Mapping[Adapter, dict[str, Any]] | None  # A checkpoint's metadata, if there is one.
+    stored: Mapping[Adapter, Stored] | None  # None with no checkpoint.
 
 
 @dataclass
@@ -50,9 +51,7 @@ class PointWork:
             scene, self.arms, size, ratio, options["times"], options["reference"]
         )
         if old := point.stored.get(Adapter.here()):
-            visit.why_again = why_stale(old.get("workload"), drawn)
-            if old["metric"] != comparison.metric:
-                visit.why_again = visit.why_again or f"it was measured for {old['metric']}"
+            visit.why_again = old.why_stale(drawn, comparison.metric)
             if not visit.why_again:
                 visit.comparison = None
         elif point.stored:

@@ -100,6 +100,6 @@ def tune(
         return results
     except BaseException as error:  # Also a warning, where those are errors.
         if tuner.has_candidates and (results := results or tuner.finish()):
-            saved_in = tuner.store.path if tuner.store and not tuner.unsaved else None
+            saved_in = tuner.store.path if tuner.store and not tuner.store.unsaved else None
             failures.attach(error, results, saved_in, "search's finished candidates")
         raise

@@ -2,6 +2,7 @@
 
 Names and source text say too little: a technique reads globals, and a scene's function reads files.
 So the frames are built and the scene is posed, and what comes out is hashed. Nothing is drawn.
+An edit to `animate` may show only between those poses, so it is hashed too, with all that it uses.
 """
 
 import copy
@@ -49,8 +50,12 @@ def workload_of(
             posed[key] = source, digester(source._resources).hex()
         elif key not in posed:
             fresh = without_history(source, moments[0])
-            poses = _poses(fresh, its_size, ratio, moments, digester)
-            posed[key] = fresh, joined([digester(duration), *poses]).hex()
+            poses = list(_poses(fresh, its_size, ratio, moments, digester))
+            try:
+                animation = Digester()(fresh.animate)  # A new one, as posing has changed objects.
+            except OpaqueError as error:
+                return {"opaque": f"has a scene whose animate uses {error}"}
+            posed[key] = fresh, joined([digester(duration), animation, *poses]).hex()
         with Renderer(posed[key][0], arm.techniques, size=its_size, pixel_ratio=ratio) as renderer:
             frame = renderer.frame
         try:
@@ -116,8 +121,6 @@ def _poses(
     def content(feed: Any, version: int) -> bytes:
         return array_digest(feed.array)
 
-    # It is timed with the frame, and an edit to it may show only between these moments.
-    yield digester(getattr(scene.animate, "__code__", None))
     for time in moments:
         structure, feeds = scene._read(time, size, ratio, motion=False)
         yield digester(structure)
@@ -127,6 +130,8 @@ def _poses(
 
 @functools.cache
 def _renderer() -> str:
-    shaders = [path.read_text("utf-8") for path in Path(__file__).parent.parent.rglob("*.wgsl")]
+    """Hash gpuexp's source too, as a checkout changes while its version stays the same."""
+    package = Path(__file__).parent.parent
+    files = [*package.rglob("*.wgsl"), *package.rglob("*.py")]
     versions = [provenance.versions()[name] for name in ("gpuexp", "wgpu")]
-    return Digester()([versions, sorted(shaders)]).hex()
+    return Digester()([versions, sorted(path.read_text("utf-8") for path in files)]).hex()

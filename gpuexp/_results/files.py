@@ -5,7 +5,6 @@ import os
 import secrets
 import shutil
 import stat
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
@@ -29,14 +28,17 @@ def check_path(path: object) -> Path:
 
 def check_writable(path: Path) -> Path:
     """Fail before long work, not after it. Returns where links lead, to write through them."""
-    with _naming(path):
+    with writing(path):
         with contextlib.suppress(FileNotFoundError):
             kind = stat.S_IFMT(path.stat().st_mode)  # It raises for links that loop.
             if kind != stat.S_IFREG:
                 raise FileError(f"cannot write {path}: it is {_NOT_FILES.get(kind, 'a device')}")
         target = Path(os.path.realpath(path))
         target.parent.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=target.parent).close()
+        # On Windows, tempfile takes a folder's refusal for a name in use, and tries without end.
+        probe = _partial(target)
+        probe.touch(exist_ok=False)
+        probe.unlink()
     return target
 
 
@@ -44,8 +46,8 @@ def check_writable(path: Path) -> Path:
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` once all of it is on the disk."""
     target = check_writable(path)
-    partial = target.with_name(f".gpuexp-{secrets.token_hex(4)}.part")
-    with _naming(path):
+    partial = _partial(target)
+    with writing(path):
         try:
             with partial.open("xb") as file:
                 yield file
@@ -63,8 +65,13 @@ def write_whole(path: Path, content: bytes) -> None:
         file.write(content)
 
 
+def _partial(target: Path) -> Path:
+    return target.with_name(f".gpuexp-{secrets.token_hex(8)}.part")
+
+
 @contextlib.contextmanager
-def _naming(path: Path) -> Iterator[None]:
+def writing(path: Path) -> Iterator[None]:
+    """Turn the system's errors into ones that name the file."""
     try:
         yield
     except OSError as error:

@@ -3,27 +3,30 @@
 docs/results.md describes the format.
 """
 
+import contextlib
+import copy
 import hashlib
 import io
 import json
 import math
 import zipfile
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import pandas as pd
 from PIL import Image
 
 from .._errors import Error, FileError, LimitError
-from . import tuning
+from . import journal, tuning
 from .array_error import Array
 from .charts.picture_wording import standard
 from .course import VISITS_TO_CONFIRM
 from .files import PathLike, check_path, replacing
 from .image_error import Pixels
+from .journal import Entry
 from .pictures import REFERENCE, Clip, Pictures
 from .run import COLUMNS, OVERLAPPED_TIMES, Run
 from .stored_outputs import OutputWriter, read_array
@@ -46,7 +49,27 @@ _META_TYPES: dict[str, Any] = {
 
 
 def write(path: PathLike, runs: Sequence[Run], image_width: int | None = None) -> None:
-    with replacing(check_path(path)) as file, zipfile.ZipFile(file, "w") as archive:
+    with replacing(check_path(path)) as file:
+        _pack(file, runs, image_width)
+
+
+def packed(runs: Sequence[Run]) -> bytes:
+    _pack(file := io.BytesIO(), runs, None)
+    return file.getvalue()
+
+
+def write_entries(path: Path, stored: Sequence[Entry]) -> None:
+    with replacing(path) as file:
+        _copy(file, stored)
+
+
+def packed_entries(stored: Sequence[Entry]) -> bytes:
+    _copy(file := io.BytesIO(), stored)
+    return file.getvalue()
+
+
+def _pack(file: BinaryIO, runs: Sequence[Run], image_width: int | None) -> None:
+    with zipfile.ZipFile(file, "w") as archive:
         entries, outputs = [], OutputWriter(archive, small=image_width is not None)
         for index, run in enumerate(runs):
             for name in COLUMNS:
@@ -58,8 +81,33 @@ def write(path: PathLike, runs: Sequence[Run], image_width: int | None = None) -
             entries.append(run.meta | {"pictures": pictures and _write_pictures(archive, pictures)})
             if run.outputs:
                 entries[-1]["outputs"] = outputs.write(run.outputs)
-        meta = {"format": "gpuexp", "format_version": FORMAT_VERSION, "runs": entries}
-        archive.writestr("meta.json", json.dumps(meta, indent=1), zipfile.ZIP_DEFLATED)
+        _write_meta(archive, entries)
+
+
+def _copy(file: BinaryIO, stored: Sequence[Entry]) -> None:
+    """Write stored runs as a results file, without unpacking their tables or pictures."""
+    with zipfile.ZipFile(file, "w") as archive:
+        for index, entry in enumerate(stored):
+            for name in COLUMNS:
+                table = entry.archive.read(f"runs/{entry.index}/{name}.parquet")
+                archive.writestr(f"runs/{index}/{name}.parquet", table)
+            for name in _texts([entry.meta["pictures"], entry.meta.get("outputs")]):
+                if name in entry.archive.NameToInfo and name not in archive.NameToInfo:
+                    archive.writestr(name, entry.archive.read(name))
+        _write_meta(archive, [entry.meta for entry in stored])
+
+
+def _texts(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from _texts(each)
+
+
+def _write_meta(archive: zipfile.ZipFile, runs: list[dict[str, Any]]) -> None:
+    meta = {"format": "gpuexp", "format_version": FORMAT_VERSION, "runs": runs}
+    archive.writestr("meta.json", json.dumps(meta, indent=1), zipfile.ZIP_DEFLATED)
 
 
 def _write_pictures(archive: zipfile.ZipFile, pictures: Pictures) -> dict[str, Any]:
@@ -93,24 +141,57 @@ def read(path: PathLike) -> list[Run]:
         opened = file.open("rb")
     except OSError as error:
         raise FileError(f"cannot read {file}: {error.strerror}") from error
+    with opened, reading(file):
+        is_journal = opened.read(len(journal.MAGIC)) == journal.MAGIC
+        opened.seek(0)
+        reader = _Reader(file)
+        found = entries(file, opened.read()) if is_journal else reader.entries(opened)
+        _expect(found, "it holds no run")
+        return [reader.run(entry) for entry in found]
+
+
+def entries(path: Path, content: bytes) -> list[Entry]:
+    """List the runs in the content of a results file or a journal, and check its checksums."""
+    with reading(path):
+        reader = _Reader(path)
+        if content.startswith(journal.MAGIC):
+            records = map(io.BytesIO, journal.records(content))
+            found = [entry for record in records for entry in reader.entries(record)]
+            return list(journal.merged(found).values())
+        found = reader.entries(io.BytesIO(content))
+        reader.check_members()
+        return found
+
+
+def unpacked(path: Path, stored: Sequence[Entry]) -> list[Run]:
+    with reading(path):
+        return list(map(_Reader(path).run, stored))
+
+
+@contextlib.contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Turn whatever a damaged file causes into an error that names it."""
     try:
-        with opened, zipfile.ZipFile(opened) as archive:
-            return _Reader(file, archive).runs()
+        yield
     except (Error, MemoryError):
         raise
+    except PermissionError as error:
+        raise FileError(f"cannot read {path}: {error.strerror}") from error
     except Exception as error:  # Four libraries read here, each with errors of its own.
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error
-        raise FileError(f"{file} is damaged, or is no gpuexp results file: {cause}") from error
+        raise FileError(f"{path} is damaged, or is no gpuexp results file: {cause}") from error
 
 
 class _Reader:
-    def __init__(self, path: Path, archive: zipfile.ZipFile) -> None:
+    _archive: zipfile.ZipFile  # The one that is being read.
+
+    def __init__(self, path: Path) -> None:
         self._path = path
-        self._archive = archive
         self._unpacked = 0
         self._arrays: dict[str, Array] = {}
 
-    def runs(self) -> list[Run]:
+    def entries(self, file: BinaryIO) -> list[Entry]:
+        self._archive = zipfile.ZipFile(file)
         meta = json.loads(self._member("meta.json").read())
         _expect(meta["format"] == "gpuexp", "its format is not 'gpuexp'")
         version = meta["format_version"]
@@ -121,7 +202,15 @@ class _Reader:
                 f"reads ({FORMAT_VERSION}); upgrade gpuexp"
             )
         _expect(meta["runs"], "it holds no run")
-        return [self._run(index, entry) for index, entry in enumerate(meta["runs"])]
+        return [Entry(each, self._archive, index) for index, each in enumerate(meta["runs"])]
+
+    def check_members(self) -> None:
+        for name in self._archive.namelist():
+            self._member(name)
+
+    def run(self, entry: Entry) -> Run:
+        self._archive = entry.archive
+        return self._run(entry.index, copy.deepcopy(entry.meta))
 
     def _run(self, index: int, meta: dict[str, Any]) -> Run:
         for key, kind in _META_TYPES.items():
@@ -220,7 +309,7 @@ class _Reader:
             return np.array(image.convert(mode))
 
     def _member(self, name: str) -> io.BytesIO:
-        if name not in self._archive.namelist():
+        if name not in self._archive.NameToInfo:
             raise KeyError(name)
         size = self._archive.getinfo(name).file_size
         self._reserve(size)

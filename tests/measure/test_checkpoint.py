@@ -2,8 +2,10 @@
 
 import copy
 import dataclasses
+import functools
 import json
 import threading
+import types
 
 import numpy as np
 import pandas as pd
@@ -14,6 +16,7 @@ from gpuexp._measure import comparison, workload
 from gpuexp._measure.arm import Arm
 from gpuexp._measure.digest import Digester, OpaqueError
 from gpuexp._measure.protocol import check_arms
+from gpuexp._measure.workers.packing import pack, unpack
 from gpuexp._results import storage
 from tests.fixtures.workloads import SIZE, Shade, boxes
 from tests.support import python
@@ -29,6 +32,14 @@ class Tint:
     def apply(self, frame):
         return frame.add(gx.Pass("tint", WGSL, params={"gain": 0.5}))
 
+JUMPS = np.array([1.0, 2.0])
+
+class Hop:
+    height = 7.0
+
+    def at(self, index):
+        return JUMPS[index] * self.height
+
 def make_scene():
     texture = gfx.Texture(np.full((4, 4, 4), 200, np.uint8), dim=2)
     material = gfx.MeshStandardMaterial(map=texture, roughness=0.3)
@@ -38,10 +49,14 @@ def make_scene():
     camera.local.z = 4
     label = gx.Card(text="fast", width=30, height=12, fill="#123456")
     speed = 0.1
+    start, hop, spare = 7.01, Hop(), gfx.MeshBasicMaterial(color="red")
+    mesh.lift = 0.25
 
     def animate(time):
         mesh.local.x = speed * time
-        mesh.local.y = 1 if 7.01 < time < 7.02 else 0
+        is_up = start < time < 7.02  # Between any two poses.
+        mesh.local.y = hop.at(1) + mesh.lift if is_up else 0
+        mesh.material = spare if is_up else material
         label.text = f"fast {time:.0f}"
 
     root = gfx.Group().add(mesh, light)
@@ -72,11 +87,18 @@ EDITS = [
     ("intensity=3", "intensity=2", SCENE),
     ("speed = 0.1", "speed = 0.2", SCENE),
     ("time < 7.02", "time < 7.03", SCENE),
+    ("7.01,", "7.0,", SCENE),
+    ("1.0, 2.0", "1.0, 3.0", SCENE),
+    ("height = 7.0", "height = 8.0", SCENE),
+    ("* self.height", "/ self.height", SCENE),
+    ('"red"', '"blue"', SCENE),
+    ("lift = 0.25", "lift = 0.5", SCENE),
+    ("def make_scene():", "x = local = 3\n\ndef make_scene():", None),
     ("duration = 10", "duration = 9", SCENE),
     ("#123456", "#123457", SCENE),
     ("bloom=0.1", "bloom=0.2", SCENE),
     ("def make_scene():", "# A remark\n\n\ndef make_scene(unused=1):", None),
-    ("speed", "pace", None),
+    ("speed", "speedy", None),
 ]
 BUILT_IN = """
 scenes = [gx.scenes.city(12, 3), gx.scenes.cards(3), gx.scenes.panels(2)]
@@ -139,6 +161,30 @@ value = outer(3)
     assert digest("\n\n" + source) == digest(source)
 
 
+def test_functions_go_by_the_users_modules_files_and_cached_helpers(tmp_path):
+    settings, file = types.ModuleType("settings"), tmp_path / "keys.txt"
+    settings.__file__ = str(tmp_path / "settings.py")
+
+    def digest(gain=1, text="1", power=1):
+        settings.gain = gain
+        file.write_text(text)
+        cached = functools.cache(lambda x: x**power)
+        return Digester()(lambda: cached(settings.gain * float(file.read_text())))
+
+    assert len({digest(), digest(), digest(gain=2), digest(text="2"), digest(power=2)}) == 4
+
+
+def test_an_animate_that_cannot_be_read_is_never_current():
+    lock = threading.Lock()
+    hidden = drawn(boxes(animate=lambda time: lock), {"a": Arm()})
+    assert "animate uses a lock" in workload.why_stale(hidden, hidden)
+
+
+def test_a_scene_that_was_sent_to_a_worker_is_still_the_same():
+    scene = gx.scenes.city(4, 2)
+    assert drawn(unpack(pack(scene)), {"a": Arm()}) == drawn(scene, {"a": Arm()})
+
+
 def test_values_go_by_content():
     @dataclasses.dataclass
     class Named:
@@ -155,7 +201,7 @@ def test_values_go_by_content():
     digests = [Digester()(value) for value in values]
     assert len(set(digests)) == len(values)
     assert digests == [Digester()(value) for value in copy.deepcopy(values)]
-    assert Digester()(Named(1, "a")) == Digester()(Named(1, "b"))
+    assert Digester()(Named(1, "a")) != Digester()(Named(1, "b"))
 
     padded = np.dtype([("flag", "u1"), ("count", "u4")], align=True)
     clean, dirty = (np.array([1, pad, pad, pad, 0, 0, 0, 0], "u1").view(padded) for pad in (0, 9))
@@ -168,8 +214,8 @@ def test_values_go_by_content():
 def sweep(tmp_path, monkeypatch):
     monkeypatch.setattr(comparison, "_WARM_UP_SECONDS", 0)
 
-    def call(make_scene=boxes, arms=None, counts=(1, 2)):
-        options = {"size": SIZE, "trials": 2, "checkpoint": call.file}
+    def call(make_scene=boxes, arms=None, counts=(1, 2), **options):
+        options = {"size": SIZE, "trials": 2, "checkpoint": call.file} | options
         return gx.sweep(make_scene, arms or {"a": []}, over={"count": counts}, **options)
 
     call.file = tmp_path / "sweep.gpuexp"
@@ -186,6 +232,18 @@ def test_a_current_point_is_reused_without_a_draw(sweep, monkeypatch):
     monkeypatch.delattr(gx.Renderer, "draw")
     again = sweep(lambda count: boxes(count))
     pd.testing.assert_frame_equal(again.frames, first.frames)
+
+
+@pytest.mark.parametrize(
+    ("options", "reason", "trials"),
+    [({"trials": 4}, "trials went from 2 to 4", 4), ({"seed": 7}, "seed went from None to 7", 2)],
+)
+def test_a_point_is_measured_again_with_other_options(sweep, options, reason, trials):
+    first = sweep(counts=[1])
+    with pytest.warns(UserWarning, match=f"count=1 again: {reason}"):
+        second = sweep(counts=[1], **options)
+    assert second.frames["trial"].nunique() == trials
+    assert set(second.frames["wall_ms"]).isdisjoint(first.frames["wall_ms"])
 
 
 def test_only_stale_points_are_measured_again(sweep):

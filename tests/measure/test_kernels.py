@@ -16,9 +16,9 @@ from gpuexp._gpu.device import gpu
 from gpuexp._gpu.eviction import Evictor
 from gpuexp._gpu.memory import Copy
 from gpuexp._gpu.timer import times_of
-from gpuexp._measure.checkpoint import is_whole
 from gpuexp._results import presentation, stored_outputs
 from gpuexp._results.array_error import difference
+from gpuexp._results.journal import is_whole
 from gpuexp._results.output_changes import picture_change
 from gpuexp._runtime.kernels import KernelRenderer, repeats_for
 from tests.graph.kit import Edit, kernel, two_boxes
@@ -300,4 +300,4 @@ def test_a_sweep_measures_again_only_what_has_changed(tmp_path):
     with pytest.raises(gx.Error, match="differs in cache"):
         sweep(data, cache="cold")
     failed = dataclasses.replace(first._runs[0], meta={"stopped": "failed"})
-    assert is_whole(first._runs[0]) and not is_whole(failed)
+    assert is_whole(first._runs[0].meta) and not is_whole(failed.meta)

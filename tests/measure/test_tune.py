@@ -226,6 +226,8 @@ def test_a_checkpoint_spares_what_is_current_and_no_more(trials, tmp_path):
     assert edited.best == {"loss": 0.0}
     with pytest.warns(UserWarning, match="4 of .* out of date: the scene has changed"):
         tune(scene=boxes(1), checkpoint=path, trials=1)
+    with pytest.warns(UserWarning, match="4 of .* out of date: trials went from 1 to 2"):
+        tune(scene=boxes(1), checkpoint=path, trials=2)
 
     saved = path.read_bytes()
     with pytest.raises(gx.Error, match="a search that differs in size"):

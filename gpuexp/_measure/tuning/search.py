@@ -16,15 +16,14 @@ from ..._results.presentation import check_metric
 from ..._results.run import Run
 from ..._results.tuning import TIMING, Candidate
 from .. import provenance
+from ..checkpoint import Checkpoint, StalePointWarning
 from ..grid import where
-from ..sweep import StalePointWarning
 from ..workers.work import Adapter, Outcome
 from .bench import Setup
 from .bounds import Bounds
 from .ledger import Ledger
 from .proposals import Proposals
 from .space import Point
-from .store import Store
 from .tasks import Confirm, Open, PlayOff, Recheck, Task, Try
 
 # Shares of the budget.
@@ -40,7 +39,7 @@ class Search:
         self,
         setup: Setup,
         budget: float,
-        store: Store | None,
+        store: Checkpoint | None,
         adapter: Adapter | None = None,
         first: Iterable[Point] = (),
     ) -> None:

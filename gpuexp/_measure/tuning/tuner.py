@@ -1,7 +1,6 @@
 """A whole tuning: in small steps on this thread, like a `Comparison`, or on workers."""
 
 import inspect
-import warnings
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Self
 
@@ -13,8 +12,9 @@ from ..._results.run import Run
 from ..._runtime.renderer import check_size
 from ..._scene.arrays import Arrays
 from ..._scene.scene import Scene
-from .. import failures, provenance
+from .. import provenance
 from ..arm import check_scene
+from ..checkpoint import Checkpoint
 from ..comparison import Comparison
 from ..grid import check_fit, labels_of
 from ..progress import Report
@@ -28,7 +28,6 @@ from .code import code_for
 from .findings import run_of
 from .search import Search
 from .space import Space
-from .store import Store
 from .tasks import Confirm, Task
 
 DEFAULT_BUDGET = 60.0
@@ -39,6 +38,7 @@ OPTIONS: dict[str, Any] = {
     if each.kind is each.KEYWORD_ONLY and name != "budget"
 }
 _IDENTITY = ("size", "pixel_ratio", "metric", "times", "cache", "in_flight")
+_TIMING = ("trials", "margin", "seed")  # Candidates that were timed with others are stale.
 
 
 class Tuner:
@@ -69,20 +69,23 @@ class Tuner:
                 f"gx.ShadingRate; got {type(make).__name__}"
             )
         check_fit("make", make, space.names)
-        options = _checked(OPTIONS | options)
+        given = OPTIONS | options
+        options = _checked(given)
         arm = None if baseline is None else as_arm(baseline, "baseline")
         setup = Setup(scene, make, space, arm, Bounds.checked(bounds), options)
         self._budget = DEFAULT_BUDGET if budget is None else check_number("budget", budget, 0)
         self._identity = {name: provenance.describe(options[name]) for name in _IDENTITY}
         self._identity["parameters"] = sorted(space.names)
-        self.store = None if checkpoint is None else Store(checkpoint, self._identity)
+        self._identity["options"] = provenance.describe({name: given[name] for name in _TIMING})
+        self.store = None
+        if checkpoint is not None:
+            self.store = Checkpoint(checkpoint, "search", self._identity)
         points = filter(None, (space.find(labels_of(values)) for values in first))
         self._searches = [Search(setup, self._budget, self.store, first=points)]
         self._bench, self._names = Bench(setup), names
         self._doing: tuple[Task, Steps[Any]] | None = None
         self._pool: Pool | None = None
         self._remarks: list[str] = []
-        self.unsaved = ""  # Why the checkpoint is behind.
         self.status = "Setting up"
 
     def __enter__(self) -> Self:
@@ -143,9 +146,11 @@ class Tuner:
         opened = [each for each in self._searches if each.opening]
         runs = [self._run_of(each, with_code=True) for each in opened]
         for search, run in zip(opened, runs, strict=True):
-            self._save(search, run)
+            self._keep(search, run)
+        if self.store:
+            self.store.close()
         for run in runs:
-            run.meta["omissions"] += filter(None, [self.unsaved])
+            run.meta["omissions"] += filter(None, [self.store and self.store.unsaved])
             run.meta["warnings"] = [*run.meta["warnings"], *self._remarks]
         return Results(runs) if runs else None
 
@@ -178,7 +183,7 @@ class Tuner:
     def _assign(self, pool: Pool, *, every_adapter: bool) -> None:
         if not (adapters := pool.adapters()):
             return  # The first outcome tells.
-        stored = self.store.runs if self.store else ()
+        stored = self.store.adapters({}) if self.store else ()
         adapters.sort(key=lambda adapter: adapter not in stored)
         if not every_adapter and adapters[1:]:
             unused = ", ".join(map(str, adapters[1:]))
@@ -207,11 +212,9 @@ class Tuner:
 
     def _take(self, search: Search, task: Task, outcome: Outcome) -> None:
         search.take(task, outcome)
-        was_behind = self.unsaved
         if self.store:
-            self._save(search, self._run_of(search, with_code=False))
-        if self.unsaved and not was_behind:
-            warnings.warn(f"{self.unsaved} The search goes on.", stacklevel=2)
+            self._keep(search, self._run_of(search, with_code=False))
+            self.store.save(stacklevel=2)
 
     def _run_of(self, search: Search, *, with_code: bool) -> Run:
         winner, setup = search.winner, search.setup
@@ -219,14 +222,10 @@ class Tuner:
         code = values and code_for(setup.make, values, self._names)
         return run_of(search, self._identity, code or None, self._pool.notes if self._pool else ())
 
-    def _save(self, search: Search, run: Run) -> None:
-        """Stale candidates give way only to a new one. A failure costs none."""
+    def _keep(self, search: Search, run: Run) -> None:
+        """Stale candidates give way only to a new one."""
         if self.store and search.ledger.entries:
-            try:
-                self.store.save(run, with_pictures=search.is_done)
-                self.unsaved = ""
-            except Exception as error:
-                self.unsaved = f"The checkpoint lacks candidates: {failures.explain(error)}."
+            self.store.add_search(run, is_done=search.is_done)
 
 
 def _checked(options: dict[str, Any]) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from ..._gpu.device import adapter_info
+from ..._results.files import check_writable
 
 CPU = "the CPU"
 
@@ -26,7 +27,10 @@ def gpu_held(while_waiting: Callable[[], object]) -> Iterator[None]:
     import filelock
 
     name = hashlib.sha256(gpu_name().encode()).hexdigest()[:16]
-    lock = filelock.FileLock(Path(tempfile.gettempdir()) / f"gpuexp-{name}.lock", mode=0o666)
+    # On Windows, a folder that refuses the file would pass for a lock that is never freed.
+    path = Path(tempfile.gettempdir()) / f"gpuexp-{name}.lock"
+    check_writable(path)
+    lock = filelock.FileLock(path, mode=0o666)
     while not lock.is_locked:
         while_waiting()
         with contextlib.suppress(filelock.Timeout):
