@@ -21,14 +21,12 @@ class DepthPrepass:
         large = draws[draws["radius"] >= self.min_radius]
         if large.empty:
             return frame.note("DepthPrepass: no opaque mesh is that large")
-        is_whole = len(large) == len(draws)
+        meshes = "gbuffer" if len(large) == len(draws) else large
 
-        # With no WGSL, a Raster writes depth alone.
-        prepass = gx.Raster("prepass", meshes="gbuffer" if is_whole else large, depth="depth")
-        frame = frame.add(prepass, before="gbuffer")
-        if is_whole:
-            return frame.with_depth("gbuffer", test="equal", write=False)
-        return frame.with_depth("gbuffer", test="greater-equal")  # depth is reversed
+        # With no WGSL, a Raster writes depth alone. That lies a hair behind the meshes, so the
+        # G-buffer keeps its own test. With "equal", the last of two coplanar meshes would show.
+        prepass = gx.Raster("prepass", meshes=meshes, depth="depth", depth_bias=-4)
+        return frame.add(prepass, before="gbuffer").with_depth("gbuffer", test="greater")
 
 
 if __name__ == "__main__":

@@ -143,5 +143,6 @@ def _blend(equations: tuple[Equation, Equation] | None) -> dict[str, Any] | None
 def _depth(state: RasterState) -> dict[str, Any]:
     compare, write = state.depth_test
     test = {"format": Format.DEPTH.value, "depth_compare": compare, "depth_write_enabled": write}
+    test["depth_bias"] = state.depth_bias
     bias = {"depth_bias": -64, "depth_bias_slope_scale": -3}
     return test | bias if state.depth is Depth.WRITE_BIASED else test

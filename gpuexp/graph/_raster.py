@@ -21,6 +21,7 @@ from ._raster_state import COMPARISONS, Cull, RasterState, equations_of
 from ._raster_targets import Attachment, check_blending, targets_of
 from ._raster_vertices import own_draw
 from ._resources import Read, Target, Write
+from ._schedule import FINAL
 from ._tasks import RenderTask
 from ._texture import Texture
 from ._wgsl import (
@@ -50,6 +51,8 @@ struct Corner { @builtin(position) clip: vec4f, @location(0) uv: vec2f }
 @fragment fn copy(in: Corner) -> @location(0) vec4<TEXEL> {
     return textureLoad(source, vec2u(in.uv * vec2f(textureDimensions(source))), 0);
 }"""
+_PICTURES = "color", FINAL
+_MAX_BIAS = 1 << 23
 _OWN_ONLY = {"vertices": None, "instances": 1, "indices": None, "indirect": None, "entry": None}
 
 
@@ -76,6 +79,7 @@ class Raster:
         depth: A depth texture, or its name. Depth is reversed: 1 is near, and 0 is far.
         depth_test: WebGPU's name of the comparison; "greater" lets the nearer pass.
         depth_write: Whether depth is written.
+        depth_bias: WebGPU's, for triangles: the least steps of depth to move toward the camera.
         blend: "over", "add", "subtract", "multiply", "min" or "max", of premultiplied colours;
             WebGPU's (source factor, target factor, operation); or a list with one for each target.
         cull: "back", "front" or "none"; by default each material's own, or else none.
@@ -95,6 +99,7 @@ class Raster:
     depth: Attachment | None = None
     depth_test: str = "greater"
     depth_write: bool = True
+    depth_bias: int = 0
     blend: Any = None
     cull: str | None = None
     bind: Mapping[str, Any] = field(default_factory=dict)
@@ -115,6 +120,10 @@ class Raster:
             raise ArgumentError(
                 f"{label} has a depth_test, so give it a depth, as in depth='depth'"
             )
+        bias = check_count("depth_bias", self.depth_bias, -_MAX_BIAS, _MAX_BIAS)
+        object.__setattr__(self, "depth_bias", bias)
+        if bias and (self.depth is None or not self.topology.startswith("triangle")):
+            raise ArgumentError(f"{label} has a depth_bias, which needs triangles and a depth")
         if not isinstance(self.meshes, str | pd.DataFrame | None):
             raise ArgumentError(
                 "meshes must be a pass's name, or rows of frame.draws(name); "
@@ -159,12 +168,13 @@ class Raster:
         check_overrides(scope, [each for each in (vertex, fragment) if each], constants)
         linker = Linker(lookup, label, self._sources, self.bind)
         colors, depth = targets_of(self, lookup, scope, fragment)
-        equations_by_target = equations_of(self.blend, len(colors))
+        equations_by_target = equations_of(self.blend, [x.found.name in _PICTURES for x in colors])
         linker.uses += [*colors, *([depth] if depth and depth.written else [])]
         state = RasterState(
             Program(None),
             cull=Cull(self.cull or "none"),
             topology=self.topology,
+            depth_bias=self.depth_bias,
             own_equations=equations_by_target,
             own_test=(self.depth_test, self.depth_write) if depth else ("always", False),
         )

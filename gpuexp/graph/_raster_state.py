@@ -1,5 +1,6 @@
 """The fixed-function state of a draw. With a pass's formats, it keys the pipeline cache."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 
@@ -65,17 +66,24 @@ _FACTORS = (
 )
 
 
-def equations_of(blend: object, targets: int) -> tuple[tuple[Equation, Equation] | None, ...]:
-    """A user's blending, for each target."""
+def equations_of(
+    blend: object, are_pictures: Sequence[bool]
+) -> tuple[tuple[Equation, Equation] | None, ...]:
+    """A user's blending, for each target.
+
+    A picture's alpha is its coverage. In any other texture, alpha is blended as the colours are.
+    """
+    targets = len(are_pictures)
     if isinstance(blend, list):
         if len(blend) != targets:
             raise ArgumentError(f"a list for blend needs an item for each of the {targets} targets")
-        return tuple(equations_of(each, 1)[0] for each in blend)
+        return tuple(equations_of(x, [y])[0] for x, y in zip(blend, are_pictures, strict=True))
     if blend is not None and not targets:
         raise ArgumentError("blend is for targets, and this pass has none")
     if not isinstance(blend, tuple):
         name = check_choice("blend, unless it is a tuple of factors,", blend, (None, *_NAMED))
-        return (_NAMED.get(str(name)),) * targets
+        named = _NAMED.get(str(name))
+        return tuple(named if x or not named else (named[0], named[0]) for x in are_pictures)
     if len(blend) not in (2, 3):
         raise ArgumentError(
             f"blend must be (source, target) or that and an operation; got {brief(blend)}"
@@ -95,6 +103,7 @@ class RasterState:
     cull: Cull = Cull.NONE
     clockwise: bool = False
     topology: str = "triangle-list"
+    depth_bias: int = 0  # in the least steps of depth, toward the camera
     # A user's choices, in place of what `blend` and `depth` stand for.
     own_equations: tuple[tuple[Equation, Equation] | None, ...] | None = None
     own_test: tuple[str, bool] | None = None

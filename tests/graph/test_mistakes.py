@@ -236,6 +236,8 @@ MISTAKES = {
     "vertices is an empty list": raster(vertices=[]),
     "instances, unless it is a gx.Buffer": raster(instances=None),
     "entry must be names": raster(entry=np.ones(2)),
+    "depth_bias, which needs triangles and a depth": raster(depth_bias=-1),
+    "depth_bias must be": raster(depth="depth", depth_bias=0.5),
     "min takes no factors": raster(blend=("src", "one", "min")),
 }
 OVER_LIMITS = {

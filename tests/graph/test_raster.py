@@ -145,6 +145,30 @@ def test_a_layer_of_a_kept_texture_accumulates():
     assert after(two_boxes(), [cover], "stack", frames=3)[:, 0, 0, 1].tolist() == [0, 3]
 
 
+@pytest.mark.parametrize(
+    ("blend", "value", "expected"),
+    [
+        ("add", "2.", [7, 7, 7, 7]),
+        ("subtract", "2.", [-5, -5, -5, -5]),
+        ("over", ".25, 0., 0., .5", [0.5625, 0.125, 0.125, 1]),
+        ("multiply", "2., .5, 0., 1.", [8, 0.125, 0, 1]),
+        ("min", ".5, 2., .5, .25", [0.5, 1, 0.5, 0.25]),
+        ("max", ".5, 2., .5, 4.", [1, 2, 1, 4]),
+    ],
+)
+def test_a_named_blend_treats_a_textures_alpha_as_its_colours(blend, value, expected):
+    ones = gx.Texture("ones", np.ones((2, 2, 4), "f2"))
+    wgsl = COVER.replace("0.0, 1.0, 0.0, 1.0", value)
+    thrice = gx.Raster("thrice", wgsl, vertices=3, instances=3, targets=ones, blend=blend)
+    assert after(nothing(), [thrice], "ones")[0, 0].tolist() == expected
+
+
+def test_the_pictures_alpha_stays_a_coverage_when_light_is_added():
+    wgsl = COVER.replace("0.0, 1.0, 0.0, 1.0", ".5")
+    color = after(two_boxes(), [gx.Raster("haze", wgsl, vertices=3, blend="add")], "color")
+    assert set(np.unique(color[..., 3])) == {0.5, 1}
+
+
 @pytest.mark.parametrize(("blend", "factor"), [(None, 0.5), ("add", 1.5)])
 def test_a_pass_that_reads_its_target_leaves_what_it_does_not_cover(blend, factor):
     wgsl = """fn fragment(in: Fragment) -> vec4f {
