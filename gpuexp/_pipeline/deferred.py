@@ -7,30 +7,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._scene.world import Snapshot
-from .._shaders.layouts import Backdrop, GlassSide
+from .._shaders.layouts import Backdrop
 from .._shaders.program import Program
 from .._shaders.reflect import Constant
 from .._shaders.variant import Deform, Family, MeshPass, Variant
 from ..graph._draws import Binding, DrawTable
 from ..graph._mesh_draws import Recipe, mesh_draws, single_program
-from ..graph._meshes import Material, StillPose, back_to_front
+from ..graph._meshes import Material, StillPose
 from ..graph._raster_state import Depth, RasterState
 from ..graph._resources import NOTHING, Format, Image, ImageArray, Read, Target, Write, onto
 from ..graph._tasks import ComputeTask, RenderTask, Task, pixel_task, writes_of
 from .bindings import light_bindings, light_constants, mesh_bindings
-from .transmission import refracted_picture_tasks
+from .forward import ForwardPasses
 
 LAYERS = "material_layers"
-
-
-@dataclass(frozen=True)
-class _ForwardDraws:
-    """Blended meshes are parted, pixel by pixel, at the nearest transmissive surface."""
-
-    glass_depth: DrawTable
-    behind: DrawTable
-    glass: DrawTable
-    ahead: DrawTable
 
 
 @dataclass(frozen=True)
@@ -53,8 +43,9 @@ class DeferredView:
         wired = wired[meshes.table["material"]]
         deferring = partial(self._pipeline, MeshPass.GBUFFER)
         opaque, wires = (mesh_draws(meshes, Recipe(deferring, seen & x)) for x in (~wired, wired))
-        layers = mesh_draws(meshes, Recipe(self._layers_pipeline, seen))
-        forward = self._forward_draws(seen)
+        layers = self._layers_draws(seen, opaque)
+        lit = partial(self._pipeline, MeshPass.FORWARD)
+        forward = ForwardPasses(meshes, self.still_pose, seen, lit)
         tasks: list[Task] = []
         for view, color in views.items():
             assert isinstance(color.resource, Target)
@@ -65,7 +56,8 @@ class DeferredView:
             if len(layers.rows):
                 tasks.append(self._layers(view, depth, layers))
             tasks.append(self._lighting(view, color))
-            tasks += self._forward_tasks(view, onto(color.resource, color.layer), depth, forward)
+            over = onto(color.resource, color.layer)
+            tasks += forward.tasks(partial(self._forward, view, over, depth))
         return tasks
 
     def _pipeline(self, stage: MeshPass, material: Material, deform: Deform) -> RasterState | None:
@@ -78,6 +70,18 @@ class DeferredView:
             program = program.with_constants(**self.features({material.family}))
         return RasterState(program, material.blend, material.depth, material.cull, self.clockwise)
 
+    def _layers_draws(self, seen: NDArray[np.bool_], opaque: DrawTable) -> DrawTable:
+        """Of meshes that tie in depth, the G-buffer keeps the first and this pass the last.
+
+        So it takes the G-buffer's states in the opposite order.
+        """
+        meshes = self.world.meshes
+        draws = mesh_draws(meshes, Recipe(self._layers_pipeline, seen))
+        turns = np.full(len(meshes.table), len(opaque.states))
+        turns[opaque.rows["mesh"]] = opaque.rows["state"]
+        order = np.argsort(-turns[draws.rows["mesh"]], kind="stable")
+        return DrawTable(draws.states, draws.rows[order])
+
     def _layers_pipeline(self, material: Material, deform: Deform) -> RasterState | None:
         if not (material.deferred and material.layered):
             return None
@@ -86,48 +90,6 @@ class DeferredView:
         program = program.with_constants(LAYERS=True, CUTOUT=False)
         test = "equal", False
         return RasterState(program, cull=material.cull, clockwise=self.clockwise, own_test=test)
-
-    def _forward_draws(self, seen: NDArray[np.bool_]) -> _ForwardDraws:
-        meshes, pose = self.world.meshes, self.still_pose
-        transmits = np.array([each.transmits for each in meshes.materials], bool)
-        is_glass = transmits[meshes.table["material"]]
-        glass, others = seen & is_glass, seen & ~is_glass
-
-        def blended(among: NDArray[np.bool_], side: GlassSide | None) -> DrawTable:
-            draws = mesh_draws(meshes, Recipe(partial(self._forward_pipeline, side), among))
-            rows = meshes.table[draws.rows["mesh"]]
-            order = back_to_front(rows, pose.bounds, pose.world_from_view)
-            return DrawTable(draws.states, draws.rows[order])
-
-        return _ForwardDraws(
-            mesh_draws(meshes, Recipe(self._glass_depth_pipeline, glass)),
-            blended(others, GlassSide.BEHIND if glass.any() else None),
-            mesh_draws(meshes, Recipe(partial(self._forward_pipeline, GlassSide.NEAREST), glass)),
-            blended(others & glass.any(), GlassSide.AHEAD),
-        )
-
-    def _glass_depth_pipeline(self, material: Material, deform: Deform) -> RasterState | None:
-        if material.wireframe:
-            return None
-        stage = MeshPass.CUTOUT if material.cutout else MeshPass.DEPTH
-        program = single_program(stage, material, deform)
-        return RasterState(
-            program, depth=Depth.TEST_AND_WRITE, cull=material.cull, clockwise=self.clockwise
-        )
-
-    def _forward_pipeline(
-        self, side: GlassSide | None, material: Material, deform: Deform
-    ) -> RasterState | None:
-        state = self._pipeline(MeshPass.FORWARD, material, deform)
-        if not state or not side:
-            return state
-        program = state.program.with_constants(GLASS_SIDE=side.value)
-        if not material.transmits:
-            return replace(state, program=program)
-        # The scene's depth stays that of what is seen through it, which fog and motion go by.
-        depth = Depth.IGNORE if material.depth is Depth.IGNORE else Depth.TEST
-        program = program.with_constants(TRANSMISSION=True, LAYERS=True)
-        return replace(state, program=program, depth=depth)
 
     def features(self, families: set[Family]) -> dict[str, Constant]:
         is_layered = any(each.layered for each in self.world.meshes.materials)
@@ -187,38 +149,12 @@ class DeferredView:
         # A cube's face has no rate or scale.
         return pixel_task(f"{self.prefix}lighting", program, color, bindings, open=not self.prefix)
 
-    def _forward_tasks(
-        self, view: str, color: Write, depth: Target, draws: _ForwardDraws
-    ) -> list[Task]:
-        behind = self._forward(view, color, depth, draws.behind)
-        if not len(draws.glass.rows):
-            return [behind] if len(draws.behind.rows) else []
-        name = behind.name
-        nearest = Target(f"{name}/depth", depth.size, Format.DEPTH)
-        posing = mesh_bindings(self.world.meshes, view)
-        picture = refracted_picture_tasks(f"{name}/refraction", color)
-        parted = {**behind.bindings, "glass_depth": Read(nearest.name, optional=True)}
-        glass = replace(
-            self._forward(view, color, depth, draws.glass),
-            bindings={**parted, "refracted_picture": Read(picture[0].name)},
-            back_to_front=False,
-        )
-        tasks: list[Task] = [
-            RenderTask(nearest.name, (Write(nearest),), draws.glass_depth, posing, view),
-            replace(behind, bindings=parted),
-            *picture,
-            glass,
-            replace(behind, name=f"{name}/ahead", draws=draws.ahead, bindings=parted),
-        ]
-        return [each for each in tasks if isinstance(each, ComputeTask) or len(each.draws.rows)]
-
     def _forward(self, view: str, color: Write, depth: Target, draws: DrawTable) -> RenderTask:
         bindings = mesh_bindings(self.world.meshes, view) | light_bindings(view)
         bindings["environment"] = self.environment or NOTHING
         writes = any(state.pipeline.depth is Depth.TEST_AND_WRITE for state in draws.states)
         attachments = color, onto(depth) if writes else Read(depth.name)
-        name = f"{self.prefix}forward"
-        return RenderTask(name, attachments, draws, bindings, view, back_to_front=True)
+        return RenderTask(f"{self.prefix}forward", attachments, draws, bindings, view)
 
 
 def stored_layers(prefix: str = "") -> Read:

@@ -97,7 +97,7 @@ class MeshReader:
     def _look(self, material: Any) -> Look:
         look = self._material_reader.read(material)
         if getattr(material, "wireframe", False):
-            return wire_look(look, material.wireframe_thickness, self._notes)
+            return wire_look(look, material.wireframe_thickness)
         return look
 
     def _material_index(self, look: Look, shape: Shape) -> int:

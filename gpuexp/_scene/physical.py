@@ -12,7 +12,7 @@ import pygfx as gfx
 
 from .._errors import ArgumentError, brief, check_number
 from .._pixels.color import to_linear
-from .._shaders.layouts import PhysicalMap
+from .._shaders.layouts import MaterialFlag, PhysicalMap
 
 _SPECULAR_MAPS = {
     PhysicalMap.SPECULAR: "specular_intensity_map",
@@ -63,6 +63,7 @@ def fill_physical(record: Any, source: Any) -> None:
     head_on = ((source.ior - 1) / (source.ior + 1)) ** 2 * to_linear(uniforms["specular_color"][:3])
     record["specular"] = np.minimum(head_on, 1) * source.specular_intensity
     record["head_on"], record["specular_strength"] = head_on, source.specular_intensity
+    record["flags"] |= MaterialFlag.LAYERED.value * is_layered(source)
     if source.clearcoat > 0:
         record["coat"], record["coat_gloss"] = source.clearcoat, source.clearcoat_roughness
         record["coat_normal_scale"] = source.clearcoat_normal_scale

@@ -1,11 +1,10 @@
-"""Meshes as wireframes: each corner says where in its face it lies, in the second UV set."""
+"""Meshes as wireframes: each corner says where in its face it lies, beside its normal."""
 
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from .._shaders.layouts import MATERIAL
 from .materials import Look
 from .shapes import Shape
 
@@ -13,18 +12,8 @@ _TRIANGLE = [(0, 0), (1, 0), (0, 1)]
 _QUAD = [(2, 2), (3, 2), (3, 3), (2, 2), (3, 3), (2, 3)]  # its two triangles
 
 
-def wire_look(look: Look, thickness: float, notes: list[str]) -> Look:
-    material = look.material
-    record = np.frombuffer(material.uniform, MATERIAL.dtype).copy()
-    maps = record["maps"][0]
-    if len(look.uv_channels) > 1:
-        notes.append("maps on a wireframe's second UV set are left out")
-        maps["layer"][maps["uv_set"] == 1] = -1
-    if material.glows:
-        notes.append("emissive wireframes add nothing to bloom")
-    kept = tuple(each for each in material.maps if maps["layer"][each.kind] >= 0)
-    wired = replace(material, uniform=record.tobytes(), maps=kept, glows=False, wireframe=thickness)
-    return replace(look, material=wired, uv_channels=look.uv_channels[:1])
+def wire_look(look: Look, thickness: float) -> Look:
+    return replace(look, material=replace(look.material, wireframe=thickness))
 
 
 def wire_shape(shape: Shape, geometry: Any) -> Shape:
@@ -32,7 +21,8 @@ def wire_shape(shape: Shape, geometry: Any) -> Shape:
     corners = shape.triangles.ravel()
     vertices, skin = shape.vertices[corners], shape.skin
     places = _QUAD if _has_whole_quads(shape, geometry) else _TRIANGLE
-    vertices["uv"][:, 2:] = np.tile(places, (len(corners) // len(places), 1))
+    codes = [x + 4 * y for x, y in places]  # as `wire_corner` in WGSL reads them
+    vertices["normal"][:, 3] = np.tile(codes, len(corners) // len(places))
     if skin is not None:
         skin = skin[corners]
         skin["first_delta"] = np.arange(len(corners)) * shape.deltas.shape[1]

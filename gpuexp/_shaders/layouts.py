@@ -33,11 +33,12 @@ ALL_MAPS: tuple[AnyMap, ...] = (*MapKind, *PhysicalMap)
 
 
 class GlassSide(IntEnum):
-    """Which fragments a forward draw keeps, by the nearest transmissive surface at their pixel."""
+    """Which fragments a draw keeps, by the depth of a transmissive surface at their pixel."""
 
-    NEAREST = 1
-    BEHIND = 2  # or where there is none
-    AHEAD = 3
+    AT = 1
+    AHEAD = 2
+    BEHIND = 3
+    NOT_AHEAD = 4  # behind it, or where there is none
 
 
 class Model(IntEnum):
@@ -65,6 +66,7 @@ class MaterialFlag(IntFlag):
     ENCODED_EMISSIVE = 32
     ENCODED_SPECULAR = 1 << 16
     ENCODED_SHEEN = 1 << 17
+    LAYERED = 1 << 18
 
 
 class LightKind(IntEnum):

@@ -8,7 +8,8 @@ otherwise `physical/no_name`, whose functions of the same names do nothing.
 | `PHYSICAL` | its materials are the longer records |
 | `LAYERS` | a `Surface` has `layers` |
 | `TRANSMISSION` | it shows the picture that lies behind |
-| `GLASS_SIDE` | it keeps to one side of the nearest transmissive surface |
+| `GLASS_SIDE` | it keeps to a transmissive surface, or to one side of it |
+| `SECOND_GLASS` | and leaves out what lies behind the second such surface |
 """
 
 from collections.abc import Mapping
@@ -23,6 +24,7 @@ _NEEDS = {
     "light": ("LAYERS",),
     "transmission": ("TRANSMISSION",),
     "order": ("GLASS_SIDE",),
+    "second": ("SECOND_GLASS",),
 }
 
 _SURFACE = """struct Surface {{
@@ -37,7 +39,7 @@ _SURFACE = """struct Surface {{
     model: u32,
     reflection: u32,
     receives_shadow: u32,
-    marks: u32,      // four bits that choose light functions, under the six of a tag
+    marks: u32,      // four bits that choose light functions, six of a tag, and MARK_LAYERED
 {}}}"""
 
 

@@ -88,11 +88,61 @@ def test_the_nearest_glass_lies_between_the_blended_meshes_and_behind_the_opaque
         return stage.sheet(material, ((column - 31.5) / 10, 0, z))
 
     dark = pane(glass(color=linear(0.25, 0.25, 0.25), **NO_REFLECTION), 24, scale=(4.6, 2, 1))
-    hidden = stage.sheet(glass(color="#f00"), (-2, 0, -2))
     solid = stage.sheet(gfx.MeshBasicMaterial(color="#fff"), (0.85, 0, 1))
-    seen = through([0.2] * 64, dark, hidden, solid, veil(10, -1), veil(25, 1), veil(56, 1))
+    seen = through([0.2] * 64, dark, solid, veil(10, -1), veil(25, 1), veil(56, 1))
     expected = 0.25 * (0.5 + 0.1), 0.5 + 0.25 * 0.1, 1, 0.5 + 0.1
     assert_allclose(seen[24, [10, 25, 40, 56]].T, [expected] * 3, atol=0.003)
+
+
+@pytest.mark.parametrize(
+    "techniques", [[], [gx.Batching(), gx.Culling()]], ids=["baseline", "culled"]
+)
+def test_glass_is_seen_through_glass_however_many_panes_deep(techniques):
+    """Column 8 * n has a red pane behind n grey ones."""
+    grey, red = (glass(color=linear(*x), **NO_REFLECTION) for x in ([0.9] * 3, (1, 0.25, 0)))
+    panes = [pane(red, 8 * n, scale=0.5) for n in range(1, 6)]
+    for n in range(1, 6):
+        panes.append(stage.sheet(grey, ((8 * n - 36) / 10 + 3, 0, n), scale=(6, 1, 1)))
+    scene = seen_head_on(wall([1] * 64), *panes)
+    with gx.Renderer(scene, techniques, size=SIZE) as renderer:
+        renderer.draw()
+        seen = renderer.read("color")[24, 8:48:8, :3]
+    assert_allclose(seen, np.outer(0.9 ** np.arange(1, 6), (1, 0.25, 0)), atol=0.005)
+
+
+def test_a_blended_mesh_is_tinted_by_just_the_glass_in_front_of_it():
+    white = gfx.MeshBasicMaterial(color="#fff", opacity=0.5, alpha_mode="blend")
+    veils = [stage.sheet(white, (z, 0, z), scale=0.5) for z in (-2, 0, 2)]
+    tints = {-1: (1, 0.5, 0), 1: (0.5, 1, 0.5)}
+    panes = [
+        stage.sheet(glass(color=linear(*tint), **NO_REFLECTION), (0, 0, z), scale=6)
+        for z, tint in tints.items()
+    ]
+    seen = through([0] * 64, *veils, *panes)[24, [12, 32, 52]]
+    assert_allclose(seen, [(0.25, 0.25, 0), (0.25, 0.5, 0.25), (0.5, 0.5, 0.5)], atol=0.003)
+
+
+def test_a_volume_behind_a_window_still_bends_the_view():
+    lens = pane(glass(thickness=1, **NO_REFLECTION), 32, turn=(0, TURN, 0), scale=2)
+    window = stage.sheet(glass(**NO_REFLECTION), (0, 0, 3), scale=9)
+    alone, behind = (through(np.arange(64) / 64, lens, *more) for more in ([], [window]))
+    assert alone[24, 32, 0] * 64 < 28
+    assert_allclose(behind, alone, atol=0.002)
+
+
+def test_a_thin_shell_tints_at_both_walls_and_a_volume_once():
+    def cube(column, **attributes):
+        material = glass(color=linear(0.5, 0.5, 0.5), **NO_REFLECTION, **attributes)
+        return stage.box(material, ((column - 31.5) / 10, 0, 0))
+
+    seen = through([1] * 64, cube(10), cube(30, side="front"), cube(50, thickness=1))
+    assert_allclose(seen[24, [10, 30, 50], 0], [0.25, 0.5, 0.5], atol=0.003)
+
+
+def test_far_glass_keeps_its_own_light():
+    glowing = pane(glass(emissive=linear(0, 0.5, 0), **NO_REFLECTION), 32)
+    windows = [stage.sheet(glass(**NO_REFLECTION), (0, 0, z), scale=9) for z in (1, 2)]
+    assert_allclose(through([0.25] * 64, glowing, *windows)[24, 32], (0.25, 0.75, 0.25), atol=0.003)
 
 
 def test_over_nothing_glass_is_clear_and_the_gbuffer_shows_what_lies_behind():

@@ -9,7 +9,7 @@ import pytest
 import gpuexp as gx
 from examples.depth_prepass import DepthPrepass
 from tests import stage
-from tests.materials.kit import SIZE, physical, showroom
+from tests.materials.kit import SIZE, physical, seen_head_on, showroom
 from tests.support import share_differing
 
 SAME_MATERIAL = "fn material(in: Fragment) -> Surface { return standard_material(in); }"
@@ -93,5 +93,20 @@ def test_a_physical_material_with_no_layer_adds_no_pass_and_binds_no_more(baseli
     assert work(idle) == (("gbuffer", "lighting", "output"), ("depth", "gbuffer", "emissive"))
     assert baseline[2].pass_names == (
         *("shadows", "gbuffer", "material_layers", "lighting"),
-        *("forward/depth", "forward", "forward/refraction", "forward/ahead", "output"),
+        *("forward/depth", "forward/farther", "forward/refraction", "forward", "forward/ahead"),
+        "output",
     )
+
+
+@pytest.mark.parametrize(
+    "techniques", [[], [gx.Batching()], [gx.VisibilityBuffer()]], ids=["plain", "batched", "ids"]
+)
+def test_of_coplanar_meshes_the_one_that_shows_has_its_own_layers(techniques):
+    def picture(*sheens):
+        sheets = [stage.sheet(physical(color="#444", sheen=1, sheen_color=x)) for x in sheens]
+        scene = seen_head_on(*sheets, lights=[gfx.AmbientLight("#fff", 3)])
+        return gx.render(scene, techniques, size=SIZE)
+
+    assert not np.array_equal(picture("#000"), picture("#f00"))
+    for first, second in (("#000", "#f00"), ("#f00", "#000"), ("#f00", "#00f")):
+        assert np.array_equal(picture(first, second), picture(first))

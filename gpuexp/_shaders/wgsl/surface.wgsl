@@ -3,15 +3,20 @@
 #import enum/Reflection
 #import struct/Surface
 
+// Of a material with a coat or sheen. It is stored as the sign of the gloss.
+const MARK_LAYERED = 1024u;
+
 // The square root spends the 8 bits of a colour where the eye tells them apart.
 fn pack_surface(surface: Surface) -> vec4u {
     let flags = surface.model | (surface.reflection << 2u) | (surface.receives_shadow << 5u)
         | (surface.marks << 6u);
+    let layered = (surface.marks & MARK_LAYERED) << 5u;
+    let gloss = pack2x16float(vec2f(surface.gloss, 0.0)) & 0x7fffu;
     return vec4u(
         pack4x8unorm(vec4f(sqrt(surface.albedo), surface.occlusion)),
         pack2x16snorm(oct_encode(surface.normal)),
         pack4x8unorm(vec4f(sqrt(surface.specular), surface.metalness)),
-        pack2x16float(vec2f(surface.gloss, 0.0)) | (flags << 16u),
+        gloss | layered | (flags << 16u),
     );
 }
 
@@ -23,7 +28,7 @@ fn unpack_surface(texel: vec4u, emissive: vec4f) -> Surface {
     surface.albedo = diffuse.rgb * diffuse.rgb;
     surface.occlusion = diffuse.a;
     surface.normal = oct_decode(unpack2x16snorm(texel.y));
-    surface.gloss = unpack2x16float(texel.w & 0xffffu).x;
+    surface.gloss = unpack2x16float(texel.w & 0x7fffu).x;
     surface.specular = specular.rgb * specular.rgb;
     surface.metalness = specular.a;
     surface.emissive = emissive.rgb;
@@ -31,7 +36,7 @@ fn unpack_surface(texel: vec4u, emissive: vec4f) -> Surface {
     surface.model = flags & 3u;
     surface.reflection = (flags >> 2u) & 7u;
     surface.receives_shadow = (flags >> 5u) & 1u;
-    surface.marks = flags >> 6u;
+    surface.marks = (flags >> 6u) | ((texel.w >> 5u) & MARK_LAYERED);
     return surface;
 }
 

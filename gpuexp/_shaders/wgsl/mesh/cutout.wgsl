@@ -1,9 +1,13 @@
 #import mesh/textured
+#import optional/order
+
+override GLASS_SIDE: u32 = 0;
 
 @fragment
 fn fragment_main(in: Varyings) {
     let m = material_index(in.material);
-    if is_cut_out(m, base_color(m, in.uvs, in.color).a) {
+    let alpha = base_color(m, in.uvs, in.color).a;
+    if is_off_wire(in.corner) || is_cut_out(m, alpha) || is_on_other_side(in.clip) {
         discard;
     }
 }

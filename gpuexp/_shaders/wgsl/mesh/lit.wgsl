@@ -5,13 +5,13 @@
 #import enum/PhysicalMap
 #import mesh/objects
 #import mesh/material
+#import mesh/wire_vertex
 #import varyings
 #import optional/maps
 #import optional/material
 
 override MOTION: bool = false;
 override FRAGMENT: bool = false; // a user's WGSL is given a Fragment
-override WIREFRAME: f32 = 0.0;   // the thickness of its wires, in logical pixels
 
 const UNMAPPED = 99u; // in the place of a map's kind, for the first UV set as it is
 
@@ -45,8 +45,8 @@ fn varyings_of(vertex: VertexIn, object: u32) -> Varyings {
     var out: Varyings;
     out.clip = hooked_project(point.position, unit(point.normal));
     if WIREFRAME > 0.0 {
-        out.corner = vertex.uv.zw;
-        out.clip.z *= 1.00001; // in front of the same mesh, drawn solid
+        out.corner = wire_corner(vertex);
+        out.clip = wire_clip(out.clip);
     }
     out.position = point.position;
     out.uv = vertex.uv.xy;
@@ -65,7 +65,8 @@ fn varyings_of(vertex: VertexIn, object: u32) -> Varyings {
         let before = world_point(vertex, object, true).position;
         out.previous_clip = (view.previous_clip_from_world * vec4f(before, 1.0)).xyw;
     }
-    let flags = objects[object].receives_shadow | (objects[object].marks << 1u);
+    let marks = objects[object].marks | select(0u, MARK_LAYERED, has_flag(m, MATERIAL_FLAG_LAYERED));
+    let flags = objects[object].receives_shadow | (marks << 1u);
     out.ids = vec2u(m, flags);
     return with_physical_uvs(out, m, vertex.uv);
 }

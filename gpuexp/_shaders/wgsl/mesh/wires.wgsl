@@ -1,5 +1,5 @@
 // A wireframe keeps the fragments that lie near an edge of their face.
-#import mesh/lit
+#import mesh/wire_vertex
 
 // `corner` runs over a triangle from (0, 0) to (1, 0) and (0, 1), or over a quad from 2 to 3.
 fn is_off_wire(corner: vec2f) -> bool {

@@ -3,6 +3,10 @@
 // The blur at a roughness of 1, as a share of the picture's height. How far off things lie is not known.
 const WIDEST_BLUR = 0.12;
 
+// A surface that has no picture to refract is two draws: one multiplies, and the other adds.
+override ONLY_TINT: bool = false;
+override ONLY_OWN_LIGHT: bool = false;
+
 @group(0) var refracted_picture: texture_2d<f32>;
 
 // The way through the volume, in the world. The thickness is a length in the mesh's own space.
@@ -47,14 +51,20 @@ fn forward_color(whole: Surface, m: u32, in: Varyings) -> vec4f {
         // Facets bend no light at an index of 1.
         surface.layers.transmitted_gloss = max(whole.gloss * sqrt(saturate(2.0 * ior - 2.0)), SMOOTHEST);
     }
-    let own = blended_light(surface, in.position);
-
-    let exit = view.clip_from_world * vec4f(in.position + path, 1.0);
-    let behind = blurred_picture(uv_of(vec4f(exit.xyz, max(exit.w, 1e-6))), surface.layers.transmitted_gloss);
     let bounces = specular_albedo(surface, saturate(dot(surface.normal, to_eye)));
     let passing = surface.layers.transmitted * (1.0 - largest_of(bounces[0] + bounces[1]))
         * under_sheen(surface, to_eye) * (1.0 - coat_share(surface.layers, to_eye));
+    if ONLY_TINT {
+        return vec4f(passing, 1.0);
+    }
+    let own = blended_light(surface, in.position);
     // Over a clear background the surface is clear too, but for its own light.
     let cover = max(1.0 - dot(passing, vec3f(1.0 / 3.0)), saturate(largest_of(own)));
+    if ONLY_OWN_LIGHT {
+        return vec4f(own, cover);
+    }
+
+    let exit = view.clip_from_world * vec4f(in.position + path, 1.0);
+    let behind = blurred_picture(uv_of(vec4f(exit.xyz, max(exit.w, 1e-6))), surface.layers.transmitted_gloss);
     return vec4f(storable(own + passing * behind.rgb), mix(cover, 1.0, behind.a));
 }

@@ -18,5 +18,5 @@ fn read_occlusion(uv: vec2f) -> f32 {
 }
 
 fn read_tag(uv: vec2f) -> u32 {
-    return unpack_surface(stored_surface(uv), vec4f()).marks >> 4u;
+    return (unpack_surface(stored_surface(uv), vec4f()).marks & ~MARK_LAYERED) >> 4u;
 }
