@@ -1,17 +1,18 @@
 """Joins gpuexp's modules and users' WGSL into one shader, and remembers where each line came from.
 
 Users' names that would collide are renamed, and bindings are numbered. An `override` becomes a
-`const`: it is then folded before the driver sees it, and a mistake in its use comes with a line.
+`const` of its own concrete type: it is then folded before the driver sees it, and a mistake in its
+use comes with a line.
 """
 
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
 from .modules import imports_of, own_module, with_imports
-from .parse import Declaration, Line, Module, parse
+from .parse import Declaration, Line, Module, ShaderError, parse
 from .program import Program, Snippet
 from .reflect import Constant, Scope
 from .structs import vertex_struct
@@ -111,6 +112,7 @@ class _Linker:
         }
         self._places: dict[Declaration, tuple[int, int]] = {}
         self._called: set[str] = set()
+        self._moved_to_storage: set[Declaration] = set()
         self._scopes = {
             unit: Scope([*units[0].modules, *unit.modules], unit.constants) for unit in units
         }
@@ -176,6 +178,8 @@ class _Linker:
             variable = None
             if stages or not unit.snippet:
                 variable = variable_of(each, scopes[unit], laid_out=bool(unit.snippet))
+            if variable and variable.moved_to_storage:
+                self._moved_to_storage.add(each)
             if variable and program.variant and not unit.snippet:
                 # Used or not, so that a pass's pipelines share their bind groups. Vertex shaders
                 # here sample nothing, and some devices give them fewer texture units.
@@ -197,14 +201,23 @@ class _Linker:
                 edits.append((each.start, each.end, ""))
             elif each.is_resource:
                 place = "@group({}) @binding({}) ".format(*self._places[each])
+                if each in self._moved_to_storage:
+                    first = module.code.index(">", first) + 1
+                    place += "var<storage>"
                 edits.append((each.start, first, place))
             elif each.kind == "override":
                 edits.append((each.start, each.keyword.end, "const"))
                 if each.name in unit.constants or not each.value:
                     last = each.value[0].start if each.value else each.end - 1
                     edits.append((last, each.end, self._overridden(each, unit)))
+                elif not each.type:
+                    name_end = next(token.end for token in each.mentions if token.text == each.name)
+                    kind = self._scopes[unit].override_type(each)
+                    edits.append((name_end, name_end, f": {kind}"))
             else:
                 first = each.start
+                if each.kind == "struct" and unit.snippet:
+                    edits += _stated_alignments(each, self._scopes[unit])
             if self._program.zeroes_workgroup and each is self.entries["compute"]:
                 code = zeroing_code(each, self._scopes[unit], unit.renames)
                 edits += ((offset, offset, text) for offset, text in code)
@@ -223,6 +236,29 @@ class _Linker:
         value = str(unit.constants.get(override.name, 1)).lower()
         kind = self._scopes[unit].override_type(override)
         return f"{'' if override.value else ' = '}{kind}({value});"
+
+
+def _stated_alignments(struct: Declaration, scope: Scope) -> Iterator[tuple[int, int, str]]:
+    """Yield edits that give an @align to each member whose type has one inside it.
+
+    In WGSL a struct is aligned as its strictest member is, but naga leaves @align out of that.
+    """
+    inner = scope.used_by([struct]) - {struct}
+    if not any("align" in member.attributes for each in inner for member in each.members):
+        return
+    for member in struct.members:
+        try:
+            layout = scope.layout(member.type, struct.line)
+        except ShaderError:  # The compiler reports it.
+            continue
+        if not any(each.members for each in layout.parts()):
+            continue
+        if not (given := member.attributes.get("align")):
+            yield member.start, member.start, f"@align({layout.alignment}) "
+        elif scope.integer(given[0], struct.line) < layout.alignment:
+            raise struct.line.error(
+                f"{member.name!r} needs an @align of at least {layout.alignment}, as its type has"
+            )
 
 
 def _number(variable: Declaration, attribute: str, scope: Scope) -> int:

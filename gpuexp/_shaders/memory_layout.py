@@ -1,7 +1,7 @@
 """How a WGSL type lies in memory, and the NumPy dtype that lies the same way."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -41,6 +41,12 @@ class Layout:
         if self.count is None:
             return 0, self
         return self.members[-1][1:] if self.members and self.members[-1][2].count is None else None
+
+    def parts(self) -> "Iterator[Layout]":
+        """Yield this type, and every type that it is made of."""
+        yield self
+        for inner in [self.element] if self.element else [each for *_, each in self.members]:
+            yield from inner.parts()
 
     @property
     def dtype(self) -> np.dtype[Any]:

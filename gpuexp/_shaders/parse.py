@@ -8,9 +8,14 @@ from typing import NamedTuple
 
 from .._errors import Error
 
+_BLANK = r"\s\u200e\u200f"
+# Outside ASCII, WGSL has only blanks and names. Python's \w lacks the combining marks of names.
+_NON_ASCII = rf"[^\x00-\x7f{_BLANK}]"
 _TOKEN = re.compile(
-    r"//[^\n]*|/\*|[^\W\d]\w*"
-    r"|0[xX][\da-fA-F.]+(?:[pP][+-]?\d+)?\w?|(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?\w?|\S"
+    r"//[^\n\v\f\x85\u2028\u2029]*|/\*"
+    rf"|(?:[A-Za-z_]|{_NON_ASCII})(?:\w|{_NON_ASCII})*"
+    r"|0[xX][\da-fA-F.]+(?:[pP][+-]?\d+)?\w?|(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?\w?"
+    rf"|[^{_BLANK}]"
 )
 _COMMENT_MARK = re.compile(r"/\*|\*/")
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
@@ -53,6 +58,7 @@ class Member:
     name: str
     type: Tokens
     attributes: Attributes
+    start: int = 0  # of its attributes
 
     @property
     def builtin(self) -> str | None:
@@ -115,6 +121,18 @@ def split(tokens: Tokens) -> tuple[Tokens, ...]:
         else:
             parts[-1].append(token)
     return tuple(tuple(part) for part in parts if part)
+
+
+def template_end(tokens: Tokens, opener: int) -> int:
+    """Return the index after the '>' that closes the '<' at `opener`."""
+    depth = angles = 0
+    for index, token in enumerate(tokens[opener:], opener):
+        depth += (token.text in _CLOSERS) - (token.text in _CLOSERS.values())
+        if not depth:
+            angles += (token.text == "<" and _opens_template(tokens, index)) - (token.text == ">")
+        if not angles:
+            return index + 1
+    return len(tokens)
 
 
 def _opens_template(tokens: Tokens, index: int) -> bool:
@@ -237,7 +255,7 @@ class _Parser:
             for token in part[at + 2 :]:
                 if token.text in ";:":
                     raise self._error("members are separated by ','", token)
-            members.append(Member(part[at].text, part[at + 2 :], attributes))
+            members.append(Member(part[at].text, part[at + 2 :], attributes, part[0].start))
         return tuple(members)
 
     def _mentions(self, found: Declaration, tokens: Tokens) -> Iterator[Token]:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .expressions import UNWORKABLE, built_in, evaluate, type_of
+from .expressions import UNWORKABLE, built_in, constructor, converted, evaluate, type_of
 from .memory_layout import (
     SCALARS,
     SUFFIXES,
@@ -18,7 +18,7 @@ from .memory_layout import (
     struct_of,
     vector_of,
 )
-from .parse import Declaration, Line, Member, Module, Tokens, split, text_of
+from .parse import Declaration, Line, Member, Module, ShaderError, Tokens, split, text_of
 
 Constant = bool | int | float
 
@@ -53,7 +53,7 @@ class Scope:
 
     def integer(self, tokens: Tokens, line: Line) -> int:
         try:
-            value = evaluate(tokens, self._value)
+            value = self._evaluated(tokens, line)
         except UNWORKABLE:
             value = None
         if isinstance(value, bool) or not isinstance(value, int | np.integer):
@@ -68,31 +68,43 @@ class Scope:
         if override.type:
             return self.resolved(override.type, override.line)[0]
         try:
-            return type_of(evaluate(override.value, self._value))
+            kind = type_of(self._evaluated(override.value, override.line))
         except UNWORKABLE:
             raise override.line.error(
                 f"cannot work out the type of {override.name}; state it, as in "
                 f"override {override.name}: f32"
             ) from None
+        # The elements of an abstract vector are held in 64 bits, though nothing asks for that.
+        is_asked = any(
+            each.text == kind for used in self.used_by([override]) for each in used.mentions
+        )
+        return kind if is_asked else kind.replace("64", "32")
 
-    def _value(self, name: str) -> Any:
-        if name not in self._values and (declared := self.names.get(name)):
-            self._values[name] = self._declared_value(declared)
-        return self._values.get(name)
+    def _evaluated(self, tokens: Tokens, line: Line) -> Any:
+        return evaluate(tokens, partial(self._meaning, line=line))
+
+    def _meaning(self, tokens: Tokens, line: Line) -> Any:
+        """Return the value, function or constructor that a name in an expression stands for."""
+        declared = self.names.get(name := tokens[0].text)
+        if declared and declared.kind in ("const", "override"):
+            if name not in self._values:
+                self._values[name] = self._declared_value(declared)
+            return self._values[name]
+        if not declared and len(tokens) == 1 and (function := built_in(name)):
+            return function
+        try:
+            return constructor(self.layout(tokens, line))
+        except ShaderError:
+            raise LookupError(name) from None
 
     def _declared_value(self, declared: Declaration) -> Any:
-        if declared.kind == "struct":
-            names = [each.name for each in declared.members]
-            return lambda *values: dict(zip(names, values, strict=True))
+        line = declared.line
+        # An override with no value is refused where it is used; until then, only its type matters.
+        value = self._evaluated(declared.value, line) if declared.value else 1
         if declared.kind == "override":
-            # One with no value is refused where it is used; until then, only its type matters.
-            value = evaluate(declared.value, self._value) if declared.value else 1
-            return built_in(self.override_type(declared))(self._constants.get(declared.name, value))
-        if declared.kind not in ("const", "alias"):
-            raise TypeError
-        value = evaluate(declared.value, self._value)
-        stated = self.resolved(declared.type, declared.line)[0] if declared.type else ""
-        return built_in(stated)(value) if stated in SCALARS else value
+            kind = scalar(self.override_type(declared))
+            return converted(kind, self._constants.get(declared.name, value))
+        return converted(self.layout(declared.type, line), value) if declared.type else value
 
     def struct(self, type: Tokens, line: Line) -> Declaration | None:
         """The struct that a type names, if it names one."""

@@ -1,7 +1,7 @@
 """The resources that a shader declares."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from .memory_layout import Layout
@@ -26,6 +26,7 @@ class Variable:
     dimension: str = ""  # of a texture's view
     texel: str = ""  # f32, u32, i32, depth, or a storage texture's format
     filters: bool = True
+    moved_to_storage: bool = False  # it is declared as a uniform
     stages: frozenset[str] = frozenset()
     layout: Layout | None = field(default=None, compare=False)
     line: Line = field(default=Line("", 0, ""), compare=False)
@@ -33,6 +34,10 @@ class Variable:
     @property
     def is_buffer(self) -> bool:
         return self.kind in ("uniform", "storage")
+
+    @property
+    def is_declared_uniform(self) -> bool:
+        return self.kind == "uniform" or self.moved_to_storage
 
     @property
     def is_texture(self) -> bool:
@@ -55,7 +60,12 @@ def variable_of(declared: Declaration, scope: Scope, *, laid_out: bool) -> Varia
             )
         kind: Kind = "uniform" if space == "uniform" else "storage"
         layout = scope.layout(declared.type, line) if laid_out else None
-        return Variable(name, 0, 0, kind, access, layout=layout, line=line)
+        variable = Variable(name, 0, 0, kind, access, layout=layout, line=line)
+        if kind == "uniform" and layout and any(map(_has_two_rows, layout.parts())):
+            # naga takes such matrices apart in a uniform, and aborts the process on many uses of
+            # them. A storage buffer has the same layout.
+            return replace(variable, kind="storage", moved_to_storage=True)
+        return variable
     type_name, arguments = scope.resolved(declared.type, line)
     if type_name == "sampler":
         return Variable(name, 0, 0, "sampler", line=line)
@@ -76,3 +86,7 @@ def variable_of(declared: Declaration, scope: Scope, *, laid_out: bool) -> Varia
         f"a variable of type {text_of(declared.type)} cannot be bound; these can: buffers, "
         "samplers, and 2d, 2d_array, 3d and cube textures, sampled, of depth or for storage"
     )
+
+
+def _has_two_rows(layout: Layout) -> bool:
+    return layout.kind == "matrix" and layout.element is not None and layout.element.count == 2

@@ -69,20 +69,21 @@ class Buffer:
         clear = bool(start.reset) if whole else int(start.reset) // dtype.itemsize
         data = start.data[0].array if start.data else None
         count = resource.shape[0]
-        return cls(resource.name, data, dtype=dtype, count=count, keep=start.keep, clear=clear)
+        stated = None if resource.is_untyped else dtype
+        return cls(resource.name, data, dtype=stated, count=count, keep=start.keep, clear=clear)
 
     def _resource(self, declared: Layout | None) -> TransientBuffer:
         dtype = self.dtype
-        if dtype is None:
-            if declared is None or (declared.members and declared.tail):
-                raise ArgumentError(f"the buffer {self.name!r} needs a dtype")
+        if dtype is None and declared and not (declared.members and declared.tail):
             dtype = declared.element_dtype if declared.kind == "array" else declared.dtype
+        if is_untyped := dtype is None:
+            dtype = np.dtype("u4")
         reset = math.inf if self.clear is True else self.clear * dtype.itemsize
         start = Start(
             (self._content,) if self._content else (), 0 if self.keep else reset, self.keep
         )
         assert self.count
-        return TransientBuffer(self.name, dtype.base, (self.count, *dtype.shape), start)
+        return TransientBuffer(self.name, dtype.base, (self.count, *dtype.shape), start, is_untyped)
 
 
 def frozen_copy(what: str, data: ArrayLike, dtype: DTypeLike | None = None) -> Data:

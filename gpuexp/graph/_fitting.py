@@ -121,6 +121,8 @@ def _layout_misfit(layout: Layout, buffer: TransientBuffer) -> str | None:
         is_word = (wanted == _ANY_WORD) & (held % 16 == 4)
         for at in np.flatnonzero((wanted != 0) & (wanted != held) & ~is_word)[:1]:
             return f"at byte {at} it holds {_described(held[at])}, not {_described(wanted[at])}"
+        if misfit := _padding_misfit(layout, buffer):
+            return misfit
     members = array.element.members if array.element and not offset else layout.members
     for member, at, _ in members:
         if dtype.fields and member in dtype.fields and (own := dtype.fields[member][1]) != at:
@@ -131,6 +133,50 @@ def _layout_misfit(layout: Layout, buffer: TransientBuffer) -> str | None:
     if layout.tail and (nbytes - offset) % array.stride and dtype != np.uint8:
         return f"its {nbytes:,} bytes do not end at an element, of which each has {array.stride}"
     return None
+
+
+def _padding_misfit(layout: Layout, buffer: TransientBuffer) -> str | None:
+    """Find packed numbers where the shader's type has gaps, as after a mat3x3f's columns.
+
+    The kinds of number then agree at every byte, so only the data's shape or its values show it.
+    """
+    dtype = buffer.dtype
+    is_array, stride = layout.kind == "array", layout.stride
+    element = layout.element if is_array else layout
+    assert element
+    if dtype.fields:
+        for name, _, member in element.members:
+            if name in dtype.fields and (field := dtype[name]).shape:
+                part = TransientBuffer(name, field.base, field.shape)
+                if misfit := _padding_misfit(member, part):
+                    return f"in its {name}, {misfit}"
+        return None
+    compared = min(buffer.nbytes, _COMPARED_BYTES)
+    is_gap = _codes(layout, compared) == 0
+    if layout.tail is None:
+        is_gap[layout.size :] = False
+    if not is_gap.any():
+        return None
+    if len(buffer.shape) == 1:
+        if buffer.start.data and not any(each.members for each in layout.parts()):
+            content = buffer.start.data[0].array.view(np.uint8)[:compared]
+            for at in np.flatnonzero(is_gap & (content != 0))[:1]:
+                return (
+                    f"at byte {at - at % dtype.itemsize} it holds a number, which is padding there"
+                )
+        return None
+    row, last_axis = buffer.nbytes // buffer.shape[0], buffer.shape[-1] * dtype.itemsize
+    if is_array and row % stride and stride % row:
+        return f"its elements are {row} bytes apart, and the shader's {stride}"
+    if buffer.shape[-1] == 3 and last_axis in _padded_vector_sizes(layout):
+        return "its last axis has 3 numbers, and the shader's vectors have room for 4"
+    return None
+
+
+def _padded_vector_sizes(layout: Layout) -> set[int]:
+    """Return the sizes of the vec3s that are an array's elements or a matrix's columns."""
+    elements = ((each.element, each.stride) for each in layout.parts() if each.element)
+    return {element.size for element, stride in elements if element.size < stride}
 
 
 def _code(dtype: np.dtype[Any]) -> int:

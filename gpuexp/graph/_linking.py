@@ -195,7 +195,7 @@ class Linker:
         fail, value = variable.line.error, self._bind.get(name, name)
         if variable.kind.startswith("sampler"):
             return _sampler(variable, self._bind.get(name, "linear"))
-        if isinstance(value, np.ndarray) and variable.kind != "uniform":
+        if isinstance(value, np.ndarray) and not variable.is_declared_uniform:
             own = name if variable.is_written else f"{name} of {self._label}"
             value = (Buffer if variable.is_buffer else Texture)(own, value)
         if not isinstance(value, Bindable):

@@ -92,6 +92,9 @@ class Lookup:
         if isinstance(value, TextureView):
             found = self.find(value.texture, fail, written=written, format=format)
             return replace(found, mip=value.mip, layer=value.layer)
+        name = value if isinstance(value, str) else value.name
+        if (old := self.declared.get(name)) and old.is_untyped:
+            self._settle_type(old, value, layout, format)
         if isinstance(value, str):
             found = self._named(value, fail, written)
         else:
@@ -99,6 +102,28 @@ class Lookup:
         if written and (found.fixed or found.name in self.decoders):
             raise fail(f"{found.name.rpartition('/')[2]!r} can be read, but not written")
         return found
+
+    def _settle_type(
+        self, old: Resource, value: object, layout: Layout | None, format: str | None
+    ) -> None:
+        """Give one of the `Arrays` that has no format or dtype that of its first binding."""
+        given: Buffer | Texture
+        if isinstance(old, Target):
+            stated = value.format if isinstance(value, Texture) else None
+            given = replace(Texture._describing(old), format=stated)
+        else:
+            dtype = value.dtype if isinstance(value, Buffer) else None
+            given = replace(Buffer._describing(old), dtype=dtype)
+        self.declared[old.name] = self.resources[old.name] = self._typed(given, layout, format)
+
+    def _typed(
+        self, given: Buffer | Texture, layout: Layout | None, format: str | None
+    ) -> Resource:
+        if isinstance(given, Texture):
+            return given._resource(self.frame.size, format or Format.RGBA16F.value)
+        if (buffer := given._resource(layout)).is_untyped:
+            raise ArgumentError(f"the buffer {given.name!r} needs a dtype")
+        return buffer
 
     def _knows(self, name: str) -> bool:
         library = self.frame.library
@@ -144,11 +169,11 @@ class Lookup:
             raise fail(f"{name!r} is the name of a {_kind(old)} already; choose another")
         if isinstance(given, Texture):
             format = old.format.value if isinstance(old, Target) else format
-            new: Resource = replace(given._resource(self.frame.size, format), name=name)
+            new = replace(self._typed(given, layout, format), name=name)
         elif given.dtype is None and old and given.count == _length(old):
             new = old
         else:
-            new = given._resource(layout)
+            new = self._typed(given, layout, format)
         is_blank = not (new.start.data or new.start.keep)
         if not old:
             if is_blank and not written and new == self._offered(name):

@@ -106,6 +106,7 @@ class Target:
     mips: int = 1
     volume: bool = False
     start: Start = field(default=Start(), compare=False)
+    is_untyped: bool = field(default=False, compare=False)  # its first binding sets its format
 
     def extent(self, mip: int = 0) -> tuple[int, int, int]:
         width, height, depth = (max(side >> mip, 1) for side in (*self.size, self.layers))
@@ -126,6 +127,7 @@ class TransientBuffer:
     dtype: np.dtype[Any]
     shape: tuple[int, ...]
     start: Start = field(default=Start(), compare=False)
+    is_untyped: bool = field(default=False, compare=False)  # its first binding sets its dtype
 
     @property
     def nbytes(self) -> int:

@@ -81,7 +81,7 @@ class Texture:
         start, layers = target.start, 1 if target.volume else target.layers
         made = cls(
             target.name,
-            format=target.format.value,
+            format=None if target.is_untyped else target.format.value,
             size=size,
             layers=layers,
             mips=target.mips,
@@ -103,7 +103,9 @@ class Texture:
             raise ArgumentError(f"the texture {self.name!r} holds depth, so it cannot be 3D")
         start = Start(self._levels, math.inf if self.clear and not self.keep else 0, self.keep)
         layers = depth[0] if depth else self.layers
-        return Target(self.name, (width, height), format, layers, mips, bool(depth), start)
+        is_untyped = not (self.format or declared_format)
+        size = width, height
+        return Target(self.name, size, format, layers, mips, bool(depth), start, is_untyped)
 
     def _take_data(self) -> None:
         what = f"the texture {self.name!r}"

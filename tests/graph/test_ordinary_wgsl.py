@@ -27,6 +27,15 @@ def overriding(declarations, value, constants):
 
 KERNELS = {
     "comments": main("/* a /* nested */ } */ const Δ = 7u; // ; {", "out[0] = Δ; /*\r\n*/"),
+    "combining marks": main(
+        "const मात्रा = 3u; const e\u0301 = 1u; const \u00e9 = 4u; struct S { ที่: u32 }\u200e"
+        "var<workgroup> w: array<u32, S(मात्रा).ที่ * e\u0301>;",
+        "out[0] = मात्रा + \u00e9 + w[2];",
+        "e\u0301",
+    ),
+    "a comment that another line break ends": main(
+        "// a\u2028override A = 1u;", "out[0] = A;", constants={"A": 7}
+    ),
     "a file's name in a comment": (main("", "out[0] = 7;")[0] + " // sum.wgsl", {"groups": 1}),
     "directives and trailing commas": (
         "\ufeffdiagnostic(off, derivative_uniformity);\r\n"
@@ -101,7 +110,9 @@ def test_a_kernel_is_read_as_it_is_meant(wgsl, options):
 
 CONSTANTS = """
 override big = true; override half: f32 = 7; const lambda = 4u; const list = array(1, 2);
-const sides = vec2<u32>(2, 3) * 2u; struct Tile { side: u32 } const tile = Tile(5);"""
+const sides = vec2<u32>(2, 3) * 2u; struct Tile { side: u32 } const tile = Tile(5);
+alias Pair = array<vec2<u32>, 2>; const turn = mat2x2f(0, 1, 2, 3);
+const wide: vec2f = vec2(7, 1);"""
 
 
 @pytest.mark.parametrize(
@@ -112,6 +123,10 @@ const sides = vec2<u32>(2, 3) * 2u; struct Tile { side: u32 } const tile = Tile(
         *("select(1, 2, big && !false)", "select(3, 2, lambda <= 3), 1", "u32(big) + 1"),
         *("sides.g", "sides[0] + sides.yx.x", "list[1]", "tile.side", "max(3, min(9, 5))"),
         "u32(pow(2.0, 3.0) + sqrt(4.0) + log2(4.0))",
+        *("sign(-3) + 4", "u32(sign(half)) + 1", "array<u32, 2>()[1] + 3", "Tile().side + 2"),
+        *("array<vec2<u32>, 2>()[1].x + 2", "Pair(sides, vec2(8, 9))[1].y", "u32(wide.x / 2 * 2)"),
+        *("u32(turn[1].y)", "u32(all(vec2(true, big))) + u32(any(vec2<bool>())) + 1"),
+        "u32(fract(1.5) * 4 + saturate(3.0) + step(1.0, 2.0) + fma(2.0, 3.0, 1.0))",
         "countOneBits(7u) + firstLeadingBit(9u) + countTrailingZeros(8u)",
     ],
 )
@@ -144,3 +159,85 @@ def test_workgroup_memory_can_have_the_name_of_what_the_library_uses():
     }"""
     count = gx.Compute("k", wgsl, bind={"out": gx.Buffer("out", count=1)}, groups=1)
     assert after(two_boxes(), [count], "out") == 7
+
+
+def stored(declarations, values, **bind):
+    """The floats that a kernel works out."""
+    body = " ".join(f"out[{at}] = {value};" for at, value in enumerate(values))
+    wgsl, options = main(declarations, body, bind=bind)
+    arm = [gx.Compute("k", wgsl.replace("array<u32>", "array<f32>"), **options)]
+    return after(gx.Arrays(out=np.zeros(len(values), "f4")), arm, "out").tolist()
+
+
+@pytest.mark.parametrize("default", ["0.1", "vec2(0.1, 2.0).x", "TENTH", "0.1 * sign(2.0)"])
+def test_an_override_has_a_concrete_type(default):
+    found = stored(f"const TENTH = 0.1; @id(1) override S = {default};", ["S * S"])
+    assert found == [np.float32(0.1) * np.float32(0.1)] != [np.float32(0.1 * 0.1)]
+
+
+@pytest.mark.parametrize("columns", [2, 3, 4])
+def test_a_uniform_can_hold_matrices_of_two_rows(columns):
+    matrix = np.arange(2.0 * columns).reshape(2, columns)
+    types = f"struct I {{ m: mat{columns}x2f }} struct P {{ k: vec4f, i: I, list: array<I, 2> }}"
+    declarations = f"{types} fn k(p: P) -> f32 {{ return p.k.y; }} {SECOND}<uniform> p: P;"
+    p = {"k": (0, 9, 0, 0), "i": {"m": matrix}, "list": [{"m": matrix}, {"m": -matrix}]}
+    values = [f"(p.i.m * vec{columns}f(1)).y", "p.list[1].m[1].y", "k(p)"]
+    assert stored(declarations, values, p=p) == [matrix[1].sum(), -matrix[1, 1], 9]
+    bare = f"{SECOND}<uniform> m: mat{columns}x2f;"
+    assert stored(bare, ["m[1].x"], m=matrix) == [matrix[0, 1]]
+
+
+@pytest.mark.parametrize("space", ["uniform", "storage"])
+@pytest.mark.parametrize(
+    ("member", "value", "read"),
+    [
+        ("I", {"a": 2}, "p.b.a"),
+        ("J", {"x": 5, "i": {"a": 2}}, "p.b.i.a"),
+        ("array<I, 2>", [{"a": 5}, {"a": 2}], "p.b[1].a"),
+    ],
+)
+def test_an_inner_structs_alignment_carries_up(space, member, value, read):
+    types = "struct I { @align(16) a: f32 } struct J { x: f32, i: I }"
+    declarations = f"{types} struct P {{ k: f32, b: {member}, z: f32 }} {SECOND}<{space}> p: P;"
+    assert stored(declarations, ["p.k", read, "p.z"], p={"k": 1, "b": value, "z": 3}) == [1, 2, 3]
+
+
+def numbers(*shape):
+    return np.arange(np.prod(shape), dtype="f4").reshape(shape)
+
+
+@pytest.mark.parametrize(
+    ("kind", "data"),
+    [
+        *(("array<mat3x3f>", numbers(*each)) for each in [(16, 3, 3), (16, 9), (48, 3), (144,)]),
+        ("array<mat3x3f>", numbers(16, 4, 3)),
+        ("array<mat4x3f>", numbers(16, 4, 3)),
+        ("array<array<vec3f, 3>>", numbers(16, 4, 3)),
+        ("mat3x3f", numbers(4, 3)),
+        ("array<Ray>", numbers(16, 2, 3)),
+        ("array<Ray>", numbers(16, 6)),
+        ("array<Body>", np.ones(4, [("m", "f4", (3, 3)), ("rest", "f4", 3)])),
+    ],
+)
+def test_packed_numbers_are_refused_for_a_type_with_gaps(kind, data):
+    types = "struct Ray { origin: vec3f, to: vec3f } struct Body { m: mat3x3f }"
+    with pytest.raises(gx.Error, match=r"does not fit.*the dtype that fits is"):
+        stored(f"{types} {SECOND}<storage> b: {kind};", ["0; _ = b[0]"], b=data)
+
+
+@pytest.mark.parametrize("shape", [(16, 3, 4), (16, 12), (48, 4), (192,)])
+def test_padded_matrices_are_read_by_columns(shape):
+    packed = numbers(16, 3, 3)
+    data = np.pad(packed, ((0, 0), (0, 0), (0, 1))).reshape(shape)
+    assert stored(f"{SECOND}<storage> b: array<mat3x3f>;", ["b[5][2].y"], b=data) == [
+        packed[5, 2, 1]
+    ]
+
+
+def test_arrays_with_no_type_take_the_one_that_the_shader_declares():
+    arrays = gx.Arrays(t=gx.Texture("t", size=(2, 1)), b=gx.Buffer("b", count=2))
+    declarations = "t: texture_storage_2d<r32uint, write>; <storage, read_write> b: array<vec2f>"
+    wgsl = kernel(declarations, "textureStore(t, id.xy, vec4u(70001)); b[id.x] = vec2f(0.5);")
+    for bind in ({}, {"t": gx.Texture("t", size=(2, 1)), "b": gx.Buffer("b", count=2)}):
+        t, b = after(arrays, [gx.Compute("k", wgsl, bind=bind)], "t", "b")
+        assert (t.tolist(), b.tolist()) == ([[70001] * 2], [[0.5] * 2] * 2)
