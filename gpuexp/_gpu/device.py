@@ -15,7 +15,7 @@ import wgpu
 from .._errors import Error, check_choice
 from ..graph._limits import Limits
 from .c_types import parse_c_types_at_once
-from .spinning import Fence, spin_until_idle
+from .spinning import STILL_RUNNING, Fence, has_abandoned_work, wait_until_idle
 from .stamp_probe import writes_stamps
 
 _TIMESTAMPS = "timestamp-query"
@@ -95,16 +95,21 @@ class AdapterInfo:
 
 @dataclass(frozen=True, eq=False)
 class Gpu:
-    device: Any
+    _device: Any
     info: AdapterInfo
     limits: Limits
     tick_ns: float
 
+    @property
+    def device(self) -> Any:
+        """wgpu's device. A submit would block for good behind work that never ends."""
+        if has_abandoned_work():
+            raise DeviceError(STILL_RUNNING)
+        return self._device
+
     def wait(self) -> None:
-        """Until all submitted work is done. The public promise adds a thread's waking time."""
-        if not self.info.software:  # whose threads need the core
-            spin_until_idle(self.device)
-        self.device._poll_wait()
+        """Wait until all submitted work is done. A software adapter's threads need the core."""
+        wait_until_idle(self._device, spins=not self.info.software)
 
     def fence(self) -> Fence:
         return Fence(self.device, spins=not self.info.software)

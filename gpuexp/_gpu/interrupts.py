@@ -17,6 +17,16 @@ def _hold(_: int, frame: FrameType | None) -> None:
     _held.append(frame)
 
 
+def is_interrupt_held() -> bool:
+    """Whether a Ctrl-C is waiting for this thread to leave `interrupts_held`."""
+    return bool(_held) and threading.current_thread() is threading.main_thread()
+
+
+def drop_held_interrupt() -> None:
+    """Forget the Ctrl-C that is waiting, for a caller that raises its own."""
+    _held.clear()
+
+
 @contextmanager
 def interrupts_held() -> Iterator[None]:
     """An interrupt takes effect when the outermost such block ends."""
@@ -32,4 +42,6 @@ def interrupts_held() -> Iterator[None]:
     finally:
         signal.signal(signal.SIGINT, handler)
         if _held:
-            handler(signal.SIGINT, _held.pop())
+            frame = _held.pop()
+            _held.clear()
+            handler(signal.SIGINT, frame)

@@ -34,8 +34,9 @@ class Reader:
         encoder = device.create_command_encoder()
         copy(encoder, buffer)
         device.queue.submit([encoder.finish()])
+        gpu().wait()  # Ctrl-C can end this, so no mapping may be pending yet.
         mapping = buffer.map_async("READ_NOSYNC")
-        gpu().wait()
+        device._poll_wait()
         mapping.sync_wait()
         content = keep(np.frombuffer(buffer.read_mapped(copy=False), np.uint8)[:size])
         buffer.unmap()

@@ -1,20 +1,39 @@
-"""Waits for the GPU without sleeping, or for only some of its work.
+"""Waits for the GPU: by spinning, for only some of its work, or until Ctrl-C.
 
 A thread that sleeps wakes late, and its next frame's time scatters. On a virtual machine, that can
 be most of the noise in a short frame.
+
+Nothing in WebGPU stops a shader that is running. A wait for one that never ends can only be given
+up, and the device is then of no use until the work ends or the driver resets it.
 """
 
+import ctypes
 import itertools
+import os
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from functools import cache
+from queue import SimpleQueue
 from time import perf_counter, sleep
 from typing import Any
 
 from wgpu.backends.wgpu_native._ffi import ffi, lib
 
-from .interrupts import interrupts_held
+from .interrupts import drop_held_interrupt, interrupts_held, is_interrupt_held
+
+STILL_RUNNING = (
+    "the GPU is still running work that Ctrl-C could not stop. If it is only slow, try again once "
+    "it has ended. If a loop in your WGSL never ends, fix that, and restart Python or the "
+    "notebook's kernel to free the GPU"
+)
 
 _LONGEST_SECONDS = 1.0  # Beside so long a wait, the cost of waking is nothing.
 _NAP_SECONDS = 1e-4
+_LOOK_SECONDS = 0.05  # between two looks for a Ctrl-C
+_GRACE_SECONDS = 2.0  # in which the work may still end after one
 
+_abandoned: list[Future[None]] = []  # waits that Ctrl-C gave up
 _numbers = itertools.count(1)
 _unfinished: set[int] = set()
 
@@ -41,12 +60,13 @@ class Fence:
             _unfinished.add(self._number)
             lib.wgpuQueueOnSubmittedWorkDone(device.queue._internal, request)
 
-    def spin(self) -> None:
-        """It gives up on very long work."""
+    def spin(self) -> bool:
+        """Return whether the work is done. It gives up on very long work."""
         until = perf_counter() + _LONGEST_SECONDS
         with interrupts_held():
             while self._number in _unfinished and perf_counter() < until:
                 self._device._poll()
+        return self._number not in _unfinished
 
     def wait(self) -> None:
         """Later work goes on. wgpu-py's blocking wait is for all of it, so this one naps."""
@@ -54,11 +74,68 @@ class Fence:
             if self._spins:
                 self.spin()
             while self._number in _unfinished:
+                if is_interrupt_held():
+                    _sleep_until_idle(self._device)
                 self._device._poll()
                 if self._number in _unfinished:
                     sleep(_NAP_SECONDS)
 
 
-def spin_until_idle(device: Any) -> None:
-    """It gives up on very long work, so a blocking wait must follow."""
-    Fence(device, spins=True).spin()
+def wait_until_idle(device: Any, *, spins: bool) -> None:
+    """Wait for all submitted work. Work that has been abandoned is not waited for again."""
+    if has_abandoned_work():
+        return
+    with interrupts_held():
+        if spins and Fence(device, spins=True).spin():
+            device._poll_wait()
+        else:
+            _sleep_until_idle(device)
+
+
+def has_abandoned_work() -> bool:
+    """Whether the GPU is still running work for which Ctrl-C ended the wait."""
+    if _abandoned and _abandoned[0].done():
+        _abandoned.clear()
+    return bool(_abandoned)
+
+
+def _sleep_until_idle(device: Any) -> None:
+    """Wait through another thread, as Python handles no signal inside wgpu's own wait."""
+    idle = Future[None]()
+    _waiter().put((device._poll_wait, idle))
+    looks_left = round(_GRACE_SECONDS / _LOOK_SECONDS)
+    while looks_left:
+        try:
+            return idle.result(_LOOK_SECONDS)
+        except TimeoutError:
+            looks_left -= is_interrupt_held()
+    _abandoned.append(idle)
+    # Releasing a device waits for its work, so Python could not exit if this one were ever freed.
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(device))
+    drop_held_interrupt()
+    raise KeyboardInterrupt(STILL_RUNNING)
+
+
+@cache
+def _waiter() -> SimpleQueue[tuple[Callable[[], None], Future[None]]]:
+    """Start the thread that waits. It is a daemon, as Python would join a pool's at exit."""
+    waits = SimpleQueue[tuple[Callable[[], None], Future[None]]]()
+
+    def serve_one(wait: Callable[[], None], idle: Future[None]) -> None:
+        try:
+            wait()
+        except Exception as error:
+            idle.set_exception(error)
+        else:
+            idle.set_result(None)
+
+    def serve() -> None:
+        while True:
+            serve_one(*waits.get())
+
+    threading.Thread(target=serve, name="gpuexp-wait", daemon=True).start()
+    return waits
+
+
+if hasattr(os, "register_at_fork"):  # A child has none of its parent's threads.
+    os.register_at_fork(after_in_child=_waiter.cache_clear)

@@ -44,5 +44,7 @@ class StampRing:
             with translated_errors():
                 raw = Reader().read(16 * count, lambda e, into: queries.copy(e, count, into))
             ticks = raw.view(np.uint64).reshape(-1, 2)
-            found[:count] = times_of(ticks, None, gpu().tick_ns, wall_ms).durations
+            found[:count] = times_of(
+                ticks, queries.exchange(ticks), gpu().tick_ns, wall_ms
+            ).durations
         return found

@@ -1,13 +1,15 @@
 """Timestamp queries, and raw ticks into milliseconds."""
 
-from collections.abc import Collection
+import threading
+import weakref
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .device import gpu
+from .device import forget_with_device, gpu
 from .statics import new_buffer
 
 Ticks = NDArray[np.uint64]
@@ -77,21 +79,53 @@ def marks_of(stamps: dict[str, Any]) -> tuple[bool, bool]:
     return _BEGIN in stamps, _END in stamps
 
 
+class _QuerySet:
+    """One of wgpu's sets, which is lent out in ranges: Metal allows a device only 32 sets."""
+
+    def __init__(self) -> None:
+        self.handle = gpu().device.create_query_set(type="timestamp", count=_SET_SIZE)
+        self.lent = bytearray(_SET_SIZE)  # 1 for each query that is in a range
+        self.last_read = np.zeros(_SET_SIZE, np.uint64)
+
+    def take_back(self, first: int, count: int) -> None:
+        self.lent[first : first + count] = bytes(count)
+
+
+_sets = weakref.WeakSet[_QuerySet]()  # A set lives as long as any range of it.
+_lending = threading.Lock()
+forget_with_device(_sets.clear)
+
+
+class _Range:
+    """Consecutive queries of a shared set, which are free again once this is dropped."""
+
+    def __init__(self, count: int) -> None:
+        with _lending:
+            self.set = (
+                next((each for each in _sets if bytes(count) in each.lent), None) or _QuerySet()
+            )
+            _sets.add(self.set)
+            self.first, self.count = self.set.lent.index(bytes(count)), count
+            self.set.lent[self.first : self.first + count] = b"\1" * count
+        weakref.finalize(self, self.set.take_back, self.first, count)
+
+
 class Queries:
     """A begin and an end stamp for each of at most `spans` spans."""
 
     def __init__(self, spans: int) -> None:
         self.spans = spans
         sizes = [min(2 * spans - start, _SET_SIZE) for start in range(0, 2 * spans, _SET_SIZE)]
-        self._sets = [gpu().device.create_query_set(type="timestamp", count=n) for n in sizes]
+        self._ranges = [_Range(size) for size in sizes]
         self._resolved = new_buffer(2 * spans * _STAMP_BYTES, "QUERY_RESOLVE|COPY_SRC")
 
     def writes(self, span: int, *, begins: bool, ends: bool) -> dict[str, Any] | None:
         which, index = divmod(2 * span, _SET_SIZE)
-        writes = {_BEGIN: index} if begins else {}
+        part = self._ranges[which]
+        writes = {_BEGIN: part.first + index} if begins else {}
         if ends:
-            writes[_END] = index + 1
-        return {"query_set": self._sets[which], **writes} if writes else None
+            writes[_END] = part.first + index + 1
+        return {"query_set": part.set.handle, **writes} if writes else None
 
     def writes_like(self, stamps: dict[str, Any] | None, span: int) -> dict[str, Any] | None:
         """The ends that `stamps` marks, as those of another span."""
@@ -100,7 +134,24 @@ class Queries:
 
     def copy(self, encoder: Any, spans: int, buffer: Any) -> None:
         """Only those that were written. Metal needs this in a later submit than the frame's."""
-        for query_set, start in zip(self._sets, range(0, 2 * spans, _SET_SIZE), strict=False):
-            count = min(2 * spans - start, _SET_SIZE)
-            encoder.resolve_query_set(query_set, 0, count, self._resolved, start * _STAMP_BYTES)
+        for part, start, count in self._parts(spans):
+            offset = start * _STAMP_BYTES
+            encoder.resolve_query_set(part.set.handle, part.first, count, self._resolved, offset)
         encoder.copy_buffer_to_buffer(self._resolved, 0, buffer, 0, 2 * spans * _STAMP_BYTES)
+
+    def exchange(self, ticks: Ticks) -> Ticks:
+        """Record what the first spans' queries hold, and return what they held when last read.
+
+        That may have been for another owner, whose stamps a query keeps if it is skipped.
+        """
+        now, before = ticks.reshape(-1), np.empty(ticks.size, np.uint64)
+        for part, start, count in self._parts(len(ticks)):
+            known = part.set.last_read[part.first : part.first + count]
+            before[start : start + count] = known
+            known[:] = now[start : start + count]
+        return before.reshape(ticks.shape)
+
+    def _parts(self, spans: int) -> Iterator[tuple[_Range, int, int]]:
+        """Yield each range that the first spans use, its first stamp, and how many it has."""
+        for part, start in zip(self._ranges, range(0, 2 * spans, _SET_SIZE), strict=False):
+            yield part, start, min(2 * spans - start, _SET_SIZE)

@@ -3,9 +3,13 @@
 What WebGPU allows and does not work there is put another way.
 """
 
+import os
 import re
+import subprocess
+import sys
 from dataclasses import replace
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import wgpu
@@ -18,6 +22,14 @@ from gpuexp.graph._resources import Data, ImageArray
 
 _DEPTH = "texture_depth_2d"
 
+# In a process of its own, as a driver that fails can abort it.
+_OPEN = """
+import wgpu
+found = wgpu.gpu.enumerate_adapters_sync()
+device = next(each for each in found if each.info["backend_type"] == "OpenGL").request_device_sync()
+device.queue.read_buffer(device.create_buffer(size=4, usage="COPY_SRC"))
+"""
+
 viewed_as_arrays = set()
 
 
@@ -25,6 +37,25 @@ def adapters():
     device._adapters()  # which quietens Mesa
     found = wgpu.gpu.enumerate_adapters_sync()
     return [each for each in found if each.info["backend_type"] == "OpenGL"]
+
+
+def environment():
+    """The variables under which a new process can open an OpenGL device, or None.
+
+    wgpu offers only the first EGL driver that it finds, and NVIDIA's gives no device. So Mesa's is
+    asked for first, if it is installed.
+    """
+    folders = (Path(each, "glvnd/egl_vendor.d") for each in ("/usr/share", "/etc"))
+    mesa = [str(path) for folder in folders for path in folder.glob("*mesa*.json")]
+    choices = [{"__EGL_VENDOR_LIBRARY_FILENAMES": each} for each in mesa]
+    command = [sys.executable, "-c", _OPEN]
+    for variables in (*choices, {}):
+        tried = subprocess.run(
+            command, env=os.environ | variables, capture_output=True, timeout=120
+        )
+        if tried.returncode == 0:
+            return variables
+    return None
 
 
 def use():

@@ -4,15 +4,15 @@ import numpy as np
 import pytest
 
 from tests.back_ends import arms, draw
-from tests.back_ends.opengl import adapters
+from tests.back_ends.opengl import environment
 from tests.support import python, share_differing
 
 
 @pytest.fixture(scope="module")
 def pictures(tmp_path_factory):
-    def drawn(device):
+    def drawn(device, **variables):
         path = tmp_path_factory.mktemp(device) / "pictures.npz"
-        python("-m", "tests.back_ends.draw", device, path)
+        python("-m", "tests.back_ends.draw", device, path, **variables)
         with np.load(path) as file:
             return dict(file)
 
@@ -26,9 +26,9 @@ def core(pictures):
 
 @pytest.fixture(scope="module")
 def opengl(pictures):
-    if not adapters():
-        pytest.skip("wgpu finds no OpenGL adapter; `make tools` installs Mesa's")
-    return pictures("opengl")
+    if (variables := environment()) is None:
+        pytest.skip("wgpu can open no OpenGL device; `make tools` installs Mesa's")
+    return pictures("opengl", **variables)
 
 
 def test_default_limits_and_no_feature_draw_what_this_device_does(core):

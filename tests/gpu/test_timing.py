@@ -5,18 +5,20 @@ How long real ones are is for `gpuexp info` and tests/benchmarks/timestamps.py.
 
 import itertools
 import math
+import weakref
 
 import numpy as np
 import pygfx as gfx
 import pytest
-from wgpu.backends.wgpu_native import GPUComputePassEncoder
+from wgpu.backends.wgpu_native import GPUComputePassEncoder, GPUDevice
 
 import gpuexp as gx
-from gpuexp._gpu import executor
+from gpuexp._gpu import executor, timer
 from gpuexp._gpu.device import gpu
-from gpuexp._gpu.timer import times_of
+from gpuexp._gpu.timer import Queries, times_of
 from gpuexp._runtime import selftest
 from tests.fixtures.workloads import Shade, boxes
+from tests.graph.kit import kernel
 from tests.stage import SIZE, box, staged
 
 
@@ -108,3 +110,36 @@ def test_a_scene_with_nothing_to_see(objects):
     results = gx.compare(scene, {"baseline": [], "batched": [gx.Batching()]}, size=SIZE, trials=3)
     assert not results.images["batched"].any() and not results.frames["draws"].any()
     assert np.isfinite(results.summary()["speedup"]).all()
+
+
+def test_many_arms_share_a_few_query_sets(monkeypatch):
+    """Metal allows 32."""
+    alive, counts, create = weakref.WeakSet(), [], GPUDevice.create_query_set
+
+    def counted(self, **options):
+        alive.add(made := create(self, **options))
+        counts.append(len(alive))
+        return made
+
+    gpu()
+    monkeypatch.setattr(timer, "_sets", weakref.WeakSet())
+    monkeypatch.setattr(GPUDevice, "create_query_set", counted)
+    arm = [gx.Compute("k", kernel("<storage, read_write> y: u32", "y += 1u;"), groups=1)]
+    arms = {str(number): arm for number in range(16)}
+    results = gx.compare(gx.Arrays(y=np.zeros(1, "u4")), arms, trials=1, progress=False)
+    assert max(counts) <= 2 and (results.frames["gpu_ms"] > 0).all()
+
+
+def test_ranges_never_overlap_and_a_reused_one_knows_its_stale_stamps(monkeypatch):
+    def places(queries):
+        stamps = [queries.writes(span, begins=True, ends=True) for span in range(queries.spans)]
+        return {(id(each), at) for each, *pair in map(dict.values, stamps) for at in pair}
+
+    monkeypatch.setattr(timer, "_sets", weakref.WeakSet())
+    first, second, long = Queries(2), Queries(3), Queries(2050)
+    assert len(places(first) | places(second) | places(long)) == 4110 and len(timer._sets) == 2
+    freed, stale = places(first), ticks((1, 2), (3, 4))
+    first.exchange(stale)
+    del first
+    again = Queries(2)
+    assert places(again) == freed and (again.exchange(stale) == stale).all()

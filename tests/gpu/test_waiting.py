@@ -2,7 +2,9 @@
 
 import math
 import signal
+import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -11,10 +13,10 @@ from wgpu.backends.wgpu_native._ffi import ffi, lib
 
 import gpuexp as gx
 from gpuexp._gpu import spinning
-from gpuexp._gpu.device import Gpu
+from gpuexp._gpu.device import Gpu, gpu
 from gpuexp._gpu.interrupts import interrupts_held
 from tests.fixtures.workloads import SIZE, boxes, heavy
-from tests.support import python
+from tests.support import ROOT, python
 
 INTERRUPTED_AT_RANDOM = """
 import faulthandler, os, random, signal, sys, threading, gpuexp as gx
@@ -49,6 +51,79 @@ print((renderer.image() == before).all())
 @pytest.mark.parametrize("how", ["asleep", "spinning"])
 def test_no_interrupt_is_lost_or_hangs_a_draw(how):
     assert python("-c", INTERRUPTED_AT_RANDOM, how).strip() == "True"
+
+
+NEVER_ENDS = """
+import os, signal, sys, threading, numpy as np, gpuexp as gx
+from gpuexp._gpu import spinning
+from gpuexp._gpu.device import gpu
+from gpuexp._gpu.stamp_ring import StampRing
+from tests.graph.kit import kernel
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+spinning._GRACE_SECONDS = spinning._LONGEST_SECONDS = 0.1
+object.__setattr__(gx.adapter_info(), "software", sys.argv[1] == "asleep")
+# lavapipe leaves a loop after 65,535 turns, so it takes many threads to keep it busy for hours.
+body = "while go > 0.0 { atomicAdd(&y, 1u); }"
+wgsl = kernel("<uniform> go: f32; <storage, read_write> y: atomic<u32>", body, "64")
+endless = gx.Compute("k", wgsl, bind={"go": lambda time: time}, groups=(60_000, 16))
+idle = gx.Compute("k", wgsl, bind={"go": 0}, groups=1)
+arrays = gx.Arrays(y=np.zeros(1, "u4"))
+try:
+    with gx.Renderer(arrays, [endless]) as renderer:
+        assert renderer.frame
+        threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
+        if sys.argv[1] == "in flight":
+            renderer._submit(1, StampRing(1))
+            gpu().fence().wait()
+        else:
+            renderer.draw(1)
+except KeyboardInterrupt as interrupt:
+    print(interrupt)
+try:
+    gx.compare(arrays, {"idle": [idle]})
+except gx.Error as error:
+    print(error)
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it needs POSIX signals")
+@pytest.mark.parametrize("how", ["asleep", "in flight"])
+def test_ctrl_c_returns_from_a_loop_that_never_ends_and_python_can_exit(how):
+    if not gx.adapter_info().software:
+        pytest.skip("it would hang a real GPU, which other programs may be using")
+    command = [sys.executable, "-c", NEVER_ENDS, how]
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=60)
+    assert done.returncode == 0, done.stderr
+    assert ["restart Python" in line for line in done.stdout.splitlines()] == [True, True]
+
+
+def test_the_device_is_back_once_work_that_was_only_slow_has_ended(monkeypatch):
+    ended, wait = threading.Event(), gpu().device._poll_wait
+    before = gx.render(boxes(), size=SIZE)
+
+    def slow():
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        ended.wait(60)
+        wait()
+
+    monkeypatch.setattr(spinning, "_GRACE_SECONDS", 0.05)
+    monkeypatch.setitem(vars(gpu().info), "software", True)
+    with gx.Renderer(boxes(), size=SIZE) as renderer:
+        renderer.draw()
+        try:
+            with monkeypatch.context() as patch:
+                patch.setattr(gpu().device, "_poll_wait", slow)
+                with pytest.raises(KeyboardInterrupt, match="still running"):
+                    renderer.draw()
+            with pytest.raises(gx.Error, match="still running"):
+                renderer.draw()
+        finally:
+            ended.set()
+            for each in spinning._abandoned:
+                each.result()
+        renderer.draw()
+        assert np.array_equal(renderer.image(), before)
 
 
 def test_an_interrupt_waits_for_the_outermost_block():
