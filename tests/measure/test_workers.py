@@ -219,6 +219,23 @@ class TestOnDask:
         assert searched.best == {"width": 64} and searched.plot("front")
         assert searched.candidates.groupby("adapter").size().tolist() == [2, 2]
 
+    @pytest.mark.parametrize("which", [min, max])
+    def test_a_busy_worker_is_not_waited_for(self, client, cell, tmp_path, which):
+        def occupy():
+            while not (tmp_path / "free").exists():
+                time.sleep(0.05)
+
+        other_work = client.submit(occupy, workers=[which(client.nthreads())], pure=False)
+        wait_until(lambda: any(client.processing().values()))
+        # Only a sweep that waits for the busy worker needs this to end.
+        (patience := threading.Timer(120, (tmp_path / "free").touch)).start()
+        try:
+            assert fates(sweep(cell, client, ["a"], timeout=60)) == ["a"] and not other_work.done()
+        finally:
+            patience.cancel()
+            (tmp_path / "free").touch()
+            other_work.result()
+
     def test_an_endless_shader_costs_its_candidate(self, client, cell):
         """Lavapipe ends a loop after 65,535 turns, so there are billions of them."""
 

@@ -30,14 +30,19 @@ class _Worker:
     gpu: str = ""
     has_work: bool = False
     is_silent: bool = False
+    is_busy: bool = False  # With someone else's work, behind which a task would wait.
     heartbeat: float = 0.0  # By the scheduler's clock.
     heard_at: float = field(default_factory=monotonic)
 
+    @property
+    def is_being_asked(self) -> bool:
+        return bool(self.future and not self.ticket)
+
 
 class DaskPool(Pool):
-    def __init__(self, client: Any, work: Work, timeout: float) -> None:
+    def __init__(self, client: Any, work: Work, timeout: float, *, every_adapter: bool) -> None:
         super().__init__(work, timeout)
-        self._client = client
+        self._client, self._needs_all = client, every_adapter
         self._workers: dict[str, _Worker] = {}
         self._ended: list[tuple[Any, Outcome]] = []
         self._looked_at = 0.0
@@ -46,13 +51,17 @@ class DaskPool(Pool):
         _ = self._parcel.packed  # What cannot be sent is refused before any waiting.
 
     def adapters(self) -> list[Adapter]:
-        """It waits until every worker has answered, and for a first one to join."""
-        while True:
-            self._poll()
-            is_asking = any(each.future and not each.ticket for each in self._workers.values())
-            if not is_asking and (self._workers or monotonic() - self._began > self._timeout):
-                break
+        """Wait for a first worker to join, and for the answer of each that is not busy."""
+        self._poll()
+        while self._awaits_an_answer():
             sleep(_POLL_SECONDS)
+            self._poll()
+        for worker in self._workers.values():
+            if self._needs_all and worker.is_being_asked:
+                self._note(
+                    f"The worker {worker.address} was busy for {self._timeout:g} s, so its adapter "
+                    "is not known, and may be left out."
+                )
         gpus = {(each.adapter, each.gpu) for each in self._workers.values() if each.adapter}
         if not gpus:
             why = " ".join(self.notes) or f"None has joined in {self._timeout:g} s."
@@ -83,21 +92,31 @@ class DaskPool(Pool):
                 worker.future.release()
                 worker.future = worker.ticket = None
 
+    def _awaits_an_answer(self) -> bool:
+        asked = [each for each in self._workers.values() if each.is_being_asked]
+        is_early = monotonic() - self._began <= self._timeout
+        if not self._suited(None):
+            return bool(asked) or (is_early and not self._workers)
+        return any(not each.is_busy or (self._needs_all and is_early) for each in asked)
+
     def _suited(self, adapter: Adapter | None) -> list[_Worker]:
         ready = (each for each in self._workers.values() if each.adapter)
         return [each for each in ready if adapter in (None, each.adapter)]
 
     def _dispatch(self) -> None:
-        """A GPU's first worker takes all its tasks, as it has the shaders compiled."""
+        """A GPU's first idle worker takes all its tasks, as it has the shaders compiled."""
         busy = {each.gpu for each in self._workers.values() if each.ticket}
-        is_asking = any(each.future and not each.ticket for each in self._workers.values())
+        is_asking = any(each.is_being_asked for each in self._workers.values())
         suited = {adapter: self._suited(adapter) for adapter in {t.adapter for t in self._queued}}
         for ticket in list(self._queued):
             if free := [each for each in suited[ticket.adapter] if each.gpu not in busy]:
-                order = self._job(ticket).order(with_work=not free[0].has_work)
-                self._send(free[0], order)
-                free[0].ticket, free[0].has_work = ticket, True
-                busy.add(free[0].gpu)
+                self._look_for_other_work()
+                worker = min(free, key=lambda each: each.is_busy)
+                if worker.is_busy and not all(each.is_busy for each in suited[ticket.adapter]):
+                    continue  # Another will be free once it has finished a task of ours.
+                self._send(worker, self._job(ticket).order(with_work=not worker.has_work))
+                worker.ticket, worker.has_work = ticket, True
+                busy.add(worker.gpu)
             elif suited[ticket.adapter] or is_asking or not self._has_waited_for(ticket.adapter):
                 continue
             else:
@@ -161,6 +180,17 @@ class DaskPool(Pool):
                 worker.is_silent = True
             if worker.adapter:
                 self._available_at[None] = self._available_at[worker.adapter] = now
+        if any(each.is_being_asked for each in self._workers.values()):
+            self._look_for_other_work()
+
+    def _look_for_other_work(self) -> None:
+        """A worker is busy if others' tasks fill its threads, or keep it from being heard."""
+        threads, now = self._client.nthreads(), monotonic()
+        for address, keys in self._client.processing().items():
+            if worker := self._workers.get(address):
+                others = set(keys) - {worker.future and worker.future.key}
+                is_quiet = now - worker.heard_at > _HEARTBEAT_SECONDS
+                worker.is_busy = is_quiet or len(others) >= threads.get(address, 1)
 
     def _lose(self, worker: _Worker, how: str) -> None:
         if worker.ticket:

@@ -202,8 +202,9 @@ class Workers:
     def pool(self, work: Work) -> Pool:
         from .dask_pool import DaskPool  # It builds on this module.
 
-        kind = DaskPool if _is_dask(self.executor) else FuturesPool
-        return kind(self.executor, work, self.timeout)
+        if _is_dask(self.executor):
+            return DaskPool(self.executor, work, self.timeout, every_adapter=self.every_adapter)
+        return FuturesPool(self.executor, work, self.timeout)
 
 
 def _is_dask(executor: object) -> bool:
