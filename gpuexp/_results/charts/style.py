@@ -187,12 +187,16 @@ def scale(ax: Axes, which: str, values: Any, *, suffix: str = "", log_from: floa
     return log
 
 
-def legend(ax: Axes, entries: Sequence[tuple[Any, str]], letters: int = 22) -> None:
+def legend(
+    ax: Axes, entries: Sequence[tuple[Any, str]], letters: int = 22, handle_points: float = 0
+) -> None:
     """To the right of the axes, or within them if they are the user's."""
     if not entries:
         return
     outside = {"loc": "upper left", "bbox_to_anchor": (1.03, 1), "borderaxespad": 0}
     place: dict[str, Any] = outside if isinstance(ax.figure, Chart) else {"fontsize": 8}
+    if handle_points > 28:  # The usual length.
+        place["handlelength"] = handle_points / place.get("fontsize", _RC["legend.fontsize"])
     # Named afterwards, since matplotlib drops a name that starts with an underscore.
     box = ax.legend([handle for handle, _ in entries], ["-"] * len(entries), **place)
     for text, (_, name) in zip(box.get_texts(), entries, strict=True):
