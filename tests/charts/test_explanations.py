@@ -25,6 +25,12 @@ def slow_start(time):
     return 2 + 550 * (time < 0.8)
 
 
+@pytest.mark.parametrize(("waiting", "words"), [(2.0, "a loss of 1.5"), (3.5, "a larger change")])
+def test_a_change_is_called_larger_only_if_it_is(waiting, words):
+    text = said(changed({"fog": 1, "extra": 1.2, "waiting": waiting}, noise=0.001))
+    assert "saves 2.00 ms on the GPU in fog" in text and f"; {words}" in text
+
+
 def test_the_parts_are_the_true_changes_and_add_up():
     run = changed({"calls": 1, "uploads": 0.5, "fog/blur": 2, "extra": 0.4}, noise=0.03)
     _, cause = causes(run)

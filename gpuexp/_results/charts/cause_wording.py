@@ -64,8 +64,15 @@ def _in_an_engine(cause: Cause, software: bool) -> str:
     python, gpu = cause.total("python"), cause.total("gpu" if cause.gpu_timed else "other")
     driver = cause.total("driver")
     if abs(cause.rest.ms) > max(abs(python), abs(gpu), abs(driver)):
+        # It outweighs the parts' sums, but gains and losses cancel in those.
+        rest, size = cause.rest.ms, f"{number(abs(cause.rest.ms))} ms"
+        is_largest = abs(rest) > max(
+            sum(part.ms for part in cause.parts if part.ms > 0),
+            -sum(part.ms for part in cause.parts if part.ms < 0),
+        )
+        change = f"a {'gain' if rest < 0 else 'loss'} of {size}"
         return (
-            f"a larger change, of {number(abs(cause.rest.ms))} ms, is in waiting or "
+            f"{f'a larger change, of {size},' if is_largest else change} is in waiting or "
             "within noise, so these times do not say what would carry over to C++"
         )
     if driver:
