@@ -10,6 +10,7 @@ from .._results.charts import wording
 from .._results.output_changes import COUNTERS, PICTURES, Finding, counter_changes, picture_change
 from .terminal import Status, say
 
+_INCONCLUSIVE = "inconclusive"
 _WEAKER = (
     "Separate runs are weaker evidence than interleaved ones: the intervals know nothing of what "
     "else changed on the machine between the two. To be sure, measure both as arms of one run."
@@ -39,7 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=[],
         metavar="WHAT",
         help="also exit with 1 if these have changed: pictures, counters, or single counters, as "
-        "in pictures,triangles",
+        "in pictures,triangles; or, with inconclusive, if an arm's times could not tell",
     )
     add(
         "--picture-tolerance",
@@ -52,7 +53,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def execute(arguments: argparse.Namespace) -> Status:
     margin = check_number("--margin (0.1 is 10%)", arguments.margin, 0, 0.5)
     fail_on = {
-        check_choice("--fail-on", name.strip(), (PICTURES, "counters", *COUNTERS))
+        check_choice("--fail-on", name.strip(), (PICTURES, "counters", *COUNTERS, _INCONCLUSIVE))
         for names in arguments.fail_on
         for name in names.split(",")
     }
@@ -85,13 +86,16 @@ def execute(arguments: argparse.Namespace) -> Status:
         for each in found
     ]
     slower = [each.label for each in found if each.verdict == "slower"]
-    unsure = [each.label for each in found if each.verdict == "inconclusive"]
+    unsure = [each.label for each in found if each.verdict == _INCONCLUSIVE]
     beyond = f"beyond the margin of {margin * 100:g}%"
-    outcome = [
-        f"Regression {beyond}: {', '.join(slower)}." if slower else f"No regression found {beyond}."
-    ]
+    outcome = [f"Regression {beyond}: {', '.join(slower)}."] if slower else []
     if unsure:
-        outcome.append(f"Too few or too noisy trials to tell: {', '.join(unsure)}.")
+        outcome.append(
+            f"The times could not tell whether there is a regression {beyond}, as the trials are "
+            f"too few or too noisy: {', '.join(unsure)}."
+        )
+    elif not slower:
+        outcome.append(f"No regression found {beyond}, in {wording.measured(view)}.")
     if changed:
         outcome.append(f"Failed, as these have changed: {', '.join(changed)}.")
     say(
@@ -103,7 +107,7 @@ def execute(arguments: argparse.Namespace) -> Status:
             [_WEAKER, *remarks, *wording.cautions(view), *wording.footnotes(view)],
         )
     )
-    if slower or changed:
+    if slower or changed or (unsure and _INCONCLUSIVE in fail_on):
         return Status.FOUND_FAULT
     if unknown:
         raise ArgumentError(f"--fail-on names what could not be compared: {', '.join(unknown)}")

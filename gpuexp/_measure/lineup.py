@@ -24,6 +24,7 @@ class Lineup:
         self._scene, self._arms, self._size, self._pixel_ratio = scene, arms, size, ratio
         self.scenes = {name: arm.scene or scene for name, arm in arms.items()}
         self._notes: dict[str, dict[str, None]] = {name: {} for name in arms}
+        self._added: dict[str, dict[str, Any]] = {}  # What each arm's techniques put in its frame.
         self._renderers: dict[str, Renderer] = {}
         self._user_drawings = {
             name: UserDrawing(name, arm) for name, arm in arms.items() if arm.draw is not None
@@ -63,6 +64,8 @@ class Lineup:
         finally:
             if old:
                 old.close()
+        if name not in self._added:
+            self._added[name] = provenance.describe_frame(new.frame)
         return new
 
     def kernels(self, name: str) -> KernelRenderer:
@@ -113,6 +116,7 @@ class Lineup:
         notes += [note for note in found if note not in self._scene.notes]
         return {
             "techniques": [provenance.describe_technique(each) for each in arm.techniques],
+            **self._added.get(name, {}),
             "scene": scene and provenance.as_line(scene.name),
             "size": size and list(size),
             "draw": drawing and provenance.as_line(provenance.describe(arm.draw)),

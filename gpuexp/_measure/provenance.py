@@ -1,8 +1,10 @@
 """What a result was measured on and with, as JSON data."""
 
 import functools
+import hashlib
 import platform
 import re
+from collections import defaultdict
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from importlib.metadata import version
@@ -11,6 +13,8 @@ from typing import Any
 from .._gpu.device import adapter_info
 from .._results.labels import describe as describe
 from .._results.labels import settings_of
+from ..graph._frame import Frame
+from ..graph._tasks import programs_of
 
 
 def environment() -> dict[str, Any]:
@@ -37,6 +41,25 @@ def versions() -> Mapping[str, str]:
 def as_line(text: object) -> str:
     """Without the control codes and lone surrogates that names from files may hold."""
     return re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]+", " ", str(text))
+
+
+def describe_frame(frame: Frame) -> dict[str, dict[str, str]]:
+    """Hash the WGSL and the values that techniques added, which their settings need not show."""
+    code: dict[str, set[str]] = defaultdict(set)
+    for program in {each for task in frame.tasks for each in programs_of(task)}:
+        for snippet in program.snippets:
+            code[snippet.label].add(
+                repr(([text for _, text in snippet.sources], snippet.constants))
+            )
+    values = {name: each.value for name, each in frame.parameters.items()}
+    found = {
+        "shaders": {label: repr(sorted(code[label])).encode() for label in sorted(code)},
+        "parameters": {name: each for name, each in values.items() if isinstance(each, bytes)},
+    }
+    return {
+        kind: {as_line(name): hashlib.sha256(each).hexdigest()[:12] for name, each in named.items()}
+        for kind, named in found.items()
+    }
 
 
 def describe_technique(technique: object) -> dict[str, Any]:

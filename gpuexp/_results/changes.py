@@ -141,6 +141,9 @@ def _other_differences(old: Run, new: Run) -> list[str]:
         first, second = old.meta["arms"][arm], new.meta["arms"][arm]
         if first["techniques"] != second["techniques"]:
             remarks.append(f"The techniques of {arm} have changed.")
+        for key, what in (("shaders", "WGSL"), ("parameters", "parameters")):
+            if names := _changed(first.get(key), second.get(key)):
+                remarks.append(f"Changed in the {what} of {arm}: {', '.join(names)}.")
         remarks += [f"Old {arm}: {note}" for note in first["notes"] if note not in second["notes"]]
         for name, (column, least, digits) in _IMAGE_ERRORS.items():
             was, now = (each[column][arm] for each in summaries)
@@ -148,6 +151,13 @@ def _other_differences(old: Run, new: Run) -> list[str]:
                 change = f"from {was:.{digits}f} to {now:.{digits}f}"
                 remarks.append(f"The {name} of {arm} went {change}.")
     return remarks
+
+
+def _changed(old: object, new: object) -> list[str]:
+    """List the names whose hashes differ. Older files record none."""
+    if not isinstance(old, dict) or not isinstance(new, dict):
+        return []
+    return [name for name in old | new if old.get(name) != new.get(name)]
 
 
 def _standard(run: Run) -> str | None:

@@ -1,6 +1,6 @@
 """What `gpuexp diff` says of pictures and counters. Times have their tests in test_commands.py."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pygfx as gfx
@@ -10,7 +10,7 @@ import gpuexp as gx
 from gpuexp._measure.signature import picture_signature
 from gpuexp._results import thumbnails
 from tests.fixtures.synthetic import make_run, picture
-from tests.fixtures.workloads import SIZE
+from tests.fixtures.workloads import SIZE, boxes
 
 COSTS = {"a": 10, "b": 5}
 
@@ -54,6 +54,35 @@ def diff(gpuexp):
         return gpuexp("diff", "old", "new", *flags)
 
     return call
+
+
+def test_too_few_trials_are_no_pass(diff):
+    old = make_run({"a": 10}, trials=3)
+    slow = make_run({"a": 40}, trials=3)
+    slow.frames["wall_ms"] *= np.array([0.6, 1, 1.7])[slow.frames["trial"]]
+    status, said = diff(old, slow)
+    assert status == 0 and "could not tell" in said and "No regression" not in said
+    assert diff(old, slow, "--fail-on", "inconclusive")[0] == 1
+    status, said = diff(make_run(COSTS), make_run(COSTS, seed=1), "--fail-on", "inconclusive")
+    assert status == 0 and "No regression found" in said
+
+
+def test_an_edit_inside_a_technique_is_listed(gpuexp):
+    def measure(name, operator, gain):
+        @dataclass(frozen=True)
+        class Tint:
+            def apply(self, frame):
+                body = f"return read_color(pixel.uv) {operator} params.gain;"
+                wgsl = f"fn shade(pixel: Pixel) -> vec4f {{ {body} }}"
+                return frame.add(gx.Pass("tint", wgsl, params={"gain": gain}))
+
+        gx.compare(boxes(1), {"tinted": [Tint()]}, size=SIZE, trials=1).save(name)
+        return gpuexp("diff", "old", name)[1]
+
+    assert "Changed in" not in measure("old", "*", 1.0)
+    edited, retuned = measure("edited", "/", 1.0), measure("retuned", "*", 0.5)
+    assert "WGSL of tinted: pass 'tint'." in edited and "parameters" not in edited
+    assert "Changed in the parameters of tinted: " in retuned and "WGSL" not in retuned
 
 
 def test_a_green_sphere_and_a_finer_magenta_one(gpuexp):
