@@ -77,6 +77,11 @@ class Comparison:
         metric = default_metric(scene, checked, in_flight) if metric is None else metric
         self.metric = metric
         self._protocol = Protocol.checked(len(arms), trials, budget, margin, metric, times, seed)
+        for name in (name for name, arm in checked.items() if arm.draw and metric != "wall_ms"):
+            raise ArgumentError(
+                f"arm {name!r} has no {metric}, as only the wall time of a draw function is known; "
+                'leave out that arm, or give metric="wall_ms"'
+            )
         if metric in OVERLAPPED_TIMES and in_flight == 1:
             raise ArgumentError(f"the metric {metric} needs frames that overlap: give in_flight=2")
         self.progress = 0.0  # From 0 to 1; it may jump to the end.

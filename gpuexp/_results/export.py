@@ -123,9 +123,9 @@ def _clip(runs: Sequence[Run], extension: str, fps: object = 15) -> bytes:
 
 
 def _summary(runs: Sequence[Run], tables: Tables, metric: str) -> pd.DataFrame:
-    """Each row says what its times are of, and what reference its errors are against."""
+    """Each row says what reference its errors are against."""
     names = [reference_name(run.meta) if run.meta.get("reference") else "" for run in runs]
-    table = tables("summary", metric, ["metric", *["reference"] * any(names)]).assign(metric=metric)
+    table = tables("summary", metric, ["reference"] * any(names))
     if any(names):
         table["reference"] = [names[index] for index in table.get("run", [0] * len(table))]
     return table

@@ -94,6 +94,7 @@ class Results:
 
         `metric` is a time column of `frames`, or a pass name. By default it is "wall_ms" for
         scenes, "period_ms" with frames in flight, and for kernels the one that the run watched.
+        The column "metric" names it.
         """
         if metric is None and not all(run.is_of_kernels for run in self._runs):
             metric = PERIOD if all(run.in_flight > 1 for run in self._runs) else "wall_ms"
@@ -178,11 +179,10 @@ class Results:
         return html.as_table(presentation.view(self._runs))
 
     def _table(self, name: str, metric: str, reserved: Collection[str] = ()) -> pd.DataFrame:
-        tables = [
-            run.public_summary(metric).reset_index() if name == "summary" else getattr(run, name)
-            for run in self._runs
-        ]
-        return self._stack(tables, reserved)
+        if name != "summary":
+            return self._stack([getattr(run, name) for run in self._runs], reserved)
+        tables = [run.public_summary(metric).assign(metric=metric) for run in self._runs]
+        return self._stack([table.reset_index() for table in tables], reserved)
 
     def _stack(self, tables: list[pd.DataFrame], reserved: Collection[str] = ()) -> pd.DataFrame:
         """One table of every run's, with the columns that tell the runs apart.

@@ -57,6 +57,12 @@ def test_pygfx_is_an_arm_or_the_baseline(order):
     assert frames.drop(columns=list(known)).isna().all(axis=None)
 
 
+@pytest.mark.parametrize("metric", ["gpu_ms", "cpu_ms", "gbuffer"])
+def test_a_metric_that_a_drawing_lacks_is_refused(metric):
+    with pytest.raises(gx.Error, match=f"arm 'mine' has no {metric}"):
+        gx.compare(boxes(), {"other": [], "mine": gx.Arm(draw=idle)}, metric=metric)
+
+
 @pytest.mark.parametrize("other", [[], gx.Arm(draw=idle)], ids=["one", "both"])
 def test_charts_and_files_cope_with_what_a_drawing_lacks(other, tmp_path):
     compare({"mine": gx.Arm(draw=idle), "other": other}).save(tmp_path / "run.gpuexp")

@@ -19,6 +19,15 @@ def test_summary_recovers_the_true_speedups():
     assert list(summary["p95_ms"] / summary["median_ms"]) == pytest.approx([1.0166] * 4, abs=0.003)
 
 
+def test_a_summary_names_its_metric():
+    results = make_results({"a": 10}, noise=0, metric="gbuffer")
+    for table, metric, ms in (
+        (results.summary(), "wall_ms", 10),
+        (results.summary("gbuffer"), "gbuffer", 2),
+    ):
+        assert table.loc["a", ["metric", "median_ms"]].tolist() == [metric, pytest.approx(ms)]
+
+
 def test_a_pass_includes_those_named_under_it():
     results = make_results({"a": 10}, noise=0)
     assert results.summary("volumetrics").loc["a", "median_ms"] == pytest.approx(3)
