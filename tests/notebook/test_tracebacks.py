@@ -76,6 +76,6 @@ def test_an_error_is_shown_by_an_ipython_that_cannot_name_cells(shell, monkeypat
     view = gx.explore(small_scene(), [shell.ev("Mine()")], on=[], size=(8, 8))
     with pytest.raises(gx.Error) as caught:
         gx.render(small_scene(), [shell.ev("Mine()")], size=(8, 8))
-    monkeypatch.delattr(type(shell.compile), "format_code_name")  # as in IPython 7
+    monkeypatch.delattr(type(shell.compile), "format_code_name", raising=False)  # as in IPython 7
     view._fail(caught.value)
     assert "line 3, in apply\n    return frame.remove(" in view._panel.messages.value

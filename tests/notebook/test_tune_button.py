@@ -22,6 +22,11 @@ class Quality(Dim):
         return Dim({"high": 0, "medium": 0.1, "low": 0.9}[self.level]).apply(frame)
 
 
+@dataclass(frozen=True)
+class Sampled(Quality):
+    taps: int = field(default=1, metadata={"range": (1, 3), "when": {"level": ("low",)}})
+
+
 @pytest.fixture(autouse=True)
 def scripted(monkeypatch):
     script_times(monkeypatch, lambda dim: {"high": 9, "medium": 5, "low": 1}[dim.level], noise=0)
@@ -61,6 +66,21 @@ async def test_cancel_keeps_the_best_so_far_and_no_winner_changes_nothing(monkey
     assert front.view.results.meta["tuning"]["stopped"] == "interrupted"
     assert front.view.results.best is None and front.view.techniques == [Quality(level="low")]
     assert "no winner" in front.panel.conditions.value
+
+
+def test_a_field_that_is_not_in_effect_makes_no_more_candidates():
+    request = SimpleNamespace(techniques=[Sampled()], size=(8, 8), pixel_ratio=1, time=0)
+    tuning = Tuning(boxes(), request, 0.2, 3600)
+    while tuning.step():
+        pass
+    found = tuning.finish().candidates
+    assert sorted(zip(found["level"], found["taps"].map(str), strict=True)) == [
+        ("high", ""),
+        ("low", "1"),
+        ("low", "2"),
+        ("low", "3"),
+        ("medium", ""),
+    ]
 
 
 def test_built_in_techniques_give_only_combinations_that_they_accept():

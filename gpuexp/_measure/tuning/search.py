@@ -234,9 +234,15 @@ class Search:
             self.stopped = "budget"
 
     def _record(self, point: Point, candidate: Candidate) -> None:
-        self.ledger.add(point, candidate)
-        speedup = self.ledger.entries[point].figures.get("speedup")
-        self._proposals.tell(point, speedup, self.ledger.excess(point))
+        """Points that differ only in values that are not in effect are one candidate."""
+        entries = self.ledger.entries
+        listed = next(
+            (at for at, each in entries.items() if each.values == candidate.values), point
+        )
+        if listed == point:
+            self.ledger.add(point, candidate)
+        speedup = self.ledger.entries[listed].figures.get("speedup")
+        self._proposals.tell(point, speedup, self.ledger.excess(listed))
 
     def _take_play_off(self, points: list[Point], outcome: Outcome) -> None:
         self._has_played_off = True

@@ -21,6 +21,7 @@ _VERDICT_COLORS = {
 }
 _COUNTERS = {
     "draws": "Draws",
+    "draw_calls": "Draw calls",
     "binds": "Binds",
     "texture_binds": "Texture binds",
     "render_passes": "Render passes",
@@ -136,6 +137,8 @@ def counters(view: Tables, counter: str | None, ax: Axes | None = None) -> Axes:
     medians = view.frames.groupby("row")[known].median()
     if view.is_of_kernels:  # Most of them count drawing.
         known = [name for name in known if medians[name].any()] or known
+    if "draw_calls" in known and medians["draw_calls"].equals(medians["draws"]):
+        known.remove("draw_calls")  # They differ only where draws are indirect.
     shown = [name for name in known if medians[name].nunique() > 1] or known
     if same := [name for name in known if name not in shown]:
         counts = ", ".join(f"{_COUNTERS[name]} {medians[name].max():,.0f}" for name in same)
