@@ -1,63 +1,96 @@
-"""Compares each arm's outputs with the baseline's, and records what its kernels move."""
+"""Compares each arm's outputs with the baseline's, and records what its kernels move.
+
+A first run on fresh inputs says little about the timed runs if an arm keeps anything between runs,
+or knows the time. Such arms are run side by side, and compared after every run. What the timed runs
+themselves leave is compared too, wherever the baseline's output does not depend on the run.
+"""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
+from dataclasses import dataclass
+from time import perf_counter
 from typing import Any
 
 from .._errors import ArgumentError
 from .._gpu.eviction import evicted_bytes
-from .._results.array_error import Array, content_hash, difference, is_comparable
+from .._results.array_error import Array, content_hash, difference, is_comparable, non_finite
+from .._results.kernel_summary import TIMED_RUN, error_of
 from .._runtime.kernels import KernelRenderer
 from .._scene.arrays import Arrays
 from .copy_rate import copy_rates
 from .lineup import Lineup
+from .protocol import FRAME_STEP
 from .user_drawing import UserDrawing
+
+MIN_RUNS = 3  # Both sides of what gx.previous reads have then been written and read.
+MAX_RUNS = 65  # The first, and every phase of work that recurs within 64.
+MAX_SECONDS_AN_ARM = 0.5
+
+Record = dict[str, Any]  # JSON data
+
+
+@dataclass(frozen=True)
+class _Output:
+    array: Array
+    hash: str
 
 
 class KernelCheck:
     def __init__(self, lineup: Lineup, cache: str) -> None:
-        self._lineup, self._cache = lineup, cache
+        self._lineup, self._cache, self._baseline = lineup, cache, lineup.names[0]
         self.outputs: dict[str, dict[str, Array]] = {}
-        self._arms: dict[str, dict[str, Any]] = {}
-        self._copy: dict[str, Any] | None = None
+        self._written: set[str] = set()
+        self._first_hashes: dict[str, dict[str, str]] = {}
+        self._records: dict[str, dict[str, Record]] = {}  # by arm and output
+        self._alike: dict[str, Array] = {}  # by hash, so that arms that agree share one array
+        self._arms: dict[str, Record] = {}
+        self._copy: Record | None = None
 
     def steps(self, time: float) -> Iterator[tuple[float, str]]:
         """Yields its progress and next step. Each renderer must have drawn once, and no more."""
         lineup = self._lineup
         traffic = {arm: lineup.kernels(arm).traffic() for arm in lineup.rendered}
-        given = {
-            arm: self._given(arm, drawing, time)
-            for arm in lineup.names
-            if isinstance(drawing := lineup[arm], UserDrawing)
-        }
-        written = {name for each in traffic.values() for name in each.written}
-        written.update(name for each in given.values() for name in each or ())
-        alike: dict[str, Array] = {}
-        for index, arm in enumerate(lineup.names):
-            yield 0.5 * index / len(lineup.names), f"Checking the outputs of {arm}"
-            names = [name for name in self._arrays(arm)._names if name in written]
-            found = given[arm] if arm in given else _read(lineup.kernels(arm), names)
-            record: dict[str, Any] = dict.fromkeys(("read_bytes", "written_bytes", "footprint"))
-            record |= {"repeats": None, "unwritten": [], "outputs": None}
+        self._written = {name for each in traffic.values() for name in each.written}
+        for arm in lineup.names:
+            if isinstance(drawing := lineup[arm], UserDrawing):
+                drawing.draw(time)
+                self._written.update(self._read(arm) or ())
+        yield from self._run_side_by_side(time)
+        for arm in lineup.names:
+            record: Record = dict.fromkeys(("read_bytes", "written_bytes", "footprint"))
+            record |= {"repeats": None, "unwritten": [], "outputs": self._records.get(arm)}
             if moved := traffic.get(arm):
                 record |= {key: getattr(moved, key) for key in record if hasattr(moved, key)}
-                record["unwritten"] = [name for name in names if name not in moved.written]
-            if found is not None:
-                hashes = {name: content_hash(array) for name, array in found.items()}
-                # Arms that agree share one array, so none may change it.
-                self.outputs[arm] = {
-                    name: alike.setdefault(hashes[name], array) for name, array in found.items()
-                }
-                record["outputs"] = self._against_baseline(arm, hashes)
+                record["unwritten"] = [each for each in self._names(arm) if each not in moved.written]
             self._arms[arm] = record
-        for array in alike.values():
-            array.flags.writeable = False
         for arm in lineup.rendered:
             yield 0.5, f"Finding how often to repeat {arm}"
             self._arms[arm]["repeats"] = lineup.calibrate(arm, time)
         yield 0.75, "Measuring the copy rate"
         if sizes := [each.read_bytes + each.written_bytes for each in traffic.values()]:
             self._copy = copy_rates(max(sizes), cold=self._cache == "cold")
+
+    def check_timed_runs(self) -> None:
+        """Compare what each arm's last timed run left. Call it before the renderers are replaced.
+
+        By now the arms have run different numbers of times, so an output that the baseline
+        changes from run to run has nothing to be compared with.
+        """
+        lineup, baseline = self._lineup, self._baseline
+        if baseline not in self._records:
+            return
+        can_vary = baseline not in lineup.rendered or lineup.kernels(baseline).can_vary()
+        self._note_flaws(baseline, self._read(baseline) or {})
+        expected = {
+            name: _Output(array, self._first_hashes[baseline][name])
+            for name, array in self.outputs[baseline].items()
+            if not (can_vary and self._records[baseline][name].get("changes"))
+        }
+        for arm in lineup.names[1:]:
+            if arm in self._records:
+                found = self._read(arm) or {}
+                self._note_flaws(arm, found)
+                self._keep_worst(arm, found, expected, TIMED_RUN)
 
     def meta(self) -> dict[str, Any]:
         kernels = {
@@ -74,35 +107,102 @@ class KernelCheck:
         assert isinstance(arrays, Arrays)
         return arrays
 
-    def _given(self, arm: str, drawing: UserDrawing, time: float) -> dict[str, Array] | None:
-        drawing.draw(time)
-        found, names = drawing.outputs(), self._arrays(arm)._names
-        for name in found or ():
-            if name not in names:
+    def _names(self, arm: str) -> list[str]:
+        return [name for name in self._arrays(arm)._names if name in self._written]
+
+    def _run_side_by_side(self, time: float) -> Iterator[tuple[float, str]]:
+        lineup, spent = self._lineup, 0.0
+        can_vary = any(lineup.kernels(arm).can_vary() for arm in lineup.rendered)
+        for run in range(1, 1 + (MAX_RUNS if can_vary else 1)):
+            if run > MIN_RUNS and spent > MAX_SECONDS_AN_ARM * len(lineup.names):
+                return
+            expected: dict[str, _Output] = {}
+            for arm in lineup.names:
+                yield 0.5 * (run - 1) / MAX_RUNS, f"Checking the outputs of {arm}"
+                began = perf_counter()
+                if run > 1:
+                    lineup[arm]._draw_untimed(time + (run - 1) * FRAME_STEP)
+                if (found := self._read(arm)) is not None:
+                    expected = found if arm == self._baseline else expected
+                    if run == 1:
+                        self._take_first(arm, found, expected)
+                    else:
+                        self._note_flaws(arm, found)
+                        self._keep_worst(arm, found, expected, run)
+                spent += perf_counter() - began
+
+    def _read(self, arm: str) -> dict[str, _Output] | None:
+        """Return what an arm's last run left, or None if the user's code gives no outputs."""
+        drawing, names = self._lineup[arm], self._arrays(arm)._names
+        if isinstance(drawing, UserDrawing):
+            if (found := drawing.outputs()) is None:
+                return None
+            for name in found.keys() - names:
                 raise ArgumentError(
                     f"outputs() of arm {arm!r} gives {name!r}; the arrays are {', '.join(names)}"
                 )
-        return found
+        else:
+            found = _levels(self._lineup.kernels(arm), self._names(arm))
+        return {name: _Output(array, content_hash(array)) for name, array in found.items()}
 
-    def _against_baseline(self, arm: str, hashes: Mapping[str, str]) -> dict[str, dict[str, Any]]:
-        """As JSON data. "max_error" is None where the baseline has nothing to compare with."""
-        own, baseline = self.outputs[arm], self.outputs.get(self._lineup.names[0], {})
-        records = {}
-        for name in baseline | own:
-            record: dict[str, Any] = {"hash": hashes.get(name), "max_error": None}
-            if name not in own:
-                record |= {"max_error": "inf", "fault": "is missing"}
-            elif name in baseline and not is_comparable(baseline[name], own[name]):
-                record |= {"max_error": "inf", "fault": "has another shape or other fields"}
-            elif name in baseline:
-                largest, differing, values = difference(baseline[name], own[name])
-                error = largest if math.isfinite(largest) else "inf"
-                record |= {"max_error": error, "differing": differing, "values": values}
-            records[name] = record
-        return records
+    def _take_first(self, arm: str, found: dict[str, _Output], expected: dict[str, _Output]) -> None:
+        self._first_hashes[arm] = {name: each.hash for name, each in found.items()}
+        self.outputs[arm] = {name: self._shared(each) for name, each in found.items()}
+        self._records[arm] = {
+            name: {"hash": self._first_hashes[arm].get(name)}
+            | _compared(expected.get(name), found.get(name))
+            | (_flaws(found[name].array) if name in found else {})
+            for name in expected | found
+        }
+
+    def _note_flaws(self, arm: str, found: dict[str, _Output]) -> None:
+        """Record the outputs that are not as the first run left them, and the most NaNs in each."""
+        for name, first_hash in self._first_hashes[arm].items():
+            if name in found and found[name].hash != first_hash:
+                record = self._records[arm][name]
+                record["changes"] = True
+                for key, count in _flaws(found[name].array).items():
+                    record[key] = max(record[key], count)
+
+    def _keep_worst(
+        self, arm: str, found: dict[str, _Output], expected: dict[str, _Output], run: int | str
+    ) -> None:
+        for name in expected.keys() & self._first_hashes[arm].keys():
+            own, record = found.get(name), self._records[arm][name]
+            if own and own.hash == expected[name].hash:
+                continue
+            compared = _compared(expected[name], own)
+            if error_of(compared) > error_of(record):
+                record |= compared | {"run": run}
+                # It is worth seeing only beside the baseline's, which is kept from its first run.
+                if own and expected[name].hash == self._first_hashes[self._baseline][name]:
+                    own.array.flags.writeable = False
+                    self.outputs[arm][name], record["hash"] = own.array, own.hash
+
+    def _shared(self, output: _Output) -> Array:
+        output.array.flags.writeable = False
+        return self._alike.setdefault(output.hash, output.array)
 
 
-def _read(renderer: KernelRenderer, names: list[str]) -> dict[str, Array]:
+def _compared(baseline: _Output | None, own: _Output | None) -> Record:
+    """Its "max_error" is None where the baseline has nothing to compare with."""
+    if own is None:
+        return {"max_error": "inf", "fault": "is missing"}
+    if baseline is None:
+        return {"max_error": None}
+    if not is_comparable(baseline.array, own.array):
+        return {"max_error": "inf", "fault": "has another shape or other fields"}
+    largest, differing, values = difference(baseline.array, own.array)
+    error = largest if math.isfinite(largest) else "inf"
+    return {"max_error": error, "differing": differing, "values": values}
+
+
+def _flaws(array: Array) -> Record:
+    nan, infinite, size = non_finite(array)
+    return {"nan": nan, "infinite": infinite, "size": size}
+
+
+def _levels(renderer: KernelRenderer, names: list[str]) -> dict[str, Array]:
     return {
         f"{name} mip {mip}" if mip else name: level
         for name in names

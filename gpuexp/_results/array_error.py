@@ -39,6 +39,17 @@ def difference(first: Array, second: Array) -> Difference:
     return Difference(largest, differing, values)
 
 
+def non_finite(array: Array) -> tuple[int, int, int]:
+    """Count its NaNs, its infinities and all of its values, over every field."""
+    nan = infinite = values = 0
+    for _, part in _fields(array):
+        values += part.size
+        if part.dtype.kind == "f":
+            nan += int(np.count_nonzero(np.isnan(part)))
+            infinite += int(np.count_nonzero(np.isinf(part)))
+    return nan, infinite, values
+
+
 def content_hash(array: Array) -> str:
     """Without the padding between fields, which holds whatever the memory did."""
     digest = hashlib.sha256()

@@ -5,6 +5,8 @@ from typing import Any
 
 import pandas as pd
 
+TIMED_RUN = "timed"  # An output's "run", in place of a number, if a timed run left its worst error.
+
 
 def error_of(output: dict[str, Any]) -> int | float:
     """NaN if it was not compared. JSON has no infinity, so that is text."""
@@ -12,9 +14,21 @@ def error_of(output: dict[str, Any]) -> int | float:
     return math.nan if error is None else error if isinstance(error, int) else float(error)
 
 
+def is_all_nan(output: dict[str, Any]) -> bool:
+    return bool(output.get("nan")) and output["nan"] == output["size"]
+
+
 def largest_error(arm: dict[str, Any]) -> int | float:
-    errors = map(error_of, (arm["outputs"] or {}).values())
+    """NaN if no number was compared: that NaN agrees with NaN says nothing of an arm."""
+    outputs = (arm["outputs"] or {}).values()
+    errors = [error_of(each) for each in outputs if error_of(each) or not is_all_nan(each)]
     return max((each for each in errors if not math.isnan(each)), default=math.nan)
+
+
+def non_finite_values(arm: dict[str, Any]) -> float:
+    """NaN if the arm gave no outputs, or if its file did not count them."""
+    counted = [each for each in (arm["outputs"] or {}).values() if "nan" in each]
+    return sum(each["nan"] + each["infinite"] for each in counted) if counted else math.nan
 
 
 def bytes_moved(arm: dict[str, Any]) -> float:
@@ -29,6 +43,7 @@ def kernel_columns(kernels: dict[str, Any], frames: pd.DataFrame) -> pd.DataFram
     return pd.DataFrame(
         {
             "max_error": pd.Series(errors, dtype=float if is_exact else object),
+            "non_finite": {name: non_finite_values(arm) for name, arm in arms.items()},
             "gb_per_s": {name: bytes_moved(arm) / gpu_ms[name] / 1e6 for name, arm in arms.items()},
             "copy_gb_per_s": (kernels["copy"] or {})
             .get("comparable", {})

@@ -1,9 +1,10 @@
 """What an arm of kernels computes and moves, in words."""
 
 import math
+from collections.abc import Iterator
 from typing import Any
 
-from ..kernel_summary import error_of
+from ..kernel_summary import TIMED_RUN, error_of, is_all_nan
 from .numbers import MISSING, number, percent
 from .tables import Tables, scene_name
 
@@ -34,7 +35,7 @@ def subject(meta: dict[str, Any], is_shared: bool) -> str:
 
 
 def sentence(view: Tables, row: Any) -> str:
-    return " ".join(filter(None, [_outputs(view, row), _rate(view, row)]))
+    return " ".join(filter(None, [_outputs(view, row), *_flaws(view, row), _rate(view, row)]))
 
 
 def _outputs(view: Tables, row: Any) -> str:
@@ -52,7 +53,11 @@ def _outputs(view: Tables, row: Any) -> str:
     if wrong:
         said.append(f"Its outputs differ from those of {baseline}: {_few(wrong, '; ')}.")
     elif same := [name for name in errors if errors[name] == 0]:
-        said.append(f"Its outputs are identical ({_few(same)}).")
+        if any(arm["outputs"][name].get("nan") for name in same):
+            if not all(is_all_nan(arm["outputs"][name]) for name in same):
+                said.append(f"Its outputs agree where they are numbers ({_few(same)}).")
+        else:
+            said.append(f"Its outputs are identical ({_few(same)}).")
     if alone := [name for name in errors if math.isnan(errors[name])]:
         said.append(f"Not compared, as {baseline} has none: {_few(alone)}.")
     if not errors:
@@ -60,7 +65,28 @@ def _outputs(view: Tables, row: Any) -> str:
     return " ".join([*said, *filter(None, [unwritten])])
 
 
+def _flaws(view: Tables, row: Any) -> Iterator[str]:
+    """Yield what is amiss with an arm's own outputs, whatever the baseline's are."""
+    outputs = view.runs[row.run]["kernels"]["arms"][row.arm]["outputs"] or {}
+    for key, what in (("nan", "NaN"), ("infinite", "infinity")):
+        places = [
+            f"{name} in {each[key]:,} of {each['size']:,} values"
+            for name, each in outputs.items()
+            if each.get(key)
+        ]
+        if places:
+            yield f"Its outputs hold {what}: {_few(places, '; ')}."
+    if changing := [name for name, each in outputs.items() if each.get("changes")]:
+        yield f"Not every run leaves the same {_few(changing)}."
+
+
 def _difference(name: str, output: dict[str, Any]) -> str:
+    run = output.get("run")
+    when = " after a timed run" if run == TIMED_RUN else f" after run {run}" if run else ""
+    return _gap(name, output) + when
+
+
+def _gap(name: str, output: dict[str, Any]) -> str:
     if "fault" in output:
         return f"{name} {output['fault']}"
     largest, values = error_of(output), output["values"]
