@@ -153,6 +153,7 @@ class Comparison:
         self._warm_up(first)
         yield True
         yield from self._run_trials(first)
+        self._check_timed_outputs()
         self.progress, self.status = 1.0, "Done"
 
     def _set_up(self, time: float) -> Iterator[tuple[float, str]]:
@@ -224,8 +225,13 @@ class Comparison:
             self.status = f"Trial {len(trials) + 1}"
             yield True
             if pacing.wants_round:
+                self._check_timed_outputs()
                 yield from self._rebuild(first, pacing.round)
                 pacing.begin_round(self._build_seconds)
+
+    def _check_timed_outputs(self) -> None:
+        if self._kernels:
+            self._kernels.check_timed_runs()
 
     def _revisit(self, pacing: Pacing) -> Iterator[bool]:
         """Until each trial that stood out has either recurred often enough, or failed to."""

@@ -61,7 +61,9 @@ class KernelCheck:
             record |= {"repeats": None, "unwritten": [], "outputs": self._records.get(arm)}
             if moved := traffic.get(arm):
                 record |= {key: getattr(moved, key) for key in record if hasattr(moved, key)}
-                record["unwritten"] = [each for each in self._names(arm) if each not in moved.written]
+                record["unwritten"] = [
+                    each for each in self._names(arm) if each not in moved.written
+                ]
             self._arms[arm] = record
         for arm in lineup.rendered:
             yield 0.5, f"Finding how often to repeat {arm}"
@@ -145,7 +147,9 @@ class KernelCheck:
             found = _levels(self._lineup.kernels(arm), self._names(arm))
         return {name: _Output(array, content_hash(array)) for name, array in found.items()}
 
-    def _take_first(self, arm: str, found: dict[str, _Output], expected: dict[str, _Output]) -> None:
+    def _take_first(
+        self, arm: str, found: dict[str, _Output], expected: dict[str, _Output]
+    ) -> None:
         self._first_hashes[arm] = {name: each.hash for name, each in found.items()}
         self.outputs[arm] = {name: self._shared(each) for name, each in found.items()}
         self._records[arm] = {

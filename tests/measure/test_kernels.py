@@ -16,6 +16,7 @@ from gpuexp._gpu.device import gpu
 from gpuexp._gpu.eviction import Evictor
 from gpuexp._gpu.memory import Copy
 from gpuexp._gpu.timer import times_of
+from gpuexp._measure import kernel_check
 from gpuexp._results import presentation, stored_outputs
 from gpuexp._results.array_error import difference
 from gpuexp._results.journal import is_whole
@@ -187,6 +188,82 @@ def test_arms_with_their_own_arrays_or_code(tmp_path):
     assert text.startswith("Wall time") and "includes submitting and waiting" in text
     for phrase in ("another shape", "with NaN or", "y is missing", "this arm gave none"):
         assert phrase in text
+
+
+COPY = "y[id.x] = x[id.x];"
+
+
+def flagged(condition, **options):
+    """A copy that is made only while `condition` holds of `runs`, which outlives a run."""
+    body = f"let runs = flag[id.x]; flag[id.x]++; if {condition} {{ {COPY} }}"
+    flag = gx.Buffer("flag", count=64, **options or {"clear": False})
+    return run(body, BOTH + "; <storage, read_write> flag: array<u32>", bind={"flag": flag})
+
+
+def test_the_outputs_of_later_runs_are_checked(monkeypatch):
+    monkeypatch.setattr(kernel_check, "MAX_SECONDS_AN_ARM", math.inf)
+    monkeypatch.setattr(kernel_check, "MAX_RUNS", 9)
+    arms = {
+        "copy": run(COPY),
+        "honest": flagged("true"),
+        "once": flagged("runs == 0u"),
+        "mostly": run(f"if frame.index % 8u != 4u {{ {COPY} }}"),
+        "tiring": flagged("runs < 10u", keep=True),
+    }
+    results = gx.compare(data(), arms, **QUICK)
+    assert results.summary()["max_error"].tolist() == [0, 0, 62, 62, 62]
+    assert results.outputs["once"]["y"].tolist() == [1] * 64
+    text = words(results)
+    assert text.count("identical") == 1 and text.count("Not every run leaves the same y.") == 3
+    for when in ("run 2", "run 5", "a timed run"):
+        assert f"y in 63 of 64 values, by up to 62 after {when}." in text
+
+
+def test_kept_outputs_are_compared_after_as_many_runs(monkeypatch):
+    monkeypatch.setattr(kernel_check, "MAX_RUNS", 3)
+    repeats = iter([2, 5, 2])
+    monkeypatch.setattr(
+        KernelRenderer,
+        "calibrate",
+        lambda self, _: vars(self).update(repeats=next(repeats)) or self.repeats,
+    )
+    arrays = gx.Arrays(x=X, y=gx.Buffer("y", np.zeros(64, "u4"), keep=True))
+    results = gx.compare(arrays, {"add": run(), "same": run(), "copy": run(COPY)}, **QUICK)
+    assert results.summary()["max_error"].tolist() == [0, 0, 2 * 63]
+    assert (
+        results.outputs["copy"]["y"].tolist() == results.outputs["add"]["y"].tolist() == X.tolist()
+    )
+
+
+def test_a_sweep_and_a_search_see_a_kernel_that_skips_its_work(monkeypatch):
+    monkeypatch.setattr(kernel_check, "MAX_RUNS", 3)
+    arms = {"copy": run(COPY), "once": flagged("runs == 0u")}
+    assert gx.sweep(data, arms, over={"n": [64]}, **QUICK).summary()["max_error"].max() == 62
+    found = gx.tune(
+        data(),
+        lambda runs: flagged(f"runs < {runs}u"),
+        over={"runs": [1, 2**31]},
+        baseline=arms["copy"],
+        trials=3,
+        progress=False,
+    )
+    rejected = found.candidates.query("status == 'rejected'")
+    assert rejected[["runs", "max_error"]].to_numpy().tolist() == [[1, 62]]
+
+
+def test_nan_and_infinity_are_reported_even_where_the_baseline_has_them():
+    def results_of(values):
+        arm = run(COPY, BOTH.replace("u32", "f32"), len(values))
+        arrays = gx.Arrays(x=np.float32(values), y=np.zeros(len(values), "f4"))
+        return gx.compare(arrays, {"a": arm, "b": arm}, **QUICK)
+
+    results = results_of([np.nan] * 4)
+    assert words(results).count("Its outputs hold NaN: y in 4 of 4 values.") == 2
+    assert "identical" not in words(results) and results.summary()["max_error"].isna().all()
+    results = results_of([np.nan, np.inf, -np.inf, 1])
+    assert results.summary()[["max_error", "non_finite"]].to_numpy().tolist() == [[0, 3]] * 2
+    for phrase in ("agree where they are numbers", "NaN: y in 1 of 4", "infinity: y in 2 of 4"):
+        assert phrase in words(results)
 
 
 def test_every_mip_of_a_texture_is_an_output():
