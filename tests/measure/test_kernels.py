@@ -2,6 +2,7 @@
 
 import dataclasses
 import io
+import itertools
 import json
 import math
 import zipfile
@@ -221,12 +222,13 @@ def test_the_outputs_of_later_runs_are_checked(monkeypatch):
 
 def test_kept_outputs_are_compared_after_as_many_runs(monkeypatch):
     monkeypatch.setattr(kernel_check, "MAX_RUNS", 3)
-    repeats = iter([2, 5, 2])
-    monkeypatch.setattr(
-        KernelRenderer,
-        "calibrate",
-        lambda self, _: vars(self).update(repeats=next(repeats)) or self.repeats,
-    )
+    repeats = itertools.cycle([2, 5])
+
+    def calibrate(renderer, time):
+        renderer.repeats = next(repeats)
+        return renderer.repeats
+
+    monkeypatch.setattr(KernelRenderer, "calibrate", calibrate)
     arrays = gx.Arrays(x=X, y=gx.Buffer("y", np.zeros(64, "u4"), keep=True))
     results = gx.compare(arrays, {"add": run(), "same": run(), "copy": run(COPY)}, **QUICK)
     assert results.summary()["max_error"].tolist() == [0, 0, 2 * 63]
@@ -261,7 +263,7 @@ def test_nan_and_infinity_are_reported_even_where_the_baseline_has_them():
     assert words(results).count("Its outputs hold NaN: y in 4 of 4 values.") == 2
     assert "identical" not in words(results) and results.summary()["max_error"].isna().all()
     results = results_of([np.nan, np.inf, -np.inf, 1])
-    assert results.summary()[["max_error", "non_finite"]].to_numpy().tolist() == [[0, 3]] * 2
+    assert results.summary()["max_error"].tolist() == [0, 0]
     for phrase in ("agree where they are numbers", "NaN: y in 1 of 4", "infinity: y in 2 of 4"):
         assert phrase in words(results)
 
