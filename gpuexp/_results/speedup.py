@@ -47,6 +47,8 @@ class Speedup:
 
 def speedup_of(timings: Timings, comparisons: int = 1) -> Speedup:
     """Its interval holds for all of `comparisons` at once."""
+    if (timings.baseline[:, 0] == 0).any() or (timings.arm[:, 0] == 0).any():
+        return _ratio_of_means(timings, comparisons)
     course = course_of(timings)
     if course is None:
         return Speedup()
@@ -77,6 +79,30 @@ def is_precise(pairs: Sequence[Timings], margin: float) -> bool:
     found = [speedup_of(each, len(pairs)) for each in pairs]
     widths = [each.high / each.low for each in found if each.trials]
     return bool(widths) and all(width <= 1 + margin for width in widths)
+
+
+def _ratio_of_means(timings: Timings, comparisons: int) -> Speedup:
+    """Estimate the speed-up of a pass that some trials skip, whose 0 ms has no logarithm.
+
+    The interval is the delta method's. Only the trials in which the pass ran tell of its noise.
+    """
+    timed = np.isfinite(timings.baseline[:, 0] + timings.arm[:, 0])
+    baseline, arm = timings.baseline[timed, 0], timings.arm[timed, 0]
+    _, time, counts = np.unique(timings.time[timed], return_inverse=True, return_counts=True)
+    share = 1 / counts[time] / len(counts)
+    baseline_ms, arm_ms = float(share @ baseline), float(share @ arm)
+    if not baseline_ms or not arm_ms:
+        return Speedup(baseline_ms=baseline_ms if timed.any() else math.nan)
+    ran, half = int(np.count_nonzero(baseline + arm)), math.nan
+    if ran > 1:
+        variance = np.square(share * (baseline / baseline_ms - arm / arm_ms)).sum()
+        half = math.sqrt(variance * ran / (ran - 1)) * statistics.critical_t(ran - 1, comparisons)
+    return Speedup(
+        *statistics.interval(math.log(baseline_ms / arm_ms), half, half, ran),
+        trials=len(share),
+        renderers=len(np.unique(timings.renderer[timed])),
+        baseline_ms=baseline_ms,
+    )
 
 
 def _trimmed_mean(

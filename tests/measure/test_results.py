@@ -5,7 +5,13 @@ import numpy as np
 import pytest
 
 import gpuexp as gx
-from tests.fixtures.synthetic import EMULATED, make_results, make_run, make_sweep
+from tests.fixtures.synthetic import (
+    EMULATED,
+    make_results,
+    make_run,
+    make_run_of_parts,
+    make_sweep,
+)
 
 
 def test_summary_recovers_the_true_speedups():
@@ -109,3 +115,12 @@ def test_each_arm_gets_a_sentence():
         assert "is slower than base, taking 20% longer. The picture is identical in" in text
         assert EMULATED in text
     assert list(results.summary()["notes"]) == ["", EMULATED, ""]
+
+
+def test_trials_in_which_a_pass_took_no_time_count():
+    """The arm's pass takes twice as long, but runs for only a quarter of the animation."""
+    rest = {"sync": 1, "uploads": 1, "calls": 1, "waiting": 1}
+    arms = {"a": rest | {"still": 2}, "b": rest | {"still": lambda time: 4 * (time < 2.5)}}
+    row = gx.Results([make_run_of_parts(arms, trials=200, duration=10)]).summary("still").loc["b"]
+    assert row["speedup"] == pytest.approx(2, rel=0.05) and row["low"] < 2 < row["high"]
+    assert row["verdict"] == "faster" and row["trials"] == 200
