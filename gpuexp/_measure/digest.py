@@ -155,7 +155,8 @@ def _content(value: Any) -> Iterable[object]:
         return [value.matrix]
     if isinstance(value, _WITH_BOOKKEEPING):
         attributes = [name for name in vars(value) if not name.startswith(("_", "cache_"))]
-        names = [*_properties(type(value)), *attributes]
+        kind: type = type(value)
+        names = [*_properties(kind), *attributes]
         return [{name: getattr(value, name, None) for name in names if name not in _IGNORED}]
     if dataclasses.is_dataclass(value) and _is_installed(type(value)):
         return [getattr(value, each.name) for each in dataclasses.fields(value) if each.compare]

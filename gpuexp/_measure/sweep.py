@@ -177,7 +177,8 @@ class _Sweep:
         return own + self._omissions()
 
     def _omissions(self) -> list[str]:
-        lines = [*self.left_out, *filter(None, [self.checkpoint and self.checkpoint.unsaved])]
+        unsaved = self.checkpoint.unsaved if self.checkpoint else ""
+        lines = [*self.left_out, *filter(None, [unsaved])]
         if self.interrupted:
             wanted = len(self.grid) * self.visits
             text = f"{INTERRUPTED}; {len(self.finished)} of {wanted} points are kept."

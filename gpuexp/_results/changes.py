@@ -125,6 +125,8 @@ def _other_differences(old: Run, new: Run) -> list[str]:
     ]
     if old.in_flight != new.in_flight:
         remarks.append(f"in_flight went from {old.in_flight} to {new.in_flight}.")
+    if old.meta.get("times") != new.meta.get("times") or old.duration != new.duration:
+        remarks.append("The two timed different parts of the animation, which may differ in cost.")
     summaries = [run.summary("wall_ms") for run in (old, new)]
     standards = [_standard(run) for run in (old, new)]
     if standards[0] != standards[1]:

@@ -67,6 +67,12 @@ def test_too_few_trials_are_no_pass(diff):
     assert status == 0 and "No regression found" in said
 
 
+def test_other_animation_times_are_listed(diff):
+    old, new = (make_run(COSTS, trials=3, times=[time]) for time in (0, 5))
+    assert "different parts of the animation" in diff(old, new)[1]
+    assert "different parts" not in diff(old, old)[1]
+
+
 def test_an_edit_inside_a_technique_is_listed(gpuexp):
     def measure(name, operator, gain):
         @dataclass(frozen=True)

@@ -121,6 +121,11 @@ def test_trials_in_which_a_pass_took_no_time_count():
     """The arm's pass takes twice as long, but runs for only a quarter of the animation."""
     rest = {"sync": 1, "uploads": 1, "calls": 1, "waiting": 1}
     arms = {"a": rest | {"still": 2}, "b": rest | {"still": lambda time: 4 * (time < 2.5)}}
-    row = gx.Results([make_run_of_parts(arms, trials=200, duration=10)]).summary("still").loc["b"]
+    results = gx.Results([make_run_of_parts(arms, trials=200, duration=10)])
+    row, legend = (
+        results.summary("still").loc["b"],
+        results.plot("animation", metric="still").axes[0].get_legend(),
+    )
+    assert legend.get_texts()[1].get_text().startswith(f"b: {row['speedup']:.2f}")
     assert row["speedup"] == pytest.approx(2, rel=0.05) and row["low"] < 2 < row["high"]
     assert row["verdict"] == "faster" and row["trials"] == 200

@@ -8,8 +8,6 @@ from matplotlib.axes import Axes
 from . import style, wording
 from .tables import Tables
 
-_DASHES = ("-", "--", "-.", ":")
-
 
 def animation(view: Tables, ax: Axes | None = None) -> Axes:
     title = f"Speed-up in {wording.metric_name(view.metric)} over the animation"
@@ -24,19 +22,27 @@ def animation(view: Tables, ax: Axes | None = None) -> Axes:
     shown = [1.0]
     for row in rows:
         found, look = view.speedups[row.Index], style.arm_look(view, row.arm)
-        if (course := found.course) is None:
+        if not found.trials:
             continue
-        color, local = look["color"], np.exp(course.local)
+        color, label = look["color"], f"{view.labels[row.Index]}: {wording.speedup(row)} in all"
+        across = ax.get_yaxis_transform()
+        if (course := found.course) is None:  # Some trials skip the pass, and so have no ratio.
+            (mark,) = ax.plot(
+                1, row.speedup, "<", color=color, ms=9, transform=across, clip_on=False
+            )
+            entries.append((mark, label))
+            shown.append(row.speedup)
+            continue
+        local = np.exp(course.local)
         crowded = len(local) > 80
         size, alpha = (9, 0.3) if crowded else (22, 0.55)
         ax.scatter(course.time, np.exp(course.measured), size, alpha=alpha, lw=0, **look)
-        dashes = _DASHES[row.run % len(_DASHES)]
-        (line,) = ax.plot(course.time, local, dashes, drawstyle="steps-mid", color=color, lw=2)
-        across = ax.get_yaxis_transform()
+        dashes = style.dashes(row.run)
+        (line,) = ax.plot(course.time, local, ls=dashes, drawstyle="steps-mid", color=color, lw=2)
         ax.plot(1, row.speedup, "<", color=color, ms=9, transform=across, clip_on=False)
         if found.stretch and found.stretch.span:
             ax.axvspan(*found.stretch.span, color=color, alpha=0.1, lw=0)
-        entries.append((line, f"{view.labels[row.Index]}: {wording.speedup(row)} in all"))
+        entries.append((line, label))
         # A stall may run off the edge, and leave the rest readable.
         shown += [*local, row.speedup, *np.exp(np.quantile(course.measured, [0.02, 0.98]))]
     if not entries:
@@ -56,5 +62,5 @@ def animation(view: Tables, ax: Axes | None = None) -> Axes:
         ax.set_xlim(0, duration)
     ax.set_xlabel("Animation time (s)")
     ax.set_ylabel(f"Baseline's time ÷ arm's time{' (log scale)' if log else ''}")
-    style.legend(ax, entries, letters=26)
+    style.legend(ax, entries, letters=26, line_styles=len(view.runs))
     return ax

@@ -12,8 +12,6 @@ from ..mean_times import mean_times
 from . import style, wording
 from .tables import Tables
 
-_DASHES = ("-", "--", ":")
-_LINE_WIDTH = 2
 _HEIGHT = 4.4
 
 
@@ -75,14 +73,14 @@ def _curves(
     points["is_bare"] = points["y"].notna() & points["low"].isna() & ~is_baseline
     if points["is_bare"].any():
         key += " A hollow point has no interval."
-    styles = {group: _dashes(index) for index, group in enumerate(dict.fromkeys(groups))}
+    styles = {group: style.dashes(index) for index, group in enumerate(dict.fromkeys(groups))}
     curves = points.groupby(["group", "arm"], sort=False)
     ax = style.panel(view, title, key, max(_HEIGHT, 0.42 * curves.ngroups), ax)
     entries: list[tuple[Any, str]] = []
     for (group, arm), unsorted in curves:
         curve, look = unsorted.sort_values("x"), style.arm_look(view, str(arm))
         dashes = styles[str(group)]
-        (line,) = ax.plot(curve["x"], curve["y"], linestyle=dashes, lw=_LINE_WIDTH, ms=6, **look)
+        (line,) = ax.plot(curve["x"], curve["y"], linestyle=dashes, lw=2, ms=6, **look)
         _draw_intervals(ax, curve, look)
         if group and len(drawn := curve.dropna(subset="y")) == 1:  # It has no line to be told by.
             at = drawn["x"].iloc[0], drawn["y"].iloc[0]
@@ -107,18 +105,8 @@ def _curves(
         ax.set_xticks(range(len(distinct)), names, parse_math=False)
     ax.set_xlabel(f"{x} (log scale)" if log else x)
     ax.xaxis.label.set_parse_math(False)
-    # Each half of a handle, beside its marker, must show a whole pattern.
-    longest = max((sum(each[1]) for each in styles.values() if isinstance(each, tuple)), default=0)
-    style.legend(ax, entries, letters=26, handle_points=(2 * longest + 5) * _LINE_WIDTH)
+    style.legend(ax, entries, letters=26, line_styles=len(styles))
     return ax
-
-
-def _dashes(index: int) -> Any:
-    """Return a line style that no other index has: after the plain ones, dashes and dots."""
-    if index < len(_DASHES):
-        return _DASHES[index]
-    dots, is_double = divmod(index - len(_DASHES), 2)
-    return 0, (4, 1.2) * (1 + is_double) + (1, 1.2) * (1 + dots)
 
 
 def _draw_intervals(ax: Axes, curve: pd.DataFrame, look: dict[str, Any]) -> None:

@@ -21,6 +21,7 @@ INK, MUTED, GRID, GREY, CAUTION = "#1c2128", "#5c6570", "#e3e6ea", "#8d96a0", "#
 # Okabe and Ito's palette, which readers with any common colour blindness can tell apart, and two
 # of Paul Tol's. Colour is never the only cue for an arm.
 PALETTE = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#332288", "#999933")
+_PLAIN_DASHES = ("-", "--", ":")
 MARKERS = "osD^vPX<>"
 WIDTH = 9.6  # inches
 _EDGE = 0.16
@@ -188,19 +189,32 @@ def scale(ax: Axes, which: str, values: Any, *, suffix: str = "", log_from: floa
 
 
 def legend(
-    ax: Axes, entries: Sequence[tuple[Any, str]], letters: int = 22, handle_points: float = 0
+    ax: Axes, entries: Sequence[tuple[Any, str]], letters: int = 22, line_styles: int = 1
 ) -> None:
-    """To the right of the axes, or within them if they are the user's."""
+    """To the right of the axes, or within them if they are the user's.
+
+    `line_styles` is how many of `dashes` are in use.
+    """
     if not entries:
         return
     outside = {"loc": "upper left", "bbox_to_anchor": (1.03, 1), "borderaxespad": 0}
     place: dict[str, Any] = outside if isinstance(ax.figure, Chart) else {"fontsize": 8}
-    if handle_points > 28:  # The usual length.
-        place["handlelength"] = handle_points / place.get("fontsize", _RC["legend.fontsize"])
+    if patterns := [dashes(index)[1] for index in range(len(_PLAIN_DASHES), line_styles)]:
+        # A whole pattern must show on each side of the marker, on a line that is 2 points wide.
+        points = 2 * (2 * max(map(sum, patterns)) + 5)
+        place["handlelength"] = points / place.get("fontsize", _RC["legend.fontsize"])
     # Named afterwards, since matplotlib drops a name that starts with an underscore.
     box = ax.legend([handle for handle, _ in entries], ["-"] * len(entries), **place)
     for text, (_, name) in zip(box.get_texts(), entries, strict=True):
         text.set_text(wrapped(name, letters))
+
+
+def dashes(index: int) -> Any:
+    """Return a line style that no other index has: after the plain ones, dashes and dots."""
+    if index < len(_PLAIN_DASHES):
+        return _PLAIN_DASHES[index]
+    dots, is_double = divmod(index - len(_PLAIN_DASHES), 2)
+    return 0, (4, 1.2) * (1 + is_double) + (1, 1.2) * (1 + dots)
 
 
 def arm_look(view: Tables, arm: str) -> dict[str, Any]:
