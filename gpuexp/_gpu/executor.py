@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from .._plan.depth_cache import DepthCaches
 from .._plan.memory import Allocation, Use
 from .._plan.plan import Plan, PlannedTask
+from .._plan.sorting import SortedSelections
 from ..graph._feed import Feeds
 from ..graph._resources import Resource
 from ..graph._schedule import FINAL, Step
@@ -38,7 +39,8 @@ class Executor:
         self._gpu, self._plan = gpu(), plan
         self._names = [span.name for span in plan.spans]
         self._caches = DepthCaches(plan, feeds)
-        feeds = {**feeds, **self._caches.feeds}
+        self._sorted = SortedSelections(plan)
+        feeds = {**feeds, **self._caches.feeds, **self._sorted.feeds}
         self._idle = IdleSpans(plan)
         self._ticks: Ticks | None = None
         self._feeds: Feeds = {}  # of the last submit
@@ -91,7 +93,7 @@ class Executor:
                 self._gpu_bytes = self._binder.held_bytes()
             counters = Counters(gpu_bytes=self._gpu_bytes)
             began = perf_counter()
-            self._feeds = feeds = self._caches.follow(feeds)
+            self._feeds = feeds = self._sorted.follow(self._caches.follow(feeds))
             self._binder.uniforms.upload(feeds, counters)
             for name, stream in (self._binder.streams | self._binder.image_streams).items():
                 stream.upload(feeds[name], counters)

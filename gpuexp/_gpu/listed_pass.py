@@ -8,8 +8,7 @@ from numpy.typing import NDArray
 from wgpu.backends.wgpu_native import extras
 
 from .._plan.plan import Plan, PlannedTask
-from .._plan.visibility import drawing_order
-from ..graph._feed import Feeds
+from ..graph._feed import Feed, Feeds
 from ..graph._interning import interned_data
 from ..graph._tasks import RenderTask
 from .binder import Binder
@@ -29,15 +28,18 @@ class ListedPass:
     def __init__(self, planned: PlannedTask, binder: Binder, plan: Plan) -> None:
         task = planned.step.task
         assert isinstance(task, RenderTask) and task.listed and plan.meshes
-        self._task, self._listed, self._meshes = task, task.listed, plan.meshes
+        self._task, self._listed = task, task.listed
         self._attachments, formats = attachments_of(task, planned, binder)
         self._states = states_of(task, planned, binder, formats)
         self._objects, self._arguments, tally = (
             binder.memory(planned.reads[each.key]) for each in task.listed.buffers
         )
         self.tally = tally, 12
-        self._order = np.arange(len(task.draws.rows))
-        self._spans = self._spans_of(self._order)
+        _, runs = np.unique(task.listed.first_command, return_index=True)
+        self._spans = self._spans_of(
+            task.draws.rows["state"][runs].repeat(task.listed.levels[runs])
+        )
+        self._first_listed, self._order_version = task.listed.first_listed, -1
         # wgpu spends the CPU's time on each draw of a multi-draw, unless a buffer holds its count.
         # On Direct3D 12, that work is also what gives `vertex_index` its base.
         self._counts = None
@@ -51,21 +53,22 @@ class ListedPass:
         low, high, draws = tally.tolist()
         return high << 32 | low, draws
 
-    def _spans_of(self, order: NDArray[np.intp]) -> list[tuple[int, int, int]]:
-        """A state, and a range of commands, for each call."""
-        firsts, count = self._listed.first_command, len(self._listed.first_listed)
-        starts = np.append(np.unique(firsts), count)
-        first, state = firsts[order], self._task.draws.rows["state"][order]
-        end = starts[np.searchsorted(starts, first, "right")]
-        joins = (state[1:] == state[:-1]) & ((first[1:] == end[:-1]) | (first[1:] == first[:-1]))
-        edges = [0, *(np.flatnonzero(~joins) + 1).tolist(), len(order)]
-        return [(int(state[a]), int(first[a]), int(end[b - 1])) for a, b in pairwise(edges)]
+    def _spans_of(self, states: NDArray[Any]) -> list[tuple[int, int, int]]:
+        """A state, and a range of commands, for each call; from the state of each command."""
+        edges = np.flatnonzero(np.diff(states, prepend=-1, append=-1)).tolist()
+        return [(int(states[first]), first, end) for first, end in pairwise(edges)]
+
+    def _follow(self, order: Feed) -> None:
+        """Takes its commands from the feed that `SortedSelections` keeps."""
+        if self._order_version != order.version:
+            items, starts = order.array.T
+            rows, self._first_listed = self._task.draws.rows, starts[starts < starts[-1]]
+            drawn = np.searchsorted(rows["instances"].cumsum(), items[self._first_listed], "right")
+            self._spans, self._order_version = self._spans_of(rows["state"][drawn]), order.version
 
     def encode(self, encoder: Any, feeds: Feeds, stamps: Any, counters: Counters) -> None:
-        if self._task.back_to_front:
-            order = drawing_order(self._task, self._meshes, feeds)
-            if not np.array_equal(order, self._order):
-                self._order, self._spans = order, self._spans_of(order)
+        if self._task.order:
+            self._follow(feeds[self._task.order])
         render_pass = encoder.begin_render_pass(**self._attachments, timestamp_writes=stamps)
         setter = StateSetter(render_pass, counters)
         for number, first, end in self._spans:
@@ -77,7 +80,7 @@ class ListedPass:
                 counters.draw_calls += 1
                 continue
             setter.set(state, state.indices, state.vertices)
-            for command, start in enumerate(self._listed.first_listed[first:end].tolist(), first):
+            for command, start in enumerate(self._first_listed[first:end].tolist(), first):
                 setter.set_part(len(state.vertices), self._objects, 4 * start)
                 render_pass.draw_indexed_indirect(self._arguments, command * _ARGUMENT_BYTES)
             counters.calls += end - first

@@ -1,6 +1,6 @@
 """Encodes a render task: directly, or by replaying a bundle."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress, pairwise
 from typing import Any
 
@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 
 from .._plan.calls import ARGUMENTS, Calls
 from .._plan.plan import Plan, PlannedTask
+from .._plan.sorting import instanced_states
 from .._plan.visibility import Visibility
 from ..graph._feed import Feeds
-from ..graph._resources import Format, Read, Target
+from ..graph._resources import Data, Format, Read, Target
 from ..graph._tasks import RenderTask
 from .binder import Binder, BoundGroup
 from .counters import Counters
@@ -69,16 +70,21 @@ class StateSetter:
 
 
 def states_of(
-    task: RenderTask, planned: PlannedTask, binder: Binder, formats: Formats
+    task: RenderTask, planned: PlannedTask, binder: Binder, formats: Formats, objects: Any = None
 ) -> dict[int, BuiltState]:
-    states = {}
+    """If there is a buffer of `objects`, instanced draws take each instance's object from it."""
+    states, listed = {}, instanced_states(task.draws).tolist() if objects else []
     for number in np.unique(task.draws.rows["state"]).tolist():
         state = task.draws.states[number]
-        built = render_pipeline(state.pipeline, formats)
+        pipeline, vertices = state.pipeline, tuple(map(binder.buffer, state.geometry.vertices))
+        if number in listed:
+            pipeline = replace(pipeline, program=pipeline.program.with_constants(LISTED=True))
+            vertices += (objects,)
+        built = render_pipeline(pipeline, formats)
         states[number] = BuiltState(
             built.pipeline,
             binder.groups(built.groups, planned, state.bindings),
-            tuple(map(binder.buffer, state.geometry.vertices)),
+            vertices,
             binder.buffer(state.geometry.indices),
         )
     return states
@@ -126,7 +132,12 @@ class RenderPass:
         assert isinstance(task, RenderTask) and planned.calls is not None
         self._recorded = plan.recorded
         self._attachments, self._formats = attachments_of(task, planned, binder)
-        self._states = states_of(task, planned, binder, self._formats)
+        self._objects: Any = None
+        self._uploaded: NDArray[np.uint32] | None = None
+        if task.is_sorted and plan.meshes and len(instanced_states(task.draws)):
+            count = plan.meshes.table["object_count"][task.draws.rows["mesh"]].sum()
+            self._objects = binder.buffer(Data(np.zeros(count, np.uint32)))
+        self._states = states_of(task, planned, binder, self._formats, self._objects)
         # A recording cannot skip a draw, and recording again would cost what it is meant to save.
         culls = task.culls and not plan.recorded
         self._visibility = Visibility(task, planned.calls, plan.meshes, culls=culls)
@@ -142,6 +153,12 @@ class RenderPass:
         if calls is not self._commands.calls:
             self._commands = _Commands(calls, self._states)
             counters.upload_bytes += calls.indices.array.nbytes if calls.indices else 0
+        if self._objects and (objects := self._visibility.objects) is not self._uploaded:
+            assert objects is not None
+            gpu().device.queue.write_buffer(self._objects, 0, objects)
+            self._uploaded = objects
+            counters.upload_bytes += objects.nbytes
+            counters.calls += 1
         if self._recorded and not (self._bundle and self._bundle[0] is self._commands):
             self._record(counters)
         render_pass = encoder.begin_render_pass(**self._attachments, timestamp_writes=stamps)

@@ -10,13 +10,14 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from .._plan.sorting import back_to_front
 from .._shaders.layouts import PHYSICAL_MATERIAL, GlassSide
 from .._shaders.program import Program
 from .._shaders.reflect import Constant
 from .._shaders.variant import Deform, MeshPass, Variant
 from ..graph._draws import Binding, DrawTable
 from ..graph._mesh_draws import MOST_GLASS_MAPS, Recipe, mesh_draws, single_program
-from ..graph._meshes import Material, MeshSet, StillPose, back_to_front
+from ..graph._meshes import Material, MeshSet, StillPose
 from ..graph._raster_state import Blend, Cull, Depth, RasterState
 from ..graph._resources import NOTHING, Format, Read, Sampler, Target, Write
 from ..graph._tasks import ComputeTask, RenderTask, Task, groups_over, writes_of
@@ -97,7 +98,8 @@ class ForwardPasses:
     def _sorted(self, pipeline: Pipeline) -> DrawTable:
         draws = mesh_draws(self._meshes, Recipe(pipeline, self._others))
         rows = self._meshes.table[draws.rows["mesh"]]
-        order = back_to_front(rows, self._pose.bounds, self._pose.world_from_view)
+        objects, pose = rows["first_object"], self._pose
+        order = back_to_front(pose.bounds[objects, 0], objects, rows["rank"], pose.world_from_view)
         return DrawTable(draws.states, draws.rows[order])
 
     def _parted(self, side: GlassSide) -> DrawTable:

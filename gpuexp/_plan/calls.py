@@ -30,7 +30,7 @@ def calls_of(draws: DrawTable, order: NDArray[np.intp] | None = None) -> Calls:
     starts = call_starts(rows)
     table = rows[starts]
     if len(starts) == len(rows):
-        return Calls(table, np.zeros(len(table), bool), None, rows, starts)
+        return call_for_each(rows)
 
     follows = np.ones(len(rows), bool)
     follows[starts] = False
@@ -49,6 +49,11 @@ def calls_of(draws: DrawTable, order: NDArray[np.intp] | None = None) -> Calls:
     counts = table["index_count"][gathered]
     table["first_index"][gathered] = np.cumsum(counts) - counts
     return Calls(table, gathered, _gather(draws, rows[gathered[call_of]]), rows, starts)
+
+
+def call_for_each(rows: Rows) -> Calls:
+    """These rows as calls, with none joined."""
+    return Calls(rows, np.zeros(len(rows), bool), None, rows, np.arange(len(rows)))
 
 
 def _gather(draws: DrawTable, rows: Rows) -> Data:

@@ -6,10 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..graph._feed import BOUNDS, Feed, Feeds
-from ..graph._meshes import MeshSet, back_to_front
+from ..graph._meshes import MeshSet
 from ..graph._tasks import RenderTask
-from .calls import Calls, calls_of
+from .calls import Calls, call_for_each, calls_of
 from .chosen_draws import draws_of_objects
+from .sorting import Sorter
 
 # x, y and z of a clip-space point against its w.
 _PLANES = np.array(
@@ -78,13 +79,6 @@ class Boxes:
         )
 
 
-def drawing_order(task: RenderTask, meshes: MeshSet, feeds: Feeds) -> NDArray[np.intp]:
-    """Of the rows of a task that is drawn from back to front."""
-    assert task.view
-    camera = feeds[task.view].array[0]["world_from_view"].T
-    return back_to_front(meshes.table[task.draws.rows["mesh"]], feeds[BOUNDS].array, camera)
-
-
 class Visibility:
     """Follows the camera. `calls` and `visible` are replaced only when they change."""
 
@@ -98,6 +92,10 @@ class Visibility:
         self._boxes: Boxes | None = None
         self._seen: tuple[object, ...] = ()
         self._chosen_version = -1
+        self._sorter = Sorter(task, meshes) if task.is_sorted and meshes else None
+        # In a sorted pass, the object of each instance, and the row of each of `calls.source`.
+        self.objects: NDArray[np.uint32] | None = None
+        self._sources = self._order
 
     def update(self, feeds: Feeds) -> None:
         task, meshes = self._task, self._meshes
@@ -119,17 +117,24 @@ class Visibility:
             self.calls, self._order = calls_of(task.draws, order), order.copy()
         if not (task.view and meshes and len(self.calls)):
             return
+        if self._sorter and self._sorter.follow(feeds):
+            self._take_order(self._sorter)
         view, bounds = feeds[task.view], feeds[BOUNDS]
         if self._seen == (seen := (view, view.version, bounds, bounds.version)):
             return
-        camera = view.array[0]
-        if task.back_to_front:
-            order = drawing_order(task, meshes, feeds)
-            if not np.array_equal(order, self._order):
-                self.calls, self._boxes, self._order = calls_of(task.draws, order), None, order
         if self._culls:
             if self._boxes is None or self._boxes.bounds is not bounds:
-                self._boxes = Boxes(self.calls, meshes, bounds)
-            visible = self._boxes.seen_by(camera["clip_from_world"].T)
+                # Sorting makes other calls all the time, so there each row has a box.
+                calls = call_for_each(task.draws.rows) if self._sorter else self.calls
+                self._boxes = Boxes(calls, meshes, bounds)
+            visible = self._boxes.seen_by(view.array[0]["clip_from_world"].T)
+            if self._sorter:
+                visible = np.logical_or.reduceat(visible[self._sources], self.calls.starts)
             self.visible = None if visible.all() else visible
         self._seen = seen
+
+    def _take_order(self, sorter: Sorter) -> None:
+        draws, self._sources = sorter.table()
+        self.objects, self._seen = sorter.objects[sorter.order].astype(np.uint32), ()
+        if not np.array_equal(draws.rows, self.calls.source):
+            self.calls = calls_of(draws)

@@ -278,7 +278,6 @@ SELECTION_COMMAND = Struct(
     end_item=Type.U32,
     level=Type.U32,
     error=Type.F32,
-    turn=Type.U32,  # its place among the pass's draws
 )
 
 SELECTION_ROUND = Struct("SelectionRound", target_size=Type.VEC2, index=Type.U32)

@@ -28,6 +28,9 @@ fn gx_choose(@builtin(workgroup_id) block: vec3u, @builtin(local_invocation_inde
 _LIST = """#import selection/list
 @compute @workgroup_size(256)
 fn gx_list(@builtin(global_invocation_id) thread: vec3u) { list_part(thread.x); }"""
+_SORT = """#import selection/sorted
+@compute @workgroup_size(256)
+fn gx_list(@builtin(global_invocation_id) thread: vec3u) { list_draw(thread.x); }"""
 _ONLY_CHOSEN = Snippet(
     "the chosen objects",
     (),
@@ -41,6 +44,7 @@ fn gx_only_chosen(candidate: Candidate) -> i32 {
 
 CHOOSING = Program(None, snippets=(Snippet("choose", (), _CHOOSE),), entry_points=("gx_choose",))
 _LISTING = Program(None, snippets=(Snippet("list", (), _LIST),), entry_points=("gx_list",))
+_SORTING = replace(_LISTING, snippets=(Snippet("list", (), _SORT),))
 
 
 def round_tasks(
@@ -55,15 +59,22 @@ def round_tasks(
     index: int,
 ) -> list[Task]:
     """Buffers that are named under `shared` serve one draw after another; `own` is this one's."""
-    commands, planes = len(tables.commands.array), tables.levels * tables.blocks
+    rows, planes = tables.draws.rows, tables.levels * tables.blocks
+    if task.is_sorted:  # Each object may need a draw of its own.
+        listing, order = _SORTING, f"{own}/order"
+        first_listed, length = np.arange(rows["instances"].sum()), int(rows["instances"].sum())
+        groups = tables.blocks
+    else:
+        listing, order = _LISTING, None
+        first_listed, length = tables.commands.array["first_listed"], tables.listed
+        groups = -(-(8 * planes + len(first_listed)) // _GROUP)
     sections = tables.levels * (tables.blocks // _SECTION_BLOCKS + 1)
     bits = _words(f"{shared}/bits", 2 * planes * _BLOCK_WORDS)
-    listed = _words(f"{shared}/list", tables.listed)
-    arguments = _words(f"{shared}/arguments", 5 * commands)
+    listed = _words(f"{shared}/list", length)
+    arguments = _words(f"{shared}/arguments", 5 * len(first_listed))
     tally = _words(f"{own}/tally {index + 1}", _TOTALS + sections, CLEARED)
-    groups = -(-(8 * planes + commands) // _GROUP)
     most = min(limits.storage_binding_bytes, limits.buffer_bytes)
-    largest = max(listed.nbytes, tables.rows.array.nbytes, tables.commands.array.nbytes)
+    largest = max(x.nbytes for x in (listed, arguments, tables.rows.array, tables.commands.array))
     if largest > most or max(groups, tables.blocks) > limits.groups_a_side:
         raise LimitError(
             f"the pass {task.name!r} has too many objects and levels to choose among: their "
@@ -81,6 +92,8 @@ def round_tasks(
         "selection_arguments": Write(arguments, fresh=False),
     }
 
+    if order:
+        offered["selection_order"] = Stream(order)
     if task.chosen:
         choosing = replace(choosing[0], snippets=(*choosing[0].snippets, _ONLY_CHOSEN)), choosing[1]
         offered[_ONLY_CHOSEN.key("gx_chosen")] = Stream(task.chosen)
@@ -95,13 +108,14 @@ def round_tasks(
         Read(arguments.name),
         Read(tally.name),
         tables.first_command,
-        np.sort(tables.commands.array["first_listed"]),
+        tables.level_counts,
+        first_listed,
         has_offsets,
     )
     return [
         kernel(choosing[0], {**choosing[1], **offered}, tables.blocks),
-        kernel(_LISTING.with_constants(FIRST_INSTANCE=has_offsets), offered, groups),
-        replace(task, draws=tables.draws, listed=draws),
+        kernel(listing.with_constants(FIRST_INSTANCE=has_offsets), offered, groups),
+        replace(task, draws=tables.draws, listed=draws, order=order),
     ]
 
 

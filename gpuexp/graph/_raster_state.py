@@ -114,9 +114,13 @@ class RasterState:
         return self.own_test or _TESTS[self.depth]
 
     @property
+    def only_adds(self) -> bool:
+        return self.blend is Blend.ADD and not self.depth_test[1]
+
+    @property
     def is_order_dependent(self) -> bool:
         comparison, writes = self.depth_test
         if self.blend is not Blend.REPLACE or any(self.own_equations or ()):
-            return self.blend is not Blend.ADD
+            return not self.only_adds
         one_wins = writes and comparison.startswith(("greater", "less"))
         return not (one_wins or (self.own_test and comparison in ("equal", "greater-equal")))

@@ -188,9 +188,7 @@ class _Rewriter:
                     "slots need merged vertices, so passes that choose their objects on the GPU "
                     "are batched by material"
                 )
-            tables = selection_tables(
-                draws, self._meshes, self._levels, self._facts, blends=task.back_to_front
-            )
+            tables = selection_tables(draws, self._meshes, self._levels, self._facts)
             self._tables[key] = tables, f"{task.name}/select {len(self._tables) + 1}"
         return self._tables[key]
 

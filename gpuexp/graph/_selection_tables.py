@@ -32,17 +32,24 @@ class Tables:
     levels: int  # the most of any row
     listed: int  # the length of the list
 
+    @property
+    def level_counts(self) -> NDArray[np.int64]:
+        """The levels of each row."""
+        starts = np.append(np.unique(self.first_command), len(self.commands.array))
+        return np.asarray(
+            starts[np.searchsorted(starts, self.first_command, "right")] - self.first_command
+        )
+
 
 def selection_tables(
-    draws: DrawTable, meshes: MeshSet, levels: Levels, facts: NDArray[Any], *, blends: bool
+    draws: DrawTable, meshes: MeshSet, levels: Levels, facts: NDArray[Any]
 ) -> Tables:
-    """`facts` is what `mesh_facts` gave. If it `blends`, each row is a run, far levels first."""
+    """`facts` is what `mesh_facts` gave."""
     draws = _unmerged(draws, meshes, levels)
     rows, mesh = draws.rows, draws.rows["mesh"]
     ends = np.cumsum(rows["instances"])
     begins_run = np.ones(len(rows), bool)
-    if not blends:
-        begins_run[1:] = np.any([np.diff(rows[each]) for each in ("state", "first_index")], axis=0)
+    begins_run[1:] = np.any([np.diff(rows[each]) for each in ("state", "first_index")], axis=0)
     starts, run_of = np.flatnonzero(begins_run), np.cumsum(begins_run) - 1
     first_items, counts = ends - rows["instances"], levels.counts[mesh[starts]]
 
@@ -55,8 +62,7 @@ def selection_tables(
     commands["first_item"] = first_items[starts][run]
     commands["end_item"] = np.append(first_items[starts][1:], ends[-1])[run]
     room = (commands["end_item"] - commands["first_item"]).astype(np.int64)
-    turns = np.arange(len(run)) + blends * (counts[run] - 1 - 2 * level)
-    commands["turn"], commands["first_listed"] = turns, (np.cumsum(room) - room)[turns]
+    commands["first_listed"] = np.cumsum(room) - room
 
     records = facts.view(f"V{facts.itemsize}")[mesh].view(facts.dtype)
     first_command = (np.cumsum(counts) - counts)[run_of]

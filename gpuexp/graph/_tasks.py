@@ -56,7 +56,8 @@ class ListedDraws:
     arguments: Read  # of each draw, which is called a command
     tally: Read
     first_command: NDArray[Any]  # of each row
-    first_listed: NDArray[Any]  # of each command
+    levels: NDArray[Any]  # of each row
+    first_listed: NDArray[Any]  # of each command; in a sorted pass, of the most that it can have
     has_offsets: bool  # whether the arguments say where in the list a command starts
 
     @property
@@ -96,7 +97,14 @@ class RenderTask:
     listed: ListedDraws | None = None
     only_when: tuple[str, int] | None = None  # a feed, and its row that says whether the task runs
     chosen: str | None = None  # a feed with a word for each object: those of 0 need not be drawn
-    order: str | None = None  # a feed that lists the rows in the order that they are drawn
+    # A feed with the order in which its rows are drawn; or its objects, if it is `listed`.
+    order: str | None = None
+
+    @property
+    def is_sorted(self) -> bool:
+        """Whether its objects are put in order for each view. Adding light needs no order."""
+        states = (each.pipeline for each in self.draws.states)
+        return self.back_to_front and not all(each.only_adds for each in states)
 
     def uses(self) -> Iterator[Binding]:
         yield from self.attachments

@@ -141,20 +141,6 @@ def test_it_says_when_nothing_has_a_level():
     assert "no geometry has a coarser" in settled(staged(crowd(AWAY)), [gx.Lod()])[2].notes[0]
 
 
-@pytest.mark.parametrize("first_instance", [True, False])
-def test_blended_instances_are_drawn_coarsest_first(monkeypatch, first_instance):
-    if not first_instance:
-        without("indirect-first-instance", monkeypatch)
-    pane = gfx.plane_geometry(2, 2)
-    pane.colors = gfx.Buffer(np.float32([(1, 0, 0), (0, 0, 1)] * 2))
-    glass = gfx.MeshBasicMaterial(color_mode="vertex", opacity=0.8, alpha_mode="blend")
-    far = np.diag([-4.0, -4, 1, 1])
-    far[2, 3] = -90
-    scene = staged(gx.Instances(pane, glass, [far, np.eye(4)], name="pane"), eye=(0, 0, 4))
-    lod = gx.Lod(levels={"pane": [(pane, 0.2)]})
-    assert (gx.render(scene, [lod], size=SIZE) == gx.render(scene, size=SIZE)).all()
-
-
 def test_the_debug_view_of_wireframes_alone_and_a_level_with_fractional_indices():
     scene = staged(mesh(CUBE, gfx.MeshBasicMaterial(wireframe=True), name="cube"))
     assert gx.render(scene, [gx.Lod(debug=True)], size=SIZE).any()

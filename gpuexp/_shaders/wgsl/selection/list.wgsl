@@ -56,8 +56,12 @@ fn list_word(level: u32, first_item: u32) {
 fn write_command(number: u32) {
     let command = selection_commands[number];
     let count = chosen_between(command.level, command.first_item, command.end_item);
-    let first = select(0u, command.first_listed, FIRST_INSTANCE);
-    selection_arguments[command.turn] = array(command.index_count, count, command.first_index, command.base_vertex, first);
+    write_draw(number, command, command.first_listed, count);
+}
+
+fn write_draw(number: u32, command: SelectionCommand, first_listed: u32, count: u32) {
+    let first = select(0u, first_listed, FIRST_INSTANCE);
+    selection_arguments[number] = array(command.index_count, count, command.first_index, command.base_vertex, first);
     if count > 0u {
         let triangles = command.index_count / 3u;
         let low = triangles * count;
