@@ -1,5 +1,6 @@
 """Sorts a blended pass's objects from back to front, each instance on its own."""
 
+from collections import defaultdict
 from typing import Any
 
 import numpy as np
@@ -40,10 +41,9 @@ class Sorter:
         self.order = np.empty(0, np.intp)  # of the items
         is_deformed = np.array([len(each.vertices) > 1 for each in meshes.pages])[drawn["page"]]
         first_items = np.cumsum(self._counts) - self._counts
-        self._deformed = [
-            (slice(first, first + mesh["object_count"]), _DeformedCentre(meshes, mesh))
-            for first, mesh in zip(first_items[is_deformed], drawn[is_deformed], strict=True)
-        ]
+        items = first_items[is_deformed]
+        centres = _deformed_centres(meshes, drawn[is_deformed])
+        self._deformed = list(zip(items, items + self._counts[is_deformed], centres, strict=True))
         self._seen: tuple[object, ...] = ()
 
     def follow(self, feeds: Feeds) -> bool:
@@ -54,8 +54,8 @@ class Sorter:
         if seen == self._seen:
             return False
         centres = bounds.array[self.objects, 0]
-        for items, deformed in self._deformed:
-            centres[items] = deformed.in_world(pose.array, self.objects[items])
+        for first, end, deformed in self._deformed:
+            centres[first:end] = deformed.in_world(pose.array, self.objects[first:end])
         before, self.order = self.order, back_to_front(centres, self.objects, self._ranks, camera)
         self._seen = seen
         return not np.array_equal(before, self.order)
@@ -102,16 +102,45 @@ class _DeformedCentre:
             int(record[x]) for x in ("palette", "first_weight", "morphs")
         )
         self._weights = slice(first, first + morphs)
-        self._rest = (vertices["position"].min(axis=0) + vertices["position"].max(axis=0)) / 2
+        positions = vertices["position"].astype(float)
+        low, high = positions.min(axis=0), positions.max(axis=0)
+        self._rest, self._extent = (high + low) / 2, (high - low) / 2
         deltas = meshes.morph_deltas.array[skin["first_delta"][0] :][: len(skin) * morphs, 0, :3]
         self._shifts = deltas.reshape(len(skin), morphs, 3).mean(axis=0)
-        self._shares = np.bincount(skin["joints"].ravel(), skin["weights"].ravel()) / len(skin)
+        # Skinning is linear, so each bone needs only the weighted sum of its vertices.
+        points = np.column_stack(
+            [positions - positions.mean(axis=0) + self._rest, np.ones(len(skin))]
+        )
+        weights = skin["weights"] if self._palette else np.full(skin["weights"].shape, 0.25)
+        sums = (np.bincount(skin["joints"].ravel(), (weights.T * x).T.ravel()) for x in points.T)
+        self._sums = np.column_stack(list(sums)) / len(skin)
+
+    def interpenetrates(self, other: "_DeformedCentre") -> bool:
+        """Whether each box holds the other's centre, at rest."""
+        return bool((abs(self._rest - other._rest) < np.minimum(self._extent, other._extent)).all())
 
     def in_world(self, pose: NDArray[np.float32], objects: NDArray[Any]) -> NDArray[Any]:
-        centre = np.append(self._rest + pose.reshape(-1)[self._weights] @ self._shifts, 1)
+        shift = np.append(pose.reshape(-1)[self._weights] @ self._shifts, 0)
+        sums = self._sums + self._sums[:, 3:] * shift
+        centre = sums.sum(axis=0)
         if self._palette:
-            centre[:3] = self._shares @ (pose[self._palette :][: len(self._shares)] @ centre)
+            centre[:3] = np.einsum("bij,bj->i", pose[self._palette :][: len(sums)], sums)
         return np.asarray(pose[objects] @ centre)
+
+
+def _deformed_centres(meshes: MeshSet, drawn: NDArray[Any]) -> list[_DeformedCentre]:
+    """Parts of one skin that interpenetrate share a centre, and so keep their author's order.
+
+    No order is right for them, and sorting would swap them as they move.
+    """
+    centres = [_DeformedCentre(meshes, each) for each in drawn]
+    parts: dict[int, list[_DeformedCentre]] = defaultdict(list)
+    for index in np.argsort(drawn["first_object"]).tolist():
+        if (skin := int(drawn["skin"][index])) >= 0:
+            own = centres[index]
+            centres[index] = next(filter(own.interpenetrates, parts[skin]), own)
+            parts[skin] += [own] * (centres[index] is own)
+    return centres
 
 
 class SortedSelections:
