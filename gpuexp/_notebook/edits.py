@@ -1,10 +1,12 @@
-"""Tells whether a cell has changed what techniques do, as by editing WGSL that `apply` reads."""
+"""Tells whether a cell has edited the scene, or what techniques do, such as their WGSL."""
 
 from collections.abc import Iterable
 
 from .._gpu.device import device_limits
+from .._measure.digest import array_digest
 from .._runtime.backend import Request, build
 from .._scene.scene import Scene
+from ..graph._feed import LIGHTS, MAIN_VIEW, POSE
 from ..graph._frame import Frame
 from .painter import DrawRequest
 
@@ -12,6 +14,15 @@ from .painter import DrawRequest
 def can_be_edited(techniques: Iterable[object]) -> bool:
     """Whether any is of the user's own class. gpuexp's own are frozen, and read no variables."""
     return any(type(each).__module__.partition(".")[0] != "gpuexp" for each in techniques)
+
+
+def scene_state(scene: Scene, drawn: DrawRequest) -> object:
+    """Return a value that is equal for as long as the same objects, lights and camera are drawn."""
+    structure, feeds = scene._read(drawn.time, drawn.size, drawn.pixel_ratio, motion=False)
+    moving = [
+        array_digest(feeds[name].array) for name in (POSE, LIGHTS, MAIN_VIEW) if name in feeds
+    ]
+    return structure.world, moving
 
 
 class BuiltFrame:

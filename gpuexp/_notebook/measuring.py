@@ -6,9 +6,10 @@ from time import perf_counter
 from .._measure.comparison import Comparison
 from .._results.results import Results
 from .._runtime.live import flush
+from .._scene.scene import Scene
 from . import kernel, readout
 from .conditions import Conditions
-from .edits import BuiltFrame
+from .edits import BuiltFrame, scene_state
 from .panel import Panel, mark
 from .tuning import Tuning
 from .turns import Turns
@@ -21,22 +22,36 @@ class Verdict:
     """Results, and the conditions that they hold for. `built` is the frame that was measured."""
 
     def __init__(
-        self, results: Results, conditions: Conditions, built: BuiltFrame | None, panel: Panel
+        self,
+        results: Results,
+        conditions: Conditions,
+        scene: Scene,
+        built: BuiltFrame | None,
+        panel: Panel,
     ) -> None:
-        self.built = built
         self.results, self._conditions, self._panel = results, conditions, panel
         self._described = conditions.describe()  # now, since a technique can be edited
+        self._built, self._scene_state = built, scene_state(scene, conditions.request)
         self._html, self._edited = "", False
+        self._scene_edited: bool | None = False  # None until the scene is read again
 
     def look_for_edits(self) -> None:
-        self._edited = self._conditions.describe() != self._described or bool(
-            self.built and self.built.has_changed()
-        )
+        has_other_fields = self._conditions.describe() != self._described
+        self._edited = has_other_fields or bool(self._built and self._built.has_changed())
+        self._scene_edited = None
 
-    def show(self, now: Conditions) -> str:
+    def release(self) -> None:
+        """Let go of the scene's data."""
+        self._built = self._scene_state = None
+
+    def show(self, now: Conditions, scene: Scene) -> str:
         """Returns it as HTML, for the still."""
         self._html = self._html or readout.results(self.results)
         changes = now.changes_since(self._conditions, edited=self._edited)
+        if not changes and self._scene_edited is None:  # it is seen just as it was measured
+            self._scene_edited = scene_state(scene, now.request) != self._scene_state
+        if self._scene_edited and "the scene" not in changes:
+            changes.append("the scene")
         is_unmet = "tuning" in self.results.meta and self.results.best is None
         start = "a search with no winner, from " * is_unmet
         heading = readout.conditions(start + self._described, changes)

@@ -58,7 +58,7 @@ class Presenter:
         self.errors: dict[str, readout.Problem] = {}  # by what they came from
         self.remark = ""  # on the last thing that the user did
         self.measured = ""  # the last measurement, as HTML
-        self.hint = self.held = False
+        self.can_move = self.hint = self.held = False
         self._scene: Scene | None = None
         self._painter: Painter | None = None
         self._shown: Drawn | None = None
@@ -283,6 +283,7 @@ class Presenter:
             self.screen.logical,
             self._pointer,
             failure=self.errors.get("draw"),
+            can_move=self.can_move,
             hint=self.hint,
         )
 

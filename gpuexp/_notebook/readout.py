@@ -61,13 +61,14 @@ def overlay(
     pointer: tuple[float, float] | None,
     *,
     failure: Problem | None,
+    can_move: bool,
     hint: bool,
 ) -> str:
     labels = _arm_names(drawn) if drawn.request.mode == "split" else []
     values = [arm.fitted.text_at(pointer) if arm.fitted and pointer else "" for arm in drawn.arms]
     probes = [pair for pair in zip(labels or [""], values, strict=False) if pair[1]]
     is_small = size[0] < _MIN_LABELLED[0] or size[1] < _MIN_LABELLED[1]
-    return _html("overlay", size, is_small, labels, drawn.legend, probes, failure, hint)
+    return _html("overlay", size, is_small, labels, drawn.legend, probes, failure, can_move, hint)
 
 
 def counters(drawn: Drawn) -> str:

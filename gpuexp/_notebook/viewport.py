@@ -190,7 +190,7 @@ class Viewport:
         self._stop_following()
         self._at_close = self._conditions()
         if self._verdict:
-            self._verdict.built = None
+            self._verdict.release()
         self._presenter.close()
         self._navigator.detach()
         del self._navigator  # IPython keeps every cell's value, which must not keep the scene
@@ -258,7 +258,7 @@ class Viewport:
         show(self._panel.reset, bool(self._navigator.scene.eye))
         show(self._panel.tuning, any(map(tunable, self.techniques)))
         if self._verdict:
-            self._presenter.measured = self._verdict.show(self._conditions())
+            self._presenter.measured = self._verdict.show(self._conditions(), self._navigator.scene)
         if not moving:
             self._write_code()
         elif not self._turns.waiting("code"):
@@ -321,7 +321,7 @@ class Viewport:
     def _fit_scene(self) -> None:
         scene = self._navigator.scene
         self._presenter.show_scene(scene)
-        self._presenter.hint = self._navigator.can_move and not scene.eye
+        self._presenter.can_move, self._presenter.hint = self._navigator.can_move, not scene.eye
         self._menu.offer(offers.views_for(scene, [switch.technique for switch in self._switches]))
         self._timeline.fit(scene.duration)
 
@@ -431,7 +431,9 @@ class Viewport:
                 self._presenter.remark = "Nothing was measured: it ended ahead of its first trial."
                 self._presenter.write_messages()
             else:
-                self._verdict = Verdict(results, conditions, built, self._panel)
+                self._verdict = Verdict(
+                    results, conditions, self._navigator.scene, built, self._panel
+                )
                 self._verdict.look_for_edits()  # a cell may be what ended it
                 self._write_controls()
                 if winner or built:

@@ -107,11 +107,12 @@ def test_batching_makes_the_draws_fall_and_measure_shows_a_chart(lab):
     assert draws == {"baseline": single, "Batching": batched}
     assert lab.ask("view.results.meta['size']") == [240, 160]
 
-    lab.find("").evaluate("box => box.style.width = '400px'")
-    last = lab.find(".gx-results thead th").last
-    last.scroll_into_view_if_needed()
-    assert lab.find(".gx-results > div").evaluate("box => box.scrollLeft") > 0
-    expect(last).to_be_in_viewport(ratio=0.9)
+    for width, scrolls in (600, False), (300, True):  # 600 is a window of 1024 with its sidebar
+        lab.find("").evaluate(f"box => box.style.width = '{width}px'")
+        scrolled = lab.find(".gx-results > div").evaluate(
+            "box => { box.scrollLeft = 999; return box.scrollLeft }"
+        )
+        assert (scrolled > 0) == scrolls
 
 
 def test_the_keyboard_reaches_the_camera_and_the_divider(lab):

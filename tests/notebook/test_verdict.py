@@ -107,6 +107,30 @@ async def test_an_edit_to_what_apply_reads_outdates_it_and_reaches_the_view(stil
     assert not np.array_equal(shown, before[..., :3])
 
 
+@pytest.mark.parametrize(
+    "edit",
+    [
+        "scene.root.children[0].local.y += 1",
+        "scene.camera.local.x += 1",
+        "scene.root.children[0].material.color = '#f0f'; scene.update()",
+    ],
+)
+@drive
+async def test_a_cell_that_edits_the_scene_outdates_it_and_one_that_draws_it_does_not(
+    stills, shell, edit
+):
+    front = FrontEnd(sliding_scene(), [gx.TemporalAA()], time=2)
+    shell.push({"scene": front.scene})
+    await measure(front)
+    front.panel.time.value = 500
+    await front.rest()
+    shell.run("gx.render(scene, size=(8, 8), time=7)")
+    front.panel.time.value = 200
+    assert outdated(front) is None
+    shell.run(edit)
+    assert outdated(front) == "the scene"
+
+
 def test_update_shows_an_edit_that_was_made_in_the_same_cell(shell):
     shell.run(PAINT + "view = gx.explore(small_scene(), [Paint()], size=(8, 8))")
     shell.run(GREEN + "; view.update(); image = view.image()")
