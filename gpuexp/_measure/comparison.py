@@ -38,6 +38,7 @@ from .picture_check import PictureCheck
 from .protocol import CACHES, Arms, Protocol, check_arms, check_in_flight, default_metric
 from .reference import Reference, check_reference
 from .signature import picture_signature
+from .survey import Survey
 from .trials import Row, Trials, time_of
 
 _WARM_UP_SECONDS = 0.2
@@ -92,6 +93,7 @@ class Comparison:
         self._kernels = KernelCheck(self._lineup, cache) if isinstance(scene, Arrays) else None
         self._signature: object = None
         self._trials = Trials(self._lineup, self._protocol, in_flight)
+        self._survey = Survey(self._lineup, self._protocol)
         self._build_seconds = 0.0  # For every arm, the last time.
         self._stopped = "interrupted"
         self._warnings: list[str] = []
@@ -152,6 +154,10 @@ class Comparison:
             yield True
         self._warm_up(first)
         yield True
+        for survey in (self._survey.of_arms, self._survey.of_animation):
+            for self.status in survey(self._trials.watched):  # noqa: B020
+                yield True
+        self._trials.cover(self._survey.cycles)
         yield from self._run_trials(first)
         self._check_timed_outputs()
         self.progress, self.status = 1.0, "Done"
@@ -272,6 +278,7 @@ class Comparison:
             "seed": self._protocol.seed,
             "trials": count,
             "revisits": self._trials.revisits(),
+            **self._survey.meta(),
             "stopped": self._stopped,
             **self._pictures.meta(),
             "reference": self._reference and self._reference.meta(non_finite),

@@ -1,6 +1,9 @@
 """What draws each arm of a comparison, and what is recorded about it."""
 
-from collections.abc import Mapping
+import contextlib
+import itertools
+import math
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from .._errors import ArgumentError
@@ -77,6 +80,30 @@ class Lineup:
         """Settles how often an arm's kernels are repeated, for its later renderers too."""
         self._repeats[name] = self.kernels(name).calibrate(time)
         return self._repeats[name]
+
+    @contextlib.contextmanager
+    def single_runs(self, name: str) -> Iterator[None]:
+        """Meanwhile, a draw of an arm's kernels is one timed run, as a draw of a scene is."""
+        renderer = self[name]
+        if not isinstance(renderer, KernelRenderer):
+            yield
+            return
+        repeats, renderer.repeats, renderer._timed = renderer.repeats, 0, True
+        try:
+            yield
+        finally:
+            renderer.repeats, renderer._timed = repeats, False
+
+    def fit_repeats(self, name: str, cycle: int) -> None:
+        """Keeps the repeats of an arm's kernels out of step with a cycle of so many runs.
+
+        A draw is one run for the wall time and then the repeats, and all advance a kept counter.
+        If their number shared a factor with the cycle, some phases would never be that first run.
+        """
+        if repeats := self._repeats.get(name):
+            nearest = itertools.chain(range(repeats, 0, -1), itertools.count(repeats))
+            fitted = next(each for each in nearest if math.gcd(each + 1, cycle) == 1)
+            self._repeats[name] = self.kernels(name).repeats = fitted
 
     def take_notes(self) -> None:
         for name, renderer in self._renderers.items():

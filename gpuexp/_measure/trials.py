@@ -5,7 +5,7 @@ import gc
 import math
 import random
 import statistics
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -47,7 +47,9 @@ class Trials:
         # Apart, so that a seed gives the same orders however many trials are drawn again.
         self._revisit_shuffler = random.Random(protocol.seed + 1)
         # Most noise lasts several frames, so a budget buys more as many short turns.
-        self._frames_per_turn = 1 if protocol.trials is None else _FRAMES_PER_COUNTED_TURN
+        frames = 1 if protocol.trials is None else _FRAMES_PER_COUNTED_TURN
+        self._frames_per_turn = dict.fromkeys(lineup.names, frames)
+        self._has_cycles = False
         self._revisiting = protocol.times_to_cover(lineup.duration) > 1 and (
             protocol.trials is None or protocol.trials >= FEWEST_TO_STAND_OUT
         )
@@ -56,6 +58,17 @@ class Trials:
 
     def __len__(self) -> int:
         return len(self._trials)
+
+    def cover(self, cycles: Mapping[str, int]) -> None:
+        """Makes each turn whole cycles of its arm, and all turns about as long as each other.
+
+        The arms then still draw the same stretch of the animation, and meet as many stalls.
+        """
+        longest = max([*cycles.values(), *self._frames_per_turn.values()])
+        for arm in self._frames_per_turn:
+            cycle = cycles.get(arm, 1)
+            self._frames_per_turn[arm] = round(longest / cycle) * cycle
+        self._has_cycles = bool(cycles)
 
     def add(self, renderer: int) -> None:
         time = self._protocol.start_time(len(self), self._lineup.duration)
@@ -127,11 +140,11 @@ class Trials:
 
     def _visit(self, time: float, shuffler: random.Random) -> _Visit:
         names, turns = self._lineup.names, {}
-        with _collector_paused():
+        with collector_paused():
             for arm in shuffler.sample(names, len(names)):
                 # This frame refills the caches and takes the jump in animation time.
                 self._lineup[arm]._draw_untimed(frame_before(time))
-                turns[arm] = self.turn(arm, time, self._frames_per_turn)
+                turns[arm] = self.turn(arm, time, self._frames_per_turn[arm])
         self._lineup.take_notes()
         return _Visit(turns, [self._time(self.watched, turns[arm]) for arm in names])
 
@@ -147,7 +160,8 @@ class Trials:
         timed = [value for value in values if not math.isnan(value)]
         if not timed:
             return math.nan
-        return statistics.fmean(timed) if self._revisiting else statistics.median(timed)
+        is_mean = self._revisiting or self._has_cycles
+        return statistics.fmean(timed) if is_mean else statistics.median(timed)
 
 
 def time_of(metric: str, row: Row, passes: Any) -> float:
@@ -158,7 +172,7 @@ def time_of(metric: str, row: Row, passes: Any) -> float:
 
 
 @contextlib.contextmanager
-def _collector_paused() -> Iterator[None]:
+def collector_paused() -> Iterator[None]:
     """A collection would be charged to whichever arm made the allocation that set it off."""
     enabled = gc.isenabled()
     try:

@@ -12,6 +12,7 @@ from ..graph._tasks import is_subpass_of
 from . import statistics
 from .array_error import Array
 from .course import VISITS_TO_CONFIRM, Timings
+from .hitches import Hitch, without_stalls
 from .kernel_summary import kernel_columns
 from .picture_summary import picture_columns
 from .pictures import Pictures
@@ -67,6 +68,16 @@ class Run:
         return list(self.meta["arms"])
 
     @property
+    def has_cycles(self) -> bool:
+        """Whether its turns are whole cycles of work that recurs. Older files have no survey."""
+        return any(each["cycle"] > 1 for each in self.meta.get("survey", {}).values())
+
+    def hitches(self, arm: str) -> dict[str, Hitch]:
+        """By metric."""
+        found = self.meta.get("survey", {}).get(arm, {}).get("hitches", {})
+        return {metric: Hitch(**each) for metric, each in found.items()}
+
+    @property
     def metrics(self) -> list[str]:
         return metrics_of(list(self.passes["pass_name"].unique()), self.in_flight)
 
@@ -99,11 +110,15 @@ class Run:
     def trial_times(self, metric: str, absent: float = math.nan) -> pd.DataFrame:
         """Trials by arms, with `absent` where a pass did not run.
 
-        A turn's median would hide a cost that comes every few frames. So where stalls can be told
-        by drawing again, its time is the mean of its frames.
+        A turn's median would hide a cost that comes every few frames. So where there is one, or
+        where stalls can be told by drawing again, its time is the mean of its frames.
         """
-        turns = self.samples(metric).groupby(["trial", "arm"])["ms"]
-        times: Any = turns.median() if self.meta.get("revisits") is None else turns.mean()
+        samples = self.samples(metric)
+        if self.has_cycles and len(self.starts) > 2 and self.starts.nunique() == 1:
+            samples = without_stalls(samples)
+        turns = samples.groupby(["trial", "arm"])["ms"]
+        is_mean = self.has_cycles or self.meta.get("revisits") is not None
+        times: Any = turns.mean() if is_mean else turns.median()
         table = times.astype(float).unstack("arm", fill_value=absent)
         return pd.DataFrame(table.reindex(self.starts.index, columns=self.arms, fill_value=absent))
 
@@ -161,7 +176,12 @@ class Run:
         if "gpu_bytes" in self.frames:
             table["gpu_bytes"] = self.frames.groupby("arm")["gpu_bytes"].max()
         if self.is_of_kernels:
-            for name, column in kernel_columns(self.meta["kernels"], self.frames).items():
+            runs = self.frames
+            if self.has_cycles:  # The median run is not the typical one.
+                runs = runs.assign(
+                    gpu_ms=runs.groupby(["arm", "trial"])["gpu_ms"].transform("mean")
+                )
+            for name, column in kernel_columns(self.meta["kernels"], runs).items():
                 table[name] = column
         return table
 

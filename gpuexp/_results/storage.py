@@ -12,6 +12,7 @@ import math
 import zipfile
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import astuple
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -25,6 +26,7 @@ from .array_error import Array
 from .charts.picture_wording import standard
 from .course import VISITS_TO_CONFIRM
 from .files import PathLike, check_path, replacing
+from .hitches import Hitch
 from .image_error import Pixels
 from .journal import Entry
 from .pictures import REFERENCE, Clip, Pictures
@@ -240,6 +242,7 @@ class _Reader:
         arms = set(tables["frames"]["arm"])
         _expect(arms and arms == set(meta["arms"]), "its frames are not those of its arms")
         _check_timing(meta, set(tables["frames"]["trial"]))
+        _check_survey(meta.get("survey", {}))
         _check_in_flight(meta.get("in_flight", 1), tables["frames"])
         _expect("tuning" not in meta or tuning.is_valid(meta["tuning"]), "its tuning is not valid")
         if "kernels" in meta:
@@ -337,6 +340,14 @@ def _check_timing(meta: dict[str, Any], trials: set[int]) -> None:
         )
     counts = Counter(each["trial"] for each in revisits or ())
     _expect(max(counts.values(), default=0) < VISITS_TO_CONFIRM, "a trial has too many revisits")
+
+
+def _check_survey(survey: dict[str, Any]) -> None:
+    for arm in survey.values():
+        amounts = [arm["frames"], arm["cycle"]]
+        amounts += [each for hitch in arm["hitches"].values() for each in astuple(Hitch(**hitch))]
+        is_valid = all(map(_is_amount, amounts)) and type(arm["is_cut_short"]) is bool
+        _expect(is_valid, "its survey is not valid")
 
 
 def _check_in_flight(count: object, frames: pd.DataFrame) -> None:

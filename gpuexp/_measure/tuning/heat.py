@@ -15,6 +15,7 @@ from ..arm import Arm
 from ..kernel_check import KernelCheck
 from ..lineup import Lineup
 from ..protocol import FRAME_STEP, Protocol, check_in_flight
+from ..survey import Survey
 from ..trials import Trials
 from ..workers.work import Steps
 
@@ -88,6 +89,10 @@ class Heat:
         yield from self.build()
         for _ in self._kernel_steps:
             yield 0, "calibrating"
+        survey = Survey(self.lineup, self._protocol)
+        for _ in survey.of_arms(self._protocol.metric):
+            yield 0, "looking for hitches"
+        self._trials.cover(survey.cycles)
         trials, spent, next_look = self._trials, 0.0, _FEWEST_TRIALS
         while True:
             yield 0, f"trial {len(trials) + 1}"

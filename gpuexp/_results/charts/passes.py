@@ -27,6 +27,11 @@ def stacked(view: Tables, ax: Axes | None = None) -> Axes:
         title = wording.capital(wording.metric_name(view.metric))
         passes = passes[(passes["pass_name"] + "/").str.startswith(view.metric + "/")]
     key = "Each part is a pass's median. Whiskers span the middle half of the frames' totals."
+    has_cycles = any(run.has_cycles for run in view.sources)
+    if has_cycles:  # The median frame lacks work that comes every few frames.
+        key = (
+            "Each part is a pass's mean in the median turn. Whiskers span the middle half of turns."
+        )
     names, colors = _named_colors(passes)
     height = max(style.rows_height(view, 0.5), 0.6 + 0.25 * len(colors))
     ax = style.panel(view, title, key, height, ax)
@@ -39,6 +44,8 @@ def stacked(view: Tables, ax: Axes | None = None) -> Axes:
     ]
     # A pass that did not run took no time. One that was not timed took an unknown time.
     frames: Any = grouped.sum().where(grouped.count() == grouped.size()).unstack(fill_value=0)
+    if has_cycles:
+        frames = frames.groupby(["row", "trial"]).mean()
     medians = frames.groupby("row").median().reindex(index=view.rows.index, columns=list(colors))
     totals = frames.sum(axis=1, skipna=False).groupby("row")
     left = medians.fillna(0).cumsum(axis=1) - medians.fillna(0)

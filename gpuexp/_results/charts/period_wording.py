@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from ..run import PERIOD
+from ..run import OVERLAPPED_TIMES, PERIOD
 from .numbers import number
 from .tables import Tables
 
@@ -28,8 +28,9 @@ def sentence(view: Tables, row: Any) -> str:
     if meta["software"]:  # Its GPU is the CPU.
         return f"{rate}."
     frames = view.frames[view.frames["row"] == row.Index]
+    turns = frames.groupby("trial")[list(OVERLAPPED_TIMES)].mean()  # A hitch is in few windows.
     cpu, gpu = (
-        min((frames[name] / frames[PERIOD]).median(), 1)
+        min((turns[name] / turns[PERIOD]).median(), 1)
         for name in ("period_cpu_ms", "period_gpu_ms")
     )
     busy = f"the CPU is busy {cpu:.0%} of the time"

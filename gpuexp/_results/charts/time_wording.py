@@ -1,10 +1,12 @@
 """When in the animation an arm gains or loses, and what a run was too short to show, in words."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from ..mean_times import mean_times
 from ..run import Run
 from ..speedup import FEWEST_RENDERERS, Stretch
 from .numbers import TIMES, factor, number
@@ -36,6 +38,35 @@ def _where(view: Tables, row: Any, stretch: Stretch) -> str:
         return f"at {start:g} s"
     digits = max(-math.floor(math.log10((end - start) / 2)), 1)
     return f"from {start:.{digits}f} to {end:.{digits}f} s"
+
+
+def hitch(view: Tables, row: Any, name_of: Callable[[str], str]) -> str:
+    """A sentence on an arm's slow frames, in the table's metric if they show in that."""
+    run = view.sources[row.run]
+    named = {name: each for name, each in run.hitches(row.arm).items() if each.is_worth_naming}
+    metric = next((name for name in (view.metric, "wall_ms", "gpu_ms") if name in named), None)
+    if metric is None:
+        return ""
+    mean = mean_times(run, metric)["mean_ms"][run.arms.index(row.arm)]
+    found, frame = named[metric].with_mean(mean), "run" if run.is_of_kernels else "frame"
+    slow = f"one {frame} in {found.period} takes"
+    if found.slow > 1:
+        slow = f"{found.slow} {frame}s in {found.period} take"
+    within = "" if metric == view.metric else f" in {name_of(metric)}"
+    return (
+        f"It has a hitch{within}: {slow} {number(found.slow_ms)} ms, against "
+        f"{number(found.usual_ms)} ms for the rest. Its mean is {number(mean)} ms."
+    )
+
+
+def unseen_hitches(run: Run) -> list[str]:
+    """A caution for each arm whose frames were too slow to survey."""
+    return [
+        f"Only {each['frames']} consecutive frames of {arm} were timed: too few to see work that "
+        "recurs less often."
+        for arm, each in run.meta.get("survey", {}).items()
+        if each["is_cut_short"]
+    ]
 
 
 def coverage(run: Run) -> str:

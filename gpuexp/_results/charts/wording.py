@@ -68,7 +68,9 @@ def sentence(view: Tables, row: Any) -> str:
             reason = "it was measured without in_flight"
         timing = f"has no {measured(view)} ({reason.rstrip('.')})"
     elif view.is_baseline(row):
-        timing = f"is the baseline, at {number(row.median_ms)} ms"
+        has_hitch = view.metric in view.sources[row.run].hitches(row.arm)
+        ms = view.speedups[row.Index].baseline_ms if has_hitch else row.median_ms
+        timing = f"is the baseline, at {number(ms)} ms"
     elif math.isnan(row.speedup):
         timing = f"takes {number(row.median_ms)} ms, with no time of {baseline} to set against it"
     elif row.verdict == "faster":
@@ -86,7 +88,7 @@ def sentence(view: Tables, row: Any) -> str:
         timing += f" ({metric_name(view.metric)})"  # Or it is quoted as the whole frame's.
     of_scenes = [period_wording, picture_wording, cause_wording]
     about = [kernel_wording] if "kernels" in meta else of_scenes
-    parts = [f"{timing}{time_wording.when(view, row)}."]
+    parts = [f"{timing}{time_wording.when(view, row)}.", time_wording.hitch(view, row, metric_name)]
     parts += [each.sentence(view, row) for each in about]
     text = " ".join(filter(None, parts))
     if row.missing and not math.isnan(row.median_ms):
@@ -172,6 +174,7 @@ def cautions(view: Tables) -> list[str]:
             lines += kernel_wording.cautions(run, view.metric)
         lines += [f"{name}: {warning}" if name else warning for warning in run["warnings"]]
     lines += filter(None, map(time_wording.coverage, view.sources))
+    lines += [line for run in view.sources for line in time_wording.unseen_hitches(run)]
     lines += [text for run in view.runs for text in run.get("omissions", ())]
     return list(dict.fromkeys(lines))
 

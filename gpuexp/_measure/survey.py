@@ -1,0 +1,153 @@
+"""Draws consecutive frames of the arms ahead of the trials, to find work that recurs.
+
+Short turns see such work at whichever phase they happen to fall on, and then trim it as a stall.
+Turns of whole cycles hold every phase once, wherever the counter is kept and whatever resets it.
+"""
+
+import functools
+import math
+import random
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+
+from .._results.course import FEWEST_TO_STAND_OUT
+from .._results.hitches import Hitch, hitch_of
+from .._results.run import metrics_of
+from .._results.statistics import Floats
+from .._runtime.renderer import Renderer
+from .._runtime.variation import varies_by_itself
+from ..graph._frame import Frame
+from .lineup import Lineup
+from .periodicity import LONGEST_PERIOD, by_phase, common_cycle, periodicity_of
+from .protocol import FRAME_STEP, Protocol
+from .trials import Turn, collector_paused, time_of
+
+# A look disturbs the next frame, so looks are a prime number of frames apart, beyond any period.
+_FRAMES_A_LOOK = 67
+_SECONDS_A_LOOK = 20
+_MOST_LOOKS = 8
+_SCENES_SHARE = 1 / 3  # Of the budget, for a cycle that only the animation could cause.
+_SECONDS_A_STEP = (0.05, 0.15)  # Uneven, or the pauses between steps would be a cycle.
+_MINOR_PASS = 0.1  # Of the GPU's time. A pass's changes count as if it took that much longer.
+
+
+@dataclass(frozen=True)
+class _Finding:
+    frames: int  # That were drawn.
+    cycle: int = 1
+    hitches: dict[str, Hitch] = field(default_factory=dict)  # By metric.
+    is_cut_short: bool = False
+
+
+class Survey:
+    def __init__(self, lineup: Lineup, protocol: Protocol) -> None:
+        self._lineup, self._protocol = lineup, protocol
+        self._random = random.Random(protocol.seed)
+        self._found: dict[str, _Finding] = {}
+
+    @property
+    def cycles(self) -> dict[str, int]:
+        """The frames of one cycle, for each arm that has one."""
+        return {arm: each.cycle for arm, each in self._found.items() if each.cycle > 1}
+
+    def meta(self) -> dict[str, Any]:
+        return {"survey": {arm: asdict(each) for arm, each in self._found.items()}}
+
+    def of_arms(self, watched: str) -> Iterator[str]:
+        """Surveys each arm whose cost can change by itself. Yields a status at every step."""
+        for arm in filter(self._can_vary, self._lineup.names):
+            yield from self._survey(arm, watched)
+
+    def of_animation(self, watched: str) -> Iterator[str]:
+        """The other arms have a cycle only if the animation does, which shows in the fastest."""
+        lineup, trials = self._lineup, self._protocol.trials or FEWEST_TO_STAND_OUT
+        if self._protocol.times or trials < FEWEST_TO_STAND_OUT:
+            return
+        others = [arm for arm in lineup.rendered if arm not in self._found]
+        others = [arm for arm in others if lineup.scenes[arm].duration]
+        seconds = _SCENES_SHARE * self._protocol.budget
+        if not others or not seconds:
+            return
+        for arm in sorted(others, key=lambda arm: lineup[arm].draw(0)["wall_ms"]):
+            yield from self._survey(arm, watched, within=seconds)
+            if self._found[arm].cycle == 1:
+                return
+
+    def _can_vary(self, arm: str) -> bool:
+        drawing, lineup = self._lineup[arm], self._lineup
+        if not isinstance(drawing, Renderer):
+            return True
+        is_animated = bool(lineup.scenes[arm].duration)
+        if is_animated and len(set(lineup.scenes.values())) > 1:
+            return True
+        return varies_by_itself(drawing.frame) or (is_animated and _has_cache(drawing.frame))
+
+    def _survey(self, arm: str, watched: str, within: float | None = None) -> Iterator[str]:
+        """Until all that stood out has either recurred often enough, or failed to.
+
+        `within` is for a mere precaution, which ends after so many seconds, or with the animation.
+        """
+        most = math.inf if within is None else self._lineup.duration / FRAME_STEP
+        frames: Turn = []
+        spent = 0.0
+        with self._lineup.single_runs(arm):
+            for look in range(_MOST_LOOKS):
+                wanted = max(int(min(len(frames) + _FRAMES_A_LOOK, most)), 1)
+                limit = spent + _SECONDS_A_LOOK if within is None else within
+                while len(frames) < wanted and spent < limit:
+                    yield f"Looking for hitches in {arm}"
+                    spent += self._draw_on(arm, frames, wanted, limit - spent)
+                series = _series(frames, watched)
+                found = {name: periodicity_of(ms + floor) for name, (ms, floor) in series.items()}
+                # A rhythm of the machine can keep step with the frames, but seldom across a look.
+                is_open = any(
+                    each.is_open or (each.period > 1 and not look) for each in found.values()
+                )
+                if not is_open or (within is not None and (spent >= within or wanted + 1 > most)):
+                    break
+        hitches = {
+            name: hitch_of(by_phase(series[name][0], each.period))
+            for name, each in found.items()
+            if each.period > 1
+        }
+        cycle = functools.reduce(common_cycle, (each.period for each in found.values()), 1)
+        is_cut_short = within is None and len(frames) <= LONGEST_PERIOD
+        self._found[arm] = _Finding(len(frames), cycle, hitches, is_cut_short)
+        self._lineup.fit_repeats(arm, cycle)
+
+    def _draw_on(self, arm: str, frames: Turn, wanted: int, seconds: float) -> float:
+        """Adds the frames of one step, and gives the seconds that they took."""
+        drawing, start = self._lineup[arm], min(self._protocol.times or [0.0])
+        seconds, began = min(seconds, self._random.uniform(*_SECONDS_A_STEP)), perf_counter()
+        with collector_paused():
+            if not frames:
+                drawing._draw_untimed(start)
+            while True:
+                row = drawing.draw(start + (len(frames) + 1) * FRAME_STEP)
+                frames.append((row, list(drawing.passes)))
+                if (spent := perf_counter() - began) >= seconds or len(frames) == wanted:
+                    return spent
+
+
+def _has_cache(frame: Frame) -> bool:
+    return any(task.only_when for task in frame.tasks)
+
+
+def _series(frames: Turn, watched: str) -> dict[str, tuple[Floats, float]]:
+    """Each metric that was timed, with an amount to add so that trifles make no large steps."""
+    names = metrics_of([each["pass_name"] for each in frames[0][1]])
+    found: dict[str, tuple[Floats, float]] = {}
+    for name in (each for each in names if each == watched or each not in ("sync_ms", "cpu_ms")):
+        ms = np.array([time_of(name, *frame) for frame in frames])
+        is_timed = np.isfinite(ms)
+        if is_timed.mean() < 0.5 or not (mean := float(ms[is_timed].mean())) > 0:
+            continue
+        floor = mean / 100
+        if name != watched and "gpu_ms" in found:
+            floor += _MINOR_PASS * float(np.median(found["gpu_ms"][0]))
+        found[name] = np.where(is_timed, ms, np.median(ms[is_timed])), floor
+    return found
