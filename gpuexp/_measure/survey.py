@@ -32,7 +32,9 @@ _SECONDS_A_LOOK = 20
 _MOST_LOOKS = 8
 _SCENES_SHARE = 1 / 3  # Of the budget, for a cycle that only the animation could cause.
 _SECONDS_A_STEP = (0.05, 0.15)  # Uneven, or the pauses between steps would be a cycle.
-_MINOR_PASS = 0.1  # Of the GPU's time. A pass's changes count as if it took that much longer.
+# Steps count as if each frame took so much longer.
+_MINOR_WALL_MS = 0.02  # Python has rhythms of its own below this.
+_MINOR_PASS = 0.1  # Of the GPU's time, for a pass that is not watched.
 
 
 @dataclass(frozen=True)
@@ -146,7 +148,7 @@ def _series(frames: Turn, watched: str) -> dict[str, tuple[Floats, float]]:
         is_timed = np.isfinite(ms)
         if is_timed.mean() < 0.5 or not (mean := float(ms[is_timed].mean())) > 0:
             continue
-        floor = mean / 100
+        floor = mean / 100 + (_MINOR_WALL_MS if name == "wall_ms" else 0)
         if name != watched and "gpu_ms" in found:
             floor += _MINOR_PASS * float(np.median(found["gpu_ms"][0]))
         found[name] = np.where(is_timed, ms, np.median(ms[is_timed])), floor

@@ -4,6 +4,7 @@ import itertools
 import re
 import signal
 from dataclasses import replace
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ import gpuexp as gx
 from gpuexp._cli import main
 from gpuexp._gpu import spinning
 from gpuexp._gpu.executor import Executor
+from gpuexp._measure.survey import Survey
 from gpuexp._results.changes import changes
 from gpuexp._runtime import overlap
 from tests.fixtures.synthetic import make_run_of_parts
@@ -76,7 +78,10 @@ ARMS = {
 @pytest.fixture(scope="module")
 def both():
     options = QUICK | {"trials": 2, "times": [0.5]}
-    return [gx.compare(sliding(), ARMS, in_flight=count, **options) for count in (1, 2)]
+    with mock.patch.object(
+        Survey, "of_arms", return_value=[]
+    ):  # Its length depends on the machine.
+        return [gx.compare(sliding(), ARMS, in_flight=count, **options) for count in (1, 2)]
 
 
 def test_it_adds_its_own_times_and_changes_no_picture_or_counter(both):
