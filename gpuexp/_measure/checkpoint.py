@@ -3,13 +3,12 @@
 import contextlib
 import warnings
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from .._errors import FileError
 from .._results import journal, storage
-from .._results.files import PathLike, check_path, check_writable, writing
+from .._results.files import PathLike, check_path, check_writable, locked
 from .._results.journal import Entry, Key, is_whole, key_of, point_key
 from .._results.run import Run
 from .._results.tuning import Candidate
@@ -19,7 +18,6 @@ from .workload import Workload, why_stale
 
 # Of a setup, what makes it another sweep or search, and not the same one edited.
 _IDENTITY = ("parameters", "size", "pixel_ratio", "metric", "margin", "times", "cache", "in_flight")
-_LOCK_SECONDS = 120
 
 
 class StalePointWarning(UserWarning):
@@ -123,7 +121,7 @@ class Checkpoint:
         self._try_to_append()
         with contextlib.suppress(FileError):  # A journal that stays lacks nothing.
             if journal.id_of(self.path):
-                with self._locked():
+                with locked(self.path):
                     if entries := self._checked(self._content()):
                         storage.write_entries(self.path, list(entries.values()))
 
@@ -141,7 +139,7 @@ class Checkpoint:
         if self._kind == "sweep":  # Only the latest point keeps its pictures or outputs.
             runs, pictured = [*map(without_pictures, runs)], storage.packed(runs[-1:])
         records = [storage.packed([run]) for run in runs]
-        with self._locked():
+        with locked(self.path):
             if self._journal is None or journal.id_of(self.path) != self._journal:
                 self._take_up_journal()
             journal.append(self.path, records, pictured)
@@ -159,15 +157,6 @@ class Checkpoint:
         if lost := [entry for key, entry in known.items() if key not in there]:
             journal.append(self.path, [storage.packed_entries(lost)], None)
         self._journal = journal.id_of(self.path)
-
-    @contextlib.contextmanager
-    def _locked(self) -> Iterator[None]:
-        """The lock is beside the file, where every machine that shares the folder finds it."""
-        import filelock
-
-        lock = check_writable(self.path).with_name(".gpuexp.lock")
-        with writing(self.path), filelock.FileLock(lock, _LOCK_SECONDS, mode=0o666):
-            yield
 
     def _content(self) -> bytes:
         if not self.path.exists():

@@ -1,4 +1,4 @@
-"""Writing a file so that it is either whole or as it was."""
+"""Writing a file so that it is either whole or as it was, and one process at a time."""
 
 import contextlib
 import os
@@ -13,6 +13,7 @@ from .._errors import ArgumentError, FileError
 
 PathLike = str | os.PathLike[str]
 
+_LOCK_SECONDS = 120
 _NOT_FILES = {stat.S_IFDIR: "a folder", stat.S_IFIFO: "a named pipe", stat.S_IFSOCK: "a socket"}
 
 
@@ -63,6 +64,30 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 def write_whole(path: Path, content: bytes) -> None:
     with replacing(path) as file:
         file.write(content)
+
+
+@contextlib.contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Hold a lock file beside `path`, where every machine that shares the folder finds it."""
+    import filelock
+
+    name = check_writable(path).with_name(".gpuexp.lock")
+    with writing(path):
+        while True:
+            with name.open("ab") as file, filelock.FileLock(name, _LOCK_SECONDS, mode=0o666):
+                # The last holder has removed its file, so a lock on that one excludes nobody.
+                try:
+                    if not os.path.samestat(os.fstat(file.fileno()), name.stat()):
+                        continue
+                except FileNotFoundError:
+                    continue
+                file.close()
+                try:
+                    yield
+                finally:
+                    with contextlib.suppress(OSError):  # Windows removes no file that is open.
+                        name.unlink()
+                return
 
 
 def _partial(target: Path) -> Path:

@@ -5,7 +5,9 @@ import os
 import shutil
 import subprocess
 import sys
+import time
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
@@ -16,7 +18,7 @@ import pytest
 import gpuexp as gx
 from gpuexp._measure import comparison
 from gpuexp._measure.checkpoint import Checkpoint
-from gpuexp._results import journal, storage
+from gpuexp._results import files, journal, storage
 from gpuexp._results.tuning import Candidate
 from tests.fixtures.synthetic import make_run
 from tests.fixtures.workloads import boxes
@@ -196,3 +198,16 @@ def test_a_folder_that_refuses_files_is_an_error_at_once(path, monkeypatch, acti
         patch.setattr("tempfile._os", SimpleNamespace(**vars(os) | {"name": "nt", "open": refuse}))
         patch.setattr(os, "open", refuse)
         calls[action]()
+
+
+def test_the_lock_admits_one_at_a_time_and_leaves_no_file(path):
+    def count(_):
+        with files.locked(path):
+            before = int(path.read_text())
+            time.sleep(0.001)
+            path.write_text(str(before + 1))
+
+    path.write_text("0")
+    with ThreadPoolExecutor(6) as threads:
+        list(threads.map(count, range(120)))
+    assert path.read_text() == "120" and list(path.parent.iterdir()) == [path]
