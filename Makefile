@@ -29,7 +29,7 @@ lint: .venv/installed
 tools: .venv/installed
 	npm ci --silent --ignore-scripts --prefix tests/back_ends
 	npm install --silent --prefix .venv/npm gltfpack@1.3.0 meshoptimizer@1.3.0
-	@$(BIN)/python -c "from tests.back_ends.opengl import adapters; exit(not adapters())" \
+	@$(BIN)/python -c "from tests.back_ends.opengl import environment; exit(environment() is None)" \
 		2>/dev/null || .ci/install "There is no OpenGL adapter" libegl1 libegl-mesa0 libgl1-mesa-dri
 
 adapter: .venv/installed

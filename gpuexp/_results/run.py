@@ -189,5 +189,6 @@ class Run:
         """Kernels' has no columns about pictures."""
         table = self.summary(metric)
         if self.is_of_kernels:
-            table = table.drop(columns=list(picture_columns(self.errors).keys() - {"max_error"}))
+            of_pictures = picture_columns(self.errors).keys() - {"max_error", "non_finite"}
+            table = table.drop(columns=list(of_pictures))
         return table.assign(software=self.meta["software"])

@@ -29,6 +29,7 @@ from .files import PathLike, check_path, replacing
 from .hitches import Hitch
 from .image_error import Pixels
 from .journal import Entry
+from .kernel_summary import TIMED_RUN
 from .pictures import REFERENCE, Clip, Pictures
 from .run import COLUMNS, OVERLAPPED_TIMES, Run
 from .stored_outputs import OutputWriter, read_array
@@ -370,6 +371,8 @@ def _check_kernels(kernels: dict[str, Any], arms: list[str]) -> None:
         amounts += [] if sizes == [None] * 3 else sizes
         for output in () if arm["outputs"] is None else arm["outputs"].values():
             texts += [output["hash"] or "", output.get("fault", "")]
+            amounts += [output[key] for key in ("nan", "infinite", "size") if "nan" in output]
+            amounts += [output["run"]] if output.get("run", TIMED_RUN) != TIMED_RUN else []
             amounts += [] if output["max_error"] in (None, "inf") else [output["max_error"]]
             if output["max_error"] is not None and "fault" not in output:
                 amounts += [output["differing"], output["values"]]

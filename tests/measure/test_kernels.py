@@ -201,7 +201,7 @@ def flagged(condition, **options):
     return run(body, BOTH + "; <storage, read_write> flag: array<u32>", bind={"flag": flag})
 
 
-def test_the_outputs_of_later_runs_are_checked(monkeypatch):
+def test_the_outputs_of_later_runs_are_checked(monkeypatch, tmp_path):
     monkeypatch.setattr(kernel_check, "MAX_SECONDS_AN_ARM", math.inf)
     monkeypatch.setattr(kernel_check, "MAX_RUNS", 9)
     arms = {
@@ -211,7 +211,8 @@ def test_the_outputs_of_later_runs_are_checked(monkeypatch):
         "mostly": run(f"if frame.index % 8u != 4u {{ {COPY} }}"),
         "tiring": flagged("runs < 10u", keep=True),
     }
-    results = gx.compare(data(), arms, **QUICK)
+    gx.compare(data(), arms, **QUICK).save(tmp_path / "a.gpuexp")
+    results = gx.Results.load(tmp_path / "a.gpuexp")
     assert results.summary()["max_error"].tolist() == [0, 0, 62, 62, 62]
     assert results.outputs["once"]["y"].tolist() == [1] * 64
     text = words(results)
@@ -263,7 +264,7 @@ def test_nan_and_infinity_are_reported_even_where_the_baseline_has_them():
     assert words(results).count("Its outputs hold NaN: y in 4 of 4 values.") == 2
     assert "identical" not in words(results) and results.summary()["max_error"].isna().all()
     results = results_of([np.nan, np.inf, -np.inf, 1])
-    assert results.summary()["max_error"].tolist() == [0, 0]
+    assert results.summary()[["max_error", "non_finite"]].to_numpy().tolist() == [[0, 3]] * 2
     for phrase in ("agree where they are numbers", "NaN: y in 1 of 4", "infinity: y in 2 of 4"):
         assert phrase in words(results)
 
