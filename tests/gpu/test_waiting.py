@@ -5,7 +5,7 @@ import signal
 import subprocess
 import sys
 import threading
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -16,6 +16,7 @@ from gpuexp._gpu import spinning
 from gpuexp._gpu.device import Gpu, gpu
 from gpuexp._gpu.interrupts import interrupts_held
 from tests.fixtures.workloads import SIZE, boxes, heavy
+from tests.graph.kit import kernel
 from tests.support import ROOT, python
 
 INTERRUPTED_AT_RANDOM = """
@@ -124,6 +125,23 @@ def test_the_device_is_back_once_work_that_was_only_slow_has_ended(monkeypatch):
                 each.result()
         renderer.draw()
         assert np.array_equal(renderer.image(), before)
+
+
+def test_a_search_blames_no_candidate_for_a_device_that_is_still_busy(monkeypatch):
+    wgsl, seen = kernel("<storage, read_write> y: u32", "y = 1u;"), set()
+
+    def make(groups):
+        seen.add(groups)
+        if len(seen) == 3:
+            monkeypatch.setattr(spinning, "_abandoned", [Future()])
+            raise KeyboardInterrupt(spinning.STILL_RUNNING)
+        return gx.Compute("k", wgsl, groups=groups)
+
+    arrays, options = gx.Arrays(y=np.zeros(1, "u4")), {"trials": 3, "progress": False}
+    with pytest.raises(KeyboardInterrupt, match="still running") as raised:
+        gx.tune(arrays, make, over={"groups": [1, 2, 3]}, **options)
+    statuses = set(raised.value.results.candidates["status"])
+    assert statuses and "failed" not in statuses
 
 
 def test_an_interrupt_waits_for_the_outermost_block():

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from ..._code.expressions import Names
 from ..._errors import ArgumentError, check_choice, check_count, check_number
+from ..._gpu.spinning import has_abandoned_work
 from ..._results.files import PathLike
 from ..._results.results import Results
 from ..._results.run import Run
@@ -173,6 +174,8 @@ class Tuner:
                 if not self.has_candidates:
                     raise
                 self.interrupt()
+                if has_abandoned_work():  # The leaders would fail, through no fault of theirs.
+                    raise
                 if self._pool:
                     self._pool.drop_all()
 
