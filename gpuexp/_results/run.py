@@ -82,7 +82,7 @@ class Run:
         return metrics_of(list(self.passes["pass_name"].unique()), self.in_flight)
 
     def samples(self, metric: str) -> pd.DataFrame:
-        """arm, trial, frame and ms, of the frames that have `metric`; NaN where not timed."""
+        """arm, trial, frame and ms, of the arms that have `metric`; NaN where not timed."""
         keys = ["arm", "trial", "frame"]
         if metric in FRAME_TIMES:
             times = self.frames[metric].astype(float) if metric in self.frames else math.nan
@@ -92,7 +92,10 @@ class Run:
         grouped = parts.groupby(keys, sort=False)["gpu_ms"]
         # A sum that lacks a part is not the pass's time.
         total = grouped.sum().where(grouped.count() == grouped.size())
-        return total.astype(float).rename("ms").reset_index()
+        # A pass that is in only some of an arm's frames costs the others nothing.
+        frames = self.frames.loc[self.frames["arm"].isin(parts["arm"].unique()), keys]
+        every = pd.MultiIndex.from_frame(frames)
+        return frames.assign(ms=total.reindex(every, fill_value=0).to_numpy(float))
 
     @property
     def starts(self) -> "pd.Series[float]":

@@ -117,11 +117,15 @@ def test_each_arm_gets_a_sentence():
     assert list(results.summary()["notes"]) == ["", EMULATED, ""]
 
 
-def test_trials_in_which_a_pass_took_no_time_count():
+@pytest.mark.parametrize("is_listed", [True, False])
+def test_trials_in_which_a_pass_took_no_time_count(is_listed):
     """The arm's pass takes twice as long, but runs for only a quarter of the animation."""
     rest = {"sync": 1, "uploads": 1, "calls": 1, "waiting": 1}
     arms = {"a": rest | {"still": 2}, "b": rest | {"still": lambda time: 4 * (time < 2.5)}}
-    results = gx.Results([make_run_of_parts(arms, trials=200, duration=10)])
+    run = make_run_of_parts(arms, trials=200, duration=10)
+    results = gx.Results(
+        [run if is_listed else replace(run, passes=run.passes.query("gpu_ms > 0"))]
+    )
     row, legend = (
         results.summary("still").loc["b"],
         results.plot("animation", metric="still").axes[0].get_legend(),
