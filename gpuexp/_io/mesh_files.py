@@ -187,12 +187,15 @@ def _material(surface: Surface, geometry: Any, textures: _Textures) -> Any:
     elif "kd" in maps:
         material.map = textures.texture_map(maps["kd"], "color")
     material.specular = given.get("ks", material.specular.rgb)
-    material.emissive_intensity = 1  # pygfx leaves a Phong material's at 0
+    glow = np.array(given.get("ke", (0, 0, 0)), float)
     if "ke" in maps:
         material.emissive_map = textures.texture_map(maps["ke"], "emission")
-        material.emissive = given["ke"] if any(given.get("ke", ())) else (1, 1, 1)
-    elif "ke" not in source.maps:  # without its map, the whole surface would glow
-        material.emissive = given.get("ke", (0, 0, 0))
+        glow = glow if glow.any() else np.ones(3)
+    elif "ke" in source.maps:  # without its map, the whole surface would glow
+        glow[:] = 0
+    # pygfx leaves a Phong material's intensity at 0. A Ke above 1 is a lamp's strength.
+    material.emissive_intensity = strength = max(glow.max(), 1)
+    material.emissive = glow / strength
     material.shininess = max(*given.get("ns", [30]), 1)
     # Exporters disagree on which end of Tr is clear, but none means an invisible material.
     material.opacity = given.get("d", [1 - given.get("tr", [0])[0] % 1])[0]

@@ -48,7 +48,7 @@ def read_tables(path: Path, data: bytes, notes: list[str]) -> tuple[list[Element
     if not (header := _HEADER.match(data)):
         raise FileError(f"{path}: not PLY, or cut off: it has no header from 'ply' to 'end_header'")
     lines = header[1].splitlines()
-    order, elements, textures = _header(path, lines)
+    order, elements, textures, free_text = _header(path, lines)
     elements = [element for element in elements if element.count and element.columns]
     if order == "=":
         extra = _ascii(path, data[header.end() :], elements, len(lines) + 2)
@@ -57,13 +57,18 @@ def read_tables(path: Path, data: bytes, notes: list[str]) -> tuple[list[Element
         for element in elements:
             at = _binary(path, data, element, at)
         extra = bool(data[at:].strip(b"\0\r\n "))
+    if extra and free_text:  # which was a declaration after all
+        raise _damaged(path, *free_text[-1])
     if extra:
         notes.append("The file holds more numbers than its header declares. The rest are left out.")
     return elements, textures
 
 
-def _header(path: Path, lines: list[bytes]) -> tuple[str, list[Element], list[str]]:
-    order, textures = "", []
+def _header(
+    path: Path, lines: list[bytes]
+) -> tuple[str, list[Element], list[str], list[tuple[int, str]]]:
+    """Return the byte order, the elements, the textures, and the numbered lines of free text."""
+    order, textures, free_text = "", [], []
     elements: list[Element] = []
     for number, line in enumerate(lines, 1):
         text = line.decode(errors="surrogateescape").strip()
@@ -82,9 +87,15 @@ def _header(path: Path, lines: list[bytes]) -> tuple[str, list[Element], list[st
             case ["property", "list", size, kind, name] if elements and {size, kind} <= {*_TYPES}:
                 column = Column(_dtype(kind, order), _dtype(size, order))
                 elements[-1].columns.append((name, column))
-            case [first, *rest] if _is_declaration(first, rest):
-                raise FileError(f"{path}: line {number} of its header is damaged: {text[:60]!r}")
-    return order, elements, textures
+            case [first, *rest] if not first.startswith(("ply", "comment", "obj_info")):
+                if _is_declaration(first, rest):
+                    raise _damaged(path, number, text)
+                free_text.append((number, text))
+    return order, elements, textures, free_text
+
+
+def _damaged(path: Path, number: int, text: str) -> FileError:
+    return FileError(f"{path}: line {number} of its header is damaged: {text[:60]!r}")
 
 
 def _is_declaration(first: str, rest: list[str]) -> bool:
@@ -92,9 +103,8 @@ def _is_declaration(first: str, rest: list[str]) -> bool:
 
     To skip a declaration would misread all the numbers after it.
     """
-    if len(rest) > 4 or first.startswith(("comment", "obj_info")):
-        return False
-    return bool(difflib.get_close_matches(first, ("format", "element", "property"), cutoff=0.7))
+    keywords = "format", "element", "property"
+    return len(rest) <= 4 and bool(difflib.get_close_matches(first, keywords, cutoff=0.7))
 
 
 def _dtype(name: str, order: str) -> np.dtype[Any]:

@@ -170,6 +170,7 @@ BLACK, DARK = (0, 0, 0, 255), "Kd 0 0 0\nKs 0 0 0\n"
     ("lines", "expected"),
     [
         ("Ke 1 0 0", [[RED, RED], [RED, RED]]),
+        ("Ke 17 0 0", [[RED, RED], [RED, RED]]),
         ("Ke 0 0 0\nmap_Ke tiles.png", QUARTERS),
         ("Ke 1 0 0\nmap_Ke tiles.png", [[RED, BLACK], [BLACK, RED]]),
         ("Ke 1 1 1\nmap_Ke gone.png", [[BLACK, BLACK], [BLACK, BLACK]]),
@@ -267,3 +268,12 @@ def test_a_damaged_ply_header_is_named_by_its_line(write):
         load(write("a.ply", ply(PAIR).replace(b"vertex 4", b"vertex four")))
     with pytest.raises(gx.Error, match="line 7 of its header is damaged: 'elemnt face 2'"):
         load(write("a.ply", ply(PAIR).replace(b"element face", b"elemnt face")))
+    with pytest.raises(gx.Error, match="line 7 of its header is damaged: 'xxx face 2'"):
+        load(
+            write(
+                "a.ply",
+                ply(PAIR)
+                .replace(b"element face", b"xxx face")
+                .replace(b"property list", b"comment"),
+            )
+        )
