@@ -1,5 +1,7 @@
 """pygfx's own renderer, as an independent reference."""
 
+from types import SimpleNamespace
+
 import flip_evaluator
 import numpy as np
 import pygfx as gfx
@@ -83,10 +85,33 @@ def pygfx_image(scene, size, time=0.0):
     return Pygfx(scene, size).image(time)
 
 
+def flip_errors(reference, image):
+    """FLIP at each pixel, of the colour channels, by its authors' own code."""
+    pair = [np.ascontiguousarray(each[..., :3], np.float32) / 255 for each in (reference, image)]
+    errors = flip_evaluator.evaluate(*pair, "LDR", applyMagma=False)[0]
+    return errors.reshape(image.shape[:2]).astype(float)
+
+
+def image_error(reference, image):
+    """The flip, psnr and max_error of two pictures, as docs/image-error.md defines them."""
+    apart = reference.astype(int) - image
+    if not apart.any():
+        return SimpleNamespace(flip=0.0, psnr=np.inf, max_error=0)
+    errors = flip_errors(reference, image)
+    if apart[..., 3].any():
+        cover = np.maximum(reference[..., 3:], image[..., 3:]).astype(int)
+        over_white = (
+            np.minimum(each + (cover - each[..., 3:]), 255) for each in (reference, image)
+        )
+        errors = np.maximum(errors, flip_errors(*over_white))
+    squares = np.maximum((apart[..., :3] ** 2).mean(axis=-1), apart[..., 3] ** 2)
+    psnr = 10 * np.log10(255**2 / squares.mean())
+    return SimpleNamespace(flip=errors.mean(), psnr=psnr, max_error=int(abs(apart).max()))
+
+
 def covered_flip(reference, image):
     """The mean FLIP over the pixels that either picture covers."""
-    pair = (each[..., :3].astype(np.float32) / 255 for each in (reference, image))
-    errors = flip_evaluator.evaluate(*pair, "LDR", applyMagma=False)[0].squeeze()
+    errors = flip_errors(reference, image)
     covered = (reference[..., 3] > 0) | (image[..., 3] > 0)
     assert covered.mean() > 0.01, "there is next to nothing to compare"
     return float(errors[covered].mean())

@@ -65,9 +65,10 @@ class Binder:
         return self._statics[data]
 
     def borrowed(self, side: int) -> "Binder":
-        """For one more pass on the same resources. What that makes goes when it does."""
+        """For other passes on the same resources. What those make goes when it does."""
         other = copy.copy(self)
-        other.side, other.pooled, other._views, other._groups = side, dict(self.pooled), {}, {}
+        other.side, other.pooled = side, dict(self.pooled)
+        other._views, other._groups = dict(self._views), dict(self._groups)
         return other
 
     def held_bytes(self) -> int:

@@ -1,7 +1,8 @@
 """The one executor. Only it encodes, uploads, counts and times, for 2D and 3D alike."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from copy import copy as shallow_copy
 from functools import partial
 from time import perf_counter
 from typing import Any
@@ -119,6 +120,18 @@ class Executor:
         self._advance()
         queries, readbacks = (self._queries, self._last.readbacks) if timed else (None, [])
         return Ticket(counters, draws, queries, readbacks, 1, upload_ms, submit_ms, idle)
+
+    def using(self, memory: Mapping[str, Any]) -> "Executor":
+        """Gives an executor that has these textures and buffers for the resources of their names.
+
+        It shares the rest with this one. The plan must have nothing that the next frame reads.
+        """
+        other = shallow_copy(self)
+        other._binder = binder = self._binder.borrowed(side=0)
+        binder.pooled |= {self._plan.readable[name]: each for name, each in memory.items()}
+        with translated_errors():
+            other._sides = [commands_of(self._plan, binder, None, None)] * 2
+        return other
 
     def restore(self, *, cold: bool) -> None:
         """Puts resources back to how a frame starts, so that the next `submit` need not.
@@ -238,6 +251,10 @@ class Executor:
         """The last frame's picture, and its colour ahead of the conversion to sRGB."""
         final = self._last.readable[FINAL]
         return final, self._last.readable.get("color", final)
+
+    def memory(self, name: str) -> Any:
+        """The texture or buffer that the last frame left under that name."""
+        return self._last.readable[name]
 
     def picture(self) -> Bytes:
         with translated_errors():

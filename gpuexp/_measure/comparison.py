@@ -31,10 +31,10 @@ from .._scene.scene import Scene
 from ..graph._frame import Technique
 from . import provenance
 from .arm import Arm, check_scene
+from .image_error.check import PictureCheck
 from .kernel_check import KernelCheck
 from .lineup import Lineup
 from .pacing import Pacing
-from .picture_check import PictureCheck
 from .protocol import CACHES, Arms, Protocol, check_arms, check_in_flight, default_metric
 from .reference import Reference, check_reference
 from .signature import picture_signature
@@ -89,7 +89,7 @@ class Comparison:
         self.status = "Setting up"
 
         self._batches: list[Row] = []
-        self._pictures = PictureCheck(size, self._protocol.times)
+        self._pictures = PictureCheck(self._protocol.times)
         self._kernels = KernelCheck(self._lineup, cache) if isinstance(scene, Arrays) else None
         self._signature: object = None
         self._trials = Trials(self._lineup, self._protocol, in_flight)

@@ -34,7 +34,7 @@ def environment() -> dict[str, Any]:
 
 @functools.cache
 def versions() -> Mapping[str, str]:
-    packages = ("gpuexp", "wgpu", "pygfx", "numpy", "pandas", "scipy", "flip-evaluator")
+    packages = ("gpuexp", "wgpu", "pygfx", "numpy", "pandas", "scipy")
     return {"python": platform.python_version()} | {name: version(name) for name in packages}
 
 

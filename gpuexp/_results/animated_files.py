@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from .image_error import Pixels
+from .pictures import Pixels
 
 # No lossy codec, since its own noise would look like flicker.
 FORMATS: dict[str, dict[str, Any]] = {

@@ -5,12 +5,15 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 from .._errors import ArgumentError, check_count
-from .image_error import REACH, Pixels, absolute_difference, flip_map, shrink
+from . import flip
 
+Pixels = NDArray[np.uint8]
 Box = tuple[int, int, int, int]  # x, y, width, height, in pixels of the full-size picture
 _CLOSE_UP = (192, 128)
+_MAX_MAPPED_PIXELS = 1_000_000  # On the CPU, which takes about a second for these.
 
 REFERENCE = ""  # The key of a reference that is no arm. No arm's name is blank.
 
@@ -29,7 +32,8 @@ class Pictures:
     """One frame of each arm that has a picture. The first is the reference, or the baseline.
 
     An arm whose own worst frame is another has that in `worst_frames`, beside the reference's.
-    Reduced pictures cannot give heat maps or close-ups, so they bring theirs with them.
+    Reduced pictures cannot give close-ups, so they bring theirs with them. A heat map that a file
+    lacks is computed when it is wanted.
     """
 
     images: dict[str, Pixels]
@@ -93,9 +97,11 @@ class Pictures:
         reference = self.reference
         if self.close_ups:
             return _heat(self.close_ups[reference], self.close_ups[arm])
-        x, y, width, height = box
-        left, top = min(x, REACH), min(y, REACH)
-        around = x - left, y - top, width + left + REACH, height + top + REACH
+        if arm in self.heat_maps and self.heat_maps[arm].shape == self.size[::-1]:
+            return _cut(self.heat_maps[arm], box)
+        (x, y, width, height), reach = box, flip.reach()
+        left, top = min(x, reach), min(y, reach)
+        around = x - left, y - top, width + left + reach, height + top + reach
         pair = self.close_up(reference, around), self.close_up(arm, around)
         heat = _heat(*pair)
         if heat.shape != pair[0].shape[:2]:  # So large a crop that the map was shrunk.
@@ -132,4 +138,21 @@ def _cut(image: Pixels, box: Box) -> Pixels:
 
 
 def _heat(reference: Pixels, image: Pixels) -> Pixels:
-    return np.round(flip_map(reference, image) * 255).astype(np.uint8)
+    """A large picture is shrunk, and seen from as much nearer."""
+    factor = math.ceil(math.sqrt(image.shape[0] * image.shape[1] / _MAX_MAPPED_PIXELS))
+    pair = shrink(reference, factor), shrink(image, factor)
+    return np.round(flip.flip_map(*pair, flip.PIXELS_PER_DEGREE / factor) * 255).astype(np.uint8)
+
+
+def absolute_difference(a: Pixels, b: Pixels) -> Pixels:
+    difference: Pixels = np.maximum(a, b) - np.minimum(a, b)
+    return difference
+
+
+def shrink(image: Pixels, factor: int) -> Pixels:
+    """Each `factor` by `factor` block's mean."""
+    if factor == 1:
+        return image
+    if image.ndim == 3:  # By channel, or Pillow would multiply by alpha a second time.
+        return np.dstack([shrink(channel, factor) for channel in np.moveaxis(image, -1, 0)])
+    return np.array(Image.fromarray(image).reduce(factor))

@@ -13,9 +13,8 @@ from . import export, presentation, storage, tuning
 from .array_error import Array
 from .charts import html
 from .files import PathLike, check_path
-from .image_error import Pixels
 from .labels import label
-from .pictures import REFERENCE
+from .pictures import REFERENCE, Pixels
 from .run import PERIOD, Run
 
 if TYPE_CHECKING:

@@ -27,10 +27,9 @@ from .charts.picture_wording import standard
 from .course import VISITS_TO_CONFIRM
 from .files import PathLike, check_path, replacing
 from .hitches import Hitch
-from .image_error import Pixels
 from .journal import Entry
 from .kernel_summary import TIMED_RUN
-from .pictures import REFERENCE, Clip, Pictures
+from .pictures import REFERENCE, Clip, Pictures, Pixels
 from .run import COLUMNS, OVERLAPPED_TIMES, Run
 from .stored_outputs import OutputWriter, read_array
 
@@ -224,6 +223,9 @@ class _Reader:
             )
         for size in (meta["size"], *meta.get("resampled_from", {}).values()):
             _expect(_is_size(size), "its size is not valid")
+        if settling := meta.get("settling"):
+            is_valid = _is_amount(settling["frames"]) and isinstance(settling["growing"], list)
+            _expect(is_valid, "its settling is not valid")
         if reference := meta.get("reference"):
             texts = reference["draw"] or "", reference["scene"] or ""
             is_valid = _is_size(reference["size"] or [0, 0]) and _is_amount(reference["non_finite"])

@@ -7,7 +7,7 @@ from typing import TypedDict
 import numpy as np
 from PIL import Image
 
-from .image_error import Pixels, absolute_difference
+from .pictures import Pixels, absolute_difference
 
 _CELLS = (16, 9)
 

@@ -17,6 +17,7 @@ from .run import Run
 STATUSES = ("best", "timed", "dropped", "rejected", "failed", "duplicate")
 BOUNDED = ("flip", "flicker", "max_error", "gpu_bytes", "non_finite")
 TIMING = ("speedup", "low", "high", "trials")
+GROWING = "growing_after"  # A figure of a candidate whose error never settled: the frames drawn.
 _STOPS = ("exhausted", "budget", "interrupted", "stranded", "running")
 
 
@@ -154,6 +155,8 @@ def is_valid(tuning: Any) -> bool:
     texts += [text for each in found for text in (each.reason, each.digest)]
     numbers = [tuning[name] for name in ("combinations", "budget", "seconds")]
     numbers += [*tuning["bounds"].values(), *(each.seconds for each in found)]
+    verified = tuning.get("verified") or {"frames": 0, "is_whole": False}
+    numbers.append(verified["frames"])
     labels = [label for each in found for label in each.values.values()]
     return (
         all(isinstance(each, str) for each in texts)
@@ -164,6 +167,7 @@ def is_valid(tuning: Any) -> bool:
         and all(figure >= 0 for each in found for figure in each.figures.values())
         and all(0 <= each.figures.get("trials", 0) < math.inf for each in found)
         and tuning["bounds"].keys() <= set(BOUNDED)
+        and type(verified["is_whole"]) is bool
         and tuning["stopped"] in _STOPS
         and (tuning["nearest"] is None or tuning["nearest"] in range(len(tuning["candidates"])))
         and type(tuning["nearest"]) in (int, type(None))

@@ -69,6 +69,9 @@ class OwnFeeds:
         self._draws += not is_warm_up
         self._last = time, view.array["clip_from_world"].copy() if view else None
 
+    def skip_draw(self) -> None:
+        self._draws += 1
+
     def follows_on(self, scenes: Feeds, time: float, *, motion: bool) -> bool:
         """Whether the last draw was of the moment, and from the camera, that motion starts at."""
         if not self._last or abs((time - self._last[0]) * FRAMES_A_SECOND - 1) > _TIME_SLACK:

@@ -209,6 +209,17 @@ class Renderer:
         finally:
             self._timed = timed
 
+    def _skip_frame(self) -> None:
+        """Counts a frame without drawing it, to keep `frame.index` in step with another's."""
+        self._own_feeds.skip_draw()
+
+    def _has_state(self) -> bool:
+        """Whether the frame keeps anything for the next."""
+        assert self.frame and self._published
+        tasks = (task for span in self._published.plan.spans for task in span.tasks)
+        used = (each for task in tasks for each in (*task.reads.values(), *task.writes.values()))
+        return any(each.keep or each.remembered for each in used)
+
     def _check_open(self) -> None:
         if self._closed:
             raise Error("this renderer is closed")

@@ -7,8 +7,9 @@ from functools import cache
 import gpuexp as gx
 from examples import reductions
 from examples.cheap_material import CheapMaterial
-from gpuexp._gpu import device, difference, eviction, stamp_probe
+from gpuexp._gpu import device, eviction, stamp_probe
 from gpuexp._measure import copy_rate
+from gpuexp._measure.image_error import meter
 from gpuexp._runtime import selftest
 from gpuexp._runtime.backend import Request, build
 from gpuexp._shaders.compose import compose
@@ -41,7 +42,7 @@ def all_shaders():
     """WGSL by name, with that of the kernels that measure."""
     found = {shader.code: name for name, shader in composed()}
     for path in sorted((ROOT / "gpuexp/_gpu").glob("*.wgsl")):
-        found[difference.source_of(path.stem)] = path.name
+        found[path.read_text("utf-8")] = path.name
     found |= {eviction._WGSL: "eviction", copy_rate._WGSL: "copy", stamp_probe.WGSL: "probe"}
     return {f"{number}: {name}": code for number, (code, name) in enumerate(found.items())}
 
@@ -50,6 +51,7 @@ def _programs():
     yield from ((each.name, program_of(each)) for each in Variant)
     for each in (Variant.GBUFFER_PBR_SKINNED_ARRAYS, Variant.DEPTH_STATIC):  # of very many objects
         yield f"{each.name}, split", program_of(each).with_constants(SPLIT_POSE=True)
+    yield from _image_error_programs()
     for scene, techniques, limits, *size in _cases():
         structure, feeds = scene._read(0.0, *size or [arms.SIZE], 1, motion=False)
         try:
@@ -64,6 +66,14 @@ def _programs():
         for task in tasks:
             name = f"{task.name!r} of {scene.name} with {techniques}"
             yield from ((name, program) for program in programs_of(task))
+
+
+def _image_error_programs():
+    gauge = meter.Meter(arms.SIZE)
+    flip, crop = gauge._flip_kernels(over_white=True), meter._crop_kernels((0, 0, 1, 1))
+    for each in (gauge._resample, gauge._difference, gauge._histogram, gauge._flicker, flip, crop):
+        for span in each.executor._plan.spans:
+            yield f"{span.name!r} of the picture check", span.tasks[0].step.task.program
 
 
 def _cases():

@@ -1,10 +1,10 @@
-"""The seconds that comparing pictures adds for each arm, and how close its FLIP is.
+"""The seconds that comparing pictures adds for each arm.
 
     python -m tests.benchmarks.picture_check
 
 Each arm is checked against the baseline. Its time is that of its own steps: drawing its frames,
-comparing them on the GPU, flicker, FLIP and the clip. The baseline's is paid once, however many
-arms there are.
+comparing them on the GPU, flicker, FLIP, the clip, and reading its pictures and maps back.
+The baseline's is paid once, however many arms there are.
 """
 
 import warnings
@@ -15,11 +15,11 @@ import pandas as pd
 
 import gpuexp as gx
 from gpuexp._gpu.device import adapter_info
-from gpuexp._measure.picture_check import PictureCheck
-from gpuexp._results.image_error import image_error
+from gpuexp._measure.image_error.check import PictureCheck
+from gpuexp._results.flip import flip_map
 from gpuexp._results.picture_summary import picture_columns
 
-MOST_SECONDS = 1.0
+MOST_SECONDS = 0.6
 
 
 class Timed(gx.Renderer):
@@ -34,11 +34,11 @@ class Timed(gx.Renderer):
 
 def measure(scene, arms, size):
     renderers = {arm: Timed(scene, techniques, size=size) for arm, techniques in arms.items()}
-    for _ in PictureCheck(size, None).steps(renderers, 0):  # Compiles the shaders.
+    for _ in PictureCheck(None).steps(renderers, 0):  # Compiles the shaders.
         pass
     for renderer in renderers.values():
         renderer.drawing = 0.0
-    check, spent = PictureCheck(size, None), Counter()
+    check, spent = PictureCheck(None), Counter()
     last, began = None, perf_counter()
     for _, status in check.steps(renderers, scene.duration):
         spent[last] += perf_counter() - began
@@ -48,20 +48,21 @@ def measure(scene, arms, size):
     errors, pictures = pd.DataFrame(check.errors), check.pictures()
     for arm, renderer in renderers.items():
         row = picture_columns(errors[errors["arm"] == arm])
-        checking, scoring, filming = (
-            spent[f"{verb} the picture of {arm}"] for verb in ("Checking", "Scoring", "Filming")
+        settling, checking, filming, reading = (
+            spent[f"{verb} the picture of {arm}"]
+            for verb in ("Settling", "Checking", "Filming", "Reading")
         )
-        checking += filming
+        checking += settling + filming
         worst = pictures.worst_of(arm).images
-        again = image_error(worst["baseline"], worst[arm]).flip
+        again = flip_map(worst["baseline"], worst[arm]).mean()
         print(
             f"{scene.name:8}{arm:10}{row['frames_compared']:7}{renderer.drawing:9.2f}"
-            f"{checking - renderer.drawing:11.2f}{scoring:7.2f}{checking + scoring:7.2f}"
+            f"{checking - renderer.drawing:11.2f}{reading:7.2f}{checking + reading:7.2f}"
             f"{row['flip']:11.4f}{row['worst_flip']:8.4f}{again:8.4f}"
             f"{row['flicker']:9.5f}{filming:9.2f}"
         )
         if arm != "baseline":
-            yield f"{scene.name}, {arm}", checking + scoring
+            yield f"{scene.name}, {arm}", checking + reading
         renderer.close()
 
 
@@ -74,10 +75,10 @@ def main():
     if adapter.software:
         city.shadow_size = drive.shadow_size = 128
     print(f"{adapter.name} at {size[0]}x{size[1]}. Times are in seconds.")
-    print('"finer" is the worst frame\'s FLIP again, from the whole frame or four times the tiles.')
+    print('"NumPy" is the worst frame\'s FLIP again, from the CPU.')
     print('"filming" is the part of drawing and comparing that goes to the clip.')
     headings = (
-        "frames  drawing  comparing   FLIP    all  mean FLIP   worst   finer  flicker  filming"
+        "frames  drawing  comparing   read    all  mean FLIP   worst   NumPy  flicker  filming"
     )
     print(f"{'':19}{headings}")
     totals = {}

@@ -11,8 +11,7 @@ from matplotlib.text import Text
 from PIL import Image, ImageSequence
 
 import gpuexp as gx
-from gpuexp._measure.clip_choice import clip_times
-from gpuexp._measure.picture_times import picture_times
+from gpuexp._measure.image_error.frames import clip_times, picture_times
 from tests.fixtures.synthetic import picture
 from tests.fixtures.workloads import SIZE, Shade, boxes
 from tests.measure.test_picture_check import ODD_FRAMES, checked, reloaded, sentences

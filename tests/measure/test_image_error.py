@@ -1,51 +1,111 @@
-import flip_evaluator
+"""FLIP on the GPU and in NumPy, against its authors' own code."""
+
+import dataclasses
+
 import numpy as np
 import pytest
 
-from gpuexp._results import image_error as module
-from gpuexp._results.image_error import image_error
-from tests.fixtures.synthetic import picture
+import gpuexp as gx
+from gpuexp._measure.image_error import meter
+from gpuexp._results.flip import flip_map
+from tests.fixtures.synthetic import make_run, picture
+from tests.measure.test_picture_check import chart, checked, reloaded
+from tests.reference import flip_errors
 
 
-def whole_flip(reference, image):
-    pair = [np.ascontiguousarray(each[..., :3], np.float32) / 255 for each in (reference, image)]
-    return flip_evaluator.evaluate(*pair, "LDR")[1]
+def opaque(color):
+    return np.dstack([color, np.full(color.shape[:2], 255)]).clip(0, 255).astype(np.uint8)
 
 
-def test_identical_pictures():
-    error = image_error(picture(), picture())
-    assert (error.flip, error.psnr, error.max_error) == (0, np.inf, 0)
+def pairs(size):
+    """Pairs of pictures by name, from barely to wholly different."""
+    random, shape = np.random.default_rng(0), (*size[::-1], 3)
+    rings, noise = picture(size), opaque(random.integers(0, 256, shape))
+    flat, dark = opaque(np.full(shape, 128)), opaque(random.integers(0, 6, shape))
+    dot = flat.copy()
+    dot[-1, -1, :3] = 255
+    return {
+        "one level": (rings, opaque(rings[..., :3] + 1.0)),
+        "faint noise": (rings, opaque(rings[..., :3] + random.choice([-1, 1], shape))),
+        "noise": (rings, noise),
+        "negative": (noise, opaque(255 - noise[..., :3])),
+        "coarse": (rings, picture(size, block=4)),
+        "shifted": (noise, np.roll(noise, 1, axis=1)),
+        "dot": (flat, dot),
+        "dark": (dark, opaque(dark[..., :3] + 2.0)),
+        "green and blue": (
+            opaque(np.full(shape, (0, 255, 0))),
+            opaque(np.full(shape, (0, 0, 255))),
+        ),
+    }
+
+
+def compared(reference, image):
+    """The arm's row of the summary, and the run."""
+    run = checked({"base": lambda _: reference, "arm": lambda _: image})
+    return run.summary("wall_ms").loc["arm"], run
+
+
+@pytest.mark.parametrize("size", [(1, 1), (2, 3), (1, 40), (67, 1), (13, 25), (131, 77)])
+def test_flip_is_that_of_its_authors(size, monkeypatch):
+    monkeypatch.setattr(meter, "_BAND_PIXELS", 4000)  # The largest takes three bands.
+    gauge = meter.Meter(size)
+    for name, (reference, image) in pairs(size).items():
+        expected, pair = (
+            flip_errors(reference, image),
+            (meter.upload(reference), meter.upload(image)),
+        )
+        mean = gauge.flip(*pair, gauge.difference(*pair))
+        assert mean == pytest.approx(expected.mean(), rel=0.005), name
+        assert abs(gauge.flip_map(*pair) / 255 - expected).max() < 0.004, name
+        assert flip_map(reference, image).mean() == pytest.approx(expected.mean(), rel=0.005), name
+        assert abs(flip_map(reference, image) - expected).max() < 0.002, name
+
+
+def test_a_small_patch_among_faint_noise_counts_in_full():
+    size, random = (1920, 1080), np.random.default_rng(1)
+    reference = picture(size)
+    image = reference.copy()
+    image[random.random(size[::-1]) < 0.002, :3] ^= 1
+    image[500:528, 900:976] = 255, 0, 255, 255
+    gauge, pair = meter.Meter(size), (meter.upload(reference), meter.upload(image))
+    found = gauge.flip(*pair, gauge.difference(*pair))
+    assert found == pytest.approx(flip_errors(reference, image).mean(), rel=0.01)
+    assert found > 0.8 * 76 * 28 / (1920 * 1080)
 
 
 def test_psnr_and_largest_difference():
     dark = np.full((8, 8, 4), 100, np.uint8)
-    error = image_error(dark + np.array([10, 10, 10, 0], np.uint8), dark)
-    assert (error.psnr, error.max_error) == (pytest.approx(28.1308, abs=1e-3), 10)
-
-
-@pytest.mark.parametrize("where", [np.s_[:3, :3], np.s_[90:99, 140:150], np.s_[-2:, -5:], np.s_[:]])
-def test_skipping_untouched_tiles_changes_nothing(where):
-    reference = picture((301, 203))
-    image = reference.copy()
-    image[where] ^= np.array([255, 255, 255, 0], np.uint8)
-    error = image_error(reference, image)
-    assert error.flip == pytest.approx(whole_flip(reference, image), rel=1e-3)
-    assert not error.sampled
-
-
-def test_a_large_picture_is_sampled_closely(monkeypatch):
-    monkeypatch.setattr(module, "_WHOLE_PIXELS", 1000)
-    monkeypatch.setattr(module, "_SAMPLED_TILES", 24)
-    reference, image = picture((520, 390)), picture((520, 390), block=4)
-    error = image_error(reference, image)
-    assert error.sampled
-    assert error.flip == pytest.approx(whole_flip(reference, image), rel=0.06)
+    row, _ = compared(dark + np.array([10, 10, 10, 0], np.uint8), dark)
+    assert (row.psnr, row.max_error) == (pytest.approx(28.1308, abs=1e-3), 10)
+    row, _ = compared(dark, dark)
+    assert (row.flip, row.psnr, row.max_error) == (0, np.inf, 0)
 
 
 def test_coverage_counts_as_black_against_white():
-    nothing = np.zeros((203, 301, 4), np.uint8)
+    nothing = np.zeros((53, 71, 4), np.uint8)
     black, white = nothing.copy(), nothing.copy()
-    black[90:110, 140:150, 3] = white[90:110, 140:150] = 255
-    for error in (image_error(black, nothing), image_error(nothing, black)):
-        assert error.flip == pytest.approx(whole_flip(white, nothing), rel=1e-3)
-        assert error.psnr == pytest.approx(10 * np.log10(203 * 301 / 200))
+    black[20:40, 30:40, 3] = white[20:40, 30:40] = 255
+    expected = flip_errors(white, nothing).mean()
+    for pair in ((black, nothing), (nothing, black)):
+        row, _ = compared(*pair)
+        assert (row.flip, flip_map(*pair).mean()) == pytest.approx([expected] * 2, rel=1e-3)
+        assert row.psnr == pytest.approx(10 * np.log10(53 * 71 / 200))
+
+
+def test_a_file_has_the_gpus_map_and_one_without_gets_the_same(tmp_path):
+    _, run = compared(picture(), picture(block=4))
+    expected = flip_errors(picture(), picture(block=4))
+    assert abs(reloaded(run, tmp_path).pictures.heat_maps["arm"] / 255 - expected).max() < 0.004
+    bare = dataclasses.replace(run, pictures=dataclasses.replace(run.pictures, heat_maps={}))
+    for each in (run, bare):
+        for crop, part in ((None, np.s_[:]), ((30, 20, 40, 25), np.s_[20:45, 30:70])):
+            shown = chart(reloaded(each, tmp_path), crop)[0].values()
+            (heat,) = (image for image in shown if image.ndim == 2)
+            assert abs(heat - expected[part]).max() < 0.004
+
+
+def test_only_a_figure_from_a_sample_is_called_an_estimate():
+    assert "sample" not in repr(gx.Results([compared(picture(), picture(block=4))[1]]))
+    recorded = repr(gx.Results([make_run({"a": 1, "b": 1}, blocks={"b": 4}, flip_sampled=True)]))
+    assert "An older gpuexp estimated FLIP from a sample of tiles" in " ".join(recorded.split())

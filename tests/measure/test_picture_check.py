@@ -11,14 +11,13 @@ from matplotlib.text import Text
 
 import gpuexp as gx
 from gpuexp._gpu.census import gpu_object_counts
-from gpuexp._measure import arm_errors
-from gpuexp._measure.picture_check import PictureCheck
-from gpuexp._measure.picture_times import picture_times
+from gpuexp._measure.image_error.check import PictureCheck
+from gpuexp._measure.image_error.frames import picture_times
 from gpuexp._results import presentation
 from gpuexp._results.charts import picture_wording, plots
-from gpuexp._results.image_error import image_error
 from tests.fixtures.synthetic import make_run, picture
 from tests.fixtures.workloads import SIZE, Shade, boxes
+from tests.reference import image_error
 from tests.support import ROOT
 
 ODD_FRAMES = Shade("return select(color, vec4f(0, 0, 0, 1), i32(round(time * 60.0)) % 2 == 1);")
@@ -42,7 +41,7 @@ class Drawing:
 def checked(arms, duration=0, times=None, size=SIZE):
     """A run with the real picture check of these arms, and made-up times."""
     arms = {name: Drawing(arm) if callable(arm) else arm for name, arm in arms.items()}
-    check = PictureCheck(size, times)
+    check = PictureCheck(times)
     shares = [share for share, _ in check.steps(arms, duration)]
     assert shares == sorted(shares) and shares[-1] < 1
     run = make_run(dict.fromkeys(arms, 1), trials=3, size=size, **check.meta())
@@ -100,7 +99,7 @@ def test_flicker_and_a_stretch_are_caught_and_weighed_by_their_length():
         row = rows.loc[arm]
         whole = image_error(plain, gx.render(scene, arms[arm], size=SIZE, time=row.worst_time))
         assert whole.flip > 0.2
-        assert (row.worst_flip, row.psnr) == pytest.approx((whole.flip, whole.psnr))
+        assert (row.worst_flip, row.psnr) == pytest.approx((whole.flip, whole.psnr), rel=1e-3)
         assert row.flip == pytest.approx(share * whole.flip, rel=0.06)
     said = " ".join(repr(results).split())
     assert "The picture is identical in all 42 frames compared." in said
@@ -142,9 +141,8 @@ def test_nan_and_infinity_are_counted_though_they_display_as_black(bits):
     assert "39 pixels" in sentences(run)["nan"]
 
 
-def test_the_mean_over_an_animation_is_close_to_that_of_whole_frames(monkeypatch):
-    monkeypatch.setattr(arm_errors, "_WORST_FRAME_TILES", 5)
-    size = (205, 150)
+def test_every_frame_of_an_animation_gets_the_figures_of_its_whole_picture():
+    size = (205, 50)
     fine, coarse = picture(size), picture(size, block=4)
 
     def spreading(time):
@@ -154,9 +152,9 @@ def test_the_mean_over_an_animation_is_close_to_that_of_whole_frames(monkeypatch
     rows = run.errors.query("arm == 'coarse'")
     whole = [image_error(fine, spreading(time)) for time in rows["time"][::2]]
     row = run.summary("wall_ms").loc["coarse"]
-    assert run.meta["flip_sampled"] and row.worst_time > 9.7
-    assert row.flip == pytest.approx(np.mean([each.flip for each in whole]), rel=0.06)
-    assert row.worst_flip == pytest.approx(whole[-1].flip, rel=0.1)
+    assert row.worst_time > 9.7
+    assert list(rows["flip"][::2]) == pytest.approx([each.flip for each in whole], rel=1e-3)
+    assert (row.flip, row.worst_flip) == (rows["flip"].mean(), rows["flip"].max())
     assert list(rows["psnr"][::2]) == pytest.approx([each.psnr for each in whole])
     assert list(rows["max_error"][::2]) == [each.max_error for each in whole]
     assert rows["differing"].iloc[0] == (fine != spreading(rows["time"].iloc[0])).any(-1).sum()
@@ -173,7 +171,7 @@ def test_a_few_wrong_pixels_get_their_exact_flip_in_every_frame(where):
 
     rows = checked({"base": lambda _: fine, "spot": spotted}, times=(0, 5)).errors[4:]
     whole = [image_error(fine, spotted(time)).flip for time in rows["time"]]
-    assert list(rows["flip"]) == pytest.approx(whole, rel=1e-4) and min(whole) > 0
+    assert list(rows["flip"]) == pytest.approx(whole, rel=0.01) and min(whole) > 0
 
 
 @pytest.mark.parametrize("image_width", [None, 48])
@@ -188,7 +186,7 @@ def test_each_arm_is_shown_at_its_own_worst_frame(tmp_path, image_width):
     drawings = {name: Drawing(paint) for name, paint in arms.items()}
     run = checked(drawings, times=(2, 5, 7), size=(96, 64))
     assert drawings["early"].times == drawings["late"].times == drawings["base"].times
-    assert drawings["same"].times == drawings["base"].times[:6]  # It is not in the clip.
+    assert drawings["same"].times == drawings["base"].times[:-2]  # It is not in the clip.
     loaded = reloaded(run, tmp_path, image_width=image_width)
     pd.testing.assert_frame_equal(loaded.summary("wall_ms"), run.summary("wall_ms"))
     assert {image[0, 0, 0] for image in loaded.pictures.images.values()} == {20}
@@ -270,7 +268,7 @@ def test_dropped_steps_free_the_gpu():
     arms = {"base": Drawing(lambda _: picture()), "coarse": Drawing(lambda _: picture(block=2))}
     checked(arms)
     gc.collect()
-    before, check = gpu_object_counts(), PictureCheck(SIZE, None)
+    before, check = gpu_object_counts(), PictureCheck(None)
     steps = check.steps(arms, 10)
     for _ in range(6):
         next(steps)

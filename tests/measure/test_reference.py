@@ -11,9 +11,9 @@ from matplotlib.text import Text
 import gpuexp as gx
 from gpuexp._measure.comparison import Comparison
 from gpuexp._results.changes import changes
-from gpuexp._results.image_error import image_error
 from tests.fixtures.synthetic import make_run, picture
 from tests.fixtures.workloads import SIZE, Shade, boxes
+from tests.reference import image_error
 
 QUICK = {"size": SIZE, "trials": 1, "progress": False}
 
@@ -36,7 +36,7 @@ def test_every_arm_is_set_against_it_and_all_say_so(tmp_path):
     assert set(results.frames["arm"]) == set(arms)
     for arm, techniques in arms.items():
         error = image_error(truth, gx.render(scene, techniques, size=SIZE))
-        assert (rows.flip[arm], rows.psnr[arm]) == pytest.approx((error.flip, error.psnr))
+        assert (rows.flip[arm], rows.psnr[arm]) == pytest.approx((error.flip, error.psnr), rel=1e-3)
     assert rows.flip["base"] > rows.flip["reference"] > rows.flip["exact"] == 0
 
     said = " ".join(repr(results).split())

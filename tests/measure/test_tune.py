@@ -11,7 +11,8 @@ import pytest
 from matplotlib.figure import Figure
 
 import gpuexp as gx
-from gpuexp._measure.tuning import screen, search
+from gpuexp._measure.image_error import players
+from gpuexp._measure.tuning import search
 from tests.fixtures.tuning import BASELINE_MS, Dim, numbers, script_times, summing
 from tests.fixtures.workloads import boxes
 
@@ -106,7 +107,9 @@ def test_a_play_off_decides_between_those_that_seemed_alike(monkeypatch):
 
 
 def test_errors_are_those_of_compare(trials, monkeypatch):
-    monkeypatch.setattr(screen, "_KEPT_BYTES", 3 * 4 * SIZE[0] * SIZE[1])  # Half of the frames.
+    monkeypatch.setattr(
+        players, "_MAX_RECORDED_BYTES", 3 * 4 * SIZE[0] * SIZE[1]
+    )  # Half of the frames.
     scene = boxes(animate=lambda time: setattr(scene.root.children[1].local, "y", time))
     blinking = "vec4f(c.rgb * (1.0 - params.loss * fract(read_time() * 30.0)), c.a)"
     options = {"size": SIZE, "times": [0, 0.5, 1], "reference": gx.Arm(size=(48, 32)), "trials": 1}

@@ -7,8 +7,8 @@ import pygfx as gfx
 import pytest
 
 import gpuexp as gx
-from gpuexp._results.image_error import mean_flip
 from tests import stage
+from tests.reference import image_error
 from tests.support import model, python
 from tests.visibility.rig import (
     SIZE,
@@ -132,7 +132,7 @@ def test_the_drive_with_its_fog_bloom_and_motion_blur():
     scene = gx.scenes.drive(4)
     scene.shadow_size = 64
     plain, deferred = like_the_baseline(scene, [gx.Batching()])
-    assert mean_flip(plain["image"], deferred["image"])[0] <= 0.01
+    assert image_error(plain["image"], deferred["image"]).flip <= 0.01
 
 
 def limited(**limits):

@@ -19,8 +19,9 @@ from .. import failures, provenance
 from ..arm import Arm, check_scene
 from ..comparison import Comparison
 from ..grid import where
+from ..image_error.frames import frame_count, fresh_times, picture_times
+from ..image_error.players import Drawing, Player
 from ..lineup import Lineup
-from ..picture_check import Drawing, picture_of
 from ..workers.work import Steps
 from ..workload import workload_of
 from .bounds import Bounds
@@ -28,7 +29,7 @@ from .fingerprints import Fingerprints
 from .heat import BASELINE, Heat, timing_of
 from .screen import Screen
 from .space import Point, Space
-from .tasks import Confirm, Open, PlayOff, Recheck, Task, Try
+from .tasks import Confirm, Open, PlayOff, Recheck, Task, Try, Verification, Verify
 
 _CANDIDATE = "candidate"
 _BASELINES_TRIED = 64
@@ -78,6 +79,8 @@ class Bench:
                 return self._try(task)
             case PlayOff():
                 return self._play_off(task)
+            case Verify():
+                return self._verify(task)
             case Confirm():
                 self.close()  # Or its memory would weigh on the trials.
                 return self._confirm(task)
@@ -113,6 +116,10 @@ class Bench:
         raise errors[0]
 
     @cached_property
+    def _duration(self) -> float:
+        return max(self._scene.duration, (self._baseline[0].scene or self._scene).duration)
+
+    @cached_property
     def _fingerprints(self) -> Fingerprints:
         return Fingerprints(self._scene, *self._chosen("size", "pixel_ratio", "times"))
 
@@ -142,6 +149,20 @@ class Bench:
             chosen = self._chosen("size", "pixel_ratio", "times", "reference")
             run.meta["workload"] = workload_of(self._scene, arms, *chosen)
         return run
+
+    def _verify(self, task: Verify) -> Steps[Verification]:
+        yield from self._ready_screen()
+        assert self._screen
+        given, duration = self.setup.options["times"], self._duration
+        with self._lineup(self.setup.arm(task.point)) as drawing:
+            # An error that builds up in a memory may need a stretch of the animation to do so.
+            thorough = task.is_near_bound or Player(_CANDIDATE, drawing).has_state
+            times = fresh_times(duration, given, thorough=thorough)
+            most = self._bounds.most.get("max_error", math.inf)
+            figures = (yield from self._screen.steps(drawing, times, most)) if times else {}
+        seen = set(picture_times(duration, given))
+        is_whole = not given and 2 <= frame_count(duration) == len({*seen, *times})
+        return Verification(figures, len(set(times) - seen), is_whole)
 
     def _confirm(self, task: Confirm) -> Steps[Run]:
         arms = {BASELINE: self._baseline[0], task.arm: self.setup.arm(task.point)}
@@ -201,7 +222,8 @@ class Bench:
     def _errors(self, heat: Heat) -> Steps[dict[str, float]]:
         if self._screen:
             yield from heat.build(_CANDIDATE)
-            figures = yield from self._screen.steps(heat.lineup[_CANDIDATE])
+            times = picture_times(self._duration, self.setup.options["times"])
+            figures = yield from self._screen.steps(heat.lineup[_CANDIDATE], times)
         else:
             figures = {"max_error": (yield from heat.output_error(_CANDIDATE))}
         figures["gpu_bytes"] = heat.gpu_bytes(_CANDIDATE)
@@ -214,14 +236,16 @@ class Bench:
         self.close()
         yield 0, "setting up"
         baseline, reference = self._baseline[0], self.setup.options["reference"]
-        size, times = self._chosen("size", "times")
-        standard = self._standards.enter_context(self._lineup(reference or baseline))
+        size = baseline.size or self.setup.options["size"]
         if baseline.image is not None:
             with self._lineup(baseline) as drawing:
-                picture = picture_of(BASELINE, drawing, 0, expected=True)
-            size = picture.size if picture else size
-        duration = max(self._scene.duration, (baseline.scene or self._scene).duration)
-        self._screen, self._device = Screen(standard, baseline.size or size, duration, times), gpu()
+                size = Player(BASELINE, drawing).size(0) or size
+
+        def build() -> Drawing:
+            with self._standards.pop_all():  # The old one goes once its data is shared.
+                return self._standards.enter_context(self._lineup(reference or baseline))
+
+        self._screen, self._device = Screen(build, size), gpu()
 
     def _play_off(self, task: PlayOff) -> Steps[list[dict[str, float]]]:
         arms = {str(point): self.setup.arm(point) for point in task.points}

@@ -6,8 +6,11 @@ from dataclasses import dataclass
 
 from ..._errors import ArgumentError, check_number
 from ..._results.charts.tuning_wording import FIGURES, figure
+from ..._results.tuning import GROWING
 
 _FARTHEST = 50.0  # An excess, for an error that is infinite.
+_NEAR = 0.5  # Of a bound.
+_OF_ERRORS = ("flip", "flicker", "max_error")
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,15 @@ class Bounds:
             )
         return Bounds({"max_error": 0} | self.most)
 
+    @property
+    def limit_errors(self) -> bool:
+        return any(column in self.most for column in _OF_ERRORS)
+
+    def are_near(self, figures: Mapping[str, float]) -> bool:
+        """Whether an error is so near its bound that a frame which was not compared may pass it."""
+        bounded = self.most.keys() & _OF_ERRORS
+        return any(figures[column] >= _NEAR * self.most[column] for column in bounded)
+
     def broken(self, figures: Mapping[str, float]) -> str:
         """Why they rule a candidate out, if they do."""
         reasons = []
@@ -46,11 +58,13 @@ class Bounds:
             elif value > bound:
                 over = f"{figure(column, value, bound)} is over {figure(column, bound, value)}"
                 reasons.append(f"{FIGURES[column]} {over}")
+        if self._is_outgrown(figures):
+            reasons.append(f"its error was still growing after {figures[GROWING]:,.0f} frames")
         return "; ".join(reasons)
 
     def excess(self, figures: Mapping[str, float]) -> float:
         """The logarithm of the worst figure over its bound. It is above 0 if one is broken."""
-        excesses = [-math.log(100)]
+        excesses = [1.0 if self._is_outgrown(figures) else -math.log(100)]
         for column, bound in self.most.items():
             value = figures.get(column, math.nan)
             if not math.isfinite(value):
@@ -58,6 +72,9 @@ class Bounds:
             elif value > 0:
                 excesses.append(math.log(value / bound) if bound else 1 + math.log1p(value))
         return min(max(excesses), _FARTHEST)
+
+    def _is_outgrown(self, figures: Mapping[str, float]) -> bool:
+        return self.limit_errors and GROWING in figures
 
 
 def _argument(column: str) -> str:

@@ -25,6 +25,7 @@ def run_of(
     if winner:
         entries[winner] = replace(entries[winner], status="best", reason="")
     best = search.setup.space.values(winner) if winner else None
+    verified = search.verified.get(winner) if winner else None
     tried = [each.values for each in entries.values()]
     tuning = {
         "parameters": search.setup.space.names,
@@ -39,6 +40,7 @@ def run_of(
         "candidates": [each.as_json() for each in entries.values()],
         "set_aside": [each.as_json() for each in search.set_aside if each.values not in tried],
         "best": best and as_literals(best),
+        "verified": verified and {"frames": verified.frames, "is_whole": verified.is_whole},
         "nearest": nearest and list(entries).index(nearest),
         "code": code,
         "setup": setup,

@@ -1,7 +1,8 @@
 """One search, on one adapter: which task comes next, and what its outcome means. It uses no GPU.
 
 It opens with the baseline alone, takes what is current from a checkpoint, and tries candidates
-until its time is up. The leaders then play off, and the winner is measured again.
+until its time is up. The leaders then play off. The winner's picture is checked on fresh frames,
+and it is measured again.
 """
 
 import math
@@ -14,7 +15,7 @@ from time import monotonic
 from ..._errors import Error
 from ..._results.presentation import check_metric
 from ..._results.run import Run
-from ..._results.tuning import TIMING, Candidate
+from ..._results.tuning import GROWING, TIMING, Candidate
 from .. import provenance
 from ..checkpoint import Checkpoint, StalePointWarning
 from ..grid import where
@@ -24,13 +25,14 @@ from .bounds import Bounds
 from .ledger import Ledger
 from .proposals import Proposals
 from .space import Point
-from .tasks import Confirm, Open, PlayOff, Recheck, Task, Try
+from .tasks import Confirm, Open, PlayOff, Recheck, Task, Try, Verification, Verify
 
 # Shares of the budget.
 _FINAL_TRIALS = 0.06  # For those of the play-off, and again for the winner's.
 _LONGEST_HEAT = 0.1
 _MOST_RESERVED = 0.5
 _FINAL_SET_UP = 4  # How many candidates' time it takes to set up both, and check the picture.
+_VERIFICATION = 4  # Likewise, for fresh frames. There can be many, but they need no trials.
 _MOST_FAILED_WINNERS = 3
 
 
@@ -47,6 +49,7 @@ class Search:
         self.ledger = Ledger(setup.bounds)
         self.opening: Run | None = None
         self.final: tuple[Point, Run] | None = None
+        self.verified: dict[Point, Verification] = {}
         self.metric = self.stopped = ""
         self.omissions: list[str] = []
         self.set_aside: list[Candidate] = []  # The checkpoint's, unless known to be stale.
@@ -92,8 +95,12 @@ class Search:
             self._take_candidate(task.point, outcome)
         elif isinstance(task, PlayOff):
             self._take_play_off(task.points, outcome)
+        elif outcome.failure:
+            self._take_failed_winner(task.point, outcome.failure)
+        elif isinstance(task, Verify):
+            self._take_verification(task.point, outcome.value)
         else:
-            self._take_final(task.point, outcome)
+            self._take_final(task.point, outcome.value)
         self.seconds = monotonic() - self._began
 
     def interrupt(self) -> None:
@@ -122,7 +129,9 @@ class Search:
         task = self._pending[0] if self._pending else None
         if isinstance(task, Open | Recheck):
             return "Setting up" if isinstance(task, Open) else "Checking the checkpoint"
-        if isinstance(task, PlayOff | Confirm):
+        if isinstance(task, Verify):
+            heading = "Confirming the best on fresh frames"
+        elif isinstance(task, PlayOff | Confirm):
             heading = "Play-off" if isinstance(task, PlayOff) else f"Measuring the {task.arm} again"
         else:
             heading = f"Candidate {len(self.ledger.entries) + 1}"
@@ -163,7 +172,8 @@ class Search:
     def _reserved(self) -> float:
         """The seconds that the play-off and the winner's measurement will take."""
         costs = [self.ledger.entries[point].seconds for point in self.ledger.ranked()]
-        wanted = 2 * _FINAL_TRIALS * self.budget + _FINAL_SET_UP * statistics.median(costs or [0])
+        set_up = _FINAL_SET_UP + self._verifies * _VERIFICATION
+        wanted = 2 * _FINAL_TRIALS * self.budget + set_up * statistics.median(costs or [0])
         return min(wanted, _MOST_RESERVED * self.budget)
 
     def _next_final(self) -> Task | None:
@@ -175,9 +185,17 @@ class Search:
         if self.final or self._failed_winners == _MOST_FAILED_WINNERS:
             return None
         if winner := self.winner:
+            if self._verifies and winner not in self.verified and self.stopped != "interrupted":
+                figures = self.ledger.entries[winner].figures
+                return Verify(winner, self.ledger.bounds.are_near(figures))
             return Confirm(winner, "best", seconds)
         nearest = self.ledger.nearest()
         return Confirm(nearest, "nearest", seconds) if nearest else None
+
+    @property
+    def _verifies(self) -> bool:
+        assert self.opening
+        return self.ledger.bounds.limit_errors and not self.opening.is_of_kernels
 
     def _take_opening(self, outcome: Outcome) -> None:
         if outcome.failure:
@@ -253,17 +271,28 @@ class Search:
             self.ledger.retime(point, timing)
         self._favourite = max(points, key=self.ledger.speedup)
 
-    def _take_final(self, point: Point, outcome: Outcome) -> None:
+    def _take_failed_winner(self, point: Point, failure: str) -> None:
+        reason = provenance.as_line(f"when it was measured again, {failure}")
+        self.omissions.append(f"Left out {where(self.ledger.entries[point].values)}: {reason}")
+        self.ledger.rule_out(point, "failed", reason)
+        self._failed_winners += 1
+
+    def _take_verification(self, point: Point, found: Verification) -> None:
+        """Both sets of frames must meet the bounds, so the candidate keeps the worse of each."""
+        ledger, old = self.ledger, self.ledger.entries[point]
+        worse = {name: max(each, old.figures.get(name, 0)) for name, each in found.figures.items()}
+        ledger.entries[point] = replace(old, figures=old.figures | worse)
+        if reason := ledger.bounds.broken(old.figures | worse):
+            ledger.rule_out(point, "rejected", f"on fresh frames, {reason}")
+        else:
+            self.verified[point] = found
+
+    def _take_final(self, point: Point, run: Run) -> None:
         ledger = self.ledger
-        if outcome.failure:
-            reason = provenance.as_line(f"when it was measured again, {outcome.failure}")
-            self.omissions.append(f"Left out {where(ledger.entries[point].values)}: {reason}")
-            ledger.rule_out(point, "failed", reason)
-            self._failed_winners += 1
-            return
-        run: Run = outcome.value
         row, old = run.summary(self.metric).iloc[1], ledger.entries[point]
-        fresh = {name: float(row[name]) for name in (*old.figures, *TIMING) if name != "non_finite"}
+        fresh = {name: float(row[name]) for name in TIMING}
+        for name in old.figures.keys() - {*TIMING, "non_finite", GROWING}:
+            fresh[name] = max(float(row[name]), old.figures[name])  # It may be from other frames.
         figures = old.figures | {name: each for name, each in fresh.items() if not math.isnan(each)}
         if math.isnan(fresh["low"]):
             figures = {name: each for name, each in figures.items() if name not in ("low", "high")}

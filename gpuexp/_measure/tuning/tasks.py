@@ -43,6 +43,21 @@ class PlayOff:
 
 
 @dataclass(frozen=True, eq=False)
+class Verify:
+    """Check a leader's picture in frames that the search did not see. Gives a `Verification`."""
+
+    point: Point
+    is_near_bound: bool
+
+
+@dataclass(frozen=True)
+class Verification:
+    figures: dict[str, float]
+    frames: int  # That are fresh.
+    is_whole: bool  # Whether every frame of the animation has now been compared.
+
+
+@dataclass(frozen=True, eq=False)
 class Confirm:
     """A whole comparison of one point with the baseline. Gives its `Run`."""
 
@@ -51,4 +66,4 @@ class Confirm:
     budget: float
 
 
-Task = Open | Recheck | Try | PlayOff | Confirm
+Task = Open | Recheck | Try | PlayOff | Verify | Confirm

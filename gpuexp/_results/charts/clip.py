@@ -8,8 +8,7 @@ import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from PIL import ImageColor
 
-from ..image_error import Pixels
-from ..pictures import REFERENCE, Clip
+from ..pictures import REFERENCE, Clip, Pixels
 from . import picture_wording, style, wording
 from .images import over_checks
 from .tables import Tables

@@ -11,8 +11,7 @@ from matplotlib.patches import Rectangle
 from PIL import Image
 
 from ..._errors import ArgumentError
-from ..image_error import Pixels
-from ..pictures import Pictures
+from ..pictures import Pictures, Pixels
 from . import picture_wording, style
 from .tables import Tables
 

@@ -11,8 +11,7 @@ from matplotlib.colors import PowerNorm
 from matplotlib.patches import Rectangle
 
 from ..._errors import ArgumentError
-from ..image_error import Pixels
-from ..pictures import REFERENCE, Box, Pictures
+from ..pictures import REFERENCE, Box, Pictures, Pixels
 from . import picture_wording, style
 from .picture_wording import seconds
 from .tables import Tables

@@ -109,6 +109,7 @@ def sentence(view: Tables, row: Any) -> str:
     if row.max_error > 0:
         parts = [
             f"{subject} differs{' from the reference' * referred} {_difference(row)}.",
+            _growth(view.runs[row.run], row),
             _flicker(row),
             _beside_baseline(row, baseline) if referred and row is not baseline else "",
             flaw and f"It has {flaw}.",
@@ -123,10 +124,16 @@ def sentence(view: Tables, row: Any) -> str:
 
 def _difference(row: Any) -> str:
     text = f"by up to {row.max_error:.0f}/255 (FLIP {flip(row.flip)}) in the {frames(row)}"
-    # The two are sampled apart, so where frames are alike the worst can come out a little lower.
+    # An older file sampled the two apart, so its worst can be a little under its mean.
     if flip(row.worst_flip) == flip(row.flip) or row.worst_flip < row.flip:
         return text
     return f"{text}; the worst, at {seconds(row.worst_time)}, has FLIP {flip(row.worst_flip)}"
+
+
+def _growth(meta: dict[str, Any], row: Any) -> str:
+    if (settling := meta.get("settling")) and row.arm in settling["growing"]:
+        return f"That error was still growing after {settling['frames']:,} frames."
+    return ""
 
 
 def _flicker(row: Any) -> str:
@@ -148,7 +155,14 @@ def _beside_baseline(row: Any, baseline: Any) -> str:
 def remarks(view: Tables) -> list[str]:
     lines = list(dict.fromkeys(filter(None, map(about_reference, view.runs))))
     if any(run["flip_sampled"] for run in view.runs):
-        lines.append("FLIP is estimated from a sample of tiles at full resolution.")
+        lines.append(
+            "An older gpuexp estimated FLIP from a sample of tiles, which can miss a patch."
+        )
+    if frames_drawn := [run["settling"]["frames"] for run in view.runs if run.get("settling")]:
+        lines.append(
+            f"Pictures that depend on earlier frames were given {max(frames_drawn):,} frames to "
+            "settle before they were compared."
+        )
     if any(has_only_stills(row) and not view.is_baseline(row) for row in view.records):
         lines.append("An older gpuexp compared stills, which can miss a brief or flickering error.")
     return lines

@@ -126,6 +126,10 @@ def _cautions(run: Run) -> list[str]:
     lines = []
     if not run.is_of_kernels and not tuning["bounds"].keys() & {"flip", "flicker", "max_error"}:
         lines.append("Nothing bounds the picture's error; max_flip would.")
+    elif not run.is_of_kernels and tuning["best"] is not None:
+        lines.append(_verification(tuning.get("verified")))
+    if not run.is_of_kernels and "verified" not in tuning:
+        lines.append("An older gpuexp estimated the candidates' FLIP from a sample of tiles.")
     if tuning["baseline"]:
         lines.append(f"The baseline, whose outputs are taken as right, has {tuning['baseline']}.")
     failed = [each for each in found if each.status == "failed"]
@@ -136,6 +140,15 @@ def _cautions(run: Run) -> list[str]:
     if len(found) > _ROWS:
         lines.append(f"These are the first {_ROWS}; results.candidates has all.")
     return lines
+
+
+def _verification(verified: Mapping[str, Any] | None) -> str:
+    if not verified:
+        return "The best's picture was not confirmed on fresh frames."
+    if not verified["frames"]:
+        return "The best's picture met the bounds in a comparison of every frame of the animation."
+    rest = ", which are all the rest of the animation" * verified["is_whole"]
+    return f"The best's picture was confirmed on {verified['frames']:,} fresh frames{rest}."
 
 
 def _cut(reason: str) -> str:

@@ -6,7 +6,7 @@
 @group(0) @binding(1) var picture_before: texture_2d<f32>;
 @group(0) @binding(2) var reference_after: texture_2d<f32>;
 @group(0) @binding(3) var picture_after: texture_2d<f32>;
-@group(0) @binding(4) var<storage> curve: array<array<f32, 256>, 4>;
+@group(0) @binding(4) var curve: texture_2d<f32>;  // levels across, and channels down
 @group(0) @binding(5) var<storage, read_write> cells: array<vec4u>;
 @group(0) @binding(6) var map: texture_storage_2d<rgba8unorm, write>;
 
@@ -16,7 +16,10 @@ fn levels(picture: texture_2d<f32>, pixel: vec2u) -> vec4i {
 
 // Where the reference is clipped and `moves`, a darker picture may show any light beyond white.
 fn tinted(color: vec4i, found: vec4i, moves: bool) -> vec4f {
-    let least = vec4f(curve[0][color.r], curve[1][color.g], curve[2][color.b], curve[3][color.a]);
+    var least: vec4f;
+    for (var channel = 0; channel < 4; channel++) {
+        least[channel] = textureLoad(curve, vec2i(color[channel], channel), 0).x;
+    }
     let is_clipped = select(vec4i(0), vec4i(color.rgb, 0), moves) == vec4i(255);
     return select(least, max(least, vec4f(found)), is_clipped);
 }
@@ -54,5 +57,5 @@ fn main(@builtin(global_invocation_id) cell: vec3u) {
             textureStore(map, pixel, vec4f(vec2f(both) / 255.0, 0.0, 0.0));
         }
     }
-    cells[cell.y * ((size.x + CELL - 1u) / CELL) + cell.x] = total;
+    cells[cell_index(cell.xy, size)] = total;
 }

@@ -6,25 +6,21 @@ struct Level {
     sum: atomic<u32>,
 }
 
-struct Histogram {
-    stride: u32,
-    levels: array<array<Level, 256>, 4>,
-}
-
 @group(0) @binding(0) var reference: texture_2d<f32>;
 @group(0) @binding(1) var picture: texture_2d<f32>;
-@group(0) @binding(2) var<storage, read_write> histogram: Histogram;
+@group(0) @binding(2) var<storage, read_write> histogram: array<array<Level, 256>, 4>;
+@group(0) @binding(3) var<storage> stride: u32;
 
 @compute @workgroup_size(8, 8)
 fn main(@builtin(global_invocation_id) thread: vec3u) {
-    let pixel = thread.xy * histogram.stride;
+    let pixel = thread.xy * stride;
     if any(pixel >= textureDimensions(picture)) {
         return;
     }
     let expected = vec4u(textureLoad(reference, pixel, 0) * 255.0 + 0.5);
     let found = vec4u(textureLoad(picture, pixel, 0) * 255.0 + 0.5);
     for (var channel = 0; channel < 4; channel++) {
-        atomicAdd(&histogram.levels[channel][expected[channel]].count, 1u);
-        atomicAdd(&histogram.levels[channel][expected[channel]].sum, found[channel]);
+        atomicAdd(&histogram[channel][expected[channel]].count, 1u);
+        atomicAdd(&histogram[channel][expected[channel]].sum, found[channel]);
     }
 }

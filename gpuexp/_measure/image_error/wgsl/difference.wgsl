@@ -1,14 +1,4 @@
 // Totals of the difference between two pictures of one size. Each thread takes one square cell.
-// difference.py gives CELL, its side.
-
-struct Totals {
-    largest: u32,
-    absolute: u32,
-    squares: u32,
-    differing: u32,
-    non_finite: u32,
-    checksum: u32,
-}
 
 @group(0) @binding(0) var reference: texture_2d<f32>;
 @group(0) @binding(1) var picture: texture_2d<f32>;
@@ -45,6 +35,7 @@ fn main(@builtin(global_invocation_id) cell: vec3u) {
             totals.absolute += largest;
             totals.squares += max(dot(apart.rgb, apart.rgb), 3u * apart.a * apart.a);
             totals.differing += min(largest, 1u);
+            totals.differing_alpha += min(apart.a, 1u);
             totals.checksum = mixed(mixed(totals.checksum, expected), found);
         }
     }
@@ -57,5 +48,5 @@ fn main(@builtin(global_invocation_id) cell: vec3u) {
             totals.non_finite += u32(!is_finite(textureLoad(linear_color, vec2u(x, y), 0)));
         }
     }
-    cells[cell.y * ((size.x + CELL - 1u) / CELL) + cell.x] = totals;
+    cells[cell_index(cell.xy, size)] = totals;
 }

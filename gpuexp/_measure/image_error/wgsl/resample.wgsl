@@ -14,15 +14,11 @@ fn fetch(texel: vec2i) -> vec4f {
 }
 
 fn decoded(color: vec4f) -> vec4f {
-    let srgb = color.rgb / cover(color);
-    let light = select(pow((srgb + 0.055) / 1.055, vec3f(2.4)), srgb / 12.92, srgb <= vec3f(0.04045));
-    return vec4f(light * cover(color), color.a);
+    return vec4f(srgb_to_linear(color.rgb / cover(color)) * cover(color), color.a);
 }
 
 fn encoded(color: vec4f) -> vec4f {
-    let light = color.rgb / cover(color);
-    let curve = 1.055 * pow(light, vec3f(1.0 / 2.4)) - 0.055;
-    return vec4f(select(curve, light * 12.92, light <= vec3f(0.0031308)) * cover(color), color.a);
+    return vec4f(linear_to_srgb(color.rgb / cover(color)) * cover(color), color.a);
 }
 
 @compute @workgroup_size(8, 8)

@@ -1,0 +1,47 @@
+"""Runs `Compute` passes on textures that are on the GPU already, such as a renderer's picture."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from numpy.typing import NDArray
+
+from ..._gpu.device import translated_errors
+from ..._gpu.interrupts import interrupts_held
+from ..._gpu.memory import new_memory
+from ..._plan.memory import Allocation, Use
+from ..._runtime.renderer import Renderer
+from ..._scene.arrays import Arrays
+from ...graph._buffer import Buffer
+from ...graph._compute import Compute
+from ...graph._resources import Data, Format, Size, Target
+from ...graph._texture import Texture
+
+
+class Kernels:
+    """`resources` are those that a run is given, and those that are read after it."""
+
+    def __init__(self, passes: Sequence[Compute], *resources: Buffer | Texture) -> None:
+        arrays = Arrays(**{each.name: each for each in resources})
+        self.executor = Renderer(arrays, passes)._prepare(0)
+
+    def run(self, **memory: Any) -> None:
+        """It does not wait. Each of `memory` stands in for the resource of its name."""
+        with interrupts_held():
+            self.executor.using(memory).submit({}, timed=False)
+
+    def read(self, name: str) -> NDArray[Any]:
+        return self.executor.read(name, 0)
+
+
+def given(name: str, format: str = "rgba32float") -> Texture:
+    """Holds the place of a texture of any size. Unless it is written, of any format of floats."""
+    return Texture(name, size=(1, 1), format=format, clear=False)
+
+
+@translated_errors()
+def new_texture(size: Size, format: Format = Format.RGBA8, texels: Any = None) -> Any:
+    """For kernels to write, unless it has `texels`."""
+    data = () if texels is None else (Data(texels[None]),)
+    return new_memory(
+        Allocation(Target("", size, format), Use(0) if data else Use.STORAGE, 0, data)
+    )
