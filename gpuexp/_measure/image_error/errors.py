@@ -37,6 +37,7 @@ class FrameErrors:
         self.settling: Settling | None = None
         self._flips: dict[int, float] = {}  # By fingerprint, as a still scene's frames are alike.
         self._before: dict[str, GpuPicture] = {}  # Of the reference, and of arms that differed.
+        self._copies: dict[str, GpuPicture] = {}  # Those textures, to use again.
 
     @property
     def lead_in(self) -> int:
@@ -59,10 +60,11 @@ class FrameErrors:
                 frames[arm] = self._measure(arm, time, standard, picture)
             is_followed = index + 1 < len(times) and follows(times[index + 1], time)
             self._before = {
-                arm: meter.snapshot(each.picture)
+                arm: meter.snapshot(each.picture, into=self._copies.get(arm))
                 for arm, each in frames.items()
                 if is_followed and (arm == against or each.difference.differing)
             }
+            self._copies |= self._before
             if take:
                 take(index, frames)
 

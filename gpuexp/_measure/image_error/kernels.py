@@ -6,6 +6,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from ..._gpu.device import translated_errors
+from ..._gpu.executor import Executor
 from ..._gpu.interrupts import interrupts_held
 from ..._gpu.memory import new_memory
 from ..._plan.memory import Allocation, Use
@@ -16,6 +17,9 @@ from ...graph._compute import Compute
 from ...graph._resources import Data, Format, Size, Target
 from ...graph._texture import Texture
 
+# Binding costs as much as a run, and arms come round again. But each set keeps its textures alive.
+_MAX_BOUND = 8
+
 
 class Kernels:
     """`resources` are those that a run is given, and those that are read after it."""
@@ -23,11 +27,16 @@ class Kernels:
     def __init__(self, passes: Sequence[Compute], *resources: Buffer | Texture) -> None:
         arrays = Arrays(**{each.name: each for each in resources})
         self.executor = Renderer(arrays, passes)._prepare(0)
+        self._bound: dict[tuple[Any, ...], Executor] = {}  # The latest last.
 
     def run(self, **memory: Any) -> None:
         """It does not wait. Each of `memory` stands in for the resource of its name."""
+        key = tuple(memory.items())
         with interrupts_held():
-            self.executor.using(memory).submit({}, timed=False)
+            self._bound[key] = bound = self._bound.pop(key, None) or self.executor.using(memory)
+            bound.submit({}, timed=False)
+        if len(self._bound) > _MAX_BOUND:
+            del self._bound[next(iter(self._bound))]
 
     def read(self, name: str) -> NDArray[Any]:
         return self.executor.read(name, 0)

@@ -96,9 +96,9 @@ class Meter:
             return picture
         return GpuPicture(self.snapshot(picture).texture, picture.linear)
 
-    def snapshot(self, picture: GpuPicture) -> GpuPicture:
-        """A copy that outlasts its renderer's next draw."""
-        copy = new_texture(self.size)
+    def snapshot(self, picture: GpuPicture, into: GpuPicture | None = None) -> GpuPicture:
+        """A copy that outlasts its renderer's next draw. It overwrites an earlier one, if given."""
+        copy = into.texture if into else new_texture(self.size)
         self._resample.run(source=picture.texture, output=copy)
         return GpuPicture(copy, copy)
 
