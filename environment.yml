@@ -11,4 +11,6 @@ dependencies:
   - libvulkan-loader  # [linux]
   # The versions of wgpu and pygfx that gpuexp needs are on PyPI before they are on conda-forge.
   - pip:
-      - --editable .[notebook,draco,ktx2,panoramas]
+      - --editable .[notebook,draco,panoramas]
+      # The extra ktx2, which has no wheel for Linux on ARM.
+      - opengl-basisu>=0.1.0a2; platform_machine != "aarch64"
