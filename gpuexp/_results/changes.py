@@ -136,6 +136,9 @@ def _other_differences(old: Run, new: Run) -> list[str]:
         )
         change = "has changed" if earlier == later else f"went from {earlier} to {later}"
         remarks.append(f"The reference {change}, so FLIP and flicker are not compared.")
+    for age, run in (("old", old), ("new", new)):
+        if run.meta["flip_sampled"]:
+            remarks.append(f"The {age} results' FLIP is an estimate, from a sample of tiles.")
     for arm in dict.fromkeys(old.arms + new.arms):
         if arm not in old.arms or arm not in new.arms:
             remarks.append(f"Only the {'old' if arm in old.arms else 'new'} results have {arm}.")

@@ -61,7 +61,8 @@ def feature_filters(density: float = PIXELS_PER_DEGREE) -> Floats:
     bell = np.exp(-(x**2) / (2 * deviation**2)) * (abs(x) <= math.ceil(3 * deviation))
 
     def balanced(taps: Floats) -> Floats:
-        return taps / np.where(taps > 0, taps[taps > 0].sum(), -taps[taps < 0].sum())
+        totals: Floats = np.where(taps > 0, taps[taps > 0].sum(), -taps[taps < 0].sum())
+        return taps / totals
 
     edge, point = balanced(-x * bell), balanced((x**2 / deviation**2 - 1) * bell)
     return np.column_stack([bell / bell.sum(), edge, point])

@@ -4,6 +4,7 @@ import dataclasses
 
 import numpy as np
 import pytest
+from matplotlib.text import Text
 
 import gpuexp as gx
 from gpuexp._measure.image_error import meter
@@ -107,5 +108,7 @@ def test_a_file_has_the_gpus_map_and_one_without_gets_the_same(tmp_path):
 
 def test_only_a_figure_from_a_sample_is_called_an_estimate():
     assert "sample" not in repr(gx.Results([compared(picture(), picture(block=4))[1]]))
-    recorded = repr(gx.Results([make_run({"a": 1, "b": 1}, blocks={"b": 4}, flip_sampled=True)]))
-    assert "An older gpuexp estimated FLIP from a sample of tiles" in " ".join(recorded.split())
+    old = make_run({"a": 1, "b": 1}, blocks={"b": 4}, flip_sampled=True)
+    tradeoff = gx.Results([old]).plot("tradeoff").figure.texts[::-1]
+    for said in (repr(gx.Results([old])), chart(old)[1], " ".join(map(Text.get_text, tradeoff))):
+        assert "An older gpuexp estimated FLIP from a sample of tiles" in " ".join(said.split())

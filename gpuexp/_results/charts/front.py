@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from ..._errors import ArgumentError
 from ..run import Run
 from ..tuning import candidates_of, error_column, table_of
-from . import style, tuning_wording, wording
+from . import picture_wording, style, tuning_wording, wording
 from .point_labels import Point, label_points
 from .tables import Tables
 
@@ -33,6 +33,7 @@ def front(view: Tables, ax: Axes | None = None) -> Axes:
     )
     is_fresh = all("best" in run.arms or not run.meta["tuning"]["best"] for run in view.sources)
     key += ", from fresh trials." if is_fresh else ". It was not measured again, and may flatter."
+    key = f"{key} {picture_wording.about_sampling(view)}".rstrip()
     count = len(view.sources)
     if count == 1:
         axes = [style.panel(view, title, key, _HEIGHT, ax)]

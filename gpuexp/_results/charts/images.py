@@ -180,7 +180,9 @@ def _key(
         ],
     }
     parts += [f"{heading}: {', '.join(arms)}." for heading, arms in lists.items() if arms]
-    parts += filter(None, [picture_wording.about_reference(meta)])
+    parts += filter(
+        None, [picture_wording.about_reference(meta), picture_wording.about_sampling(view)]
+    )
     return " ".join(parts)
 
 

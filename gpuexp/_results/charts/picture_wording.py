@@ -71,6 +71,12 @@ def about_reference(meta: dict[str, Any]) -> str:
     return text
 
 
+def about_sampling(view: Tables) -> str:
+    if not any(run["flip_sampled"] for run in view.runs):
+        return ""
+    return "An older gpuexp estimated FLIP from a sample of tiles, which can miss a patch."
+
+
 def seconds(time: float) -> str:
     """Fine enough to tell a frame from the next."""
     return f"{round(time, 3):.12g} s"
@@ -154,10 +160,7 @@ def _beside_baseline(row: Any, baseline: Any) -> str:
 
 def remarks(view: Tables) -> list[str]:
     lines = list(dict.fromkeys(filter(None, map(about_reference, view.runs))))
-    if any(run["flip_sampled"] for run in view.runs):
-        lines.append(
-            "An older gpuexp estimated FLIP from a sample of tiles, which can miss a patch."
-        )
+    lines += filter(None, [about_sampling(view)])
     if frames_drawn := [run["settling"]["frames"] for run in view.runs if run.get("settling")]:
         lines.append(
             f"Pictures that depend on earlier frames were given {max(frames_drawn):,} frames to "

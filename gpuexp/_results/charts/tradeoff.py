@@ -21,6 +21,7 @@ def tradeoff(view: Tables, ax: Axes | None = None) -> Axes:
     key = " ".join(
         dict.fromkeys(filter(None, [key, *map(picture_wording.about_reference, view.runs)]))
     )
+    key = f"{key} {picture_wording.about_sampling(view)}".rstrip()
     names = [style.wrapped(label, 34) for label in view.labels]
     height = min(max(4.8, 1 + 0.25 * sum(name.count("\n") + 1 for name in names)), 9)
     ax = style.panel(view, f"{name} against image error", key, height, ax)
