@@ -15,6 +15,7 @@ from .._shaders.variables import Variable
 from ..graph._draws import Binding, Bindings
 from ..graph._feed import Feeds
 from ..graph._fitting import size_misfit
+from ..graph._live import LiveData
 from ..graph._resources import (
     Data,
     Format,
@@ -30,6 +31,7 @@ from ..graph._resources import (
 from ..graph._uniforms import Block, Heap, HeapOffsets
 from .device import gpu
 from .layouts import GroupLayout
+from .live import LiveResources, is_live
 from .memory import bytes_of, can_clear_textures, new_memory
 from .statics import buffer_of, sampler_of, texture_of, zero_texture
 from .uploads import StreamBuffer, StreamTexture, Uniforms
@@ -49,6 +51,7 @@ class Binder:
         self.uniforms: Uniforms = Uniforms(plan.uniforms, heap)
         self.streams: dict[str, StreamBuffer] = {}
         self.image_streams: dict[str, StreamTexture] = {}
+        self.live: LiveResources = LiveResources(previous.live if previous else None)
         self.pooled: dict[Allocation, Any] = {}
         self.side = 0  # of what swaps, the one that is written
         self._feeds, self._previous = feeds, previous
@@ -58,10 +61,13 @@ class Binder:
 
     def finish(self) -> None:
         self._previous, self._feeds = None, {}
+        self.live.finish()
 
     def buffer(self, data: Data) -> Any:
         if data not in self._statics:
-            self._statics[data] = buffer_of(data)
+            self._statics[data] = (
+                self.live.buffer(data) if isinstance(data, LiveData) else buffer_of(data)
+            )
         return self._statics[data]
 
     def borrowed(self, side: int) -> "Binder":
@@ -142,7 +148,8 @@ class Binder:
             case Data():
                 found = self.buffer(binding)
             case Image() | ImageArray():
-                texture = self._statics[binding] = texture_of(binding)
+                texture = self.live.texture(binding) if is_live(binding) else texture_of(binding)
+                self._statics[binding] = texture
                 found = self.view(texture, variable.dimension)
             case Sampler():
                 found = sampler_of(binding)

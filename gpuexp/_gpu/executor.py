@@ -98,6 +98,7 @@ class Executor:
             self._binder.uniforms.upload(feeds, counters)
             for name, stream in (self._binder.streams | self._binder.image_streams).items():
                 stream.upload(feeds[name], counters)
+            self._binder.live.upload(feeds, counters)
             upload_ms = (perf_counter() - began) * 1000
             # Every query is written once, since a driver may wait for one that never was.
             idle = frozenset() if self._ticks is None else self._idle.among(feeds)

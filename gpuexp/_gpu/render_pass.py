@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._plan.calls import ARGUMENTS, Calls
+from .._plan.live_counts import LiveCounts
 from .._plan.plan import Plan, PlannedTask
 from .._plan.sorting import instanced_states
 from .._plan.visibility import Visibility
@@ -144,12 +145,13 @@ class RenderPass:
         if planned.calls.indices:
             binder.buffer(planned.calls.indices)  # so that it counts as held
         self._commands = _Commands(planned.calls, self._states)
+        self._counts = LiveCounts(plan.meshes)
         self._checked = False
         self._bundle: tuple[_Commands, Any, Counters] | None = None
 
     def encode(self, encoder: Any, feeds: Feeds, stamps: Any, counters: Counters) -> None:
         self._visibility.update(feeds)
-        calls = self._visibility.calls
+        calls = self._counts.apply(self._visibility.calls, feeds)
         if calls is not self._commands.calls:
             self._commands = _Commands(calls, self._states)
             counters.upload_bytes += calls.indices.array.nbytes if calls.indices else 0

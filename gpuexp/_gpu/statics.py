@@ -52,11 +52,11 @@ def texture_of(image: Image | ImageArray) -> Any:
     texture = _uploaded.get(image)
     if texture is None:
         layers = image.layers if isinstance(image, ImageArray) else (image,)
-        texture = _uploaded[image] = _upload(layers)
+        texture = _uploaded[image] = upload_texture(layers)
     return texture
 
 
-def _upload(layers: tuple[Image, ...]) -> Any:
+def upload_texture(layers: tuple[Image, ...], *, blank: bool = False) -> Any:
     first, device = layers[0], gpu().device
     if max(first.size) > (limit := gpu().limits.texture_side):
         width, height = first.size
@@ -64,11 +64,13 @@ def _upload(layers: tuple[Image, ...]) -> Any:
     texture = device.create_texture(
         size=(*first.size, len(layers)),
         format=first.format.value,
-        mip_level_count=len(first.levels),
+        mip_level_count=max(first.size).bit_length()
+        if blank and first.mipmapped
+        else len(first.levels),
         usage=wgpu.TextureUsage.TEXTURE_BINDING | wgpu.TextureUsage.COPY_DST,
     )
     step = max(_STAGING_BYTES // first.pixels.nbytes, 1)
-    for start in range(0, len(layers), step):
+    for start in range(0, 0 if blank else len(layers), step):
         levels = zip(*(layer.levels for layer in layers[start : start + step]), strict=True)
         for mip, level in enumerate(levels):
             pixels = np.stack(level)

@@ -110,24 +110,24 @@ class Uniforms:
         return [self._slots[slot] for slot in np.unique(slots[inside]).tolist()]
 
 
-class StreamTexture:
-    def __init__(self, shape: tuple[int, ...]) -> None:
-        self.shape = shape
-        self.texture: Any = gpu().device.create_texture(
-            size=(shape[1], shape[0], 1), format="rgba8unorm", usage="TEXTURE_BINDING|COPY_DST"
-        )
+class TextureRows:
+    """One level of one layer of a texture, which follows a feed of its rows."""
+
+    _unsent = -1  # the version after which a new feed's rows are sent
+
+    def __init__(self, texture: Any, mip: int = 0, layer: int = 0) -> None:
+        self.texture, self._mip, self._layer = texture, mip, layer
         self._feed: Feed | None = None
         self._version = 0
 
     def upload(self, feed: Feed, counters: Counters) -> None:
         if feed is self._feed and feed.version == self._version:
             return
-        # A new feed starts blank, and nothing samples the rows that it has not written.
-        rows = feed.changed_since(self._version if feed is self._feed else 0)
+        rows = feed.changed_since(self._version if feed is self._feed else self._unsent)
         if len(rows):
-            band = feed.array[rows[0] : rows[-1] + 1]
+            band, origin = feed.array[rows[0] : rows[-1] + 1], (0, int(rows[0]), self._layer)
             gpu().device.queue.write_texture(
-                {"texture": self.texture, "origin": (0, int(rows[0]), 0)},
+                {"texture": self.texture, "mip_level": self._mip, "origin": origin},
                 as_bytes(band),
                 {"bytes_per_row": band[0].nbytes},
                 (band.shape[1], len(band), 1),
@@ -137,10 +137,19 @@ class StreamTexture:
         self._feed, self._version = feed, feed.version
 
 
+class StreamTexture(TextureRows):
+    _unsent = 0  # A new feed starts blank, and nothing samples the rows that it has not written.
+
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        self.shape, usage = shape, "TEXTURE_BINDING|COPY_DST"
+        size = shape[1], shape[0], 1
+        super().__init__(gpu().device.create_texture(size=size, format="rgba8unorm", usage=usage))
+
+
 class StreamBuffer:
     def __init__(self, size: int) -> None:
         self.size = size
-        self.buffer: Any = new_buffer(size, "VERTEX|STORAGE|UNIFORM|COPY_DST")
+        self.buffer: Any = new_buffer(size, "VERTEX|INDEX|STORAGE|UNIFORM|COPY_DST")
         self._feed: Feed | None = None
         self._version = 0
 

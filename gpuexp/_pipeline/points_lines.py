@@ -5,17 +5,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._scene.points_lines.pieces import DISTANCES, POSE, PREVIOUS_POSE, Layer
+from .._scene.points_lines.pieces import DISTANCES, POSE, PREVIOUS_POSE, STYLES, Layer
 from .._scene.points_lines.styles import Style
 from .._scene.scene import Structure
-from .._shaders.points_lines import PICTURE, Form, bound_as, quad_program
+from .._shaders.points_lines import PICTURE, STYLE, Form, bound_as, quad_program
 from ..graph._draws import Binding, DrawTable, Geometry, State, draw_rows
 from ..graph._feed import MAIN_VIEW
 from ..graph._interning import interned
 from ..graph._raster_state import EQUATIONS, RasterState
 from ..graph._resources import NOTHING, Data, Read, Sampler, Stream, Target, Write, onto
 from ..graph._tasks import RenderTask, Task, writes_of
-from ..graph._uniforms import Block
+from ..graph._uniforms import Block, Patch
 
 PASS, BLENDED_PASS = "points_lines", "points_lines/blended"
 
@@ -67,6 +67,7 @@ def _draws(layer: Layer, motion: bool) -> DrawTable:
         instances=[each.objects for each in pieces],
         base_vertex=[4 * each.first_node // each.style.stride for each in pieces],
         first_instance=[each.first_object for each in pieces],
+        live_count=[each.live_count for each in pieces],
     )
     quads = _quads(1 << (max(each.quads for each in pieces) - 1).bit_length())
     states = (State(_pipeline(x, motion), quads, _bindings(x, nodes)) for x, nodes in numbers)
@@ -91,9 +92,16 @@ def _pipeline(style: Style, motion: bool) -> RasterState:
     return replace(state, own_equations=(EQUATIONS[style.blend], None)) if motion else state
 
 
+def _patches(style: Style) -> tuple[Patch, ...]:
+    """A live style's feed has all but the last field, which is each piece's own."""
+    assert STYLE.dtype.fields
+    size = STYLE.dtype.fields["first_distance"][1]
+    return (Patch(STYLES, style.live_row * len(style.uniform), size, 0),) * (style.live_row >= 0)
+
+
 def _bindings(style: Style, nodes: Data) -> dict[str, Binding]:
     bindings: dict[str, Binding] = {
-        "style": Block(style.uniform),
+        "style": Block(style.uniform, _patches(style)),
         "nodes": nodes,
         "color_map": style.color_map or NOTHING,
         "color_sampler": style.sampler,

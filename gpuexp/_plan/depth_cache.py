@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from ..graph._depth_cache import MOST_RUNS, CacheFeeds
 from ..graph._draws import concatenated_ranges
 from ..graph._feed import BOUNDS, POSE, Feed, Feeds
+from ..graph._live import SHAPES
 from ..graph._meshes import MeshSet
 from ..graph._resources import ImageStream, Read, Stream, Target, Write
 from ..graph._tasks import ComputeTask, RenderTask, Task, writes_of
@@ -72,6 +73,7 @@ class _DepthCache:
         self._is_drawn[concatenated_ranges(drawn["first_object"], drawn["object_count"])] = True
         self._deformed = np.flatnonzero(self._is_drawn & (self._bounds[:, 1, 0] > _EVERYWHERE))
         self._views = [b""] * len(layers)
+        self._table, self._shapes = meshes.table, (feeds[SHAPES], feeds[SHAPES].version)
         self._seen: tuple[Feed, int] | None = None
         self._draws, self._last_moved = 0, np.zeros(objects, np.int64)
         self._movers: Objects = np.empty(0, np.intp)
@@ -86,6 +88,8 @@ class _DepthCache:
         if not is_valid:
             self._start_again(feeds)
         moved = self._moved(feeds[POSE])
+        if len(reshaped := self._reshaped(feeds[SHAPES])):
+            moved = np.union1d(moved, reshaped)
         before, now = self._bounds[moved], feeds[BOUNDS].array[moved, :2]
         self._bounds[moved], self._last_moved[moved] = now, self._draws
         is_new = self._moving.array[moved] == 0
@@ -131,6 +135,15 @@ class _DepthCache:
         objects = rows[rows < len(self._is_drawn)]
         moved: Objects = objects[self._is_drawn[objects]]
         return np.union1d(moved, self._deformed) if len(objects) < len(rows) else moved
+
+    def _reshaped(self, shapes: Feed) -> Objects:
+        """The objects whose vertices or cut-outs have changed."""
+        (seen, version), self._shapes = self._shapes, (shapes, shapes.version)
+        if self._shapes == (seen, version):
+            return self._movers[:0]
+        rows = self._table[shapes.changed_since(version if seen is shapes else 0)]
+        objects: Objects = concatenated_ranges(rows["first_object"], rows["object_count"])
+        return objects[self._is_drawn[objects]]
 
     def _regroup(self, objects: Objects, *, moving: bool) -> None:
         self._moving.write(objects, moving)

@@ -47,7 +47,9 @@ def lay_out(
     none = np.zeros(0, np.int64)
     starts, sizes = [none], [none]
     ranges: dict[str, list[Indices]] = defaultdict(list)
-    for block in sorted(blocks, key=lambda each: isinstance(each.source, str)):
+    for block in sorted(
+        blocks, key=lambda each: isinstance(each.source, str) or bool(each.patches)
+    ):
         source = block.source
         size = feed_bytes[source] if isinstance(source, str) else len(source)
         start = round_up(end, alignment)
@@ -56,6 +58,8 @@ def lay_out(
         sizes.append(np.array([size]))
         if isinstance(source, str):
             ranges[source].append(np.array([[0], [size], [start]]))
+        for each in block.patches:
+            ranges[each.feed].append(np.array([[each.start], [each.size], [start + each.place]]))
 
     slots: dict[UniformTable, Data | tuple[int, int]] = {}
     shared = []

@@ -50,7 +50,8 @@ class Boxes:
         if self.bounds.version != self._version:
             self._update()
         centres, extents = (self._high + self._low).T / 2, (self._high - self._low).T / 2
-        return in_frustum(clip_from_world, centres, extents)
+        is_shown = extents.any(axis=0)  # A hidden object has no extent.
+        return np.asarray(in_frustum(clip_from_world, centres, extents) & is_shown)
 
     def _update(self) -> None:
         moved, self._version = self.bounds.changed_since(self._version), self.bounds.version

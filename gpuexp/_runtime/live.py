@@ -64,15 +64,19 @@ class _CardWorker:
 class LiveRenderer(Renderer):
     """While `building`, `draw` draws the last frame that was published, with the scene's motion.
 
+    It does wait for a frame that the scene's own edits have called for.
+
     `on_published` is called on the backend's thread when there is something new to draw. A mistake
     in a technique is raised by the `draw` after that.
     """
+
+    _scene: Scene
 
     def __init__(self, scene: Scene, on_published: Callable[[], object]) -> None:
         super().__init__(scene)
         self.building = False
         self.rebuilt = False  # the last draw was a frame's first, which also pays for setting up
-        self._on_published = on_published
+        self._on_published, self._reshapes = on_published, scene._reshapes
         self._cards = _CardWorker(on_published)
 
     def draw(self, time: float = 0.0) -> dict[str, Any]:
@@ -110,13 +114,16 @@ class LiveRenderer(Renderer):
         return self._scene._read(time, size, ratio, motion=motion, worker=self._cards)
 
     def _publish(self, request: Request) -> CompiledFrame | None:
-        patience = 0.0
+        patience: float | None = 0.0
         if request != self._asked:
             if self._job:
                 self._job.cancel()  # only the newest wish is worth building
-            self._asked, self._answer, patience = request, None, _PATIENCE_SECONDS
+            # What `animate` changes may be out of date again before a build ends, at every draw.
+            is_edited = self._asked is not None and self._scene._reshapes != self._reshapes
+            patience = None if is_edited else _PATIENCE_SECONDS
+            self._asked, self._answer = request, None
             self._job = _backend.submit(self._build, request, self._published)
-        newest = None
+        newest, self._reshapes = None, self._scene._reshapes
         with contextlib.suppress(Empty):
             while self._answer is None:
                 built_for, outcome = self._queue.get(timeout=patience)

@@ -243,7 +243,7 @@ class Renderer:
                 elif not self._adopt(published, feeds):
                     continue
                 elif published.motion and not motion:
-                    _, feeds = self._read(time, True)
+                    continue  # to pose it a moment before, too
             self._feeds = feeds
             assert self._executor
             return self._executor
@@ -282,6 +282,9 @@ def render(
 ) -> NDArray[np.uint8]:
     """One picture of the scene: height x width x 4, sRGB."""
     with Renderer(scene, techniques, size=size, pixel_ratio=pixel_ratio) as renderer:
+        if isinstance(scene, Scene) and callable(scene.animate):
+            # First, so that even what it writes to an array without marking it is read.
+            scene.animate(check_number("time", time, -1e30, 1e30))
         scene.update()
         renderer.draw(time)
         return renderer.image()

@@ -1,5 +1,6 @@
 """Walks a pygfx scene graph, and sorts what is visible by kind."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -7,6 +8,8 @@ import pygfx as gfx
 from pygfx.renderers.wgpu.engine.utils import registry
 
 from .materials import SUPPORTED
+
+_HELPERS = gfx.SkeletonHelper, gfx.DirectionalLightHelper, gfx.SpotLightHelper
 
 
 @dataclass(slots=True)
@@ -22,28 +25,39 @@ class Graph:
     points_lines: list[FoundMesh] = field(default_factory=list)
     lights: list[Any] = field(default_factory=list)
     backgrounds: list[Any] = field(default_factory=list)
+    helpers: list[Any] = field(default_factory=list)  # whose shape follows other objects
+    nodes: list[Any] = field(default_factory=list)  # all that were met
+    unread: set[int] = field(default_factory=set)  # the ids of invisible ones that were passed by
+    hidden: set[int] = field(default_factory=set)  # and of those that were read, but do not show
 
 
-def walk(root: Any, notes: list[str]) -> Graph:
+def walk(root: Any, notes: list[str], may_show: Callable[[Any], bool]) -> Graph:
+    """An invisible node is passed by, unless it `may_show` later."""
     graph = Graph()
     pending: list[tuple[Any, tuple[str, ...], float]] = [(root, (), 0.0)]
     while pending:
         node, path, group_order = pending.pop()
-        if not node.visible:
+        graph.nodes.append(node)
+        if not may_show(node) and not node.visible:
+            graph.unread.add(id(node))
             continue
+        if not node.visible or (graph.hidden and id(node.parent) in graph.hidden):
+            graph.hidden.add(id(node))
         if node.name and path[-1:] != (node.name,):
             path = (*path, str(node.name))
-        if isinstance(node, gfx.Mesh) and isinstance(node.material, SUPPORTED):
+        if is_mesh(node):
             graph.meshes.append(FoundMesh(node, path, group_order))
-        elif _is_points_or_line(node):
-            _refresh_helper(node, notes)
+        elif is_points_or_line(node):
+            if isinstance(node, _HELPERS):
+                graph.helpers.append(node)
+                refresh_helper(node)
             graph.points_lines.append(FoundMesh(node, path, group_order))
         elif isinstance(node, gfx.Group):
             group_order = node.render_order
         elif isinstance(node, gfx.Light):
             graph.lights.append(node)
         elif isinstance(node, gfx.Background) and node.material:
-            graph.backgrounds.append(node)
+            graph.backgrounds += [node] * (id(node) not in graph.hidden)
         elif node.material:
             kind, material = type(node).__name__, type(node.material).__name__
             notes.append(f"{kind} objects with a {material} are left out")
@@ -60,14 +74,16 @@ def walk(root: Any, notes: list[str]) -> Graph:
     return graph
 
 
-def _is_points_or_line(node: Any) -> bool:
+def is_mesh(node: Any) -> bool:
+    return isinstance(node, gfx.Mesh) and isinstance(node.material, SUPPORTED)
+
+
+def is_points_or_line(node: Any) -> bool:
     if isinstance(node, gfx.Points):
         return isinstance(node.material, gfx.PointsMaterial)
     return isinstance(node, gfx.Line) and isinstance(node.material, gfx.LineMaterial)
 
 
-def _refresh_helper(node: Any, notes: list[str]) -> None:
-    """These have no shape until pygfx's renderer asks them for it."""
-    if isinstance(node, gfx.SkeletonHelper | gfx.DirectionalLightHelper | gfx.SpotLightHelper):
-        node._update_object()
-        notes.append(f"a {type(node).__name__} changes its shape only at scene.update()")
+def refresh_helper(node: Any) -> None:
+    """A helper takes its shape only when pygfx's renderer asks it to."""
+    node._update_object()

@@ -130,7 +130,7 @@ class InstanceSource:
         if isinstance(self._mesh, Instances):
             since, self._version = self._version, self._mesh._rows.version
             return self._mesh._rows.changed_since(since)
-        # pygfx's buffers report no edits without its own renderer.
+        # Compared, so that edits need no marking.
         words = self._words()
         rows = np.flatnonzero(words != self._seen) // words.shape[1]
         rows = rows[np.diff(rows, prepend=-1) > 0]

@@ -17,7 +17,7 @@ def is_array(light: Any) -> bool:
 
 
 class LightArray:
-    """Its positions and normals are followed by content, as pygfx's buffers report no edits."""
+    """Its positions and normals are compared at every draw, so their edits need no marking."""
 
     def __init__(self, light: Any) -> None:
         self._light = light

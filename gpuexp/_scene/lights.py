@@ -26,6 +26,8 @@ _KINDS = {
     gfx.SpotLight: LightKind.SPOT,
 }
 
+_PLACED = {"position", "remainder", "direction", "shadow_layer", "shadow_bias"}
+
 Rows = NDArray[np.intp] | slice
 
 
@@ -75,7 +77,28 @@ class Lights:
         self._origins = Origins([*lights, *targets.values()])
         self._aims = np.arange(len(lights))
         self._aims[list(targets)] = len(lights) + np.arange(len(targets))
+        self._places = {id(light): (at, _fixed(light)) for at, light in enumerate(lights)}
         self.follow()
+
+    def edit(self, light: Any, *, is_shown: bool) -> bool:
+        """Read one light's factors again. False if more has changed, which needs new `Lights`.
+
+        One that is hidden goes dark, but must not go on drawing shadow maps.
+        """
+        at, fixed = self._places.get(id(light), (-1, None))
+        if at < 0 or (light.cast_shadow and not is_shown):
+            return at < 0 and light.cast_shadow and not is_shown
+        if fixed != _fixed(light):
+            return False
+        array, first = self._arrays.get(at), self._firsts[at]
+        rows = self._rows_of(at) if array else slice(first, first + 1)
+        new = _records([light])[0]
+        new["color"] *= is_shown
+        self._colors[rows] = new["color"] * (np.nan_to_num(array.tints) if array else 1)
+        for name in {*new.dtype.names} - _PLACED:
+            self._feed.array[name][rows] = self._colors[rows] if name == "color" else new[name]
+        self._origins.forget(at)  # so that `follow` writes its rows
+        return True
 
     def follow(self) -> None:
         moved = self._origins.poll()
@@ -114,6 +137,21 @@ class Lights:
             records["direction"][rows, axis] = directions[:, axis]
         self._feed.touch(rows)
         self.shadows.follow(rows, positions, directions)
+
+
+def _fixed(light: Any) -> tuple[object, ...]:
+    """What decides a light's rows, its aim and its shadow maps."""
+    fixed: tuple[object, ...] = light.cast_shadow, getattr(light, "target", None)
+    if is_array(light):
+        buffers = (
+            getattr(light.geometry, each, None) for each in ("positions", "normals", "colors")
+        )
+        fixed += tuple(each and (each, id(each.data), each.draw_range) for each in buffers)
+    if light.cast_shadow:
+        shadow, camera = light.shadow, light.shadow.camera
+        fixed += shadow.bias, shadow.cull_mode, camera.projection_matrix.tobytes()
+        fixed += getattr(light, "distance", 0), getattr(light, "angle", 0)
+    return fixed
 
 
 def _is_carried(light: Any) -> bool:

@@ -70,7 +70,7 @@ class MaterialReader:
     def __init__(
         self, textures: TextureReader, notes: list[str], environment: Any, has_probe: bool
     ) -> None:
-        self._textures, self._notes, self._has_probe = textures, notes, has_probe
+        self.textures, self._notes, self._has_probe = textures, notes, has_probe
         self.environment: ImageArray | None = None
         self.most_emission = 0.0
         self._lights_all = has_probe or self._use_environment(environment)
@@ -88,7 +88,7 @@ class MaterialReader:
         base = next((each.image for each in maps if each.kind is MapKind.BASE), None)
 
         def is_translucent() -> bool:
-            return bool(record["color"][3] < 1 or (base and self._textures.is_translucent(base)))
+            return bool(record["color"][3] < 1 or (base and self.textures.is_translucent(base)))
 
         blend = blend_of(source, is_translucent, self._notes)
         if source.alpha_method == "opaque":
@@ -127,7 +127,7 @@ class MaterialReader:
                     f"a transmissive material can have {MOST_GLASS_MAPS} maps; {name} is left out"
                 )
                 continue
-            image = self._textures.image(texture_map.texture, is_color=kind in _ENCODED_FLAGS)
+            image = self.textures.image(texture_map.texture, is_color=kind in _ENCODED_FLAGS)
             if image is None:
                 continue
             if texture_map.uv_channel not in channels:
@@ -155,7 +155,7 @@ class MaterialReader:
 
     def _use_environment(self, texture_map: Any) -> bool:
         is_read = isinstance(texture_map, ImageArray)  # a panorama
-        cube = texture_map if is_read else texture_map and self._textures.cube(texture_map.texture)
+        cube = texture_map if is_read else texture_map and self.textures.cube(texture_map.texture)
         if cube and self._has_probe:
             self._notes.append("the probe takes the place of environment maps")
         elif cube and cube is not (self.environment or cube):

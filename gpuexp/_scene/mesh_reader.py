@@ -1,6 +1,7 @@
 """A graph's meshes into a mesh set, and the rigging that keeps it posed."""
 
 from collections.abc import Hashable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,18 +9,22 @@ import pygfx as gfx
 from numpy.typing import NDArray
 
 from .._errors import ArgumentError
-from .._shaders.layouts import OBJECT
+from .._shaders.layouts import OBJECT, MapKind
+from ..graph._feed import Feed
 from ..graph._interning import digest, interned
+from ..graph._live import MATERIALS, SHAPE, SHAPES
 from ..graph._meshes import MESH, Material, MeshSet
 from ..graph._resources import Data
+from .changes import Changes, Part, Slot
 from .graph import FoundMesh
 from .instances import InstanceSource, instance_count
+from .live_meshes import LiveMaterial, LiveShape
 from .materials import Look, MaterialReader
 from .pages import Pages
 from .rig import CHUNK, InstanceRun, Palettes, Rigging
-from .shapes import Shape, ShapeReader
+from .shapes import Layout, Shape, ShapeReader
 from .transforms import Transforms, mirrored, placed
-from .wireframes import wire_look, wire_shape
+from .wireframes import wire_look
 
 # What each object of a mesh has in common. Offsets count from the first bone or weight.
 _EXTRA = np.dtype(
@@ -41,12 +46,16 @@ def bones_of(mesh: Any) -> list[Any]:
 
 
 class MeshReader:
-    def __init__(self, materials: MaterialReader, transforms: Transforms, notes: list[str]) -> None:
+    def __init__(
+        self, materials: MaterialReader, transforms: Transforms, notes: list[str], changes: Changes
+    ) -> None:
+        self._changes = changes
         self._material_reader, self._transforms, self._notes = materials, transforms, notes
         self._shapes, self._pages = ShapeReader(notes), Pages()
         self._mirrored: list[bool] = mirrored(transforms.matrices).tolist()
         self._looks: dict[int, Look] = {}
-        self._wire_shapes: dict[Shape, Shape] = {}
+        self._live_materials: list[LiveMaterial] = []
+        self._live_shapes: dict[tuple[int, Layout], tuple[LiveShape, list[int]]] = {}
         self._materials: dict[Material, int] = {}
         self._material_of: dict[tuple[int, bool], int] = {}
         self._skins: dict[Hashable, tuple[int, int]] = {}
@@ -62,20 +71,16 @@ class MeshReader:
 
     def add(self, found: FoundMesh) -> None:
         mesh = found.mesh
-        look = self._looks.get(id(mesh.material))
-        if look is None:
-            look = self._looks[id(mesh.material)] = self._look(mesh.material)
+        look = self._look(mesh)
         bones, geometry = bones_of(mesh), mesh.geometry
         morphed = mesh._morph_target_influences is not None  # the public getter raises if not
         if morphed and getattr(geometry, "morph_colors", None):
             self._notes.append("morphed colours are left out")
-        shape = self._shapes.read(geometry, look.color_mode, look.uv_channels, bool(bones), morphed)
+        wired = bool(look.material.wireframe)
+        layout = Layout(look.color_mode, look.uv_channels, bool(bones), morphed, wired)
+        shape, users = self._shape(mesh, layout)
         if shape is None:
             return
-        if look.material.wireframe:
-            if shape not in self._wire_shapes:
-                self._wire_shapes[shape] = wire_shape(shape, geometry)
-            shape = self._wire_shapes[shape]
         node, material = self._transforms.index(mesh), self._material_index(look, shape)
         skin, palette, attached = self._skin(mesh, bones, shape)
         morphs = shape.deltas.shape[1]
@@ -85,6 +90,7 @@ class MeshReader:
             self._weights += morphs
         for flipped, count in self._runs(mesh, node):
             location = self._pages.locate(shape, flipped)
+            users.append(len(self._rows))
             self._rows.append(
                 (material, *location, self._objects, count, skin, 0, mesh.cast_shadow, flipped)
             )
@@ -94,11 +100,30 @@ class MeshReader:
             self._paths.append(found.path)
             self._objects += count
 
-    def _look(self, material: Any) -> Look:
-        look = self._material_reader.read(material)
-        if getattr(material, "wireframe", False):
-            return wire_look(look, material.wireframe_thickness)
-        return look
+    def _look(self, mesh: Any) -> Look:
+        owner = self._changes.owner(Part.MATERIAL, mesh)
+        key = id(mesh.material if owner is None else owner)
+        if key not in self._looks:
+            # A slot must not hold this reader, which holds a copy of all geometry.
+            read = partial(_read_look, self._material_reader)
+            if owner is None:
+                self._changes.watch_static(Part.MATERIAL, mesh.material)
+                self._looks[key] = read(mesh.material)
+            else:
+                slot = LiveMaterial(self._changes, owner, read, len(self._live_materials))
+                self._live_materials.append(slot)
+                self._looks[key] = slot.look
+        return self._looks[key]
+
+    def _shape(self, mesh: Any, layout: Layout) -> tuple[Shape | None, list[int]]:
+        """With it comes the list of its rows in the mesh table, which is kept if it is live."""
+        if (owner := self._changes.owner(Part.GEOMETRY, mesh)) is None:
+            self._changes.watch_static(Part.GEOMETRY, mesh.geometry)
+            return self._shapes.read(mesh.geometry, layout), []
+        if (key := (id(owner), layout)) not in self._live_shapes:
+            self._live_shapes[key] = LiveShape(self._changes, owner, layout, self._notes), []
+        slot, users = self._live_shapes[key]
+        return slot.shape, users
 
     def _material_index(self, look: Look, shape: Shape) -> int:
         key = id(look), shape.translucent
@@ -175,10 +200,44 @@ class MeshReader:
         parts = (
             tuple(self._paths),
             tuple(self._materials),
-            self._pages.geometries(),
+            self._pages.geometries(self._changes),
             interned(("objects", digest(objects), digest(counts)), repeated),
             self._pages.morph_deltas(),
             rigging.rows,
         )
         key = "meshes", digest(table), parts, tuple(each.name for each in self._materials)
-        return interned(key, lambda: MeshSet(table, *parts)), rigging
+        meshes = interned(key, lambda: MeshSet(table, *parts))
+        self._bind_slots(meshes, rigging)
+        return meshes, rigging
+
+    def _bind_slots(self, meshes: MeshSet, rigging: Rigging) -> None:
+        changes, table = self._changes, meshes.table
+        shapes = np.zeros(len(table), SHAPE)
+        shapes["center"], shapes["extent"] = rigging.boxes[:, 0], rigging.boxes[:, 1]
+        shapes["index_count"] = table["index_count"]
+        for shape, users in self._live_shapes.values():
+            shape.bind(self._pages, np.array(users, np.intp))
+            shapes["index_count"][users] = shape.index_count
+        changes.feeds[SHAPES] = Feed(shapes)
+        if slots := self._live_materials:
+            records = bytearray().join(each.look.material.record for each in slots)
+            changes.feeds[MATERIALS] = Feed(np.frombuffer(records, "u4").reshape(len(slots), -1))
+        for slot in slots:
+            slot.needs_plain_uvs = meshes.plain_uvs
+        textures = self._material_reader.textures.slots
+        for index, material in enumerate(meshes.materials):
+            if not material.cutout:
+                continue
+            bases = (each.image for each in material.maps if each.kind is MapKind.BASE)
+            deciding: list[Slot] = [textures[each] for each in bases if each in textures]
+            deciding += [slots[material.live_row]] if material.live_row >= 0 else []
+            for each in deciding:
+                rows = np.flatnonzero(table["material"] == index)
+                changes.cutouts[each] = np.union1d(changes.cutouts.get(each, rows), rows)
+
+
+def _read_look(reader: MaterialReader, material: Any) -> Look:
+    look = reader.read(material)
+    if getattr(material, "wireframe", False):
+        return wire_look(look, material.wireframe_thickness)
+    return look

@@ -17,6 +17,10 @@ class Origins:
         self._stamps = [-1] * len(nodes)
         self.positions = np.zeros((len(nodes), 3))
 
+    def forget(self, index: int) -> None:
+        """Have the next poll take that object as moved."""
+        self._stamps[index] = -1
+
     def poll(self) -> NDArray[np.bool_] | None:
         """Which objects have moved since the last call, if any has."""
         stamps = list(map(_stamp_of, self._worlds))

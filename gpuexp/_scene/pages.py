@@ -1,14 +1,16 @@
 """Lays shapes out in a few large buffers, so that a draw rarely has to change them."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..graph._draws import Geometry
 from ..graph._interning import interned, interned_data
+from ..graph._live import LiveData, words_of
 from ..graph._resources import Data
+from .changes import Changes
 from .shapes import Shape
 
 # Both stay within WebGPU's least buffer limit of 256 MiB.
@@ -19,12 +21,24 @@ _PAGE_INDICES = 60_000_000
 Location = tuple[int, int, int, int, int]
 
 
+class LivePlaces(NamedTuple):
+    """Where a live shape lies: its page's feeds, and its first rows in them."""
+
+    vertices: str
+    indices: str | None
+    first_vertex: int
+    first_indices: dict[bool, int]  # by whether they are mirrored
+
+
 @dataclass
 class _Page:
     number: int
+    is_live: bool
+    has_live_indices: bool
     vertices: list[NDArray[Any]] = field(default_factory=list)
     skins: list[NDArray[Any]] = field(default_factory=list)
     indices: list[NDArray[Any]] = field(default_factory=list)
+    feeds: list[str] = field(default_factory=list)
     vertex_count: int = 0
     index_count: int = 0
 
@@ -35,11 +49,22 @@ class _Page:
         indices = interned_data(np.concatenate(self.indices))
         return interned(("page", streams, indices), lambda: Geometry(streams, indices))
 
+    def live_geometry(self, changes: Changes) -> Geometry:
+        def live(kind: str, array: NDArray[Any]) -> LiveData:
+            self.feeds.append(changes.add_feed(kind, words_of(array).copy()))
+            return LiveData(array, self.feeds[-1])
+
+        skins = (interned_data(_joined(self.skins)),) if self.skins else ()
+        vertices = live("vertices", _joined(self.vertices))
+        array = np.concatenate(self.indices)
+        indices = live("indices", array) if self.has_live_indices else interned_data(array)
+        return Geometry((vertices, *skins), indices)
+
 
 class Pages:
     def __init__(self) -> None:
         self._pages: list[_Page] = []
-        self._open: dict[bool, _Page] = {}
+        self._open: dict[tuple[bool, ...], _Page] = {}
         self._vertices: dict[Shape, tuple[_Page, int]] = {}
         self._locations: dict[tuple[Shape, bool], Location] = {}
         self._deltas = [np.zeros((1, 2, 4), np.float32)]
@@ -64,13 +89,14 @@ class Pages:
         return location
 
     def _place(self, shape: Shape) -> tuple[_Page, int]:
-        page = self._open.get(shape.skin is None)
+        kind = shape.skin is None, shape.is_live, shape.has_live_indices
+        page = self._open.get(kind)
         if (
             page is None
             or page.vertex_count + len(shape.vertices) > _PAGE_VERTICES
             or page.index_count + shape.triangles.size > _PAGE_INDICES
         ):
-            page = self._open[shape.skin is None] = _Page(len(self._pages))
+            page = self._open[kind] = _Page(len(self._pages), *kind[1:])
             self._pages.append(page)
         self._vertices[shape] = page, page.vertex_count
         page.vertices.append(shape.vertices)
@@ -82,8 +108,14 @@ class Pages:
             self._delta_count += len(self._deltas[-1])
         return self._vertices[shape]
 
-    def geometries(self) -> tuple[Geometry, ...]:
-        return tuple(page.geometry() for page in self._pages)
+    def geometries(self, changes: Changes) -> tuple[Geometry, ...]:
+        return tuple(x.live_geometry(changes) if x.is_live else x.geometry() for x in self._pages)
+
+    def live_places(self, shape: Shape) -> LivePlaces:
+        page, first_vertex = self._vertices[shape]
+        located = ((each, self._locations.get((shape, each))) for each in (False, True))
+        vertices, indices = page.feeds[0], page.feeds[1] if page.has_live_indices else None
+        return LivePlaces(vertices, indices, first_vertex, {m: at[3] for m, at in located if at})
 
     def morph_deltas(self) -> Data:
         return interned_data(np.concatenate(self._deltas))

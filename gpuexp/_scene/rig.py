@@ -59,10 +59,16 @@ class Rigging:
 
 
 class Rig:
-    """Keeps the `pose` and `bounds` feeds up to date."""
+    """Keeps the `pose` and `bounds` feeds up to date.
 
-    def __init__(self, rigging: Rigging, transforms: Transforms) -> None:
-        self._rigging, self._transforms = rigging, transforms
+    `hidden` has a flag for each transform. A hidden object has a pose of zeros, and no extent.
+    """
+
+    def __init__(self, rigging: Rigging, transforms: Transforms, hidden: NDArray[np.bool_]) -> None:
+        self._rigging, self._transforms, self._hidden = rigging, transforms, hidden
+        self._unhidden: NDArray[np.float32] | None = (
+            None  # once any is hidden: the pose if none were
+        )
         objects, palettes = rigging.first_bone, rigging.palettes
         self.pose = Feed(np.zeros((rigging.rows, 3, 4), np.float32))
         self.bounds = Feed(np.zeros((objects, 3, 3), np.float32))
@@ -94,6 +100,15 @@ class Rig:
         if rigging.morphs:
             self._pose_weights()
 
+    def set_boxes(self, meshes: NDArray[np.intp], boxes: NDArray[np.float32]) -> None:
+        """Give these rows of the mesh table other boxes, as their geometry has changed."""
+        rigging = self._rigging
+        if len(changed := meshes[(rigging.boxes[meshes] != boxes).any(axis=(1, 2))]):
+            rigging.boxes[meshes] = boxes
+            moved = np.zeros(len(self._hidden), bool)
+            moved[rigging.nodes[changed]] = True
+            self.follow(moved)
+
     def _pose_instances(
         self, source: InstanceSource, run: InstanceRun, places: NDArray[np.intp]
     ) -> None:
@@ -119,6 +134,12 @@ class Rig:
         if rigging.deformed[meshes].any():
             bounds[np.broadcast_to(rigging.deformed[meshes], len(objects)), 1] = _EVERYWHERE
             world[np.broadcast_to(rigging.posed_by_bones[meshes], len(objects))] = np.eye(4)[:3]
+        hidden = np.broadcast_to(self._hidden[rigging.nodes[meshes]], len(objects))
+        if self._unhidden is None and hidden.any():
+            self._unhidden = self.pose.array[: rigging.first_bone].copy()
+        if self._unhidden is not None:
+            self._unhidden[objects], world[hidden] = world, 0
+            bounds[hidden & ~rigging.deformed[meshes], 1] = 0
         self.bounds.write(objects, bounds.clip(-_EVERYWHERE, _EVERYWHERE))
         self.pose.write(objects, world)
 
@@ -126,7 +147,11 @@ class Rig:
         """Brings a copy of that version of the pose up to date, and gives its new version."""
         if self.pose.version != version:
             rows = self.pose.changed_since(version)
-            copy.write(rows, self.pose.array[rows])
+            values = self.pose.array[rows]
+            if self._unhidden is not None:  # An object that appears has moved from where it was.
+                objects = rows[rows < len(self._unhidden)]
+                values[: len(objects)] = self._unhidden[objects]
+            copy.write(rows, values)
         return self.pose.version
 
     def box(self) -> tuple[NDArray[Any], NDArray[Any]]:

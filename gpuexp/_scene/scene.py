@@ -3,7 +3,8 @@
 import os
 import warnings
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -19,12 +20,14 @@ from ..graph._feed import CLOCK, Feed
 from ..graph._resources import Size
 from ..graph._sampling import FRAMES_A_SECOND
 from ..graph._texture import Texture
-from .options import Fog, check_effects
+from .changes import LiveParts
+from .options import Effects, Fog, check_effects
 from .views import Viewpoint, camera_view, framing_camera
 from .world import Snapshot, World
 
 MOTION_INTERVAL = 1 / FRAMES_A_SECOND
 _USUAL_DURATION = 10.0
+_options_of = attrgetter(*(each.name for each in fields(Effects) if each.name != "mirror"))
 
 
 @dataclass(frozen=True)
@@ -42,9 +45,9 @@ class Structure:
 class Scene:
     """What to draw: a pygfx scene graph with its camera, or a tree of cards.
 
-    `animate(time)` poses the objects, and must depend on `time` alone. Transforms and morph weights
-    are followed at every draw; `update()` reads all other edits, those to the options too.
-    Cards, as the `root` or as an `overlay` on a 3D scene, are followed in every way at every draw.
+    `animate(time)` may change anything in the scene, its options too, and must depend on `time`
+    alone. Every draw shows what has been changed. As in pygfx, a write to the `data` of a buffer or
+    a texture counts once `update_range` or `update_full` has marked it.
 
     `environment` is an .hdr or .exr panorama, as sky and as light. `exposure` multiplies all light,
     and `tone_mapping`, "neutral" or "agx", then fits it to the display. With `cascades`, each
@@ -81,6 +84,7 @@ class Scene:
         self._clock = Feed(np.zeros((1, 4), np.float32))
         self._lasting_notes: list[str] = []
         self._warned: set[str] = set()
+        self._reshapes = 0  # how often a draw has found that the frame must be built again
         self.update()
 
     @property
@@ -106,7 +110,10 @@ class Scene:
         self._warn()
 
     def update(self) -> None:
-        """Read the scene again: materials, geometry, lights, visibility, and what was added."""
+        """Read the whole scene again, with any writes to its arrays that were not marked."""
+        self._read_again(LiveParts())
+
+    def _read_again(self, live: LiveParts) -> None:
         if not isinstance(self.root, gfx.WorldObject | Card):
             raise ArgumentError(f"root must be a pygfx object or a gpuexp.Card; got {self.root!r}")
         if not isinstance(self.camera, gfx.Camera | None):
@@ -118,12 +125,33 @@ class Scene:
             given = [name for name in ("camera", "overlay") if getattr(self, name)]
             if unused := given + effects.given():
                 raise ArgumentError(f"{unused[0]} is for 3D scenes; this one's root is a Card")
-            self._world = None
+            self._world, self._options = None, self._given_options()
             return
-        self._world = World(self.root, effects)
+        self._world, self._options = World(self.root, effects, live), self._given_options()
         if self.camera is None:
             self.camera = framing_camera(*self._world.box())
         self._warn()
+
+    def _given_options(self) -> tuple[object, ...]:
+        """A probe's position is copied, as it may be edited in place."""
+        probe = tuple(self.probe) if isinstance(self.probe, list | np.ndarray) else ()
+        return self.root, *probe, *_options_of(self)
+
+    def _follow(self) -> bool:
+        """Take up all edits since the last draw. False if it had to read the scene again."""
+        world, options = self._world, self._given_options()
+        before, fits = world and world.snapshot, True
+        if len(options) != len(self._options) or not all(map(_is_same, options, self._options)):
+            is_same_root = world is not None and self.root is self._options[0]
+            if fits := bool(world and is_same_root and world.set_effects(check_effects(self))):
+                self._options = options
+        notes = len(world.notes) if world else 0
+        if not (fits := (not world or world.follow()) and fits):
+            self._read_again(world.live if world else LiveParts())
+        elif world and len(world.notes) != notes:
+            self._warn()
+        self._reshapes += (self._world and self._world.snapshot) is not before
+        return fits
 
     def _check_animate(self) -> None:
         if self.animate is not None and not callable(self.animate):
@@ -141,7 +169,7 @@ class Scene:
         if new := [note for note in self.notes if note not in self._warned]:
             self._warned.update(new)
             listed = "; ".join(note.rstrip(".") for note in new)
-            warnings.warn(f"{listed} (see scene.notes)", stacklevel=4)
+            warnings.warn(f"{listed} (see scene.notes)", stacklevel=5)
 
     def __repr__(self) -> str:
         return f"<gpuexp.Scene {self.name!r}>"
@@ -154,7 +182,6 @@ class Scene:
         *,
         motion: bool,
         worker: Worker | None = None,
-        retried: bool = False,
     ) -> tuple[Structure, dict[str, Feed]]:
         """Pose the scene at `time`, and for `motion` also a moment before."""
         self._check_animate()
@@ -166,17 +193,13 @@ class Scene:
             previous = camera_view(self.camera, logical_size)
         if self.animate:
             self.animate(time)
+        if not self._follow() and motion and self.animate and self._world:
+            previous = self._pose_previous_again(time, logical_size)
         self._clock.assign(np.array([time, 0, 0, 0], np.float32).tobytes())
         feeds = {CLOCK: self._clock}
 
         snapshot, mirrored = None, False
         if self._world:
-            self._world.follow()
-            if not self._world.is_current and not retried:
-                self.update()
-                return self._read(
-                    time, size, pixel_ratio, motion=motion, worker=worker, retried=True
-                )
             if motion and not self.animate:
                 self._world.keep_as_previous()
             view = camera_view(self.camera, logical_size)
@@ -192,3 +215,21 @@ class Scene:
             if self._cards.notes:
                 self._warn()
         return Structure(size, pixel_ratio, snapshot, mirrored, cards), feeds
+
+    def _pose_previous_again(self, time: float, logical_size: tuple[float, float]) -> Viewpoint:
+        """Give a world that has only just been read at `time` its pose of a moment before."""
+        assert self.animate and self._world
+        self.animate(time - MOTION_INTERVAL)
+        self._world.let_go_of_detached()
+        self._world.follow_as_previous()
+        previous = camera_view(self.camera, logical_size)
+        self.animate(time)
+        self._world.let_go_of_detached()
+        self._world.follow_objects()
+        return previous
+
+
+def _is_same(new: object, old: object) -> bool:
+    return new is old or (
+        isinstance(new, float | np.number) and type(new) is type(old) and new == old
+    )

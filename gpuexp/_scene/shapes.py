@@ -1,8 +1,8 @@
 """pygfx geometry into vertex records."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +11,7 @@ from .._errors import ArgumentError
 from .._pixels.color import BRIGHTEST, as_rgba, full_scale
 from .._shaders.layouts import SKIN, VERTEX
 from ..graph._interning import digest
+from .wireframes import wire_shape
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -24,6 +25,25 @@ class Shape:
     skin: NDArray[Any] | None  # for skinned and for morphed meshes
     deltas: NDArray[np.float32]  # vertex x target x (position, normal) x 4
     bones: int
+    is_per_vertex: bool = False  # each vertex comes from the geometry's same row, and no other
+    is_live: bool = False
+    has_live_indices: bool = False
+
+    @staticmethod
+    def empty() -> "Shape":
+        """One vertex, and no triangle."""
+        arrays: Arrays = dict.fromkeys(("positions", "normals"), np.zeros((1, 3)))
+        return _shape(arrays, np.zeros((0, 3), np.uint32), relative=False)
+
+
+class Layout(NamedTuple):
+    """What a mesh and its material ask of a geometry."""
+
+    color_mode: str
+    channels: tuple[int, ...]
+    skinned: bool
+    morphed: bool
+    wireframe: bool
 
 
 class ShapeReader:
@@ -34,74 +54,89 @@ class ShapeReader:
         self._by_object: dict[Hashable, Shape | None] = {}
         self._by_content: dict[Hashable, Shape | None] = {}
 
-    def read(
-        self,
-        geometry: Any,
-        color_mode: str,
-        channels: tuple[int, ...],
-        skinned: bool,
-        morphed: bool,
-    ) -> Shape | None:
+    def read(self, geometry: Any, layout: Layout) -> Shape | None:
         """None if there is nothing to draw."""
-        key = id(geometry), color_mode, channels, skinned, morphed
+        key = id(geometry), layout
         if key not in self._by_object:
-            arrays = _arrays(geometry, color_mode, channels, skinned, morphed)
-            relative = bool(getattr(geometry, "morph_targets_relative", False))
-            content = color_mode, relative, *((name, digest(each)) for name, each in arrays.items())
+            arrays = _arrays(geometry, layout)
+            digests = ((name, digest(each)) for name, each in arrays.items())
+            content = layout.color_mode, layout.wireframe, _is_relative(geometry), *digests
             if content not in self._by_content:
-                if any(f"uv{index}" not in arrays for index in range(len(channels))):
-                    self._notes.append("a mesh lacks the UVs that its maps need; (0, 0) is used")
-                self._by_content[content] = self._pack(arrays, color_mode, relative)
+                self._by_content[content] = read_shape(geometry, layout, self._notes)
             self._by_object[key] = self._by_content[content]
         return self._by_object[key]
 
-    def _pack(self, arrays: Arrays, color_mode: str, relative: bool) -> Shape | None:
-        if "positions" not in arrays:
-            return None
-        count = len(arrays["positions"])
-        faces = arrays.pop("indices", np.arange(count))
-        triangles, face_of = self._triangles_of(faces, arrays["positions"])
-        if not len(triangles):
-            return None
-        if "normals" not in arrays:
-            arrays["normals"] = _smooth_normals(_columns(arrays["positions"], 3), triangles)
 
-        per_face = {"face": ("colors",), "face_map": ("uv0", "uv1")}.get(color_mode, ())
-        for name, values in arrays.items():
-            needed = face_of[-1] + 1 if name in per_face else count
-            if len(values) < needed:
-                raise ArgumentError(f"a geometry has {len(values)} {name} where it needs {needed}")
-            if per_face:
-                corners = face_of.repeat(3) if name in per_face else triangles.ravel()
-                arrays[name] = values[corners]
-            else:
-                arrays[name] = values[:count]
+def read_shape(geometry: Any, layout: Layout, notes: list[str]) -> Shape | None:
+    """Pack a geometry, or return None if there is nothing to draw."""
+    arrays = _arrays(geometry, layout)
+    if any(f"uv{index}" not in arrays for index in range(len(layout.channels))):
+        notes.append("a mesh lacks the UVs that its maps need; (0, 0) is used")
+    shape = _pack(arrays, layout.color_mode, _is_relative(geometry), notes)
+    return wire_shape(shape, geometry) if shape and layout.wireframe else shape
+
+
+def read_vertices(geometry: Any, layout: Layout, rows: slice) -> Shape | None:
+    """Pack some rows of a geometry whose shape `is_per_vertex`. None if one is not finite."""
+    arrays = {name: each[rows] for name, each in _arrays(geometry, layout).items()}
+    if not np.isfinite(arrays["positions"]).all():
+        return None
+    return _shape(arrays, np.zeros((0, 3), np.uint32), relative=False)
+
+
+def _is_relative(geometry: Any) -> bool:
+    return bool(getattr(geometry, "morph_targets_relative", False))
+
+
+def _pack(arrays: Arrays, color_mode: str, relative: bool, notes: list[str]) -> Shape | None:
+    if "positions" not in arrays:
+        return None
+    count = len(arrays["positions"])
+    faces = arrays.pop("indices", np.arange(count))
+    triangles, face_of = _triangles_of(faces, arrays["positions"], notes)
+    if not len(triangles):
+        return None
+    is_per_vertex = "normals" in arrays and bool(np.isfinite(arrays["positions"]).all())
+    if "normals" not in arrays:
+        arrays["normals"] = _smooth_normals(_columns(arrays["positions"], 3), triangles)
+
+    per_face = {"face": ("colors",), "face_map": ("uv0", "uv1")}.get(color_mode, ())
+    for name, values in arrays.items():
+        needed = face_of[-1] + 1 if name in per_face else count
+        if len(values) < needed:
+            raise ArgumentError(f"a geometry has {len(values)} {name} where it needs {needed}")
         if per_face:
-            triangles = np.arange(triangles.size).reshape(-1, 3)
-        return _shape(arrays, triangles.astype(np.uint32), relative)
-
-    def _triangles_of(
-        self, faces: NDArray[Any], positions: NDArray[Any]
-    ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-        """The valid triangles, and the face that each came from.
-
-        Once meshes are merged, a stray or wild index would reach into the next mesh.
-        """
-        is_quads = faces.ndim == 2 and faces.shape[1] == 4
-        indices = (faces[:, [0, 1, 2, 0, 2, 3]] if is_quads else faces).ravel().astype(np.int64)
-        triangles = indices[: len(indices) // 3 * 3].reshape(-1, 3)
-        valid = np.asarray(((triangles >= 0) & (triangles < len(positions))).all(axis=1))
-        if len(positions):
-            finite = np.isfinite(positions.reshape(len(positions), -1))
-            valid[valid] = finite[triangles[valid]].all(axis=(1, 2))
-        if len(indices) % 3 or not valid.all():
-            self._notes.append("triangles that are incomplete, out of range or NaN are left out")
-        return triangles[valid], np.flatnonzero(valid) // (2 if is_quads else 1)
+            corners = face_of.repeat(3) if name in per_face else triangles.ravel()
+            arrays[name] = values[corners]
+        else:
+            arrays[name] = values[:count]
+    if per_face:
+        triangles = np.arange(triangles.size).reshape(-1, 3)
+    shape = _shape(arrays, triangles.astype(np.uint32), relative)
+    return replace(shape, is_per_vertex=is_per_vertex and not per_face and shape.skin is None)
 
 
-def _arrays(
-    geometry: Any, color_mode: str, channels: tuple[int, ...], skinned: bool, morphed: bool
-) -> Arrays:
+def _triangles_of(
+    faces: NDArray[Any], positions: NDArray[Any], notes: list[str]
+) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """The valid triangles, and the face that each came from.
+
+    Once meshes are merged, a stray or wild index would reach into the next mesh.
+    """
+    is_quads = faces.ndim == 2 and faces.shape[1] == 4
+    indices = (faces[:, [0, 1, 2, 0, 2, 3]] if is_quads else faces).ravel().astype(np.int64)
+    triangles = indices[: len(indices) // 3 * 3].reshape(-1, 3)
+    valid = np.asarray(((triangles >= 0) & (triangles < len(positions))).all(axis=1))
+    if len(positions):
+        finite = np.isfinite(positions.reshape(len(positions), -1))
+        valid[valid] = finite[triangles[valid]].all(axis=(1, 2))
+    if len(indices) % 3 or not valid.all():
+        notes.append("triangles that are incomplete, out of range or NaN are left out")
+    return triangles[valid], np.flatnonzero(valid) // (2 if is_quads else 1)
+
+
+def _arrays(geometry: Any, layout: Layout) -> Arrays:
+    color_mode, channels, skinned, morphed, _ = layout
     names = {name: name for name in ("positions", "indices", "normals", "tangents")}
     names |= {f"uv{index}": f"texcoords{each or ''}" for index, each in enumerate(channels)}
     if color_mode in ("auto", "vertex", "face"):

@@ -8,8 +8,12 @@ import pygfx as gfx
 from numpy.typing import NDArray
 
 from .._pixels.color import as_rgba, to_linear
+from .._pixels.mipmaps import mip_chain
 from ..graph._interning import digest, interned
+from ..graph._live import LiveImage
 from ..graph._resources import Format, Image, ImageArray, Sampler, Wrap
+from .changes import Changes, Part
+from .edits import Spans, joined
 
 _WRAPS: dict[str, Wrap] = {
     "repeat": "repeat",
@@ -25,8 +29,9 @@ class EmissiveTexture(gfx.Texture):  # type: ignore[misc]
 class TextureReader:
     """Reads each texture once. It lasts for one reading of a scene."""
 
-    def __init__(self, notes: list[str]) -> None:
-        self._notes = notes
+    def __init__(self, notes: list[str], changes: Changes) -> None:
+        self._notes, self._changes = notes, changes
+        self.slots: dict[Image, LiveTexture] = {}
         self._read: dict[Hashable, tuple[Image, ...]] = {}
         self._translucent: dict[Image, bool] = {}
 
@@ -40,9 +45,10 @@ class TextureReader:
         return interned(("cube", layers), lambda: ImageArray(layers)) if layers else None
 
     def is_translucent(self, image: Image) -> bool:
+        if slot := self.slots.get(image):
+            return slot.is_translucent()
         if image not in self._translucent:
-            opaque = 255 if image.pixels.dtype == np.uint8 else 1
-            self._translucent[image] = bool((image.pixels[..., 3] < opaque).any())
+            self._translucent[image] = _has_alpha(image.pixels)
         return self._translucent[image]
 
     def _layers(self, texture: Any, is_color: bool, count: int) -> tuple[Image, ...]:
@@ -52,23 +58,81 @@ class TextureReader:
             return ()
         space = "tex-srgb" if isinstance(texture, EmissiveTexture) else texture.colorspace
         srgb, encoded = space == "tex-srgb", is_color and space == "srgb"
-        key = id(texture.data), texture.size, srgb, encoded, bool(texture.generate_mipmaps)
-        if key not in self._read:
-            faces = np.asarray(texture.data).reshape(depth, height, width, -1)
-            self._read[key] = tuple(_image(face, *key[2:]) for face in faces)
+        is_live = self._changes.live.has(Part.TEXTURE, texture)
+        source = id(texture if is_live else texture.data)
+        key = source, texture.size, srgb, encoded, bool(texture.generate_mipmaps)
+        if not is_live:
+            self._changes.watch_static(Part.TEXTURE, texture)
+        if key not in self._read and is_live:
+            slot = LiveTexture(self._changes, texture, *key[2:])
+            self._read[key] = slot.layers
+            self.slots |= dict.fromkeys(slot.layers, slot)
+        elif key not in self._read:
+            self._read[key] = tuple(_image(face, *key[2:]) for face in _faces(texture))
         return self._read[key]
+
+
+class LiveTexture:
+    """Its texels change in place. Only the marked rows are converted, but mipmaps are made anew."""
+
+    def __init__(
+        self, changes: Changes, texture: Any, srgb: bool, encoded: bool, mipmapped: bool
+    ) -> None:
+        self._changes, self._texture, self._srgb = changes, texture, srgb
+        self._translucent: bool | None = None  # until a material's blending depends on it
+        changes.watch_slot(self, Part.TEXTURE, texture)
+        layers = []
+        for face in _faces(texture):
+            still = Image(*_converted(face, srgb), mipmapped)
+            feeds = tuple(changes.add_feed("texels", each.copy()) for each in still.levels)
+            layers.append(LiveImage(still.pixels.copy(), still.format, mipmapped, encoded, feeds))
+        self.layers = tuple(layers)
+
+    def is_translucent(self) -> bool:
+        if self._translucent is None:
+            self._translucent = _has_alpha(self._changes.feeds[self.layers[0].feeds[0]].array)
+        return self._translucent
+
+    def follow(self, spans: Spans) -> bool:
+        start, end = joined(spans.values())
+        rows = slice(start, min(end, self._texture.size[1]))
+        if rows.start >= rows.stop:
+            return True
+        for image, face in zip(self.layers, _faces(self._texture), strict=True):
+            top, *smaller = (self._changes.feeds[name] for name in image.feeds)
+            version, pixels = top.version, _converted(face[rows], self._srgb)[0]
+            top.update(rows, pixels)
+            if self._translucent is False and _has_alpha(pixels):
+                return False
+            if smaller and top.version != version:
+                _, *levels = mip_chain(top.array, srgb=image.format is Format.RGBA8_SRGB)
+                for feed, level in zip(smaller, levels, strict=True):
+                    feed.update(slice(None), level)
+        return not self._translucent or _has_alpha(pixels) or _has_alpha(top.array)
+
+
+def _faces(texture: Any) -> NDArray[Any]:
+    width, height, depth = texture.size
+    return np.asarray(texture.data).reshape(depth, height, width, -1)
+
+
+def _has_alpha(pixels: NDArray[Any]) -> bool:
+    return bool((pixels[..., 3] < (255 if pixels.dtype == np.uint8 else 1)).any())
+
+
+def _converted(pixels: NDArray[Any], srgb: bool) -> tuple[NDArray[Any], Format]:
+    if pixels.dtype == np.uint8:
+        return as_rgba(pixels, 255), Format.RGBA8_SRGB if srgb else Format.RGBA8
+    full_scale = np.iinfo(pixels.dtype).max if pixels.dtype.kind in "iu" else 1
+    values = as_rgba(np.nan_to_num(pixels.astype(np.float32) / full_scale), 1)
+    if srgb:
+        values[..., :3] = to_linear(values[..., :3].clip(0, 90))
+    return values.clip(-6e4, 6e4).astype(np.float16), Format.RGBA16F
 
 
 def _image(pixels: NDArray[Any], srgb: bool, encoded: bool, mipmapped: bool) -> Image:
     def convert() -> Image:
-        if pixels.dtype == np.uint8:
-            format = Format.RGBA8_SRGB if srgb else Format.RGBA8
-            return Image(as_rgba(pixels, 255), format, mipmapped, encoded)
-        full_scale = np.iinfo(pixels.dtype).max if pixels.dtype.kind in "iu" else 1
-        values = as_rgba(np.nan_to_num(pixels.astype(np.float32) / full_scale), 1)
-        if srgb:
-            values[..., :3] = to_linear(values[..., :3].clip(0, 90))
-        return Image(values.clip(-6e4, 6e4).astype(np.float16), Format.RGBA16F, mipmapped, encoded)
+        return Image(*_converted(pixels, srgb), mipmapped, encoded)
 
     return interned(("image", digest(pixels), srgb, encoded, mipmapped), convert)
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from itertools import compress, count
 from operator import attrgetter, ne
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -23,8 +24,16 @@ class Transforms:
         self.matrices: Matrices = np.zeros((len(unique), 4, 4))
         self.poll()
 
+    def __contains__(self, node: Any) -> bool:
+        return id(node) in self._index
+
     def index(self, node: Any) -> int:
         return self._index[id(node)]
+
+    def freeze(self, nodes: Iterable[Any]) -> None:
+        """Keep the matrices that these nodes had at the last poll, for good."""
+        for index in (self._index[id(node)] for node in nodes if node in self):
+            self._worlds[index] = SimpleNamespace(last_modified=self._stamps[index])
 
     def poll(self) -> NDArray[np.bool_] | None:
         """Which matrices have changed since the last call, if any has."""

@@ -1,12 +1,14 @@
 """Meshes as wireframes: each corner says where in its face it lies, beside its normal."""
 
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from .materials import Look
-from .shapes import Shape
+
+if TYPE_CHECKING:
+    from .shapes import Shape
 
 _TRIANGLE = [(0, 0), (1, 0), (0, 1)]
 _QUAD = [(2, 2), (3, 2), (3, 3), (2, 2), (3, 3), (2, 3)]  # its two triangles
@@ -16,7 +18,7 @@ def wire_look(look: Look, thickness: float) -> Look:
     return replace(look, material=replace(look.material, wireframe=thickness))
 
 
-def wire_shape(shape: Shape, geometry: Any) -> Shape:
+def wire_shape(shape: "Shape", geometry: Any) -> "Shape":
     """No two triangles share a vertex. As in pygfx, a quad shows no diagonal."""
     corners = shape.triangles.ravel()
     vertices, skin = shape.vertices[corners], shape.skin
@@ -28,10 +30,12 @@ def wire_shape(shape: Shape, geometry: Any) -> Shape:
         skin["first_delta"] = np.arange(len(corners)) * shape.deltas.shape[1]
     triangles = np.arange(len(corners), dtype=np.uint32).reshape(-1, 3)
     deltas = shape.deltas[corners]
-    return replace(shape, vertices=vertices, triangles=triangles, skin=skin, deltas=deltas)
+    return replace(
+        shape, vertices=vertices, triangles=triangles, skin=skin, deltas=deltas, is_per_vertex=False
+    )
 
 
-def _has_whole_quads(shape: Shape, geometry: Any) -> bool:
+def _has_whole_quads(shape: "Shape", geometry: Any) -> bool:
     indices = getattr(getattr(geometry, "indices", None), "data", None)
     if indices is None or indices.shape[1:] != (4,) or len(shape.triangles) % 2:
         return False

@@ -1,9 +1,11 @@
-"""One reading of a pygfx graph: a snapshot of its structure, and feeds that follow its motion."""
+"""One reading of a pygfx graph: a snapshot of its structure, and feeds that follow its changes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
+import pygfx as gfx
 from numpy.typing import NDArray
 
 from .._pixels.color import BRIGHTEST
@@ -17,6 +19,7 @@ from ..graph._feed import (
     Feed,
     probe_view,
 )
+from ..graph._live import SHAPES
 from ..graph._meshes import MeshSet
 from ..graph._raster_state import Cull
 from ..graph._resources import ImageArray, Size
@@ -24,7 +27,10 @@ from .backdrop import Background, read_background
 from .budget import check_budget
 from .cascades import EVERYWHERE, Box, cascade_spheres, sphere_around
 from .casters import CasterBounds
-from .graph import walk
+from .changes import Changes, LiveParts, Part
+from .edits import Spans
+from .follower import Edited, Follower
+from .graph import refresh_helper, walk
 from .lights import Lights, ambient_light
 from .materials import MaterialReader
 from .mesh_reader import MeshReader, bones_of
@@ -37,6 +43,7 @@ from .transforms import Transforms
 from .views import CUBE_FACES, Viewpoint, looking, square_perspective, view_feed
 
 PROBE_SIZE = 128
+_NO_CASCADES = "cascades are not used: no directional light casts shadows"
 
 
 @dataclass(frozen=True)
@@ -55,40 +62,47 @@ class Snapshot:
 
 
 class World:
-    def __init__(self, root: Any, effects: Effects) -> None:
+    """`live` says which parts get slots in the feeds, and learns of others that need them."""
+
+    def __init__(self, root: Any, effects: Effects, live: LiveParts) -> None:
+        live.begin_reading()
         notes: list[str] = []
-        graph, environment = walk(root, notes), getattr(root, "environment", None)
+        graph = walk(root, notes, partial(live.has, Part.VISIBILITY))
+        environment, changes = getattr(root, "environment", None), Changes(live)
         check_budget(graph, environment)
+        self.live, self._changes, self._is_stale = live, changes, False
+        self._follower, self._helpers = Follower(root, graph, changes), graph.helpers
+        self._found_lights, self._backgrounds = graph.lights, graph.backgrounds
         meshes = [found.mesh for found in graph.meshes]
         bones = [bone for mesh in meshes for bone in bones_of(mesh)]
         others = [found.mesh for found in graph.points_lines]
         self._transforms = Transforms([*meshes, *bones, *graph.backgrounds, *others])
+        self._hidden = np.zeros(len(self._transforms.matrices), bool)
+        self._hide([node for node in graph.nodes if id(node) in graph.hidden])
         if panorama := effects.environment:
             notes += panorama.notes
             notes += ["the panorama takes the place of root.environment"] * bool(environment)
             # With a probe it lights what the probe sees, and the probe lights the rest.
             environment = None if effects.probe else panorama.cube
 
-        textures = TextureReader(notes)
+        textures = self._textures = TextureReader(notes, changes)
         materials = MaterialReader(textures, notes, environment, effects.probe is not None)
-        reader = MeshReader(materials, self._transforms, notes)
+        reader = MeshReader(materials, self._transforms, notes, changes)
         for found in graph.meshes:
             reader.add(found)
         mesh_set, self._rigging = reader.finish()
-        self._rig = Rig(self._rigging, self._transforms)
-        self._points_lines = PointsAndLines(graph.points_lines, self._transforms, textures, notes)
+        self._rig = Rig(self._rigging, self._transforms, self._hidden)
+        self._points_lines = PointsAndLines(
+            graph.points_lines, self._transforms, textures, notes, changes, self._hidden
+        )
         notes += self._points_lines.notes_beside(mesh_set, effects)
         if effects.exposure < 1 and materials.most_emission > BRIGHTEST:
             notes.append(f"opaque emission and glow are clipped at {BRIGHTEST:,}, before exposure")
-        self._lights = Lights(graph.lights, effects)
-        self._casters = None
-        if self._lights.shadows.has_cascades:
-            self._casters = CasterBounds(mesh_set, self._rig, self._rigging)
-        elif effects.cascades > 1:
-            notes.append("cascades are not used: no directional light casts shadows")
-        ambient = ambient_light(graph.lights)
+        self.notes = notes
+        self._casters: CasterBounds | None
+        self._read_lights(mesh_set, effects)
         self._sky = self._transforms.index(graph.backgrounds[-1]) if graph.backgrounds else None
-        self._previous_version = -1
+        self._previous_version, self._shapes_version = -1, 0
 
         background = read_background(graph.backgrounds, panorama, textures, notes)
         self.snapshot = Snapshot(
@@ -102,8 +116,10 @@ class World:
             self._rows_under(effects.mirror, meshes),
             self._points_lines.layers,
         )
-        self.notes = list(dict.fromkeys(notes))
+        notes[:] = dict.fromkeys(notes)
+        live.end_reading()
         self.feeds = self._lights.feeds | {
+            **changes.feeds,
             **self._points_lines.feeds,
             POSE: self._rig.pose,
             PREVIOUS_POSE: Feed(self._rig.pose.array.copy()),
@@ -112,31 +128,149 @@ class World:
             SURROUNDINGS_FEED: Feed(np.zeros(1, SURROUNDINGS.dtype)),
         }
         self._surroundings = np.zeros(1, SURROUNDINGS.dtype)
-        self._surroundings["corners"], self._surroundings["ambient"] = background.corners, ambient
-        self._surroundings["lights"] = self._lights.count
+        self._surroundings["corners"] = background.corners
+        self._sum_lights()
         self._surroundings["exposure"] = effects.exposure
         if panorama:
             self._surroundings["panorama_mean"] = panorama.mean
             self._surroundings["panorama_scale"] = panorama.scale
         self._follow_sky()
+        self._probe_position = effects.probe
         if effects.probe:
             self._add_probe_views(effects.probe)
 
-    @property
-    def is_current(self) -> bool:
-        return self._rig.windings_hold
-
-    def follow(self) -> None:
-        """Bring the feeds up to date with the objects' transforms and morph weights."""
-        self._follow_objects()
+    def follow(self) -> bool:
+        """Bring the feeds and the snapshot up to date. False if the scene must be read again."""
+        was_stale, self._is_stale = self._is_stale, True  # It stays so if an edit is refused.
+        self.follow_objects()
+        edited = self._follower.follow()
+        if was_stale or edited is None or not self._take_up(edited):
+            return False
         self._lights.follow()
+        if (mirror := self.snapshot.effects.mirror) is not None:
+            self._move_probe(tuple(mirror.world.position.tolist()))
+        self._is_stale = not self._rig.windings_hold
+        return not self._is_stale
+
+    def set_effects(self, effects: Effects) -> bool:
+        """Take other options. False if the scene must be read again for them."""
+        old = self.snapshot.effects
+        names = "fog", "bloom", "motion_blur", "tone_mapping", "exposure"
+        new = replace(old, **{name: getattr(effects, name) for name in names})
+        if old.probe and effects.probe:
+            self._move_probe(effects.probe)
+            effects = replace(effects, probe=old.probe)
+        if new != effects:
+            return False
+        self._surroundings["exposure"] = new.exposure
+        self._send_surroundings()
+        if new != old:
+            self.snapshot = replace(self.snapshot, effects=new)
+        return True
+
+    def let_go_of_detached(self) -> None:
+        """Leave the nodes that `animate` has taken out of the graph where they last were."""
+        if detached := self._follower.detached():
+            self._transforms.freeze(detached)
+            self._is_stale = True
+
+    def _take_up(self, edited: Edited) -> bool:
+        if edited.slots:
+            self._follow_shapes(edited)
+            self._points_lines.follow_nodes(edited.slots)
+            self.notes[:] = dict.fromkeys(self.notes)
+        if edited.toggled:
+            toggled = self._hide(edited.toggled)
+            self._rig.follow(toggled)
+            self._points_lines.follow(toggled)
+        switched = [(each, Spans()) for each in edited.toggled if isinstance(each, gfx.Light)]
+        if lights := [*edited.lights, *switched]:
+            self._edit_lights(lights)
+        if edited.background:
+            old, panorama = self.snapshot.background, self.snapshot.effects.environment
+            new = read_background(self._backgrounds, panorama, self._textures, [])
+            self._surroundings["corners"] = new.corners
+            self._send_surroundings()
+            return replace(new, corners=old.corners) == old
+        return True
+
+    def _follow_shapes(self, edited: Edited) -> None:
+        shapes, cutouts = self.feeds[SHAPES], self._changes.cutouts
+        if len(rows := shapes.changed_since(self._shapes_version)):
+            changed = shapes.array[rows]
+            self._rig.set_boxes(rows, np.stack([changed["center"], changed["extent"]], axis=1))
+            if self._casters and self._rigging.deformed[rows].any():
+                self._casters = CasterBounds(self.snapshot.meshes, self._rig, self._rigging)
+        for slot in (each for each in edited.slots if each in cutouts):
+            shapes.touch(cutouts[slot])
+        self._shapes_version = shapes.version
+
+    def _hide(self, nodes: list[Any]) -> NDArray[np.bool_]:
+        """Note whether each of these is hidden. Returns a mask of their transforms."""
+        mask = np.zeros(len(self._hidden), bool)
+        for node in (each for each in nodes if each in self._transforms):
+            index = self._transforms.index(node)
+            mask[index], self._hidden[index] = True, not self._is_shown(node)
+        return mask
+
+    def _is_shown(self, node: Any) -> bool:
+        return id(node) not in self._follower.hidden
+
+    def _read_lights(self, meshes: MeshSet, effects: Effects) -> None:
+        kept = [x for x in self._found_lights if self._is_shown(x) or not x.cast_shadow]
+        self._lights = Lights(kept, effects)
+        self._ambient = [each for each in kept if isinstance(each, gfx.AmbientLight)]
+        for light in (each for each in kept if not self._is_shown(each)):
+            self._lights.edit(light, is_shown=False)
+        self._lights.follow()
+        self._casters = None
+        if self._lights.shadows.has_cascades:
+            self._casters = CasterBounds(meshes, self._rig, self._rigging)
+        elif effects.cascades > 1 and _NO_CASCADES not in self.notes:
+            self.notes.append(_NO_CASCADES)
+
+    def _edit_lights(self, edits: list[tuple[Any, Spans]]) -> None:
+        fits = True
+        for light, spans in edits:
+            if not isinstance(light, gfx.AmbientLight):
+                is_tinted = id(getattr(light.geometry, "colors", None)) in spans
+                fits &= not is_tinted and self._lights.edit(light, is_shown=self._is_shown(light))
+        if not fits:
+            old = self._lights.feeds
+            self._read_lights(self.snapshot.meshes, self.snapshot.effects)
+            lights, others = self._lights, self.feeds.keys() - old.keys()
+            self.feeds = {name: self.feeds[name] for name in others} | lights.feeds
+            new = replace(
+                self.snapshot,
+                lights=lights.count,
+                sun_only=lights.sun_only,
+                shadow_culls=lights.shadows.culls,
+            )
+            self.snapshot = self.snapshot if new == self.snapshot else new
+        self._sum_lights()
+        self._send_surroundings()
+
+    def _sum_lights(self) -> None:
+        self._surroundings["ambient"] = ambient_light(list(filter(self._is_shown, self._ambient)))
+        self._surroundings["lights"] = self._lights.count
+
+    def _send_surroundings(self) -> None:
+        self.feeds[SURROUNDINGS_FEED].assign(self._surroundings.tobytes())
+
+    def _move_probe(self, position: Vector) -> None:
+        if position != self._probe_position and np.isfinite(position).all():
+            self._probe_position = position
+            self._add_probe_views(position)
 
     def follow_as_previous(self) -> None:
         """Motion vectors need no lights."""
-        self._follow_objects()
+        self.follow_objects()
         self.keep_as_previous()
 
-    def _follow_objects(self) -> None:
+    def follow_objects(self) -> None:
+        """Follow transforms, instances and morph weights, and no other edit."""
+        for helper in self._helpers:
+            refresh_helper(helper)
         moved = self._transforms.poll()
         self._rig.follow(moved)
         self._points_lines.follow(moved)

@@ -25,6 +25,7 @@ ROW = np.dtype(
         ("base_vertex", "i8"),
         ("first_instance", "i8"),
         ("mesh", "i4"),  # a row of the frame's mesh set, or -1
+        ("live_count", "i4"),  # a row of the feed that has its index count at present, or -1
         ("merged", "?"),  # neighbours with this flag and the same state make one call
     ]
 )
@@ -32,7 +33,7 @@ ROW = np.dtype(
 
 def draw_rows(count: int, **columns: ArrayLike) -> Rows:
     rows = np.zeros(count, ROW)
-    rows["instances"], rows["mesh"] = 1, -1
+    rows["instances"], rows["mesh"], rows["live_count"] = 1, -1, -1
     for name, values in columns.items():
         rows[name] = values
     return rows

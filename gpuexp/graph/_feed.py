@@ -40,11 +40,24 @@ class Feed:
         self.array[rows] = values
         self.touch(rows)
 
+    def update(self, rows: NDArray[np.intp] | slice, values: NDArray[Any]) -> None:
+        """Write those of the rows that differ from their values."""
+        differs = self.array[rows] != values
+        if len(changed := np.flatnonzero(differs.any(axis=tuple(range(1, differs.ndim))))):
+            if len(changed) == len(values):
+                self.write(rows, values)
+            else:
+                own = changed + (rows.start or 0) if isinstance(rows, slice) else rows[changed]
+                self.write(own, values[changed])
+
     def touch(self, rows: NDArray[np.intp] | slice) -> None:
         """Record that these rows of `array` were changed in place."""
         self.version += 1
         self._stamps[rows] = self.version
         is_long = len(self.array) >= _ROWS_WORTH_A_JOURNAL
+        if is_long and isinstance(rows, slice):
+            start, end, step = rows.indices(len(self.array))
+            rows = np.arange(start, end, step) if (end - start) * 64 < len(self.array) else rows
         if is_long and isinstance(rows, np.ndarray) and len(rows) * 64 < len(self.array):
             self._journal.append(rows.copy())
         else:

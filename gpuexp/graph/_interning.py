@@ -1,7 +1,7 @@
 """Equal content gives the same object, for as long as something uses it.
 
-pygfx's revision counters only advance under its own renderer, so content is the only reliable
-sign of an edit. Reusing the object also lets the GPU caches, which go by identity, skip uploads.
+So a scene that is read again builds the same frame, and the GPU's caches, which go by identity,
+skip uploads. Such an object is shared, and must never be changed.
 """
 
 import hashlib

@@ -59,6 +59,8 @@ def levels_of(meshes: MeshSet, given: GivenLevels) -> Levels:
             raise ArgumentError(
                 f"a shape takes a list of up to {MOST_LEVELS - 1} levels; got {brief(coarser)}"
             )
+        if shape.live:  # Its levels would keep the form that it has left.
+            continue
         page = pages[shape._page]
         for number, level in enumerate(coarser, 1):
             triangles, positions = page.add_vertices(shape, level)

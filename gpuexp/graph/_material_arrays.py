@@ -3,13 +3,18 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 from weakref import WeakKeyDictionary
+
+import numpy as np
+from numpy.typing import NDArray
 
 from .._shaders.layouts import AnyMap, MapKind
 from .._shaders.maps import mask_of, unit_names
 from .._shaders.variant import MeshPass
 from ._draws import Binding, Bindings
 from ._limits import Limits
+from ._live import MATERIALS, LiveData, Rows
 from ._mesh_draws import GLASS_UNITS, is_physical, maps_for
 from ._meshes import MeshSet
 from ._resources import Data, Image, ImageArray, Sampler
@@ -79,7 +84,7 @@ def _library(meshes: MeshSet, most_layers: int) -> _Library:
     alike: dict[object, dict[Image, None]] = defaultdict(dict)
     for material in meshes.materials:
         for image in (each.image for each in material.maps):
-            alike[image.size, image.format, image.mipmapped][image] = None
+            alike[image.size, image.format, image.mipmapped, type(image)][image] = None
     arrays: dict[Image, ImageArray] = {}
     layers: dict[Image, int] = {}
     for images in map(tuple, alike.values()):
@@ -93,4 +98,18 @@ def _library(meshes: MeshSet, most_layers: int) -> _Library:
         for each in material.maps:
             physical["maps"]["layer"][row, each.kind] = layers[each.image]
     table["maps"] = physical["maps"][:, : len(MapKind)]
-    return _Library(arrays, Data(table), Data(physical))
+    live_rows = np.array([each.live_row for each in meshes.materials])
+    return _Library(arrays, _following(table, live_rows), _following(physical, live_rows))
+
+
+def _following(table: NDArray[Any], live_rows: NDArray[Any]) -> Data:
+    """A table of materials, in which the live ones change all but their maps' layers."""
+
+    def layered(rows: Rows, words: NDArray[Any]) -> tuple[Rows, NDArray[Any]]:
+        own = np.flatnonzero(np.isin(live_rows, rows))
+        words = words[np.searchsorted(rows, live_rows[own]), : table.itemsize // 4]
+        records = np.ascontiguousarray(words).view(table.dtype)[:, 0]
+        records["maps"]["layer"] = table["maps"]["layer"][own]
+        return own, records
+
+    return LiveData(table, MATERIALS, (layered,)) if (live_rows >= 0).any() else Data(table)

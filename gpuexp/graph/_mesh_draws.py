@@ -1,6 +1,6 @@
 """The baseline's draws: one for each mesh, sorted by pipeline and then by material."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import assert_never
 
@@ -13,9 +13,10 @@ from .._shaders.maps import mask_of, unit_names
 from .._shaders.program import Program
 from .._shaders.variant import Access, Deform, MeshPass
 from ._draws import Binding, DrawTable, State, draw_rows
+from ._live import MATERIALS
 from ._meshes import Map, Material, MeshSet
 from ._raster_state import RasterState
-from ._uniforms import Block
+from ._uniforms import Block, Patch
 
 # Of WebGPU's 16 textures, shadows, the environment, the glass's depth and the picture take four.
 GLASS_UNITS = 4
@@ -58,8 +59,16 @@ def is_physical(stage: MeshPass, material: Material) -> bool:
     return is_lit and bool(material.physical)
 
 
-def uniform_for(stage: MeshPass, material: Material) -> bytes:
-    return material.uniform + material.physical * is_physical(stage, material)
+def uniform_block(stage: MeshPass, materials: Iterable[Material]) -> Block:
+    """The records that a stage binds of these materials, one after another."""
+    content, patches = b"", []
+    for each in materials:
+        record = each.uniform + each.physical * is_physical(stage, each)
+        if each.live_row >= 0:
+            start = each.live_row * len(each.record)
+            patches.append(Patch(MATERIALS, start, len(record), len(content)))
+        content += record
+    return Block(content, tuple(patches))
 
 
 def single_program(stage: MeshPass, material: Material, deform: Deform) -> Program:
@@ -78,7 +87,7 @@ def single_bindings(stage: MeshPass, material: Material) -> dict[str, Binding]:
     maps = maps_for(stage, material)
     if maps is None:
         return {}
-    bindings: dict[str, Binding] = {"materials": Block(uniform_for(stage, material))}
+    bindings: dict[str, Binding] = {"materials": uniform_block(stage, [material])}
     for each in maps:
         bindings.update(zip(unit_names(each.kind.value), (each.image, each.sampler), strict=True))
     return bindings

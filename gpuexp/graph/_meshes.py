@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from .._shaders.layouts import MATERIAL, PHYSICAL_MATERIAL, AnyMap
 from .._shaders.variant import Family
 from ._draws import Geometry
+from ._live import LiveData
 from ._raster_state import Blend, Cull, Depth
 from ._resources import Data, Image, Sampler
 
@@ -41,6 +42,14 @@ class Material:
     physical: bytes = b""  # the rest of a PHYSICAL_MATERIAL struct, if it needs one
     layered: bool = False  # it has clearcoat or sheen
     transmits: bool = False
+    live_row: int = (
+        -1
+    )  # in the feed of materials, which then has its factors as they are at present
+
+    @property
+    def record(self) -> bytes:
+        """The whole PHYSICAL_MATERIAL struct."""
+        return self.uniform + (self.physical or _NOT_PHYSICAL)
 
     @property
     def deferred(self) -> bool:
@@ -53,6 +62,16 @@ def blank_record() -> NDArray[Any]:
     record = np.zeros((), PHYSICAL_MATERIAL.dtype)
     record["maps"]["layer"] = -1
     return record
+
+
+_NOT_PHYSICAL = blank_record().tobytes()[MATERIAL.dtype.itemsize :]
+
+
+def has_plain_uvs(records: NDArray[Any]) -> bool:
+    """Whether no map of these materials has a transform, or lies on the second UV set."""
+    maps = records["maps"][records["maps"]["layer"] >= 0]
+    is_moved = (maps["u"] != (1, 0, 0)).any() or (maps["v"] != (0, 1, 0)).any()
+    return not (is_moved or maps["uv_set"].any())
 
 
 MESH = np.dtype(
@@ -101,8 +120,7 @@ class MeshSet:
         if not physical:
             uniforms = (each.uniform for each in self.materials)
             return np.frombuffer(bytearray().join(uniforms), MATERIAL.dtype)
-        rest = blank_record().tobytes()[MATERIAL.dtype.itemsize :]
-        uniforms = (each.uniform + (each.physical or rest) for each in self.materials)
+        uniforms = (each.record for each in self.materials)
         return np.frombuffer(bytearray().join(uniforms), PHYSICAL_MATERIAL.dtype)
 
     @cached_property
@@ -111,10 +129,19 @@ class MeshSet:
 
         It is asked of the whole scene, so that it splits no batch and adds no pipeline.
         """
-        records = self.records(physical=True)
-        maps = records["maps"][records["maps"]["layer"] >= 0]
-        is_moved = (maps["u"] != (1, 0, 0)).any() or (maps["v"] != (0, 1, 0)).any()
-        return not (is_moved or maps["uv_set"].any())
+        return has_plain_uvs(self.records(physical=True))
+
+    @cached_property
+    def is_live(self) -> NDArray[np.bool_]:
+        """Whether each mesh's vertices change from frame to frame."""
+        pages = [isinstance(each.vertices[0], LiveData) for each in self.pages]
+        return np.asarray(np.array(pages, bool)[self.table["page"]])
+
+    @cached_property
+    def has_live_indices(self) -> NDArray[np.bool_]:
+        """Whether its triangles do too. Its counts in the table are then the room that it has."""
+        pages = [isinstance(each.indices, LiveData) for each in self.pages]
+        return np.asarray(np.array(pages, bool)[self.table["page"]])
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,6 +5,7 @@ draw, for each of its levels, and each command has room in the list for all the 
 """
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,8 +13,9 @@ from numpy.typing import NDArray
 
 from .._shaders.layouts import SELECTION_COMMAND, SELECTION_COUNTS, SELECTION_ROW
 from ._draws import DrawTable, concatenated_ranges, draw_rows
-from ._interning import interned_data
+from ._interning import digest, interned, interned_data
 from ._levels import Levels
+from ._live import SHAPES, LiveData, Rows, words_of
 from ._meshes import MeshSet
 from ._resources import Data
 from ._shapes import shape_numbers
@@ -72,9 +74,44 @@ def selection_tables(
         items=ends[-1], rows=len(rows), commands=len(commands), blocks=blocks, levels=most
     )
     content = interned_data(np.frombuffer(header + records.tobytes(), np.uint32))
-    return Tables(
-        draws, content, interned_data(commands), first_command, blocks, most, int(room.sum())
-    )
+    listed = interned_data(commands)
+    if len(live := np.flatnonzero(meshes.is_live[mesh])):
+        key = "live selection", content, listed, digest(mesh), digest(live)
+        content = interned(
+            (*key, "rows"), partial(_live_rows, content, records[live], live, mesh[live])
+        )
+        listed = interned(
+            (*key, "commands"), partial(_live_commands, listed, mesh[live], first_command[live])
+        )
+    return Tables(draws, content, listed, first_command, blocks, most, int(room.sum()))
+
+
+def _live_rows(
+    content: Data, records: NDArray[Any], places: NDArray[Any], meshes: NDArray[Any]
+) -> Data:
+    """The rows, of which those at these `places` follow their meshes' boxes."""
+    width = records.itemsize // 4
+
+    def boxed(rows: Rows, shapes: NDArray[Any]) -> tuple[Rows, NDArray[Any]]:
+        own = np.flatnonzero(np.isin(meshes, rows))
+        new, shapes = records[own], shapes[np.searchsorted(rows, meshes[own])]
+        new["center"], new["extent"] = shapes["center"], shapes["extent"]
+        firsts = SELECTION_COUNTS.dtype.itemsize // 4 + places[own] * width
+        return (firsts[:, None] + np.arange(width)).ravel(), words_of(new).ravel()
+
+    return LiveData(content.array, SHAPES, (boxed,))
+
+
+def _live_commands(commands: Data, meshes: NDArray[Any], places: NDArray[Any]) -> Data:
+    """The commands, of which those at these `places` follow their meshes' index counts."""
+
+    def counted(rows: Rows, shapes: NDArray[Any]) -> tuple[Rows, NDArray[Any]]:
+        own = np.flatnonzero(np.isin(meshes, rows))
+        new = commands.array[places[own]]
+        new["index_count"] = shapes["index_count"][np.searchsorted(rows, meshes[own])]
+        return places[own], new
+
+    return LiveData(commands.array, SHAPES, (counted,))
 
 
 def _unmerged(draws: DrawTable, meshes: MeshSet, levels: Levels) -> DrawTable:

@@ -20,6 +20,7 @@ class Shape:
     textured: bool  # whether a material of theirs has a map
     deformed: bool  # whether it is skinned or morphed
     wireframe: bool  # whether its edges are what is drawn
+    live: bool  # whether its vertices change from frame to frame
     triangles: NDArray[np.uint32]
     _vertices: NDArray[Any]
     _page: int
@@ -77,6 +78,7 @@ def _shape(meshes: MeshSet, users: NDArray[np.intp]) -> Shape:
         any(meshes.materials[each].maps for each in np.unique(rows["material"])),
         len(page.vertices) > 1,
         bool(meshes.materials[first["material"]].wireframe),
+        bool(meshes.is_live[users[0]]),
         indices[:, ::-1] if first["mirrored"] else indices,
         vertices,
         int(first["page"]),

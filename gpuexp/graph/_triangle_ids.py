@@ -6,6 +6,7 @@ which call drew the triangle, and the draw table keeps its rows. See wgsl/mesh/t
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +19,7 @@ from .._shaders.variant import Access, Family, MeshPass
 from ._draws import Binding, DrawTable, Geometry, State, concatenated_ranges
 from ._formats import Format
 from ._interning import digest, interned, interned_data
+from ._live import Rows, derived, words_of
 from ._meshes import MeshSet
 from ._resources import Data, Image, Size, Target, Write
 from ._tasks import RenderTask, programs_of
@@ -57,8 +59,12 @@ def pulled_geometry(geometry: Geometry, streams: int) -> dict[str, Data]:
     first, *others = sources = geometry.vertices[:streams]
 
     def interleaved() -> Data:
-        count = len(first.array)
-        return Data(np.hstack([each.array.view(np.uint32).reshape(count, -1) for each in sources]))
+        rest = [words_of(each.array) for each in others]
+
+        def joined(rows: Rows, values: NDArray[Any]) -> tuple[Rows, NDArray[Any]]:
+            return rows, np.hstack([words_of(values), *(each[rows] for each in rest)])
+
+        return derived(first, np.hstack([words_of(first.array), *rest]), joined)
 
     words = interned(("interleaved", sources), interleaved) if others else first
     return {"vertex_words": words, "vertex_indices": geometry.indices}
@@ -111,6 +117,10 @@ def _with_first_corners(indices: Data) -> Data:
     def marked() -> Data:
         array = indices.array.copy()
         array[::3] = _FIRST_CORNER + np.arange(len(array) // 3, dtype=np.uint32)
-        return Data(array)
+        return derived(indices, array, _other_corners)
 
     return interned(("first corners", indices), marked)
+
+
+def _other_corners(rows: Rows, indices: NDArray[Any]) -> tuple[Rows, NDArray[Any]]:
+    return rows[rows % 3 > 0], indices[rows % 3 > 0]

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import Enum, auto
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,11 +16,24 @@ class Upload(Enum):
     PACKED = auto()  # the same, in one write
 
 
+class Patch(NamedTuple):
+    """In bytes, which are multiples of 4."""
+
+    feed: str
+    start: int  # in the feed
+    size: int
+    place: int  # in the block
+
+
 @dataclass(frozen=True)
 class Block:
-    """A uniform binding: constant bytes, or all of the feed of that name."""
+    """A uniform binding: constant bytes, or all of the feed of that name.
+
+    Each of `patches` puts a range of a feed in the place of some of the constant bytes.
+    """
 
     source: bytes | str
+    patches: tuple[Patch, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)

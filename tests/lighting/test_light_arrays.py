@@ -62,7 +62,7 @@ def test_lights_are_followed_however_they_move():
         check()
         group.local.euler_x, single.local.y, by_matrix.local.z = 0.2, 2, 1
         check()
-        scene.root.add(single)
+        scene.root.add(single, by_matrix)
         check()
         positions[0, 0] = np.nan
         renderer.draw()

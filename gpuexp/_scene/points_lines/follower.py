@@ -1,6 +1,6 @@
 """One reading of a graph's points and lines, and the feeds that follow them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,12 +9,14 @@ from numpy.typing import NDArray
 from ..._shaders.points_lines import Space
 from ...graph._feed import Feed
 from ...graph._meshes import MeshSet
+from ..changes import Changes
 from ..graph import FoundMesh
 from ..options import Effects
 from ..rig import Rig
 from ..textures import TextureReader
 from ..transforms import Transforms
 from ..views import Viewpoint
+from .live import LiveNodes
 from .pieces import DISTANCES, POSE, PREVIOUS_POSE
 from .reader import Dashed, Reader
 
@@ -30,13 +32,16 @@ class PointsAndLines:
         transforms: Transforms,
         textures: TextureReader,
         notes: list[str],
+        changes: Changes,
+        hidden: NDArray[np.bool_],
     ) -> None:
-        reader = Reader(transforms, textures, notes)
+        reader = Reader(transforms, textures, notes, changes)
         for each in found:
             reader.add(each)
         rigging, layers = reader.finish()
-        self._transforms, self._rig = transforms, Rig(rigging, transforms)
+        self._transforms, self._rig = transforms, Rig(rigging, transforms, hidden)
         self._dashed = reader.dashed
+        self._users = {slot: np.array(rows) for slot, rows in reader.users.items()}
         self._sorted = {name: keys for layer, keys in layers if (name := layer.order)}
         self._previous_version = -1
         self._seen: tuple[object, ...] = ()
@@ -69,6 +74,19 @@ class PointsAndLines:
     def follow(self, moved: NDArray[np.bool_] | None) -> None:
         if self.layers:
             self._rig.follow(moved)
+
+    def follow_nodes(self, edited: Iterable[object]) -> None:
+        """Bring bounds and dashes up to date with those of the slots that are its own."""
+        slots = [each for each in edited if isinstance(each, LiveNodes) and each in self._users]
+        if not slots:
+            return
+        rows = [self._users[each] for each in slots]
+        boxes = np.repeat([each.nodes.box for each in slots], list(map(len, rows)), axis=0)
+        self._rig.set_boxes(np.concatenate(rows), boxes)
+        records = {id(each.nodes.records) for each in slots}
+        for line in (each for each in self._dashed if id(each.records) in records):
+            self._measured_from.pop(line.first_distance, None)
+            self._seen = ()
 
     def keep_as_previous(self) -> None:
         if self.layers:

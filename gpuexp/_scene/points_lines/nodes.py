@@ -23,16 +23,24 @@ class Nodes:
     records: NDArray[Any]
     box: NDArray[np.float32]  # centre and half extent
     translucent: bool
+    first: int | None = None  # the first one's row in the geometry, if all follow on from it
 
 
-def read_nodes(geometry: Any, needs: Needs, notes: list[str]) -> Nodes | None:
+def blank_records(form: Form, count: int) -> NDArray[Any]:
+    return np.zeros(count, POINT if form < Form.LINE else LINE_NODE)
+
+
+def read_nodes(
+    geometry: Any, needs: Needs, notes: list[str], draw_range: tuple[int, int] | None = None
+) -> Nodes | None:
     """None if there is nothing to draw. What is NaN or infinite is left out, and breaks a line."""
     buffer = getattr(geometry, "positions", None)
     if buffer is None or buffer.data is None or not len(buffer.data):
         return None
     positions = np.asarray(buffer.data).reshape(len(buffer.data), -1)[:, :3]
-    start, length = buffer.draw_range
+    start, length = draw_range or buffer.draw_range
     shown = start + np.flatnonzero((abs(positions[start : start + length]) < _FARTHEST).all(axis=1))
+    is_unbroken = len(shown) == length
     if needs.form < Form.LINE:
         records = _points(geometry, needs, shown, notes)
     else:
@@ -52,7 +60,8 @@ def read_nodes(geometry: Any, needs: Needs, notes: list[str]) -> Nodes | None:
         uvs = _column(geometry, "texcoords", shown, spare)[:, [0, -1]]
         records["paint"] = np.ascontiguousarray(uvs, np.float32).view(np.uint32)
     low, high = records["position"].min(axis=0) / 2, records["position"].max(axis=0) / 2
-    return Nodes(records, np.stack([high + low, high - low]), translucent)
+    first = start if is_unbroken and len(shown) == length else None
+    return Nodes(records, np.stack([high + low, high - low]), translucent, first)
 
 
 def _column(geometry: Any, name: str, shown: Indices, spare: int = 0) -> NDArray[Any]:

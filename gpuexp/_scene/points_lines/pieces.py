@@ -7,8 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...graph._interning import interned_data
+from ...graph._live import LiveData
 from ...graph._raster_state import Blend, Depth
 from ...graph._resources import Data
+from ..changes import Changes
 from .styles import Style
 
 PIECE_QUADS = 1 << 18  # all draws share the indices of so many
@@ -18,6 +20,7 @@ _PAGE_NODES = 1 << 21  # half of WebGPU's least storage binding
 POSE = "points_lines.pose"
 PREVIOUS_POSE = "points_lines.previous_pose"
 DISTANCES = "points_lines.distances"
+STYLES = "points_lines.styles"
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,7 @@ class Piece:
     quads: int
     first_object: int
     objects: int
+    live_count: int = -1  # its row in the feed of index counts, if its geometry is live
 
 
 @dataclass(frozen=True)
@@ -58,34 +62,48 @@ class Layer:
 
 class NodePages:
     def __init__(self) -> None:
-        self._pages: list[list[NDArray[Any]]] = [[]]
-        self._used = 0
+        self._pages: list[list[NDArray[Any]]] = []
+        self._open: dict[tuple[bool, int], tuple[int, int]] = {}  # a page, and the nodes in it
+        self._live: dict[int, int] = {}  # the words in a node of each live page
+        self.feeds: dict[int, str] = {}
 
-    def add(self, records: NDArray[Any], stride: int, is_strip: bool) -> list[Place]:
+    def add(
+        self, records: NDArray[Any], stride: int, is_strip: bool, *, live: bool = False
+    ) -> list[Place]:
         """The pieces of a strip share a node. Their joins there are two caps."""
-        places, step = [], PIECE_QUADS * stride
+        places, step, kind = [], PIECE_QUADS * stride, (live, records.itemsize)
         for start in range(0, len(records) - is_strip, step):
             part = records[start : start + step + is_strip]
             if is_strip and len(part) < len(records):
-                part = _cut_loose(part)
-            if self._used + len(part) > _PAGE_NODES:
+                part = cut_loose(part, 0, len(part))
+            page, used = self._open.get(kind, (-1, _PAGE_NODES))
+            if used + len(part) > _PAGE_NODES:
+                page, used = len(self._pages), 0
                 self._pages.append([])
-                self._used = 0
+                self._live |= {page: records.itemsize // 4} if live else {}
             quads = (len(part) - is_strip) // stride
-            places.append(Place(len(self._pages) - 1, self._used, quads, start))
+            places.append(Place(page, used, quads, start))
             # Pairs are found from their number, so every piece starts at an even node.
             for each in (part, part[: len(part) % 2]):
-                self._pages[-1].append(each.view(np.uint32))
-                self._used += len(each)
+                self._pages[page].append(each.view(np.uint32))
+                used += len(each)
+            self._open[kind] = page, used
         return places
 
-    def finish(self) -> list[Data]:
-        return [interned_data(np.concatenate(each)) for each in self._pages if each]
+    def finish(self, changes: Changes) -> list[Data]:
+        pages: list[Data] = []
+        for number, words in enumerate(map(np.concatenate, self._pages)):
+            if width := self._live.get(number):
+                self.feeds[number] = changes.add_feed("nodes", words.reshape(-1, width).copy())
+            pages.append(LiveData(words, self.feeds[number]) if width else interned_data(words))
+        self._pages = []
+        return pages
 
 
-def _cut_loose(part: NDArray[Any]) -> NDArray[Any]:
+def cut_loose(part: NDArray[Any], first: int, size: int) -> NDArray[Any]:
+    """Copy nodes from `first` on in a piece of `size`, with no link that leads out of it."""
     part = part.copy()
     for side in ("before", "after"):
-        reached = np.arange(len(part)) + part[side]
-        part[side][(reached < 0) | (reached >= len(part) - 1)] = 0
+        reached = first + np.arange(len(part)) + part[side]
+        part[side][(reached < 0) | (reached >= size - 1)] = 0
     return part

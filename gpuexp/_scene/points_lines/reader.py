@@ -8,14 +8,18 @@ import pygfx as gfx
 from numpy.typing import NDArray
 
 from ..._shaders.points_lines import Space
+from ...graph._feed import Feed
+from ...graph._live import QUAD_INDICES
 from ...graph._raster_state import Blend, Depth
+from ..changes import Changes, Part
 from ..graph import FoundMesh
 from ..instances import InstanceSource
 from ..rig import InstanceRun, Palettes, Rigging
 from ..textures import TextureReader
 from ..transforms import Transforms
+from .live import LiveNodes, LiveStyle
 from .nodes import Nodes, read_nodes
-from .pieces import Layer, NodePages, Piece, Place
+from .pieces import STYLES, Layer, NodePages, Piece, Place
 from .styles import Needs, Style, read_style
 
 
@@ -36,10 +40,18 @@ class _Object:
     count: int
     box: NDArray[np.float32]
     parts: list[tuple[Style, Place]]
+    slot: LiveNodes | None
 
 
 class Reader:
-    def __init__(self, transforms: Transforms, textures: TextureReader, notes: list[str]) -> None:
+    def __init__(
+        self, transforms: Transforms, textures: TextureReader, notes: list[str], changes: Changes
+    ) -> None:
+        self._changes = changes
+        self._live_styles: list[LiveStyle] = []
+        self._live_nodes: dict[tuple[int, Needs], LiveNodes] = {}
+        self._index_counts: list[int] = []
+        self.users: dict[LiveNodes, list[int]] = {}  # the rows of the rigging that have each
         self._transforms, self._textures, self._notes = transforms, textures, notes
         self._styles: dict[int, tuple[Style, Needs]] = {}
         self._geometries: dict[tuple[int, Needs], tuple[Nodes, list[Place]] | None] = {}
@@ -50,15 +62,10 @@ class Reader:
 
     def add(self, found: FoundMesh) -> None:
         thing, material = found.mesh, found.mesh.material
-        if id(material) not in self._styles:
-            self._styles[id(material)] = read_style(material, self._textures, self._notes)
-        style, needs = self._styles[id(material)]
-        if (key := (id(thing.geometry), needs)) not in self._geometries:
-            read = read_nodes(thing.geometry, needs, self._notes)
-            places = read and self._pages.add(read.records, style.stride, style.is_strip)
-            self._geometries[key] = (read, places) if read and places else None
-        count = count_of(thing)
-        if not (placed := self._geometries[key]) or not count:
+        style, needs = self._style(thing)
+        slot = self._slot(thing, style, needs)
+        placed = (slot.nodes, slot.places) if slot else self._placed(thing.geometry, style, needs)
+        if not placed or not (count := count_of(thing)):
             return
         nodes, places = placed
         if nodes.translucent and material.alpha_mode == "auto":
@@ -74,11 +81,54 @@ class Reader:
                 (style.with_first_distance(first + x.skipped - x.first_node), x) for x in places
             ]
         order = material.render_queue, found.group_order, thing.render_order
-        self._objects.append(_Object(thing, order, count, nodes.box, parts))
+        self._objects.append(_Object(thing, order, count, nodes.box, parts, slot))
+
+    def _style(self, thing: Any) -> tuple[Style, Needs]:
+        owner = self._changes.owner(Part.MATERIAL, thing)
+        key = id(thing.material if owner is None else owner)
+        if key not in self._styles and owner is None:
+            self._changes.watch_static(Part.MATERIAL, thing.material)
+            self._styles[key] = read_style(thing.material, self._textures, self._notes)
+        elif key not in self._styles:
+            row = len(self._live_styles)
+            slot = LiveStyle(self._changes, owner, self._textures, self._notes, row)
+            self._live_styles.append(slot)
+            self._styles[key] = slot.style, slot.needs
+        return self._styles[key]
+
+    def _slot(self, thing: Any, style: Style, needs: Needs) -> LiveNodes | None:
+        if (owner := self._changes.owner(Part.GEOMETRY, thing)) is None:
+            return None
+        if (key := (id(owner), needs)) not in self._live_nodes:
+            first = len(self._index_counts)
+            slot = LiveNodes(self._changes, owner, style, needs, self._pages, self._notes, first)
+            self._live_nodes[key] = slot
+            self._index_counts += slot.index_counts()
+        return self._live_nodes[key]
+
+    def _placed(
+        self, geometry: Any, style: Style, needs: Needs
+    ) -> tuple[Nodes, list[Place]] | None:
+        if (key := (id(geometry), needs)) not in self._geometries:
+            self._changes.watch_static(Part.GEOMETRY, geometry)
+            read = read_nodes(geometry, needs, self._notes)
+            places = read and self._pages.add(read.records, style.stride, style.is_strip)
+            self._geometries[key] = (read, places) if read and places else None
+        return self._geometries[key]
+
+    def _add_feeds(self) -> None:
+        feeds, styles = self._changes.feeds, self._live_styles
+        if styles:
+            records = bytearray().join(each.style.uniform for each in styles)
+            feeds[STYLES] = Feed(np.frombuffer(records, np.uint32).reshape(len(styles), -1))
+        if self._index_counts:
+            feeds[QUAD_INDICES] = Feed(np.array(self._index_counts))
 
     def finish(self) -> tuple[Rigging, list[tuple[Layer, NDArray[Any]]]]:
         """With each layer comes a row for each piece: its transform's number, rank and queue."""
-        objects, pages = sorted(self._objects, key=lambda each: each.key), self._pages.finish()
+        objects = sorted(self._objects, key=lambda each: each.key)
+        pages = self._pages.finish(self._changes)
+        self._add_feeds()
         ranks = {key: rank for rank, key in enumerate(dict.fromkeys(x.key for x in objects))}
         starts = np.cumsum([0, *(each.count for each in objects)])
         nodes = [self._transforms.index(each.thing) for each in objects]
@@ -91,9 +141,13 @@ class Reader:
                 instances[source] = [
                     InstanceRun(number, source.drawn.start + np.arange(each.count))
                 ]
-            for style, at in each.parts:
+            if each.slot:
+                self.users.setdefault(each.slot, []).append(number)
+            for part, (style, at) in enumerate(each.parts):
                 writes, first = style.depth is Depth.TEST_AND_WRITE, int(starts[number])
                 piece = Piece(style, pages[at.page], at.first_node, at.quads, first, each.count)
+                if each.slot:
+                    piece = replace(piece, live_count=each.slot.first_count + part)
                 pieces[writes].append(piece)
                 keys[writes].append((nodes[number], ranks[each.key], each.key[0]))
         never = np.zeros(len(objects), bool)

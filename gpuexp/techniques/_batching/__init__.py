@@ -51,6 +51,10 @@ class Batching:
             frame = frame.note(
                 "Batching leaves points and lines as they are: a draw for each object"
             )
+        if frame.meshes and frame.meshes.has_live_indices.any():
+            frame = frame.note(
+                "Batching gives a draw of its own to a geometry whose triangles change"
+            )
         if self.slots and self.slots > (most := frame.limits.texture_units // SLOT_UNITS):
             frame = frame.note(f"this device has texture units for {most} slots, not {self.slots}")
         # The frame asks again for the passes that later techniques add or change.

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...graph._draws import Geometry, concatenated_ranges
+from ...graph._live import LiveData, Rows, derived
 from ...graph._meshes import MeshSet
 from ...graph._resources import Data
 
@@ -48,7 +49,7 @@ def _merge(meshes: MeshSet) -> Merged:
     index_count = table["index_count"] * table["object_count"]
     page, first_index = np.full(len(table), -1), np.zeros(len(table), np.int64)
     pages: list[Geometry] = []
-    admitted = _admitted(table, vertex_count)
+    admitted = _admitted(table, vertex_count) & ~meshes.has_live_indices
     for number, source in enumerate(meshes.pages):
         pending = np.flatnonzero(admitted & (table["page"] == number))
         while len(pending):
@@ -80,10 +81,28 @@ def _copies(table: NDArray[Any], source: Geometry) -> Geometry:
     streams = [_take(stream.array, places) for stream in source.vertices]
     owners = concatenated_ranges(table["first_object"], table["object_count"])
     streams[0]["owner"] = owners.astype(np.uint32).repeat(counts)
+    vertices = _following(source.vertices[0], streams[0], places)
     places = concatenated_ranges(objects["first_index"], objects["index_count"])
     indices = source.indices.array[places]
     indices += (np.cumsum(counts) - counts).astype(np.uint32).repeat(objects["index_count"])
-    return Geometry(tuple(map(Data, streams)), Data(indices))
+    return Geometry((vertices, *map(Data, streams[1:])), Data(indices))
+
+
+def _following(source: Data, copies: NDArray[Any], places: NDArray[np.int64]) -> Data:
+    """The copies of the vertices at these places, which change whenever live ones do."""
+    if not isinstance(source, LiveData):
+        return Data(copies)
+    order = np.argsort(places, kind="stable")
+    originals = places[order]
+
+    def copied(rows: Rows, words: NDArray[Any]) -> tuple[Rows, NDArray[Any]]:
+        first, end = (np.searchsorted(originals, rows, side) for side in ("left", "right"))
+        own = order[concatenated_ranges(first, end - first)]
+        records = words.repeat(end - first, axis=0).view(copies.dtype)[:, 0]
+        records["owner"] = copies["owner"][own]
+        return own, records
+
+    return derived(source, copies, copied)
 
 
 def _take(records: NDArray[Any], places: NDArray[np.int64]) -> NDArray[Any]:

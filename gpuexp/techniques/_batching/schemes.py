@@ -12,10 +12,9 @@ from ..._shaders.variant import Access, MeshPass
 from ...graph._draws import Binding, Bindings
 from ...graph._limits import Limits
 from ...graph._material_arrays import array_sets
-from ...graph._mesh_draws import GLASS_UNITS, maps_for, single_bindings, uniform_for
+from ...graph._mesh_draws import GLASS_UNITS, maps_for, single_bindings, uniform_block
 from ...graph._meshes import Map, MeshSet
 from ...graph._resources import NOTHING, Sampler
-from ...graph._uniforms import Block
 
 MOST_SLOTS = 8
 _FORWARD_UNITS = 2  # the shadow maps and the environment
@@ -84,8 +83,8 @@ class BySlots:
     def _batch(self, stage: MeshPass, materials: Sequence[int]) -> Batch:
         maps = [_maps(self.meshes, stage, each) for each in materials]
         kinds, count = {each.kind for own in maps for each in own}, len(materials)
-        uniforms = b"".join(uniform_for(stage, self.meshes.materials[each]) for each in materials)
-        bindings: dict[str, Binding] = {"materials": Block(uniforms)}
+        uniforms = uniform_block(stage, (self.meshes.materials[each] for each in materials))
+        bindings: dict[str, Binding] = {"materials": uniforms}
         for slot, own in enumerate(maps):
             units: dict[int, tuple[Binding, Sampler]] = {
                 slot_unit(kind, slot, count): (NOTHING, Sampler()) for kind in kinds

@@ -86,8 +86,10 @@ class Lod:
             if shape in levels:
                 raise ArgumentError(f"{name!r} shares its geometry with another name in levels")
             levels[shape] = [level_from(each, shape) for each in given]
+        if any(each.live for each in frame.shapes):
+            frame = frame.note("Lod draws a geometry whose vertices change at its full detail")
         if self.simplify:
-            rest = [each for each in frame.shapes if each not in levels and not each.wireframe]
+            rest = [x for x in frame.shapes if x not in levels and not (x.wireframe or x.live)]
             if any(each.wireframe for each in frame.shapes):
                 frame = frame.note("Lod does not simplify wireframes, whose edges are what is seen")
             levels |= {each: simplified(each) for each in rest if not each.deformed}

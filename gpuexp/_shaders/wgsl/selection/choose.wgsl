@@ -60,6 +60,9 @@ fn level_of(item: u32) -> i32 {
         return SKIP;
     }
     let candidate = candidate_of(row, row.first_object + item - row.first_item);
+    if candidate.scale == 0.0 { // It is hidden.
+        return SKIP;
+    }
     return min(hooked_choose(candidate), i32(row.levels) - 1);
 }
 

@@ -1,0 +1,173 @@
+"""Works out what the logged edits mean for one reading of a graph."""
+
+import weakref
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import pygfx as gfx
+
+from .changes import Changes, Part, Slot, Static, part_of, sources_of, textures_named_by
+from .edits import Spans
+from .graph import Graph
+
+
+class _State(NamedTuple):
+    """What a node was when it was last seen."""
+
+    visible: bool
+    children: tuple[Any, ...]
+    material: Any
+    geometry: Any
+    fixed: tuple[object, ...]  # what only another reading can change
+
+
+@dataclass
+class Edited:
+    """The slots have written their edits already. The rest is for the world to take up."""
+
+    slots: list[Slot] = field(default_factory=list)
+    toggled: list[Any] = field(default_factory=list)  # nodes that have appeared or disappeared
+    lights: list[tuple[Any, Spans]] = field(default_factory=list)
+    background: bool = False
+
+
+class Follower:
+    """Its cost grows with the edits, and not with the graph."""
+
+    def __init__(self, root: Any, graph: Graph, changes: Changes) -> None:
+        self._root, self._changes = root, changes
+        self._unread, self.hidden = graph.unread, graph.hidden
+        self._nodes: dict[int, Any] = {}
+        self._states: dict[int, _State] = {}
+        for node in graph.nodes:
+            self._watch(node)
+        weakref.finalize(self, changes.close)
+
+    def follow(self) -> Edited | None:
+        """Take the edits since the last call. None if the scene must be read again for them."""
+        changes, edited, fits = self._changes, Edited(), True
+        slots: dict[Slot, Spans] = {}
+        switched = []
+        for watcher, spans in changes.log.take().items():
+            if isinstance(watcher, Static):
+                changes.make_live(watcher, spans)
+                fits = False
+            elif isinstance(watcher, int):
+                if (node := self._nodes.get(watcher)) is not None:
+                    switched += [node] * (node.visible != self._states[watcher].visible)
+                    fits &= self._follow_node(node, spans, edited, slots)
+            else:
+                slots[watcher] = spans
+        for node in switched:
+            fits &= self._follow_visibility(node, edited)
+        if not fits:
+            return None
+        for slot, spans in slots.items():
+            fits &= slot.follow(spans)
+        edited.slots = list(slots)
+        return edited if fits else None
+
+    def detached(self) -> list[Any]:
+        """The nodes that have left the graph since it was read."""
+        present = set(map(id, self._root.iter()))
+        return [node for key, node in self._nodes.items() if key not in present]
+
+    def _watch(self, node: Any) -> _State:
+        parts = [node]
+        if isinstance(node, gfx.Light):
+            parts += node.shadow, node.shadow and node.shadow.camera
+            parts += sources_of(Part.GEOMETRY, node.geometry)
+        elif isinstance(node, gfx.Background):
+            parts += sources_of(Part.MATERIAL, node.material)
+        elif isinstance(node, gfx.InstancedMesh | gfx.InstancedLine):
+            parts.append(node.instance_buffer)
+        elif isinstance(node, gfx.Scene):
+            parts.append(node.environment)
+        self._changes.log.watch(id(node), parts)
+        self._nodes[id(node)] = node
+        state = self._states[id(node)] = _state_of(node)
+        return state
+
+    def _follow_node(
+        self, node: Any, spans: Spans, edited: Edited, slots: dict[Slot, Spans]
+    ) -> bool:
+        old, new = self._states[id(node)], self._watch(node)
+        if id(node) in self._unread:
+            return True
+        fits = old.fixed == new.fixed and self._follow_children(old.children, new.children)
+        if isinstance(node, gfx.Light):
+            edited.lights.append((node, spans))
+        elif isinstance(node, gfx.Background):
+            edited.background = True
+        else:
+            is_new = old.material is not new.material, old.geometry is not new.geometry
+            for part, is_replaced in zip((Part.MATERIAL, Part.GEOMETRY), is_new, strict=True):
+                if is_replaced:
+                    own = self._changes.slots_of(part, node)
+                    slots.update({slot: slots.get(slot, {}) for slot in own})
+                    if not own:
+                        self._changes.live.add(part, node)
+                    fits &= bool(own) and part_of(part, node) is not None
+        return fits
+
+    def _follow_children(self, old: tuple[Any, ...], new: tuple[Any, ...]) -> bool:
+        """Nodes that draw nothing, such as a viewport's camera, can come and go."""
+        if old == new:
+            return True
+        moved = set(old) ^ set(new)
+        if any(_draws(each) for child in moved for each in child.iter()):
+            return False
+        for node in (each for child in moved.intersection(new) for each in child.iter()):
+            self._watch(node)
+        for key in (id(each) for child in moved.intersection(old) for each in child.iter()):
+            if key in self._nodes and not self._is_in_graph(self._nodes[key]):
+                del self._nodes[key], self._states[key]
+                self._changes.log.forget(key)
+        return [x for x in old if x not in moved] == [x for x in new if x not in moved]
+
+    def _is_in_graph(self, node: Any) -> bool:
+        while node is not None and node is not self._root:
+            node = node.parent
+        return node is not None
+
+    def _follow_visibility(self, top: Any, edited: Edited) -> bool:
+        self._changes.live.add(Part.VISIBILITY, top, needs_reading=False)
+        is_shown, node = True, top
+        while node is not self._root and (node := node.parent) is not None:
+            is_shown &= node.visible
+        fits, pending = True, [(top, is_shown)]
+        while pending:
+            node, is_shown = pending.pop()
+            is_shown &= node.visible
+            if id(node) in self._unread:
+                if is_shown:
+                    self._changes.live.add(Part.VISIBILITY, node)
+                    fits = False
+                continue
+            if is_shown == (id(node) in self.hidden):
+                self.hidden ^= {id(node)}
+                edited.toggled.append(node)
+                fits &= not isinstance(node, gfx.Background)
+            pending += [(child, is_shown) for child in node.children]
+        return fits
+
+
+def _draws(node: Any) -> bool:
+    return node.material is not None or isinstance(node, gfx.Light)
+
+
+def _state_of(node: Any) -> _State:
+    material, geometry = node.material, node.geometry
+    fixed: tuple[object, ...] = node.name, node.render_order, type(material)
+    if isinstance(node, gfx.Mesh | gfx.Points | gfx.Line):
+        fixed += node.cast_shadow, node.receive_shadow, node.nonlinear_transform
+        fixed += (getattr(node, "_morph_target_influences", None) is None,)
+    if isinstance(node, gfx.InstancedMesh | gfx.InstancedLine):
+        fixed += (node.instance_buffer.draw_range,)
+    elif isinstance(node, gfx.SkinnedMesh):
+        fixed += getattr(node, "skeleton", None), node.bind_mode, node.bind_matrix.tobytes()
+    elif isinstance(node, gfx.Scene):
+        fixed += (node.environment and node.environment.texture,)
+    elif isinstance(node, gfx.Background) and material:
+        fixed += textures_named_by(material)
+    return _State(node.visible, node.children, material, geometry, fixed)
