@@ -127,19 +127,21 @@ def test_the_device_is_back_once_work_that_was_only_slow_has_ended(monkeypatch):
         assert np.array_equal(renderer.image(), before)
 
 
-def test_a_search_blames_no_candidate_for_a_device_that_is_still_busy(monkeypatch):
+def test_a_search_blames_no_candidate_for_a_device_that_is_still_busy(monkeypatch, tmp_path):
     wgsl, seen = kernel("<storage, read_write> y: u32", "y = 1u;"), set()
 
     def make(groups):
         seen.add(groups)
-        if len(seen) == 3:
+        if len(seen) == 4 and not spinning._abandoned:
             monkeypatch.setattr(spinning, "_abandoned", [Future()])
             raise KeyboardInterrupt(spinning.STILL_RUNNING)
         return gx.Compute("k", wgsl, groups=groups)
 
     arrays, options = gx.Arrays(y=np.zeros(1, "u4")), {"trials": 3, "progress": False}
     with pytest.raises(KeyboardInterrupt, match="still running") as raised:
-        gx.tune(arrays, make, over={"groups": [1, 2, 3]}, **options)
+        gx.tune(
+            arrays, make, over={"groups": [1, 2, 3, 4]}, checkpoint=tmp_path / "a.gpuexp", **options
+        )
     statuses = set(raised.value.results.candidates["status"])
     assert statuses and "failed" not in statuses
 
