@@ -221,8 +221,7 @@ class Executor:
                     shaded[each.span] = shaded.get(each.span, 0) + int(words[0]) / each.pixels
             if queries:
                 ticks = stamps.view(np.uint64).reshape(-1, 2)
-                last, tick_ns = self._ticks, gpu().tick_ns
-                before = last if last is not None and last.shape == ticks.shape else None
+                before, tick_ns = queries.exchange(ticks), gpu().tick_ns
                 if ticket.unstamped:
                     times = times_with_idle_spans(ticks, before, tick_ns, wall_ms, ticket.unstamped)
                 else:
