@@ -127,7 +127,7 @@ def _keep_arrays_arrays():
 
     def padded(image):
         if isinstance(image, ImageArray) and len(image.layers) == 1:
-            return statics._upload(image.layers * 2)
+            return statics.upload_texture(image.layers * 2)
         return texture_of(image)
 
     def fitting(self, texture, dimension, *more):
