@@ -110,15 +110,25 @@ class Renderer:
         self._time = time = check_number("time", time, -1e30, 1e30)
         began = perf_counter()
         executor = self._prepare(time)
+        if self._warm_up(executor, time):
+            began = perf_counter()
+            executor = self._prepare(time)
+        return self._run(executor, time, began, 0, timed=self._timed)
+
+    def _draw_unwaited(self, time: float) -> None:
+        """Draws as `draw` does, but leaves the GPU working on the frame, and does not time it."""
+        self._time, executor = time, self._prepare(time)
+        self._send(self._prepare(time) if self._warm_up(executor, time) else executor, time, None)
+
+    def _warm_up(self, executor: Executor, time: float) -> bool:
+        """Draws the history that a frame lacks. False if it lacks none."""
         if frames := self._frames_to_warm_up(executor, time):
             executor.has_previous = False
             self._own_feeds.restart(each for each in self.frame.held if each.history)
             for back in range(frames, 0, -1):
                 earlier = time - back / FRAMES_A_SECOND
                 self._run(self._prepare(earlier), earlier, perf_counter(), back, timed=False)
-            began = perf_counter()
-            executor = self._prepare(time)
-        return self._run(executor, time, began, 0, timed=self._timed)
+        return frames > 0
 
     def _frames_to_warm_up(self, executor: Executor, time: float) -> int:
         assert self._published
@@ -139,7 +149,10 @@ class Renderer:
 
     def _submit(self, time: float, ring: StampRing) -> None:
         """Draws on from the last frame, without waiting for the GPU."""
-        self._time, executor = time, self._prepare(time)
+        self._time = time
+        self._send(self._prepare(time), time, ring)
+
+    def _send(self, executor: Executor, time: float, ring: StampRing | None) -> None:
         for feeds, held in self._samples(executor, time, 0):
             with interrupts_held():
                 executor.submit(feeds, timed=False, ring=ring, held=held)

@@ -2,13 +2,13 @@
 
     python -m tests.benchmarks.picture_check
 
-Each arm is checked against the baseline. Its time is that of its own steps: drawing its frames,
-comparing them on the GPU, flicker, FLIP, the clip, and reading its pictures and maps back.
-The baseline's is paid once, however many arms there are.
+That covers drawing the arm's frames, FLIP, flicker, the clip, and reading its pictures and maps
+back. One arm's work on the CPU overlaps another's on the GPU, so an arm cannot be timed by itself.
+The whole check is timed with a baseline and one such arm, and again with three.
 """
 
+import statistics
 import warnings
-from collections import Counter
 from time import perf_counter
 
 import pandas as pd
@@ -20,50 +20,39 @@ from gpuexp._results.flip import flip_map
 from gpuexp._results.picture_summary import picture_columns
 
 MOST_SECONDS = 0.6
+REPEATS = 3
 
 
-class Timed(gx.Renderer):
-    drawing = 0.0
-
-    def draw(self, time):
-        began = perf_counter()
-        row = super().draw(time)
-        self.drawing += perf_counter() - began
-        return row
-
-
-def measure(scene, arms, size):
-    renderers = {arm: Timed(scene, techniques, size=size) for arm, techniques in arms.items()}
-    for _ in PictureCheck(None).steps(renderers, 0):  # Compiles the shaders.
+def timed(renderers, duration):
+    check, began = PictureCheck(None), perf_counter()
+    for _ in check.steps(renderers, duration):
         pass
-    for renderer in renderers.values():
-        renderer.drawing = 0.0
-    check, spent = PictureCheck(None), Counter()
-    last, began = None, perf_counter()
-    for _, status in check.steps(renderers, scene.duration):
-        spent[last] += perf_counter() - began
-        last, began = status, perf_counter()
-    spent[last] += perf_counter() - began
+    return perf_counter() - began, check
 
-    errors, pictures = pd.DataFrame(check.errors), check.pictures()
-    for arm, renderer in renderers.items():
-        row = picture_columns(errors[errors["arm"] == arm])
-        settling, checking, filming, reading = (
-            spent[f"{verb} the picture of {arm}"]
-            for verb in ("Settling", "Checking", "Filming", "Reading")
-        )
-        checking += settling + filming
-        worst = pictures.worst_of(arm).images
-        again = flip_map(worst["baseline"], worst[arm]).mean()
-        print(
-            f"{scene.name:8}{arm:10}{row['frames_compared']:7}{renderer.drawing:9.2f}"
-            f"{checking - renderer.drawing:11.2f}{reading:7.2f}{checking + reading:7.2f}"
-            f"{row['flip']:11.4f}{row['worst_flip']:8.4f}{again:8.4f}"
-            f"{row['flicker']:9.5f}{filming:9.2f}"
-        )
-        if arm != "baseline":
-            yield f"{scene.name}, {arm}", checking + reading
+
+def measure(scene, name, techniques, size):
+    one = {
+        "baseline": gx.Renderer(scene, size=size),
+        name: gx.Renderer(scene, techniques, size=size),
+    }
+    three = one | {copy: gx.Renderer(scene, techniques, size=size) for copy in "ab"}
+    timed(three, 0)  # Compiles the shaders.
+    seconds, added = [], []
+    for _ in range(REPEATS):
+        with_one, check = timed(one, scene.duration)
+        seconds.append(with_one)
+        added.append((timed(three, scene.duration)[0] - with_one) / 2)
+    for renderer in three.values():
         renderer.close()
+
+    errors, worst = pd.DataFrame(check.errors), check.pictures().worst_of(name).images
+    row, each = picture_columns(errors[errors["arm"] == name]), statistics.median(added)
+    print(
+        f"{scene.name:8}{name:10}{row['frames_compared']:7}{statistics.median(seconds):10.2f}"
+        f"{each:10.2f}{row['flip']:11.4f}{row['worst_flip']:8.4f}"
+        f"{flip_map(worst['baseline'], worst[name]).mean():8.4f}{row['flicker']:9.5f}"
+    )
+    return each
 
 
 def main():
@@ -74,20 +63,17 @@ def main():
     drive = gx.scenes.drive(steps=4) if adapter.software else gx.scenes.drive()
     if adapter.software:
         city.shadow_size = drive.shadow_size = 128
-    print(f"{adapter.name} at {size[0]}x{size[1]}. Times are in seconds.")
+    print(f"{adapter.name} at {size[0]}x{size[1]}. Times are in seconds, and medians of {REPEATS}.")
+    print('"two arms" is the whole check, the baseline\'s part too; "each more" is an arm\'s part.')
     print('"NumPy" is the worst frame\'s FLIP again, from the CPU.')
-    print('"filming" is the part of drawing and comparing that goes to the clip.')
-    headings = (
-        "frames  drawing  comparing   read    all  mean FLIP   worst   NumPy  flicker  filming"
-    )
-    print(f"{'':19}{headings}")
+    print(f"{'':19}frames  two arms each more  mean FLIP   worst   NumPy  flicker")
     totals = {}
     for scene, coarse in (
         (city, gx.ShadingRate("2x2", passes="lighting")),
         (drive, gx.ShadingRate("4x4")),
     ):
-        arms = {"baseline": [], "lossless": [gx.Bundles()], "lossy": [gx.Batching(), coarse]}
-        totals |= dict(measure(scene, arms, size))
+        for name, techniques in (("lossless", [gx.Bundles()]), ("lossy", [gx.Batching(), coarse])):
+            totals[f"{scene.name}, {name}"] = measure(scene, name, techniques, size)
     if not adapter.software:
         for name, seconds in totals.items():
             verdict = "met" if seconds <= MOST_SECONDS else "MISSED"

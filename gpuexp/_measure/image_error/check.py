@@ -13,7 +13,7 @@ from ..workers.work import Steps
 from .errors import ArmFrame, FrameErrors, Row
 from .frames import clip_times, middle_pair, picture_times
 from .meter import CELL, Cells, Flicker, GpuPicture, Meter, Pair
-from .players import Drawing, Player
+from .players import Drawing, Player, pictures_at
 from .settling import Settling, lead_up
 
 _FILMING_START, _FILMING_END = 0.8, 0.98  # Of the progress.
@@ -180,10 +180,10 @@ def _film(
     yield from lead_up(filmed, times[0], errors.lead_in, None, _FILMING_START)
     frames: dict[str, list[Pixels]] = {arm: [] for arm in filmed}
     for index, time in enumerate(times):
-        for arm, player in filmed.items():
-            share = _FILMING_START + (_FILMING_END - _FILMING_START) * index / len(times)
-            yield share, f"Filming the picture of {player.name}"
-            frames[arm].append(meter.crop(meter.resampled(player.picture(time)), box))
+        share = _FILMING_START + (_FILMING_END - _FILMING_START) * index / len(times)
+        pictures = yield from pictures_at(filmed, time, meter, share, "Filming")
+        for arm, picture in pictures.items():
+            frames[arm].append(meter.crop(picture, box))
     return Clip({arm: np.stack(each) for arm, each in frames.items()}, times, box)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from ..workers.work import Steps
 from .frames import follows
 from .meter import Difference, Flicker, GpuPicture, Meter
-from .players import Player
+from .players import Player, pictures_at
 from .settling import Settling, lead_up, settle
 
 Row = dict[str, Any]
@@ -52,12 +52,11 @@ class FrameErrors:
         for index, time in enumerate(times):
             share, last = index / len(times), times[index - 1] if index else None
             yield from lead_up(players, time, self.lead_in, last, share)
+            pictures = yield from pictures_at(players, time, meter, share, "Checking")
             frames: dict[str, ArmFrame] = {}
             for arm in dict.fromkeys([against, *players]):
-                yield share, f"Checking the picture of {players[arm].name}"
-                picture = meter.resampled(players[arm].picture(time))
-                standard = picture if arm == against else frames[against].picture
-                frames[arm] = self._measure(arm, time, standard, picture)
+                yield share, f"Scoring the picture of {players[arm].name}"
+                frames[arm] = self._measure(arm, time, pictures[against], pictures[arm])
             is_followed = index + 1 < len(times) and follows(times[index + 1], time)
             self._before = {
                 arm: meter.snapshot(each.picture, into=self._copies.get(arm))

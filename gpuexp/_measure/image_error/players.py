@@ -1,7 +1,7 @@
 """Draws an arm's frames for the picture check, which has every arm play the same ones in turn."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Protocol
 
@@ -11,6 +11,7 @@ from ..._errors import ArgumentError
 from ..._results.pictures import REFERENCE, Pixels
 from ..._runtime.renderer import Renderer
 from ...graph._resources import Size
+from ..workers.work import Steps
 from .meter import GpuPicture, Meter, upload
 
 BRIEF_PROBE, FULL_PROBE = 4, 60  # Frames in a row that a memory gets to show in the picture.
@@ -57,9 +58,11 @@ class Player:
         self._advance(time, is_drawn=self.remembers)
 
     def picture(self, time: float) -> GpuPicture:
-        self._advance(time, is_drawn=True)
+        """The GPU may still be drawing it, while the CPU goes on to the next arm."""
         if isinstance(self._drawing, Renderer):
+            self._drawing._draw_unwaited(time)
             return GpuPicture(*self._drawing._textures())
+        self._drawing.draw(time)
         return upload(self._checked(self._drawing.image(), time))
 
     def _advance(self, time: float, *, is_drawn: bool) -> None:
@@ -83,6 +86,17 @@ class Player:
             f"the picture of {whose} must be a uint8 array of height x width x 4; "
             f"at {time:.3g} s, got {got}"
         )
+
+
+def pictures_at(
+    players: Mapping[str, Player], time: float, meter: Meter, share: float, doing: str
+) -> Steps[dict[str, GpuPicture]]:
+    """Draws every arm before any is measured, since a measurement waits for the GPU."""
+    pictures = {}
+    for arm, player in players.items():
+        yield share, f"{doing} the picture of {player.name}"
+        pictures[arm] = meter.resampled(player.picture(time))
+    return pictures
 
 
 class RecordedPlayer(Player):

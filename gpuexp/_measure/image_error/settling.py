@@ -13,7 +13,7 @@ from ..protocol import FRAME_STEP
 from ..workers.work import Steps
 from .frames import follows, middle_pair
 from .meter import Difference, Meter
-from .players import BRIEF_PROBE, FULL_PROBE, Player
+from .players import BRIEF_PROBE, FULL_PROBE, Player, pictures_at
 
 _RUNS = (BRIEF_PROBE, FULL_PROBE, 2 * FULL_PROBE, 4 * FULL_PROBE, 8 * FULL_PROBE)
 _LEAD_INS = (0, 1, 2, 4, 8, 16, 32, *_RUNS[1:])
@@ -43,10 +43,7 @@ def settle(
     def after(frames: int) -> Steps[tuple[Errors, dict[str, int]]]:
         """Gives each arm's error, and a fingerprint of the picture of each that remembers."""
         yield from lead_up(players, time, frames, None, 0)
-        pictures = {}
-        for arm, player in players.items():
-            yield 0, f"Settling the picture of {player.name}"
-            pictures[arm] = meter.resampled(player.picture(time))
+        pictures = yield from pictures_at(players, time, meter, 0, "Settling")
         standard, watched = pictures[against], [arm for arm in players if players[arm].remembers]
         return (
             {arm: meter.difference(standard, each) for arm, each in pictures.items()},
