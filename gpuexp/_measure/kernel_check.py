@@ -16,6 +16,7 @@ from .._gpu.eviction import evicted_bytes
 from .._results.array_error import Array, content_hash, difference, is_comparable, non_finite
 from .._results.kernel_summary import TIMED_RUN, error_of
 from .._runtime.kernels import KernelRenderer
+from .._runtime.variation import varies_by_itself
 from .._scene.arrays import Arrays
 from .copy_rate import copy_rates
 from .lineup import Lineup
@@ -58,7 +59,7 @@ class KernelCheck:
         yield from self._run_side_by_side(time)
         for arm in lineup.names:
             record: Record = dict.fromkeys(("read_bytes", "written_bytes", "footprint"))
-            record |= {"repeats": None, "unwritten": [], "outputs": self._records.get(arm)}
+            record |= {"unwritten": [], "outputs": self._records.get(arm)}
             if moved := traffic.get(arm):
                 record |= {key: getattr(moved, key) for key in record if hasattr(moved, key)}
                 record["unwritten"] = [
@@ -67,7 +68,7 @@ class KernelCheck:
             self._arms[arm] = record
         for arm in lineup.rendered:
             yield 0.5, f"Finding how often to repeat {arm}"
-            self._arms[arm]["repeats"] = lineup.calibrate(arm, time)
+            lineup.calibrate(arm, time)
         yield 0.75, "Measuring the copy rate"
         if sizes := [each.read_bytes + each.written_bytes for each in traffic.values()]:
             self._copy = copy_rates(max(sizes), cold=self._cache == "cold")
@@ -81,7 +82,9 @@ class KernelCheck:
         lineup, baseline = self._lineup, self._baseline
         if baseline not in self._records:
             return
-        can_vary = baseline not in lineup.rendered or lineup.kernels(baseline).can_vary()
+        can_vary = baseline not in lineup.rendered or varies_by_itself(
+            lineup.kernels(baseline).frame
+        )
         self._note_flaws(baseline, self._read(baseline) or {})
         expected = {
             name: _Output(array, self._first_hashes[baseline][name])
@@ -100,7 +103,10 @@ class KernelCheck:
             "cache": self._cache,
             "evicted_bytes": evicted_bytes() if self._cache == "cold" else 0,
             "copy": self._copy,
-            "arms": self._arms,
+            "arms": {
+                arm: record | {"repeats": self._lineup.repeats.get(arm)}
+                for arm, record in self._arms.items()
+            },
         }
         return {"kernels": kernels, "size": [0, 0]}
 
@@ -114,7 +120,7 @@ class KernelCheck:
 
     def _run_side_by_side(self, time: float) -> Iterator[tuple[float, str]]:
         lineup, spent = self._lineup, 0.0
-        can_vary = any(lineup.kernels(arm).can_vary() for arm in lineup.rendered)
+        can_vary = any(varies_by_itself(lineup.kernels(arm).frame) for arm in lineup.rendered)
         for run in range(1, 1 + (MAX_RUNS if can_vary else 1)):
             if run > MIN_RUNS and spent > MAX_SECONDS_AN_ARM * len(lineup.names):
                 return

@@ -23,7 +23,7 @@ class Lineup:
     ) -> None:
         _check_fit(scene, arms, size, ratio, cache)
         self._cold = cache == "cold"
-        self._repeats: dict[str, int] = {}
+        self.repeats: dict[str, int] = {}  # Of each arm's kernels, in one draw.
         self._scene, self._arms, self._size, self._pixel_ratio = scene, arms, size, ratio
         self.scenes = {name: arm.scene or scene for name, arm in arms.items()}
         self._notes: dict[str, dict[str, None]] = {name: {} for name in arms}
@@ -58,7 +58,7 @@ class Lineup:
         new: Renderer
         if isinstance(scene, Arrays):
             new = kernels = KernelRenderer(scene, arm.techniques, cold=self._cold)
-            kernels.repeats = self._repeats.get(name, 0)
+            kernels.repeats = self.repeats.get(name, 0)
         else:
             new = Renderer(scene, arm.techniques, size=size, pixel_ratio=self._pixel_ratio)
         self._renderers[name] = new
@@ -76,10 +76,9 @@ class Lineup:
         assert isinstance(renderer, KernelRenderer)
         return renderer
 
-    def calibrate(self, name: str, time: float) -> int:
+    def calibrate(self, name: str, time: float) -> None:
         """Settles how often an arm's kernels are repeated, for its later renderers too."""
-        self._repeats[name] = self.kernels(name).calibrate(time)
-        return self._repeats[name]
+        self.repeats[name] = self.kernels(name).calibrate(time)
 
     @contextlib.contextmanager
     def single_runs(self, name: str) -> Iterator[None]:
@@ -100,10 +99,10 @@ class Lineup:
         A draw is one run for the wall time and then the repeats, and all advance a kept counter.
         If their number shared a factor with the cycle, some phases would never be that first run.
         """
-        if repeats := self._repeats.get(name):
+        if repeats := self.repeats.get(name):
             nearest = itertools.chain(range(repeats, 0, -1), itertools.count(repeats))
             fitted = next(each for each in nearest if math.gcd(each + 1, cycle) == 1)
-            self._repeats[name] = self.kernels(name).repeats = fitted
+            self.repeats[name] = self.kernels(name).repeats = fitted
 
     def take_notes(self) -> None:
         for name, renderer in self._renderers.items():

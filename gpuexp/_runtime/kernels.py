@@ -13,11 +13,8 @@ from .._gpu.counters import Counters
 from .._gpu.device import gpu
 from .._gpu.interrupts import interrupts_held
 from .._scene.arrays import Arrays
-from ..graph._feed import CLOCK, FRAME
 from ..graph._frame import Technique
 from ..graph._resources import Resource, TransientBuffer
-from ..graph._tasks import reads_of
-from ..graph._uniforms import Block
 from .inspection import _shaped
 from .renderer import Renderer
 from .traffic import Traffic, traffic_of
@@ -82,17 +79,6 @@ class KernelRenderer(Renderer):
     def traffic(self) -> Traffic:
         assert self._published
         return traffic_of(self._published.plan, self._arrays._names)
-
-    def can_vary(self) -> bool:
-        """Whether a run can differ from the last: something carries over, or it knows the time."""
-        frame = self.frame
-        bindings = [each for task in frame.tasks for each in task.bindings.values()]
-        return (
-            any(each.start.reset != math.inf for each in frame.declared.values())
-            or any(use.previous for task in frame.tasks for use in reads_of(task))
-            or any(callable(each.value) for each in frame.parameters.values())
-            or any(each in (Block(FRAME), Block(CLOCK)) for each in bindings)
-        )
 
     def levels(self, name: str) -> list[NDArray[Any]]:
         """One of the arrays as the last draw left it, by mip level, even if no kernel uses it."""

@@ -6,6 +6,7 @@ import zipfile
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import gpuexp as gx
@@ -13,6 +14,7 @@ from gpuexp._measure import comparison, lineup, survey, trials, user_drawing
 from gpuexp._runtime import overlap
 from gpuexp._runtime.kernels import KernelRenderer
 from gpuexp._runtime.variation import varies_by_itself
+from tests.fixtures.synthetic import machine, make_run
 from tests.fixtures.workloads import boxes, heavy
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*times drifted")
@@ -147,6 +149,7 @@ def test_kernels_repeats_do_not_keep_step_with_a_kept_counter(monkeypatch):
     results = gx.compare(gx.Arrays(x=np.zeros(1, "u4")), arms, trials=3, progress=False)
     for metric in ("gpu_ms", "wall_ms"):
         assert speedup(results, metric=metric) == pytest.approx(1.1 / 2.1)
+    assert [arm["repeats"] for arm in results.meta["kernels"]["arms"].values()] == [7, 6]
     assert "one run in 8 takes 16.1 ms" in words(results)
 
 
@@ -179,6 +182,26 @@ def test_a_counter_in_the_users_own_code(monkeypatch, periods, options):
     assert row["verdict"] == "slower" and row["speedup"] == pytest.approx(1.1 / 2.1, rel=0.04)
     for period in periods:
         assert (f"one frame in {period} takes" in words(results)) == (period > 1)
+
+
+def test_a_sweep_at_one_moment_as_the_viewport_measures(monkeypatch):
+    clock = Clock(monkeypatch)
+    arms = {"a": clock.arm(), "b": clock.arm(2, 8)}
+    results = gx.sweep(boxes, arms, over={"count": [1]}, times=[2.5], budget=0, **QUICK)
+    assert results.summary()["speedup"].tolist() == pytest.approx([1, 1.1 / 2.1], rel=0.03)
+
+
+def test_identical_arms_with_a_hitch_get_few_false_verdicts():
+    template, random, wrong = make_run({"a": 1, "b": 1}), np.random.default_rng(0), 0
+    keys = pd.MultiIndex.from_product([range(6), "ab", range(8)], names=["trial", "arm", "frame"])
+    meta = template.meta | {"survey": {"a": {"cycle": 8}}}
+    for _ in range(60):
+        costs = [np.roll([16, *[1] * 7], random.integers(8)) for _ in range(12)]
+        ms = np.concatenate(costs) * machine(random, len(keys), jitter=0.05, stalls=0.1)
+        frames = keys.to_frame(index=False).assign(time=0.0, wall_ms=ms)
+        found = replace(template, meta=meta, frames=frames).speedups("wall_ms")[1]
+        wrong += not found.low <= 1 <= found.high
+    assert wrong <= 3
 
 
 def test_a_stall_among_hitches_is_still_left_out(monkeypatch):
