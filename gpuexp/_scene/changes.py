@@ -17,8 +17,6 @@ from numpy.typing import NDArray
 from ..graph._feed import Feed
 from .edits import EditLog, Spans
 
-_BLOCK = 4096
-
 
 class Part(Enum):
     MATERIAL = auto()
@@ -164,21 +162,3 @@ def texture_maps(material: Any) -> list[Any]:
 def textures_named_by(material: Any) -> tuple[Any, ...]:
     """All that it names, whether or not they are drawn. Textures compare by identity."""
     return *(each.texture for each in texture_maps(material)), getattr(material, "sprite", None)
-
-
-class MovingBox:
-    """The box around positions, which reads only the blocks in which some have changed."""
-
-    def __init__(self, positions: NDArray[np.float32]) -> None:
-        self._positions = positions
-        self._blocks = np.zeros((-(-len(positions) // _BLOCK), 2, 3), np.float32)
-
-    def around(self, count: int, start: int, end: int) -> NDArray[np.float32]:
-        """The centre and half extent of the first `count`, after these rows have changed."""
-        for block in range(start // _BLOCK, -(-min(end, count) // _BLOCK)):
-            axes = self._positions[block * _BLOCK : min((block + 1) * _BLOCK, count)].T.copy()
-            self._blocks[block] = axes.min(axis=1), axes.max(axis=1)
-        if not len(blocks := self._blocks[: -(-count // _BLOCK)]):
-            return np.zeros((2, 3), np.float32)
-        low, high = blocks[:, 0].min(axis=0) / 2, blocks[:, 1].max(axis=0) / 2
-        return np.stack([high + low, high - low])

@@ -123,6 +123,8 @@ class Follower:
             if key in self._nodes and not self._is_in_graph(self._nodes[key]):
                 del self._nodes[key], self._states[key]
                 self._changes.log.forget(key)
+                self._unread.discard(key)
+                self.hidden.discard(key)
         return [x for x in old if x not in moved] == [x for x in new if x not in moved]
 
     def _is_in_graph(self, node: Any) -> bool:

@@ -1,6 +1,5 @@
 """The slots of meshes' live materials and live geometry."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -10,29 +9,29 @@ from numpy.typing import NDArray
 from .._shaders.layouts import PHYSICAL_MATERIAL
 from ..graph._live import MATERIALS, SHAPES, words_of
 from ..graph._meshes import has_plain_uvs
-from .changes import Changes, MovingBox, Part, textures_named_by
+from .boxes import MovingBox
+from .changes import Changes, Part
 from .edits import Spans, joined
 from .materials import Look
 from .pages import Pages
 from .shapes import Layout, Shape, read_shape, read_vertices
+from .textures import LiveReader
 
 
 class LiveMaterial:
     """Its factors change in place. Whatever chooses a pipeline or a texture has to stay."""
 
-    def __init__(self, changes: Changes, owner: Any, read: Callable[[Any], Look], row: int) -> None:
+    def __init__(self, changes: Changes, owner: Any, read: LiveReader[Look], row: int) -> None:
         self._changes, self._owner, self._read, self._row = changes, owner, read, row
-        source = changes.watch_slot(self, Part.MATERIAL, owner)
-        look = read(source)
-        self._textures, self._fixed = textures_named_by(source), _fixed(look)
+        look = read(changes.watch_slot(self, Part.MATERIAL, owner))
+        assert look
+        self._fixed = _fixed(look)
         self.look = replace(look, material=replace(look.material, live_row=row))
         self.needs_plain_uvs = False  # whether the scene's shaders skip texture transforms
 
     def follow(self, spans: Spans) -> bool:
-        source = self._changes.watch_slot(self, Part.MATERIAL, self._owner)
-        if textures_named_by(source) != self._textures:
+        if not (look := self._read(self._changes.watch_slot(self, Part.MATERIAL, self._owner))):
             return False
-        look = self._read(source)
         record = np.frombuffer(look.material.record, np.uint32)[None]
         if _fixed(look) != self._fixed or look.material.glows > self.look.material.glows:
             return False
@@ -97,7 +96,7 @@ class LiveShape:
         start, end = joined(spans.values())
         start, end = (start, min(end, count)) if start < min(end, count) else (0, count)
         part = read_vertices(geometry, self._layout, slice(start, end))
-        if part is None or part.translucent > self.shape.translucent:
+        if part is None or part.translucent != self.shape.translucent:
             return None
         feed, first = self._changes.feeds[self._places.vertices], self._places.first_vertex
         feed.update(slice(first + start, first + end), words_of(part.vertices))
@@ -115,7 +114,8 @@ class LiveShape:
             return None
         padded = self._padded(new)
         deformations = (old.skin, padded["skin"]), (old.deltas, padded["deltas"])
-        if new.translucent > old.translucent or not all(_equal(*each) for each in deformations):
+        blends_alike = new.translucent == old.translucent or not len(new.triangles)
+        if not blends_alike or not all(_equal(*each) for each in deformations):
             return None
         feeds, places = self._changes.feeds, self._places
         first = places.first_vertex

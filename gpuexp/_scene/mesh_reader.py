@@ -23,6 +23,7 @@ from .materials import Look, MaterialReader
 from .pages import Pages
 from .rig import CHUNK, InstanceRun, Palettes, Rigging
 from .shapes import Layout, Shape, ShapeReader
+from .textures import LiveReader
 from .transforms import Transforms, mirrored, placed
 from .wireframes import wire_look
 
@@ -110,7 +111,8 @@ class MeshReader:
                 self._changes.watch_static(Part.MATERIAL, mesh.material)
                 self._looks[key] = read(mesh.material)
             else:
-                slot = LiveMaterial(self._changes, owner, read, len(self._live_materials))
+                again = LiveReader(self._changes, self._material_reader.textures, owner, read)
+                slot = LiveMaterial(self._changes, owner, again, len(self._live_materials))
                 self._live_materials.append(slot)
                 self._looks[key] = slot.look
         return self._looks[key]

@@ -11,6 +11,7 @@ from .._errors import ArgumentError
 from .._pixels.color import BRIGHTEST, as_rgba, full_scale
 from .._shaders.layouts import SKIN, VERTEX
 from ..graph._interning import digest
+from .boxes import box_between, corners_of
 from .wireframes import wire_shape
 
 Arrays = dict[str, NDArray[Any]]
@@ -203,9 +204,8 @@ def _shape(arrays: Arrays, triangles: NDArray[np.uint32], relative: bool) -> Sha
             skin["weights"] = _columns(arrays["weights"], 4)
             skin["joints"] = _columns(arrays["joints"], 4).clip(0, 65535) * (skin["weights"] != 0)
             bones = int(skin["joints"].max()) + 1
-    low, high = positions.min(axis=0) / 2, positions.max(axis=0) / 2
     translucent = bool((vertices["color"][:, 3] < 1).any())
-    box = np.stack([high + low, high - low])
+    box = box_between(*corners_of(positions))
     return Shape(vertices, triangles, box, translucent, skin, deltas, bones)
 
 

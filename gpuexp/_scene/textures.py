@@ -1,7 +1,7 @@
 """pygfx textures and samplers into images."""
 
-from collections.abc import Hashable
-from typing import Any
+from collections.abc import Callable, Hashable
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 import pygfx as gfx
@@ -12,8 +12,10 @@ from .._pixels.mipmaps import mip_chain
 from ..graph._interning import digest, interned
 from ..graph._live import LiveImage
 from ..graph._resources import Format, Image, ImageArray, Sampler, Wrap
-from .changes import Changes, Part
-from .edits import Spans, joined
+from .changes import Changes, Part, textures_named_by
+from .edits import ALL_ROWS, Spans, joined
+
+T = TypeVar("T")
 
 _WRAPS: dict[str, Wrap] = {
     "repeat": "repeat",
@@ -31,6 +33,8 @@ class TextureReader:
 
     def __init__(self, notes: list[str], changes: Changes) -> None:
         self._notes, self._changes = notes, changes
+        self.owner: Any = None  # of the material that is being read, if its maps have own slots
+        self.maps_read = 0  # of that material
         self.slots: dict[Image, LiveTexture] = {}
         self._read: dict[Hashable, tuple[Image, ...]] = {}
         self._translucent: dict[Image, bool] = {}
@@ -58,8 +62,12 @@ class TextureReader:
             return ()
         space = "tex-srgb" if isinstance(texture, EmissiveTexture) else texture.colorspace
         srgb, encoded = space == "tex-srgb", is_color and space == "srgb"
-        is_live = self._changes.live.has(Part.TEXTURE, texture)
-        source = id(texture if is_live else texture.data)
+        is_owned = self.owner is not None and count == 1
+        is_live = is_owned or self._changes.live.has(Part.TEXTURE, texture)
+        source: Hashable = id(texture if is_live else texture.data)
+        if is_owned:
+            self.maps_read += 1
+            source = id(self.owner), self.maps_read, texture.view.dtype
         key = source, texture.size, srgb, encoded, bool(texture.generate_mipmaps)
         if not is_live:
             self._changes.watch_static(Part.TEXTURE, texture)
@@ -69,7 +77,37 @@ class TextureReader:
             self.slots |= dict.fromkeys(slot.layers, slot)
         elif key not in self._read:
             self._read[key] = tuple(_image(face, *key[2:]) for face in _faces(texture))
+        elif is_owned:
+            self.slots[self._read[key][0]].take(texture)
         return self._read[key]
+
+
+class LiveReader(Generic[T]):
+    """Reads a live material again and again.
+
+    If it has been seen to swap textures, each of its maps has a slot, which takes any that fits.
+    """
+
+    def __init__(
+        self, changes: Changes, textures: TextureReader, owner: Any, read: Callable[[Any], T]
+    ) -> None:
+        self._changes, self._textures, self._owner, self._read = changes, textures, owner, read
+        self._swaps = changes.live.has(Part.TEXTURE, owner)
+        self._kept: tuple[Any, ...] | None = None
+
+    def __call__(self, source: Any) -> T | None:
+        """None if its textures have changed in a way that needs another reading of the scene."""
+        environment = getattr(source, "env_map", None)
+        kept = (environment and environment.texture,) if self._swaps else textures_named_by(source)
+        if self._kept not in (None, kept):
+            self._changes.live.add(Part.TEXTURE, self._owner)
+            return None
+        self._kept, textures = kept, self._textures
+        textures.owner, textures.maps_read = self._owner if self._swaps else None, 0
+        try:
+            return self._read(source)
+        finally:
+            textures.owner = None
 
 
 class LiveTexture:
@@ -87,6 +125,13 @@ class LiveTexture:
             feeds = tuple(changes.add_feed("texels", each.copy()) for each in still.levels)
             layers.append(LiveImage(still.pixels.copy(), still.format, mipmapped, encoded, feeds))
         self.layers = tuple(layers)
+
+    def take(self, texture: Any) -> None:
+        """Follow another texture of the same size and type."""
+        if texture is not self._texture:
+            self._texture = self._changes.watch_slot(self, Part.TEXTURE, texture)
+            self._translucent = None
+            self.follow({id(texture): ALL_ROWS})
 
     def is_translucent(self) -> bool:
         if self._translucent is None:

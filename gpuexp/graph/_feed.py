@@ -42,8 +42,12 @@ class Feed:
 
     def update(self, rows: NDArray[np.intp] | slice, values: NDArray[Any]) -> None:
         """Write those of the rows that differ from their values."""
-        differs = self.array[rows] != values
-        if len(changed := np.flatnonzero(differs.any(axis=tuple(range(1, differs.ndim))))):
+        if not len(values):
+            return
+        differs = (self.array[rows] != values).reshape(len(values), -1)
+        # NumPy is slow along a short axis, but quick to compare the flags of a row as one string.
+        flags = np.ascontiguousarray(differs).view(f"S{differs.shape[1]}")[:, 0]
+        if len(changed := np.flatnonzero(flags != b"")):
             if len(changed) == len(values):
                 self.write(rows, values)
             else:

@@ -96,6 +96,8 @@ def texels():
     picture, equal = (texture_map(np.full((16, 16, 3), 200, "u1"), mipmaps=True) for _ in "ab")
     holes = texture_map(np.ones((8, 8, 4), "f4"), filter="nearest")
     sky = cube_map(["#fff"] * 6, 4)
+    film, screen = [noise(each, opaque=each != 1) for each in range(4)], paint("#fff")
+    screen.alpha_mode = "solid"
     leaf = gfx.MeshPhongMaterial(map=holes, alpha_test=0.5, alpha_mode="solid")
 
     def edit(time):
@@ -105,8 +107,10 @@ def texels():
         holes.texture.update_full()
         sky.data[..., 0] = 60 * time
         sky.update_full()
+        screen.map = film[time]
 
     objects = [box(paint("#fff", map=x), (at, 0, 0)) for x, at in ((picture, -2), (equal, 2))]
+    objects.append(box(screen, (0, 1.2, 0)))
     scene = lit(*objects, box(leaf, (0, 0, 1), scale=(2, 0.1, 2)))
     scene.root.environment = sky
     return scene, edit

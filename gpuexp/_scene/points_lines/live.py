@@ -1,6 +1,7 @@
 """The slots of the live materials and live geometry of points and lines."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,9 +9,10 @@ from numpy.typing import NDArray
 
 from ..._shaders.points_lines import Form
 from ...graph._live import QUAD_INDICES, words_of
-from ..changes import Changes, MovingBox, Part, textures_named_by
+from ..boxes import MovingBox
+from ..changes import Changes, Part
 from ..edits import Spans, joined
-from ..textures import TextureReader
+from ..textures import LiveReader, TextureReader
 from .nodes import Nodes, blank_records, read_nodes
 from .pieces import STYLES, NodePages, cut_loose
 from .styles import Needs, Style, read_style
@@ -25,17 +27,20 @@ class LiveStyle:
         self, changes: Changes, owner: Any, textures: TextureReader, notes: list[str], row: int
     ) -> None:
         self._changes, self._owner, self._row = changes, owner, row
-        self._textures, self._notes = textures, notes
+        read = partial(read_style, textures=textures, notes=notes)
+        self._read = LiveReader(changes, textures, owner, read)
         source = changes.watch_slot(self, Part.MATERIAL, owner)
-        style, self.needs = read_style(source, textures, notes)
-        self._named, self._fixed = textures_named_by(source), _fixed(source, style, self.needs)
+        found = self._read(source)
+        assert found
+        style, self.needs = found
+        self._fixed = _fixed(source, style, self.needs)
         self.style = replace(style, live_row=row)
 
     def follow(self, spans: Spans) -> bool:
         source = self._changes.watch_slot(self, Part.MATERIAL, self._owner)
-        if textures_named_by(source) != self._named:
+        if not (found := self._read(source)):
             return False
-        style, needs = read_style(source, self._textures, self._notes)
+        style, needs = found
         record = np.frombuffer(style.uniform, np.uint32)[None]
         self._changes.feeds[STYLES].update(np.array([self._row]), record)
         return _fixed(source, style, needs) == self._fixed
@@ -89,7 +94,7 @@ class LiveNodes:
         if changed is None:
             shown = read_nodes(geometry, self._needs, self._notes)
             is_larger = shown and len(shown.records) > len(self.nodes.records)
-            if shown and (is_larger or shown.translucent > self.nodes.translucent):
+            if shown and (is_larger or shown.translucent != self.nodes.translucent):
                 return False
             changed = self._take_all(shown)
         self._send(*changed)
@@ -126,7 +131,7 @@ class LiveNodes:
         low, high = max(start - _REACH, 0), min(end + _REACH, count)
         part = read_nodes(self._geometry, needs, self._notes, (first + low, high - low))
         is_whole = part and part.first == first + low and len(part.records) == high - low
-        if not part or not is_whole or part.translucent > self.nodes.translucent:
+        if not part or not is_whole or part.translucent != self.nodes.translucent:
             return None
         words_of(self.nodes.records)[start:end] = words_of(part.records)[start - low : end - low]
         self._count = count

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from ..._errors import ArgumentError
 from ..._pixels.color import as_rgba, full_scale
 from ..._shaders.points_lines import LINE_NODE, MARKERS, POINT, Form
+from ..boxes import box_between, corners_of
 from .styles import OTHER_MARKERS, Needs
 
 Indices = NDArray[np.intp]
@@ -39,7 +40,8 @@ def read_nodes(
         return None
     positions = np.asarray(buffer.data).reshape(len(buffer.data), -1)[:, :3]
     start, length = draw_range or buffer.draw_range
-    shown = start + np.flatnonzero((abs(positions[start : start + length]) < _FARTHEST).all(axis=1))
+    usable = abs(positions[start : start + length]) < _FARTHEST
+    shown = start + (np.arange(length) if usable.all() else np.flatnonzero(usable.all(axis=1)))
     is_unbroken = len(shown) == length
     if needs.form < Form.LINE:
         records = _points(geometry, needs, shown, notes)
@@ -47,7 +49,7 @@ def read_nodes(
         shown, records = _pairs(shown) if needs.stride == 2 else _strips(shown, needs.loops)
     if not len(shown):
         return None
-    records["position"][:, : positions.shape[1]] = positions[shown]
+    records["position"][:, : positions.shape[1]] = positions.take(shown, axis=0)
     records["paint"] = _WHITE
     translucent = needs.form < Form.LINE and bool((records["edge_color"][:, 3] < 255).any())
     # Where a colour is a segment's, the last node needs none.
@@ -59,9 +61,8 @@ def read_nodes(
     elif "texcoords" in needs.attributes:
         uvs = _column(geometry, "texcoords", shown, spare)[:, [0, -1]]
         records["paint"] = np.ascontiguousarray(uvs, np.float32).view(np.uint32)
-    low, high = records["position"].min(axis=0) / 2, records["position"].max(axis=0) / 2
     first = start if is_unbroken and len(shown) == length else None
-    return Nodes(records, np.stack([high + low, high - low]), translucent, first)
+    return Nodes(records, box_between(*corners_of(records["position"])), translucent, first)
 
 
 def _column(geometry: Any, name: str, shown: Indices, spare: int = 0) -> NDArray[Any]:
@@ -71,8 +72,8 @@ def _column(geometry: Any, name: str, shown: Indices, spare: int = 0) -> NDArray
         raise ArgumentError(
             f"a geometry of points or lines has {count} {name} where its material needs {needed}"
         )
-    rows = np.asarray(data).reshape(count, -1)[shown.clip(max=count - 1)]
-    return np.asarray(np.nan_to_num(rows))
+    rows = np.asarray(data).reshape(count, -1).take(shown, axis=0, mode="clip")
+    return np.asarray(rows if np.isfinite(rows).all() else np.nan_to_num(rows))
 
 
 def _colors(values: NDArray[Any]) -> NDArray[Any]:
