@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from ..graph._draws import DrawTable, concatenated_ranges
 from ..graph._feed import BOUNDS, POSE, Feed, Feeds
+from ..graph._live import SHAPES
 from ..graph._meshes import MeshSet
 from ..graph._tasks import RenderTask
 from .plan import Plan
@@ -49,13 +50,13 @@ class Sorter:
     def follow(self, feeds: Feeds) -> bool:
         """Sorts again if anything has moved, and says whether the order has changed."""
         camera = feeds[self._view].array[0]["world_from_view"].T
-        bounds, pose = feeds[BOUNDS], feeds[POSE]
+        bounds, pose, shapes = feeds[BOUNDS], feeds[POSE], feeds[SHAPES]
         seen = camera[:3, 2].tobytes(), bounds, bounds.version, self._deformed and pose.version
         if seen == self._seen:
             return False
         centres = bounds.array[self.objects, 0]
         for first, end, deformed in self._deformed:
-            centres[first:end] = deformed.in_world(pose.array, self.objects[first:end])
+            centres[first:end] = deformed.in_world(pose.array, self.objects[first:end], shapes.array)
         before, self.order = self.order, back_to_front(centres, self.objects, self._ranks, camera)
         self._seen = seen
         return not np.array_equal(before, self.order)
@@ -101,6 +102,7 @@ class _DeformedCentre:
         self._palette, first, morphs = (
             int(record[x]) for x in ("palette", "first_weight", "morphs")
         )
+        self._row = np.searchsorted(meshes.table["first_object"], mesh["first_object"])
         self._weights = slice(first, first + morphs)
         positions = vertices["position"].astype(float)
         low, high = positions.min(axis=0), positions.max(axis=0)
@@ -119,8 +121,9 @@ class _DeformedCentre:
         """Whether each box holds the other's centre, at rest."""
         return bool((abs(self._rest - other._rest) < np.minimum(self._extent, other._extent)).all())
 
-    def in_world(self, pose: NDArray[np.float32], objects: NDArray[Any]) -> NDArray[Any]:
-        shift = np.append(pose.reshape(-1)[self._weights] @ self._shifts, 0)
+    def in_world(self, pose: NDArray[np.float32], objects: NDArray[Any], shapes: NDArray[Any]) -> NDArray[Any]:
+        moved = shapes["center"][self._row] - self._rest  # as live vertices may have
+        shift = np.append(pose.reshape(-1)[self._weights] @ self._shifts + moved, 0)
         sums = self._sums + self._sums[:, 3:] * shift
         centre = sums.sum(axis=0)
         if self._palette:

@@ -10,6 +10,7 @@ from .._gpu.executor import Executor
 from ..graph._feed import Feeds
 from ..graph._frame import Frame
 from ..graph._library import DECODED, decoded_target, decoding_task
+from ..graph._live import LiveImage
 from ..graph._lookup import Lookup
 from ..graph._names import listed
 from ..graph._resources import ImageArray, Read, Resource, Stream, Target
@@ -43,7 +44,7 @@ def read_resource(
         case Stream(feed) | Block(str(feed)):
             return feeds[feed].array.copy()
         case ImageArray(layers):
-            return np.stack([each.levels[mip] for each in layers])
+            return np.stack([feeds[x.feeds[mip]].array if isinstance(x, LiveImage) else x.levels[mip] for x in layers])
         case Read() if name not in lookup.resources:
             why = "no pass reads it, so it is not made" if name == "motion" else "no pass makes it"
             raise ArgumentError(f"this frame has no {name!r}: {why}")

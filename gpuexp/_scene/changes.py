@@ -24,6 +24,7 @@ class Part(Enum):
     TRIANGLES = auto()  # of a live geometry, if more than its vertices change
     TEXTURE = auto()
     VISIBILITY = auto()
+    INSTANCES = auto()  # the draw range of a buffer of them
 
 
 # These cost next to nothing to keep live, so a scene that keeps editing new ones has all live.
@@ -94,6 +95,7 @@ class Changes:
         self.live, self.log = live, EditLog()
         self.feeds: dict[str, Feed] = {}
         self.cutouts: dict[Slot, NDArray[np.intp]] = {}  # the meshes whose outline a slot decides
+        self.instance_rooms: dict[int, int] = {}  # by the id of a buffer whose range is live
         self._statics: dict[Static, Any] = {}
         self._node_slots: dict[tuple[Part, int], dict[Slot, None]] = {}
 

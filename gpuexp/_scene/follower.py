@@ -10,6 +10,8 @@ from .changes import Changes, Part, Slot, Static, part_of, sources_of, textures_
 from .edits import Spans
 from .graph import Graph
 
+_INSTANCED = gfx.InstancedMesh, gfx.InstancedLine
+
 
 class _State(NamedTuple):
     """What a node was when it was last seen."""
@@ -18,6 +20,7 @@ class _State(NamedTuple):
     children: tuple[Any, ...]
     material: Any
     geometry: Any
+    instances: tuple[int, int]  # their draw range
     fixed: tuple[object, ...]  # what only another reading can change
 
 
@@ -79,7 +82,7 @@ class Follower:
             parts += sources_of(Part.GEOMETRY, node.geometry)
         elif isinstance(node, gfx.Background):
             parts += sources_of(Part.MATERIAL, node.material)
-        elif isinstance(node, gfx.InstancedMesh | gfx.InstancedLine):
+        elif isinstance(node, _INSTANCED):
             parts.append(node.instance_buffer)
         elif isinstance(node, gfx.Scene):
             parts.append(node.environment)
@@ -95,6 +98,9 @@ class Follower:
         if id(node) in self._unread:
             return True
         fits = old.fixed == new.fixed and self._follow_children(old.children, new.children)
+        if old.instances != new.instances:
+            self._changes.live.add(Part.INSTANCES, buffer := node.instance_buffer)
+            fits &= sum(new.instances) <= self._changes.instance_rooms.get(id(buffer), -1)
         if isinstance(node, gfx.Light):
             edited.lights.append((node, spans))
         elif isinstance(node, gfx.Background):
@@ -159,17 +165,17 @@ def _draws(node: Any) -> bool:
 
 
 def _state_of(node: Any) -> _State:
-    material, geometry = node.material, node.geometry
+    material, geometry, instances = node.material, node.geometry, (0, 0)
     fixed: tuple[object, ...] = node.name, node.render_order, type(material)
     if isinstance(node, gfx.Mesh | gfx.Points | gfx.Line):
         fixed += node.cast_shadow, node.receive_shadow, node.nonlinear_transform
         fixed += (getattr(node, "_morph_target_influences", None) is None,)
-    if isinstance(node, gfx.InstancedMesh | gfx.InstancedLine):
-        fixed += (node.instance_buffer.draw_range,)
+    if isinstance(node, _INSTANCED):
+        instances = node.instance_buffer.draw_range
     elif isinstance(node, gfx.SkinnedMesh):
         fixed += getattr(node, "skeleton", None), node.bind_mode, node.bind_matrix.tobytes()
     elif isinstance(node, gfx.Scene):
         fixed += (node.environment and node.environment.texture,)
     elif isinstance(node, gfx.Background) and material:
         fixed += textures_named_by(material)
-    return _State(node.visible, node.children, material, geometry, fixed)
+    return _State(node.visible, node.children, material, geometry, instances, fixed)

@@ -10,6 +10,7 @@ from pygfx.utils.bounds import Bounds
 from .._errors import ArgumentError, LimitError, brief
 from .._limits import MAX_INSTANCES
 from ..graph._feed import Feed
+from .changes import Changes, Part
 from .materials import SUPPORTED
 
 
@@ -109,21 +110,34 @@ def _top_rows(matrices: Any, *, single: bool = False) -> NDArray[np.float32]:
 
 
 class InstanceSource:
-    """Follows the matrices of `Instances`, or of a pygfx `InstancedMesh`."""
+    """Follows the matrices of `Instances`, or of a pygfx `InstancedMesh`.
 
-    def __init__(self, mesh: Any) -> None:
+    If its draw range is live, `drawn` has room for more, and the instances outside it are hidden.
+    """
+
+    def __init__(self, mesh: Any, changes: Changes) -> None:
         self._mesh = mesh
         if isinstance(mesh, Instances):
             self._version, self.drawn = mesh._rows.version, slice(0, mesh.count)
         else:
-            start, length = mesh.instance_buffer.draw_range
+            buffer = mesh.instance_buffer
+            start, length = self._range = buffer.draw_range
             self._seen, self.drawn = self._words().copy(), slice(start, start + length)
+            if changes.live.has(Part.INSTANCES, buffer):
+                room = min(changes.live.room(buffer, (start + length,))[0], buffer.nitems)
+                self.drawn, changes.instance_rooms[id(buffer)] = slice(0, room), room
 
     def matrices(self, rows: NDArray[np.intp] | slice) -> NDArray[np.float32]:
         """The first three rows of each."""
         if isinstance(self._mesh, Instances):
             return self._mesh._rows.array[rows]
-        return np.asarray(self._mesh.instance_buffer.data["matrix"][rows].mT[:, :3])
+        matrices = np.asarray(self._mesh.instance_buffer.data["matrix"][rows].mT[:, :3])
+        start, length = self._range
+        if start <= self.drawn.start and start + length >= self.drawn.stop:
+            return matrices
+        numbers = np.arange(rows.start, rows.stop) if isinstance(rows, slice) else rows
+        is_shown = (numbers >= start) & (numbers < start + length)
+        return np.where(is_shown[:, None, None], matrices, np.float32(0))
 
     def moved(self) -> NDArray[np.intp]:
         """The rows that have changed since the last call, in order."""
@@ -135,6 +149,10 @@ class InstanceSource:
         rows = np.flatnonzero(words != self._seen) // words.shape[1]
         rows = rows[np.diff(rows, prepend=-1) > 0]
         self._seen[rows] = words[rows]
+        old, self._range = self._range, self._mesh.instance_buffer.draw_range
+        if old != self._range:
+            ends = (old[0], self._range[0]), (sum(old), sum(self._range))
+            rows = np.unique(np.concatenate([rows, *(np.arange(*sorted(x)) for x in ends)]))
         return np.asarray(rows)
 
     def _words(self) -> NDArray[np.uint64]:

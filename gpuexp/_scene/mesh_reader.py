@@ -138,7 +138,7 @@ class MeshReader:
         """How many objects the mesh has of each winding."""
         if instance_count(mesh) is None:
             return [(self._mirrored[node], 1)]
-        source, world = InstanceSource(mesh), self._transforms.matrices[node]
+        source, world = InstanceSource(mesh, self._changes), self._transforms.matrices[node]
         local, runs = source.matrices(source.drawn), list[tuple[bool, int]]()
         flips = np.zeros(len(local), bool)
         for start in range(0, len(local), CHUNK):

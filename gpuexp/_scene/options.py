@@ -62,8 +62,8 @@ class Effects:
         return [name for name, value in vars(self).items() if value and value != unset.get(name)]
 
 
-def check_effects(scene: Any) -> Effects:
-    """From the attributes of a `Scene`."""
+def check_effects(scene: Any, panorama: Panorama | None = None) -> Effects:
+    """From the attributes of a `Scene`, and its `panorama` if that has been read already."""
     fog, probe = scene.fog, scene.probe
     if isinstance(fog, bool):
         fog = Fog() if fog else None
@@ -98,7 +98,7 @@ def check_effects(scene: Any) -> Effects:
         check_count("shadow_size", scene.shadow_size, 16, 8192),
         cascades,
         distance,
-        None if scene.environment is None else read_panorama(scene.environment),
+        None if scene.environment is None else panorama or read_panorama(scene.environment),
         tone_mapping,
         exposure,
     )

@@ -5,7 +5,7 @@ import pygfx as gfx
 import pytest
 
 import gpuexp as gx
-from tests.stage import ball, box, cube_map, floor, noise, sheet, staged, sun, texture_map
+from tests.stage import ball, bending_bar, box, cube_map, floor, instances, noise, sheet, staged, sun, texture_map
 from tests.support import share_differing
 
 SIZE = (64, 48)
@@ -27,13 +27,7 @@ def spiral(time, count=40):
 
 
 def skinned(material, position):
-    geometry = gfx.box_geometry(1, 1, 1)
-    geometry.skin_indices = gfx.Buffer(np.zeros((24, 4), "i4"))
-    geometry.skin_weights = gfx.Buffer(np.tile(np.float32([1, 0, 0, 0]), (24, 1)))
-    mesh, bone = gfx.SkinnedMesh(geometry, material), gfx.Bone()
-    mesh.add(bone).bind(gfx.Skeleton([bone]))
-    mesh.local.position, mesh.cast_shadow = position, True
-    return mesh
+    return bending_bar(material, position)[0]
 
 
 # Each of these gives a scene, and a function that edits it for a time of 0, 1, 2 or 3.
@@ -122,14 +116,16 @@ def visibility():
     dots = gfx.Points(gfx.Geometry(positions=spiral(0)), gfx.PointsMaterial(size=4))
     lamp = gfx.PointLight("#f0f", 6)
     lamp.local.y, group = 2, gfx.Group().add(many, dots, skinned(paint(), (0, 1.3, 0)), lamp)
+    crowd = instances(paint("#0ff"), [(at - 2, -0.7, 1) for at in range(6)])
     group.visible = False
 
     def edit(time):
         for at, each in enumerate(row):
             each.visible = at != time
         group.visible, many.visible = time % 2, time < 2
+        crowd.instance_buffer.draw_range = time % 2, time + 1
 
-    return lit(*row, group), edit
+    return lit(*row, group, crowd), edit
 
 
 def points_and_lines():
@@ -178,16 +174,12 @@ def structure():
     fading, holder = paint(), gfx.Group()
     holder.local.x, key = 1.5, sun(shadow=True)
     scene = staged(floor(), ball(fading, (-1.5, 0, 0)), holder, lights=[key])
-    crowd = gfx.InstancedMesh(gfx.box_geometry(0.4, 0.4, 0.4), paint("#0f0"), 4)
-    for at in range(4):
-        crowd.set_matrix_at(at, np.eye(4) + np.eye(4, k=3) * (at / 2 - 1))
-    scene.root.add(crowd)
 
     def edit(time):
         holder.clear()
         holder.add(*(box(paint(COLORS[at]), (0, at - 0.5, 0), scale=0.7) for at in range(time)))
         fading.opacity, fading.map = 1 if time % 2 else 0.5, noise(time) if time > 1 else None
-        key.cast_shadow, crowd.instance_buffer.draw_range = time != 1, (0, time + 1)
+        key.cast_shadow = time != 1
         scene.exposure, scene.tone_mapping = 0.5 + time / 2, "agx" if time == 3 else None
 
     return scene, edit

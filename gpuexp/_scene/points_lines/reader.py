@@ -41,6 +41,7 @@ class _Object:
     box: NDArray[np.float32]
     parts: list[tuple[Style, Place]]
     slot: LiveNodes | None
+    instances: InstanceSource | None
 
 
 class Reader:
@@ -65,7 +66,9 @@ class Reader:
         style, needs = self._style(thing)
         slot = self._slot(thing, style, needs)
         placed = (slot.nodes, slot.places) if slot else self._placed(thing.geometry, style, needs)
-        if not placed or not (count := count_of(thing)):
+        source = InstanceSource(thing, self._changes) if isinstance(thing, gfx.InstancedLine) else None
+        count = source.drawn.stop - source.drawn.start if source else 1
+        if not placed or not count:
             return
         nodes, places = placed
         if nodes.translucent and material.alpha_mode == "auto":
@@ -81,7 +84,7 @@ class Reader:
                 (style.with_first_distance(first + x.skipped - x.first_node), x) for x in places
             ]
         order = material.render_queue, found.group_order, thing.render_order
-        self._objects.append(_Object(thing, order, count, nodes.box, parts, slot))
+        self._objects.append(_Object(thing, order, count, nodes.box, parts, slot, source))
 
     def _style(self, thing: Any) -> tuple[Style, Needs]:
         owner = self._changes.owner(Part.MATERIAL, thing)
@@ -136,8 +139,7 @@ class Reader:
         keys: dict[bool, list[tuple[int, int, float]]] = {True: [], False: []}
         instances = {}
         for number, each in enumerate(objects):
-            if isinstance(each.thing, gfx.InstancedLine):
-                source = InstanceSource(each.thing)
+            if source := each.instances:
                 instances[source] = [
                     InstanceRun(number, source.drawn.start + np.arange(each.count))
                 ]
