@@ -56,7 +56,9 @@ class Sorter:
             return False
         centres = bounds.array[self.objects, 0]
         for first, end, deformed in self._deformed:
-            centres[first:end] = deformed.in_world(pose.array, self.objects[first:end], shapes.array)
+            centres[first:end] = deformed.in_world(
+                pose.array, self.objects[first:end], shapes.array
+            )
         before, self.order = self.order, back_to_front(centres, self.objects, self._ranks, camera)
         self._seen = seen
         return not np.array_equal(before, self.order)
@@ -121,7 +123,9 @@ class _DeformedCentre:
         """Whether each box holds the other's centre, at rest."""
         return bool((abs(self._rest - other._rest) < np.minimum(self._extent, other._extent)).all())
 
-    def in_world(self, pose: NDArray[np.float32], objects: NDArray[Any], shapes: NDArray[Any]) -> NDArray[Any]:
+    def in_world(
+        self, pose: NDArray[np.float32], objects: NDArray[Any], shapes: NDArray[Any]
+    ) -> NDArray[Any]:
         moved = shapes["center"][self._row] - self._rest  # as live vertices may have
         shift = np.append(pose.reshape(-1)[self._weights] @ self._shifts + moved, 0)
         sums = self._sums + self._sums[:, 3:] * shift

@@ -44,7 +44,12 @@ def read_resource(
         case Stream(feed) | Block(str(feed)):
             return feeds[feed].array.copy()
         case ImageArray(layers):
-            return np.stack([feeds[x.feeds[mip]].array if isinstance(x, LiveImage) else x.levels[mip] for x in layers])
+            return np.stack(
+                [
+                    feeds[x.feeds[mip]].array if isinstance(x, LiveImage) else x.levels[mip]
+                    for x in layers
+                ]
+            )
         case Read() if name not in lookup.resources:
             why = "no pass reads it, so it is not made" if name == "motion" else "no pass makes it"
             raise ArgumentError(f"this frame has no {name!r}: {why}")

@@ -142,9 +142,8 @@ class Scene:
         world, options = self._world, self._given_options()
         before, fits = world and world.snapshot, True
         if len(options) != len(self._options) or not all(map(_is_same, options, self._options)):
-            is_same_root = world is not None and self.root is self._options[0]
-            if fits := bool(world and is_same_root and world.set_effects(check_effects(self))):
-                self._options = options
+            fits = world is not None and self._change_options(world)
+            self._options = options if fits else self._options
         notes = len(world.notes) if world else 0
         if not (fits := (not world or world.follow()) and fits):
             self._read_again(world.live if world else LiveParts())
@@ -152,6 +151,11 @@ class Scene:
             self._warn()
         self._reshapes += (self._world and self._world.snapshot) is not before
         return fits
+
+    def _change_options(self, world: World) -> bool:
+        is_same_sky = any(self.environment is each for each in self._options)
+        panorama = world.snapshot.effects.environment if is_same_sky else None
+        return self.root is self._options[0] and world.set_effects(check_effects(self, panorama))
 
     def _check_animate(self) -> None:
         if self.animate is not None and not callable(self.animate):

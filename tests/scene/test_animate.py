@@ -5,7 +5,19 @@ import pygfx as gfx
 import pytest
 
 import gpuexp as gx
-from tests.stage import ball, bending_bar, box, cube_map, floor, instances, noise, sheet, staged, sun, texture_map
+from tests.stage import (
+    ball,
+    bending_bar,
+    box,
+    cube_map,
+    floor,
+    instances,
+    noise,
+    sheet,
+    staged,
+    sun,
+    texture_map,
+)
 from tests.support import share_differing
 
 SIZE = (64, 48)

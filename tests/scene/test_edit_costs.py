@@ -8,12 +8,13 @@ import pygfx as gfx
 import pytest
 
 import gpuexp as gx
+from gpuexp._measure.workers.packing import pack, unpack
 from gpuexp._runtime import live
 from gpuexp._scene import materials, shapes
 from gpuexp._scene.points_lines import live as live_nodes
 from gpuexp._scene.points_lines import pieces
 from tests.reference import Pygfx
-from tests.stage import box, pixel_of, sheet, staged, texture_map
+from tests.stage import bending_bar, box, pixel_of, sheet, staged, texture_map
 from tests.support import share_differing
 
 SIZE = (32, 24)
@@ -268,3 +269,26 @@ def test_what_an_edit_replaces_is_freed():
     renderer = settled(staged(cloud, animate=animate), frames=6)
     assert cost_of(renderer, 6)["triangles"] == 8
     assert [each() is None for each in given] == [True] * 6 + [False]
+
+
+def test_a_skeletons_helper_follows_its_bones():
+    def scene_at(angle):
+        bar, bone = bending_bar(flat(), angle=angle)
+        bone.add(tip := gfx.Bone())
+        tip.local.y, bar.visible = 2, False
+        return staged(bar, gfx.SkeletonHelper(bar, thickness=3)), bone
+
+    scene, bone = scene_at(0)
+    renderer = settled(scene)
+    before, bone.local.euler_z = renderer.image(), 1
+    cost_of(renderer, 0)
+    assert share_differing(before, renderer.image()) > 0.01
+    assert np.array_equal(renderer.image(), gx.render(scene_at(1)[0], size=SIZE))
+
+
+def test_a_scene_that_was_sent_to_a_worker_follows_its_edits():
+    mesh = box(flat())
+    scene = staged(mesh, animate=lambda time: setattr(mesh.material, "color", (time / 4, 0, 0)))
+    settled(scene)
+    renderer = settled(unpack(pack(scene)), frames=5)
+    assert renderer.image()[pixel_of(scene, (0, 0, 0), SIZE)].tolist() == [255, 0, 0, 255]

@@ -66,7 +66,9 @@ class Reader:
         style, needs = self._style(thing)
         slot = self._slot(thing, style, needs)
         placed = (slot.nodes, slot.places) if slot else self._placed(thing.geometry, style, needs)
-        source = InstanceSource(thing, self._changes) if isinstance(thing, gfx.InstancedLine) else None
+        source = (
+            InstanceSource(thing, self._changes) if isinstance(thing, gfx.InstancedLine) else None
+        )
         count = source.drawn.stop - source.drawn.start if source else 1
         if not placed or not count:
             return
