@@ -193,7 +193,9 @@ def test_a_sweep_at_one_moment_as_the_viewport_measures(monkeypatch):
 
 def test_identical_arms_with_a_hitch_get_few_false_verdicts():
     template, random, wrong = make_run({"a": 1, "b": 1}), np.random.default_rng(0), 0
-    keys = pd.MultiIndex.from_product([range(6), "ab", range(8)], names=["trial", "arm", "frame"])
+    keys = pd.MultiIndex.from_product(
+        [range(6), ["a", "b"], range(8)], names=["trial", "arm", "frame"]
+    )
     meta = template.meta | {"survey": {"a": {"cycle": 8}}}
     for _ in range(60):
         costs = [np.roll([16, *[1] * 7], random.integers(8)) for _ in range(12)]
