@@ -33,6 +33,7 @@ def light_constants(world: Snapshot, environment: Binding | None) -> dict[str, C
     effects = world.effects
     return {
         "CASCADES": effects.cascades,
+        "FAR": world.is_far,
         "PANORAMA": effects.environment is not None,
         "PREFILTERED": bool(effects.environment and environment is effects.environment.cube),
         "PROBED": isinstance(environment, Read),

@@ -41,7 +41,7 @@ def fog_task(world: Snapshot, fog: Fog, size: Size) -> ComputeTask:
     bindings = light_bindings(MAIN_VIEW)
     bindings |= {"depth_texture": Read("depth"), "fog": Block(uniform)}
     program = Program(Variant.VOLUMETRICS).with_constants(
-        SHADOWS=bool(world.shadow_culls), CASCADES=world.effects.cascades
+        SHADOWS=bool(world.shadow_culls), CASCADES=world.effects.cascades, FAR=world.is_far
     )
     return pixel_task("volumetrics", program, color_target("fog", size), bindings, open=True)
 

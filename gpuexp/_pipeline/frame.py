@@ -89,7 +89,7 @@ def _world_tasks(view: DeferredView, size: Size, structure: Structure) -> list[T
     if effects.bloom:
         tasks += glow_tasks(world, size, clockwise)
     if effects.fog or effects.bloom:
-        tasks.append(composite_task(effects.bloom * effects.exposure, size))
+        tasks.append(composite_task(effects.bloom, size))
     if effects.motion_blur:
         tasks.append(motion_blur_task(effects.motion_blur, size))
     # Ahead of anti-aliasing, which averages samples as the display shows them.

@@ -8,7 +8,16 @@ from .._scene.world import Snapshot
 from .._shaders.layouts import LIGHT, SURROUNDINGS, VIEW
 from .._shaders.reflect import Constant
 from ..graph._draws import Binding
-from ..graph._feed import BOUNDS, LIGHTS, MAIN_VIEW, POSE, SHADOW_MATRICES, SURROUNDINGS_FEED
+from ..graph._feed import (
+    BOUNDS,
+    LIGHTS,
+    MAIN_VIEW,
+    POSE,
+    SURROUNDINGS_FEED,
+    WORLD_BOUNDS,
+    WORLD_POSE,
+    WORLD_SHADOW_MATRICES,
+)
 from ..graph._formats import Format
 from ..graph._library import Input, Library, by_name
 from ..graph._resources import NOTHING, ImageArray, Read, Size, Stream, Target, TransientBuffer
@@ -21,7 +30,8 @@ _MODULES = {
     "struct/Light": "Light",
     "struct/Surroundings": "Surroundings",
     "enum/LightKind": "LIGHT_KIND_DIRECTIONAL LIGHT_KIND_POINT LIGHT_KIND_SPOT",
-    "view": "view view_position world_position ray_through toward_eye uv_of",
+    "view": "view view_position world_position relative_position to_relative ray_through "
+    "toward_eye uv_of",
     "surface": "Surface MODEL_UNLIT MODEL_PHONG MODEL_PBR",
     "read/depth": "read_depth stored_depth",
     "read/position": "read_position",
@@ -31,7 +41,8 @@ _MODULES = {
     "read/finish": "read_roughness read_metalness read_occlusion read_tag",
     "read/surface": "read_surface",
     "read/shading_rate": "read_shading_rate",
-    "light/lights": "lights surroundings Incident incident light_count light_list listed_light",
+    "light/lights": "lights surroundings Incident incident light_count light_list listed_light "
+    "relative_light_position",
     "light/brdf": "diffuse_color",
     "light/shade": "ambient_light light_shadow reflected_light standard_light",
 }
@@ -50,13 +61,14 @@ def world_library(
         return Input(binding, TransientBuffer(name, dtype.base, shape))
 
     side, maps = world.effects.shadow_size, max(len(world.shadow_culls), 1)
+    pose, bounds = (WORLD_POSE, WORLD_BOUNDS) if world.is_far else (POSE, BOUNDS)
     inputs = [
         rows("view", Block(MAIN_VIEW), VIEW.dtype),
         rows("surroundings", Block(SURROUNDINGS_FEED), SURROUNDINGS.dtype),
         rows("lights", Stream(LIGHTS), LIGHT.dtype),
-        rows("shadow_matrices", Stream(SHADOW_MATRICES), np.dtype(("f4", (4, 4)))),
-        rows("transforms", Stream(POSE), np.dtype(("f4", (3, 4)))),
-        rows("bounds", Stream(BOUNDS), np.dtype(("f4", (3, 3)))),
+        rows("shadow_matrices", Stream(WORLD_SHADOW_MATRICES), np.dtype(("f4", (4, 4)))),
+        rows("transforms", Stream(pose), np.dtype(("f4", (3, 4)))),
+        rows("bounds", Stream(bounds), np.dtype(("f4", (3, 3)))),
         Input(Read("motion"), Target("motion", size, Format.RG16F)),
         Input(
             Read("shadow_maps", optional=True),

@@ -103,7 +103,7 @@ class _DepthCache:
             resting = resting[:0]
         regrouped = np.concatenate([before[is_new], self._bounds[resting]])
         for index, name in enumerate(self._view_names):
-            camera, runs = feeds[name].array["clip_from_world"][0].T, WHOLE_VIEW
+            camera, runs = feeds[name].array["clip_from_relative"][0].T, WHOLE_VIEW
             inputs = self._inputs[index]
             view = b"".join(x.tobytes() for x in (camera, *(feeds[x].array for x in inputs or ())))
             is_stale = inputs is None or view != self._views[index]

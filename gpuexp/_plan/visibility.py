@@ -128,7 +128,7 @@ class Visibility:
                 # Sorting makes other calls all the time, so there each row has a box.
                 calls = call_for_each(task.draws.rows) if self._sorter else self.calls
                 self._boxes = Boxes(calls, meshes, bounds)
-            visible = self._boxes.seen_by(view.array[0]["clip_from_world"].T)
+            visible = self._boxes.seen_by(view.array[0]["clip_from_relative"].T)
             if self._sorter:
                 visible = np.logical_or.reduceat(visible[self._sources], self.calls.starts)
             self.visible = None if visible.all() else visible

@@ -36,8 +36,10 @@ class Request:
     def with_feeds(self, feeds: Feeds) -> Self:
         still_pose = None
         if self.structure.world:
-            camera = feeds[MAIN_VIEW].array["world_from_view"][0].T
-            still_pose = StillPose(feeds[BOUNDS].array.copy(), camera.copy())
+            view = feeds[MAIN_VIEW].array[0].copy()
+            camera = view["world_from_view"].T
+            camera[:3, 3] = view["relative_eye"]
+            still_pose = StillPose(feeds[BOUNDS].array.copy(), camera, view["origin"])
         sizes = {name: feed.array.nbytes for name, feed in feeds.items()}
         return replace(self, still_pose=still_pose, feed_bytes=sizes)
 

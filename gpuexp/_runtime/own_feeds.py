@@ -21,7 +21,7 @@ class OwnFeeds:
         self.feeds: dict[str, Feed] = {}
         self._draws = 0
         self._started: set[str] = set()  # owners whose state holds what a frame left in it
-        self._last: tuple[float, NDArray[Any] | None] | None = None  # its time, and its camera
+        self._last: tuple[float, NDArray[Any] | None] | None = None  # its time, and its view
 
     def beside(
         self,
@@ -67,7 +67,7 @@ class OwnFeeds:
     def count_draw(self, scenes: Feeds, time: float, frame: Frame, *, is_warm_up: bool) -> None:
         view = scenes.get(MAIN_VIEW) if frame.history else None
         self._draws += not is_warm_up
-        self._last = time, view.array["clip_from_world"].copy() if view else None
+        self._last = time, view.array[0].copy() if view else None
 
     def skip_draw(self) -> None:
         self._draws += 1
@@ -79,8 +79,10 @@ class OwnFeeds:
         last, view = self._last[1], scenes.get(MAIN_VIEW)
         if last is None or not view or not motion:
             return True
-        before = view.array["previous_clip_from_world"]
-        return np.allclose(before, last, rtol=1e-4, atol=1e-5 * np.abs(last).max())
+        now, camera = view.array[0], last["clip_from_relative"].astype(float)
+        camera[3] += (now["origin"] - last["origin"]) @ camera[:3]
+        before, slack = now["previous_clip_from_relative"], 1e-5 * np.abs(camera).max()
+        return np.allclose(before, camera, rtol=1e-4, atol=slack)
 
     def _holding(self, name: str, content: NDArray[Any]) -> Feed:
         feed = self.feeds.get(name)
@@ -95,8 +97,9 @@ def _sampled(view: NDArray[Any], frame: Frame, phase: int) -> NDArray[Any]:
     shift = np.eye(4)  # for matrices that are stored by columns
     shift[3, :2] = np.multiply(frame.sampling.jitter[phase], (-2, 2)) / frame.size
     own = view.copy()
-    for name in ("clip_from_world", "previous_clip_from_world"):
-        own[name] = view[name] @ shift
+    for space in ("world", "relative"):
+        for name in (f"clip_from_{space}", f"previous_clip_from_{space}"):
+            own[name] = view[name] @ shift
     own["view_from_clip"] = (2 * np.eye(4) - shift) @ view["view_from_clip"]
     own["size"], own["mip_bias"] = frame.size, frame.sampling.mip_bias
     own["dither"] = phase * _GOLDEN % 1

@@ -34,11 +34,15 @@ def read_background(
     material = nodes[-1].material
     if isinstance(material, gfx.BackgroundImageMaterial) and material.map:
         texture = material.map.texture
-        is_cube = texture.size[2] == 6
-        if picture := textures.cube(texture) if is_cube else textures.image(texture, is_color=True):
-            return Background(
-                ((1, 1, 1, material.opacity),) * 4, picture, read_sampler(material.map)
-            )
+        scale, is_cube = textures.scale_of(texture), texture.size[2] == 6
+        picture = (
+            textures.cube(texture)
+            if is_cube
+            else textures.image(texture, is_color=True, scale=scale)
+        )
+        if picture:
+            tint = scale, scale, scale, material.opacity
+            return Background((tint,) * 4, picture, read_sampler(material.map))
     corners = ("bottom_left", "bottom_right", "top_left", "top_right")
     colors = (getattr(material, f"color_{corner}") for corner in corners)
     return Background(tuple((*color.rgb, color.a * material.opacity) for color in colors))

@@ -49,7 +49,7 @@ class CasterBounds:
             reach = (high - low) / 2 + self._weight() * self._morph_reach
             extents = np.abs(pose[..., :3]) @ reach
             corners = np.minimum(corners, _corners(centres, extents))
-        return corners[0], -corners[1]
+        return self._rig.origin + corners[0], self._rig.origin - corners[1]
 
     def _weight(self) -> float:
         """The most that a mesh's morph weights add up to. Whole, so that cascades stay in place."""

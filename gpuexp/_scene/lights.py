@@ -6,10 +6,10 @@ import numpy as np
 import pygfx as gfx
 from numpy.typing import NDArray
 
-from .._errors import LimitError
+from .._errors import LimitError, check_choice
 from .._limits import MAX_OBJECTS
 from .._pixels.color import to_linear
-from .._shaders.layouts import LIGHT, LightKind
+from .._shaders.layouts import LIGHT, LightFlag, LightKind
 from ..graph._feed import LIGHTS, Feed
 from .light_arrays import LightArray, is_array
 from .options import Effects
@@ -20,6 +20,8 @@ from .shadow_views import ShadowViews
 MAX_LIGHTS = 2 * MAX_OBJECTS
 
 _FARTHEST = 1e18  # squares of anything larger overflow a 32-bit float
+_ROUNDED_FROM = 256  # Nearer to the origin than this, a position's rounding does not matter.
+_FALLOFFS = {"pygfx": 0, "gltf": LightFlag.GLTF_FALLOFF.value}
 _KINDS = {
     gfx.DirectionalLight: LightKind.DIRECTIONAL,
     gfx.PointLight: LightKind.POINT,
@@ -60,7 +62,7 @@ class Lights:
         for at, array in self._arrays.items():
             records["color"][self._rows_of(at)] *= np.nan_to_num(array.tints)
         self._colors, self._feed = records["color"].copy(), Feed(records)
-        self._has_hidden = False
+        self._has_hidden = self._has_remainders = False
         self.sun_only = self.count == 1 and bool(records["kind"][0] == LightKind.DIRECTIONAL)
         casting = [at for at, light in enumerate(lights) if light.cast_shadow]
         self.shadows = ShadowViews(
@@ -125,8 +127,9 @@ class Lights:
     def _place(self, rows: Rows, positions: NDArray[Any], directions: NDArray[Any]) -> None:
         """A light whose position holds a NaN or an infinity is dark."""
         records = self._feed.array
-        is_sound = bool(positions.min() > -_FARTHEST and positions.max() < _FARTHEST)
-        if self._has_hidden or not is_sound:
+        farthest = np.maximum(-positions.min(), positions.max())
+        self._has_remainders |= not farthest < _ROUNDED_FROM
+        if self._has_hidden or not farthest < _FARTHEST:
             usable = (np.abs(positions) < _FARTHEST).all(axis=1, keepdims=True)
             positions, self._has_hidden = np.where(usable, positions, 0.0), True
             records["color"][rows] = self._colors[rows] * usable
@@ -135,6 +138,10 @@ class Lights:
         for axis in range(3):  # NumPy is slow along an axis of three.
             records["position"][rows, axis] = positions[:, axis]
             records["direction"][rows, axis] = directions[:, axis]
+            if self._has_remainders:
+                records["remainder"][rows, axis] = positions[:, axis] - positions[:, axis].astype(
+                    "f4"
+                )
         self._feed.touch(rows)
         self.shadows.follow(rows, positions, directions)
 
@@ -158,6 +165,11 @@ def _is_carried(light: Any) -> bool:
     return isinstance(light.parent, gfx.Camera)
 
 
+def _flags(light: Any) -> int:
+    falloff = check_choice("a light's falloff", getattr(light, "falloff", "pygfx"), _FALLOFFS)
+    return _FALLOFFS[falloff] | LightFlag.LIT_SIDES_CAST.value * (light.shadow.cull_mode != "front")
+
+
 def _records(lights: list[Any]) -> NDArray[Any]:
     records = np.zeros(len(lights), LIGHT.dtype)
     records["kind"] = [
@@ -169,6 +181,7 @@ def _records(lights: list[Any]) -> NDArray[Any]:
     records["reach"] = np.minimum([getattr(light, "distance", 0) for light in lights], _FARTHEST)
     records["reach"][np.isnan(records["reach"])] = 0
     records["decay"] = [getattr(light, "decay", 0) for light in lights]
+    records["flags"] = [_flags(light) for light in lights]
     for at in np.flatnonzero(records["kind"] == LightKind.SPOT):
         angle, penumbra = lights[at].angle, lights[at].penumbra
         records["cone"][at] = np.cos([angle, angle * (1 - penumbra)])

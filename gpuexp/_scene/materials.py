@@ -34,6 +34,7 @@ _MAP_NAMES = {
     Model.PHONG: _LIT_MAPS | {MapKind.ROUGHNESS: "specular_map"},
     Model.PBR: _LIT_MAPS | {MapKind.ROUGHNESS: "roughness_map", MapKind.METALNESS: "metalness_map"},
 }
+_LIGHT_FACTORS: dict[AnyMap, str] = {MapKind.BASE: "color", MapKind.EMISSIVE: "emissive"}
 _ENCODED_FLAGS: dict[AnyMap, int] = {
     MapKind.BASE: MaterialFlag.ENCODED_BASE.value,
     MapKind.EMISSIVE: MaterialFlag.ENCODED_EMISSIVE.value,
@@ -72,7 +73,7 @@ class MaterialReader:
     ) -> None:
         self.textures, self._notes, self._has_probe = textures, notes, has_probe
         self.environment: ImageArray | None = None
-        self.most_emission = 0.0
+        self.environment_scale = 1.0
         self._lights_all = has_probe or self._use_environment(environment)
 
     def read(self, source: Any) -> Look:
@@ -81,7 +82,6 @@ class MaterialReader:
         mode = str(source.color_mode)
         record = blank_record()
         _fill_factors(record, source, model, tinted=mode in ("auto", "uniform"))
-        self.most_emission = max(self.most_emission, float(record["emissive"].max()))
         record["reflection"] = self._reflection(source, model)
         maps, channels = self._maps(record, source, mode in ("auto", "vertex_map", "face_map"))
 
@@ -127,7 +127,11 @@ class MaterialReader:
                     f"a transmissive material can have {MOST_GLASS_MAPS} maps; {name} is left out"
                 )
                 continue
-            image = self.textures.image(texture_map.texture, is_color=kind in _ENCODED_FLAGS)
+            factor = _LIGHT_FACTORS.get(kind)
+            scale = self.textures.scale_of(texture_map.texture) if factor else 1
+            image = self.textures.image(
+                texture_map.texture, is_color=kind in _ENCODED_FLAGS, scale=scale
+            )
             if image is None:
                 continue
             if texture_map.uv_channel not in channels:
@@ -140,6 +144,8 @@ class MaterialReader:
                 low, high = source.maprange
                 rows = np.array([[1, 0, -low], [0, 0, 0]]) / (high - low or 1)
             record["maps"][kind] = rows[0], channels.index(texture_map.uv_channel), rows[1], 0
+            if factor:
+                record[factor][:3] *= scale
             if image.encoded:
                 record["flags"] |= _ENCODED_FLAGS[kind]
             maps.append(Map(kind, image, read_sampler(texture_map)))
@@ -160,6 +166,8 @@ class MaterialReader:
             self._notes.append("the probe takes the place of environment maps")
         elif cube and cube is not (self.environment or cube):
             self._notes.append("a frame has one environment map; the first serves all materials")
+        if cube and not is_read and not self.environment:
+            self.environment_scale = self.textures.scale_of(texture_map.texture)
         self.environment = self.environment or cube
         return bool(cube)
 

@@ -169,6 +169,7 @@ class MeshReader:
             for bone, inverse in zip(bones, mesh.skeleton.bone_inverses, strict=False):
                 palettes.nodes.append(self._transforms.index(bone))
                 palettes.left.append(left)
+                palettes.attached.append(attached)
                 palettes.right.append(np.asarray(inverse) @ bind)
         return *self._skins[key], attached
 

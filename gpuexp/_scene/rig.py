@@ -30,6 +30,7 @@ class Palettes:
     nodes: list[int] = field(default_factory=list)
     left: list[Matrices] = field(default_factory=list)
     right: list[Matrices] = field(default_factory=list)
+    attached: list[bool] = field(default_factory=list)  # whether it leads to world space
 
 
 @dataclass
@@ -59,7 +60,7 @@ class Rigging:
 
 
 class Rig:
-    """Keeps the `pose` and `bounds` feeds up to date.
+    """Keeps the `pose` and `bounds` feeds up to date. They are relative to `origin`.
 
     `hidden` has a flag for each transform. A hidden object has a pose of zeros, and no extent.
     """
@@ -72,12 +73,21 @@ class Rig:
         objects, palettes = rigging.first_bone, rigging.palettes
         self.pose = Feed(np.zeros((rigging.rows, 3, 4), np.float32))
         self.bounds = Feed(np.zeros((objects, 3, 3), np.float32))
+        self.origin = np.zeros(3)
+        self.in_world: tuple[Feed, Feed] | None = None  # copies of both, once the origin has moved
         self.windings_hold = True  # until an object is mirrored, or mirrored back
         self._is_single = np.ones(len(rigging.nodes), bool)
         self._is_single[[run.mesh for runs in rigging.instances.values() for run in runs]] = False
         self._bones = np.array(palettes.nodes, np.intp)
         self._left, self._right = np.array(palettes.left), np.array(palettes.right)
+        self._is_attached = np.array(palettes.attached, bool)
         self.follow(np.ones(len(transforms.matrices), bool))
+
+    def move_origin(self, origin: NDArray[np.float64], *, keep_world: bool = False) -> None:
+        if keep_world and not self.in_world:
+            self.in_world = Feed(np.zeros_like(self.pose.array)), Feed(self.bounds.array.copy())
+        self.origin = origin
+        self.follow(np.ones(len(self._transforms.matrices), bool))
 
     def follow(self, moved: NDArray[np.bool_] | None) -> None:
         rigging = self._rigging
@@ -96,6 +106,7 @@ class Rig:
         if moved is not None and len(bones := np.flatnonzero(moved[self._bones])):
             world = self._transforms.matrices[self._bones[bones]]
             palette = zero_non_finite(self._left[bones] @ world @ self._right[bones])
+            palette[self._is_attached[bones], :3, 3] -= self.origin
             self.pose.write(rigging.first_bone + bones, palette[:, :3])
         if rigging.morphs:
             self._pose_weights()
@@ -131,17 +142,28 @@ class Rig:
         bounds[:, 0] = np.einsum("...ij,...j->...i", linear, boxes[:, 0]) + world[..., 3]
         bounds[:, 1] = np.einsum("...ij,...j->...i", np.abs(linear), boxes[:, 1])
         bounds[:, 2] = origins
-        if rigging.deformed[meshes].any():
+        if is_deformed := rigging.deformed[meshes].any():
             bounds[np.broadcast_to(rigging.deformed[meshes], len(objects)), 1] = _EVERYWHERE
-            world[np.broadcast_to(rigging.posed_by_bones[meshes], len(objects))] = np.eye(4)[:3]
         hidden = np.broadcast_to(self._hidden[rigging.nodes[meshes]], len(objects))
         if self._unhidden is None and hidden.any():
             self._unhidden = self.pose.array[: rigging.first_bone].copy()
-        if self._unhidden is not None:
-            self._unhidden[objects], world[hidden] = world, 0
-            bounds[hidden & ~rigging.deformed[meshes], 1] = 0
-        self.bounds.write(objects, bounds.clip(-_EVERYWHERE, _EVERYWHERE))
-        self.pose.write(objects, world)
+
+        def write(pose: Feed, bounds_feed: Feed) -> None:
+            if is_deformed:
+                world[np.broadcast_to(rigging.posed_by_bones[meshes], len(objects))] = np.eye(4)[:3]
+            shown = world
+            if self._unhidden is not None:
+                self._unhidden[objects], shown = world, np.where(hidden[:, None, None], 0, world)
+                bounds[hidden & ~rigging.deformed[meshes], 1] = 0
+            bounds_feed.write(objects, bounds.clip(-_EVERYWHERE, _EVERYWHERE))
+            pose.write(objects, shown)
+
+        if self.in_world:
+            write(*self.in_world)
+        if self.origin.any():
+            bounds[:, ::2] -= self.origin
+            world[..., 3] -= self.origin
+        write(self.pose, self.bounds)
 
     def copy_pose(self, copy: Feed, version: int) -> int:
         """Brings a copy of that version of the pose up to date, and gives its new version."""
@@ -167,7 +189,7 @@ class Rig:
             rows = node if rigging.posed_by_bones[mesh] else self.pose.array[own]
             extents[own] = np.abs(rows[..., :3]) @ rigging.boxes[mesh, 1]
         low, high = (centres - extents).min(axis=0), (centres + extents).max(axis=0)
-        return low.astype(float), high.astype(float)
+        return low + self.origin, high + self.origin
 
     def _pose_weights(self) -> None:
         rows = slice(self._rigging.first_weight // _WEIGHTS_A_ROW, None)

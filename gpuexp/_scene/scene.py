@@ -197,17 +197,18 @@ class Scene:
             previous = camera_view(self.camera, logical_size)
         if self.animate:
             self.animate(time)
-        if not self._follow() and motion and self.animate and self._world:
-            previous = self._pose_previous_again(time, logical_size)
+        is_kept = self._follow()
         self._clock.assign(np.array([time, 0, 0, 0], np.float32).tobytes())
         feeds = {CLOCK: self._clock}
 
         snapshot, mirrored = None, False
         if self._world:
+            view = camera_view(self.camera, logical_size)
+            if (self._world.move_origin(view) or not is_kept) and motion and self.animate:
+                previous = self._pose_previous_again(time, logical_size)
             if motion and not self.animate:
                 self._world.keep_as_previous()
-            view = camera_view(self.camera, logical_size)
-            self._world.look(view, previous, size, pixel_ratio)
+            self._world.look(view, previous, size, pixel_ratio, is_animated=bool(self.animate))
             snapshot, mirrored = self._world.snapshot, view.handedness < 0
             feeds |= self._world.feeds
         cards = None
@@ -221,7 +222,7 @@ class Scene:
         return Structure(size, pixel_ratio, snapshot, mirrored, cards), feeds
 
     def _pose_previous_again(self, time: float, logical_size: tuple[float, float]) -> Viewpoint:
-        """Give a world that has only just been read at `time` its pose of a moment before."""
+        """Give its pose of a moment before to a world that was just read, or changed its origin."""
         assert self.animate and self._world
         self.animate(time - MOTION_INTERVAL)
         self._world.let_go_of_detached()

@@ -7,7 +7,7 @@ import numpy as np
 import pygfx as gfx
 from numpy.typing import NDArray
 
-from .._pixels.color import as_rgba, to_linear
+from .._pixels.color import BRIGHTEST, as_rgba, to_linear
 from .._pixels.mipmaps import mip_chain
 from ..graph._interning import digest, interned
 from ..graph._live import LiveImage
@@ -17,6 +17,7 @@ from .edits import ALL_ROWS, Spans, joined
 
 T = TypeVar("T")
 
+_DIMMEST_PEAK = 2**-8  # Under it, darker texels would lose their precision.
 _WRAPS: dict[str, Wrap] = {
     "repeat": "repeat",
     "mirror": "mirror-repeat",
@@ -38,14 +39,24 @@ class TextureReader:
         self.slots: dict[Image, LiveTexture] = {}
         self._read: dict[Hashable, tuple[Image, ...]] = {}
         self._translucent: dict[Image, bool] = {}
+        self._scales: dict[int, float] = {}
 
-    def image(self, texture: Any, *, is_color: bool) -> Image | None:
+    def scale_of(self, texture: Any) -> float:
+        """What to divide a texture of light by, so that it fits half floats. Nearly always 1."""
+        if id(texture) not in self._scales:
+            peak = _peak(_faces(texture)) if _can_scale(texture) else 0
+            fits = not peak or _DIMMEST_PEAK <= peak <= BRIGHTEST
+            self._scales[id(texture)] = 1.0 if fits else _scale_for(peak)
+        return self._scales[id(texture)]
+
+    def image(self, texture: Any, *, is_color: bool, scale: float = 1) -> Image | None:
         """pygfx calls every texture sRGB, normal maps too, so the map's role decides."""
-        layers = self._layers(texture, is_color, 1)
+        layers = self._layers(texture, is_color, 1, scale)
         return layers[0] if layers else None
 
     def cube(self, texture: Any) -> ImageArray | None:
-        layers = self._layers(texture, True, 6)
+        """Its colours are divided by `scale_of(texture)`."""
+        layers = self._layers(texture, True, 6, self.scale_of(texture))
         return interned(("cube", layers), lambda: ImageArray(layers)) if layers else None
 
     def is_translucent(self, image: Image) -> bool:
@@ -55,7 +66,7 @@ class TextureReader:
             self._translucent[image] = _has_alpha(image.pixels)
         return self._translucent[image]
 
-    def _layers(self, texture: Any, is_color: bool, count: int) -> tuple[Image, ...]:
+    def _layers(self, texture: Any, is_color: bool, count: int, scale: float) -> tuple[Image, ...]:
         width, height, depth = texture.size
         if texture.data is None or depth != count or (count == 6 and width != height):
             self._notes.append("3D textures, arrays and textures with no data are left out")
@@ -68,7 +79,7 @@ class TextureReader:
         if is_owned:
             self.maps_read += 1
             source = id(self.owner), self.maps_read, texture.view.dtype
-        key = source, texture.size, srgb, encoded, bool(texture.generate_mipmaps)
+        key = source, texture.size, srgb, encoded, bool(texture.generate_mipmaps), scale
         if not is_live:
             self._changes.watch_static(Part.TEXTURE, texture)
         if key not in self._read and is_live:
@@ -114,14 +125,21 @@ class LiveTexture:
     """Its texels change in place. Only the marked rows are converted, but mipmaps are made anew."""
 
     def __init__(
-        self, changes: Changes, texture: Any, srgb: bool, encoded: bool, mipmapped: bool
+        self,
+        changes: Changes,
+        texture: Any,
+        srgb: bool,
+        encoded: bool,
+        mipmapped: bool,
+        scale: float,
     ) -> None:
         self._changes, self._texture, self._srgb = changes, texture, srgb
+        self._scale = scale
         self._translucent: bool | None = None  # until a material's blending depends on it
         changes.watch_slot(self, Part.TEXTURE, texture)
         layers = []
         for face in _faces(texture):
-            still = Image(*_converted(face, srgb), mipmapped)
+            still = Image(*_converted(face, srgb, scale), mipmapped)
             feeds = tuple(changes.add_feed("texels", each.copy()) for each in still.levels)
             layers.append(LiveImage(still.pixels.copy(), still.format, mipmapped, encoded, feeds))
         self.layers = tuple(layers)
@@ -143,9 +161,12 @@ class LiveTexture:
         rows = slice(start, min(end, self._texture.size[1]))
         if rows.start >= rows.stop:
             return True
+        is_scalable = _can_scale(self._texture)
+        if is_scalable and _peak(_faces(self._texture)[:, rows]) > BRIGHTEST * self._scale:
+            return False
         for image, face in zip(self.layers, _faces(self._texture), strict=True):
             top, *smaller = (self._changes.feeds[name] for name in image.feeds)
-            version, pixels = top.version, _converted(face[rows], self._srgb)[0]
+            version, pixels = top.version, _converted(face[rows], self._srgb, self._scale)[0]
             top.update(rows, pixels)
             if self._translucent is False and _has_alpha(pixels):
                 return False
@@ -165,21 +186,38 @@ def _has_alpha(pixels: NDArray[Any]) -> bool:
     return bool((pixels[..., 3] < (255 if pixels.dtype == np.uint8 else 1)).any())
 
 
-def _converted(pixels: NDArray[Any], srgb: bool) -> tuple[NDArray[Any], Format]:
+def _can_scale(texture: Any) -> bool:
+    is_linear = texture.colorspace == "physical" and not isinstance(texture, EmissiveTexture)
+    return is_linear and texture.data is not None and np.asarray(texture.data).dtype.kind == "f"
+
+
+def _peak(pixels: NDArray[Any]) -> float:
+    colors = pixels[..., : 3 if pixels.shape[-1] > 2 else 1]
+    return float(colors.max(initial=0, where=np.isfinite(colors)))
+
+
+def _scale_for(peak: float) -> float:
+    """A power of two that brings it to about 1,000, with room above it and below."""
+    return float(2 ** (np.ceil(np.log2(peak)) - 10))
+
+
+def _converted(pixels: NDArray[Any], srgb: bool, scale: float) -> tuple[NDArray[Any], Format]:
     if pixels.dtype == np.uint8:
         return as_rgba(pixels, 255), Format.RGBA8_SRGB if srgb else Format.RGBA8
     full_scale = np.iinfo(pixels.dtype).max if pixels.dtype.kind in "iu" else 1
     values = as_rgba(np.nan_to_num(pixels.astype(np.float32) / full_scale), 1)
     if srgb:
         values[..., :3] = to_linear(values[..., :3].clip(0, 90))
-    return values.clip(-6e4, 6e4).astype(np.float16), Format.RGBA16F
+    if scale != 1:
+        values[..., :3] = values[..., :3].clip(0, BRIGHTEST * scale) / scale
+    return values.clip(-BRIGHTEST, BRIGHTEST).astype(np.float16), Format.RGBA16F
 
 
-def _image(pixels: NDArray[Any], srgb: bool, encoded: bool, mipmapped: bool) -> Image:
+def _image(pixels: NDArray[Any], srgb: bool, encoded: bool, mipmapped: bool, scale: float) -> Image:
     def convert() -> Image:
-        return Image(*_converted(pixels, srgb), mipmapped, encoded)
+        return Image(*_converted(pixels, srgb, scale), mipmapped, encoded)
 
-    return interned(("image", digest(pixels), srgb, encoded, mipmapped), convert)
+    return interned(("image", digest(pixels), srgb, encoded, mipmapped, scale), convert)
 
 
 def read_sampler(texture_map: Any) -> Sampler:

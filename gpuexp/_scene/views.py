@@ -1,5 +1,6 @@
 """Cameras into View uniforms."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -14,6 +15,12 @@ from ..graph._feed import Feed
 from ..graph._resources import Size
 
 Matrix = NDArray[np.float64]
+Point = NDArray[np.float64]
+
+# The origin of drawing moves in steps of at least so many units, or so many times the distance of
+# the near plane. Rounding then stays well under a pixel, and few frames upload every transform.
+_MIN_STEP, _STEP_IN_NEAR_PLANES = 256, 4096
+_STEPS_AT_ZERO = 8  # within so many steps of the world's origin, that one is used
 
 # z becomes w - z, so that depth runs from 1 at the near plane to 0 at the far one.
 _REVERSE_DEPTH = np.array([[1, 0, 0, 0], [0, 1, 0, 0], [0, 0, -1, 1], [0, 0, 0, 1]], float)
@@ -37,13 +44,41 @@ class Viewpoint:
     def clip_from_world(self) -> Matrix:
         return np.asarray(_REVERSE_DEPTH @ self.projection @ np.linalg.inv(self.world_from_view))
 
-    def pack(self, size: Size, previous: "Viewpoint | None" = None, ratio: float = 1) -> bytes:
-        clip_from_world = self.clip_from_world()
+    def relative_to(self, origin: Point) -> "Viewpoint":
+        placed = self.world_from_view.copy()
+        placed[:3, 3] -= origin
+        return Viewpoint(placed, self.projection)
+
+    def drawing_origin(self) -> Point:
+        """A point near the eye to draw relative to. It depends on this view alone."""
+        (_, height, _, _), (_, _, scale, shift), (_, _, w, _) = self.projection[1:].tolist()
+        # An orthographic view has pixels as large as a near plane at a share of its height would.
+        near = abs(shift / scale) if w and scale else abs(2 / height) / 16
+        zoom = math.hypot(*self.world_from_view[:3, 1 + bool(w)].tolist())
+        return origin_near(self.world_from_view[:3, 3], near * zoom * _STEP_IN_NEAR_PLANES)
+
+    def pack(
+        self,
+        size: Size,
+        origin: Point,
+        previous: "Viewpoint | None" = None,
+        ratio: float = 1,
+        exposure: float = 1,
+    ) -> bytes:
+        def matrices(view: Viewpoint) -> tuple[Matrix, Matrix]:
+            world = view.clip_from_world().T
+            return world, view.relative_to(origin).clip_from_world().T if origin.any() else world
+
+        now = matrices(self)
+        before = matrices(previous) if previous else now
         return VIEW.pack(
-            clip_from_world=clip_from_world.T,
-            previous_clip_from_world=(
-                previous.clip_from_world() if previous else clip_from_world
-            ).T,
+            clip_from_world=now[0],
+            clip_from_relative=now[1],
+            previous_clip_from_world=before[0],
+            previous_clip_from_relative=before[1],
+            origin=origin,
+            relative_eye=self.world_from_view[:3, 3] - origin,
+            exposure=exposure,
             view_from_clip=np.linalg.inv(_REVERSE_DEPTH @ self.projection).T,
             world_from_view=self.world_from_view.T,
             size=size,
@@ -59,6 +94,13 @@ class Viewpoint:
             return np.nan
         world, projection = np.linalg.det(matrices)
         return float(world) if projection else 0.0
+
+
+def origin_near(point: Point, step: float = 0) -> Point:
+    """The nearest point of a grid, which 32-bit floats hold exactly; or zero, if that is near."""
+    farthest = max(map(abs, point.tolist()))
+    step = 2.0 ** math.ceil(math.log2(max(step, _MIN_STEP, farthest / 2**23)))
+    return np.round(point / step) * step + 0.0 if farthest > _STEPS_AT_ZERO * step else np.zeros(3)
 
 
 def view_feed() -> Feed:

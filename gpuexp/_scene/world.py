@@ -8,7 +8,6 @@ import numpy as np
 import pygfx as gfx
 from numpy.typing import NDArray
 
-from .._pixels.color import BRIGHTEST
 from .._shaders.layouts import SURROUNDINGS
 from ..graph._feed import (
     BOUNDS,
@@ -16,6 +15,8 @@ from ..graph._feed import (
     POSE,
     PREVIOUS_POSE,
     SURROUNDINGS_FEED,
+    WORLD_BOUNDS,
+    WORLD_POSE,
     Feed,
     probe_view,
 )
@@ -25,7 +26,7 @@ from ..graph._raster_state import Cull
 from ..graph._resources import ImageArray, Size
 from .backdrop import Background, read_background
 from .budget import check_budget
-from .cascades import EVERYWHERE, Box, cascade_spheres, sphere_around
+from .cascades import Box, fit_cascades
 from .casters import CasterBounds
 from .changes import Changes, LiveParts, Part
 from .edits import Spans
@@ -40,7 +41,7 @@ from .points_lines.pieces import Layer
 from .rig import Rig
 from .textures import TextureReader
 from .transforms import Transforms
-from .views import CUBE_FACES, Viewpoint, looking, square_perspective, view_feed
+from .views import CUBE_FACES, Point, Viewpoint, looking, origin_near, square_perspective, view_feed
 
 PROBE_SIZE = 128
 _NO_CASCADES = "cascades are not used: no directional light casts shadows"
@@ -59,6 +60,7 @@ class Snapshot:
     effects: Effects
     mirror_meshes: tuple[int, ...]  # the rows of the mesh set that the probe does not see
     points_lines: tuple[Layer, ...]
+    is_far: bool = False  # whether the origin of drawing has ever left the world's
 
 
 class World:
@@ -96,8 +98,6 @@ class World:
             graph.points_lines, self._transforms, textures, notes, changes, self._hidden
         )
         notes += self._points_lines.notes_beside(mesh_set, effects)
-        if effects.exposure < 1 and materials.most_emission > BRIGHTEST:
-            notes.append(f"opaque emission and glow are clipped at {BRIGHTEST:,}, before exposure")
         self.notes = notes
         self._casters: CasterBounds | None
         self._read_lights(mesh_set, effects)
@@ -133,11 +133,36 @@ class World:
         self._surroundings["exposure"] = effects.exposure
         if panorama:
             self._surroundings["panorama_mean"] = panorama.mean
-            self._surroundings["panorama_scale"] = panorama.scale
+        scale = panorama.scale if panorama else materials.environment_scale
+        self._surroundings["environment_scale"] = scale
         self._follow_sky()
+        self._root = root
+        self._probe_views: list[Viewpoint] = []
+        # Until there is a camera, `box` needs an origin that is near the objects.
+        for first in self._transforms.matrices[:1]:
+            if (origin := origin_near(first[:3, 3])).any():
+                self._set_origin(origin)
         self._probe_position = effects.probe
         if effects.probe:
             self._add_probe_views(effects.probe)
+
+    def move_origin(self, view: Viewpoint) -> bool:
+        """Draw relative to a point near this camera. Returns whether that changed the feeds."""
+        origin = view.drawing_origin()
+        becomes_far = origin.any() and not self.snapshot.is_far
+        if not becomes_far and np.array_equal(origin, self._rig.origin):
+            return False
+        self._set_origin(origin, keep_world=bool(becomes_far))
+        if becomes_far and self._rig.in_world:
+            self.snapshot = replace(self.snapshot, is_far=True)
+            self.feeds[WORLD_POSE], self.feeds[WORLD_BOUNDS] = self._rig.in_world
+        return True
+
+    def _set_origin(self, origin: Point, *, keep_world: bool = False) -> None:
+        self._rig.move_origin(origin, keep_world=keep_world)
+        self._points_lines.move_origin(origin)
+        self._lights.shadows.move_origin(origin)
+        self._pack_probe_views()
 
     def follow(self) -> bool:
         """Bring the feeds and the snapshot up to date. False if the scene must be read again."""
@@ -166,6 +191,7 @@ class World:
         self._send_surroundings()
         if new != old:
             self.snapshot = replace(self.snapshot, effects=new)
+            self._pack_probe_views()
         return True
 
     def let_go_of_detached(self) -> None:
@@ -219,6 +245,7 @@ class World:
     def _read_lights(self, meshes: MeshSet, effects: Effects) -> None:
         kept = [x for x in self._found_lights if self._is_shown(x) or not x.cast_shadow]
         self._lights = Lights(kept, effects)
+        self._lights.shadows.move_origin(self._rig.origin)
         self._ambient = [each for each in kept if isinstance(each, gfx.AmbientLight)]
         for light in (each for each in kept if not self._is_shown(each)):
             self._lights.edit(light, is_shown=False)
@@ -282,20 +309,29 @@ class World:
         self._previous_version = self._rig.copy_pose(previous, self._previous_version)
         self._points_lines.keep_as_previous()
 
-    def look(self, view: Viewpoint, previous: Viewpoint | None, size: Size, ratio: float) -> None:
-        self.feeds[MAIN_VIEW].assign(view.pack(size, previous, ratio))
+    def look(
+        self,
+        view: Viewpoint,
+        previous: Viewpoint | None,
+        size: Size,
+        ratio: float,
+        *,
+        is_animated: bool,
+    ) -> None:
+        exposure = self.snapshot.effects.exposure
+        self.feeds[MAIN_VIEW].assign(view.pack(size, self._rig.origin, previous, ratio, exposure))
         self._points_lines.look(view, (size[0] / ratio, size[1] / ratio))
         if self._casters:
-            self._fit_cascades(view, self._casters.box())
+            self._fit_cascades(view, self._casters.box(), is_animated)
 
-    def _fit_cascades(self, view: Viewpoint, casters: Box) -> None:
+    def _fit_cascades(self, view: Viewpoint, casters: Box, is_animated: bool) -> None:
         count, distance = self.snapshot.effects.cascades, self.snapshot.effects.shadow_distance
-        spheres = cascade_spheres(view, casters, count, distance)
-        self._lights.shadows.cover(spheres, sphere_around(casters))
-        served = self._surroundings["cascades"][0, :count]
-        served[:] = [(*each.centre, each.radius) for each in spheres]
-        if not distance:  # Shadows fall beyond the sphere of those that cast them.
-            served[-1, 3] = EVERYWHERE
+        cascades = fit_cascades(view, casters, count, distance)
+        # `animate` may carry a light along with the camera, and texels must not follow it.
+        self._lights.shadows.cover(cascades, self._root.world.position if is_animated else None)
+        spheres, depth = cascades.uniforms(self._rig.origin)
+        self._surroundings["cascades"][0, :count] = spheres
+        self._surroundings["shadow_depth"] = depth
         self.feeds[SURROUNDINGS_FEED].assign(self._surroundings.tobytes())
 
     def box(self) -> tuple[NDArray[Any], NDArray[Any]]:
@@ -318,8 +354,17 @@ class World:
         low, high = self.box()
         reach = float(np.linalg.norm(np.maximum(abs(high - position), abs(low - position)))) or 1
         projection = square_perspective(np.pi / 4, reach / 1e4, reach * 1e3)
+        self._probe_views = []
         for face, (direction, up) in enumerate(CUBE_FACES):
             # A cube map is left-handed, so it is sampled with x negated.
             view = Viewpoint(looking(position, np.multiply(direction, (-1, 1, 1)), up), projection)
+            self._probe_views.append(view)
             self.feeds[probe_view(face)] = view_feed()
-            self.feeds[probe_view(face)].assign(view.pack((PROBE_SIZE, PROBE_SIZE)))
+        self._pack_probe_views()
+
+    def _pack_probe_views(self) -> None:
+        size, exposure = (PROBE_SIZE, PROBE_SIZE), self.snapshot.effects.exposure
+        for face, view in enumerate(self._probe_views):
+            self.feeds[probe_view(face)].assign(
+                view.pack(size, self._rig.origin, exposure=exposure)
+            )

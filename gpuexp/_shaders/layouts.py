@@ -75,6 +75,11 @@ class LightKind(IntEnum):
     SPOT = 2
 
 
+class LightFlag(IntFlag):
+    GLTF_FALLOFF = 1  # toward the edge of its range and of its cone
+    LIT_SIDES_CAST = 2  # so that a lit surface is in the shadow map itself
+
+
 class Backdrop(IntEnum):
     GRADIENT = 0
     IMAGE = 1
@@ -104,6 +109,7 @@ ENUMS = (
     Reflection,
     MaterialFlag,
     LightKind,
+    LightFlag,
     Backdrop,
 )
 
@@ -135,6 +141,10 @@ CARD_INSTANCE = VertexLayout(
 
 VIEW = Struct(
     "View",
+    # All is drawn relative to `origin`, a point of the world near the camera. This comes first:
+    # Mesa 22's lavapipe crashes if a branch starts from any other word of a fourth uniform buffer.
+    clip_from_relative=Type.MAT4,
+    previous_clip_from_relative=Type.MAT4,
     clip_from_world=Type.MAT4,
     previous_clip_from_world=Type.MAT4,
     view_from_clip=Type.MAT4,
@@ -144,6 +154,9 @@ VIEW = Struct(
     mip_bias=Type.F32,
     dither=Type.F32,  # added to the noise of fog and blur, so that jittered samples average it
     logical_height=Type.F32,
+    origin=Type.VEC3,
+    exposure=Type.F32,
+    relative_eye=Type.VEC3,
 )
 
 # What does not change between frames. `palette` and `first_weight` index the pose buffer.
@@ -205,6 +218,8 @@ LIGHT = Struct(
     cone=Type.VEC2,
     shadow_layer=Type.F32,
     shadow_bias=Type.F32,
+    remainder=Type.VEC3,  # what `position` lost when it was rounded to 32 bits
+    flags=Type.U32,
 )
 
 MOST_CASCADES = 6
@@ -216,8 +231,9 @@ SURROUNDINGS = Struct(
     ambient=Type.VEC3,
     lights=Type.U32,
     panorama_mean=Type.VEC3,
-    panorama_scale=Type.F32,  # its texels are divided by this, to fit half floats
+    environment_scale=Type.F32,  # its texels are divided by this, to fit half floats
     cascades=Array(Type.VEC4, MOST_CASCADES),  # the sphere that each covers: centre and radius
+    shadow_depth=Type.VEC4,  # a plane's equation, which gives 1 or -1 where cascades end
     exposure=Type.F32,
 )
 

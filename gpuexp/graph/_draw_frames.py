@@ -29,7 +29,7 @@ def draws_as_frame(
             "material_name": [meshes.materials[each].name for each in table["material"]],
             "triangles": facts["triangles"],
             "instances": facts["instances"],
-            **dict(zip("xyz", centres.T, strict=True)),
+            **dict(zip("xyz", (centres + still_pose.origin.astype(float)).T, strict=True)),
             "radius": np.linalg.norm(extents.astype(float), axis=1),
             "distance": np.linalg.norm(centres - still_pose.world_from_view[:3, 3], axis=1),
             "mesh": index,

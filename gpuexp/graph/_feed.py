@@ -15,12 +15,15 @@ from numpy.typing import ArrayLike, NDArray
 CLOCK = "clock"
 FRAME = "frame"  # the renderer's own, like the parameters of passes
 MAIN_VIEW = "view"
-POSE = "pose"
+POSE = "pose"  # like the bounds and the shadow matrices, relative to the views' origin
 PREVIOUS_POSE = "previous_pose"
-BOUNDS = "bounds"  # an object's centre, half extent and origin, in world space
+BOUNDS = "bounds"  # an object's centre, half extent and origin
 SURROUNDINGS_FEED = "surroundings"
 LIGHTS = "lights"
 SHADOW_MATRICES = "shadow_matrices"
+# The same in world space, for users' WGSL.
+WORLD_POSE, WORLD_BOUNDS = "world_pose", "world_bounds"
+WORLD_SHADOW_MATRICES = "world_shadow_matrices"
 
 _WRITES_REMEMBERED = 64
 _ROWS_WORTH_A_JOURNAL = 4096

@@ -150,6 +150,7 @@ class StillPose:
 
     bounds: NDArray[np.float32]
     world_from_view: NDArray[np.float32]
+    origin: NDArray[np.float32]  # the point of the world that both are relative to
 
 
 def back_to_front(

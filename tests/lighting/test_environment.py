@@ -93,7 +93,7 @@ def test_a_matte_surface_shows_the_irradiance(material):
 def test_each_level_is_the_panorama_through_a_ggx_lobe(level, roughness):
     with gx.Renderer(stage.staged(environment=SUNNY), size=SIZE) as renderer:
         renderer.draw()
-        scale = renderer.read("surroundings")["panorama_scale"]
+        scale = renderer.read("surroundings")["environment_scale"]
         found = renderer.read("environment", mip=level)[4, ::2, ::2, :3] * scale  # toward +z
     steps = ((np.arange(256 >> level) + 0.5) * 2 / (256 >> level) - 1)[::2]
     s, t = np.meshgrid(steps, steps)

@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose
 import gpuexp as gx
 from tests import stage
 from tests.lighting.kit import SIZE, read, unit
+from tests.scene.load.writer import Gltf
 
 
 def neutral(color):
@@ -152,11 +153,51 @@ def test_cards_refuse_them(options):
         gx.Scene(gx.Card(0, 0, 4, 4), **options)
 
 
-def test_emission_that_is_clipped_ahead_of_exposure_is_noted():
-    def lamp(intensity):
-        glowing = gfx.MeshStandardMaterial(emissive="#f84", emissive_intensity=intensity)
-        return stage.staged(stage.box(glowing), lights=[], exposure=1 / intensity)
+@pytest.mark.parametrize("techniques", [[], [gx.VisibilityBuffer()]])
+def test_half_a_unit_of_exposed_emission_is_188(techniques):
+    for intensity in (1e6, 1e-9):
+        glowing = gfx.MeshStandardMaterial(emissive="#fff", emissive_intensity=intensity)
+        scene = stage.staged(stage.box(glowing), lights=[], exposure=0.5 / intensity)
+        assert_allclose(gx.render(scene, techniques, size=SIZE)[24, 36, :3], 187.5, atol=0.5)
 
-    assert_allclose(read(lamp(5e4)), read(lamp(1)), atol=2e-3)
-    with pytest.warns(UserWarning, match="clipped at 60,000"):
-        lamp(7e4)
+
+def test_the_unit_of_light_does_not_matter():
+    def lit(scale):
+        glowing = {"emissive": "#f84", "emissive_intensity": scale}
+        glass = gfx.MeshStandardMaterial(**glowing, opacity=0.5, alpha_mode="blend")
+        mirror = gfx.MeshStandardMaterial(metalness=1, roughness=0.3, env_map_intensity=scale)
+        mirror.env_map = gfx.TextureMap(stage.cube_map(["#48c"] * 6))
+        wall = np.full((2, 2, 3), 0.2 * scale, np.float32)
+        wall = gfx.BackgroundImageMaterial(gfx.Texture(wall, dim=2, colorspace="physical"))
+        things = (
+            stage.ball(gfx.MeshStandardMaterial(**glowing), (-1.5, 0, 0), scale=0.5),
+            stage.ball(mirror, (1.5, 0, 0), scale=0.5),
+            *(stage.sheet(glass), stage.floor(), gfx.Background(None, wall)),
+        )
+        lights = [
+            stage.sun(intensity=scale),
+            gfx.PointLight("#8f8", scale),
+            gfx.AmbientLight("#fff", scale),
+        ]
+        return read(stage.staged(*things, lights=lights, exposure=1 / scale, bloom=1, fog=0.001))
+
+    expected = lit(1)
+    for unit_of_light in (1e9, 1e-9):
+        assert_allclose(lit(unit_of_light), expected, rtol=0.01, atol=2e-3)
+
+
+@pytest.mark.parametrize("kind", ["point", "spot"])
+def test_a_files_lights_follow_khr_lights_punctual(kind, tmp_path):
+    file, inner, outer = Gltf(), 0.2, 0.9
+    cone = {"innerConeAngle": inner, "outerConeAngle": outer}
+    file.light({"translation": [0, 0, 2]}, type=kind, intensity=5, range=2.6, spot=cone)
+    file.shape()
+    loaded = gx.load(file.save(tmp_path / "lamp.glb"), exposure=1)
+    (light,) = loaded.root.iter(lambda each: isinstance(each, gfx.Light))
+    wall = stage.sheet(gfx.MeshPhongMaterial(color="#fff", specular="#000"), scale=30)
+    scene = stage.staged(wall, lights=[light.parent], eye=(0, 0, 5))
+    span = np.linalg.norm(read(scene, name="position") - (0, 0, 2), axis=-1)
+    expected = 5 / span**2 * (1 - (span / 2.6) ** 4).clip(0, 1) * 2 / span / np.pi
+    if kind == "spot":
+        expected *= ((2 / span - np.cos(outer)) / (np.cos(inner) - np.cos(outer))).clip(0, 1) ** 2
+    assert_allclose(read(scene)[..., 0], expected, rtol=5e-3, atol=1e-4)

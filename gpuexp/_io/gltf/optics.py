@@ -65,7 +65,7 @@ def add_light(node: Entry, holder: Any) -> None:
         outer = max(cone.number("outerConeAngle", math.pi / 4), 1e-6)
         penumbra = min(max(1 - cone.number("innerConeAngle", 0) / outer, 0), 1)
         light = gfx.SpotLight(*glow, angle=outer, penumbra=penumbra, **falloff)
-    light.name = entry.name
+    light.name, light.falloff = entry.name, "gltf"
     holder.add(light)
     if kind != "point":
         light.target.local.position = (0, 0, -1)

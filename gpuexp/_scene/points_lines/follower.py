@@ -88,6 +88,10 @@ class PointsAndLines:
             self._measured_from.pop(line.first_distance, None)
             self._seen = ()
 
+    def move_origin(self, origin: NDArray[np.float64]) -> None:
+        if self.layers:
+            self._rig.move_origin(origin)
+
     def keep_as_previous(self) -> None:
         if self.layers:
             self._previous_version = self._rig.copy_pose(

@@ -1,4 +1,5 @@
 // What lighting needs to know of a point, and how the G-buffer packs it.
+#import color
 #import enum/Model
 #import enum/Reflection
 #import struct/Surface
@@ -18,6 +19,21 @@ fn pack_surface(surface: Surface) -> vec4u {
         pack4x8unorm(vec4f(sqrt(surface.specular), surface.metalness)),
         gloss | layered | (flags << 16u),
     );
+}
+
+// Emission is exposed first, so that any unit fits half floats. A strength of reflections that would
+// not fit is stored as its eighth root, negated.
+fn pack_emission(surface: Surface, exposure: f32) -> vec4f {
+    var strength = max(surface.environment, 0.0);
+    if strength > BRIGHTEST || strength < 1e-4 {
+        strength = -sqrt(sqrt(sqrt(strength)));
+    }
+    return vec4f(storable(surface.emissive * exposure), strength);
+}
+
+fn unpack_emission(texel: vec4f, exposure: f32) -> vec4f {
+    let fourth = (texel.a * texel.a) * (texel.a * texel.a);
+    return vec4f(texel.rgb / exposure, select(texel.a, fourth * fourth, texel.a < 0.0));
 }
 
 fn unpack_surface(texel: vec4u, emissive: vec4f) -> Surface {

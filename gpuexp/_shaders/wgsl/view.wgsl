@@ -16,12 +16,36 @@ fn view_position(uv: vec2f, depth: f32) -> vec3f {
     return position.xyz / position.w;
 }
 
+// Far from the world's origin, 32-bit floats are too coarse to draw with. A relative position is
+// measured from `view.origin`, which is near the camera.
+fn relative_position(uv: vec2f, depth: f32) -> vec3f {
+    return (view.world_from_view * vec4f(view_position(uv, depth), 0.0)).xyz + view.relative_eye;
+}
+
 fn world_position(uv: vec2f, depth: f32) -> vec3f {
-    return (view.world_from_view * vec4f(view_position(uv, depth), 1.0)).xyz;
+    return relative_position(uv, depth) + view.origin;
+}
+
+// Functions that users can call or replace take world positions. So that the point being shaded
+// keeps its precision through them, it is remembered in both forms.
+var<private> shaded_in_world: vec3f;
+var<private> shaded_relative: vec3f;
+var<private> has_shaded_point: bool;
+
+fn shaded_point(relative: vec3f) -> vec3f {
+    shaded_relative = relative;
+    shaded_in_world = relative + view.origin;
+    has_shaded_point = true;
+    return shaded_in_world;
+}
+
+fn to_relative(position: vec3f) -> vec3f {
+    let is_shaded = has_shaded_point && all(position == shaded_in_world);
+    return select(position - view.origin, shaded_relative, is_shaded);
 }
 
 fn toward_eye(position: vec3f) -> vec3f {
-    let perspective = view.world_from_view[3].xyz - position;
+    let perspective = view.relative_eye - to_relative(position);
     return normalize(select(perspective, view.world_from_view[2].xyz, view.orthographic == 1u));
 }
 

@@ -15,11 +15,10 @@ fn environment_toward(direction: vec3f, roughness: f32) -> vec3f {
     let levels = f32(textureNumLevels(environment));
     let spread = PI * roughness * roughness / (1.0 + roughness);
     var level = clamp(levels + log2(max(spread, 1e-6)), 0.0, levels);
-    var scale = select(1.0, 1.0 / surroundings.exposure, PROBED);
+    let scale = select(surroundings.environment_scale, 1.0 / surroundings.exposure, PROBED);
     if PREFILTERED {
         // As in _pixels/prefilter.py: the level of 16 texels a side is for a roughness of 1.
         level = (levels - 5.0) * pow(clamp(roughness, 1e-9, 1.0), 2.0 / 3.0);
-        scale = surroundings.panorama_scale;
     }
     // Cube maps are left-handed.
     let texel = textureSampleLevel(

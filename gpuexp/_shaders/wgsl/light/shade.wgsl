@@ -15,10 +15,11 @@ fn ambient_light(surface: Surface) -> vec3f {
 
 fn light_shadow(light: Light, surface: Surface, position: vec3f) -> f32 {
     if SHADOWS && light.shadow_layer >= 0.0 && surface.receives_shadow == 1u {
+        let relative = to_relative(position);
         if is_cascaded(light) {
-            return cascaded_shadow(light, position, true);
+            return cascaded_shadow(light, relative, surface.normal, true);
         }
-        return soft_shadow(light, shadow_layer(light, position), position);
+        return soft_shadow(light, shadow_layer(light, relative), relative, surface.normal);
     }
     return 1.0;
 }
@@ -69,12 +70,12 @@ fn standard_light(surface: Surface, position: vec3f) -> vec3f {
 }
 
 // Exposure comes ahead of storing, since daylight in real units would overflow a half float.
-fn exposed_light(surface: Surface, position: vec3f) -> vec3f {
-    return hooked_light(surface, position) * surroundings.exposure;
+fn exposed_light(surface: Surface, relative: vec3f) -> vec3f {
+    return hooked_light(surface, shaded_point(relative)) * surroundings.exposure;
 }
 
 // pygfx blends into 8 bits, so a highlight on faint glass is as faint as the glass.
-fn blended_light(surface: Surface, position: vec3f) -> vec3f {
-    let light = exposed_light(surface, position);
+fn blended_light(surface: Surface, relative: vec3f) -> vec3f {
+    let light = exposed_light(surface, relative);
     return select(saturate(light), storable(light), TONE_MAPPED);
 }

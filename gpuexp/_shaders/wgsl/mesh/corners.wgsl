@@ -34,5 +34,5 @@ fn corner_at(index: u32, instance: u32) -> Corner {
 
 fn clip_of(corner: Corner) -> vec4f {
     let position = world_point(corner.vertex, corner.object, false).position;
-    return view.clip_from_world * vec4f(position, 1.0);
+    return view.clip_from_relative * vec4f(position, 1.0);
 }

@@ -3,5 +3,5 @@
 @vertex
 fn vertex_main(vertex: VertexIn, instance: Instance) -> @builtin(position) @invariant vec4f {
     let position = world_point(vertex, instance.index + vertex.owner, false).position;
-    return view.clip_from_world * vec4f(position, 1.0);
+    return view.clip_from_relative * vec4f(position, 1.0);
 }

@@ -10,7 +10,7 @@ struct Varyings {
 @vertex
 fn vertex_main(vertex: VertexIn, instance: Instance) -> Varyings {
     let object = instance.index + vertex.owner;
-    let clip = view.clip_from_world * vec4f(world_point(vertex, object, false).position, 1.0);
+    let clip = view.clip_from_relative * vec4f(world_point(vertex, object, false).position, 1.0);
     return Varyings(clip, object_colors[object]);
 }
 

@@ -19,6 +19,5 @@ fn fragment_main(interpolated: VertexOutput, @builtin(front_facing) is_front: bo
             discard;
         }
     }
-    let emissive = vec4f(storable(surface.emissive), surface.environment);
-    return GBuffer(pack_surface(surface), emissive, motion_of(in));
+    return GBuffer(pack_surface(surface), pack_emission(surface, view.exposure), motion_of(in));
 }

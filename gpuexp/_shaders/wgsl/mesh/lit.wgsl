@@ -31,7 +31,7 @@ struct Fragment {
 }
 
 fn standard_project(position: vec3f, normal: vec3f) -> vec4f {
-    return view.clip_from_world * vec4f(position, 1.0);
+    return view.clip_from_relative * vec4f(to_relative(position), 1.0);
 }
 
 @vertex
@@ -43,7 +43,7 @@ fn vertex_main(vertex: VertexIn, instance: Instance) -> VertexOutput {
 fn varyings_of(vertex: VertexIn, object: u32) -> Varyings {
     let point = world_point(vertex, object, false);
     var out: Varyings;
-    out.clip = hooked_project(point.position, unit(point.normal));
+    out.clip = hooked_project(shaded_point(point.position), unit(point.normal));
     if WIREFRAME > 0.0 {
         out.corner = wire_corner(vertex);
         out.clip = wire_clip(out.clip);
@@ -63,7 +63,7 @@ fn varyings_of(vertex: VertexIn, object: u32) -> Varyings {
     out.color = vertex.color * materials[m].color;
     if MOTION {
         let before = world_point(vertex, object, true).position;
-        out.previous_clip = (view.previous_clip_from_world * vec4f(before, 1.0)).xyw;
+        out.previous_clip = (view.previous_clip_from_relative * vec4f(before, 1.0)).xyw;
     }
     let marks = objects[object].marks | select(0u, MARK_LAYERED, has_flag(m, MATERIAL_FLAG_LAYERED));
     let flags = objects[object].receives_shadow | (marks << 1u);
@@ -103,7 +103,7 @@ fn mapped_normal(m: u32, in: Varyings, normal: vec3f, kind: u32, uv: vec2f, stre
 fn geometric_normal(in: Varyings, side: f32) -> vec3f {
     let steps = position_gradients(in);
     let facet = unit(cross(unit(steps[0]), unit(steps[1])));
-    let flat_normal = facet * sign(dot(facet, toward_eye(in.position))) * side;
+    let flat_normal = facet * sign(dot(facet, toward_eye(shaded_point(in.position)))) * side;
     return select(unit(in.normal), flat_normal, all(in.normal == vec3f(0.0)));
 }
 
@@ -144,7 +144,7 @@ fn fragment_of(in: Varyings, is_front: bool) -> Fragment {
     let steps = position_gradients(in);
     let uv_steps = uv_gradients(UNMAPPED, in.uv);
     return Fragment(
-        in.clip.xy, in.clip.z, in.position, normal, in.uv, in.object, is_front,
+        in.clip.xy, in.clip.z, in.position + view.origin, normal, in.uv, in.object, is_front,
         steps[0], steps[1], uv_steps[0], uv_steps[1], in,
     );
 }

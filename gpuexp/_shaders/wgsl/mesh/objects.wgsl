@@ -1,5 +1,6 @@
 // The pose buffers hold object transforms, then bone matrices, then morph weights, twelve a row.
-// Each matrix is stored as its three rows, so points multiply from the left.
+// Each matrix is stored as its three rows, so points multiply from the left. They lead to the world
+// less `view.origin`.
 #import view
 #import struct/Object
 #import instance

@@ -1,6 +1,6 @@
 // The G-buffer, written from compute.
-#import color
 #import surface
+#import view
 #import motion_store
 
 @group(0) var gbuffer_store: texture_storage_2d<rgba32uint, write>;
@@ -15,8 +15,7 @@ fn store_texels(xy: vec2u, packed: vec4u, emissive: vec4f, motion: vec2f) {
 }
 
 fn write_surface(xy: vec2u, surface: Surface, motion: vec2f) {
-    let emissive = vec4f(storable(surface.emissive), surface.environment);
-    store_texels(xy, pack_surface(surface), emissive, motion);
+    store_texels(xy, pack_surface(surface), pack_emission(surface, view.exposure), motion);
 }
 
 fn write_background(xy: vec2u) {

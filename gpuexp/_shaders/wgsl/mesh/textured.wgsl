@@ -14,7 +14,7 @@ struct Varyings {
 @vertex
 fn vertex_main(vertex: VertexIn, instance: Instance) -> Varyings {
     let object = instance.index + vertex.owner;
-    let clip = view.clip_from_world * vec4f(world_point(vertex, object, false).position, 1.0);
+    let clip = view.clip_from_relative * vec4f(world_point(vertex, object, false).position, 1.0);
     let m = material_of(vertex, object);
     let uvs = uv_pair(m, MAP_KIND_BASE, MAP_KIND_EMISSIVE, vertex.uv);
     var out = Varyings(clip, uvs, vertex.color * materials[m].color, m, vec2f());

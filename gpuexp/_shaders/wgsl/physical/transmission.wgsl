@@ -36,7 +36,7 @@ fn blurred_picture(uv: vec2f, roughness: f32) -> vec4f {
 }
 
 fn forward_color(whole: Surface, m: u32, in: Varyings) -> vec4f {
-    let to_eye = toward_eye(in.position);
+    let to_eye = toward_eye(shaded_point(in.position));
     let ior = materials[m].ior;
     let path = refracted_path(whole, ior, in.object, to_eye);
     var surface = whole;
@@ -64,7 +64,7 @@ fn forward_color(whole: Surface, m: u32, in: Varyings) -> vec4f {
         return vec4f(own, cover);
     }
 
-    let exit = view.clip_from_world * vec4f(in.position + path, 1.0);
+    let exit = view.clip_from_relative * vec4f(in.position + path, 1.0);
     let behind = blurred_picture(uv_of(vec4f(exit.xyz, max(exit.w, 1e-6))), surface.layers.transmitted_gloss);
     return vec4f(storable(own + passing * behind.rgb), mix(cover, 1.0, behind.a));
 }

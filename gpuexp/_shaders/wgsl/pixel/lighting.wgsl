@@ -36,5 +36,5 @@ fn shade(pixel: Pixel) -> vec4f {
     let size = textureDimensions(emissive_texture);
     let texel = texel_at(pixel.uv, size);
     let surface = read_surface(pixel.uv);
-    return vec4f(exposed_light(surface, world_position(pixel_at(texel, size).uv, depth)), 1.0);
+    return vec4f(exposed_light(surface, relative_position(pixel_at(texel, size).uv, depth)), 1.0);
 }

@@ -16,7 +16,7 @@ fn phase(cosine: f32) -> f32 {
 }
 
 struct March {
-    first: vec3f,
+    first: vec3f, // relative to `view.origin`
     stride: vec3f,
     ray: vec3f,
     thickness: f32, // the optical depth of one stride
@@ -50,7 +50,7 @@ fn lit_through_cascades(light: Light, march: March) -> f32 {
     var seen = 0.0;
     for (var index = unfolded(fog.steps); index > 0u; index--) {
         let position = march.first + march.stride * f32(index - 1u);
-        seen = cascaded_shadow(light, position, false) + kept * seen;
+        seen = cascaded_shadow(light, position, vec3f(), false) + kept * seen;
     }
     return seen * (1.0 - kept);
 }
@@ -95,8 +95,8 @@ fn steps_in_reach(light: Light, march: March) -> vec2u {
     if light.reach <= 0.0 {
         return vec2u(0u, steps);
     }
-    let along = dot(light.position - march.first, march.ray);
-    let aside = light.position - march.first - march.ray * along;
+    let along = dot(relative_light_position(light) - march.first, march.ray);
+    let aside = relative_light_position(light) - march.first - march.ray * along;
     let squared = light.reach * light.reach - dot(aside, aside);
     if squared <= 0.0 {
         return vec2u(0u);
@@ -112,7 +112,7 @@ fn scatter_local(light: Light, march: March) -> vec3f {
     var weight = (1.0 - kept) * exp(-march.thickness * f32(steps.x));
     for (var index = steps.x; index < steps.y; index++) {
         let position = march.first + march.stride * f32(index);
-        let arriving = incident(light, position);
+        let arriving = relative_incident(light, position);
         var share = weight * phase(dot(march.ray, arriving.direction));
         if SHADOWS && light.shadow_layer >= 0.0 {
             share *= hard_shadow(shadow_layer(light, position), position);
@@ -124,7 +124,7 @@ fn scatter_local(light: Light, march: March) -> vec3f {
 }
 
 fn shade(pixel: Pixel) -> vec4f {
-    let near = world_position(pixel.uv, 1.0);
+    let near = relative_position(pixel.uv, 1.0);
     let ray = ray_through(pixel.uv);
     let depth = stored_depth(pixel.uv);
     let to_surface = distance(view_position(pixel.uv, 1.0), view_position(pixel.uv, depth));
@@ -135,7 +135,7 @@ fn shade(pixel: Pixel) -> vec4f {
 
     let opacity = 1.0 - exp(-fog.density * span);
     var scattered = surroundings.ambient * opacity / PI + surroundings.panorama_mean * opacity;
-    let list = light_list(near + ray * span, true);
+    let list = light_list(shaded_point(near + ray * span), true);
     for (var slot = list.x; slot < list.y; slot++) {
         let light = lights[listed_light(slot)];
         if light.kind == LIGHT_KIND_DIRECTIONAL {

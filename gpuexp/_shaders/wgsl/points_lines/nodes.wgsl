@@ -30,7 +30,7 @@ struct Targets {
 @group(0) var color_sampler: sampler;
 
 fn clip_at(position: vec3f, rows: mat3x4f) -> vec4f {
-    return view.clip_from_world * vec4f(vec4f(position, 1.0) * rows, 1.0);
+    return view.clip_from_relative * vec4f(vec4f(position, 1.0) * rows, 1.0);
 }
 
 // Its x, y and w.
@@ -39,7 +39,7 @@ fn last_clip_at(position: vec3f, object: u32) -> vec3f {
         return vec3f();
     }
     let world = vec4f(position, 1.0) * last_pose(object);
-    return (view.previous_clip_from_world * vec4f(world, 1.0)).xyw;
+    return (view.previous_clip_from_relative * vec4f(world, 1.0)).xyw;
 }
 
 fn on_screen(clip: vec4f) -> vec2f {

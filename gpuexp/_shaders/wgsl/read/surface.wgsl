@@ -1,3 +1,4 @@
+#import view
 #import read/gbuffer
 #import optional/stored
 
@@ -5,5 +6,6 @@
 
 fn read_surface(uv: vec2f) -> Surface {
     let texel = texel_at(uv, textureDimensions(emissive_texture));
-    return with_stored_layers(unpack_surface(stored_surface(uv), textureLoad(emissive_texture, texel, 0)), uv);
+    let emission = unpack_emission(textureLoad(emissive_texture, texel, 0), view.exposure);
+    return with_stored_layers(unpack_surface(stored_surface(uv), emission), uv);
 }

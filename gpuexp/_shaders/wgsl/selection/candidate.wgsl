@@ -12,6 +12,7 @@ struct Candidate {
     levels: u32,
     target_size: vec2f, // in pixels
     first_command: u32,
+    relative_center: vec3f,
 }
 
 fn level_error(candidate: Candidate, level: u32) -> f32 {

@@ -37,14 +37,16 @@ fn candidate_of(row: SelectionRow, object: u32) -> Candidate {
     }
     let rows = current_pose(object);
     let turn = transpose(rows);
+    let relative_center = vec4f(center, 1.0) * rows;
     return Candidate(
         object,
-        vec4f(center, 1.0) * rows,
+        relative_center + view.origin,
         mat3x3f(turn[0] * extent.x, turn[1] * extent.y, turn[2] * extent.z),
         scale * longest_axis(rows),
         row.levels,
         selection_round.target_size,
         row.first_command,
+        relative_center,
     );
 }
 

@@ -1,7 +1,7 @@
 // The grid of clusters. One buffer holds all that a look-up needs, since a blended pass has only one
 // binding to spare: a header, then a range of slots for each cluster, then the slots.
 struct Grid {
-    eye: vec3f,    // of a probe
+    eye: vec3f,    // of a probe, in the world
     slices: u32,
     tiles: vec2f,  // across and down; the last of each may be a part of one
     longest: u32,  // a list of more lights than this is not stored
@@ -22,7 +22,7 @@ fn loaded(words: StoredGrid) -> Grid {
 }
 
 // One frustum. The vectors are linear functions of (position - eye, 1), and a point is seen at the
-// uv (u, v) / w. Working from the eye keeps them exact far from the world's origin.
+// uv (u, v) / w. Its eye, and the positions, are relative to `view.origin`.
 struct Face {
     eye: vec3f,
     u: vec4f,

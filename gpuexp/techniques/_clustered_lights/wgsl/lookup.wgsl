@@ -5,9 +5,9 @@ struct Lists { grid: StoredGrid, span: vec2u, taken: u32, padding: u32, words: a
 
 fn light_list(position: vec3f, along_ray: bool) -> vec2u {
     let grid = loaded(lists.grid);
-    let index = face_toward(grid, position);
+    let index = face_toward(grid, to_relative(position));
     let face = face_of(grid, index);
-    let away = vec4f(position - face.eye, 1.0);
+    let away = vec4f(to_relative(position) - face.eye, 1.0);
     let w = dot(face.w, away);
     let uv = vec2f(dot(face.u, away), dot(face.v, away)) / w;
     if grid.slices > 0u && w > 0.0 && all(uv >= vec2f(0.0)) && all(uv <= vec2f(1.0)) {

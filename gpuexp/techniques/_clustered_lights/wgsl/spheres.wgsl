@@ -7,7 +7,7 @@ struct Header { grid: StoredGrid, span: array<atomic<u32>, 2> }
 @group(0) @binding(2) var<storage, read_write> spheres: array<vec4f>;
 
 fn sphere_around(light: Light, eye: vec3f) -> vec4f {
-    var centre = light.position - eye;
+    var centre = relative_light_position(light) - eye;
     var radius = light.reach;
     let cosine = light.cone.x;
     if light.kind == LIGHT_KIND_SPOT && cosine > 0.0 {
@@ -44,7 +44,7 @@ fn bound(@builtin(global_invocation_id) thread: vec3u) {
         spheres[thread.x].w = -1.0;
         return;
     }
-    let face = face_of(settings, face_toward(settings, light.position));
+    let face = face_of(settings, face_toward(settings, relative_light_position(light)));
     let sphere = sphere_around(light, face.eye);
     let depth = dot(sphere.xyz, face.forward);
     let is_in_view = (face.orthographic || depth >= -sphere.w)

@@ -72,7 +72,7 @@ fn main(@builtin(global_invocation_id) id: vec3u, @builtin(local_invocation_inde
         }
     }
     if FROM_LEVEL == 0u && all(id.xy == vec2u(0u)) {
-        pyramid.clip_from_world = view.clip_from_world;
+        pyramid.clip_from_relative = view.clip_from_relative;
         pyramid.size = vec4f(vec2f(textureDimensions(depth)), f32(LAST_LEVEL), 0.0);
     }
 }

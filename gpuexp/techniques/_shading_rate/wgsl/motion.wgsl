@@ -21,8 +21,8 @@ fn rate_reached(value: vec2f, thresholds: vec2f) -> vec2u {
 // The far end of the ray is its slowest point.
 fn rate_motion(uv: vec2f) -> vec2f {
     if rate_motion_settings.fog_distance > 0.0 && stored_depth(uv) == 0.0 {
-        let end = world_position(uv, 1.0) + ray_through(uv) * rate_motion_settings.fog_distance;
-        let before = view.previous_clip_from_world * vec4f(end, 1.0);
+        let end = relative_position(uv, 1.0) + ray_through(uv) * rate_motion_settings.fog_distance;
+        let before = view.previous_clip_from_relative * vec4f(end, 1.0);
         return select(vec2f(0.0), (uv - uv_of(before)) * view.size, before.w > 1e-6);
     }
     return read_motion(uv);

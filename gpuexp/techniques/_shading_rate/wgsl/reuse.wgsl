@@ -27,7 +27,7 @@ fn sample_near(at: vec2i, size: vec2u) -> vec2u {
 // Whether the last frame saw this surface there: as one that stands still, or that the camera follows.
 fn was_seen(uv: vec2f, then: vec2f, here: f32) -> bool {
     let seen = textureLoad(depth_before, texel_at(then, textureDimensions(depth_before)), 0);
-    let clip = view.previous_clip_from_world * vec4f(world_position(uv, here), 1.0);
+    let clip = view.previous_clip_from_relative * vec4f(relative_position(uv, here), 1.0);
     let near = nearness(vec4f(seen, here, select(0.0, clip.z / clip.w, here > 0.0), 0.0));
     // From much nearer or further off, as before a cut, it saw other detail.
     let alike = abs(near.yz - near.x) <= vec2f(OFF_SAMPLE * scale_of(near.x));
@@ -66,8 +66,8 @@ fn filled(xy: vec2u, size: vec2u, rate: vec2u) -> vec4f {
     let low = min(min(a_value, b_value), min(c_value, d_value));
     let high = max(max(a_value, b_value), max(c_value, d_value));
     let spread = high - low; // History that lies further than this outside the samples is stale.
-    let is_steady = all(view.previous_clip_from_world[3] == view.clip_from_world[3])
-        && all(view.previous_clip_from_world[2] == view.clip_from_world[2]);
+    let is_steady = all(view.previous_clip_from_relative[3] == view.clip_from_relative[3])
+        && all(view.previous_clip_from_relative[2] == view.clip_from_relative[2]);
     let has_no_detail = !ON_SURFACES || all(spread <= FLAT * abs(high));
     if frame.has_previous == 0u || (!is_steady && has_no_detail) {
         return smoothed;

@@ -51,7 +51,7 @@ fn unpacked(words: vec4u) -> Surfaces {
 
 // Where the last frame's camera saw this point, if the point stood still.
 fn clip_before(uv: vec2f, depth: f32) -> vec4f {
-    return view.previous_clip_from_world * vec4f(world_position(uv, depth), 1.0);
+    return view.previous_clip_from_relative * vec4f(relative_position(uv, depth), 1.0);
 }
 
 fn depth_before(uv: vec2f, depth: f32) -> f32 {
