@@ -13,6 +13,8 @@ from ..graph._feed import Feed
 from .changes import Changes, Part
 from .materials import SUPPORTED
 
+_FAR = 2048
+
 
 class Instances(gfx.Mesh):  # type: ignore[misc]
     """A mesh drawn once for each of `matrices`, with no Python object for any of them.
@@ -36,9 +38,9 @@ class Instances(gfx.Mesh):  # type: ignore[misc]
         return len(self._rows.array)
 
     @property
-    def matrices(self) -> NDArray[np.float32]:
+    def matrices(self) -> NDArray[np.floating]:
         """A read-only copy; `write` changes them."""
-        whole = np.empty((self.count, 4, 4), np.float32)
+        whole = np.empty((self.count, 4, 4), self._rows.array.dtype)
         whole[:, :3], whole[:, 3] = self._rows.array, (0, 0, 0, 1)
         whole.flags.writeable = False
         return whole
@@ -51,6 +53,8 @@ class Instances(gfx.Mesh):  # type: ignore[misc]
         picked, values = self._picked(rows), _top_rows(matrices, single=True)
         if len(values) not in (1, len(picked)):
             raise ArgumentError(f"there are {len(picked):,} rows, but {len(values):,} matrices")
+        if values.itemsize > self._rows.array.itemsize:
+            self._rows.array = self._rows.array.astype(values.dtype)
         if len(picked):
             self._rows.write(picked, values)
 
@@ -85,7 +89,8 @@ class Instances(gfx.Mesh):  # type: ignore[misc]
         return Bounds.from_points(np.array(corners))
 
 
-def _top_rows(matrices: Any, *, single: bool = False) -> NDArray[np.float32]:
+def _top_rows(matrices: Any, *, single: bool = False) -> NDArray[np.floating]:
+    """In 32 bits, unless that would round a position that is far from the origin."""
     try:
         given = np.asarray(matrices)
     except ValueError:
@@ -105,8 +110,9 @@ def _top_rows(matrices: Any, *, single: bool = False) -> NDArray[np.float32]:
             f"the last row of matrix {row:,} is {given[row, 3].tolist()}, not (0, 0, 0, 1). "
             "The position goes in the last column; if it is in that row, use matrices.mT"
         )
+    is_far = given.itemsize > 4 and (np.abs(given[:, :3, 3]) > _FAR).any()
     with np.errstate(over="ignore"):
-        return np.array(given[:, :3], np.float32, order="C")
+        return np.array(given[:, :3], np.float64 if is_far else np.float32, order="C")
 
 
 class InstanceSource:
@@ -127,7 +133,7 @@ class InstanceSource:
                 room = min(changes.live.room(buffer, (start + length,))[0], buffer.nitems)
                 self.drawn, changes.instance_rooms[id(buffer)] = slice(0, room), room
 
-    def matrices(self, rows: NDArray[np.intp] | slice) -> NDArray[np.float32]:
+    def matrices(self, rows: NDArray[np.intp] | slice) -> NDArray[np.floating]:
         """The first three rows of each."""
         if isinstance(self._mesh, Instances):
             return self._mesh._rows.array[rows]

@@ -64,7 +64,7 @@ def mirrored(matrices: Matrices) -> NDArray[np.bool_]:
     return np.asarray(a * (e * i - f * h) - b * (d * i - f * g) + c * (d * h - e * g) < 0)
 
 
-def placed(world: Matrices, rows: NDArray[np.float32]) -> Matrices:
+def placed(world: Matrices, rows: NDArray[np.floating]) -> Matrices:
     """The first three rows of `world @ each`, for matrices given by their first three."""
     with np.errstate(all="ignore"):
         result = rows.astype(float)

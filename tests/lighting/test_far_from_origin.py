@@ -60,16 +60,30 @@ def test_the_picture_is_the_one_at_the_origin(techniques, options):
     assert max(share_that_differs(here, each) for each in far) < 0.004
 
 
-def test_cascades_keep_their_texels_where_each_object_is_moved():
+def test_each_object_and_instance_can_carry_the_offset_itself():
     def picture(offset):
         sun = stage.sun(offset + np.array([2, 4, 3]), shadow=True)
         sun.target.local.position = offset
         ball, floor = stage.ball(PAINT, offset), stage.floor()
         floor.local.position = floor.local.position + offset
-        root = gfx.Scene().add(ball, floor, sun)
+        pebble = gx.Instances(gfx.box_geometry(), PAINT, [np.eye(4)])
+        pebble.write(0, la.mat_from_translation(offset + 1.2, dtype=float))
+        root = gfx.Scene().add(ball, floor, sun, pebble)
         return gx.render(gx.Scene(root, cascades=2, shadow_size=64), size=SIZE)
 
     assert share_that_differs(picture(np.zeros(3)), picture(EARTH)) < 0.004
+
+
+def test_a_small_jump_of_a_far_camera_starts_a_history_afresh():
+    scene, techniques = (
+        yard(EARTH, animated=False, fog=None),
+        [gx.VisibilityBuffer(), gx.TemporalAA()],
+    )
+    with gx.Renderer(scene, techniques, size=SIZE) as renderer:
+        renderer.draw(0)
+        scene.camera.local.x += 0.2
+        renderer.draw(1 / 60)
+        assert (renderer.image() == gx.render(scene, techniques, size=SIZE, time=1 / 60)).all()
 
 
 class Dimmed:

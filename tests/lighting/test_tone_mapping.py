@@ -165,10 +165,12 @@ def test_the_unit_of_light_does_not_matter():
     def lit(scale):
         glowing = {"emissive": "#f84", "emissive_intensity": scale}
         glass = gfx.MeshStandardMaterial(**glowing, opacity=0.5, alpha_mode="blend")
-        mirror = gfx.MeshStandardMaterial(metalness=1, roughness=0.3, env_map_intensity=scale)
-        mirror.env_map = gfx.TextureMap(stage.cube_map(["#48c"] * 6))
-        wall = np.full((2, 2, 3), 0.2 * scale, np.float32)
-        wall = gfx.BackgroundImageMaterial(gfx.Texture(wall, dim=2, colorspace="physical"))
+        mirror = gfx.MeshStandardMaterial(metalness=1, roughness=0.3, env_map_intensity=scale**2)
+        sky = np.full((6, 4, 4, 3), 0.3 / scale, np.float32)
+        sky = gfx.Texture(sky, dim=2, size=(4, 4, 6), colorspace="physical")
+        paper = gfx.Texture(np.full((2, 2, 3), 0.2 * scale, "f4"), dim=2, colorspace="physical")
+        mirror.env_map, mirror.emissive_map = gfx.TextureMap(sky), gfx.TextureMap(paper)
+        mirror.emissive, wall = "#fff", gfx.BackgroundImageMaterial(paper)
         things = (
             stage.ball(gfx.MeshStandardMaterial(**glowing), (-1.5, 0, 0), scale=0.5),
             stage.ball(mirror, (1.5, 0, 0), scale=0.5),
