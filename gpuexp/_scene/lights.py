@@ -167,7 +167,9 @@ def _is_carried(light: Any) -> bool:
 
 def _flags(light: Any) -> int:
     falloff = check_choice("a light's falloff", getattr(light, "falloff", "pygfx"), _FALLOFFS)
-    return _FALLOFFS[falloff] | LightFlag.LIT_SIDES_CAST.value * (light.shadow.cull_mode != "front")
+    return _FALLOFFS[falloff] | LightFlag.LIT_SIDES_CAST.value * bool(
+        light.shadow.cull_mode != "front"
+    )
 
 
 def _records(lights: list[Any]) -> NDArray[Any]:

@@ -161,6 +161,11 @@ def test_half_a_unit_of_exposed_emission_is_188(techniques):
         assert_allclose(gx.render(scene, techniques, size=SIZE)[24, 36, :3], 187.5, atol=0.5)
 
 
+def test_a_translucent_background_blends_over_the_one_before():
+    layers = [gfx.Background.from_color(each) for each in ("#0f0", "#f00", (0, 0, 1, 0.25))]
+    assert_allclose(read(stage.staged(*layers))[24, 36], (0.75, 0, 0.25, 1), atol=1e-3)
+
+
 def test_the_unit_of_light_does_not_matter():
     def lit(scale):
         glowing = {"emissive": "#f84", "emissive_intensity": scale}
