@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from typing import Any, Generic, TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pygfx as gfx
@@ -39,15 +40,15 @@ class TextureReader:
         self.slots: dict[Image, LiveTexture] = {}
         self._read: dict[Hashable, tuple[Image, ...]] = {}
         self._translucent: dict[Image, bool] = {}
-        self._scales: dict[int, float] = {}
+        self._scales = WeakKeyDictionary[Any, float]()
 
     def scale_of(self, texture: Any) -> float:
         """What to divide a texture of light by, so that it fits half floats. Nearly always 1."""
-        if id(texture) not in self._scales:
+        if texture not in self._scales:
             peak = _peak(_faces(texture)) if _can_scale(texture) else 0
             fits = not peak or _DIMMEST_PEAK <= peak <= BRIGHTEST
-            self._scales[id(texture)] = 1.0 if fits else _scale_for(peak)
-        return self._scales[id(texture)]
+            self._scales[texture] = 1.0 if fits else _scale_for(peak)
+        return self._scales[texture]
 
     def image(self, texture: Any, *, is_color: bool, scale: float = 1) -> Image | None:
         """pygfx calls every texture sRGB, normal maps too, so the map's role decides."""
