@@ -68,6 +68,8 @@ def test_an_arm_whose_pass_costs_more_is_slower_by_that_much(after_each_draw, tm
     assert (meta["adapter"], meta["software"]) == (adapter_info().name, adapter_info().software)
     assert meta["arms"]["heavy"] == {
         "techniques": [{"name": "Shade", "settings": {"body": technique.body}}],
+        "shaders": {"pass 'extra'": mock.ANY},
+        "parameters": {},
         "scene": "scene",
         "size": list(SIZE),
         "draw": None,
