@@ -26,7 +26,7 @@ class DepthPrepass:
         # With no WGSL, a Raster writes depth alone. That lies a hair behind the meshes, so the
         # G-buffer keeps its own test. With "equal", the last of two coplanar meshes would show.
         prepass = gx.Raster("prepass", meshes=meshes, depth="depth", depth_bias=-4)
-        return frame.add(prepass, before="gbuffer").with_depth("gbuffer", test="greater")
+        return frame.add(prepass, before="gbuffer").with_depth("gbuffer")
 
 
 if __name__ == "__main__":

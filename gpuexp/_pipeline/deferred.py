@@ -45,7 +45,7 @@ class DeferredView:
         opaque, wires = (mesh_draws(meshes, Recipe(deferring, seen & x)) for x in (~wired, wired))
         layers = self._layers_draws(seen, opaque)
         lit = partial(self._pipeline, MeshPass.FORWARD)
-        forward = ForwardPasses(meshes, self.still_pose, seen, lit)
+        forward = ForwardPasses(meshes, self.still_pose, seen, lit, self.clockwise)
         tasks: list[Task] = []
         for view, color in views.items():
             assert isinstance(color.resource, Target)
@@ -68,7 +68,10 @@ class DeferredView:
             program = program.with_constants(MOTION=self.motion)
         else:
             program = program.with_constants(**self.features({material.family}))
-        return RasterState(program, material.blend, material.depth, material.cull, self.clockwise)
+        state = RasterState(program, material.blend, material.depth, material.cull, self.clockwise)
+        if material.wins_ties and material.depth is not Depth.IGNORE and not material.transmits:
+            return replace(state, own_test=("greater-equal", state.depth_test[1]))
+        return state
 
     def _layers_draws(self, seen: NDArray[np.bool_], opaque: DrawTable) -> DrawTable:
         """Of meshes that tie in depth, the G-buffer keeps the first and this pass the last.

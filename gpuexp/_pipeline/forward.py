@@ -6,12 +6,13 @@ lies behind it, so blended meshes are parted at both. Farther surfaces tint the 
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._plan.sorting import back_to_front
-from .._shaders.layouts import PHYSICAL_MATERIAL, GlassSide
+from .._shaders.layouts import GlassSide
 from .._shaders.program import Program
 from .._shaders.reflect import Constant
 from .._shaders.variant import Deform, MeshPass, Variant
@@ -35,7 +36,12 @@ class ForwardPasses:
     """
 
     def __init__(
-        self, meshes: MeshSet, pose: StillPose, seen: NDArray[np.bool_], lit: Pipeline
+        self,
+        meshes: MeshSet,
+        pose: StillPose,
+        seen: NDArray[np.bool_],
+        lit: Pipeline,
+        clockwise: bool,
     ) -> None:
         self._meshes, self._pose, self._lit = meshes, pose, lit
         transmits = np.array([each.transmits for each in meshes.materials], bool)
@@ -45,7 +51,9 @@ class ForwardPasses:
         if not self._has_glass:
             self._blended = self._sorted(lit)
             return
-        self._nearest_depth, self._second_depth = self._depth(False), self._depth(True)
+        depth = partial(depth_pipeline, clockwise=clockwise)
+        self._nearest_depth = mesh_draws(meshes, Recipe(depth, self._glass))
+        self._second_depth = mesh_draws(meshes, Recipe(partial(depth, is_hidden=True), self._glass))
         self._farther = self._parted(GlassSide.BEHIND)
         self._tint = self._transmissive(GlassSide.BEHIND, Blend.MULTIPLY, ONLY_TINT=True)
         self._own_light = self._transmissive(GlassSide.BEHIND, Blend.ADD, ONLY_OWN_LIGHT=True)
@@ -118,24 +126,6 @@ class ForwardPasses:
 
         return self._sorted(pipeline)
 
-    def _depth(self, is_hidden: bool) -> DrawTable:
-        """Finds the nearest transmissive surface, or the nearest that is hidden by that one."""
-
-        def pipeline(material: Material, deform: Deform) -> RasterState:
-            discards = is_hidden or material.cutout or material.wireframe
-            stage = MeshPass.CUTOUT if discards else MeshPass.DEPTH
-            program = single_program(stage, material, deform)
-            if material.wireframe:
-                program = program.with_constants(WIREFRAME=material.wireframe)
-            if is_hidden:
-                program = program.with_constants(GLASS_SIDE=GlassSide.BEHIND.value)
-            lit = self._lit(material, deform)
-            assert lit
-            cull = _cull_of(material, is_hidden)
-            return RasterState(program, Blend.REPLACE, Depth.TEST_AND_WRITE, cull, lit.clockwise)
-
-        return mesh_draws(self._meshes, Recipe(pipeline, self._glass))
-
     def _transmissive(
         self,
         side: GlassSide,
@@ -160,11 +150,24 @@ class ForwardPasses:
         return mesh_draws(self._meshes, Recipe(pipeline, self._glass))
 
 
+def depth_pipeline(
+    material: Material, deform: Deform, clockwise: bool, *, is_hidden: bool = False
+) -> RasterState:
+    """Finds the nearest surface, or the nearest that is hidden by the one in `glass_depth`."""
+    discards = is_hidden or material.cutout or material.wireframe
+    program = single_program(MeshPass.CUTOUT if discards else MeshPass.DEPTH, material, deform)
+    if material.wireframe:
+        program = program.with_constants(WIREFRAME=material.wireframe)
+    if is_hidden:
+        program = program.with_constants(GLASS_SIDE=GlassSide.BEHIND.value)
+    cull = _cull_of(material, is_hidden)
+    return RasterState(program, Blend.REPLACE, Depth.TEST_AND_WRITE, cull, clockwise)
+
+
 def _cull_of(material: Material, is_hidden: bool) -> Cull:
     """A volume's near side has absorbed for its whole thickness, so its far side is left out."""
-    record = np.frombuffer(material.uniform + material.physical, PHYSICAL_MATERIAL.dtype)[0]
-    is_far_side = is_hidden and material.cull is Cull.NONE and record["thickness"] > 0
-    return Cull.BACK if is_far_side else material.cull
+    has_far_side = is_hidden and material.has_volume and material.cull is Cull.NONE
+    return Cull.BACK if has_far_side else material.cull
 
 
 def _refracted_picture_tasks(name: str, color: Write) -> list[ComputeTask]:

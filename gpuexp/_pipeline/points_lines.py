@@ -9,20 +9,30 @@ from .._scene.points_lines.pieces import DISTANCES, POSE, PREVIOUS_POSE, STYLES,
 from .._scene.points_lines.styles import Style
 from .._scene.scene import Structure
 from .._shaders.points_lines import PICTURE, STYLE, Form, bound_as, quad_program
+from .._shaders.variant import Deform
 from ..graph._draws import Binding, DrawTable, Geometry, State, draw_rows
 from ..graph._feed import MAIN_VIEW
 from ..graph._interning import interned
-from ..graph._raster_state import EQUATIONS, RasterState
-from ..graph._resources import NOTHING, Data, Read, Sampler, Stream, Target, Write, onto
+from ..graph._mesh_draws import Recipe, mesh_draws
+from ..graph._meshes import Material, MeshSet
+from ..graph._raster_state import EQUATIONS, Depth, RasterState
+from ..graph._resources import NOTHING, Data, Format, Read, Sampler, Stream, Target, Write, onto
 from ..graph._tasks import RenderTask, Task, writes_of
 from ..graph._uniforms import Block, Patch
+from .bindings import mesh_bindings
+from .forward import depth_pipeline
 
 PASS, BLENDED_PASS = "points_lines", "points_lines/blended"
+_MESHES_DEPTH = "forward/nearest"
 
 
 def with_points_and_lines(tasks: Sequence[Task], structure: Structure) -> list[Task]:
-    """Those that write depth go ahead of the camera's blended meshes, and the others after them."""
-    world, tasks = structure.world, list(tasks)
+    """Those that write depth go ahead of the camera's blended meshes.
+
+    The others go both before and after those, and each fragment is drawn on its own side of the
+    nearest one.
+    """
+    world = structure.world
     assert world
     targets = {
         use.resource.name: use.resource
@@ -33,13 +43,34 @@ def with_points_and_lines(tasks: Sequence[Task], structure: Structure) -> list[T
     picture = PICTURE.pack(
         size=structure.size, pixel_ratio=structure.pixel_ratio, exposure=world.effects.exposure
     )
-    for layer in world.points_lines:
-        lit = [task.name for task in tasks].index("lighting") + 1
-        tasks.insert(lit if layer.writes_depth else len(tasks), _task(layer, targets, picture))
-    return tasks
+    before: list[Task] = []
+    after: list[Task] = []
+    for layer in sorted(world.points_lines, key=lambda each: not each.writes_depth):
+        if layer.writes_depth:
+            before.append(_task(layer, targets, picture))
+            continue
+        nearest = Target(_MESHES_DEPTH, targets["depth"].size, Format.DEPTH)
+        finding = _nearest_blended(world.meshes, nearest, structure.mirrored_camera)
+        is_tested = any(each.style.depth is Depth.TEST for each in layer.pieces)
+        if is_parted := is_tested and len(finding.draws.rows) > 0:
+            before += finding, _task(layer, targets, picture, behind=True)
+        after.append(_task(layer, targets, picture, behind=False if is_parted else None))
+    lit = [task.name for task in tasks].index("lighting") + 1
+    return [*tasks[:lit], *before, *tasks[lit:], *after]
 
 
-def _task(layer: Layer, targets: dict[str, Target], picture: bytes) -> RenderTask:
+def _nearest_blended(meshes: MeshSet, depth: Target, clockwise: bool) -> RenderTask:
+    def pipeline(material: Material, deform: Deform) -> RasterState | None:
+        return None if material.deferred else depth_pipeline(material, deform, clockwise)
+
+    draws, posing = mesh_draws(meshes, Recipe(pipeline)), mesh_bindings(meshes, MAIN_VIEW)
+    return RenderTask("forward/depth", (Write(depth),), draws, posing, MAIN_VIEW)
+
+
+def _task(
+    layer: Layer, targets: dict[str, Target], picture: bytes, behind: bool | None = None
+) -> RenderTask:
+    """`behind` says which side of the nearest blended mesh it draws, or is None for both."""
     # A pixel's motion is that of the surface whose depth it holds.
     motion = layer.writes_depth and "motion" in targets
     attachments: list[Write | Read] = [onto(targets["color"])]
@@ -53,11 +84,14 @@ def _task(layer: Layer, targets: dict[str, Target], picture: bytes) -> RenderTas
         bound_as("distances"): Stream(DISTANCES),
         bound_as("sprite_sampler"): Sampler(),
     }
+    if behind is not None:
+        bindings[bound_as("meshes_depth")] = Read(_MESHES_DEPTH, optional=True)
     name = PASS if layer.writes_depth else BLENDED_PASS
-    return RenderTask(name, tuple(attachments), _draws(layer, motion), bindings, order=layer.order)
+    draws = _draws(layer, motion, behind)
+    return RenderTask(name, tuple(attachments), draws, bindings, order=layer.order)
 
 
-def _draws(layer: Layer, motion: bool) -> DrawTable:
+def _draws(layer: Layer, motion: bool, behind: bool | None) -> DrawTable:
     pieces = layer.pieces
     numbers: dict[tuple[Style, Data], int] = {}
     rows = draw_rows(
@@ -69,8 +103,12 @@ def _draws(layer: Layer, motion: bool) -> DrawTable:
         first_instance=[each.first_object for each in pieces],
         live_count=[each.live_count for each in pieces],
     )
+    if behind:  # Those that test no depth are on top. The rows stay, as `order` counts them.
+        rows["instances"] *= [each.style.depth is Depth.TEST for each in pieces]
     quads = _quads(1 << (max(each.quads for each in pieces) - 1).bit_length())
-    states = (State(_pipeline(x, motion), quads, _bindings(x, nodes)) for x, nodes in numbers)
+    states = (
+        State(_pipeline(x, motion, behind), quads, _bindings(x, nodes)) for x, nodes in numbers
+    )
     return DrawTable(tuple(states), rows)
 
 
@@ -84,10 +122,12 @@ def _quads(count: int) -> Geometry:
     return interned(("quads", count), make)
 
 
-def _pipeline(style: Style, motion: bool) -> RasterState:
+def _pipeline(style: Style, motion: bool, behind: bool | None) -> RasterState:
     constants = {"SMOOTH": style.smooth, "MAPPED": bool(style.color_map), "MOTION": motion}
     if style.form >= Form.LINE:
         constants |= {"DASHED": style.dashed, "JOINED": style.joined}
+    if behind is not None and style.depth is Depth.TEST:
+        constants["BEHIND"] = behind
     state = RasterState(quad_program(style.form, **constants), style.blend, style.depth)
     return replace(state, own_equations=(EQUATIONS[style.blend], None)) if motion else state
 

@@ -110,6 +110,8 @@ class MaterialReader:
             physical=packed[size:] * is_physical,
             layered=layered,
             transmits=is_glass,
+            has_volume=bool(record["thickness"] > 0),
+            wins_ties=source.depth_compare == "<=",
         )
         return Look(material, mode, channels, source.alpha_mode == "auto", source.render_queue)
 

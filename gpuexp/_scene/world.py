@@ -97,7 +97,7 @@ class World:
         self._points_lines = PointsAndLines(
             graph.points_lines, self._transforms, textures, notes, changes, self._hidden
         )
-        notes += self._points_lines.notes_beside(mesh_set, effects)
+        notes += self._points_lines.notes_beside(effects)
         self.notes = notes
         self._casters: CasterBounds | None
         self._read_lights(mesh_set, effects)

@@ -85,7 +85,9 @@ PICTURE = Struct("Picture", size=Type.VEC2, pixel_ratio=Type.F32, exposure=Type.
 
 @cache
 def quad_program(form: Form, **constants: Constant) -> Program:
-    parts = ("dashes", "lines") if form >= Form.LINE else ("markers", "points")
+    """With the constant `BEHIND`, it keeps to one side of the nearest blended mesh."""
+    parts = ["parted" if "BEHIND" in constants else "unparted"]
+    parts += ("dashes", "lines") if form >= Form.LINE else ("markers", "points")
     folder = files(__package__) / "wgsl" / "points_lines"
     named = {f"MARKER_{name.upper()}": number for number, name in enumerate(MARKERS)}
     named |= {f"{type(x).__name__.upper()}_{x.name}": x.value for x in (*Space, *Form)}

@@ -42,6 +42,8 @@ class Material:
     physical: bytes = b""  # the rest of a PHYSICAL_MATERIAL struct, if it needs one
     layered: bool = False  # it has clearcoat or sheen
     transmits: bool = False
+    has_volume: bool = False  # it transmits, and has a thickness
+    wins_ties: bool = False  # it shows where its depth equals another's
     live_row: int = (
         -1
     )  # in the feed of materials, which then has its factors as they are at present
@@ -151,11 +153,3 @@ class StillPose:
     bounds: NDArray[np.float32]
     world_from_view: NDArray[np.float32]
     origin: NDArray[np.float32]  # the point of the world that both are relative to
-
-
-def back_to_front(
-    meshes: NDArray[Any], bounds: NDArray[np.float32], world_from_view: NDArray[np.float32]
-) -> NDArray[np.intp]:
-    """The order in which pygfx blends these rows of a mesh table: by their origins' depth."""
-    toward_camera = bounds[meshes["first_object"], 2] @ world_from_view[:3, 2]
-    return np.lexsort((meshes["first_object"], toward_camera, meshes["rank"]))

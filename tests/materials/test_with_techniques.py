@@ -110,3 +110,15 @@ def test_of_coplanar_meshes_the_one_that_shows_has_its_own_layers(techniques):
     assert not np.array_equal(picture("#000"), picture("#f00"))
     for first, second in (("#000", "#f00"), ("#f00", "#000"), ("#f00", "#00f")):
         assert np.array_equal(picture(first, second), picture(first))
+
+
+@pytest.mark.parametrize(
+    "techniques",
+    [[], [DepthPrepass(), gx.Batching()], [gx.VisibilityBuffer(), gx.Culling()]],
+    ids=["plain", "prepass", "ids"],
+)
+def test_a_decal_that_asks_for_equal_depths_shows(techniques):
+    wall = stage.sheet(gfx.MeshBasicMaterial(color="#f00"))
+    decal = stage.sheet(gfx.MeshBasicMaterial(color="#0f0", depth_compare="<="))
+    image = gx.render(seen_head_on(wall, decal), techniques, size=SIZE)
+    assert image[24, 32].tolist() == [0, 255, 0, 255]

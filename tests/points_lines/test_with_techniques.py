@@ -11,8 +11,7 @@ from tests.support import assert_same_image
 
 @pytest.fixture(scope="module")
 def scene():
-    with pytest.warns(UserWarning, match="over all blended meshes"):
-        return kit.all_kinds()
+    return kit.all_kinds()
 
 
 @pytest.fixture(scope="module")
@@ -48,6 +47,31 @@ def test_blended_ones_are_sorted_again_when_they_move(techniques):
             renderer.draw()
             r, _, b, _ = renderer.image()[16, 16]
             assert (r > b) == (z > 0)
+
+
+def test_blended_ones_with_one_origin_are_sorted_by_their_bounds():
+    red, blue = (
+        kit.points([(0, 0, z)], gfx.PointsMaterial(20, color=each, alpha_mode="blend", opacity=0.8))
+        for z, each in ((1, "#f00"), (-1, "#00f"))
+    )
+    image = gx.render(kit.on_black(red, blue, eye=(0, 0, 5)), size=(32, 32))
+    assert image[16, 16, :3].tolist() == [231, 0, 111]
+
+
+@pytest.mark.parametrize("kind", ["points", "line"])
+def test_a_blended_one_lies_on_its_own_side_of_a_blended_mesh(kind):
+    def seen(z, techniques=(), **options):
+        blue = {"color": "#00f", "alpha_mode": "blend", "opacity": 0.8, **options}
+        if kind == "points":
+            thing = kit.points([(0, 0, z)], gfx.PointsMaterial(20, **blue))
+        else:
+            thing = kit.line([(-1, 0, z), (1, 0, z)], gfx.LineMaterial(9, **blue))
+        pane = stage.sheet(gfx.MeshBasicMaterial(color="#f00", alpha_mode="blend", opacity=0.8))
+        scene = kit.on_black(pane, thing, eye=(0, 0, 5))
+        return gx.render(scene, techniques, size=(32, 32))[16, 16, :3].tolist()
+
+    assert seen(-1) == seen(-1, [gx.Batching(), gx.Culling()]) == [231, 0, 111]
+    assert seen(1) == seen(0) == seen(-1, depth_test=False) == [111, 0, 231]
 
 
 def test_a_point_has_the_motion_of_a_mesh_in_its_place():

@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from ..._shaders.points_lines import Space
 from ...graph._feed import Feed
-from ...graph._meshes import MeshSet
 from ..changes import Changes
 from ..graph import FoundMesh
 from ..options import Effects
@@ -55,13 +54,8 @@ class PointsAndLines:
                 DISTANCES: Feed(np.zeros(max(reader.distances, 1), np.float32)),
             }
 
-    def notes_beside(self, meshes: MeshSet, effects: Effects) -> list[str]:
-        blended_meshes = not all(each.deferred for each in meshes.materials)
-        on_top = blended_meshes and any(not each.writes_depth for each in self.layers)
-        notes = ["points and lines that write no depth are drawn over all blended meshes"] * on_top
-        return notes + ["the probe does not see points and lines"] * bool(
-            effects.probe and self.layers
-        )
+    def notes_beside(self, effects: Effects) -> list[str]:
+        return ["the probe does not see points and lines"] * bool(effects.probe and self.layers)
 
     def box_with(self, meshes: Rig) -> tuple[NDArray[Any], NDArray[Any]]:
         """The least and the greatest corner. A lone point gets some room around it."""
@@ -106,8 +100,8 @@ class PointsAndLines:
             return
         self._seen = seen
         for name, keys in self._sorted.items():
-            transforms, ranks, queues = keys.T
-            nearness = self._transforms.matrices[transforms, :3, 3] @ view.world_from_view[:3, 2]
+            objects, ranks, queues = keys.T
+            nearness = self._rig.bounds.array[objects, 0] @ view.world_from_view[:3, 2]
             nearness[queues <= _LAST_OPAQUE_QUEUE] *= -1
             self.feeds[name].assign(np.lexsort((nearness, ranks)).tobytes())
         screen = np.diag([logical_size[0] / 2, logical_size[1] / 2, 0, 1]) @ camera

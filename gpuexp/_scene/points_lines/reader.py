@@ -130,7 +130,7 @@ class Reader:
             feeds[QUAD_INDICES] = Feed(np.array(self._index_counts))
 
     def finish(self) -> tuple[Rigging, list[tuple[Layer, NDArray[Any]]]]:
-        """With each layer comes a row for each piece: its transform's number, rank and queue."""
+        """With each layer comes a row for each piece: its first object, rank and queue."""
         objects = sorted(self._objects, key=lambda each: each.key)
         pages = self._pages.finish(self._changes)
         self._add_feeds()
@@ -153,7 +153,7 @@ class Reader:
                 if each.slot:
                     piece = replace(piece, live_count=each.slot.first_count + part)
                 pieces[writes].append(piece)
-                keys[writes].append((nodes[number], ranks[each.key], each.key[0]))
+                keys[writes].append((first, ranks[each.key], each.key[0]))
         never = np.zeros(len(objects), bool)
         rigging = Rigging(
             nodes=np.array(nodes, np.intp),

@@ -176,6 +176,10 @@ fn quad_fragment(in: Segment) -> LineTargets {
     let middle = in.start + way * nearest.x;
     // Of two lines that run together into the distance, such as axes on a grid, the thicker shows.
     let lift = 0.01 * radius * abs(way.w) / max(length(way.xy), radius + 1.0);
+    let depth = saturate(middle.w + lift);
+    if is_of_other_pass(in.clip.xy, depth) {
+        discard;
+    }
     let out = targets_of(color.rgb, alpha, middle.xy, mix(in.last_start.xyz, in.last_end.xyz, share));
-    return LineTargets(out.color, out.motion, saturate(middle.w + lift));
+    return LineTargets(out.color, out.motion, depth);
 }

@@ -77,7 +77,7 @@ fn quad_fragment(in: Square) -> Targets {
         color.a *= coverage_of(from_middle - radius, from_middle, radius);
     }
     let alpha = color.a * style.opacity;
-    if alpha <= 0.0 || !passes_alpha_test(alpha) {
+    if alpha <= 0.0 || !passes_alpha_test(alpha) || is_of_other_pass(in.clip.xy, in.clip.z) {
         discard;
     }
     return targets_of(color.rgb, alpha, in.sizes.zw, in.last_clip);
