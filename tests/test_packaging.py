@@ -17,6 +17,7 @@ EXTRAS = [
     "jupyterlab",
     "simplejpeg",
     "DracoPy",
+    "flip_evaluator",
     "opengl_basisu",
     "trimesh",
 ]
@@ -34,7 +35,9 @@ wgpu.gpu = Untouchable()
 import gpuexp as gx
 print(gx.__file__)
 scene = gx.load("lab/data/pool.glb")
-print(gx.Results.load("lab/data/batching.gpuexp").summary().index[0])
+recorded = gx.Results.load("lab/data/batching.gpuexp")
+recorded.plot("images", crop="auto")  # Its close-ups have no FLIP maps in the file.
+print(recorded.summary().index[0])
 try:
     gx.explore(scene)
 except gx.Error as error:
