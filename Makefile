@@ -33,5 +33,5 @@ tools: .venv/installed
 		2>/dev/null || .ci/install "There is no OpenGL adapter" libegl1 libegl-mesa0 libgl1-mesa-dri
 
 adapter: .venv/installed
-	@$(BIN)/python -c "from gpuexp._gpu.device import list_adapters; exit(not list_adapters())" \
+	@$(BIN)/python -c "from gpuexp._engine.gpu.device import list_adapters; exit(not list_adapters())" \
 		2>/dev/null || .ci/install "There is no graphics adapter" mesa-vulkan-drivers

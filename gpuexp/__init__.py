@@ -1,34 +1,34 @@
 """Find out whether a rendering optimisation is worth it, on your scene and your GPU."""
 
 from . import scenes
-from ._cards.card import Card
-from ._cards.style import Border, BoxShadow, Gradient
+from ._engine.cards.card import Card
+from ._engine.cards.style import Border, BoxShadow, Gradient
+from ._engine.gpu.device import adapter_info
+from ._engine.renderer import Renderer, render
+from ._engine.scene.arrays import Arrays
+from ._engine.scene.instances import Instances
+from ._engine.scene.options import Fog
+from ._engine.scene.scene import Scene
 from ._errors import Error
-from ._gpu.device import adapter_info
 from ._io.load import load
 from ._measure.arm import Arm
 from ._measure.compare import compare
 from ._measure.sweep import sweep
-from ._measure.tune import tune
+from ._measure.tune.entry import tune
 from ._notebook.entry import explore
-from ._results.results import Results
-from ._runtime.renderer import Renderer, render
-from ._scene.arrays import Arrays
-from ._scene.instances import Instances
-from ._scene.options import Fog
-from ._scene.scene import Scene
+from ._report.results import Results
 from .graph import Buffer, Compute, Frame, Pass, Raster, Technique, Texture, previous
-from .techniques._batching import Batching
-from .techniques._bundles import Bundles
+from .techniques._batching.technique import Batching
+from .techniques._bundles.technique import Bundles
 from .techniques._clustered_lights.technique import ClusteredLights
 from .techniques._culling.technique import Culling
 from .techniques._lod.technique import Lod
 from .techniques._shading_rate.technique import ShadingRate
-from .techniques._shadow_cache import ShadowCache
-from .techniques._supersample import Supersample
-from .techniques._task_atlas import TaskAtlas
+from .techniques._shadow_cache.technique import ShadowCache
+from .techniques._supersample.technique import Supersample
+from .techniques._task_atlas.technique import TaskAtlas
 from .techniques._temporal_aa.technique import TemporalAA
-from .techniques._uniform_dedup import UniformDedup
+from .techniques._uniform_dedup.technique import UniformDedup
 from .techniques._visibility_buffer.technique import VisibilityBuffer
 
 __all__ = [

@@ -3,7 +3,7 @@
 from itertools import count, cycle
 
 import gpuexp as gx
-from tests.scene.load.writer import everything, load
+from tests.io.writer import everything, load
 
 SIZES = [(64, 36), (33, 47), (80, 60), (17, 5), (48, 48)]
 TOGGLES = [

@@ -17,7 +17,7 @@ from random import Random
 import numpy as np
 
 import gpuexp as gx
-from tests.graph.kit import two_boxes
+from tests.engine.graph.kit import two_boxes
 
 SCENE = two_boxes()
 SIZES = [(8, 6), (5, 4), (4, 7)]

@@ -1,4 +1,4 @@
-"""The limits of docs/limits.md. Those of glTF files are in tests/scene/load/test_errors.py."""
+"""The limits of docs/limits.md. Those of glTF files are in tests/io/test_errors.py."""
 
 import tracemalloc
 import zipfile
@@ -11,11 +11,11 @@ from PIL import Image
 
 import gpuexp as gx
 from gpuexp import _limits as limits
-from gpuexp._cards import limits as card_limits
-from gpuexp._gpu import device
-from gpuexp._plan.memory import MAX_TARGET_BYTES
-from gpuexp._results.storage import MAX_UNPACKED_BYTES
-from gpuexp._scene.lights import MAX_SHADOW_MAPS
+from gpuexp._data.storage import MAX_UNPACKED_BYTES
+from gpuexp._engine.cards import limits as card_limits
+from gpuexp._engine.gpu import device
+from gpuexp._engine.ir.memory import MAX_TARGET_BYTES
+from gpuexp._engine.scene.lights import MAX_SHADOW_MAPS
 from tests import stage
 from tests.support import ROOT
 
@@ -65,8 +65,8 @@ def test_a_scene_past_a_limit(things, message):
 
 
 def test_what_is_shared_counts_once(monkeypatch):
-    monkeypatch.setattr("gpuexp._scene.budget.MAX_TRIANGLES", 12)
-    monkeypatch.setattr("gpuexp._scene.budget.MAX_TEXTURE_BYTES", 8 * 8 * 4)
+    monkeypatch.setattr("gpuexp._engine.scene.budget.MAX_TRIANGLES", 12)
+    monkeypatch.setattr("gpuexp._engine.scene.budget.MAX_TEXTURE_BYTES", 8 * 8 * 4)
     geometry, texture = gfx.box_geometry(), stage.noise(0, 8)
     root = gfx.Group().add(*(gfx.Mesh(geometry, gfx.MeshBasicMaterial(map=texture)) for _ in "ab"))
     scene = gx.Scene(root)
@@ -99,8 +99,8 @@ def test_the_deepest_cards_draw_and_deeper_ones_do_not():
 
 
 def test_too_many_cards_and_glyphs(monkeypatch):
-    monkeypatch.setattr("gpuexp._cards.snapshot.MAX_CARDS", 30)
-    monkeypatch.setattr("gpuexp._cards.flatten.MAX_GLYPHS", 30)
+    monkeypatch.setattr("gpuexp._engine.cards.snapshot.MAX_CARDS", 30)
+    monkeypatch.setattr("gpuexp._engine.cards.flatten.MAX_GLYPHS", 30)
     many = gx.Card(children=[gx.Card() for _ in range(30)])
     wordy = gx.Card(children=[gx.Card(text="abcdefgh") for _ in range(5)])
     refused(lambda: gx.render(gx.Scene(many), size=(2, 2)), "limit of 30 cards")

@@ -13,7 +13,7 @@ import gpuexp as gx
 from gpuexp import graph
 from gpuexp._notebook.viewport import Viewport
 from tests import stage
-from tests.points_lines.kit import points
+from tests.engine.pipeline.points_lines.kit import points
 from tests.support import ROOT
 
 # Users get these objects from gpuexp, and never make them.

@@ -3,11 +3,12 @@
 import argparse
 from collections import defaultdict
 
+from .._data import storage
 from .._errors import ArgumentError, check_choice, check_count, check_number
-from .._results import presentation, storage
-from .._results.changes import changes, matches
-from .._results.charts import wording
-from .._results.output_changes import COUNTERS, PICTURES, Finding, counter_changes, picture_change
+from .._report import presentation
+from .._report.changes import changes, matches
+from .._report.output_changes import COUNTERS, PICTURES, Finding, counter_changes, picture_change
+from .._report.text import wording
 from .terminal import Status, say
 
 _INCONCLUSIVE = "inconclusive"

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from .. import scenes
+from .._engine.scene.scene import Scene
 from .._errors import ArgumentError
 from .._io.load import load, model_name
-from .._scene.scene import Scene
 from .parsing import BASELINE
 
 _BATCHING = "Batching()"

@@ -2,10 +2,10 @@
 
 import argparse
 
-from .._gpu.device import adapter_info, list_adapters
+from .._engine.gpu.device import adapter_info, list_adapters
+from .._engine.runtime.selftest import timestamp_selftest
 from .._measure.provenance import versions
-from .._results.charts import wording
-from .._runtime.selftest import timestamp_selftest
+from .._report.text import wording
 from .terminal import Status, say
 
 

@@ -5,9 +5,9 @@ import importlib
 import os
 from pathlib import Path
 
+from .._data.files import check_path, write_whole
 from .._errors import Error
 from .._notebook.entry import INSTALL
-from .._results.files import check_path, write_whole
 from .terminal import Status, say
 
 _PACKAGE = Path(__file__).parent.parent

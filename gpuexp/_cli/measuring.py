@@ -9,14 +9,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from .._data.files import check_path
+from .._engine.gpu.device import adapter_info
+from .._engine.scene.scene import Scene
 from .._errors import ArgumentError, Error, FileError, check_count
-from .._gpu.device import adapter_info
 from .._measure.comparison import INTERRUPTED
 from .._measure.failures import rescue
-from .._results import export
-from .._results.files import check_path
-from .._results.results import Results
-from .._scene.scene import Scene
+from .._report import export
+from .._report.results import Results
 from . import experiments, parsing
 from .terminal import Status, say
 

@@ -9,8 +9,8 @@ from typing import Any
 
 import gpuexp
 
+from .._engine.graph.frame import Technique
 from .._errors import ArgumentError, check_choice
-from ..graph._frame import Technique
 
 BASELINE = "baseline"
 _EXAMPLE = "\"coarse=Batching(), ShadingRate('2x2', filter='blocks')\""

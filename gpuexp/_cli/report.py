@@ -3,10 +3,10 @@
 import argparse
 import os
 
+from .._data.files import check_path
 from .._errors import ArgumentError
-from .._results import export, presentation
-from .._results.files import check_path
-from .._results.results import Results
+from .._report import export, presentation
+from .._report.results import Results
 from .terminal import Status, say
 
 

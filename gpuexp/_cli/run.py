@@ -2,10 +2,10 @@
 
 import argparse
 
+from .._data.files import check_writable
 from .._errors import ArgumentError
 from .._measure.compare import compare
 from .._measure.sweep import sweep
-from .._results.files import check_writable
 from . import experiments, measuring, parsing
 from .terminal import Status, say
 

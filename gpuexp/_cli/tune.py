@@ -3,11 +3,11 @@
 import argparse
 from typing import Any
 
+from .._data.files import check_writable
+from .._engine.graph.frame import Technique
 from .._errors import ArgumentError
 from .._measure.grid import check_fit
-from .._measure.tune import tune
-from .._results.files import check_writable
-from ..graph._frame import Technique
+from .._measure.tune.entry import tune
 from . import experiments, measuring, parsing
 from .terminal import Status, say
 

@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from PIL import Image, JpegImagePlugin, PngImagePlugin, WebPImagePlugin
 
 from .. import _limits as limits
+from .._engine.scene.textures import EmissiveTexture
 from .._errors import FileError
-from .._scene.textures import EmissiveTexture
 from .assets import check_limit
 
 Texels = NDArray[np.uint8]  # height x width x 4

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from .._engine.scene.scene import Scene
 from .._errors import ArgumentError, FileError
-from .._scene.scene import Scene
 from .assets import Model
 from .gltf.reader import Choice, Clips, read_gltf
 from .mesh_files import MESH_SUFFIXES, read_mesh_file

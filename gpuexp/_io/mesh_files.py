@@ -11,8 +11,8 @@ import pygfx as gfx
 from PIL import Image
 
 from .. import _limits as limits
+from .._engine.pixels.color import to_linear
 from .._errors import FileError
-from .._pixels.color import to_linear
 from .assets import Model, check_limit, read_beside, read_file
 from .formats.obj import read_obj
 from .formats.ply import read_ply

@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
+from .._engine.graph.frame import Technique
+from .._engine.ir.resources import Size
+from .._engine.renderer import check_size, check_techniques
+from .._engine.scene.arrays import Arrays
+from .._engine.scene.scene import Scene
 from .._errors import ArgumentError
-from .._runtime.renderer import check_size, check_techniques
-from .._scene.arrays import Arrays
-from .._scene.scene import Scene
-from ..graph._frame import Technique
-from ..graph._resources import Size
 
 
 @dataclass(frozen=True)

@@ -6,12 +6,12 @@ from collections import defaultdict
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
+from .._data import journal, storage
+from .._data.files import PathLike, check_path, check_writable, locked
+from .._data.journal import Entry, Key, is_whole, key_of, point_key
+from .._data.run import Run
+from .._data.tuning import Candidate
 from .._errors import FileError
-from .._results import journal, storage
-from .._results.files import PathLike, check_path, check_writable, locked
-from .._results.journal import Entry, Key, is_whole, key_of, point_key
-from .._results.run import Run
-from .._results.tuning import Candidate
 from . import failures, provenance
 from .workers.work import Adapter
 from .workload import Workload, why_stale

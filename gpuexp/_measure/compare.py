@@ -3,12 +3,12 @@
 import warnings
 from collections.abc import Iterable, Sequence
 
-from .._results.results import Results
-from .._results.run import Run
-from .._runtime.renderer import DEFAULT_SIZE
-from .._scene.arrays import Arrays
-from .._scene.scene import Scene
-from ..graph._frame import Technique
+from .._data.run import Run
+from .._engine.graph.frame import Technique
+from .._engine.renderer import DEFAULT_SIZE
+from .._engine.scene.arrays import Arrays
+from .._engine.scene.scene import Scene
+from .._report.results import Results
 from .arm import Arm
 from .comparison import Comparison
 from .progress import Report, progress_bar

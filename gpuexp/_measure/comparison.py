@@ -19,16 +19,16 @@ from typing import Any, Self
 
 import pandas as pd
 
+from .._data import statistics
+from .._data.run import COLUMNS, OVERLAPPED_TIMES, Run, metrics_of
+from .._data.speedup import is_precise
+from .._engine.gpu.device import adapter_info
+from .._engine.graph.frame import Technique
+from .._engine.renderer import DEFAULT_SIZE, check_size
+from .._engine.scene.arrays import Arrays
+from .._engine.scene.scene import Scene
 from .._errors import ArgumentError, check_choice, check_number
-from .._gpu.device import adapter_info
-from .._results import statistics
-from .._results.results import Results
-from .._results.run import COLUMNS, OVERLAPPED_TIMES, Run, metrics_of
-from .._results.speedup import is_precise
-from .._runtime.renderer import DEFAULT_SIZE, check_size
-from .._scene.arrays import Arrays
-from .._scene.scene import Scene
-from ..graph._frame import Technique
+from .._report.results import Results
 from . import provenance
 from .arm import Arm, check_scene
 from .image_error.check import PictureCheck

@@ -5,11 +5,11 @@ import statistics
 from functools import cache
 from typing import Any
 
-from .._gpu.device import forget_with_device, gpu
-from .._runtime.kernels import KernelRenderer
-from .._scene.arrays import Arrays
-from ..graph._buffer import Buffer
-from ..graph._compute import Compute
+from .._engine.gpu.device import forget_with_device, gpu
+from .._engine.graph.buffer import Buffer
+from .._engine.graph.compute import Compute
+from .._engine.runtime.kernels import KernelRenderer
+from .._engine.scene.arrays import Arrays
 
 _LARGE_BYTES = 256 << 20  # Read and written together, so each buffer is within WebGPU's limit.
 _LARGE_SOFTWARE_BYTES = 4 << 20

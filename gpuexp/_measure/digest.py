@@ -30,7 +30,7 @@ from pygfx.objects._lights import LightShadow
 from pygfx.utils.trackable import Store, Trackable
 from pygfx.utils.transform import AffineBase
 
-from .._scene.scene import Scene
+from .._engine.scene.scene import Scene
 
 _LITERALS = {type(None), type(...), bool, int, float, complex, str}
 # Code in these is not edited in a cell, and its globals lead to all of a library's state.

@@ -8,9 +8,9 @@ import tempfile
 import traceback
 from pathlib import Path
 
+from .._data.files import writing
 from .._errors import Error
-from .._results.files import writing
-from .._results.results import Results
+from .._report.results import Results
 
 _PACKAGE = str(Path(__file__).parent.parent) + os.sep
 _LIBRARIES = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))

@@ -5,10 +5,10 @@ import itertools
 from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any
 
+from .._data.journal import point_key
+from .._data.labels import label
+from .._engine.renderer import check_size
 from .._errors import ArgumentError
-from .._results.journal import point_key
-from .._results.labels import label
-from .._runtime.renderer import check_size
 
 
 def grid_of(over: object, make_scene: object) -> dict[str, dict[str, Any]]:

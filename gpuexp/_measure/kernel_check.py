@@ -11,13 +11,13 @@ from dataclasses import dataclass
 from time import perf_counter
 from typing import Any
 
+from .._data.array_error import Array, content_hash, difference, is_comparable, non_finite
+from .._data.kernel_summary import TIMED_RUN, error_of
+from .._engine.gpu.eviction import evicted_bytes
+from .._engine.runtime.kernels import KernelRenderer
+from .._engine.runtime.variation import varies_by_itself
+from .._engine.scene.arrays import Arrays
 from .._errors import ArgumentError
-from .._gpu.eviction import evicted_bytes
-from .._results.array_error import Array, content_hash, difference, is_comparable, non_finite
-from .._results.kernel_summary import TIMED_RUN, error_of
-from .._runtime.kernels import KernelRenderer
-from .._runtime.variation import varies_by_itself
-from .._scene.arrays import Arrays
 from .copy_rate import copy_rates
 from .lineup import Lineup
 from .protocol import FRAME_STEP

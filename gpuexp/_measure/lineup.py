@@ -6,12 +6,12 @@ import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from .._engine.ir.resources import Size
+from .._engine.renderer import DEFAULT_SIZE, Renderer
+from .._engine.runtime.kernels import KernelRenderer
+from .._engine.scene.arrays import Arrays
+from .._engine.scene.scene import Scene
 from .._errors import ArgumentError
-from .._runtime.kernels import KernelRenderer
-from .._runtime.renderer import DEFAULT_SIZE, Renderer
-from .._scene.arrays import Arrays
-from .._scene.scene import Scene
-from ..graph._resources import Size
 from . import provenance
 from .arm import Arm
 from .user_drawing import UserDrawing

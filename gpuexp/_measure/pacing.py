@@ -2,7 +2,7 @@
 
 import statistics
 
-from .._results.speedup import FEWEST_RENDERERS
+from .._data.speedup import FEWEST_RENDERERS
 from .protocol import Protocol
 
 _FEWEST_TRIALS = 6  # Whatever the budget.

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._results.statistics import Floats
+from .._data.statistics import Floats
 
 LONGEST_PERIOD = 64
 _LONGEST_CYCLE = 256  # Of several periods together.

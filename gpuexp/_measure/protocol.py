@@ -6,12 +6,12 @@ import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
+from .._data.run import PERIOD
+from .._engine.graph.frame import Technique
+from .._engine.renderer import check_techniques
+from .._engine.runtime.overlap import MOST_IN_FLIGHT
+from .._engine.scene.arrays import Arrays
 from .._errors import ArgumentError, check_count, check_number
-from .._results.run import PERIOD
-from .._runtime.overlap import MOST_IN_FLIGHT
-from .._runtime.renderer import check_techniques
-from .._scene.arrays import Arrays
-from ..graph._frame import Technique
 from .arm import Arm
 
 Arms = Mapping[str, Sequence[Technique] | Arm]

@@ -10,11 +10,11 @@ from datetime import UTC, datetime
 from importlib.metadata import version
 from typing import Any
 
-from .._gpu.device import adapter_info
-from .._results.labels import describe as describe
-from .._results.labels import settings_of
-from ..graph._frame import Frame
-from ..graph._tasks import programs_of
+from .._data.labels import describe as describe
+from .._data.labels import settings_of
+from .._engine.gpu.device import adapter_info
+from .._engine.graph.frame import Frame
+from .._engine.ir.tasks import programs_of
 
 
 def environment() -> dict[str, Any]:

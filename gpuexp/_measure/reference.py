@@ -2,11 +2,11 @@
 
 from typing import Any
 
+from .._engine.ir.resources import Size
+from .._engine.renderer import Renderer, check_techniques
+from .._engine.scene.arrays import Arrays
+from .._engine.scene.scene import Scene
 from .._errors import ArgumentError
-from .._runtime.renderer import Renderer, check_techniques
-from .._scene.arrays import Arrays
-from .._scene.scene import Scene
-from ..graph._resources import Size
 from . import provenance
 from .arm import Arm
 from .lineup import Lineup

@@ -6,8 +6,8 @@ The pictures that a run keeps are of its worst frame, which is seldom that of an
 from collections.abc import Mapping
 from typing import Any, Protocol
 
-from .._results.pictures import Pixels
-from .._results.thumbnails import Thumbnail, picture_hash, thumbnail
+from .._data.pictures import Pixels
+from .._data.thumbnails import Thumbnail, picture_hash, thumbnail
 from .protocol import FRAME_STEP
 
 _PICTURES = 4

@@ -14,13 +14,13 @@ from typing import Any
 
 import numpy as np
 
-from .._results.course import FEWEST_TO_STAND_OUT
-from .._results.hitches import Hitch, hitch_of
-from .._results.run import metrics_of
-from .._results.statistics import Floats
-from .._runtime.renderer import Renderer
-from .._runtime.variation import varies_by_itself
-from ..graph._frame import Frame
+from .._data.course import FEWEST_TO_STAND_OUT
+from .._data.hitches import Hitch, hitch_of
+from .._data.run import metrics_of
+from .._data.statistics import Floats
+from .._engine.graph.frame import Frame
+from .._engine.renderer import Renderer
+from .._engine.runtime.variation import varies_by_itself
 from .lineup import Lineup
 from .periodicity import LONGEST_PERIOD, by_phase, common_cycle, periodicity_of
 from .protocol import FRAME_STEP, Protocol

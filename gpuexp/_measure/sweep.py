@@ -8,15 +8,15 @@ import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
+from .._data.files import PathLike
+from .._data.journal import Key, key_of
+from .._data.run import Run
+from .._engine.graph.frame import Technique
+from .._engine.renderer import DEFAULT_SIZE, check_size
+from .._engine.scene.arrays import Arrays
+from .._engine.scene.scene import Scene
 from .._errors import Error, check_choice
-from .._results.files import PathLike
-from .._results.journal import Key, key_of
-from .._results.results import Results
-from .._results.run import Run
-from .._runtime.renderer import DEFAULT_SIZE, check_size
-from .._scene.arrays import Arrays
-from .._scene.scene import Scene
-from ..graph._frame import Technique
+from .._report.results import Results
 from . import failures, provenance
 from .arm import Arm
 from .checkpoint import Checkpoint, StalePointWarning, without_pictures

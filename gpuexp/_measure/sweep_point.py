@@ -5,10 +5,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from .._results.run import Run
-from .._runtime.renderer import check_size
-from .._scene.arrays import Arrays
-from .._scene.scene import Scene
+from .._data.run import Run
+from .._engine.renderer import check_size
+from .._engine.scene.arrays import Arrays
+from .._engine.scene.scene import Scene
 from .arm import Arm
 from .checkpoint import Stored
 from .comparison import Comparison

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._data.run import LONE_TIMES
+from .._engine.gpu.counters import Counters
+from .._engine.graph.buffer import frozen_copy
 from .._errors import ArgumentError
-from .._gpu.counters import Counters
-from .._results.run import LONE_TIMES
-from ..graph._buffer import frozen_copy
 from .arm import Arm
 
 _UNKNOWN = dict.fromkeys([*LONE_TIMES, *Counters().as_dict()], math.nan)

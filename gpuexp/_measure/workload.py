@@ -12,10 +12,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from .._runtime.renderer import Renderer
-from .._scene.arrays import Arrays
-from .._scene.scene import Scene
-from ..graph._resources import Size
+from .._engine.ir.resources import Size
+from .._engine.renderer import Renderer
+from .._engine.scene.arrays import Arrays
+from .._engine.scene.scene import Scene
 from . import provenance
 from .arm import Arm
 from .digest import Digester, OpaqueError, array_digest, joined

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
-from .._code.values import changed_fields, is_same
 from .._errors import brief
+from .._report.code.values import changed_fields, is_same
 from .fields import matters, own_fields, settings_of, title_of
 from .kept import scene_key
 from .navigation import Navigator

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 
-from .._gpu.device import device_limits
+from .._engine.gpu.device import device_limits
+from .._engine.graph.frame import Frame
+from .._engine.ir.feed import LIGHTS, MAIN_VIEW, POSE
+from .._engine.runtime.backend import Request, build
+from .._engine.scene.scene import Scene
 from .._measure.digest import array_digest
-from .._runtime.backend import Request, build
-from .._scene.scene import Scene
-from ..graph._feed import LIGHTS, MAIN_VIEW, POSE
-from ..graph._frame import Frame
 from .painter import DrawRequest
 
 

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
+from .._engine.graph.frame import Technique
+from .._engine.graph.texture import Texture, TextureView
+from .._engine.scene.scene import Scene
 from .._errors import Error
-from .._scene.scene import Scene
-from ..graph._frame import Technique
-from ..graph._texture import Texture, TextureView
 
 if TYPE_CHECKING:
     from .viewport import Viewport

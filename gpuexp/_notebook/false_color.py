@@ -9,10 +9,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from .._pixels.color import to_srgb
-from ..graph._formats import Format
-from ..graph._resources import Size
-from ..techniques._debug_views import Legend
+from .._engine.ir.formats import Format
+from .._engine.ir.resources import Size
+from .._engine.pixels.color import to_srgb
+from ..techniques._debug_views.views import Legend
 from .pixels import Pixels
 from .textures import CHANNELS, Texels
 

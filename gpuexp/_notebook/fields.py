@@ -10,11 +10,11 @@ from enum import Enum
 from numbers import Integral, Real
 from typing import Any, Literal
 
-from .._code.values import is_same
+from .._engine.graph.compute import Compute
+from .._engine.graph.pass_edits import AnyPass
+from .._engine.graph.raster import Raster
 from .._errors import ArgumentError, check_number
-from ..graph._compute import Compute
-from ..graph._pass_edits import AnyPass
-from ..graph._raster import Raster
+from .._report.code.values import is_same
 
 POINTER_FIELD = "center"
 

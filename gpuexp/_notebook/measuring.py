@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from time import perf_counter
 
+from .._engine.runtime.live import flush
+from .._engine.scene.scene import Scene
 from .._measure.comparison import Comparison
-from .._results.results import Results
-from .._runtime.live import flush
-from .._scene.scene import Scene
+from .._report.results import Results
 from . import kernel, readout
 from .conditions import Conditions
 from .edits import BuiltFrame, scene_state

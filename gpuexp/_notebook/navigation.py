@@ -12,7 +12,7 @@ import pygfx as gfx
 import pylinalg as la
 from numpy.typing import NDArray
 
-from .._scene.scene import Scene
+from .._engine.scene.scene import Scene
 
 Floats = NDArray[np.float64]
 

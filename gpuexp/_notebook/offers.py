@@ -3,24 +3,24 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from .._scene.scene import Scene
-from ..graph._feed import LIGHTS
-from ..graph._frame import Technique
-from ..graph._resources import Size
-from ..techniques import _debug_views as debug_views
-from ..techniques._batching import Batching
-from ..techniques._bundles import Bundles
+from .._engine.graph.frame import Technique
+from .._engine.ir.feed import LIGHTS
+from .._engine.ir.resources import Size
+from .._engine.scene.scene import Scene
+from ..techniques._batching.technique import Batching
+from ..techniques._bundles.technique import Bundles
 from ..techniques._clustered_lights.technique import ClusteredLights
 from ..techniques._culling.technique import GHOST_COLOR, Culling
-from ..techniques._debug_views import Legend
+from ..techniques._debug_views import views as debug_views
+from ..techniques._debug_views.views import Legend
 from ..techniques._lod.technique import LEVEL_COLORS, Lod
 from ..techniques._shading_rate.rates import DEFAULT_COLORS
 from ..techniques._shading_rate.technique import ShadingRate
-from ..techniques._shadow_cache import ShadowCache
-from ..techniques._supersample import Supersample
-from ..techniques._task_atlas import TaskAtlas
+from ..techniques._shadow_cache.technique import ShadowCache
+from ..techniques._supersample.technique import Supersample
+from ..techniques._task_atlas.technique import TaskAtlas
 from ..techniques._temporal_aa.technique import TemporalAA
-from ..techniques._uniform_dedup import UniformDedup
+from ..techniques._uniform_dedup.technique import UniformDedup
 from ..techniques._visibility_buffer.technique import VisibilityBuffer
 from .false_color import AUTO
 from .screen import as_text

@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from .._plan.plan import Plan
-from .._runtime.live import LiveRenderer, NothingPublished, flush
-from .._scene.scene import Scene
-from ..graph._frame import Frame, Technique
-from ..graph._resources import Size, Target
-from ..graph._tasks import writes_of
-from ..techniques._atlas_view import atlas_layers
-from ..techniques._debug_views import Legend
+from .._engine.graph.frame import Frame, Technique
+from .._engine.ir.plan import Plan
+from .._engine.ir.resources import Size, Target
+from .._engine.ir.tasks import writes_of
+from .._engine.runtime.live import LiveRenderer, NothingPublished, flush
+from .._engine.scene.scene import Scene
+from ..techniques._debug_views.atlas import atlas_layers
+from ..techniques._debug_views.views import Legend
 from . import pixels
 from .false_color import Fitted, Scale
 from .offers import Display

@@ -9,9 +9,9 @@ from collections.abc import Callable
 from dataclasses import replace
 from time import perf_counter
 
-from .._gpu.device import device_limits
-from .._scene.scene import Scene
-from ..graph._resources import Size
+from .._engine.gpu.device import device_limits
+from .._engine.ir.resources import Size
+from .._engine.scene.scene import Scene
 from . import pixels, readout
 from .canvas import Canvas
 from .gestures import Gestures

@@ -10,10 +10,10 @@ from typing import Any
 
 import jinja2
 
+from .._engine.gpu.device import adapter_info
 from .._errors import Error, is_users
-from .._gpu.device import adapter_info
-from .._results.charts import wording
-from .._results.results import Results
+from .._report.results import Results
+from .._report.text import wording
 from . import kernel
 from .painter import Arm, Drawn
 from .screen import as_text

@@ -3,8 +3,8 @@
 import math
 from dataclasses import dataclass
 
-from .._results.charts.wording import TIMES
-from ..graph._resources import Size
+from .._engine.ir.resources import Size
+from .._report.text.wording import TIMES
 
 _MOST_PIXELS = 5120 * 2880  # a frame's targets take about 60 bytes a pixel
 _DRAFT_MS = 40

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from .._code.expressions import Names, Writer, quoted
-from .._code.values import changed_fields
-from ..graph._frame import Technique
+from .._engine.graph.frame import Technique
+from .._report.code.expressions import Names, Writer, quoted
+from .._report.code.values import changed_fields
 from .conditions import Conditions
 from .fields import title_of
 from .kept import Keeper, scene_at

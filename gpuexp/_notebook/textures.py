@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._plan.plan import Plan
-from .._runtime.renderer import Renderer
-from ..graph._formats import Format
-from ..graph._frame import Frame
-from ..graph._library import decoding_task
-from ..graph._resources import ImageArray, Size, Target
-from ..graph._schedule import FINAL
-from ..graph._tasks import reads_of
-from ..graph._texture import Texture
+from .._engine.graph.frame import Frame
+from .._engine.graph.library import decoding_task
+from .._engine.graph.texture import Texture
+from .._engine.ir.formats import Format
+from .._engine.ir.plan import Plan
+from .._engine.ir.resources import ImageArray, Size, Target
+from .._engine.ir.schedule import FINAL
+from .._engine.ir.tasks import reads_of
+from .._engine.renderer import Renderer
 from .screen import as_text
 
 CHANNELS = "rgba"

@@ -7,11 +7,11 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from .._measure.tuning.space import Space
-from .._measure.tuning.tuner import Tuner
-from .._results.results import Results
-from .._scene.scene import Scene
-from ..graph._frame import Technique
+from .._engine.graph.frame import Technique
+from .._engine.scene.scene import Scene
+from .._measure.tune.space import Space
+from .._measure.tune.tuner import Tuner
+from .._report.results import Results
 from . import kernel
 from .fields import Setting, matters, settings_of, title_of
 from .offers import has_own_view

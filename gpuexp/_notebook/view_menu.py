@@ -6,10 +6,10 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from .._engine.graph.frame import Frame
+from .._engine.graph.texture import Texture, TextureView
+from .._engine.ir.names import listed
 from .._errors import ArgumentError, check_choice, check_count
-from ..graph._frame import Frame
-from ..graph._names import listed
-from ..graph._texture import Texture, TextureView
 from .offers import ATLAS, BUILT_IN, PICTURE, TEXTURE, Display
 from .painter import Drawn
 from .panel import Panel, show

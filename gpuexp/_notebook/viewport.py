@@ -6,17 +6,17 @@ from typing import Any
 
 from IPython.display import display
 
-from .._code.expressions import name_of
+from .._engine.gpu.device import adapter_info
+from .._engine.graph.frame import Technique
+from .._engine.graph.texture import Texture, TextureView
+from .._engine.ir.resources import Size
+from .._engine.renderer import check_size, check_techniques
+from .._engine.scene.arrays import Arrays
+from .._engine.scene.scene import Scene
 from .._errors import ArgumentError, Error, check_choice, check_number
-from .._gpu.device import adapter_info
 from .._measure.comparison import Comparison
-from .._results.results import Results
-from .._runtime.renderer import check_size, check_techniques
-from .._scene.arrays import Arrays
-from .._scene.scene import Scene
-from ..graph._frame import Technique
-from ..graph._resources import Size
-from ..graph._texture import Texture, TextureView
+from .._report.code.expressions import name_of
+from .._report.results import Results
 from . import kernel, offers
 from .canvas import Canvas, Event
 from .conditions import Conditions

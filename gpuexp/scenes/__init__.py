@@ -1,9 +1,9 @@
 """Built-in scenes."""
 
-from ._cards import cards
-from ._city import city
-from ._drive import drive
-from ._forest import forest
-from ._panels import panels
+from ._cards.panels import panels
+from ._cards.scene import cards
+from ._city.scene import city
+from ._drive.scene import drive
+from ._forest.scene import forest
 
 __all__ = ["cards", "city", "drive", "forest", "panels"]

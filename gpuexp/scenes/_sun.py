@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._scene.views import looking
+from .._engine.scene.views import looking
 from ._shapes import Floats
 
 

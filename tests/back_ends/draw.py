@@ -10,7 +10,7 @@ import warnings
 import numpy as np
 
 import gpuexp as gx
-from gpuexp._gpu.device import DEFAULT_LIMITS, gpu
+from gpuexp._engine.gpu.device import DEFAULT_LIMITS, gpu
 from tests.back_ends import arms, opengl
 from tests.stage import drawn
 

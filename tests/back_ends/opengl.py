@@ -15,10 +15,10 @@ import numpy as np
 import wgpu
 from wgpu.backends.wgpu_native import GPUDevice
 
-from gpuexp._gpu import binder, device, layouts, statics
-from gpuexp.graph import _triangle_ids
-from gpuexp.graph._fitting import ADAPTER_FORMATS
-from gpuexp.graph._resources import Data, ImageArray
+from gpuexp._engine.gpu import binder, device, layouts, statics
+from gpuexp._engine.graph import triangle_ids as _triangle_ids
+from gpuexp._engine.graph.fitting import ADAPTER_FORMATS
+from gpuexp._engine.ir.resources import Data, ImageArray
 
 _DEPTH = "texture_depth_2d"
 

@@ -7,21 +7,21 @@ from functools import cache
 import gpuexp as gx
 from examples import reductions
 from examples.cheap_material import CheapMaterial
-from gpuexp._gpu import device, eviction, stamp_probe
+from gpuexp._engine.gpu import device, eviction, stamp_probe
+from gpuexp._engine.graph.frame import ConflictError
+from gpuexp._engine.graph.library import DECODED, decoded_target, decoding_task
+from gpuexp._engine.ir.limits import Limits
+from gpuexp._engine.ir.tasks import programs_of
+from gpuexp._engine.runtime import selftest
+from gpuexp._engine.runtime.backend import Request, build
+from gpuexp._engine.shaders.compose import compose
+from gpuexp._engine.shaders.variant import Variant
 from gpuexp._measure import copy_rate
 from gpuexp._measure.image_error import meter
-from gpuexp._runtime import selftest
-from gpuexp._runtime.backend import Request, build
-from gpuexp._shaders.compose import compose
-from gpuexp._shaders.variant import Variant
-from gpuexp.graph._frame import ConflictError
-from gpuexp.graph._library import DECODED, decoded_target, decoding_task
-from gpuexp.graph._limits import Limits
-from gpuexp.graph._tasks import programs_of
 from tests.back_ends import arms
-from tests.gpu.variants import program_of
-from tests.materials.kit import crowded
-from tests.points_lines.kit import all_kinds
+from tests.engine.gpu.variants import program_of
+from tests.engine.pipeline.materials.kit import crowded
+from tests.engine.pipeline.points_lines.kit import all_kinds
 from tests.support import ROOT
 
 # Techniques choose their shaders by these.

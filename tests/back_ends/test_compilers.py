@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from gpuexp._gpu.device import DEFAULT_LIMITS
-from gpuexp._shaders.compose import RENAMED
+from gpuexp._engine.gpu.device import DEFAULT_LIMITS
+from gpuexp._engine.shaders.compose import RENAMED
 from tests.back_ends.shaders import all_shaders, composed
 from tests.support import ROOT
 

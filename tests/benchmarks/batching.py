@@ -21,7 +21,7 @@ import pygfx as gfx
 
 import gpuexp as gx
 from gpuexp._cli.parsing import parse_size
-from gpuexp._gpu.device import adapter_info
+from gpuexp._engine.gpu.device import adapter_info
 from tests.benchmarks.kit import report
 from tests.reference import Pygfx, covered_flip, instance_equal_meshes
 from tests.stage import box, noise, staged

@@ -21,7 +21,7 @@ from unittest import mock
 import numpy as np
 
 import gpuexp as gx
-from gpuexp._gpu.device import adapter_info
+from gpuexp._engine.gpu.device import adapter_info
 from gpuexp._measure import lineup
 from tests.fixtures.workloads import boxes, heavy
 

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter
 
 import gpuexp as gx
-from gpuexp._gpu.device import adapter_info
+from gpuexp._engine.gpu.device import adapter_info
 
 EVERYTHING = [gx.TaskAtlas(), gx.UniformDedup(packed=True), gx.Bundles()]
 

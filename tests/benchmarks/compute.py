@@ -9,9 +9,9 @@ import sys
 import numpy as np
 
 import gpuexp as gx
-from gpuexp._gpu.device import gpu
-from gpuexp._results import statistics
-from gpuexp._runtime.kernels import KernelRenderer
+from gpuexp._data import statistics
+from gpuexp._engine.gpu.device import gpu
+from gpuexp._engine.runtime.kernels import KernelRenderer
 
 TARGET = 1.05
 HEAD = """

@@ -10,7 +10,7 @@ import numpy as np
 import pygfx as gfx
 
 import gpuexp as gx
-from gpuexp._gpu.device import adapter_info
+from gpuexp._engine.gpu.device import adapter_info
 from tests.benchmarks.kit import SAVINGS, report
 
 SIZE = (160, 90)

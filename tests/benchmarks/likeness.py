@@ -6,7 +6,7 @@ python -m tests.benchmarks.likeness
 import warnings
 
 import gpuexp as gx
-from gpuexp._gpu.device import adapter_info
+from gpuexp._engine.gpu.device import adapter_info
 from tests.reference import covered_flip, model_for_both, pygfx_image
 from tests.stage import drawn
 from tests.support import model_files, share_differing

@@ -13,8 +13,8 @@ from pathlib import Path
 
 import psutil
 
-from gpuexp._gpu.census import gpu_object_counts
-from gpuexp._gpu.device import adapter_info
+from gpuexp._engine.gpu.census import gpu_object_counts
+from gpuexp._engine.gpu.device import adapter_info
 from tests import long_use
 
 USES = [  # warm-up steps, measured steps

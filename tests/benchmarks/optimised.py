@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tests.scene.load.packing import MAX_FLIP, flips_from, pack
+from tests.io.packing import MAX_FLIP, flips_from, pack
 from tests.support import model_files
 
 MESHOPT = {"EXT": "-cc -ce ext", "KHR": "-cz -ce khr"}

@@ -14,10 +14,10 @@ from time import perf_counter
 import pandas as pd
 
 import gpuexp as gx
-from gpuexp._gpu.device import adapter_info
+from gpuexp._data.flip import flip_map
+from gpuexp._data.picture_summary import picture_columns
+from gpuexp._engine.gpu.device import adapter_info
 from gpuexp._measure.image_error.check import PictureCheck
-from gpuexp._results.flip import flip_map
-from gpuexp._results.picture_summary import picture_columns
 
 MOST_SECONDS = 0.6
 REPEATS = 3

@@ -11,7 +11,7 @@ from time import perf_counter
 import psutil
 
 import gpuexp as gx
-from gpuexp._gpu.device import adapter_info
+from gpuexp._engine.gpu.device import adapter_info
 
 COUNTS = (1_000, 10_000, 100_000)
 

@@ -23,8 +23,8 @@ import pygfx as gfx
 
 import gpuexp as gx
 from examples.ambient_occlusion import AmbientOcclusion
-from gpuexp._measure.tuning.space import Space
-from gpuexp._measure.tuning.tuner import Tuner
+from gpuexp._measure.tune.space import Space
+from gpuexp._measure.tune.tuner import Tuner
 from tests.stage import ball, box, floor, staged
 
 OVER = {

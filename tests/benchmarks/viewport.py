@@ -10,7 +10,7 @@ import statistics
 from time import perf_counter
 
 import gpuexp as gx
-from gpuexp._gpu.device import adapter_info
+from gpuexp._engine.gpu.device import adapter_info
 from gpuexp._notebook.jpeg import as_jpeg
 from gpuexp._notebook.navigation import Navigator
 from gpuexp._notebook.offers import Display

@@ -9,7 +9,7 @@ from PIL import Image
 
 import gpuexp as gx
 from gpuexp._cli import experiments, info, lab, parsing, run
-from gpuexp._gpu.device import adapter_info
+from gpuexp._engine.gpu.device import adapter_info
 from tests.fixtures.synthetic import EMULATED, make_results, make_sweep
 from tests.support import ROOT
 

@@ -7,8 +7,8 @@ import pygfx as gfx
 import pytest
 
 import gpuexp as gx
+from gpuexp._data import thumbnails
 from gpuexp._measure.signature import picture_signature
-from gpuexp._results import thumbnails
 from tests.fixtures.synthetic import make_run, picture
 from tests.fixtures.workloads import SIZE, boxes
 

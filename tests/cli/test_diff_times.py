@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import gpuexp as gx
-from gpuexp._results.changes import changes
+from gpuexp._report.changes import changes
 from tests.fixtures.synthetic import make_run_of_parts
 
 

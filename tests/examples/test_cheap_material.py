@@ -5,8 +5,8 @@ import pytest
 import gpuexp as gx
 from examples.cheap_material import CheapMaterial
 from tests import stage
+from tests.engine.graph.kit import two_boxes
 from tests.examples.kit import SIZE, linear, orders
-from tests.graph.kit import two_boxes
 from tests.support import assert_same_image
 
 

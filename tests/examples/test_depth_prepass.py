@@ -5,8 +5,8 @@ import pytest
 import gpuexp as gx
 from examples.depth_prepass import DepthPrepass
 from tests import stage
+from tests.engine.graph.kit import Edit, after, every_kind_of_mesh, two_boxes
 from tests.examples.kit import SIZE, orders
-from tests.graph.kit import Edit, after, every_kind_of_mesh, two_boxes
 from tests.stage import drawn
 
 

@@ -8,7 +8,7 @@ import runpy
 import pytest
 
 import gpuexp as gx
-from tests.graph.kit import two_boxes
+from tests.engine.graph.kit import two_boxes
 from tests.support import ROOT
 
 PATHS = sorted((ROOT / "examples").glob("*.py"))

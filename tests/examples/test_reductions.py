@@ -1,7 +1,7 @@
 import pytest
 
 from examples.reductions import ARMS, numbers
-from tests.graph.kit import after
+from tests.engine.graph.kit import after
 
 
 @pytest.mark.parametrize("count", [1, 255, 20_011])

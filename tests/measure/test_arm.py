@@ -8,9 +8,9 @@ import pandas as pd
 import pytest
 
 import gpuexp as gx
-from gpuexp._gpu.census import gpu_object_counts
+from gpuexp._engine.gpu.census import gpu_object_counts
 from gpuexp._measure import comparison
-from gpuexp._results.presentation import KINDS
+from gpuexp._report.presentation import KINDS
 from tests.fixtures.synthetic import start_times
 from tests.fixtures.workloads import SIZE, boxes
 from tests.reference import Pygfx

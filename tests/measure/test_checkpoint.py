@@ -12,12 +12,12 @@ import pandas as pd
 import pytest
 
 import gpuexp as gx
+from gpuexp._data import storage
 from gpuexp._measure import comparison, workload
 from gpuexp._measure.arm import Arm
 from gpuexp._measure.digest import Digester, OpaqueError
 from gpuexp._measure.protocol import check_arms
 from gpuexp._measure.workers.packing import pack, unpack
-from gpuexp._results import storage
 from tests.fixtures.workloads import SIZE, Shade, boxes
 from tests.support import python
 

@@ -16,10 +16,10 @@ import pandas as pd
 import pytest
 
 import gpuexp as gx
+from gpuexp._data import files, journal, storage
+from gpuexp._data.tuning import Candidate
 from gpuexp._measure import comparison
 from gpuexp._measure.checkpoint import Checkpoint
-from gpuexp._results import files, journal, storage
-from gpuexp._results.tuning import Candidate
 from tests.fixtures.synthetic import make_run
 from tests.fixtures.workloads import boxes
 

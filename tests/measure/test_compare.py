@@ -10,8 +10,8 @@ import pygfx as gfx
 import pytest
 
 import gpuexp as gx
-from gpuexp._gpu.census import gpu_object_counts
-from gpuexp._gpu.device import adapter_info
+from gpuexp._engine.gpu.census import gpu_object_counts
+from gpuexp._engine.gpu.device import adapter_info
 from gpuexp._measure import comparison, lineup, pacing, provenance
 from gpuexp._measure.comparison import Comparison
 from tests.fixtures.synthetic import start_times

@@ -10,10 +10,10 @@ import pandas as pd
 import pytest
 
 import gpuexp as gx
+from gpuexp._engine.runtime import overlap
+from gpuexp._engine.runtime.kernels import KernelRenderer
+from gpuexp._engine.runtime.variation import varies_by_itself
 from gpuexp._measure import comparison, lineup, survey, trials, user_drawing
-from gpuexp._runtime import overlap
-from gpuexp._runtime.kernels import KernelRenderer
-from gpuexp._runtime.variation import varies_by_itself
 from tests.fixtures.synthetic import machine, make_run
 from tests.fixtures.workloads import boxes, heavy
 

@@ -7,8 +7,8 @@ import pytest
 from matplotlib.text import Text
 
 import gpuexp as gx
+from gpuexp._data.flip import flip_map
 from gpuexp._measure.image_error import meter
-from gpuexp._results.flip import flip_map
 from tests.fixtures.synthetic import make_run, picture
 from tests.measure.test_picture_check import chart, checked, reloaded
 from tests.reference import flip_errors

@@ -12,18 +12,19 @@ import pytest
 
 import gpuexp as gx
 from gpuexp._cli import main
-from gpuexp._gpu.compute_pass import ComputePass
-from gpuexp._gpu.device import gpu
-from gpuexp._gpu.eviction import Evictor
-from gpuexp._gpu.memory import Copy
-from gpuexp._gpu.timer import times_of
+from gpuexp._data import stored_outputs
+from gpuexp._data.array_error import difference
+from gpuexp._data.journal import is_whole
+from gpuexp._engine.gpu.compute_pass import ComputePass
+from gpuexp._engine.gpu.device import gpu
+from gpuexp._engine.gpu.eviction import Evictor
+from gpuexp._engine.gpu.memory import Copy
+from gpuexp._engine.gpu.timer import times_of
+from gpuexp._engine.runtime.kernels import KernelRenderer, repeats_for
 from gpuexp._measure import kernel_check
-from gpuexp._results import presentation, stored_outputs
-from gpuexp._results.array_error import difference
-from gpuexp._results.journal import is_whole
-from gpuexp._results.output_changes import picture_change
-from gpuexp._runtime.kernels import KernelRenderer, repeats_for
-from tests.graph.kit import Edit, kernel, two_boxes
+from gpuexp._report import presentation
+from gpuexp._report.output_changes import picture_change
+from tests.engine.graph.kit import Edit, kernel, two_boxes
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*times drifted")
 
@@ -129,7 +130,7 @@ def test_each_repeat_is_restored_ahead_of_its_stamps(cold, monkeypatch):
 
 
 def test_repeats_may_fill_several_query_sets(monkeypatch):
-    monkeypatch.setattr("gpuexp._gpu.timer._SET_SIZE", 32)
+    monkeypatch.setattr("gpuexp._engine.gpu.timer._SET_SIZE", 32)
     with KernelRenderer(data(), run(), cold=False) as renderer:
         renderer.repeats = 20
         renderer.draw()

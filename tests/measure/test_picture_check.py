@@ -10,11 +10,12 @@ import pytest
 from matplotlib.text import Text
 
 import gpuexp as gx
-from gpuexp._gpu.census import gpu_object_counts
+from gpuexp._engine.gpu.census import gpu_object_counts
 from gpuexp._measure.image_error.check import PictureCheck
 from gpuexp._measure.image_error.frames import picture_times
-from gpuexp._results import presentation
-from gpuexp._results.charts import picture_wording, plots
+from gpuexp._report import presentation
+from gpuexp._report.charts import plots
+from gpuexp._report.text import picture_wording
 from tests.fixtures.synthetic import make_run, picture
 from tests.fixtures.workloads import SIZE, Shade, boxes
 from tests.reference import image_error

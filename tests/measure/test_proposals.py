@@ -5,8 +5,8 @@ import math
 
 import pytest
 
-from gpuexp._measure.tuning.proposals import Proposals
-from gpuexp._measure.tuning.space import Space
+from gpuexp._measure.tune.proposals import Proposals
+from gpuexp._measure.tune.space import Space
 
 
 def values(given):

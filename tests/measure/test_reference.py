@@ -10,7 +10,7 @@ from matplotlib.text import Text
 
 import gpuexp as gx
 from gpuexp._measure.comparison import Comparison
-from gpuexp._results.changes import changes
+from gpuexp._report.changes import changes
 from tests.fixtures.synthetic import make_run, picture
 from tests.fixtures.workloads import SIZE, Shade, boxes
 from tests.reference import image_error

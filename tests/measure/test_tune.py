@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 
 import gpuexp as gx
 from gpuexp._measure.image_error import players
-from gpuexp._measure.tuning import search
+from gpuexp._measure.tune import search
 from tests.fixtures.tuning import BASELINE_MS, Dim, numbers, script_times, summing
 from tests.fixtures.workloads import boxes
 

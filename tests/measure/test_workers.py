@@ -13,7 +13,7 @@ import pytest
 from distributed import Client, LocalCluster
 
 import gpuexp as gx
-from gpuexp._gpu.device import gpu
+from gpuexp._engine.gpu.device import gpu
 from gpuexp._measure.workers import process
 from gpuexp._measure.workers.packing import pack, unpack
 from tests.fixtures.tuning import numbers, summing

@@ -8,8 +8,8 @@ import pygfx as gfx
 import pytest
 
 import gpuexp as gx
-from gpuexp.graph._tasks import REGION_COLORS
-from gpuexp.techniques._debug_views import Overdraw
+from gpuexp._engine.ir.tasks import REGION_COLORS
+from gpuexp.techniques._debug_views.views import Overdraw
 from tests.notebook.front_end import FrontEnd, drive, small_scene
 from tests.stage import SIZE, bending_bar, box, instances, pixel_of, sheet, staged
 

@@ -11,8 +11,8 @@ from matplotlib import colormaps
 
 import gpuexp as gx
 from gpuexp._notebook import screen
-from gpuexp._results.charts.wording import number
-from tests.graph.kit import Edit, kernel
+from gpuexp._report.text.wording import number
+from tests.engine.graph.kit import Edit, kernel
 from tests.notebook.front_end import SIZE, FrontEnd, drive, small_scene, until
 
 MAGENTA, RED, CYAN = [255, 0, 255], [255, 59, 48], [0, 229, 255]

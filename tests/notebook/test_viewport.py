@@ -10,9 +10,9 @@ import pygfx as gfx
 import pytest
 
 import gpuexp as gx
-from gpuexp._gpu.device import device_limits
+from gpuexp._engine.gpu.device import device_limits
 from gpuexp._notebook import presenter, screen
-from gpuexp._results.charts.wording import number
+from gpuexp._report.text.wording import number
 from tests.notebook.front_end import SIZE, FrontEnd, drive, sliding_scene, small_scene, until
 from tests.support import assert_same_image, share_differing
 

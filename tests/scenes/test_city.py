@@ -5,7 +5,7 @@ import pytest
 
 import gpuexp as gx
 from gpuexp._errors import ArgumentError
-from gpuexp.scenes._city import city
+from gpuexp.scenes._city.scene import city
 
 
 def meshes_of(scene):

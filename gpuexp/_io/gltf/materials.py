@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pygfx as gfx
 
-from ..._scene.materials import maps_of
+from ..._engine.scene.materials import maps_of
 from .document import Document
 from .entry import Entry
 from .textures import Textures

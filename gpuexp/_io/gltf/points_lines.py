@@ -6,8 +6,8 @@ import numpy as np
 import pygfx as gfx
 from numpy.typing import NDArray
 
-from ..._pixels.color import as_rgba, to_linear, to_srgb
-from ..._scene.materials import maps_of
+from ..._engine.pixels.color import as_rgba, to_linear, to_srgb
+from ..._engine.scene.materials import maps_of
 from .accessors import check_range
 from .document import Document
 from .primitives import LINE_LOOP, LINES, POINTS, Vertices

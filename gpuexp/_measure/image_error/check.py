@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ..._results.flip import COLOR_EXPONENT
-from ..._results.pictures import REFERENCE, Box, Clip, Pictures, Pixels, densest_window
-from ...graph._resources import Size
+from ..._data.flip import COLOR_EXPONENT
+from ..._data.pictures import REFERENCE, Box, Clip, Pictures, Pixels, densest_window
+from ..._engine.ir.resources import Size
 from ..workers.work import Steps
 from .errors import ArmFrame, FrameErrors, Row
 from .frames import clip_times, middle_pair, picture_times

@@ -5,17 +5,17 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from ..._gpu.device import translated_errors
-from ..._gpu.executor import Executor
-from ..._gpu.interrupts import interrupts_held
-from ..._gpu.memory import new_memory
-from ..._plan.memory import Allocation, Use
-from ..._runtime.renderer import Renderer
-from ..._scene.arrays import Arrays
-from ...graph._buffer import Buffer
-from ...graph._compute import Compute
-from ...graph._resources import Data, Format, Size, Target
-from ...graph._texture import Texture
+from ..._engine.gpu.device import translated_errors
+from ..._engine.gpu.executor import Executor
+from ..._engine.gpu.interrupts import interrupts_held
+from ..._engine.gpu.memory import new_memory
+from ..._engine.graph.buffer import Buffer
+from ..._engine.graph.compute import Compute
+from ..._engine.graph.texture import Texture
+from ..._engine.ir.memory import Allocation, Use
+from ..._engine.ir.resources import Data, Format, Size, Target
+from ..._engine.renderer import Renderer
+from ..._engine.scene.arrays import Arrays
 
 # Binding costs as much as a run, and arms come round again. But each set keeps its textures alive.
 _MAX_BOUND = 8

@@ -13,15 +13,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..._data import flip
+from ..._data.pictures import Box, Pixels
+from ..._engine.gpu.device import gpu, translated_errors
+from ..._engine.gpu.readback import Reader
+from ..._engine.graph.buffer import Buffer
+from ..._engine.graph.compute import Compute
+from ..._engine.graph.texture import Texture
+from ..._engine.ir.resources import Format, Size
 from ..._errors import LimitError
-from ..._gpu.device import gpu, translated_errors
-from ..._gpu.readback import Reader
-from ..._results import flip
-from ..._results.pictures import Box, Pixels
-from ...graph._buffer import Buffer
-from ...graph._compute import Compute
-from ...graph._resources import Format, Size
-from ...graph._texture import Texture
 from .kernels import Kernels, given, new_texture
 from .tint import fit_tint
 

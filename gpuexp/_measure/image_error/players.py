@@ -7,10 +7,10 @@ from typing import Protocol
 
 import numpy as np
 
+from ..._data.pictures import REFERENCE, Pixels
+from ..._engine.ir.resources import Size
+from ..._engine.renderer import Renderer
 from ..._errors import ArgumentError
-from ..._results.pictures import REFERENCE, Pixels
-from ..._runtime.renderer import Renderer
-from ...graph._resources import Size
 from ..workers.work import Steps
 from .meter import GpuPicture, Meter, upload
 

@@ -7,8 +7,8 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from ..._gpu.device import adapter_info
-from ..._results.files import check_writable
+from ..._data.files import check_writable
+from ..._engine.gpu.device import adapter_info
 
 CPU = "the CPU"
 

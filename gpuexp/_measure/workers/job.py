@@ -107,7 +107,8 @@ def _watched(job: Job, check: Callable[[], None]) -> Outcome:
     frame = sys._current_frames().get(thread.ident or 0)
     modules = [each.f_globals.get("__name__", "") for each, _ in traceback.walk_stack(frame)]
     return Outcome(
-        blocks_device=bool(frame) and any(name.startswith("gpuexp._gpu.") for name in modules),
+        blocks_device=bool(frame)
+        and any(name.startswith("gpuexp._engine.gpu.") for name in modules),
         failure=f"a thread on {socket.gethostname()} hung: it made no progress for "
         f"{job.timeout:g} s. It cannot be ended, and may disturb later times",
     )

@@ -15,8 +15,8 @@ from pygfx.utils import ReadOnlyDict
 from pygfx.utils.trackable import Store
 from pygfx.utils.transform import AffineBase
 
+from ..._engine.scene.scene import Scene
 from ..._errors import ArgumentError
-from ..._scene.scene import Scene
 
 
 def pack(value: object) -> bytes:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Generator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol, TypeVar
 
-from ..._gpu.device import adapter_info
+from ..._engine.gpu.device import adapter_info
 from .. import failures
 
 T = TypeVar("T")

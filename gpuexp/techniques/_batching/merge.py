@@ -10,10 +10,10 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
-from ...graph._draws import Geometry, concatenated_ranges
-from ...graph._live import LiveData, Rows, derived
-from ...graph._meshes import MeshSet
-from ...graph._resources import Data
+from ..._engine.ir.draws import Geometry, concatenated_ranges
+from ..._engine.ir.live import LiveData, Rows, derived
+from ..._engine.ir.meshes import MeshSet
+from ..._engine.ir.resources import Data
 
 # Meshes that share a geometry each need a copy of it. Past this many vertices (450 MB), the
 # largest geometries stay shared.

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from ...graph._draws import DrawTable, call_starts
-from ...graph._meshes import MeshSet
-from ...graph._resources import Image, ImageArray
+from ..._engine.ir.draws import DrawTable, call_starts
+from ..._engine.ir.meshes import MeshSet
+from ..._engine.ir.resources import Image, ImageArray
 from .rewrite import Label
 
 

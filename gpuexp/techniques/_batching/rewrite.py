@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._shaders.choose import mesh_variant
-from ..._shaders.variant import Access, Family, Variant
-from ...graph._draws import DrawTable, Geometry, State
-from ...graph._meshes import MeshSet
-from ...graph._raster_state import RasterState
-from ...graph._resources import Data
+from ..._engine.ir.draws import DrawTable, Geometry, State
+from ..._engine.ir.meshes import MeshSet
+from ..._engine.ir.raster_state import RasterState
+from ..._engine.ir.resources import Data
+from ..._engine.shaders.choose import mesh_variant
+from ..._engine.shaders.variant import Access, Family, Variant
 from .merge import Merged
 from .schemes import Batch, Scheme
 

@@ -7,14 +7,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from ..._shaders.maps import SLOT_UNITS, UNIT_OF, mask_of, slot_unit, unit_names
-from ..._shaders.variant import Access, MeshPass
-from ...graph._draws import Binding, Bindings
-from ...graph._limits import Limits
-from ...graph._material_arrays import array_sets
-from ...graph._mesh_draws import GLASS_UNITS, maps_for, single_bindings, uniform_block
-from ...graph._meshes import Map, MeshSet
-from ...graph._resources import NOTHING, Sampler
+from ..._engine.graph.material_arrays import array_sets
+from ..._engine.graph.mesh_draws import GLASS_UNITS, maps_for, single_bindings, uniform_block
+from ..._engine.ir.draws import Binding, Bindings
+from ..._engine.ir.limits import Limits
+from ..._engine.ir.meshes import Map, MeshSet
+from ..._engine.ir.resources import NOTHING, Sampler
+from ..._engine.shaders.maps import SLOT_UNITS, UNIT_OF, mask_of, slot_unit, unit_names
+from ..._engine.shaders.variant import Access, MeshPass
 
 MOST_SLOTS = 8
 _FORWARD_UNITS = 2  # the shadow maps and the environment

@@ -1,0 +1,1 @@
+"""The engine: it reads scenes, builds frames from them and draws those."""

@@ -1,0 +1,66 @@
+"""A pass that a frame leaves out unless a feed asks for it."""
+
+from functools import cache
+from typing import Any
+
+from ..ir.feed import Feeds
+from ..ir.plan import Plan
+from ..ir.tasks import RenderTask
+from .counters import Counters
+from .device import forget_with_device, gpu
+
+
+class Conditional:
+    def __init__(self, inner: Any, condition: tuple[str, int]) -> None:
+        self._inner, self._condition = inner, condition
+
+    def encode(self, encoder: Any, feeds: Feeds, stamps: Any, counters: Counters) -> None:
+        if _holds(self._condition, feeds):
+            self._inner.encode(encoder, feeds, stamps, counters)
+        elif stamps:  # Unwritten ones would keep an older frame's values.
+            encoder.begin_render_pass(color_attachments=[_texel()], timestamp_writes=stamps).end()
+
+
+class IdleSpans:
+    """Stamps need a pass, which would charge a cache for the steps that it skips.
+
+    The pass that is cached keeps its stamps, so that its time with its steps' is never 0.
+    """
+
+    def __init__(self, plan: Plan) -> None:
+        self._conditions: dict[int, list[tuple[str, int]]] = {}
+        for index, span in enumerate(plan.spans):
+            tasks = [planned.step.task for planned in span.tasks]
+            conditions = [task.only_when for task in tasks if task.only_when]
+            is_cached = any(isinstance(task, RenderTask) and task.chosen for task in tasks)
+            if len(conditions) == len(tasks) and not is_cached:
+                self._conditions[index] = conditions
+
+    def among(self, feeds: Feeds) -> frozenset[int]:
+        return frozenset(
+            index
+            for index, conditions in self._conditions.items()
+            if not any(_holds(each, feeds) for each in conditions)
+        )
+
+
+def _holds(condition: tuple[str, int], feeds: Feeds) -> bool:
+    feed, row = condition
+    return bool(feeds[feed].array[row])
+
+
+@cache
+def _texel() -> dict[str, Any]:
+    """The least that a pass can do. Some adapters write no stamps for one that does nothing."""
+    texture = gpu().device.create_texture(
+        size=(1, 1, 1), format="r8unorm", usage="RENDER_ATTACHMENT"
+    )
+    return {
+        "view": texture.create_view(),
+        "load_op": "clear",
+        "store_op": "store",
+        "clear_value": (0, 0, 0, 0),
+    }
+
+
+forget_with_device(_texel.cache_clear)

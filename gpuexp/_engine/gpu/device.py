@@ -1,0 +1,252 @@
+"""Chooses an adapter, and holds the one device that every renderer shares."""
+
+import os
+import re
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any
+
+import wgpu
+
+from ..._errors import Error, check_choice
+from ..ir.limits import Limits
+from .c_types import parse_c_types_at_once
+from .spinning import STILL_RUNNING, Fence, has_abandoned_work, wait_until_idle
+from .stamp_probe import writes_stamps
+
+_TIMESTAMPS = "timestamp-query"
+CLEAR_TEXTURE = "clear-texture"
+INDIRECT_COUNT = "multi-draw-indirect-count"
+# What users' WGSL may need. None of it changes how gpuexp's own runs.
+_OPTIONAL = (
+    *("shader-f16", "shader-f64", "shader-int64", "shader-int64-atomic-all-ops"),
+    *("shader-int64-atomic-min-max", "shader-float32-atomic", "subgroup", "subgroup-barrier"),
+    *("float32-filterable", "float32-blendable", "rg11b10ufloat-renderable", "primitive-index"),
+    *("texture-adapter-specific-format-features", "indirect-first-instance", "clip-distances"),
+)
+# By the value of GPUEXP_LIMITS.
+_WANTED = {
+    "": (_TIMESTAMPS, CLEAR_TEXTURE, INDIRECT_COUNT, *_OPTIONAL),
+    "default": (_TIMESTAMPS, CLEAR_TEXTURE),
+    "core": (),
+}
+_SPACES = ("uniform", "storage")  # a parameter can be bound as either
+_TYPES = ("DiscreteGPU", "IntegratedGPU", "VirtualGPU", "Unknown", "CPU")
+
+# WebGPU's, but for that on bind groups and vertex buffers together, which wgpu does not have.
+DEFAULT_LIMITS = {
+    "max-texture-dimension-1d": 8192,
+    "max-texture-dimension-2d": 8192,
+    "max-texture-dimension-3d": 2048,
+    "max-texture-array-layers": 256,
+    "max-bind-groups": 4,
+    "max-bindings-per-bind-group": 1000,
+    "max-dynamic-uniform-buffers-per-pipeline-layout": 8,
+    "max-dynamic-storage-buffers-per-pipeline-layout": 4,
+    "max-sampled-textures-per-shader-stage": 16,
+    "max-samplers-per-shader-stage": 16,
+    "max-storage-buffers-per-shader-stage": 8,
+    "max-storage-textures-per-shader-stage": 4,
+    "max-uniform-buffers-per-shader-stage": 12,
+    "max-uniform-buffer-binding-size": 64 << 10,
+    "max-storage-buffer-binding-size": 128 << 20,
+    "min-uniform-buffer-offset-alignment": 256,
+    "min-storage-buffer-offset-alignment": 256,
+    "max-buffer-size": 256 << 20,
+    "max-vertex-buffers": 8,
+    "max-vertex-attributes": 16,
+    "max-vertex-buffer-array-stride": 2048,
+    "max-inter-stage-shader-variables": 16,
+    "max-color-attachments": 8,
+    "max-color-attachment-bytes-per-sample": 32,
+    "max-compute-workgroup-storage-size": 16 << 10,
+    "max-compute-invocations-per-workgroup": 256,
+    "max-compute-workgroup-size-x": 256,
+    "max-compute-workgroup-size-y": 256,
+    "max-compute-workgroup-size-z": 64,
+    "max-compute-workgroups-per-dimension": 65_535,
+}
+
+_HOW_TO_GET_ONE = {
+    "linux": "install your GPU's Vulkan driver or, with no GPU, a software one: "
+    "`apt-get install mesa-vulkan-drivers`, or `conda install -c conda-forge mesa-lavapipe`",
+    "darwin": "it needs Metal, which some virtual machines lack",
+    "win32": "update your graphics driver, which must offer Vulkan or Direct3D 12",
+}
+
+
+class DeviceError(Error):
+    """There is no adapter, or the device refused something."""
+
+
+@dataclass(frozen=True)
+class AdapterInfo:
+    name: str
+    driver: str
+    backend: str
+    software: bool
+    timestamps: bool
+    timestamp_note: str  # why there are none
+
+
+@dataclass(frozen=True, eq=False)
+class Gpu:
+    _device: Any
+    info: AdapterInfo
+    limits: Limits
+    tick_ns: float
+
+    @property
+    def device(self) -> Any:
+        """wgpu's device. A submit would block for good behind work that never ends."""
+        if has_abandoned_work():
+            raise DeviceError(STILL_RUNNING)
+        return self._device
+
+    def wait(self) -> None:
+        """Wait until all submitted work is done. A software adapter's threads need the core."""
+        wait_until_idle(self._device, spins=not self.info.software)
+
+    def fence(self) -> Fence:
+        return Fence(self.device, spins=not self.info.software)
+
+
+_forgetters: list[Callable[[], object]] = []
+
+
+def forget_with_device(forget: Callable[[], object]) -> None:
+    """Registers a way to empty a cache of GPU objects, for when their device is lost."""
+    _forgetters.append(forget)
+
+
+@cache
+def gpu() -> Gpu:
+    adapter = _choose_adapter()
+    held = check_choice("GPUEXP_LIMITS", os.environ.get("GPUEXP_LIMITS", ""), _WANTED)
+    with translated_errors():
+        device = adapter.request_device_sync(
+            required_features=[each for each in _WANTED[held] if each in adapter.features],
+            required_limits=DEFAULT_LIMITS if held else {},
+        )
+        info = _as_opened(_describe(adapter), device)
+    limits = device.limits
+    # wgpu-py does not offer the period, which is 1 ns on some GPUs and 83 ns on others.
+    period = wgpu.backends.wgpu_native.lib.wgpuQueueGetTimestampPeriod(device.queue._internal)
+    return Gpu(
+        device,
+        info,
+        Limits(
+            min(
+                limits["max-sampled-textures-per-shader-stage"],
+                limits["max-samplers-per-shader-stage"],
+            ),
+            limits["max-texture-array-layers"],
+            limits["max-texture-dimension-2d"],
+            limits["max-buffer-size"],
+            max(*(limits[f"min-{each}-buffer-offset-alignment"] for each in _SPACES), 16),
+            info.software,
+            limits["max-texture-dimension-3d"],
+            limits["max-storage-buffer-binding-size"],
+            limits["max-uniform-buffer-binding-size"],
+            limits["max-bind-groups"],
+            limits["max-compute-workgroups-per-dimension"],
+            limits["max-compute-invocations-per-workgroup"],
+            tuple(limits[f"max-compute-workgroup-size-{axis}"] for axis in "xyz"),
+            limits["max-compute-workgroup-storage-size"],
+            frozenset(device.features),
+            storage_buffers=limits["max-storage-buffers-per-shader-stage"],
+        ),
+        float(period),
+    )
+
+
+def _as_opened(info: AdapterInfo, device: Any) -> AdapterInfo:
+    """Timestamps that are offered may be turned off, or may not work."""
+    if not info.timestamps:
+        return info
+    if _TIMESTAMPS not in device.features:
+        why = "GPUEXP_LIMITS=core turns timestamp queries off"
+    elif not writes_stamps(device):
+        why = "this adapter offers timestamp queries, but they give only zeros"
+    else:
+        return info
+    return replace(info, timestamps=False, timestamp_note=f"{why}, so GPU times are NaN")
+
+
+def adapter_info() -> AdapterInfo:
+    """The adapter that draws: its `name`, and whether it is `software`. This opens the device."""
+    return gpu().info
+
+
+def device_limits() -> Limits:
+    return gpu().limits
+
+
+def list_adapters() -> list[AdapterInfo]:
+    """The best first."""
+    return [_describe(adapter) for adapter in _adapters()]
+
+
+def is_loss(error: Exception) -> bool:
+    return "device is lost" in str(error)
+
+
+@contextmanager
+def translated_errors() -> Iterator[None]:
+    try:
+        yield
+    except wgpu.GPUError as error:
+        if is_loss(error):
+            for forget in (*_forgetters, gpu.cache_clear):
+                forget()
+            raise DeviceError(
+                "the GPU device was lost, as when its driver fails on a shader or runs out of "
+                "memory; the next draw opens a new one"
+            ) from error
+        raise DeviceError(f"the GPU refused: {' '.join(str(error).split())}") from error
+
+
+def _adapters() -> list[Any]:
+    parse_c_types_at_once()
+    if sys.platform == "linux":
+        # Without it, Mesa prints an error for each adapter that it offers.
+        os.environ.setdefault("XDG_RUNTIME_DIR", tempfile.gettempdir())
+    # OpenGL lacks what the renderer needs, such as reading a depth texture's texels.
+    found = wgpu.gpu.enumerate_adapters_sync()
+    return sorted((each for each in found if each.info["backend_type"] != "OpenGL"), key=_rank)
+
+
+def _rank(adapter: Any) -> tuple[int, list[int]]:
+    """Hardware first. Of two builds of a software driver, the newer."""
+    kind = adapter.info["adapter_type"]
+    version = re.findall(r"\d+", adapter.info["description"]) if kind == "CPU" else []
+    return _TYPES.index(kind if kind in _TYPES else "Unknown"), [-int(each) for each in version]
+
+
+def _choose_adapter() -> Any:
+    adapters = _adapters()
+    if not adapters:
+        advice = _HOW_TO_GET_ONE.get(sys.platform, _HOW_TO_GET_ONE["linux"])
+        raise DeviceError(f"no graphics adapter was found: {advice}")
+    wanted = os.environ.get("GPUEXP_ADAPTER", "").strip()
+    titles = [f"{each.name}, {each.driver}, {each.backend}" for each in map(_describe, adapters)]
+    for adapter, title in zip(adapters, titles, strict=True):
+        if wanted.casefold() in title.casefold() + " lavapipe" * ("llvmpipe" in title):
+            return adapter
+    raise DeviceError(f"GPUEXP_ADAPTER={wanted!r} is part of none of these: {'; '.join(titles)}")
+
+
+def _describe(adapter: Any) -> AdapterInfo:
+    info, timestamps = adapter.info, _TIMESTAMPS in adapter.features
+    return AdapterInfo(
+        info["device"],
+        info["description"] or info["vendor"],
+        info["backend_type"],
+        info["adapter_type"] == "CPU",
+        timestamps,
+        "" if timestamps else "this adapter has no timestamp queries, so GPU times are NaN",
+    )

@@ -1,0 +1,148 @@
+"""Pipelines, cached by (program, blend, depth state, winding) and the targets' formats."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import wgpu
+
+from ..._errors import Error
+from ..ir.raster_state import EQUATIONS, Depth, Equation, RasterState
+from ..ir.resources import Format
+from ..ir.tasks import RowLayout
+from ..shaders.compose import compose
+from ..shaders.diagnose import locate
+from ..shaders.program import LIST_LOCATION, Program
+from ..shaders.structs import VertexLayout
+from .device import forget_with_device, gpu, is_loss
+from .layouts import GroupLayout, group_layouts
+
+
+class PipelineError(Error):
+    """A shader did not compile, or its pipeline did not build."""
+
+    def __init__(self, program: Program, message: str) -> None:
+        super().__init__(message)
+        self.program = program
+
+
+@dataclass(frozen=True)
+class Formats:
+    colors: tuple[Format, ...]
+    has_depth: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Built:
+    pipeline: Any
+    groups: tuple[GroupLayout, ...]
+
+
+@lru_cache(maxsize=128)
+def compute_pipeline(program: Program) -> Built:
+    with _located_errors(program):
+        shader = compose(program)
+        groups = group_layouts(shader)
+        stage = {"module": _module(program), "entry_point": shader.entry_points["compute"]}
+        pipeline = gpu().device.create_compute_pipeline(layout=_layout(groups), compute=stage)
+    return Built(pipeline, groups)
+
+
+@lru_cache(maxsize=512)
+def render_pipeline(
+    state: RasterState, formats: Formats, own_rows: tuple[RowLayout, ...] = ()
+) -> Built:
+    program = state.program
+    with _located_errors(program):
+        shader, module = compose(program), _module(program)
+        groups = group_layouts(shader)
+        stages = {
+            stage: {"module": module, "entry_point": name}
+            for stage, name in shader.entry_points.items()
+        }
+        equations = state.own_equations or (EQUATIONS[state.blend],) * len(formats.colors)
+        targets = [
+            {"format": format.value, "blend": _blend(each)}
+            for format, each in zip(formats.colors, equations, strict=True)
+        ]
+        rows = own_rows or tuple(_row_layouts(program.layouts))
+        if program.is_listed:
+            rows += (RowLayout(4, True, ((LIST_LOCATION, "uint32", 0),)),)
+        primitive = {
+            "topology": state.topology,
+            "cull_mode": state.cull.value,
+            "front_face": "cw" if state.clockwise else "ccw",
+        }
+        if state.topology.endswith("strip"):
+            primitive["strip_index_format"] = "uint32"
+        pipeline = gpu().device.create_render_pipeline(
+            layout=_layout(groups),
+            vertex=stages["vertex"] | {"buffers": [_vertex_buffer(each) for each in rows]},
+            primitive=primitive,
+            depth_stencil=_depth(state) if formats.has_depth else None,
+            fragment=stages["fragment"] | {"targets": targets} if "fragment" in stages else None,
+        )
+    return Built(pipeline, groups)
+
+
+@lru_cache(maxsize=64)
+def _module(program: Program) -> Any:
+    return gpu().device.create_shader_module(code=compose(program).code)
+
+
+for _cached in (compute_pipeline, render_pipeline, _module):
+    forget_with_device(_cached.cache_clear)
+
+
+@contextmanager
+def _located_errors(program: Program) -> Iterator[None]:
+    try:
+        yield
+    except wgpu.GPUError as error:
+        if is_loss(error):
+            raise
+        raise PipelineError(program, locate(compose(program), error.message)) from None
+
+
+def _layout(groups: tuple[GroupLayout, ...]) -> Any:
+    return gpu().device.create_pipeline_layout(bind_group_layouts=[each.layout for each in groups])
+
+
+def _row_layouts(layouts: tuple[VertexLayout, ...]) -> Iterator[RowLayout]:
+    location = 0
+    for layout in layouts:
+        offsets = layout.dtype.fields
+        assert offsets
+        attributes = tuple(
+            (index, kind.value[0], offsets[name][1])
+            for index, (name, kind) in enumerate(layout.attributes.items(), location)
+        )
+        location += len(attributes)
+        yield RowLayout(layout.dtype.itemsize, layout.per_instance, attributes)
+
+
+def _vertex_buffer(layout: RowLayout) -> dict[str, Any]:
+    keys = "shader_location", "format", "offset"
+    return {
+        "array_stride": layout.stride,
+        "step_mode": "instance" if layout.per_instance else "vertex",
+        "attributes": [dict(zip(keys, each, strict=True)) for each in layout.attributes],
+    }
+
+
+def _blend(equations: tuple[Equation, Equation] | None) -> dict[str, Any] | None:
+    if not equations:
+        return None
+    keys = "src_factor", "dst_factor", "operation"
+    color, alpha = (dict(zip(keys, each, strict=True)) for each in equations)
+    return {"color": color, "alpha": alpha}
+
+
+def _depth(state: RasterState) -> dict[str, Any]:
+    compare, write = state.depth_test
+    test = {"format": Format.DEPTH.value, "depth_compare": compare, "depth_write_enabled": write}
+    test["depth_bias"] = state.depth_bias
+    bias = {"depth_bias": -64, "depth_bias_slope_scale": -3}
+    return test | bias if state.depth is Depth.WRITE_BIASED else test

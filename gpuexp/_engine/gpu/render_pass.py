@@ -1,0 +1,228 @@
+"""Encodes a render task: directly, or by replaying a bundle."""
+
+from dataclasses import dataclass, replace
+from itertools import compress, pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..ir.calls import ARGUMENTS, Calls
+from ..ir.feed import Feeds
+from ..ir.live_counts import LiveCounts
+from ..ir.plan import Plan, PlannedTask
+from ..ir.resources import Data, Format, Read, Target
+from ..ir.sorting import instanced_states
+from ..ir.tasks import RenderTask
+from ..ir.visibility import Visibility
+from .binder import Binder, BoundGroup
+from .counters import Counters
+from .device import gpu
+from .pipelines import Formats, render_pipeline
+from .statics import buffer_of
+
+
+@dataclass(frozen=True, slots=True)
+class BuiltState:
+    pipeline: Any
+    groups: tuple[tuple[int, BoundGroup], ...]
+    vertices: tuple[Any, ...]
+    indices: Any
+
+
+class StateSetter:
+    """Sets nothing that is set already, and counts the rest."""
+
+    def __init__(self, encoder: Any, counters: Counters) -> None:
+        self._encoder, self._counters = encoder, counters
+        self._pipeline = self._indices = None
+        self._groups: dict[int, BoundGroup] = {}
+        self._vertices: dict[int, Any] = {}
+
+    def set(self, state: BuiltState, indices: Any, vertices: tuple[Any, ...]) -> None:
+        encoder, counters, binds = self._encoder, self._counters, 0
+        if state.pipeline is not self._pipeline:
+            encoder.set_pipeline(state.pipeline)
+            self._pipeline = state.pipeline
+            binds += 1
+        for index, bound in state.groups:
+            if self._groups.get(index) is not bound:
+                encoder.set_bind_group(index, bound.group)
+                self._groups[index] = bound
+                binds += 1
+                counters.texture_binds += bound.textures
+        for slot, buffer in enumerate(vertices):
+            if self._vertices.get(slot) is not buffer:
+                encoder.set_vertex_buffer(slot, buffer)
+                self._vertices[slot] = buffer
+                binds += 1
+        if indices is not self._indices:
+            encoder.set_index_buffer(indices, "uint32")
+            self._indices = indices
+            binds += 1
+        counters.binds += binds
+        counters.calls += binds
+
+    def set_part(self, slot: int, buffer: Any, offset: int) -> None:
+        self._encoder.set_vertex_buffer(slot, buffer, offset)
+        self._vertices[slot] = None
+        self._counters.binds += 1
+        self._counters.calls += 1
+
+
+def states_of(
+    task: RenderTask, planned: PlannedTask, binder: Binder, formats: Formats, objects: Any = None
+) -> dict[int, BuiltState]:
+    """If there is a buffer of `objects`, instanced draws take each instance's object from it."""
+    states, listed = {}, instanced_states(task.draws).tolist() if objects else []
+    for number in np.unique(task.draws.rows["state"]).tolist():
+        state = task.draws.states[number]
+        pipeline, vertices = state.pipeline, tuple(map(binder.buffer, state.geometry.vertices))
+        if number in listed:
+            pipeline = replace(pipeline, program=pipeline.program.with_constants(LISTED=True))
+            vertices += (objects,)
+        built = render_pipeline(pipeline, formats)
+        states[number] = BuiltState(
+            built.pipeline,
+            binder.groups(built.groups, planned, state.bindings),
+            vertices,
+            binder.buffer(state.geometry.indices),
+        )
+    return states
+
+
+class _Commands:
+    """Calls in the form that Python replays fastest: runs of argument tuples, by state."""
+
+    def __init__(self, calls: Calls, states: dict[int, BuiltState]) -> None:
+        self.calls = calls
+        table = calls.table
+        arguments = list(zip(*(table[name].tolist() for name in ARGUMENTS), strict=True))
+        self._triangles = table["index_count"] // 3 * table["instances"]
+        self._all_triangles = int(self._triangles.sum())
+        gathered = calls.indices and buffer_of(calls.indices)
+        keys = table["state"] * 2 + calls.gathered
+        edges = np.flatnonzero(np.diff(keys, prepend=-1, append=-1)).tolist()
+        self._runs = []
+        for start, end in pairwise(edges):
+            state = states[int(table["state"][start])]
+            indices = gathered if calls.gathered[start] else state.indices
+            self._runs.append((state, indices, slice(start, end), arguments[start:end]))
+
+    def encode(self, encoder: Any, visible: NDArray[np.bool_] | None, counters: Counters) -> None:
+        flags = None if visible is None else visible.tolist()
+        draw, setter, draws = encoder.draw_indexed, StateSetter(encoder, counters), 0
+        for state, indices, rows, arguments in self._runs:
+            if flags and not (arguments := list(compress(arguments, flags[rows]))):
+                continue
+            setter.set(state, indices, state.vertices)
+            for each in arguments:
+                draw(*each)
+            draws += len(arguments)
+        counters.draws += draws
+        counters.draw_calls += draws
+        counters.calls += draws
+        counters.triangles += (
+            self._all_triangles if visible is None else int(self._triangles @ visible)
+        )
+
+
+class RenderPass:
+    def __init__(self, planned: PlannedTask, binder: Binder, plan: Plan) -> None:
+        task = planned.step.task
+        assert isinstance(task, RenderTask) and planned.calls is not None
+        self._recorded = plan.recorded
+        self._attachments, self._formats = attachments_of(task, planned, binder)
+        self._objects: Any = None
+        self._uploaded: NDArray[np.uint32] | None = None
+        if task.is_sorted and plan.meshes and len(instanced_states(task.draws)):
+            count = plan.meshes.table["object_count"][task.draws.rows["mesh"]].sum()
+            self._objects = binder.buffer(Data(np.zeros(count, np.uint32)))
+        self._states = states_of(task, planned, binder, self._formats, self._objects)
+        # A recording cannot skip a draw, and recording again would cost what it is meant to save.
+        culls = task.culls and not plan.recorded
+        self._visibility = Visibility(task, planned.calls, plan.meshes, culls=culls)
+        if planned.calls.indices:
+            binder.buffer(planned.calls.indices)  # so that it counts as held
+        self._commands = _Commands(planned.calls, self._states)
+        self._counts = LiveCounts(plan.meshes)
+        self._checked = False
+        self._bundle: tuple[_Commands, Any, Counters] | None = None
+
+    def encode(self, encoder: Any, feeds: Feeds, stamps: Any, counters: Counters) -> None:
+        self._visibility.update(feeds)
+        calls = self._counts.apply(self._visibility.calls, feeds)
+        if calls is not self._commands.calls:
+            self._commands = _Commands(calls, self._states)
+            counters.upload_bytes += calls.indices.array.nbytes if calls.indices else 0
+        if self._objects and (objects := self._visibility.objects) is not self._uploaded:
+            assert objects is not None
+            gpu().device.queue.write_buffer(self._objects, 0, objects)
+            self._uploaded = objects
+            counters.upload_bytes += objects.nbytes
+            counters.calls += 1
+        if self._recorded and not (self._bundle and self._bundle[0] is self._commands):
+            self._record(counters)
+        render_pass = encoder.begin_render_pass(**self._attachments, timestamp_writes=stamps)
+        if self._bundle:
+            render_pass.execute_bundles([self._bundle[1]])
+            counters.add(self._bundle[2])
+        else:
+            self._commands.encode(render_pass, self._visibility.visible, counters)
+        render_pass.end()
+        counters.render_passes += 1
+        counters.calls += 2
+
+    def _record(self, counters: Counters) -> None:
+        device = gpu().device
+        if not self._checked:
+            # An error in a bundle aborts the process. In an ordinary pass, it raises.
+            encoder = device.create_command_encoder()
+            render_pass = encoder.begin_render_pass(**self._attachments)
+            render_pass.set_scissor_rect(0, 0, 0, 0)
+            self._commands.encode(render_pass, None, Counters())
+            render_pass.end()
+            # wgpu never frees commands that are not submitted, nor anything that they use.
+            device.queue.submit([encoder.finish()])
+            self._checked = True
+        depth = self._attachments["depth_stencil_attachment"]
+        recorder = device.create_render_bundle_encoder(
+            color_formats=[each.value for each in self._formats.colors],
+            depth_stencil_format=Format.DEPTH.value if depth else None,
+            depth_read_only=bool(depth and depth.get("depth_read_only")),
+            stencil_read_only=True,
+        )
+        replayed = Counters()
+        self._commands.encode(recorder, None, replayed)
+        counters.calls += replayed.calls + 2
+        replayed.calls = 1
+        self._bundle = self._commands, recorder.finish(), replayed
+
+
+def attachments_of(
+    task: RenderTask, planned: PlannedTask, binder: Binder
+) -> tuple[dict[str, Any], Formats]:
+    colors, formats, depth = [], [], None
+    for use in task.attachments:
+        if isinstance(use, Read):
+            view = binder.view(binder.memory(planned.reads[use.key]), "2d", use.layer, use.mip or 0)
+            depth = {"view": view, "depth_read_only": True}
+            continue
+        assert isinstance(use.resource, Target)
+        texture = binder.memory(planned.writes[use.resource.name])
+        view = binder.view(texture, "2d", use.layer, use.mip)
+        load = "load" if use.loads and use.resource.name not in planned.clears else "clear"
+        if use.resource.format is Format.DEPTH:
+            depth = {
+                "view": view,
+                "depth_load_op": load,
+                "depth_store_op": "store",
+                "depth_clear_value": 0,
+            }
+        else:
+            formats.append(use.resource.format)
+            colors.append(
+                {"view": view, "load_op": load, "store_op": "store", "clear_value": (0, 0, 0, 0)}
+            )
+    attachments = {"color_attachments": colors, "depth_stencil_attachment": depth}
+    return attachments, Formats(tuple(formats), depth is not None)

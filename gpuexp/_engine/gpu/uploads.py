@@ -1,0 +1,177 @@
+"""The buffers that follow feeds: the uniform heap, and streams."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..ir.feed import Feed, Feeds
+from ..ir.shared_slots import SharedSlots
+from ..ir.uniform_slots import UniformLayout
+from ..ir.uniforms import Upload
+from .counters import Counters
+from .device import gpu
+from .scatter import scatter
+from .statics import as_bytes, new_buffer
+
+_GAP_BYTES = 1 << 10  # unchanged bytes that are sent along, to spare a write
+_MOST_WRITES = 8  # more cost as much as a pass that scatters the rows
+_SMALL_BYTES = 16 << 10
+# Until the next submit each write holds about 2 kB, and running out of that loses the device.
+_WRITES_A_SUBMIT = 100_000
+_UNKNOWN = 0xFFFF_FFFF  # a NaN, which no table holds
+
+
+class HeapBuffer:
+    """It outlasts plans. While it is `trusted`, `shadow` is what the GPU holds."""
+
+    def __init__(self, size: int) -> None:
+        self.buffer = new_buffer(size, "UNIFORM|STORAGE|COPY_DST")
+        self.shadow = np.zeros(self.buffer.size // 4, np.uint32)
+        self.trusted = False
+
+
+class Uniforms:
+    """WebGPU keeps no uniform state for a program, so skipping an upload means keeping a slot."""
+
+    def __init__(self, layout: UniformLayout, heap: HeapBuffer | None) -> None:
+        size = layout.constants.nbytes
+        fits = heap and heap.trusted and size <= heap.buffer.size <= max(4 * size, 1 << 16)
+        self.heap = heap if heap and fits else HeapBuffer(size + size // 4)
+        self.layout = layout
+        self._words = layout.constants.copy()
+        self._seen: dict[object, tuple[Feed, int]] = {}
+        self._slots = list(zip(layout.starts.tolist(), layout.sizes.tolist(), strict=True))
+        self._shared = {table: SharedSlots(table) for table in layout.shared}
+        self._pointers = {table.pointers * 4 for table in layout.shared}
+        self._settled = self._sent = False
+
+    def upload(self, feeds: Feeds, counters: Counters) -> None:
+        for name, (sources, places) in self.layout.copies.items():
+            feed = feeds[name]
+            if self._seen.get(name) != (feed, feed.version):
+                self._settled = False
+                self._words[places] = as_bytes(feed.array).view(np.uint32)[sources]
+                self._seen[name] = feed, feed.version
+        for table, slots in self._shared.items():
+            feed = feeds[table.feed]
+            if self._seen.get(table) != (feed, feed.version):
+                self._settled = False
+                slots.update(as_bytes(feed.array).view(np.uint32), self._words)
+                self._seen[table] = feed, feed.version
+        if self._settled:
+            return
+        heap, always = self.heap, self.layout.upload is Upload.ALWAYS
+        ranges = self._changed() if heap.trusted and not always else self._slots
+        if not always and not (heap.trusted and self._sent):
+            ranges = self._skip_unused(ranges)
+        heap.trusted = False  # and stays so if the writes are interrupted
+        uniforms = len(ranges)
+        if ranges and self.layout.upload is Upload.PACKED:
+            ranges, uniforms = [(ranges[0][0], sum(ranges[-1]) - ranges[0][0])], 1
+        elif self._pointers:
+            # Pointing draws at other slots is a call and bytes, but it sends no uniform.
+            uniforms -= sum(start in self._pointers for start, _ in ranges)
+        write, buffer, content = gpu().device.queue.write_buffer, heap.buffer, self._words.data
+        for first in range(0, len(ranges), _WRITES_A_SUBMIT):
+            if first:
+                gpu().device.queue.submit([])
+                gpu().wait()
+                counters.calls += 2
+            for start, size in ranges[first : first + _WRITES_A_SUBMIT]:
+                write(buffer, start, content, start, size)
+                counters.upload_bytes += size
+        counters.uniform_uploads += uniforms
+        counters.calls += len(ranges)
+        if not always:
+            for start, size in ranges:
+                words = slice(start // 4, (start + size) // 4)
+                heap.shadow[words] = self._words[words]
+            heap.trusted = self._settled = self._sent = True
+
+    def _skip_unused(self, ranges: list[tuple[int, int]]) -> list[tuple[int, int]]:
+        """A free slot is not sent, but taken as it is, so that it differs only once it is used."""
+        heap = self.heap
+        if not heap.trusted:
+            heap.shadow[:] = _UNKNOWN
+        unused = {slot * 4 for each in self._shared.values() for slot in each.unused()}
+        for start, size in ranges:
+            if start in unused:
+                words = slice(start // 4, (start + size) // 4)
+                self._words[words] = heap.shadow[words]
+        return [each for each in ranges if each[0] not in unused]
+
+    def _changed(self) -> list[tuple[int, int]]:
+        starts, sizes = self.layout.starts, self.layout.sizes
+        offsets = np.flatnonzero(self._words != self.heap.shadow[: len(self._words)]) * 4
+        slots = np.searchsorted(starts, offsets, "right") - 1
+        # What an earlier layout left between the slots is never read.
+        inside = offsets < np.append(starts + sizes, 0)[slots]
+        return [self._slots[slot] for slot in np.unique(slots[inside]).tolist()]
+
+
+class TextureRows:
+    """One level of one layer of a texture, which follows a feed of its rows."""
+
+    _unsent = -1  # the version after which a new feed's rows are sent
+
+    def __init__(self, texture: Any, mip: int = 0, layer: int = 0) -> None:
+        self.texture, self._mip, self._layer = texture, mip, layer
+        self._feed: Feed | None = None
+        self._version = 0
+
+    def upload(self, feed: Feed, counters: Counters) -> None:
+        if feed is self._feed and feed.version == self._version:
+            return
+        rows = feed.changed_since(self._version if feed is self._feed else self._unsent)
+        if len(rows):
+            band, origin = feed.array[rows[0] : rows[-1] + 1], (0, int(rows[0]), self._layer)
+            gpu().device.queue.write_texture(
+                {"texture": self.texture, "mip_level": self._mip, "origin": origin},
+                as_bytes(band),
+                {"bytes_per_row": band[0].nbytes},
+                (band.shape[1], len(band), 1),
+            )
+            counters.upload_bytes += band.nbytes
+            counters.calls += 1
+        self._feed, self._version = feed, feed.version
+
+
+class StreamTexture(TextureRows):
+    _unsent = 0  # A new feed starts blank, and nothing samples the rows that it has not written.
+
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        self.shape, usage = shape, "TEXTURE_BINDING|COPY_DST"
+        size = shape[1], shape[0], 1
+        super().__init__(gpu().device.create_texture(size=size, format="rgba8unorm", usage=usage))
+
+
+class StreamBuffer:
+    def __init__(self, size: int) -> None:
+        self.size = size
+        self.buffer: Any = new_buffer(size, "VERTEX|INDEX|STORAGE|UNIFORM|COPY_DST")
+        self._feed: Feed | None = None
+        self._version = 0
+
+    def upload(self, feed: Feed, counters: Counters) -> None:
+        if feed is self._feed and feed.version == self._version:
+            return
+        rows = feed.changed_since(self._version if feed is self._feed else -1)
+        if len(rows):
+            self._send(as_bytes(feed.array).reshape(len(feed.array), -1), rows, counters)
+        self._feed, self._version = feed, feed.version
+
+    def _send(self, content: NDArray[np.uint8], rows: NDArray[np.intp], counters: Counters) -> None:
+        stride = content.shape[1]
+        breaks = np.flatnonzero((np.diff(rows) - 1) * stride > _GAP_BYTES)
+        if len(breaks) >= _MOST_WRITES:
+            span = (rows[-1] + 1 - rows[0]) * stride
+            if span > max(_SMALL_BYTES, 2 * len(rows) * stride) and not stride % 4:
+                scatter(self.buffer, rows, content[rows], counters)
+                return
+            breaks = breaks[:0]
+        starts, ends = rows[[0, *breaks + 1]], rows[[*breaks, -1]] + 1
+        for start, end in zip(starts.tolist(), ends.tolist(), strict=True):
+            gpu().device.queue.write_buffer(self.buffer, start * stride, content[start:end])
+            counters.upload_bytes += (end - start) * stride
+            counters.calls += 1

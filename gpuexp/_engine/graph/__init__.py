@@ -1,0 +1,1 @@
+"""`Frame`, and the passes and resources that a technique is written with."""

@@ -1,0 +1,125 @@
+"""`Buffer`: a user's array on the GPU."""
+
+import math
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from ..._errors import ArgumentError, check_choice, check_count
+from ..ir.interning import interned_data
+from ..ir.names import check_resource_name
+from ..ir.resources import Data, Start, TransientBuffer
+from ..shaders.memory_layout import Layout
+
+
+@dataclass(frozen=True, eq=False)
+class Buffer:
+    """It starts each frame as `data`, or as zeros. With `keep`, only the first frame does.
+
+    Without `data`, it has `count` elements of `dtype`, by default the type that the first shader
+    to bind it declares. `clear=False` spares the cost of starting afresh, for passes that write all
+    that is read; a number starts only so many of the first elements afresh.
+    """
+
+    name: str
+    data: Any = field(default=None, repr=False)
+    _: KW_ONLY
+    dtype: Any = None
+    count: int | None = None
+    keep: bool = False
+    clear: bool | int = True
+    _content: Data | None = field(default=None, init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        check_resource_name("a buffer's name", self.name)
+        check_choice("keep", self.keep, (False, True))
+        if not isinstance(self.clear, bool):
+            check_count("clear", self.clear)
+            if self.keep:
+                raise ArgumentError(f"the buffer {self.name!r} is kept, so none of it is cleared")
+        if self.count is not None:
+            object.__setattr__(self, "count", check_count("count", self.count, 1, 1 << 40))
+        dtype = None if self.dtype is None else _checked_dtype(self.name, self.dtype)
+        if self.data is None:
+            if self.count is None:
+                raise ArgumentError(f"the buffer {self.name!r} needs data, or a count")
+            object.__setattr__(self, "dtype", dtype)
+            return
+        content = frozen_copy(
+            f"the buffer {self.name!r}", self.data, None if dtype is None else dtype.base
+        )
+        if dtype is not None and dtype.shape:
+            if content.array.size % math.prod(dtype.shape):
+                raise ArgumentError(f"the data of {self.name!r} is not whole elements of {dtype}")
+            content = interned_data(content.array.reshape(-1, *dtype.shape))
+        array = content.array
+        if self.count not in (None, len(array)):
+            raise ArgumentError(f"count is {self.count!r}, but data has {len(array):,} elements")
+        element = np.dtype((_checked_dtype(self.name, array.dtype), array.shape[1:]))
+        for name, value in (("data", array), ("dtype", element), ("count", len(array))):
+            object.__setattr__(self, name, value)
+        object.__setattr__(self, "_content", content)
+
+    @classmethod
+    def _describing(cls, resource: TransientBuffer) -> Self:
+        start, dtype = resource.start, np.dtype((resource.dtype, resource.shape[1:]))
+        whole = start.reset in (0, math.inf)
+        clear = bool(start.reset) if whole else int(start.reset) // dtype.itemsize
+        data = start.data[0].array if start.data else None
+        count = resource.shape[0]
+        stated = None if resource.is_untyped else dtype
+        return cls(resource.name, data, dtype=stated, count=count, keep=start.keep, clear=clear)
+
+    def _resource(self, declared: Layout | None) -> TransientBuffer:
+        dtype = self.dtype
+        if dtype is None and declared and not (declared.members and declared.tail):
+            dtype = declared.element_dtype if declared.kind == "array" else declared.dtype
+        if is_untyped := dtype is None:
+            dtype = np.dtype("u4")
+        reset = math.inf if self.clear is True else self.clear * dtype.itemsize
+        start = Start(
+            (self._content,) if self._content else (), 0 if self.keep else reset, self.keep
+        )
+        assert self.count
+        return TransientBuffer(self.name, dtype.base, (self.count, *dtype.shape), start, is_untyped)
+
+
+def frozen_copy(what: str, data: ArrayLike, dtype: DTypeLike | None = None) -> Data:
+    """A later edit of the caller's array cannot change an arm, and equal arrays are one object."""
+    try:
+        with np.errstate(all="ignore"):
+            array = np.array(data, dtype, order="C", ndmin=1)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise ArgumentError(f"the data of {what} must be an array of numbers: {error}") from None
+    if array.dtype.kind not in "biufV" or array.dtype.hasobject or not array.nbytes:
+        got = f"{array.dtype} of shape {array.shape}"
+        raise ArgumentError(f"the data of {what} must be one or more numbers; got {got}")
+    if dtype is not None and array.dtype.kind != "V":
+        check_nothing_lost(what, np.array(data, copy=None, ndmin=1), array, str(array.dtype))
+    array = array.astype(array.dtype.newbyteorder("<"), copy=False)
+    array.flags.writeable = False
+    return interned_data(array)
+
+
+def check_nothing_lost(what: str, given: NDArray[Any], kept: NDArray[Any], holder: str) -> None:
+    """Floats may be rounded, but nothing else may change."""
+    if given.dtype.kind not in "biuf":
+        given = given.astype(float)
+    lost = np.isinf(kept) & np.isfinite(given) if kept.dtype.kind == "f" else kept != given
+    if lost.any():
+        raise ArgumentError(f"the data of {what} holds {given[lost][0]}, which {holder} cannot")
+
+
+def _checked_dtype(name: str, given: DTypeLike) -> np.dtype[Any]:
+    try:
+        dtype = np.dtype(given)
+    except (TypeError, ValueError, SyntaxError) as error:
+        raise ArgumentError(f"the dtype of {name!r} must be NumPy's, as in 'u4': {error}") from None
+    if dtype.base.kind not in "iufV" or dtype.hasobject or not dtype.itemsize:
+        raise ArgumentError(
+            f"the buffer {name!r} cannot hold {dtype}; it can hold 'f4', 'u4', 'i4', other sizes "
+            "of those, and records of them"
+        )
+    return dtype.newbyteorder("<")

@@ -1,0 +1,226 @@
+"""`Compute`: a user's whole compute shader, and the task that dispatches it."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass, field, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..._errors import ArgumentError, LimitError, brief, check_choice, check_count
+from ..ir.draws import Binding
+from ..ir.limits import Limits
+from ..ir.names import check_pass_name
+from ..ir.resources import Read, Target, TransientBuffer, Write
+from ..ir.tasks import ComputeTask, CounterReadback
+from ..shaders.program import Program
+from ..shaders.reflect import Scope
+from ..shaders.workgroup import Workgroup, workgroup_of
+from .buffer import Buffer
+from .linking import Linker, Use
+from .lookup import Lookup
+from .parameters import Parameter
+from .previous import Previous
+from .wgsl import (
+    Sources,
+    Wgsl,
+    check_entries,
+    check_mapping,
+    check_overrides,
+    checked_constants,
+    entry_point,
+    modules_of,
+    sources_of,
+)
+
+if TYPE_CHECKING:
+    from .frame import Frame
+
+Counts = int | tuple[int, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Compute:
+    """A compute pass, from whole WGSL. It is also a technique, which adds itself.
+
+    Args:
+        name: The pass's.
+        wgsl: Code, a file's `Path`, or a list of those.
+        bind: For each variable, a `Buffer`, a `Texture`, a resource's name or `previous` of one.
+            For a uniform, also a number, a vector, a dict of members, or a function of time that
+            gives one. A variable that is left out takes the resource of its own name.
+        threads: How many to run at least, along 1 to 3 axes. By default, one for each texel of the
+            texture that it writes.
+        groups: How many workgroups to run instead, or a `Buffer` that starts with three counts.
+        entry: The entry point, if there are several.
+        constants: Values for `override` declarations.
+        shaded: A `Buffer` whose first u32 counts the pixels shaded, for the column `shaded`.
+        zero_workgroup: Whether workgroup memory starts as zeros, as WGSL promises.
+    """
+
+    name: str
+    wgsl: Wgsl = field(repr=False)
+    _: KW_ONLY
+    bind: Mapping[str, Any] = field(default_factory=dict)
+    threads: Counts | None = None
+    groups: Counts | Buffer | str | Previous | None = None
+    entry: str | None = None
+    constants: Mapping[str, Any] = field(default_factory=dict)
+    shaded: Buffer | str | None = None
+    zero_workgroup: bool = True
+    _sources: Sources = field(default=(), init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        label = f"pass {check_pass_name(self.name)!r}"
+        object.__setattr__(self, "_sources", sources_of(self.wgsl, label))
+        for name in ("bind", "constants"):
+            object.__setattr__(self, name, check_mapping(name, getattr(self, name)))
+        check_choice("zero_workgroup", self.zero_workgroup, (False, True))
+        if self.threads is not None and self.groups is not None:
+            raise ArgumentError("give threads= or groups=, not both")
+        if self.threads is not None:
+            _three("threads", self.threads)
+        if self.groups is not None and not isinstance(self.groups, Buffer | str | Previous):
+            _three("groups", self.groups)
+        if not isinstance(self.shaded, Buffer | str | None):
+            raise ArgumentError(f"shaded must be a gx.Buffer or its name; got {brief(self.shaded)}")
+        if not isinstance(self.entry, str | None):
+            raise ArgumentError(f"entry must be a function's name; got {brief(self.entry)}")
+        self._workgroup()
+
+    def apply(self, frame: "Frame") -> "Frame":
+        return frame.add(self)
+
+    def _workgroup(self) -> Workgroup:
+        label, wanted = f"pass {self.name!r}", [self.entry] if self.entry else []
+        constants = checked_constants(self.constants, self._sources, label)
+        scope = Scope(modules_of(self._sources), constants)
+        check_entries(scope, ["compute"], wanted, label)
+        if not (entry := entry_point(scope, "compute", wanted, label)):
+            raise ArgumentError(
+                f"the WGSL of {label} has no @compute function; for fn shade(pixel), use gx.Pass"
+            )
+        check_overrides(scope, [entry], constants)
+        return workgroup_of(entry, scope)
+
+    def _task(
+        self, lookup: Lookup, wrapped: ComputeTask | None = None
+    ) -> tuple[ComputeTask, dict[str, Parameter]]:
+        """Its WGSL can call the `shade` of a `wrapped` pixel pass."""
+        label, frame = f"pass {self.name!r}", lookup.frame
+        workgroup = self._workgroup()
+        _check_workgroup(workgroup, frame.limits)
+        # A wrapped Pass may have the same name, and the two must not share their variables.
+        own_label = f"kernel {self.name!r}" if wrapped else label
+        linker = Linker(lookup, own_label, self._sources, self.bind)
+        program = Program(None, entry_points=(workgroup.entry_point.name,))
+        inherited: dict[str, Binding] = {}
+        if wrapped and "shade" in linker.free_names:
+            program, inherited = _calling(wrapped, program, linker)
+        snippet = linker.snippet(checked_constants(self.constants, self._sources, label))
+        snippets = snippet, *program.snippets
+        program = replace(program, snippets=snippets, zeroes_workgroup=self.zero_workgroup)
+
+        # Arguments are found after the variables, which may give their buffer its dtype.
+        program, bindings = linker.link(program, snippet, inherited)
+        if not any(isinstance(each, Write) for each in bindings.values()):
+            raise workgroup.entry_point.line.error("this writes no buffer and no texture")
+        groups = self._groups(lookup, linker, workgroup)
+        shaded = None
+        if self.shaded is not None:
+            pixels = math.prod(wrapped.output.size if wrapped else frame.size)
+            shaded = CounterReadback(words(lookup, "shaded", self.shaded, 1)[0], pixels)
+        task = ComputeTask(self.name, program, inherited | bindings, groups, shaded=shaded)
+        return task, linker.parameters
+
+    def _groups(
+        self, lookup: Lookup, linker: Linker, workgroup: Workgroup
+    ) -> tuple[int, int, int] | Read:
+        if isinstance(self.groups, Buffer | str | Previous):
+            return words(lookup, "groups", self.groups, 3, linker)[0]
+        if self.groups is not None:
+            groups = _three("groups", self.groups)
+        else:
+            threads = _three("threads", self.threads or self._texels(linker))
+            x, y, z = (
+                -(-count // side) for count, side in zip(threads, workgroup.size, strict=True)
+            )
+            groups = x, y, z
+        if max(groups) > (most := lookup.frame.limits.groups_a_side):
+            raise LimitError(
+                f"pass {self.name!r} needs {groups} workgroups of {workgroup.size}; the limit is "
+                f"{most:,} along each axis, so use larger groups, a second axis or a loop"
+            )
+        return groups
+
+    def _texels(self, linker: Linker) -> tuple[int, int, int]:
+        for use in linker.uses:
+            if use.written and isinstance(target := use.found.resource, Target):
+                width, height, depth = target.extent(use.found.mip or 0)
+                return width, height, 1 if use.is_one_layer else depth
+        raise ArgumentError(f"pass {self.name!r} writes no texture, so give threads= or groups=")
+
+
+def words(
+    lookup: Lookup, what: str, value: object, least: int, linker: Linker | None = None
+) -> tuple[Read, int]:
+    """A buffer of 32-bit whole numbers that the GPU itself reads, and how many it holds."""
+    if not isinstance(value, Buffer | str | Previous):
+        raise ArgumentError(f"{what} must be a gx.Buffer or its name; got {brief(value)}")
+    if isinstance(value, Buffer) and value.dtype is None and value.name not in lookup.declared:
+        value = replace(value, dtype="u4")
+    found = lookup.find(value)
+    buffer, read = found.resource, found.read()
+    if not buffer:
+        raise ArgumentError(f"{what} is {value!r}, which no pass writes yet; give its gx.Buffer")
+    if not isinstance(buffer, TransientBuffer) or not isinstance(read, Read):
+        raise ArgumentError(f"{what} must be a gx.Buffer; {found.name!r} is not one")
+    kinds = {each[0].base for each in (buffer.dtype.fields or {}).values()} or {buffer.dtype}
+    if not kinds <= {np.dtype("u4"), np.dtype("i4")} or buffer.nbytes < 4 * least:
+        raise ArgumentError(
+            f"{what} must hold at least {least} of dtype 'u4'; {found.name!r} holds "
+            f"{math.prod(buffer.shape)} of {buffer.dtype}"
+        )
+    if linker:
+        linker.add_argument(Use(found, written=False))
+    return read, buffer.nbytes // 4
+
+
+def _calling(
+    wrapped: ComputeTask, program: Program, linker: Linker
+) -> tuple[Program, dict[str, Binding]]:
+    old, output = wrapped.program, wrapped.output.name
+    assert old.variant
+    for module in old.variant.value.modules[:-1]:  # The last is its entry point.
+        linker.add(f"#import {module}")
+    # A pass may read the resource that it writes, and must not see its own half-made result.
+    inherited: dict[str, Binding] = {
+        name: replace(use, past=wrapped.name)
+        if isinstance(use, Read) and use.name == output and not use.previous
+        else use
+        for name, use in wrapped.bindings.items()
+        if name != "output"
+    }
+    return replace(old, variant=None, entry_points=program.entry_points), inherited
+
+
+def _check_workgroup(workgroup: Workgroup, limits: Limits) -> None:
+    line, size = workgroup.entry_point.line, workgroup.size
+    if math.prod(size) > limits.workgroup_threads or np.greater(size, limits.workgroup_sides).any():
+        raise line.error(
+            f"its workgroup is {size}; this device's limits are {limits.workgroup_threads:,} "
+            f"threads in all, and {limits.workgroup_sides} along the axes"
+        )
+    if workgroup.nbytes > limits.workgroup_bytes:
+        raise line.error(
+            f"it uses {workgroup.nbytes:,} bytes of workgroup memory; this device's limit is "
+            f"{limits.workgroup_bytes:,}"
+        )
+
+
+def _three(what: str, counts: object) -> tuple[int, int, int]:
+    sides = tuple(counts) if isinstance(counts, tuple | list) else (counts,)
+    if not 1 <= len(sides) <= 3:
+        raise ArgumentError(f"{what} must be 1 to 3 whole numbers; got {brief(counts)}")
+    x, y, z = (check_count(what, side, 1, 2**32) for side in (*sides, 1, 1)[:3])
+    return x, y, z

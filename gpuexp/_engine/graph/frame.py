@@ -1,0 +1,433 @@
+"""A frame: immutable data that a technique rewrites and one executor runs."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Protocol, runtime_checkable
+
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from ..._errors import ArgumentError, Error, brief, check_count, check_number
+from ..ir.limits import Limits
+from ..ir.meshes import MeshSet, StillPose
+from ..ir.names import check_pass_name, listed
+from ..ir.resources import Resource, Size, Target
+from ..ir.schedule import FINAL, Demands, Schedule, schedule
+from ..ir.tasks import (
+    ComputeTask,
+    RenderTask,
+    Task,
+    is_subpass_of,
+    reads_of,
+    scaled_size,
+    writes_of,
+)
+from ..ir.uniforms import Upload
+from ..shaders.variant import Variant
+from . import depth_cache as _depth_cache
+from . import mesh_edits as _mesh_edits
+from . import overrides as _overrides
+from . import pass_edits as _pass_edits
+from . import phases as _phases
+from . import selection as _selection
+from .buffer import Buffer
+from .compute import Compute
+from .deferred_materials import Kernels, with_deferred_materials
+from .draw_frames import draws_as_frame, draws_from_frame
+from .levels import GivenLevels, Levels
+from .library import DECODED, Library, decoded_target
+from .lookup import Lookup, resources_at
+from .parameters import Parameter
+from .pass_edits import AnyPass
+from .resampling import with_resampling
+from .sampling import MOST_FRAMES, Sampling
+from .shapes import Shape, shapes_of
+from .state import Owner
+from .texture import Texture
+from .wgsl import Wgsl
+
+BATCH_COLUMNS = ("pass_name", "batch", "meshes", "materials", "textures", "reason")
+
+
+class ConflictError(Error):
+    """Two techniques want to change the same thing."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Frame:
+    """The passes of one frame. Every method that changes something returns a new frame.
+
+    Of its fields, only `size`, `picture_size`, `pixel_ratio`, `notes`, `limits` and `options` are
+    public. The scene is drawn at `size`, which is the picture's unless `with_sampling` scales it.
+    """
+
+    tasks: tuple[Task, ...]
+    size: Size
+    picture_size: Size
+    pixel_ratio: float = 1.0
+    notes: tuple[str, ...] = ()
+    limits: Limits = field(default_factory=Limits)
+    options: Mapping[str, Any] = field(default_factory=dict)  # the scene's
+    meshes: MeshSet | None = None
+    still_pose: StillPose | None = None
+    mirrored: bool = False  # the camera is, so front faces wind clockwise
+    has_picture: bool = True
+    library: Library = field(default_factory=Library)
+    # What techniques have added.
+    declared: Mapping[str, Resource] = field(default_factory=dict)
+    parameters: Mapping[str, Parameter] = field(default_factory=dict)  # by their feeds' names
+    added: tuple[str, ...] = ()
+    placed_before: tuple[tuple[str, str], ...] = ()
+    overrides: tuple[_overrides.Override, ...] = ()
+    batcher: Callable[["Frame"], "Frame"] | None = None  # batches the tasks that are not yet
+    deferred: tuple[_phases.Deferred, ...] = ()
+    phase: _phases.Phase | None = None  # None while the techniques are being applied
+    selections: tuple[_selection.Selection, ...] = ()
+    levels: Levels | None = None
+    sampling: Sampling = field(default_factory=Sampling)
+    owners: Mapping[str, Owner] = field(default_factory=dict)  # by technique
+    held: tuple[Owner, ...] = ()  # those whose state some of a draw's frames do not advance
+    last_stop: str = "output"  # the pass ahead of which others go by default
+    # Execution options: how commands are sent.
+    upload: Upload = Upload.ALWAYS
+    recorded: bool = False  # whether draws are replayed from render bundles
+    broken: Mapping[Variant, str] = field(default_factory=dict)  # variants that failed to build
+    author: str = ""  # the technique that is being applied
+    claims: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def pass_names(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(task.name for task in self.tasks))
+
+    @property
+    def history(self) -> int:
+        """How many earlier frames a picture depends on."""
+        return max((each.history for each in self.owners.values()), default=0)
+
+    @property
+    def resource_names(self) -> tuple[str, ...]:
+        """What a `Pass` can read."""
+        written = resources_at(self, len(self.tasks))
+        readers = {name[5:] for name in self.library.modules if name.startswith("read_")}
+        offered = readers - ({"shading_rate"} - written.keys()) | (
+            {"color"} if self.has_picture else set()
+        )
+        offered |= {
+            name
+            for name, each in written.items()
+            if isinstance(each, Target) and each.format.texel == "f32" and not each.volume
+            if name.isidentifier()
+        }
+        return tuple(sorted(offered))
+
+    @property
+    def resources(self) -> dict[str, Buffer | Texture]:
+        """All that can be bound by name, each as the last pass leaves it."""
+        library, written = self.library, resources_at(self, len(self.tasks))
+        found = {name: each.resource for name, each in library.inputs.items()}
+        for name in filter(library.can_decode, DECODED):
+            found[name] = decoded_target(name, name, self.size, exact=False)
+        found |= {k: each for k, each in written.items() if k.isidentifier() or k in self.declared}
+        if FINAL in found and not self.meshes:
+            found["color"] = replace(found[FINAL], name="color")
+        return {name: _described(found[name]) for name in sorted(found)}
+
+    @property
+    def batches(self) -> pd.DataFrame:
+        """A row for each batched draw, with the reason that it could not join the one before."""
+        rows, counts = [], Counter[str]()
+        for task in self.tasks:
+            if isinstance(task, RenderTask) and task.batched:
+                for call in task.batched.report(task.draws):
+                    rows.append((task.name, counts[task.name], *call))
+                    counts[task.name] += 1
+        return pd.DataFrame(rows, columns=list(BATCH_COLUMNS))
+
+    @property
+    def shapes(self) -> tuple[Shape, ...]:
+        """The distinct geometries of the scene's meshes."""
+        return shapes_of(self.meshes) if self.meshes else ()
+
+    def reads(self, name: str) -> tuple[str, ...]:
+        """The resources that a pass, with those named under it, takes from this frame's passes."""
+        uses = (use for index in self._find(name) for use in reads_of(self.tasks[index]))
+        return tuple(
+            dict.fromkeys(use.name for use in uses if not use.previous and not use.optional)
+        )
+
+    def output_of(self, name: str) -> Texture:
+        """The texture that a pixel pass writes."""
+        return Texture._describing(self._pixel_pass(name).output)
+
+    def add(self, new: AnyPass, *, after: str | None = None, before: str | None = None) -> "Frame":
+        """Add a pass. By default it goes last, ahead of the conversion to sRGB."""
+        return _phases.once_present(
+            self, after or before, lambda frame: _pass_edits.add_pass(frame, new, after, before)
+        )
+
+    def replace(self, name: str, new: AnyPass) -> "Frame":
+        """Put a pass in the place of another, and of those named under it."""
+        return _phases.once_present(
+            self, name, lambda frame: _pass_edits.replace_pass(frame, name, new)
+        )
+
+    def wrap(self, name: str, kernels: Sequence[Compute]) -> "Frame":
+        """Run a pixel pass through kernels of your own, which can call its `shade(pixel)`.
+
+        They are named as it is, or under it, and together write all of `output_of(name)`.
+        """
+        return _pass_edits.wrap_pass(self, name, kernels)
+
+    def remove(self, name: str) -> "Frame":
+        """Remove a pass and those named under it. Whatever served only them goes too."""
+        return _phases.once_present(self, name, lambda frame: _pass_edits.remove_pass(frame, name))
+
+    def scaled(self, name: str, scale: float) -> "Frame":
+        """Run a pixel pass at `scale` times the size of the frame."""
+        size = scaled_size(self.size, check_number("scale", scale, 1 / 64, 4))
+        old = self._pixel_pass(name)
+        return self.claim(f"the size of the pass {name!r}")._with_changed({old: old.resized(size)})
+
+    def draws(self, name: str) -> pd.DataFrame:
+        """A row for each mesh that a pass draws, in drawing order."""
+        return draws_as_frame(self._mesh_tasks(name), self.meshes, self.still_pose)
+
+    def with_draws(self, name: str, draws: pd.DataFrame) -> "Frame":
+        """Draw these rows of `draws`, in this order."""
+        return self._with_changed(draws_from_frame(self._mesh_tasks(name), draws, self.meshes))
+
+    def with_depth(
+        self, name: str, *, test: str | None = None, write: bool | None = None
+    ) -> "Frame":
+        """Change how a pass tests depth. It then keeps the depth that an earlier pass left."""
+        return _mesh_edits.with_depth(self, name, test, write)
+
+    def with_depth_cache(self, name: str) -> "Frame":
+        """Keep the depth that a pass of meshes draws, and draw again only what has moved."""
+        return _depth_cache.with_depth_cache(self, name)
+
+    def callers(self, function: str) -> tuple[str, ...]:
+        """List the passes that call a function which `with_override` can replace."""
+        return tuple(dict.fromkeys(task.name for task in _overrides.callers(self, [function])))
+
+    def with_override(
+        self,
+        functions: str | Sequence[str],
+        wgsl: Wgsl,
+        *,
+        materials: _overrides.Materials = None,
+        passes: str | Sequence[str] | None = None,
+        bind: Mapping[str, Any] | None = None,
+        constants: Mapping[str, Any] | None = None,
+    ) -> "Frame":
+        """Replace some of the renderer's WGSL functions with those of the same names in `wgsl`.
+
+        Each can call the one that it replaces as `standard_<name>`. It holds in every pass that
+        calls the function, or in `passes`, whichever technique adds that pass.
+        """
+        return _overrides.with_override(self, functions, wgsl, materials, passes, bind, constants)
+
+    def with_material(
+        self,
+        wgsl: Wgsl,
+        *,
+        materials: _overrides.Materials = None,
+        passes: str | Sequence[str] | None = None,
+        bind: Mapping[str, Any] | None = None,
+        constants: Mapping[str, Any] | None = None,
+    ) -> "Frame":
+        """Use `fn material(in: Fragment) -> Surface`, which may call `standard_material(in)`."""
+        return _overrides.with_override(self, "material", wgsl, materials, passes, bind, constants)
+
+    def with_light(
+        self,
+        wgsl: Wgsl,
+        *,
+        materials: _overrides.Materials = None,
+        passes: str | Sequence[str] | None = None,
+        bind: Mapping[str, Any] | None = None,
+        constants: Mapping[str, Any] | None = None,
+    ) -> "Frame":
+        """Use `fn light(surface: Surface, position: vec3f) -> vec3f`; see `standard_light`."""
+        return _overrides.with_override(self, "light", wgsl, materials, passes, bind, constants)
+
+    def with_light_lists(
+        self,
+        wgsl: Wgsl,
+        *,
+        passes: str | Sequence[str] | None = None,
+        bind: Mapping[str, Any] | None = None,
+        constants: Mapping[str, Any] | None = None,
+    ) -> "Frame":
+        """Choose the lights that a point loops over, with `fn light_list` and `fn listed_light`."""
+        functions = "light_list", "listed_light"
+        return self.with_override(functions, wgsl, passes=passes, bind=bind, constants=constants)
+
+    def with_deferred_materials(self, kernels: Kernels) -> "Frame":
+        """Draw only depth and each pixel's triangle in `gbuffer`, and fill the G-buffer in compute.
+
+        `kernels(bins)` gives the passes that do so, once every technique has been applied.
+        """
+        return with_deferred_materials(self, kernels)
+
+    def with_selection(
+        self,
+        wgsl: Wgsl,
+        *,
+        passes: str | Sequence[str] | None = None,
+        bind: _selection.Bind = None,
+        constants: Mapping[str, Any] | None = None,
+        from_depth: _selection.FromDepth = None,
+    ) -> "Frame":
+        """Let `fn choose(candidate: Candidate) -> i32` give each object's level, or `SKIP`.
+
+        It runs on the GPU for every view of `passes`. `bind` can be a function of the view.
+        `from_depth(view)` gives kernels that run whenever that view's depth is ready.
+        """
+        return _selection.with_selection(self, wgsl, passes, bind, constants, from_depth)
+
+    def with_levels(self, levels: GivenLevels) -> "Frame":
+        """Give some of `shapes` coarser levels, for a selection to choose among."""
+        return _selection.with_levels(self, levels)
+
+    def with_tags(self, tags: Mapping[str, int]) -> "Frame":
+        """Give the meshes under each name a number up to 63, which `read_tag(uv)` gives back."""
+        return _mesh_edits.with_tags(self, tags)
+
+    def with_sampling(
+        self,
+        resolve: Sequence[AnyPass],
+        *,
+        scale: float = 1.0,
+        jitter: ArrayLike = ((0, 0),),
+        mip_bias: float = 0.0,
+        repeats: int = 1,
+    ) -> "Frame":
+        """Sample the scene in another way, and make the picture's colour with `resolve`.
+
+        Those passes stay last, ahead of the conversion to sRGB. Frames take the offsets of `jitter`
+        in turn, in pixels, and each draw runs `repeats` frames of one moment. With a `scale`, every
+        technique is applied again, to a frame of that size.
+        """
+        sampling = Sampling.checked(scale, jitter, mip_bias, repeats)
+        if not isinstance(resolve, list | tuple):
+            raise ArgumentError(f"resolve must be a list of passes; got {brief(resolve)}")
+        if not self.meshes:
+            raise ArgumentError("with_sampling is for a 3D scene, and this frame has none")
+        frame = replace(self.claim("how the scene is sampled"), sampling=sampling)
+        for each in resolve:
+            frame = frame.add(each)
+        return replace(frame, last_stop=resolve[0].name) if resolve else frame
+
+    def with_history(self, frames: int) -> "Frame":
+        """Say that the picture depends on so many earlier frames, 1/60 s apart.
+
+        A draw that does not follow on from the last then draws those first, outside its times.
+        """
+        count = check_count("frames", frames, 1, MOST_FRAMES)
+        own = self.owners.get(self.author, Owner(self.author))
+        own = replace(own, history=max(own.history, count))
+        return replace(self, owners={**self.owners, self.author: own})
+
+    def defer(self, phase: _phases.Phase, rewrite: _phases.Rewrite) -> "Frame":
+        """Run `rewrite(frame)` once every technique has been applied, in one of the phases.
+
+        They are "shading", "caching", "selection" and "visibility", in that order. A technique that
+        defers its work sees the same frame wherever it stands in the list.
+        """
+        return _phases.defer(self, phase, rewrite)
+
+    def note(self, text: str) -> "Frame":
+        """Record something, such as why a technique does not apply, in the results."""
+        return replace(self, notes=tuple(dict.fromkeys((*self.notes, str(text)))))
+
+    def claim(self, what: str) -> "Frame":
+        """Record that this technique changes `what`. Another that claims it too is an error."""
+        other = self.claims.get(what, self.author)
+        if other != self.author:
+            raise ConflictError(f"{other} and {self.author} conflict: both change {what}")
+        return replace(self, claims={**self.claims, what: self.author})
+
+    def _schedule(self) -> Schedule:
+        demands = Demands(self.has_picture, self.declared, self.placed_before, self.resource_names)
+        return schedule(tuple(with_resampling(self.tasks)), demands)
+
+    def _with_tasks(self, tasks: Iterable[Task]) -> "Frame":
+        return replace(self, tasks=tuple(tasks))
+
+    def _with_changed(self, changed: Mapping[Task, Task]) -> "Frame":
+        return self._with_tasks(changed.get(task, task) for task in self.tasks)._batched()
+
+    def _with_additions(self, lookup: Lookup, parameters: Mapping[str, Parameter]) -> "Frame":
+        return replace(self, declared=lookup.declared, parameters={**self.parameters, **parameters})
+
+    def _batched(self) -> "Frame":
+        return self.batcher(self) if self.batcher else self
+
+    def _lowered(
+        self, new: AnyPass, index: int, standing: Mapping[str, Resource] | None = None
+    ) -> tuple["Frame", list[Task]]:
+        """The frame with a pass's resources, and the tasks that run it at that place."""
+        earlier = {write.resource for task in self.tasks[:index] for write in writes_of(task)}
+        is_resolved = self.size != self.picture_size and any(
+            isinstance(each, Target)
+            and each.name in ("color", FINAL)
+            and each.size == self.picture_size
+            for each in earlier
+        )
+        seen = replace(self, size=self.picture_size) if is_resolved else self
+        lookup = Lookup(seen, index, new.name)
+        lookup.redefinable = self.declared.keys() - (
+            self.declared if standing is None else standing
+        )
+        task, parameters = new._task(lookup)
+        frame = replace(self._with_additions(lookup, parameters), added=(*self.added, new.name))
+        return frame, [*lookup.decoders.values(), task]
+
+    def _pixel_pass(self, name: str) -> ComputeTask:
+        self._find(name)
+        tasks = (task for task in self.tasks if isinstance(task, ComputeTask))
+        passes = {task.name: task for task in tasks if task.is_pixel_pass}
+        if name not in passes:
+            self.claim(f"the pass {name!r}")  # says so if another technique took it over
+            raise ArgumentError(f"{name!r} is not a pixel pass; these are: {listed(passes)}")
+        return passes[name]
+
+    def _find(self, name: str) -> list[int]:
+        check_pass_name(name)
+        found = [index for index, task in enumerate(self.tasks) if is_subpass_of(task.name, name)]
+        if not found:
+            self.claim(f"the pass {name!r}")  # says so if another technique removed it
+            raise ArgumentError(f"there is no pass {name!r}; there are: {listed(self.pass_names)}")
+        return found
+
+    def _mesh_tasks(self, name: str) -> list[RenderTask]:
+        self._find(name)
+        tasks = [task for task in self.tasks if isinstance(task, RenderTask) and task.view]
+        if not (found := [task for task in tasks if is_subpass_of(task.name, name)]):
+            names = listed(task.name for task in tasks)
+            raise ArgumentError(f"the pass {name!r} draws no meshes; these do: {names}")
+        return found
+
+    def __repr__(self) -> str:
+        return f"<Frame {self.size[0]}x{self.size[1]}: {', '.join(self.pass_names)}>"
+
+    def _repr_svg_(self) -> str:
+        from ..._report.diagram import frame_diagram  # which is drawn from frames
+
+        return frame_diagram(self)
+
+
+@runtime_checkable
+class Technique(Protocol):
+    """An optimisation: any object with this method, best written as a frozen dataclass."""
+
+    def apply(self, frame: Frame) -> Frame:
+        """The frame, rewritten. If it cannot apply, return `frame.note(reason)`."""
+
+
+def _described(resource: Resource) -> Buffer | Texture:
+    if isinstance(resource, Target):
+        return Texture._describing(resource)
+    return Buffer._describing(resource)

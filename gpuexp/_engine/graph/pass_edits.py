@@ -1,0 +1,113 @@
+"""Adds, replaces, wraps and removes a frame's passes."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from ..._errors import ArgumentError, brief
+from ..ir.resources import Write
+from ..ir.schedule import FINAL
+from ..ir.tasks import Task, is_subpass_of, reads_of, writes_of
+from .compute import Compute
+from .lookup import Lookup
+from .pixel_pass import Pass
+from .raster import Raster
+
+if TYPE_CHECKING:
+    from .frame import Frame
+
+AnyPass = Pass | Compute | Raster
+
+
+def add_pass(frame: "Frame", new: AnyPass, after: str | None, before: str | None) -> "Frame":
+    _check_pass(new)
+    if after is not None and before is not None:
+        raise ArgumentError("give after= or before=, not both")
+    edited, index = _claim_new(frame, new.name), len(frame.tasks)
+    if after is not None:
+        index = frame._find(after)[-1] + 1
+    elif before is not None:
+        index = frame._find(before)[0]
+        edited = replace(edited, placed_before=(*frame.placed_before, (new.name, before)))
+    elif stops := [each for each in (frame.last_stop, "output") if each in frame.pass_names]:
+        ahead = frame._find(stops[0])[0]
+        task = edited._lowered(new, ahead)[1][-1]
+        uses = [each.resource.name for each in writes_of(task)]
+        if not isinstance(new, Pass):
+            uses += [each.name for each in reads_of(task) if not each.previous]
+        index = index if FINAL in uses else ahead
+    edited, tasks = edited._lowered(new, index)
+    return edited._with_tasks((*frame.tasks[:index], *tasks, *frame.tasks[index:]))._batched()
+
+
+def replace_pass(frame: "Frame", name: str, new: AnyPass) -> "Frame":
+    _check_pass(new)
+    found = frame._find(name)
+    edited, tasks = frame._lowered(new, found[0], _forgetting(frame, name).declared)
+    edited = _without(edited, name)
+    if not is_subpass_of(new.name, name):
+        edited = _claim_new(edited, new.name)
+    index = found[-1] - len(found) + 1
+    return edited._with_tasks((*edited.tasks[:index], *tasks, *edited.tasks[index:]))._batched()
+
+
+def wrap_pass(frame: "Frame", name: str, kernels: Sequence[Compute]) -> "Frame":
+    old, edited = frame._pixel_pass(name), frame
+    index, output = frame.tasks.index(old), old.output
+    if not isinstance(kernels, list | tuple) or not all(
+        isinstance(each, Compute) and is_subpass_of(each.name, name) for each in kernels
+    ):
+        raise ArgumentError(f"wrap takes a list of gx.Compute, named {name!r} or '{name}/...'")
+    tasks: list[Task] = []
+    is_written = False
+    for kernel in kernels:
+        lookup = Lookup(edited, index, kernel.name)
+        lookup.resources[output.name] = output
+        task, parameters = kernel._task(lookup, old)
+        edited = edited._with_additions(lookup, parameters)
+        bindings = dict(task.bindings)
+        for variable, use in bindings.items():
+            if isinstance(use, Write) and use.resource.name == output.name:
+                bindings[variable], is_written = Write(output, fresh=not is_written), True
+        tasks += *lookup.decoders.values(), replace(task, bindings=bindings)
+    if not is_written:
+        raise ArgumentError(f"none of the kernels for {name!r} writes {output.name!r}")
+    # It may take over a pass that another technique replaced, but none may change it after.
+    claims = {**edited.claims, f"the pass {name!r}": edited.author}
+    edited = replace(edited, claims=claims)
+    return edited._with_tasks((*frame.tasks[:index], *tasks, *frame.tasks[index + 1 :]))
+
+
+def remove_pass(frame: "Frame", name: str) -> "Frame":
+    frame._find(name)
+    return _without(_forgetting(frame, name), name)
+
+
+def _check_pass(new: object) -> None:
+    if not isinstance(new, AnyPass):
+        raise ArgumentError(f"expected a gpuexp.Pass, Compute or Raster; got {brief(new)}")
+
+
+def _claim_new(frame: "Frame", name: str) -> "Frame":
+    frame.claim(f"the pass {name!r}")  # says so if another technique removed it
+    edited = frame.claim(f"the name {name!r}")
+    if name in frame.pass_names:
+        raise ArgumentError(f"there is already a pass named {name!r}; replace() it instead")
+    return edited
+
+
+def _without(frame: "Frame", name: str) -> "Frame":
+    kept = (task for task in frame.tasks if not is_subpass_of(task.name, name))
+    return frame.claim(f"the pass {name!r}")._with_tasks(kept)
+
+
+def _forgetting(frame: "Frame", name: str) -> "Frame":
+    """Without the resources that only this pass uses, so that their names are free again."""
+    own, others = set[str](), set[str]()
+    for task in frame.tasks if frame.has_picture else ():
+        used = [each.name for each in reads_of(task)]
+        used += [each.resource.name for each in writes_of(task)]
+        (own if is_subpass_of(task.name, name) else others).update(used)
+    freed = (own - others) & frame.declared.keys()
+    declared = {key: each for key, each in frame.declared.items() if key not in freed}
+    return replace(frame, declared=declared)

@@ -1,0 +1,123 @@
+"""What a `Raster` draws to, and whether its fragment function and the device allow that."""
+
+import re
+from typing import TYPE_CHECKING
+
+from ..._errors import ArgumentError, brief
+from ..ir.formats import Format
+from ..ir.limits import Limits
+from ..ir.resources import Target
+from ..shaders.memory_layout import Layout
+from ..shaders.parse import Declaration
+from ..shaders.reflect import Scope
+from .fitting import ADAPTER_FORMATS, view_misfit
+from .linking import Use
+from .lookup import Lookup
+from .texture import Texture, TextureView
+
+if TYPE_CHECKING:
+    from .raster import Raster
+
+Attachment = str | Texture | TextureView
+
+_NUMBERS = re.compile(r"[fiu]\d\d|vec[234]\w")
+_FEATURE_TO_DRAW = {
+    Format.RGBA8_SNORM: ADAPTER_FORMATS,
+    Format.RG11B10F: "rg11b10ufloat-renderable",
+}
+
+
+def targets_of(
+    raster: "Raster", lookup: Lookup, scope: Scope, fragment: Declaration | None
+) -> tuple[list[Use], Use | None]:
+    """Its colours, and its depth."""
+    label, fail = f"pass {raster.name!r}", fragment.line.error if fragment else ArgumentError
+    results, gives_depth = _results(scope, fragment) if fragment else ({}, False)
+    given = ["color"][: len(results)] if raster.targets is None else raster.targets
+    colors = [
+        _attachment(lookup, each, is_depth=False, written=True)
+        for each in (given if isinstance(given, list | tuple) else [given])
+    ]
+    if sorted(results) != list(range(len(colors))):
+        raise fail(
+            f"{label} has {len(colors)} targets, and its fragment function returns the locations "
+            f"{sorted(results)}"
+        )
+    for location, use in enumerate(colors):
+        format, result = _target(use).format, results[location]
+        number = (result.element or result).name.replace("f16", "f32")
+        if number != format.texel or (result.count or 1) < format.components:
+            fit = (
+                format.texel
+                if format.components == 1
+                else f"vec{format.components}<{format.texel}>"
+            )
+            raise fail(
+                f"{use.found.name!r} is {format.value}, which takes {fit}, not {result.name}"
+            )
+    depth = None
+    if raster.depth is not None:
+        depth = _attachment(lookup, raster.depth, is_depth=True, written=raster.depth_write)
+    elif gives_depth:
+        raise fail(f"this returns frag_depth, so {label} needs a depth, as in depth='depth'")
+    if not colors and not (depth and depth.written):
+        raise ArgumentError(f"{label} draws to nothing; give it targets or a depth")
+    uses = (use for use in (*colors, depth) if use)
+    sizes = [(use.found.name, _target(use).extent(use.found.mip or 0)[:2]) for use in uses]
+    if len({size for _, size in sizes}) > 1:
+        listing = ", ".join(f"{name!r} is {width}x{height}" for name, (width, height) in sizes)
+        raise ArgumentError(f"the targets of {label} differ in size: {listing}")
+    if any(use.overlaps(other) for at, use in enumerate(colors) for other in colors[:at]):
+        raise ArgumentError(f"{label} has one texture as two of its targets")
+    return colors, depth
+
+
+def check_blending(use: Use, limits: Limits) -> None:
+    format = _target(use).format
+    is_too_wide = format.value.endswith("32float") and "float32-blendable" not in limits.features
+    if format.texel != "f32" or is_too_wide:
+        raise ArgumentError(
+            f"{use.found.name!r} is {format.value}, which this adapter cannot blend onto; any can "
+            "blend onto the unorm and 16float formats"
+        )
+
+
+def _target(use: Use) -> Target:
+    assert isinstance(use.found.resource, Target)
+    return use.found.resource
+
+
+def _attachment(lookup: Lookup, given: object, *, is_depth: bool, written: bool) -> Use:
+    what = "depth" if is_depth else "each of targets"
+    if not isinstance(given, Attachment):
+        raise ArgumentError(f"{what} must be a gx.Texture or its name; got {brief(given)}")
+    found = lookup.find(given, written=written, format=Format.DEPTH.value if is_depth else None)
+    target = found.resource
+    if (
+        not isinstance(target, Target)
+        or target.volume
+        or (target.format is Format.DEPTH) != is_depth
+    ):
+        kind = "depth32float" if is_depth else "colours"
+        raise ArgumentError(f"{what} must be a 2D texture of {kind}, which {found.name!r} is not")
+    if misfit := view_misfit(target, found.mip, found.layer):
+        raise ArgumentError(misfit)
+    if target.layers > 1 and found.layer is None:
+        raise ArgumentError(f"{found.name!r} has layers; draw to one, as in texture.view(layer=0)")
+    feature = _FEATURE_TO_DRAW.get(target.format)
+    if feature and feature not in lookup.frame.limits.features:
+        raise ArgumentError(f"this adapter cannot draw to {target.format.value}; use rgba16float")
+    return Use(found, written, is_one_layer=True)
+
+
+def _results(scope: Scope, fragment: Declaration) -> tuple[dict[int, Layout], bool]:
+    """The type at each location, and whether it returns a depth too."""
+    line, outputs, results = fragment.line, scope.outputs(fragment), {}
+    for each in (each for each in outputs if not each.builtin):
+        if not _NUMBERS.fullmatch(name := scope.type_name(each.type, line)):
+            raise line.error(f"this must return a number or a vector for each target, not {name}")
+        location = each.attributes.get("location")
+        if each.name and not location:
+            raise line.error(f"what this returns needs a @location on its member {each.name!r}")
+        results[scope.integer(location[0], line) if location else 0] = scope.layout(each.type, line)
+    return results, any(each.builtin == "frag_depth" for each in outputs)

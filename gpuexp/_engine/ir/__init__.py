@@ -1,0 +1,1 @@
+"""Tasks, draw tables and resources, and their schedule and memory plan."""

@@ -1,0 +1,153 @@
+"""A frame into a plan: its live tasks in order, with their calls, memory and uniform slots."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cache
+from itertools import groupby
+
+from ..graph.fitting import can_filter, check_fit
+from ..graph.frame import Frame
+from ..shaders.compose import compose
+from ..shaders.variables import Variable
+from .calls import Calls, calls_of
+from .limits import Limits
+from .memory import Allocation, allocate
+from .meshes import MeshSet
+from .resources import Read, Resource, Start, Target, Write
+from .schedule import FINAL, ScheduleError, Step, Version
+from .tasks import RenderTask, programs_of
+from .uniform_slots import UniformLayout, lay_out
+
+
+@dataclass(frozen=True, eq=False)
+class Reset:
+    """Puts a resource back to how it starts a frame."""
+
+    allocation: Allocation
+    start: Start
+
+
+@dataclass(frozen=True, eq=False)
+class PlannedTask:
+    step: Step
+    reads: Mapping[str, Allocation]
+    writes: Mapping[str, Allocation]
+    calls: Calls | None = None
+    resets: tuple[Reset, ...] = ()  # of what it is the first to use
+    clears: frozenset[str] = frozenset()  # attachments that hold nothing yet to draw over
+
+
+@dataclass(frozen=True, eq=False)
+class Span:
+    """Consecutive tasks of one name, which are timed as one pass."""
+
+    name: str
+    tasks: tuple[PlannedTask, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    spans: tuple[Span, ...]
+    readable: Mapping[str, Allocation]  # what holds each of these when the frame is done
+    uniforms: UniformLayout
+    meshes: MeshSet | None
+    recorded: bool
+
+
+def make_plan(frame: Frame, feed_bytes: Mapping[str, int]) -> Plan:
+    ordered = frame._schedule()
+    if frame.has_picture:
+        _check_picture(ordered.last[FINAL], frame)
+    readable = {name for name in ordered.last if name.isidentifier() or name in frame.declared}
+    memory = allocate(ordered, readable, frame.limits)
+    written = {version for step in ordered.steps for version in step.writes.values()}
+    calls_once = cache(calls_of)  # the layers of a shadow map share one table
+    started: set[Version] = set()
+    tasks = []
+    for step in ordered.steps:
+        if frame.added or frame.overrides or frame.declared:
+            _check_reads(step, frame.limits)
+        current = [each for key, each in step.reads.items() if key == each.resource.name]
+        first = [
+            each for each in dict.fromkeys([*current, *step.writes.values()]) if each not in started
+        ]
+        started.update(first)
+        clears = _cleared_by_drawing(step, first)
+        resets = (
+            Reset(memory[each], each.resource.start)
+            for each in first
+            if each.resource.start.reset and each in written and each not in clears
+        )
+        reads = {
+            key: replace(memory[each], side=1) if key != each.resource.name else memory[each]
+            for key, each in step.reads.items()
+        }
+        tasks.append(
+            PlannedTask(
+                step,
+                reads,
+                {name: memory[version] for name, version in step.writes.items()},
+                calls_once(step.task.draws) if isinstance(step.task, RenderTask) else None,
+                tuple(resets),
+                frozenset(each.resource.name for each in clears),
+            )
+        )
+    by_name = groupby(tasks, lambda task: task.step.task.name)
+    uses = (use for step in ordered.steps for use in step.task.uses())
+    return Plan(
+        tuple(Span(name, tuple(group)) for name, group in by_name),
+        {name: memory[ordered.last[name]] for name in readable},
+        lay_out(uses, frame.upload, feed_bytes, frame.limits.uniform_alignment),
+        frame.meshes,
+        frame.recorded,
+    )
+
+
+def _check_picture(final: Version, frame: Frame) -> None:
+    target = final.resource
+    if not isinstance(target, Target) or target.size != frame.picture_size:
+        raise ScheduleError(f"the last pass writes the picture, {FINAL!r}, so it must have scale 1")
+    if target.format.value not in ("rgba8unorm", "rgba16float") or target.layers * target.mips > 1:
+        raise ScheduleError(f"the picture, {FINAL!r}, must be one rgba8unorm or rgba16float image")
+
+
+def _cleared_by_drawing(step: Step, first: list[Version]) -> list[Version]:
+    attachments = step.task.attachments if isinstance(step.task, RenderTask) else ()
+    versions = (step.writes[use.resource.name] for use in attachments if isinstance(use, Write))
+    return [
+        each
+        for each in versions
+        if each in first and isinstance(target := each.resource, Target)
+        if target.layers * target.mips == 1 and not (target.start.data or target.start.keep)
+    ]
+
+
+def _check_reads(step: Step, limits: Limits) -> None:
+    """Against what is really read, which a later technique may have written or replaced."""
+    for program in programs_of(step.task):
+        for variable in compose(program).variables:
+            use = step.task.bindings.get(variable.name)
+            if not isinstance(use, Read) or use.key not in step.reads:
+                continue
+            resource = step.reads[use.key].resource
+            if variable.line.by_user:
+                layer = use.layer if variable.dimension == "2d" else None
+                check_fit(variable, resource, use.mip, layer, limits)
+            if needed := _unmet_need(variable, resource, limits):
+                held = resource.format.value if isinstance(resource, Target) else "a buffer"
+                fault = f"the pass {step.task.name!r} reads {use.name!r}, which is {held}; {needed}"
+                raise use.line.error(fault) if use.line else ScheduleError(fault)
+
+
+def _unmet_need(variable: Variable, resource: Resource, limits: Limits) -> str | None:
+    if variable.kind != "texture":
+        return None
+    is_flat = variable.dimension != "3d"
+    if not isinstance(resource, Target) or resource.volume == is_flat:
+        return "it needs a 2D texture"
+    if variable.texel != "f32":
+        fits = variable.texel == resource.format.texel
+        return None if fits else f"it needs a texture of {variable.texel}"
+    if variable.filters and not can_filter(resource, limits):
+        return "it needs one that this adapter can filter, such as rgba16float"
+    return None

@@ -1,0 +1,208 @@
+"""Tasks. Each is one GPU pass, and declares all that it reads and writes through its bindings."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, Self
+
+from numpy.typing import NDArray
+
+from ..shaders.program import Program
+from .draws import Binding, Bindings, DrawTable
+from .raster_state import RasterState
+from .resources import Format, Read, Size, Target, Write
+
+GROUP_SIDE = 8
+REGION_COLORS = {"group": "#3d8bfd", "clip": "#f59f00", "blur": "#d6409f"}
+
+
+class Region(NamedTuple):
+    """The place of one small task in a target that it shares."""
+
+    kind: str
+    x: int
+    y: int
+    width: int
+    height: int
+
+
+class RowLayout(NamedTuple):
+    stride: int
+    per_instance: bool
+    attributes: tuple[tuple[int, str, int], ...]  # each one's location, format and offset
+
+
+@dataclass(frozen=True)
+class VertexBuffer:
+    source: Read
+    layout: RowLayout
+
+
+@dataclass(frozen=True)
+class OwnDraw:
+    """A user's vertices: `counts` of them and of instances, or the draws that a buffer lists."""
+
+    state: RasterState
+    buffers: tuple[VertexBuffer, ...]
+    indices: Read | None
+    counts: tuple[int, int] | Read
+    instances: tuple[str, int] | None = None  # a feed, and its row that has their count instead
+
+
+@dataclass(frozen=True, eq=False)
+class ListedDraws:
+    """In the place of a table's rows: indirect draws, each of a range of a list of objects."""
+
+    objects: Read
+    arguments: Read  # of each draw, which is called a command
+    tally: Read
+    first_command: NDArray[Any]  # of each row
+    levels: NDArray[Any]  # of each row
+    first_listed: NDArray[Any]  # of each command; in a sorted pass, of the most that it can have
+    has_offsets: bool  # whether the arguments say where in the list a command starts
+
+    @property
+    def buffers(self) -> tuple[Read, Read, Read]:
+        return self.objects, self.arguments, self.tally
+
+
+@dataclass(frozen=True, eq=False)
+class Batched:
+    """What a task drew before it was batched, and a row for each batch of what it draws now."""
+
+    before: DrawTable
+    report: Callable[[DrawTable], Iterable[tuple[Any, ...]]] = field(compare=False)
+
+
+@dataclass(frozen=True, eq=False)
+class RenderTask:
+    """Draws to colour targets and perhaps depth. Tasks that share a name are timed as one pass.
+
+    `view` names the feed of the camera by which meshes are culled and, if asked, sorted.
+    `detail` is for the builder that made the task to tell techniques more about it; the plan and
+    the executor never look at it.
+    """
+
+    name: str
+    attachments: tuple[Write | Read, ...]  # a Read is depth that is tested, but not changed
+    draws: DrawTable
+    bindings: Bindings
+    view: str | None = None
+    back_to_front: bool = False
+    detail: object = None
+    regions: tuple[Region, ...] = ()  # for diagrams and debug views
+    culls: bool = True
+    keeps_order: bool = False  # batching joins only neighbours
+    batched: Batched | None = None
+    own_draw: OwnDraw | None = None  # in place of `draws`
+    listed: ListedDraws | None = None
+    only_when: tuple[str, int] | None = None  # a feed, and its row that says whether the task runs
+    chosen: str | None = None  # a feed with a word for each object: those of 0 need not be drawn
+    # A feed with the order in which its rows are drawn; or its objects, if it is `listed`.
+    order: str | None = None
+
+    @property
+    def is_sorted(self) -> bool:
+        """Whether its objects are put in order for each view. Adding light needs no order."""
+        states = (each.pipeline for each in self.draws.states)
+        return self.back_to_front and not all(each.only_adds for each in states)
+
+    def uses(self) -> Iterator[Binding]:
+        yield from self.attachments
+        yield from self.bindings.values()
+        for state in self.draws.states:
+            yield from state.bindings.values()
+        if self.listed:
+            yield from self.listed.buffers
+        if own := self.own_draw:
+            sources = own.indices, own.counts, *(each.source for each in own.buffers)
+            yield from (each for each in sources if isinstance(each, Read))
+
+
+@dataclass(frozen=True)
+class CounterReadback:
+    """The first u32 of a buffer counts the pixels that a pass shaded, out of `pixels`."""
+
+    buffer: Read
+    pixels: int
+
+
+@dataclass(frozen=True, eq=False)
+class ComputeTask:
+    """One dispatch, of a fixed number of groups or of the number at the start of a buffer.
+
+    A pixel pass runs a `shade(pixel)` that can be scaled, or be called by other kernels.
+    """
+
+    name: str
+    program: Program
+    bindings: Bindings
+    groups: tuple[int, int, int] | Read
+    is_pixel_pass: bool = False
+    shaded: CounterReadback | None = None
+    groups_offset: int = 0  # in bytes, where a buffer holds several dispatches' numbers
+    only_when: tuple[str, int] | None = None  # as for a render task
+
+    def uses(self) -> Iterator[Binding]:
+        yield from self.bindings.values()
+        if isinstance(self.groups, Read):
+            yield self.groups
+        if self.shaded:
+            yield self.shaded.buffer
+
+    @property
+    def output(self) -> Target:
+        """The target of a task made by `pixel_task`."""
+        write = self.bindings["output"]
+        assert isinstance(write, Write) and isinstance(write.resource, Target)
+        return write.resource
+
+    def resized(self, size: Size) -> Self:
+        output = Write(replace(self.output, size=size))
+        return replace(self, bindings={**self.bindings, "output": output}, groups=groups_over(size))
+
+
+Task = RenderTask | ComputeTask
+
+
+def reads_of(task: Task) -> list[Read]:
+    return [use for use in task.uses() if isinstance(use, Read)]
+
+
+def writes_of(task: Task) -> list[Write]:
+    return [use for use in task.uses() if isinstance(use, Write)]
+
+
+def programs_of(task: Task) -> set[Program]:
+    if isinstance(task, ComputeTask):
+        return {task.program}
+    states = (
+        [task.own_draw.state] if task.own_draw else (each.pipeline for each in task.draws.states)
+    )
+    return {each.program for each in states}
+
+
+def is_subpass_of(name: str, pass_name: str) -> bool:
+    """Whether `name` is that pass, or one named under it."""
+    return name == pass_name or name.startswith(f"{pass_name}/")
+
+
+def groups_over(size: Size, layers: int = 1) -> tuple[int, int, int]:
+    return -(-size[0] // GROUP_SIDE), -(-size[1] // GROUP_SIDE), layers
+
+
+def scaled_size(size: Size, scale: float) -> Size:
+    return max(round(size[0] * scale), 1), max(round(size[1] * scale), 1)
+
+
+def color_target(name: str, size: Size) -> Target:
+    return Target(name, size, Format.RGBA16F)
+
+
+def pixel_task(
+    name: str, program: Program, output: Target | Write, bindings: Bindings, *, open: bool = False
+) -> ComputeTask:
+    """A compute pass with one thread for each pixel of `output`. If `open`, it is a pixel pass."""
+    write = output if isinstance(output, Write) else Write(output)
+    assert isinstance(write.resource, Target)
+    bindings, groups = {**bindings, "output": write}, groups_over(write.resource.size)
+    return ComputeTask(name, program, bindings, groups, is_pixel_pass=open)

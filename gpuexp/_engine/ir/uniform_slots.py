@@ -1,0 +1,112 @@
+"""Lays a frame's uniforms out in the slots of one buffer."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..shaders.structs import round_up
+from .draws import Binding, concatenated_ranges
+from .resources import Data
+from .shared_slots import Indices, SharedTable, Words
+from .uniforms import Block, Heap, HeapOffsets, UniformTable, Upload
+
+_WORD = 4
+_VECTOR = 16
+_STORAGE_ALIGNMENT = 256
+
+
+@dataclass(frozen=True, eq=False)
+class UniformLayout:
+    """Offsets and sizes are in bytes; `copies` index 32-bit words."""
+
+    upload: Upload
+    constants: Words  # the whole buffer, with zeros where the feeds go
+    starts: Indices  # of every slot, ascending
+    sizes: Indices
+    blocks: Mapping[Block, tuple[int, int]]  # the offset and size to bind
+    slots: Mapping[UniformTable, Data | tuple[int, int]]  # fixed, or a range of the buffer
+    copies: Mapping[str, tuple[Indices, Indices]]  # a feed's words, and their places
+    shared: tuple[SharedTable, ...]
+
+
+def lay_out(
+    uses: Iterable[Binding], upload: Upload, feed_bytes: Mapping[str, int], alignment: int
+) -> UniformLayout:
+    """Constants come first, so that what changes lies close together."""
+    blocks: dict[Block, tuple[int, int]] = {}
+    tables: dict[UniformTable, None] = {}
+    for use in uses:
+        if isinstance(use, Block):
+            blocks[use] = 0, 0
+        elif isinstance(use, Heap | HeapOffsets):
+            tables[use.table] = None
+
+    end = 0
+    none = np.zeros(0, np.int64)
+    starts, sizes = [none], [none]
+    ranges: dict[str, list[Indices]] = defaultdict(list)
+    for block in sorted(
+        blocks, key=lambda each: isinstance(each.source, str) or bool(each.patches)
+    ):
+        source = block.source
+        size = feed_bytes[source] if isinstance(source, str) else len(source)
+        start = round_up(end, alignment)
+        blocks[block], end = (start, round_up(size, _VECTOR)), start + round_up(size, _VECTOR)
+        starts.append(np.array([start]))
+        sizes.append(np.array([size]))
+        if isinstance(source, str):
+            ranges[source].append(np.array([[0], [size], [start]]))
+        for each in block.patches:
+            ranges[each.feed].append(np.array([[each.start], [each.size], [start + each.place]]))
+
+    slots: dict[UniformTable, Data | tuple[int, int]] = {}
+    shared = []
+    for table in tables:
+        used = table.sizes > 0
+        rows = np.array([table.starts, table.sizes], np.int64)[:, used]
+        if upload is not Upload.ALWAYS:
+            keys = rows[0] << 32 | rows[1]
+            _, firsts, inverse = np.unique(keys, return_index=True, return_inverse=True)
+            rows = rows[:, firsts]
+            pointers = slots[table] = round_up(end, _STORAGE_ALIGNMENT), len(used) * _WORD
+            end = round_up(sum(pointers), _VECTOR)
+            starts.append(np.array(pointers[:1]))
+            sizes.append(np.array(pointers[1:]))
+        padded = -(-rows[1] // _VECTOR) * _VECTOR
+        places = end + np.cumsum(padded) - padded
+        end += int(padded.sum())
+        starts.append(places)
+        sizes.append(rows[1])
+        if upload is Upload.ALWAYS:
+            ranges[table.feed].append(np.array([*rows, places]))
+            vectors = np.zeros(len(used), np.uint32)
+            vectors[used] = places // _VECTOR
+            slots[table] = Data(vectors)
+        else:
+            range_of_row = np.full(len(used), len(places))
+            range_of_row[used] = inverse
+            sources, counts, rooms = np.array([*rows, places]) // _WORD
+            first = pointers[0] // _WORD
+            shared.append(SharedTable(table.feed, sources, counts, rooms, range_of_row, first))
+
+    constants = np.zeros(max(end, _VECTOR), np.uint8)
+    for block, (start, _) in blocks.items():
+        if isinstance(block.source, bytes):
+            constants[start : start + len(block.source)] = np.frombuffer(block.source, np.uint8)
+    return UniformLayout(
+        upload,
+        constants.view(np.uint32),
+        np.concatenate(starts),
+        np.concatenate(sizes),
+        blocks,
+        slots,
+        {feed: _word_copies(np.concatenate(each, axis=1)) for feed, each in ranges.items()},
+        tuple(shared),
+    )
+
+
+def _word_copies(ranges: Indices) -> tuple[Indices, Indices]:
+    sources, counts, places = ranges // _WORD
+    return concatenated_ranges(sources, counts), concatenated_ranges(places, counts)

@@ -1,0 +1,95 @@
+"""What a 3D frame offers to users' WGSL."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from ..graph.library import Input, Library, by_name
+from ..ir.draws import Binding
+from ..ir.feed import (
+    BOUNDS,
+    LIGHTS,
+    MAIN_VIEW,
+    POSE,
+    SURROUNDINGS_FEED,
+    WORLD_BOUNDS,
+    WORLD_POSE,
+    WORLD_SHADOW_MATRICES,
+)
+from ..ir.formats import Format
+from ..ir.resources import NOTHING, ImageArray, Read, Size, Stream, Target, TransientBuffer
+from ..ir.uniforms import Block
+from ..scene.world import Snapshot
+from ..shaders.layouts import LIGHT, SURROUNDINGS, VIEW
+from ..shaders.reflect import Constant
+from .bindings import SURFACE_BINDINGS, light_bindings, mesh_bindings
+from .deferred import stored_layers
+
+_MODULES = {
+    "struct/View": "View",
+    "struct/Light": "Light",
+    "struct/Surroundings": "Surroundings",
+    "enum/LightKind": "LIGHT_KIND_DIRECTIONAL LIGHT_KIND_POINT LIGHT_KIND_SPOT",
+    "view": "view view_position world_position relative_position to_relative ray_through "
+    "toward_eye uv_of",
+    "surface": "Surface MODEL_UNLIT MODEL_PHONG MODEL_PBR",
+    "read/depth": "read_depth stored_depth",
+    "read/position": "read_position",
+    "read/normal": "read_normal",
+    "read/albedo": "read_albedo",
+    "read/motion": "read_motion",
+    "read/finish": "read_roughness read_metalness read_occlusion read_tag",
+    "read/surface": "read_surface",
+    "read/shading_rate": "read_shading_rate",
+    "light/lights": "lights surroundings Incident incident light_count light_list listed_light "
+    "relative_light_position",
+    "light/brdf": "diffuse_color",
+    "light/shade": "ambient_light light_shadow reflected_light standard_light",
+}
+
+
+def world_library(
+    world: Snapshot,
+    size: Size,
+    environment: Binding | None,
+    constants: Mapping[str, Constant],
+    feed_bytes: Mapping[str, int],
+) -> Library:
+    def rows(name: str, binding: Stream | Block, dtype: np.dtype[np.generic]) -> Input:
+        feed = binding.feed if isinstance(binding, Stream) else str(binding.source)
+        shape = max(feed_bytes[feed] // dtype.itemsize, 1), *dtype.shape
+        return Input(binding, TransientBuffer(name, dtype.base, shape))
+
+    side, maps = world.effects.shadow_size, max(len(world.shadow_culls), 1)
+    pose, bounds = (WORLD_POSE, WORLD_BOUNDS) if world.is_far else (POSE, BOUNDS)
+    inputs = [
+        rows("view", Block(MAIN_VIEW), VIEW.dtype),
+        rows("surroundings", Block(SURROUNDINGS_FEED), SURROUNDINGS.dtype),
+        rows("lights", Stream(LIGHTS), LIGHT.dtype),
+        rows("shadow_matrices", Stream(WORLD_SHADOW_MATRICES), np.dtype(("f4", (4, 4)))),
+        rows("transforms", Stream(pose), np.dtype(("f4", (3, 4)))),
+        rows("bounds", Stream(bounds), np.dtype(("f4", (3, 3)))),
+        Input(Read("motion"), Target("motion", size, Format.RG16F)),
+        Input(
+            Read("shadow_maps", optional=True),
+            Target("shadow_maps", (side, side), Format.DEPTH, maps),
+        ),
+    ]
+    if isinstance(environment, ImageArray):
+        face = environment.layers[0]
+        mips = max(face.size).bit_length() if face.mipmapped else 1
+        inputs.append(Input(environment, Target("environment", face.size, face.format, 6, mips)))
+    always = Library()
+    return Library(
+        {**always.modules, **by_name(_MODULES)},
+        {
+            **always.bindings,
+            **mesh_bindings(world.meshes, MAIN_VIEW),
+            **light_bindings(MAIN_VIEW),
+            **SURFACE_BINDINGS,
+            "layers_texture": stored_layers(),
+            "environment": environment or NOTHING,
+        },
+        constants,
+        {**always.inputs, **{each.resource.name: each for each in inputs}},
+    )

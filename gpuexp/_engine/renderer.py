@@ -1,0 +1,325 @@
+"""`Renderer` and `render`: frames of one scene under one set of techniques."""
+
+from collections.abc import Iterable, Iterator
+from time import perf_counter
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._errors import ArgumentError, Error, LimitError, brief, check_count, check_number
+from .gpu.device import gpu
+from .gpu.executor import Executor
+from .gpu.interrupts import interrupts_held
+from .gpu.pipelines import PipelineError
+from .gpu.stamp_ring import StampRing
+from .graph.frame import Frame, Technique
+from .graph.sampling import FRAMES_A_SECOND
+from .ir.feed import Feeds
+from .ir.resources import Size
+from .runtime.backend import CompiledFrame, Request, build
+from .runtime.inspection import read_resource
+from .runtime.own_feeds import OwnFeeds
+from .runtime.timing import run_once, total_of
+from .scene.arrays import Arrays
+from .scene.scene import Scene, Structure
+from .shaders.variant import Variant
+
+DEFAULT_SIZE = (1280, 720)
+
+
+class Renderer:
+    """Draws a scene. `techniques`, `size` and `pixel_ratio` can be assigned between draws.
+
+    `size` is in physical pixels, of which a logical one has `pixel_ratio` along each side.
+    """
+
+    def __init__(
+        self,
+        scene: Scene | Arrays,
+        techniques: Iterable[Technique] = (),
+        *,
+        size: Size = DEFAULT_SIZE,
+        pixel_ratio: float = 1,
+    ) -> None:
+        if not isinstance(scene, Scene | Arrays):
+            raise ArgumentError(
+                f"scene must be a gpuexp.Scene or Arrays; got {type(scene).__name__}"
+            )
+        self._scene = scene
+        self._generation = 0
+        self._timed = True
+        self._closed = False
+        self.techniques, self.size, self.pixel_ratio = techniques, size, pixel_ratio
+        self._forget()
+
+    def _forget(self) -> None:
+        self._published: CompiledFrame | None = None
+        self._executor: Executor | None = None
+        self._drawn: Executor | None = None
+        self._drawn_frame: Frame | None = None
+        self._feeds: Feeds = {}
+        self._own_feeds = OwnFeeds()
+        self._passes: list[dict[str, Any]] = []
+        self._time = 0.0
+
+    @property
+    def techniques(self) -> tuple[Technique, ...]:
+        return self._techniques
+
+    @techniques.setter
+    def techniques(self, techniques: Iterable[Technique]) -> None:
+        self._techniques = check_techniques(techniques)
+        self._generation += 1
+        self._broken: dict[Variant, str] = {}
+
+    @property
+    def size(self) -> Size:
+        return self._size
+
+    @size.setter
+    def size(self, size: Size) -> None:
+        width, height = check_size(size)
+        if max(width, height) > (limit := gpu().limits.texture_side):
+            raise LimitError(f"size is {width}x{height}; this device's limit is {limit} a side")
+        self._size = width, height
+
+    @property
+    def pixel_ratio(self) -> float:
+        return self._pixel_ratio
+
+    @pixel_ratio.setter
+    def pixel_ratio(self, ratio: float) -> None:
+        self._pixel_ratio = check_number("pixel_ratio", ratio, 1 / 64, 64)
+
+    @property
+    def passes(self) -> list[dict[str, Any]]:
+        """The last draw's passes: pass_name, start_ms, gpu_ms, draws and shaded."""
+        return self._passes
+
+    @property
+    def frame(self) -> Frame:
+        """The frame as the techniques left it, at the last draw."""
+        if self._published is None:
+            self._prepare(self._time)
+        assert self._published
+        return self._published.frame
+
+    def draw(self, time: float = 0.0) -> dict[str, Any]:
+        """Draw the scene as it is at `time` and wait for it. Returns its times and counters."""
+        self._time = time = check_number("time", time, -1e30, 1e30)
+        began = perf_counter()
+        executor = self._prepare(time)
+        if self._warm_up(executor, time):
+            began = perf_counter()
+            executor = self._prepare(time)
+        return self._run(executor, time, began, 0, timed=self._timed)
+
+    def _draw_unwaited(self, time: float) -> None:
+        """Draws as `draw` does, but leaves the GPU working on the frame, and does not time it."""
+        self._time, executor = time, self._prepare(time)
+        self._send(self._prepare(time) if self._warm_up(executor, time) else executor, time, None)
+
+    def _warm_up(self, executor: Executor, time: float) -> bool:
+        """Draws the history that a frame lacks. False if it lacks none."""
+        if frames := self._frames_to_warm_up(executor, time):
+            executor.has_previous = False
+            self._own_feeds.restart(each for each in self.frame.held if each.history)
+            for back in range(frames, 0, -1):
+                earlier = time - back / FRAMES_A_SECOND
+                self._run(self._prepare(earlier), earlier, perf_counter(), back, timed=False)
+        return frames > 0
+
+    def _frames_to_warm_up(self, executor: Executor, time: float) -> int:
+        assert self._published
+        history, motion = self._published.frame.history, self._published.motion
+        if not history or not executor.has_previous:
+            return history
+        return 0 if self._own_feeds.follows_on(self._feeds, time, motion=motion) else history
+
+    def _run(
+        self, executor: Executor, time: float, began: float, frames_back: int, *, timed: bool
+    ) -> dict[str, Any]:
+        runs = []
+        for feeds, held in self._samples(executor, time, frames_back):
+            runs.append(run_once(executor, feeds, began, timed=timed, held=held))
+            began = perf_counter()
+        row, self._passes = total_of(runs)
+        return {"time": time, **row}
+
+    def _submit(self, time: float, ring: StampRing) -> None:
+        """Draws on from the last frame, without waiting for the GPU."""
+        self._time = time
+        self._send(self._prepare(time), time, ring)
+
+    def _send(self, executor: Executor, time: float, ring: StampRing | None) -> None:
+        for feeds, held in self._samples(executor, time, 0):
+            with interrupts_held():
+                executor.submit(feeds, timed=False, ring=ring, held=held)
+
+    def _samples(
+        self, executor: Executor, time: float, frames_back: int
+    ) -> Iterator[tuple[Feeds, frozenset[str]]]:
+        """Give each submit of one draw its feeds, and the state that it must not advance.
+
+        The frame counts as drawn after the last.
+        """
+        assert self._published
+        frame, self._drawn = self._published.frame, None
+        for repeat in range(frame.sampling.repeats):
+            is_last = repeat == frame.sampling.repeats - 1
+            held = [each for each in frame.held if not each.advances(frames_back, is_last)]
+            feeds = self._own_feeds.beside(
+                self._feeds, frame, time, repeat, has_previous=executor.has_previous, held=held
+            )
+            yield feeds, frozenset(name for each in held for name in each.resources)
+        self._drawn, self._drawn_frame = executor, frame
+        self._own_feeds.count_draw(self._feeds, time, frame, is_warm_up=frames_back > 0)
+
+    def image(self) -> NDArray[np.uint8]:
+        """The last draw's picture: height x width x 4, sRGB, with premultiplied alpha."""
+        self._check_open()
+        if self._drawn is None:
+            raise Error("there is no picture yet: call draw() first")
+        if isinstance(self._scene, Arrays):
+            raise Error("arrays have no picture; read(name) gives each of them")
+        return self._drawn.picture()
+
+    def read(self, name: str, *, mip: int = 0) -> NDArray[Any]:
+        """One of `frame.resources`, as the last draw left it.
+
+        A buffer has its own dtype and shape. A texture is height x width, with its layers before
+        that and its channels after, if it has several.
+        """
+        self._check_open()
+        if self._drawn is None or self._drawn_frame is None:
+            raise Error("there is nothing to read yet: call draw() first")
+        feeds = {**self._feeds, **self._own_feeds.feeds}
+        return read_resource(self._drawn_frame, self._drawn, feeds, name, mip)
+
+    def close(self) -> None:
+        """Free its GPU memory now, without waiting for the garbage collector."""
+        self._closed = True
+        self._forget()
+        gpu().wait()  # lets wgpu release what was dropped
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _textures(self) -> tuple[Any, Any]:
+        """The last draw's picture on the GPU, and its colour ahead of the conversion to sRGB."""
+        assert self._drawn
+        return self._drawn.textures()
+
+    def _draw_untimed(self, time: float) -> None:
+        """Spares a frame that nobody will look at the writing and reading of timestamps."""
+        timed, self._timed = self._timed, False
+        try:
+            self.draw(time)
+        finally:
+            self._timed = timed
+
+    def _skip_frame(self) -> None:
+        """Counts a frame without drawing it, to keep `frame.index` in step with another's."""
+        self._own_feeds.skip_draw()
+
+    def _has_state(self) -> bool:
+        """Whether the frame keeps anything for the next."""
+        assert self.frame and self._published
+        tasks = (task for span in self._published.plan.spans for task in span.tasks)
+        used = (each for task in tasks for each in (*task.reads.values(), *task.writes.values()))
+        return any(each.keep or each.remembered for each in used)
+
+    def _check_open(self) -> None:
+        if self._closed:
+            raise Error("this renderer is closed")
+        if self._executor and self._executor.is_lost:
+            self._published = self._executor = self._drawn = None
+
+    def _prepare(self, time: float) -> Executor:
+        """Read the scene, and build a new frame if its structure or the techniques changed."""
+        self._check_open()
+        feeds: Feeds
+        while True:
+            motion = bool(self._published and self._published.motion)
+            structure, feeds = self._read(time, motion)
+            request = Request(
+                structure, self._generation, self._broken, self._techniques, gpu().limits
+            )
+            if not self._published or self._published.request != request:
+                published = self._publish(request.with_feeds(feeds))
+                if published is None:
+                    feeds = self._feeds
+                elif not self._adopt(published, feeds):
+                    continue
+                elif published.motion and not motion:
+                    continue  # to pose it a moment before, too
+            self._feeds = feeds
+            assert self._executor
+            return self._executor
+
+    def _read(self, time: float, motion: bool) -> tuple[Structure, Feeds]:
+        return self._scene._read(time, self._size, self._pixel_ratio, motion=motion)
+
+    def _publish(self, request: Request) -> CompiledFrame | None:
+        """A subclass may answer None until it is ready; the last frame is drawn meanwhile."""
+        return build(request, self._published)
+
+    def _adopt(self, published: CompiledFrame, feeds: Feeds) -> bool:
+        """False if a variant failed to build, and the techniques have yet to hear of it."""
+        try:
+            if not self._published or published.plan is not self._published.plan:
+                self._executor = Executor(published.plan, feeds, self._executor)
+                if not self._executor.has_previous:
+                    self._own_feeds.restart(published.frame.owners.values())
+        except PipelineError as error:
+            variant = error.program.variant
+            if error.program.snippets or not variant or variant in self._broken:
+                raise
+            self._broken = self._broken | {variant: str(error)}
+            return False
+        self._published = published
+        return True
+
+
+def render(
+    scene: Scene,
+    techniques: Iterable[Technique] = (),
+    *,
+    size: Size = DEFAULT_SIZE,
+    pixel_ratio: float = 1,
+    time: float = 0.0,
+) -> NDArray[np.uint8]:
+    """One picture of the scene: height x width x 4, sRGB."""
+    with Renderer(scene, techniques, size=size, pixel_ratio=pixel_ratio) as renderer:
+        if isinstance(scene, Scene) and callable(scene.animate):
+            # First, so that even what it writes to an array without marking it is read.
+            scene.animate(check_number("time", time, -1e30, 1e30))
+        scene.update()
+        renderer.draw(time)
+        return renderer.image()
+
+
+def check_size(size: Any) -> Size:
+    if isinstance(size, str) or not isinstance(size, Iterable) or len(sides := list(size)) != 2:
+        raise ArgumentError(f"size must be (width, height) in pixels; got {brief(size)}")
+    return check_count("size's width", sides[0], 1), check_count("size's height", sides[1], 1)
+
+
+def check_techniques(techniques: object, what: str = "techniques") -> tuple[Technique, ...]:
+    if isinstance(techniques, str) or not isinstance(techniques, Iterable):
+        raise ArgumentError(
+            f"{what} must be a list, as in [gx.Batching()]; got {brief(techniques)}"
+        )
+    listed = tuple(techniques)
+    for technique in listed:
+        if isinstance(technique, type):
+            raise ArgumentError(f"{what} holds a class; write {technique.__name__}()")
+        if not callable(getattr(technique, "apply", None)):
+            raise ArgumentError(
+                f"{what} holds {brief(technique)}, which has no apply(frame) method"
+            )
+    return listed

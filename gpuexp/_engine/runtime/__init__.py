@@ -1,0 +1,1 @@
+"""What a renderer is made of: the building, timing and reading back of frames."""

@@ -1,0 +1,105 @@
+"""Builds a frame, applies the techniques and plans it. It needs no GPU, so any thread will do."""
+
+from collections.abc import Mapping, Set
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+from ..._errors import ArgumentError
+from ..graph.frame import Frame, Technique
+from ..graph.linking import hidden_readers
+from ..graph.phases import run_next
+from ..graph.state import with_held_state, with_owner
+from ..ir.feed import BOUNDS, FRAME, MAIN_VIEW, Feeds
+from ..ir.limits import Limits
+from ..ir.meshes import StillPose
+from ..ir.plan import Plan, make_plan
+from ..ir.tasks import reads_of
+from ..pipeline.frame import build_frame
+from ..scene.scene import Structure
+from ..shaders.layouts import FRAME_INFO
+from ..shaders.variant import Variant
+from .likeness import is_same_work
+
+
+@dataclass(frozen=True)
+class Request:
+    """Equal requests build frames that draw the same. It holds nothing that a scene changes."""
+
+    structure: Structure
+    generation: int  # of the techniques, which need not be comparable themselves
+    broken: Mapping[Variant, str]
+    techniques: tuple[Technique, ...] = field(compare=False)
+    limits: Limits = field(compare=False)
+    still_pose: StillPose | None = field(default=None, compare=False)
+    feed_bytes: Mapping[str, int] = field(default_factory=dict, compare=False)
+
+    def with_feeds(self, feeds: Feeds) -> Self:
+        still_pose = None
+        if self.structure.world:
+            view = feeds[MAIN_VIEW].array[0].copy()
+            camera = view["world_from_view"].T
+            camera[:3, 3] = view["relative_eye"]
+            still_pose = StillPose(feeds[BOUNDS].array.copy(), camera, view["origin"])
+        sizes = {name: feed.array.nbytes for name, feed in feeds.items()}
+        return replace(self, still_pose=still_pose, feed_bytes=sizes)
+
+
+@dataclass(frozen=True, eq=False)
+class CompiledFrame:
+    request: Request
+    frame: Frame
+    plan: Plan
+    motion: bool  # whether the scene must be posed a moment before, too
+
+
+def build(request: Request, last: CompiledFrame | None = None) -> CompiledFrame:
+    """It has the plan of the `last` one if only the values of parameters differ."""
+    world = request.structure.world
+    is_same_scene = last and last.request.structure == request.structure
+    motion = last.motion if last and is_same_scene else bool(world and world.effects.motion_blur)
+    frame = _rewritten(request, motion)
+    reads_motion = any(use.name == "motion" for task in frame.tasks for use in reads_of(task))
+    if world and motion != reads_motion:
+        motion = not motion
+        frame = _rewritten(request, motion)
+    if last and is_same_scene and is_same_work(last.frame, frame):
+        plan = last.plan
+    else:
+        sizes = {name: each.nbytes for name, each in frame.parameters.items()}
+        infos = FRAME, *(each.feed for each in frame.held)
+        sizes |= dict.fromkeys(infos, FRAME_INFO.dtype.itemsize)
+        plan = make_plan(frame, {**request.feed_bytes, **sizes})
+    live = {span.name for span in plan.spans}
+    for name in frame.added:
+        if name in frame.pass_names and name not in live:
+            frame = frame.note(f"the pass {name!r} is skipped: nothing reads what it writes")
+    return CompiledFrame(request, frame, plan, motion)
+
+
+def _rewritten(
+    request: Request, motion: bool, scale: float = 1.0, hidden: Set[str] = frozenset()
+) -> Frame:
+    parts = request.structure, request.still_pose, request.limits, request.feed_bytes
+    frame = build_frame(*parts, motion=motion, scale=scale)
+    modules = {name: each for name, each in frame.library.modules.items() if name not in hidden}
+    frame = replace(frame, broken=request.broken, library=replace(frame.library, modules=modules))
+    names = [type(technique).__name__ for technique in request.techniques]
+    for index, (name, technique) in enumerate(zip(names, request.techniques, strict=True)):
+        author = name if names.count(name) == 1 else f"{name} (technique {index + 1})"
+        before, frame = frame, technique.apply(replace(frame, author=author))
+        if not isinstance(frame, Frame):
+            raise ArgumentError(f"{name}.apply must return a Frame; it returned {frame!r}")
+        frame = with_owner(before, frame)
+        if scale == 1 and frame.sampling.scale != 1:
+            return _rewritten(request, motion, frame.sampling.scale, hidden)
+    if frame.sampling.scale != scale:
+        raise ArgumentError("with_sampling's scale must not depend on frame.size; use picture_size")
+    # A pass can read what a later technique writes, and the user's names come before gpuexp's.
+    if late := hidden_readers(frame):
+        return _rewritten(request, motion, scale, hidden | late)
+    while frame.deferred:
+        before, frame = frame, run_next(frame)
+        # What later phases keep are caches, which must follow every frame that is drawn.
+        if frame.phase in (None, "shading"):
+            frame = with_owner(before, frame)
+    return with_held_state(frame)

@@ -1,0 +1,106 @@
+"""The feeds that belong to one renderer, and not to the scene that arms share."""
+
+from collections.abc import Collection, Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..graph.frame import Frame
+from ..graph.sampling import FRAMES_A_SECOND, Sampling
+from ..graph.state import Owner
+from ..ir.feed import FRAME, MAIN_VIEW, Feed, Feeds
+from ..shaders.layouts import FRAME_INFO
+
+_TIME_SLACK = 1e-3  # of a frame
+_GOLDEN = 0.6180339887498949
+
+
+class OwnFeeds:
+    def __init__(self) -> None:
+        self.feeds: dict[str, Feed] = {}
+        self._draws = 0
+        self._started: set[str] = set()  # owners whose state holds what a frame left in it
+        self._last: tuple[float, NDArray[Any] | None] | None = None  # its time, and its view
+
+    def beside(
+        self,
+        scenes: Feeds,
+        frame: Frame,
+        time: float,
+        repeat: int,
+        *,
+        has_previous: bool,
+        held: Collection[Owner],
+    ) -> Feeds:
+        """Add the frame's own facts, view and parameters to the scene's feeds."""
+        sampling = frame.sampling
+
+        def index(history: int) -> int:
+            # With a history, the picture must not depend on how many frames have been drawn.
+            return round(time * FRAMES_A_SECOND) if history else self._draws
+
+        phase = (index(frame.history) * sampling.repeats + repeat) % len(sampling.jitter)
+
+        def info(history: int, is_started: bool) -> NDArray[Any]:
+            jitter = sampling.jitter[phase]
+            facts = frame.size, time, index(history) % 2**32, is_started, repeat, jitter
+            return np.array([facts], FRAME_INFO.dtype)
+
+        contents = {FRAME: info(frame.history, has_previous)}
+        for owner in frame.held:
+            contents[owner.feed] = info(owner.history, owner.author in self._started)
+        self._started |= {each.author for each in frame.owners.values()} - {
+            each.author for each in held
+        }
+        if sampling != Sampling():
+            contents[MAIN_VIEW] = _sampled(scenes[MAIN_VIEW].array, frame, phase)
+        for name, parameter in frame.parameters.items():
+            contents[name] = np.frombuffer(parameter.at(time), np.uint8)[None]
+        self.feeds = {name: self._holding(name, content) for name, content in contents.items()}
+        return {**scenes, **self.feeds}
+
+    def restart(self, owners: Iterable[Owner]) -> None:
+        """Tell these owners' passes, in their next frame, that they have no previous one."""
+        self._started -= {each.author for each in owners}
+
+    def count_draw(self, scenes: Feeds, time: float, frame: Frame, *, is_warm_up: bool) -> None:
+        view = scenes.get(MAIN_VIEW) if frame.history else None
+        self._draws += not is_warm_up
+        self._last = time, view.array[0].copy() if view else None
+
+    def skip_draw(self) -> None:
+        self._draws += 1
+
+    def follows_on(self, scenes: Feeds, time: float, *, motion: bool) -> bool:
+        """Whether the last draw was of the moment, and from the camera, that motion starts at."""
+        if not self._last or abs((time - self._last[0]) * FRAMES_A_SECOND - 1) > _TIME_SLACK:
+            return False
+        last, view = self._last[1], scenes.get(MAIN_VIEW)
+        if last is None or not view or not motion:
+            return True
+        now, camera = view.array[0], last["clip_from_relative"].astype(float)
+        camera[3] += (now["origin"] - last["origin"]) @ camera[:3]
+        before, slack = now["previous_clip_from_relative"], 1e-5 * np.abs(camera).max()
+        return np.allclose(before, camera, rtol=1e-4, atol=slack)
+
+    def _holding(self, name: str, content: NDArray[Any]) -> Feed:
+        feed = self.feeds.get(name)
+        if feed is None or feed.array.nbytes != content.nbytes:
+            feed = Feed(np.zeros_like(content))
+        feed.assign(content.tobytes())
+        return feed
+
+
+def _sampled(view: NDArray[Any], frame: Frame, phase: int) -> NDArray[Any]:
+    """The last frame's camera gets this one's jitter, so that none of it shows as motion."""
+    shift = np.eye(4)  # for matrices that are stored by columns
+    shift[3, :2] = np.multiply(frame.sampling.jitter[phase], (-2, 2)) / frame.size
+    own = view.copy()
+    for space in ("world", "relative"):
+        for name in (f"clip_from_{space}", f"previous_clip_from_{space}"):
+            own[name] = view[name] @ shift
+    own["view_from_clip"] = (2 * np.eye(4) - shift) @ view["view_from_clip"]
+    own["size"], own["mip_bias"] = frame.size, frame.sampling.mip_bias
+    own["dither"] = phase * _GOLDEN % 1
+    return own

@@ -1,0 +1,222 @@
+"""pygfx geometry into vertex records."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..._errors import ArgumentError
+from ..ir.interning import digest
+from ..pixels.color import BRIGHTEST, as_rgba, full_scale
+from ..shaders.layouts import SKIN, VERTEX
+from .boxes import box_between, corners_of
+from .wireframes import wire_shape
+
+Arrays = dict[str, NDArray[Any]]
+
+
+@dataclass(frozen=True, eq=False)
+class Shape:
+    vertices: NDArray[Any]
+    triangles: NDArray[np.uint32]
+    box: NDArray[np.float32]  # centre and half extent
+    translucent: bool
+    skin: NDArray[Any] | None  # for skinned and for morphed meshes
+    deltas: NDArray[np.float32]  # vertex x target x (position, normal) x 4
+    bones: int
+    is_per_vertex: bool = False  # each vertex comes from the geometry's same row, and no other
+    is_live: bool = False
+    has_live_indices: bool = False
+
+    @staticmethod
+    def empty() -> "Shape":
+        """One vertex, and no triangle."""
+        arrays: Arrays = dict.fromkeys(("positions", "normals"), np.zeros((1, 3)))
+        return _shape(arrays, np.zeros((0, 3), np.uint32), relative=False)
+
+
+class Layout(NamedTuple):
+    """What a mesh and its material ask of a geometry."""
+
+    color_mode: str
+    channels: tuple[int, ...]
+    skinned: bool
+    morphed: bool
+    wireframe: bool
+
+
+class ShapeReader:
+    """Packs each distinct geometry once. It lasts for one reading of a scene."""
+
+    def __init__(self, notes: list[str]) -> None:
+        self._notes = notes
+        self._by_object: dict[Hashable, Shape | None] = {}
+        self._by_content: dict[Hashable, Shape | None] = {}
+
+    def read(self, geometry: Any, layout: Layout) -> Shape | None:
+        """None if there is nothing to draw."""
+        key = id(geometry), layout
+        if key not in self._by_object:
+            arrays = _arrays(geometry, layout)
+            digests = ((name, digest(each)) for name, each in arrays.items())
+            content = layout.color_mode, layout.wireframe, _is_relative(geometry), *digests
+            if content not in self._by_content:
+                self._by_content[content] = read_shape(geometry, layout, self._notes)
+            self._by_object[key] = self._by_content[content]
+        return self._by_object[key]
+
+
+def read_shape(geometry: Any, layout: Layout, notes: list[str]) -> Shape | None:
+    """Pack a geometry, or return None if there is nothing to draw."""
+    arrays = _arrays(geometry, layout)
+    if any(f"uv{index}" not in arrays for index in range(len(layout.channels))):
+        notes.append("a mesh lacks the UVs that its maps need; (0, 0) is used")
+    shape = _pack(arrays, layout.color_mode, _is_relative(geometry), notes)
+    return wire_shape(shape, geometry) if shape and layout.wireframe else shape
+
+
+def read_vertices(geometry: Any, layout: Layout, rows: slice) -> Shape | None:
+    """Pack some rows of a geometry whose shape `is_per_vertex`. None if one is not finite."""
+    arrays = {name: each[rows] for name, each in _arrays(geometry, layout).items()}
+    if not np.isfinite(arrays["positions"]).all():
+        return None
+    return _shape(arrays, np.zeros((0, 3), np.uint32), relative=False)
+
+
+def _is_relative(geometry: Any) -> bool:
+    return bool(getattr(geometry, "morph_targets_relative", False))
+
+
+def _pack(arrays: Arrays, color_mode: str, relative: bool, notes: list[str]) -> Shape | None:
+    if "positions" not in arrays:
+        return None
+    count = len(arrays["positions"])
+    faces = arrays.pop("indices", np.arange(count))
+    triangles, face_of = _triangles_of(faces, arrays["positions"], notes)
+    if not len(triangles):
+        return None
+    is_per_vertex = "normals" in arrays and bool(np.isfinite(arrays["positions"]).all())
+    if "normals" not in arrays:
+        arrays["normals"] = _smooth_normals(_columns(arrays["positions"], 3), triangles)
+
+    per_face = {"face": ("colors",), "face_map": ("uv0", "uv1")}.get(color_mode, ())
+    for name, values in arrays.items():
+        needed = face_of[-1] + 1 if name in per_face else count
+        if len(values) < needed:
+            raise ArgumentError(f"a geometry has {len(values)} {name} where it needs {needed}")
+        if per_face:
+            corners = face_of.repeat(3) if name in per_face else triangles.ravel()
+            arrays[name] = values[corners]
+        else:
+            arrays[name] = values[:count]
+    if per_face:
+        triangles = np.arange(triangles.size).reshape(-1, 3)
+    shape = _shape(arrays, triangles.astype(np.uint32), relative)
+    return replace(shape, is_per_vertex=is_per_vertex and not per_face and shape.skin is None)
+
+
+def _triangles_of(
+    faces: NDArray[Any], positions: NDArray[Any], notes: list[str]
+) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """The valid triangles, and the face that each came from.
+
+    Once meshes are merged, a stray or wild index would reach into the next mesh.
+    """
+    is_quads = faces.ndim == 2 and faces.shape[1] == 4
+    indices = (faces[:, [0, 1, 2, 0, 2, 3]] if is_quads else faces).ravel().astype(np.int64)
+    triangles = indices[: len(indices) // 3 * 3].reshape(-1, 3)
+    valid = np.asarray(((triangles >= 0) & (triangles < len(positions))).all(axis=1))
+    if len(positions):
+        finite = np.isfinite(positions.reshape(len(positions), -1))
+        valid[valid] = finite[triangles[valid]].all(axis=(1, 2))
+    if len(indices) % 3 or not valid.all():
+        notes.append("triangles that are incomplete, out of range or NaN are left out")
+    return triangles[valid], np.flatnonzero(valid) // (2 if is_quads else 1)
+
+
+def _arrays(geometry: Any, layout: Layout) -> Arrays:
+    color_mode, channels, skinned, morphed, _ = layout
+    names = {name: name for name in ("positions", "indices", "normals", "tangents")}
+    names |= {f"uv{index}": f"texcoords{each or ''}" for index, each in enumerate(channels)}
+    if color_mode in ("auto", "vertex", "face"):
+        names["colors"] = "colors"
+    if skinned:
+        names |= {"joints": "skin_indices", "weights": "skin_weights"}
+    arrays: Arrays = {}
+    for name, attribute in names.items():
+        buffer = getattr(geometry, attribute, None)
+        if buffer is not None and buffer.data is not None:
+            arrays[name] = np.asarray(buffer.data)
+    if "indices" in arrays:
+        start, length = geometry.indices.draw_range
+        arrays["indices"] = arrays["indices"][start : start + length]
+    for name in ("morph_positions", "morph_normals") if morphed else ():
+        if len(targets := getattr(geometry, name, None) or ()):
+            arrays[name] = np.stack([np.asarray(each)[:, :3] for each in targets], axis=1)
+    return arrays
+
+
+def _columns(values: NDArray[Any], count: int) -> NDArray[np.float32]:
+    values = values.reshape(len(values), -1)[:, :count]
+    padded = np.zeros((len(values), count), np.float32)
+    padded[:, : values.shape[1]] = values
+    padded[~np.isfinite(padded)] = 0
+    return padded
+
+
+def _unit(vectors: NDArray[Any]) -> NDArray[Any]:
+    lengths = np.linalg.norm(vectors.astype(float), axis=-1, keepdims=True)
+    return np.asarray(vectors / np.maximum(lengths, 1e-30))
+
+
+def _smooth_normals(positions: NDArray[Any], triangles: NDArray[Any]) -> NDArray[Any]:
+    a, b, c = positions[triangles.T].astype(float)
+    normals = np.zeros((len(positions), 3))
+    np.add.at(normals, triangles, _unit(np.cross(b - a, c - a))[:, None])
+    return normals
+
+
+def _shape(arrays: Arrays, triangles: NDArray[np.uint32], relative: bool) -> Shape:
+    positions, normals = _columns(arrays["positions"], 3), _unit(_columns(arrays["normals"], 3))
+    vertices = np.zeros(len(positions), VERTEX.dtype)
+    vertices["position"] = positions
+    vertices["normal"][:, :3] = np.round(normals * 32767)
+    if "tangents" in arrays:
+        tangents = _columns(arrays["tangents"], 4)
+        vertices["tangent"][:, :3] = np.round(_unit(tangents[:, :3]) * 32767)
+        vertices["tangent"][:, 3] = np.where(tangents[:, 3] < 0, -32767, 32767)
+    for index in range(2):
+        if f"uv{index}" in arrays:
+            vertices["uv"][:, 2 * index : 2 * index + 2] = _columns(arrays[f"uv{index}"], 2)
+    vertices["color"] = 1
+    if (colors := arrays.get("colors")) is not None:
+        colors = _columns(colors, colors[0].size) / full_scale(colors)
+        vertices["color"] = as_rgba(colors).clip(0, BRIGHTEST)
+
+    deltas = _morph_deltas(arrays, (positions, normals), relative)
+    skin, bones = None, 0
+    if deltas.size or ("joints" in arrays and "weights" in arrays):
+        skin = np.zeros(len(positions), SKIN.dtype)
+        skin["first_delta"] = np.arange(len(positions)) * deltas.shape[1]
+        if "joints" in arrays and "weights" in arrays:
+            skin["weights"] = _columns(arrays["weights"], 4)
+            skin["joints"] = _columns(arrays["joints"], 4).clip(0, 65535) * (skin["weights"] != 0)
+            bones = int(skin["joints"].max()) + 1
+    translucent = bool((vertices["color"][:, 3] < 1).any())
+    box = box_between(*corners_of(positions))
+    return Shape(vertices, triangles, box, translucent, skin, deltas, bones)
+
+
+def _morph_deltas(
+    arrays: Arrays, rest: tuple[NDArray[Any], NDArray[Any]], relative: bool
+) -> NDArray[np.float32]:
+    targets = [arrays.get("morph_positions"), arrays.get("morph_normals")]
+    count = min((each.shape[1] for each in targets if each is not None), default=0)
+    deltas = np.zeros((len(rest[0]), count, 2, 4), np.float32)
+    for index, values in enumerate(targets):
+        if values is not None:
+            start = 0 if relative else rest[index][:, None]
+            deltas[:, :, index, :3] = np.nan_to_num(values[:, :count]) - start
+    return deltas

@@ -1,0 +1,156 @@
+"""Cameras into View uniforms."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pygfx as gfx
+from numpy.typing import ArrayLike, NDArray
+
+from ..._errors import ArgumentError
+from ..ir.feed import Feed
+from ..ir.resources import Size
+from ..shaders.layouts import VIEW
+
+Matrix = NDArray[np.float64]
+Point = NDArray[np.float64]
+
+# The origin of drawing moves in steps of at least so many units, or so many times the distance of
+# the near plane. Rounding then stays well under a pixel, and few frames upload every transform.
+_MIN_STEP, _STEP_IN_NEAR_PLANES = 256, 4096
+_STEPS_AT_ZERO = 8  # within so many steps of the world's origin, that one is used
+
+# z becomes w - z, so that depth runs from 1 at the near plane to 0 at the far one.
+_REVERSE_DEPTH = np.array([[1, 0, 0, 0], [0, 1, 0, 0], [0, 0, -1, 1], [0, 0, 0, 1]], float)
+
+# The direction and the up vector of a cube's faces, in layer order.
+CUBE_FACES = (
+    ((1, 0, 0), (0, 1, 0)),
+    ((-1, 0, 0), (0, 1, 0)),
+    ((0, 1, 0), (0, 0, -1)),
+    ((0, -1, 0), (0, 0, 1)),
+    ((0, 0, 1), (0, 1, 0)),
+    ((0, 0, -1), (0, 1, 0)),
+)
+
+
+@dataclass(frozen=True)
+class Viewpoint:
+    world_from_view: Matrix
+    projection: Matrix  # with depth from 0 to 1, as pygfx has it
+
+    def clip_from_world(self) -> Matrix:
+        return np.asarray(_REVERSE_DEPTH @ self.projection @ np.linalg.inv(self.world_from_view))
+
+    def relative_to(self, origin: Point) -> "Viewpoint":
+        placed = self.world_from_view.copy()
+        placed[:3, 3] -= origin
+        return Viewpoint(placed, self.projection)
+
+    def drawing_origin(self) -> Point:
+        """A point near the eye to draw relative to. It depends on this view alone."""
+        (_, height, _, _), (_, _, scale, shift), (_, _, w, _) = self.projection[1:].tolist()
+        # An orthographic view has pixels as large as a near plane at a share of its height would.
+        near = abs(shift / scale) if w and scale else abs(2 / height) / 16
+        zoom = math.hypot(*self.world_from_view[:3, 1 + bool(w)].tolist())
+        return origin_near(self.world_from_view[:3, 3], near * zoom * _STEP_IN_NEAR_PLANES)
+
+    def pack(
+        self,
+        size: Size,
+        origin: Point,
+        previous: "Viewpoint | None" = None,
+        ratio: float = 1,
+        exposure: float = 1,
+    ) -> bytes:
+        def matrices(view: Viewpoint) -> tuple[Matrix, Matrix]:
+            world = view.clip_from_world().T
+            return world, view.relative_to(origin).clip_from_world().T if origin.any() else world
+
+        now = matrices(self)
+        before = matrices(previous) if previous else now
+        return VIEW.pack(
+            clip_from_world=now[0],
+            clip_from_relative=now[1],
+            previous_clip_from_world=before[0],
+            previous_clip_from_relative=before[1],
+            origin=origin,
+            relative_eye=self.world_from_view[:3, 3] - origin,
+            exposure=exposure,
+            view_from_clip=np.linalg.inv(_REVERSE_DEPTH @ self.projection).T,
+            world_from_view=self.world_from_view.T,
+            size=size,
+            logical_height=size[1] / ratio,
+            orthographic=self.projection[3, 2] == 0,
+        )
+
+    @cached_property
+    def handedness(self) -> float:
+        """Negative for a mirrored camera, and 0 or NaN for one that cannot be used."""
+        matrices = np.array([self.world_from_view, self.projection])
+        if not np.isfinite(matrices).all():
+            return np.nan
+        world, projection = np.linalg.det(matrices)
+        return float(world) if projection else 0.0
+
+
+def origin_near(point: Point, step: float = 0) -> Point:
+    """The nearest point of a grid, which 32-bit floats hold exactly; or zero, if that is near."""
+    farthest = max(map(abs, point.tolist()))
+    step = 2.0 ** math.ceil(math.log2(max(step, _MIN_STEP, farthest / 2**23)))
+    return np.round(point / step) * step + 0.0 if farthest > _STEPS_AT_ZERO * step else np.zeros(3)
+
+
+def view_feed() -> Feed:
+    return Feed(np.zeros(1, VIEW.dtype))
+
+
+def camera_view(camera: Any, logical_size: tuple[float, float]) -> Viewpoint:
+    if not isinstance(camera, gfx.Camera):
+        raise ArgumentError(
+            f"scene.camera must be a pygfx camera; got {camera!r}. With None, scene.update() "
+            "makes one that frames the scene"
+        )
+    camera.set_view_size(*logical_size)
+    try:
+        with np.errstate(all="ignore"):
+            view = Viewpoint(
+                np.array(camera.world.matrix), np.array(camera.projection_matrix, float)
+            )
+    except ZeroDivisionError:
+        view = Viewpoint(np.eye(4), np.zeros((4, 4)))
+    if not abs(view.handedness) > 0:
+        raise ArgumentError("the camera's transform or projection is NaN, infinite or flat")
+    return view
+
+
+def looking(position: ArrayLike, direction: ArrayLike, up: ArrayLike = (0, 1, 0)) -> Matrix:
+    back = -np.asarray(direction, float)
+    right = _cross(np.asarray(up, float), back)
+    right = right / length if (length := np.linalg.norm(right)) > 1e-6 else np.array([1.0, 0, 0])
+    matrix = np.eye(4)
+    matrix[:3] = np.array([right, _cross(back, right), back, np.asarray(position)]).T
+    return matrix
+
+
+def _cross(first: NDArray[Any], second: NDArray[Any]) -> NDArray[np.float64]:
+    """NumPy's takes twenty times as long for one pair."""
+    (a, b, c), (x, y, z) = first.tolist(), second.tolist()
+    return np.array([b * z - c * y, c * x - a * z, a * y - b * x])
+
+
+def square_perspective(half_angle: float, near: float, far: float) -> Matrix:
+    focal, depth = 1 / np.tan(np.clip(half_angle, 0.01, 1.55)), far / (near - far)
+    return np.array(
+        [[focal, 0, 0, 0], [0, focal, 0, 0], [0, 0, depth, near * depth], [0, 0, -1, 0]]
+    )
+
+
+def framing_camera(low: NDArray[Any], high: NDArray[Any]) -> Any:
+    """A three-quarter view of a box."""
+    radius = float(np.linalg.norm(high - low)) / 2
+    camera = gfx.PerspectiveCamera(40)
+    camera.show_object((*(low + high) / 2, radius), view_dir=(-0.55, -0.4, -1), scale=1.05)
+    return camera

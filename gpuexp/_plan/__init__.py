@@ -1,1 +1,0 @@
-"""A frame into flat commands: scheduling, pooling, draw calls and uniform slots."""

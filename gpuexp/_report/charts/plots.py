@@ -1,0 +1,53 @@
+"""Each kind of chart by its name."""
+
+from collections.abc import Callable
+from typing import Any
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from ..._errors import ArgumentError
+from ..tables import Tables
+from . import (
+    adapters,
+    animation,
+    arms,
+    bandwidth,
+    curves,
+    flicker,
+    front,
+    images,
+    passes,
+    style,
+    tradeoff,
+    waterfall,
+)
+
+_CHARTS: dict[str, Callable[..., Axes]] = {
+    "speedup": arms.speedup,
+    "animation": animation.animation,
+    "waterfall": waterfall.waterfall,
+    "passes": passes.stacked,
+    "distribution": arms.distribution,
+    "timeline": passes.timeline,
+    "counters": arms.counters,
+    "scaling": curves.scaling,
+    "tradeoff": tradeoff.tradeoff,
+    "images": images.images,
+    "flicker": flicker.flicker,
+    "bandwidth": bandwidth.bandwidth,
+    "front": front.front,
+    "adapters": adapters.adapters,
+}
+
+
+def draw(kind: str, view: Tables, **options: Any) -> Figure:
+    if "ax" in options and not isinstance(options["ax"], Axes):
+        raise ArgumentError(f"ax must be one matplotlib Axes; got {type(options['ax']).__name__}")
+    chart = _CHARTS[kind]
+    if kind == "speedup" and (view.parameters or "x" in options):
+        chart = curves.speedups
+    with style.house_style():
+        figure = chart(view, **options).figure.figure  # Past any subfigure.
+    assert isinstance(figure, Figure)
+    return figure

@@ -1,0 +1,159 @@
+"""Results as files for other programs."""
+
+import json
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from .._data import tuning
+from .._data.files import write_whole
+from .._data.run import Run
+from .._errors import ArgumentError, check_choice, check_number
+from . import animated_files, html, presentation
+from .charts import trace
+from .text.picture_wording import reference_name
+
+_TABLES = ("summary", "frames", "passes", "batches", "candidates")
+EXTENSIONS = (".png", ".svg", ".pdf", ".csv", ".json", ".html", *animated_files.FORMATS)
+_ROUNDING_FLIP = 0.002  # Differences up to this are no trade-off worth a chart.
+
+# By the table's name, the metric, and the names of the columns that are yet to be added.
+Tables = Callable[[str, str, Sequence[str]], pd.DataFrame]
+
+
+def export(
+    runs: Sequence[Run], tables: Tables, path: Path, kind: str | None, options: dict[str, Any]
+) -> None:
+    extension = check_choice(f"the extension of {path.name}", path.suffix.lower(), EXTENSIONS)
+
+    def takes(*names: str) -> None:
+        given = {*options, *(() if kind is None else ["kind"])}
+        for name in given - set(names):
+            raise ArgumentError(f"export to {extension} takes no {name} here")
+
+    if extension == ".csv":
+        name = check_choice("kind", kind or "summary", _TABLES)
+        takes("kind", *(["metric"] if name == "summary" else []))
+        metric = presentation.check_metric(runs, options.get("metric"))
+        if name == "summary":
+            content = _csv(_summary(runs, tables, metric))
+        elif name == "candidates":
+            content = _csv(_candidates(runs))
+        else:
+            content = _csv(_caveats(runs, tables(name, metric, ["software", "notes"])))
+    elif extension == ".json":
+        takes()
+        content = json.dumps(trace.chrome_trace(presentation.view(runs)), allow_nan=False).encode()
+    elif extension in animated_files.FORMATS:
+        takes("fps")
+        content = _clip(runs, extension, **options)
+    elif extension == ".html":
+        takes("metric")
+        content = _report(runs, _charts(runs, options.get("metric")), options.get("metric"))
+    else:
+        takes("kind", "metric", "x", "crop")
+        content = _chart(runs, kind or "speedup", extension[1:], **options)
+    write_whole(path, content)
+
+
+def export_folder(runs: Sequence[Run], folder: Path, name: str, metric: str | None) -> list[Path]:
+    """The report, and each of its charts as a PNG."""
+    charts = _charts(runs, metric)
+    files = {folder / f"{name}.html": _report(runs, charts, metric)}
+    files |= {folder / f"{name}-{kind}.png": png for kind, png in charts.items()}
+    for path, content in files.items():
+        write_whole(path, content)
+    return list(files)
+
+
+def _charts(runs: Sequence[Run], metric: str | None) -> dict[str, bytes]:
+    """Every chart that has something to show, as PNG, by name."""
+    view = presentation.view(runs, metric)
+    wanted: dict[str, dict[str, Any]] = {"speedup": {"metric": metric}}
+    if len({run.meta["tuning"]["metric"] for run in tuning.tuned(runs)}) == 1:
+        wanted = {"front": {}} | wanted
+    adapters = {(run.meta["adapter"], run.meta["driver"]) for run in runs}
+    if len(adapters) > 1 and any(len(run.arms) > 1 for run in runs):
+        wanted["adapters"] = {"metric": metric}
+    if view.parameters:
+        wanted["scaling"] = {"metric": metric}
+    wanted |= {kind: {} for kind in presentation.worth_showing(runs)}
+    if view.passes["gpu_ms"].notna().any():
+        wanted["passes"] = {}
+    wanted |= {"distribution": {"metric": metric}, "timeline": {}, "counters": {}}
+    lossy = bool((view.rows["flip"] > _ROUNDING_FLIP).any())
+    if lossy:
+        wanted["tradeoff"] = {"metric": metric}
+    if pictured := [run.pictures for run in runs if run.pictures]:
+        wanted["images"] = {}
+        if pictured[-1].flicker_maps:
+            wanted["flicker"] = {}
+    drawn = {kind: _chart(runs, kind, "png", **options) for kind, options in wanted.items()}
+    if lossy and "images" in drawn:
+        drawn["close-up"] = _chart(runs, "images", "png", crop="auto")
+    return drawn
+
+
+def _report(runs: Sequence[Run], charts: dict[str, bytes], metric: str | None) -> bytes:
+    batches = [run.batches for run in runs]
+    return html.as_report(presentation.view(runs, metric), charts, batches).encode()
+
+
+def _chart(runs: Sequence[Run], kind: str, format: str, **options: Any) -> bytes:
+    from .charts import style  # matplotlib is slow to import, so not with the package.
+
+    return style.encode(presentation.plot(runs, kind, **options), format, dpi=160)
+
+
+def _clip(runs: Sequence[Run], extension: str, fps: object = 15) -> bytes:
+    from .charts import clip  # matplotlib is slow to import, so not with the package.
+
+    speed = check_number("fps", fps, 1, 50)  # Browsers slow down a GIF that is any faster.
+    run = next((run for run in reversed(runs) if run.pictures), None)
+    if not run or not run.pictures:
+        raise ArgumentError("these results hold no pictures, and so no clip")
+    if not run.pictures.clip:
+        why = "they were saved with image_width, or by an older gpuexp"
+        if not run.errors["max_error"].max() > 0:
+            why = "no arm's picture differs, so there is nothing to set side by side"
+        raise ArgumentError(f"these results hold no clip: {why}")
+    frames = clip.labelled_frames(presentation.view([run]), run.pictures.clip, speed)
+    return animated_files.encode(frames, extension, speed)
+
+
+def _summary(runs: Sequence[Run], tables: Tables, metric: str) -> pd.DataFrame:
+    """Each row says what reference its errors are against."""
+    names = [reference_name(run.meta) if run.meta.get("reference") else "" for run in runs]
+    table = tables("summary", metric, ["reference"] * any(names))
+    if any(names):
+        table["reference"] = [names[index] for index in table.get("run", [0] * len(table))]
+    return table
+
+
+def _candidates(runs: Sequence[Run]) -> pd.DataFrame:
+    if not (searches := tuning.tuned(runs)):
+        raise ArgumentError("only the results of gx.tune have candidates")
+    records = [run.meta["tuning"] for run in searches]
+    metrics = [record["metric"] for record in records for _ in record["candidates"]]
+    return tuning.candidates_table(runs, ["metric"]).assign(metric=metrics).reset_index()
+
+
+def _caveats(runs: Sequence[Run], table: pd.DataFrame) -> pd.DataFrame:
+    """A file goes on without its results, so each row says what was software or emulated."""
+    metas = [runs[index].meta for index in table.get("run", [0] * len(table))]
+    notes = [meta["arms"][arm]["notes"] for meta, arm in zip(metas, table["arm"], strict=True)]
+    return table.assign(
+        software=[meta["software"] for meta in metas], notes=["; ".join(each) for each in notes]
+    )
+
+
+def _csv(table: pd.DataFrame) -> bytes:
+    def inert(cell: Any) -> Any:
+        """A spreadsheet runs text that starts like a formula, unless an apostrophe leads it."""
+        formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
+        return f"'{cell}" if formula else cell
+
+    # Without the byte order mark, Excel reads UTF-8 as the local code page.
+    return table.map(inert).rename(columns=inert).to_csv(index=False).encode("utf-8-sig")

@@ -1,0 +1,128 @@
+"""Runs as the plain tables that charts, tables and reports are made from."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from .._data.causes import causes
+from .._data.run import FRAME_TIMES, Run
+from .._data.tuning import tuned
+from .._errors import ArgumentError, check_choice
+from .tables import Tables
+from .text import tuning_wording, wording
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+# The arguments of `plot` that each kind takes.
+KINDS = {
+    "speedup": ("metric", "x", "ax"),
+    "passes": ("metric", "ax"),
+    "distribution": ("metric", "ax"),
+    "timeline": ("ax",),
+    "counters": ("metric", "ax"),
+    "scaling": ("metric", "x", "ax"),
+    "tradeoff": ("metric", "ax"),
+    "images": ("crop",),
+    "flicker": (),
+    "animation": ("metric", "ax"),
+    "waterfall": ("ax",),
+    "bandwidth": ("ax",),
+    "front": ("ax",),
+    "adapters": ("metric", "ax"),
+}
+_FOR_SCENES = ("tradeoff", "images", "flicker", "animation", "waterfall")
+_MOST_ARMS_SHOWN = 12
+
+
+def check_metric(runs: Sequence[Run], metric: str | None) -> str:
+    """By default, the one that the runs watched, if they could time it."""
+    if metric is None:
+        watched: str = runs[0].meta["metric"]
+        timed = all(run.samples(watched)["ms"].notna().any() for run in runs)
+        return watched if timed else "wall_ms"
+    return check_choice("metric", metric, {name: 0 for run in runs for name in run.metrics})
+
+
+def view(runs: Sequence[Run], metric: str | None = None) -> Tables:
+    metric = check_metric(runs, metric)
+
+    def summaries(name: str) -> pd.DataFrame:
+        tables = [run.summary(name).reset_index().assign(run=at) for at, run in enumerate(runs)]
+        return pd.concat(tables, ignore_index=True)
+
+    rows = summaries(metric)
+    is_pass_of_kernels = metric not in FRAME_TIMES and all(run.is_of_kernels for run in runs)
+    whole = "gpu_ms" if is_pass_of_kernels else "wall_ms"
+
+    def by_row(tables: list[pd.DataFrame]) -> pd.DataFrame:
+        numbered = []
+        for index, table in enumerate(tables):
+            arms = rows.loc[rows["run"] == index, "arm"]
+            numbers = dict(zip(arms, arms.index, strict=True))
+            numbered.append(table.assign(row=table["arm"].map(numbers)))
+        return pd.concat([each for each in numbered if len(each)] or numbered, ignore_index=True)
+
+    return Tables(
+        metric,
+        runs,
+        rows,
+        rows if metric == whole else summaries(whole),
+        by_row([run.samples(metric) for run in runs]),
+        by_row([run.frames for run in runs]),
+        by_row([run.passes for run in runs]),
+    )
+
+
+def as_text(runs: Sequence[Run], metric: str | None = None) -> str:
+    return "\n\n".join([*tuning_wording.as_text(runs), wording.as_text(view(runs, metric))])
+
+
+def worth_showing(runs: Sequence[Run]) -> list[str]:
+    """Those of the optional charts that have something to show, and room to show it."""
+    if sum(len(run.arms) - 1 for run in runs) > _MOST_ARMS_SHOWN:
+        return []
+    if any(run.is_of_kernels for run in runs):
+        return ["bandwidth"] if all(run.meta.get("kernels", {}).get("copy") for run in runs) else []
+    shows = {
+        "animation": any(len(run.arms) > 1 and run.starts.nunique() > 2 for run in runs),
+        "waterfall": any(cause and cause.parts for run in runs for cause in causes(run)),
+    }
+    return [kind for kind, worth in shows.items() if worth]
+
+
+def plot(runs: Sequence[Run], kind: str, **options: Any) -> "Figure":
+    from .charts import plots  # matplotlib is slow to import, so not with the package.
+
+    check_choice("kind", kind, KINDS)
+    options = {name: value for name, value in options.items() if value is not None}
+    for name in options.keys() - set(KINDS[kind]):
+        takes = ", ".join(KINDS[kind]) or "no option"
+        raise ArgumentError(f"the {kind} chart takes {takes}, not {name}")
+    of_kernels = [run.is_of_kernels for run in runs]
+    if kind in _FOR_SCENES and all(of_kernels):
+        suited = ", ".join(name for name in KINDS if name not in _FOR_SCENES)
+        raise ArgumentError(f"the {kind} chart is for scenes; kernels have {suited}")
+    if kind == "bandwidth" and not all(of_kernels):
+        raise ArgumentError("the bandwidth chart is for kernels that were compared on gx.Arrays")
+    if kind == "front":
+        if not (runs := tuned(runs)):
+            raise ArgumentError('the front chart is for results of gx.tune; others have "tradeoff"')
+        options["metric"] = runs[0].meta["tuning"]["metric"]
+        if any(run.meta["tuning"]["metric"] != options["metric"] for run in runs):
+            raise ArgumentError("these searches watched different metrics; select one of them")
+    if kind == "tradeoff":
+        runs = [run for run in runs if not run.is_of_kernels]
+    if kind in ("images", "flicker"):
+        pictured = [run for run in runs if run.pictures]
+        if not pictured:
+            raise ArgumentError("these results hold no pictures; a sweep keeps its last point's")
+        options["pictures"] = pictured[-1].pictures
+        runs = pictured[-1:]
+    metric = options.pop("metric", None)
+    if kind == "counters":
+        return plots.draw(kind, view(runs), counter=metric, **options)
+    if kind == "passes" and metric is None:
+        metric = "gpu_ms"
+    return plots.draw(kind, view(runs, metric), **options)

@@ -1,0 +1,222 @@
+"""Results in words and figures, the same in a terminal, a notebook, a chart and a report."""
+
+import math
+import textwrap
+from collections.abc import Iterable
+from typing import Any
+
+from ..._data.run import FRAME_TIMES, OVERLAPPED_TIMES, PERIOD
+from ..tables import Tables, pixels, scene_name
+from . import cause_wording, kernel_wording, period_wording, picture_wording, time_wording
+from .numbers import MISSING as MISSING
+from .numbers import TIMES as TIMES
+from .numbers import factor, percent
+from .numbers import number as number
+from .picture_wording import flip as flip
+
+SOFTWARE = "Software adapter: these times come from a CPU, and do not predict a GPU's."
+TOO_FEW = "too few trials"
+_METRICS = {
+    "wall_ms": "frame time",
+    "sync_ms": "scene sync time",
+    "cpu_ms": "CPU time",
+    "gpu_ms": "GPU time",
+    PERIOD: "frame period",
+    "period_cpu_ms": "CPU time with frames in flight",
+    "period_gpu_ms": "GPU time with frames in flight",
+}
+
+
+def metric_name(metric: str) -> str:
+    return _METRICS.get(metric, f"GPU time of {metric}")
+
+
+def measured(view: Tables) -> str:
+    """The metric's name. Kernels have no frame."""
+    is_wall = view.is_of_kernels and view.metric == "wall_ms"
+    return "wall time" if is_wall else metric_name(view.metric)
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def ratio(value: float, row: Any) -> str:
+    """With a third decimal where the row's interval is too narrow for two."""
+    narrow = 0 < row.high - row.low < 0.04 and 0.1 <= row.speedup < 10
+    return f"{value:.3f}" if narrow else factor(value)
+
+
+def interval(row: Any) -> str:
+    if math.isnan(row.low):
+        return MISSING if math.isnan(row.speedup) else TOO_FEW
+    return f"{ratio(row.low, row)} to {ratio(row.high, row)}"
+
+
+def speedup(row: Any) -> str:
+    return MISSING if math.isnan(row.speedup) else ratio(row.speedup, row) + TIMES
+
+
+def sentence(view: Tables, row: Any) -> str:
+    """One arm's result, to follow its name."""
+    meta, baseline = view.runs[row.run], view.baseline_of(row)
+    if math.isnan(row.median_ms):
+        reason = meta["timestamp_note"] or ("no valid timestamp" if row.missing else "no such pass")
+        if meta["arms"][row.arm].get("draw"):
+            reason = "the user's code draws it"
+        if view.metric in OVERLAPPED_TIMES and not period_wording.in_flight(meta):
+            reason = "it was measured without in_flight"
+        timing = f"has no {measured(view)} ({reason.rstrip('.')})"
+    elif view.is_baseline(row):
+        has_hitch = view.metric in view.sources[row.run].hitches(row.arm)
+        ms = view.speedups[row.Index].baseline_ms if has_hitch else row.median_ms
+        timing = f"is the baseline, at {number(ms)} ms"
+    elif math.isnan(row.speedup):
+        timing = f"takes {number(row.median_ms)} ms, with no time of {baseline} to set against it"
+    elif row.verdict == "faster":
+        timing = f"is {speedup(row)} as fast as {baseline}, saving {percent(1 - 1 / row.speedup)}"
+    elif row.verdict == "slower":
+        timing = f"is slower than {baseline}, taking {percent(1 / row.speedup - 1)} longer"
+    elif row.verdict == "same":
+        timing = f"is as fast as {baseline}, to within {meta['margin'] * 100:g}%"
+    elif math.isnan(row.low):
+        count = "one trial" if row.trials == 1 else f"{row.trials} trials"
+        timing = f"has {TOO_FEW}: it cannot be told from {baseline} in {count}"
+    else:
+        timing = f"is inconclusive: anywhere from {interval(row)} times as fast as {baseline}"
+    if view.metric != "wall_ms" and not math.isnan(row.median_ms):
+        timing += f" ({metric_name(view.metric)})"  # Or it is quoted as the whole frame's.
+    of_scenes = [period_wording, picture_wording, cause_wording]
+    about = [kernel_wording] if "kernels" in meta else of_scenes
+    parts = [f"{timing}{time_wording.when(view, row)}.", time_wording.hitch(view, row, metric_name)]
+    parts += [each.sentence(view, row) for each in about]
+    text = " ".join(filter(None, parts))
+    if row.missing and not math.isnan(row.median_ms):
+        text += f" Frames left out for want of a valid timestamp: {row.missing}."
+    return text
+
+
+def table(view: Tables) -> tuple[list[str], list[list[str]]]:
+    """The compact table: its headings, and its cells."""
+    headings = ["arm", "median ms", "p95", "p99", "speed-up", "95% interval", "verdict"]
+    cells = []
+    for row, label in zip(view.records, view.labels, strict=True):
+        times = [number(value) for value in (row.median_ms, row.p95_ms, row.p99_ms)]
+        if view.is_baseline(row):
+            cells.append([label, *times, "", "", "baseline"])
+        else:
+            cells.append([label, *times, speedup(row), interval(row), row.verdict])
+    # A part's gain is easily taken for the whole's.
+    if view.metric not in (FRAME_TIMES if view.is_of_kernels else ["wall_ms"]):
+        of_scenes = "latency" if view.metric in OVERLAPPED_TIMES else "whole frame"
+        headings.append("all kernels" if view.is_of_kernels else of_scenes)
+        for row, whole, line in zip(view.records, view.whole.itertuples(), cells, strict=True):
+            line.append("" if view.is_baseline(row) else f"{speedup(whole)} {whole.verdict!s}")
+    errors = {} if view.is_of_kernels else {"FLIP": flip}
+    if view.rows["flicker"].notna().any():
+        errors["flicker"] = picture_wording.flicker
+    for heading, text in errors.items():
+        headings.append(heading)
+        for row, line in zip(view.records, cells, strict=True):
+            is_compared = picture_wording.is_compared(view, row)
+            line.append(text(getattr(row, heading.lower())) if is_compared else "")
+    if "gb_per_s" in view.rows:
+        headings += ["max error", "GB/s"]
+        for row, line in zip(view.records, cells, strict=True):
+            has_error = view.sources[row.run].is_of_kernels and not view.is_baseline(row)
+            line += [kernel_wording.error(row.max_error) if has_error else "", number(row.gb_per_s)]
+    if "gpu_bytes" in view.rows:
+        headings.append("GPU MB")
+        for row, line in zip(view.records, cells, strict=True):
+            line.append(number(row.gpu_bytes / 1e6))
+    return headings, cells
+
+
+def setting(view: Tables) -> str:
+    """What was measured, and on what, in one line."""
+    trials = sorted({run["trials"] for run in view.runs})
+    count = f"{trials[0]} to {trials[-1]}" if len(trials) > 1 else trials[0]
+    is_shared = len({scene_name(run) for run in view.runs}) == 1
+    parts = [
+        _few(
+            kernel_wording.subject(run, is_shared) if "kernels" in run else run["scene"]
+            for run in view.runs
+        ),
+        ", ".join(
+            f"{name}={value}"
+            for name, value in view.runs[0]["point"].items()
+            if name != "size" and all(run["point"].get(name) == value for run in view.runs)
+        ),
+        _few(filter(None, map(pixels, view.runs))),
+        _few(filter(None, map(period_wording.in_flight, view.runs))),
+        ", ".join(dict.fromkeys(adapter(run) for run in view.runs)),
+        f"{count} trial{'' if trials == [1] else 's'}",
+    ]
+    return " · ".join(part for part in parts if part)
+
+
+def adapter(run: dict[str, Any]) -> str:
+    return str(run["adapter"]) + (" [software]" if run["software"] else "")
+
+
+def _few(names: Iterable[str]) -> str:
+    distinct = list(dict.fromkeys(names))
+    return ", ".join(distinct) if len(distinct) <= 3 else f"{distinct[0]} to {distinct[-1]}"
+
+
+def cautions(view: Tables) -> list[str]:
+    """What a reader must know before quoting a figure."""
+    lines = [SOFTWARE] if any(run["software"] for run in view.runs) else []
+    for run, name in zip(view.runs, view.run_names(), strict=True):
+        if not run["timestamps"]:
+            lines.append(f"No GPU times: {run['timestamp_note']}")
+        if "kernels" in run:
+            lines += kernel_wording.cautions(run, view.metric)
+        lines += [f"{name}: {warning}" if name else warning for warning in run["warnings"]]
+    lines += filter(None, map(time_wording.coverage, view.sources))
+    lines += [line for run in view.sources for line in time_wording.unseen_hitches(run)]
+    lines += [text for run in view.runs for text in run.get("omissions", ())]
+    return list(dict.fromkeys(lines))
+
+
+def footnotes(view: Tables, letters: int | None = None) -> list[str]:
+    """`letters` cuts each note by itself, so that a long one never hides the next."""
+
+    def cut(note: str) -> str:
+        return note if letters is None or len(note) <= letters else f"{note[:letters]}…"
+
+    return [f"{mark} {'; '.join(map(cut, notes))}" for mark, _, notes in view.footnotes]
+
+
+def remarks(view: Tables) -> list[str]:
+    """The small print of a table."""
+    lines = footnotes(view) + time_wording.remarks(view) + picture_wording.remarks(view)
+    lines += kernel_wording.remarks(view)
+    scene_notes = dict.fromkeys(note for run in view.runs for note in run["scene_notes"])
+    return lines + [f"Scene: {note}" for note in scene_notes]
+
+
+def aligned(headings: list[str], cells: list[list[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(headings, *cells, strict=True)]
+    return [
+        "  ".join([name.ljust(widths[0]), *map(str.rjust, rest, widths[1:])]).rstrip()
+        for name, *rest in (headings, *cells)
+    ]
+
+
+def as_text(view: Tables) -> str:
+    sentences = [
+        f"{label} {sentence(view, row)}"
+        for row, label in zip(view.records, view.labels, strict=True)
+    ]
+    heading = f"{capital(measured(view))} · {setting(view)}"
+    return page(heading, aligned(*table(view)), sentences, [*cautions(view), *remarks(view)])
+
+
+def page(heading: str, table_lines: list[str], *paragraphs: list[str]) -> str:
+    prose = [
+        "\n".join(textwrap.fill(line, 100, subsequent_indent="  ") for line in lines)
+        for lines in paragraphs
+        if lines
+    ]
+    return "\n\n".join([heading, "\n".join(table_lines), *prose])

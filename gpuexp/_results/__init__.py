@@ -1,1 +1,0 @@
-"""Tables, statistics, charts, the diagram and results files. None of it needs a GPU."""

@@ -1,1 +1,0 @@
-"""`Renderer`: builds frames, and has the executor run them."""

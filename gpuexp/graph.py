@@ -1,0 +1,14 @@
+"""What a technique is written with: resources, passes, and the frame that holds them.
+
+All of it is plain, immutable data, which needs no GPU. `gpuexp` itself exports the same names.
+"""
+
+from ._engine.graph.buffer import Buffer
+from ._engine.graph.compute import Compute
+from ._engine.graph.frame import Frame, Technique
+from ._engine.graph.pixel_pass import Pass
+from ._engine.graph.previous import previous
+from ._engine.graph.raster import Raster
+from ._engine.graph.texture import Texture
+
+__all__ = ["Buffer", "Compute", "Frame", "Pass", "Raster", "Technique", "Texture", "previous"]

@@ -1,0 +1,1 @@
+"""Draws replayed from render bundles."""

@@ -1,0 +1,1 @@
+"""Shadow maps that last from frame to frame."""

@@ -1,0 +1,1 @@
+"""Offscreen tasks packed into shared passes."""

@@ -1,0 +1,1 @@
+"""Uploads of only the uniforms that changed."""
