@@ -1,6 +1,6 @@
 """Find out whether a rendering optimisation is worth it, on your scene and your GPU."""
 
-from . import scenes
+from . import _frame_methods, scenes  # noqa: F401
 from ._engine.cards.card import Card
 from ._engine.cards.style import Border, BoxShadow, Gradient
 from ._engine.gpu.device import adapter_info

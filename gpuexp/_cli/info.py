@@ -2,8 +2,8 @@
 
 import argparse
 
+from .._engine.drivers.selftest import timestamp_selftest
 from .._engine.gpu.device import adapter_info, list_adapters
-from .._engine.runtime.selftest import timestamp_selftest
 from .._measure.provenance import versions
 from .._report.text import wording
 from .terminal import Status, say

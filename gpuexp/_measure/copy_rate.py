@@ -5,10 +5,10 @@ import statistics
 from functools import cache
 from typing import Any
 
+from .._engine.drivers.kernels import KernelRenderer
 from .._engine.gpu.device import forget_with_device, gpu
 from .._engine.graph.buffer import Buffer
 from .._engine.graph.compute import Compute
-from .._engine.runtime.kernels import KernelRenderer
 from .._engine.scene.arrays import Arrays
 
 _LARGE_BYTES = 256 << 20  # Read and written together, so each buffer is within WebGPU's limit.

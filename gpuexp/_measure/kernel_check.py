@@ -13,8 +13,8 @@ from typing import Any
 
 from .._data.array_error import Array, content_hash, difference, is_comparable, non_finite
 from .._data.kernel_summary import TIMED_RUN, error_of
+from .._engine.drivers.kernels import KernelRenderer
 from .._engine.gpu.eviction import evicted_bytes
-from .._engine.runtime.kernels import KernelRenderer
 from .._engine.runtime.variation import varies_by_itself
 from .._engine.scene.arrays import Arrays
 from .._errors import ArgumentError

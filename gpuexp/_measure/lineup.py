@@ -6,9 +6,9 @@ import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from .._engine.drivers.kernels import KernelRenderer
 from .._engine.ir.resources import Size
 from .._engine.renderer import DEFAULT_SIZE, Renderer
-from .._engine.runtime.kernels import KernelRenderer
 from .._engine.scene.arrays import Arrays
 from .._engine.scene.scene import Scene
 from .._errors import ArgumentError

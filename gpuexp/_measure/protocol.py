@@ -7,9 +7,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from .._data.run import PERIOD
+from .._engine.drivers.overlap import MOST_IN_FLIGHT
 from .._engine.graph.frame import Technique
 from .._engine.renderer import check_techniques
-from .._engine.runtime.overlap import MOST_IN_FLIGHT
 from .._engine.scene.arrays import Arrays
 from .._errors import ArgumentError, check_count, check_number
 from .arm import Arm

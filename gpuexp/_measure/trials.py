@@ -13,9 +13,9 @@ import numpy as np
 
 from .._data.course import FEWEST_TO_STAND_OUT, VISITS_TO_CONFIRM, Timings, course_of
 from .._data.run import FRAME_TIMES, LONE_TIMES, metrics_of
+from .._engine.drivers.overlap import periods
 from .._engine.ir.tasks import is_subpass_of
 from .._engine.renderer import Renderer
-from .._engine.runtime.overlap import periods
 from .lineup import Lineup
 from .protocol import FRAME_STEP, Protocol, frame_before
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from time import perf_counter
 
-from .._engine.runtime.live import flush
+from .._engine.drivers.live import flush
 from .._engine.scene.scene import Scene
 from .._measure.comparison import Comparison
 from .._report.results import Results

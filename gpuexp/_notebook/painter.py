@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from .._engine.drivers.live import LiveRenderer, NothingPublished, flush
 from .._engine.graph.frame import Frame, Technique
 from .._engine.ir.plan import Plan
 from .._engine.ir.resources import Size, Target
 from .._engine.ir.tasks import writes_of
-from .._engine.runtime.live import LiveRenderer, NothingPublished, flush
 from .._engine.scene.scene import Scene
 from ..techniques._debug_views.atlas import atlas_layers
 from ..techniques._debug_views.views import Legend

@@ -7,12 +7,12 @@ from functools import cache
 import gpuexp as gx
 from examples import reductions
 from examples.cheap_material import CheapMaterial
+from gpuexp._engine.drivers import selftest
 from gpuexp._engine.gpu import device, eviction, stamp_probe
 from gpuexp._engine.graph.frame import ConflictError
 from gpuexp._engine.graph.library import DECODED, decoded_target, decoding_task
 from gpuexp._engine.ir.limits import Limits
 from gpuexp._engine.ir.tasks import programs_of
-from gpuexp._engine.runtime import selftest
 from gpuexp._engine.runtime.backend import Request, build
 from gpuexp._engine.shaders.compose import compose
 from gpuexp._engine.shaders.variant import Variant

@@ -10,8 +10,8 @@ import numpy as np
 
 import gpuexp as gx
 from gpuexp._data import statistics
+from gpuexp._engine.drivers.kernels import KernelRenderer
 from gpuexp._engine.gpu.device import gpu
-from gpuexp._engine.runtime.kernels import KernelRenderer
 
 TARGET = 1.05
 HEAD = """

@@ -10,7 +10,7 @@ import pandas as pd
 import pygfx as gfx
 
 import gpuexp as gx
-from gpuexp._engine.runtime.selftest import timestamp_selftest
+from gpuexp._engine.drivers.selftest import timestamp_selftest
 from tests.stage import ball, floor, sheet, staged, sun
 
 FRAMES = 8

@@ -10,8 +10,8 @@ import pandas as pd
 import pytest
 
 import gpuexp as gx
-from gpuexp._engine.runtime import overlap
-from gpuexp._engine.runtime.kernels import KernelRenderer
+from gpuexp._engine.drivers import overlap
+from gpuexp._engine.drivers.kernels import KernelRenderer
 from gpuexp._engine.runtime.variation import varies_by_itself
 from gpuexp._measure import comparison, lineup, survey, trials, user_drawing
 from tests.fixtures.synthetic import machine, make_run

@@ -12,9 +12,9 @@ import pytest
 
 import gpuexp as gx
 from gpuexp._cli import main
+from gpuexp._engine.drivers import overlap
 from gpuexp._engine.gpu import spinning
 from gpuexp._engine.gpu.executor import Executor
-from gpuexp._engine.runtime import overlap
 from gpuexp._measure.survey import Survey
 from gpuexp._report.changes import changes
 from tests.fixtures.synthetic import make_run_of_parts

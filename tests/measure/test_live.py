@@ -7,7 +7,7 @@ import pygfx as gfx
 import pytest
 
 import gpuexp as gx
-from gpuexp._engine.runtime.live import LiveRenderer, NothingPublished, flush
+from gpuexp._engine.drivers.live import LiveRenderer, NothingPublished, flush
 from tests.stage import box, staged
 
 SIZE = (48, 32)

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, ClassVar, Protocol, runtime_checkable
 
 import pandas as pd
 from numpy.typing import ArrayLike
@@ -95,6 +95,9 @@ class Frame:
     broken: Mapping[Variant, str] = field(default_factory=dict)  # variants that failed to build
     author: str = ""  # the technique that is being applied
     claims: Mapping[str, str] = field(default_factory=dict)
+
+    # Set by gpuexp/_frame_methods.py.
+    _repr_svg_: ClassVar[Callable[["Frame"], str]]
 
     @property
     def pass_names(self) -> tuple[str, ...]:
@@ -412,11 +415,6 @@ class Frame:
 
     def __repr__(self) -> str:
         return f"<Frame {self.size[0]}x{self.size[1]}: {', '.join(self.pass_names)}>"
-
-    def _repr_svg_(self) -> str:
-        from ..._report.diagram import frame_diagram  # which is drawn from frames
-
-        return frame_diagram(self)
 
 
 @runtime_checkable

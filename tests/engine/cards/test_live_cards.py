@@ -8,7 +8,7 @@ import pytest
 
 import gpuexp as gx
 from gpuexp._engine.cards import backend
-from gpuexp._engine.runtime.live import LiveRenderer, NothingPublished, flush
+from gpuexp._engine.drivers.live import LiveRenderer, NothingPublished, flush
 from tests.engine.cards.drawing import SIZE, page
 from tests.stage import box, staged
 

@@ -13,10 +13,10 @@ import pytest
 from wgpu.backends.wgpu_native import GPUComputePassEncoder, GPUDevice
 
 import gpuexp as gx
+from gpuexp._engine.drivers import selftest
 from gpuexp._engine.gpu import executor, timer
 from gpuexp._engine.gpu.device import gpu
 from gpuexp._engine.gpu.timer import Queries, times_of
-from gpuexp._engine.runtime import selftest
 from tests.engine.graph.kit import kernel
 from tests.fixtures.workloads import Shade, boxes
 from tests.stage import SIZE, box, staged

@@ -8,7 +8,7 @@ import pygfx as gfx
 import pytest
 
 import gpuexp as gx
-from gpuexp._engine.runtime import live
+from gpuexp._engine.drivers import live
 from gpuexp._engine.scene import materials, shapes
 from gpuexp._engine.scene.points_lines import live as live_nodes
 from gpuexp._engine.scene.points_lines import pieces

@@ -16,8 +16,8 @@ from ..cards.placement import Placement
 from ..gpu.executor import Executor
 from ..ir.feed import Feeds
 from ..renderer import Renderer
+from ..runtime.backend import CompiledFrame, Request, build
 from ..scene.scene import Scene, Structure
-from .backend import CompiledFrame, Request, build
 
 _backend = ThreadPoolExecutor(1, "gpuexp-backend")  # its thread starts with the first request
 

@@ -12,7 +12,7 @@ from ..gpu.interrupts import interrupts_held
 from ..gpu.stamp_ring import StampRing
 from ..graph.sampling import FRAMES_A_SECOND
 from ..renderer import Renderer
-from .timing import Row
+from ..runtime.timing import Row
 
 MOST_IN_FLIGHT = 8
 _OUTSIDE = 2  # Frames that fill and empty the queue.

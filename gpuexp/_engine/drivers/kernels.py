@@ -15,9 +15,9 @@ from ..gpu.interrupts import interrupts_held
 from ..graph.frame import Technique
 from ..ir.resources import Resource, TransientBuffer
 from ..renderer import Renderer
+from ..runtime.inspection import _shaped
+from ..runtime.traffic import Traffic, traffic_of
 from ..scene.arrays import Arrays
-from .inspection import _shaped
-from .traffic import Traffic, traffic_of
 
 _GPU_MS_WANTED = 0.5  # Of all repeats together: 500 steps of a clock that counts microseconds.
 _MOST_REPEATS = 64

@@ -1,0 +1,1 @@
+"""Ways to run a `Renderer`: with frames in flight, for kernels, or for a live view."""
