@@ -48,7 +48,7 @@ def execute(arguments: argparse.Namespace) -> Status:
     try:
         application = importlib.import_module("jupyterlab.labapp").LabApp
     except ImportError:
-        raise Error(f"JupyterLab is not installed; run: {INSTALL}") from None
+        raise Error(f"JupyterLab is not installed; run: {INSTALL} jupyterlab") from None
     where = [f"--ServerApp.root_dir={folder.resolve()}", "--LabApp.default_url=/lab/tree/notebooks"]
     application.launch_instance([*where, *arguments.jupyter])
     return Status.OK

@@ -14,10 +14,7 @@ if TYPE_CHECKING:
 
 _NEEDED = ("ipywidgets", "jupyter_rfb", "simplejpeg")
 # The packages of the extra, as gpuexp itself is on no index.
-INSTALL = (
-    'pip install "jupyter_rfb>=1.0.2,<1.1" anywidget "ipywidgets>=8.1.5" "jupyterlab>=4.3" '
-    "simplejpeg"
-)
+INSTALL = 'pip install "jupyter_rfb>=1.0.2,<1.1" anywidget "ipywidgets>=8.1.5" simplejpeg'
 
 
 def explore(
@@ -48,7 +45,7 @@ def explore(
     """
     if missing := [name for name in _NEEDED if not find_spec(name)]:
         raise Error(
-            f"gx.explore needs {', '.join(missing)}. Install the notebook extra, and then start "
+            f"gx.explore needs {', '.join(missing)}. Install the widgets extra, and then start "
             f"Jupyter again: {INSTALL}"
         )
     from .viewport import Viewport
