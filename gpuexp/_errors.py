@@ -11,8 +11,8 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
-_MOST_CAUSES = 8  # they can form a loop
-_MOST_BITS = 1023  # a larger count overflows in arithmetic with a float
+_MAX_CAUSES = 8  # they can form a loop
+_MAX_BITS = 1023  # a larger count overflows in arithmetic with a float
 
 
 class Error(Exception):
@@ -56,7 +56,7 @@ def _as_users_see(error: Error, depth: int = 0) -> Error:
     for frame, line, instruction in reversed(_users_frames(error)):
         shown.__traceback__ = TracebackType(shown.__traceback__, frame, instruction, line)
     cause = error.__cause__ if error.__suppress_context__ else error.__context__
-    if cause and _users_frames(cause) and depth < _MOST_CAUSES:
+    if cause and _users_frames(cause) and depth < _MAX_CAUSES:
         cause = _as_users_see(cause, depth + 1) if isinstance(cause, Error) else cause
         setattr(shown, "__cause__" if error.__cause__ else "__context__", cause)
     return shown
@@ -93,7 +93,7 @@ def check_count(name: str, value: object, low: int = 0, high: float = math.inf) 
     """`value` as an int from `low` to `high`."""
     if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
         raise ArgumentError(f"{name} must be a whole number{_span(low, high)}; got {brief(value)}")
-    if int(value).bit_length() > _MOST_BITS:
+    if int(value).bit_length() > _MAX_BITS:
         raise ArgumentError(f"{name} is too large; got {brief(value)}")
     return int(value)
 

@@ -15,11 +15,11 @@ from numpy.typing import NDArray
 from .statistics import Floats, logarithms
 
 VISITS_TO_CONFIRM = 4
-FEWEST_TO_STAND_OUT = 6
+MIN_TO_STAND_OUT = 6
 MEDIAN_ERROR = math.sqrt(math.pi / 2)  # A median's standard error, over a mean's.
 
 _MEDIAN_STEP = 0.954  # Between two normal values, in standard deviations.
-_FEWEST_NEIGHBOURS = 5
+_MIN_NEIGHBOURS = 5
 _NEIGHBOURHOOD = 1 / 25  # Of the animation.
 _SURE = 4.0  # Standard errors. There are many times, and so many chances.
 # Less than the first is not worth drawing again. The second caps the noise, which a cost that
@@ -72,7 +72,7 @@ class Course:
 
     def suspects(self) -> list[int]:
         """The trials that stand out, with no evidence yet of why."""
-        if len(self.time) < FEWEST_TO_STAND_OUT or self.time[0] == self.time[-1]:
+        if len(self.time) < MIN_TO_STAND_OUT or self.time[0] == self.time[-1]:
             return []
         far = np.abs(self.residuals) > np.clip(_SURE * self.noise, *_STANDS_OUT)
         return sorted(self.trial[far & ~self.settled].tolist())
@@ -115,7 +115,7 @@ def course_of(timings: Timings) -> Course | None:
         course.offset[at] = _recurring(ratios[at][seen] - usual, course.noise)
 
     others = ~course.settled
-    window = max(int(others.sum() * _NEIGHBOURHOOD) | 1, _FEWEST_NEIGHBOURS)
+    window = max(int(others.sum() * _NEIGHBOURHOOD) | 1, _MIN_NEIGHBOURS)
     if others.sum() >= window:
         course.local[others] = _running_median(measured[others], window)
         course.level[others] = _running_median(level[others], window)

@@ -15,7 +15,7 @@ from . import statistics
 from .course import MEDIAN_ERROR, Course, Timings, course_of
 from .statistics import Floats
 
-FEWEST_RENDERERS = 4  # With fewer, their variance is too uncertain to give a useful interval.
+MIN_RENDERERS = 4  # With fewer, their variance is too uncertain to give a useful interval.
 
 _WORTH_NAMING = math.log(1.25)  # How far a stretch's ratio is from the usual one.
 
@@ -127,7 +127,7 @@ def _trimmed_mean(
     half = error * statistics.critical_t(len(kept) - 1, comparisons)
 
     shares = np.bincount(renderer) / count
-    if len(shares) >= FEWEST_RENDERERS:
+    if len(shares) >= MIN_RENDERERS:
         # Bell and McCaffrey's clustered variance. Unequal clusters have fewer degrees of freedom.
         sums = np.bincount(renderer, weights * (winsorized - weights @ winsorized))
         error = math.sqrt((np.square(sums) / (1 - shares)).sum())

@@ -21,7 +21,7 @@ _ALPHA = 0.02
 # The share left out at each end, so that a stall in one trial does not blur all the others.
 _TRIM = 0.1
 _DRIFT = 0.1
-_FEWEST_FOR_AN_INTERVAL = 3
+_MIN_FOR_AN_INTERVAL = 3
 _WIDEST_INTERVAL = math.log(100)  # A wider one says only that there were too few trials.
 
 
@@ -49,7 +49,7 @@ def critical_t(freedom: float, comparisons: int) -> float:
 
 def interval(middle: float, below: float, above: float, trials: int) -> tuple[float, float, float]:
     """From logarithms to a ratio and its ends, which are NaN if there were too few trials."""
-    if trials < _FEWEST_FOR_AN_INTERVAL or below + above > _WIDEST_INTERVAL:
+    if trials < _MIN_FOR_AN_INTERVAL or below + above > _WIDEST_INTERVAL:
         below = above = math.nan
     return math.exp(middle), math.exp(middle - below), math.exp(middle + above)
 

@@ -13,8 +13,8 @@ from .array_error import Array, content_hash
 
 Outputs = Mapping[str, Mapping[str, Array]]
 
-MOST_BYTES = 1 << 30  # In one file: well within what may be unpacked.
-_MOST_BYTES_IF_SMALL = 64 << 10
+MAX_BYTES = 1 << 30  # In one file: well within what may be unpacked.
+_MAX_BYTES_IF_SMALL = 64 << 10
 
 
 class OutputWriter:
@@ -22,7 +22,7 @@ class OutputWriter:
 
     def __init__(self, archive: zipfile.ZipFile, *, small: bool) -> None:
         self._archive, self._is_small = archive, small
-        self._room = _MOST_BYTES_IF_SMALL if small else MOST_BYTES
+        self._room = _MAX_BYTES_IF_SMALL if small else MAX_BYTES
 
     def write(self, outputs: Outputs) -> dict[str, dict[str, str]]:
         """Returns the member that holds each output of each arm."""
@@ -41,7 +41,7 @@ class OutputWriter:
             members[arm][name] = member
         if left_out and not self._is_small:
             warnings.warn(
-                f"A results file holds at most {MOST_BYTES >> 20:,} MiB of outputs, so it lacks "
+                f"A results file holds at most {MAX_BYTES >> 20:,} MiB of outputs, so it lacks "
                 f"some arms' {', '.join(sorted(left_out))}. Their errors are kept.",
                 stacklevel=4,
             )

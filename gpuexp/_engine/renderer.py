@@ -15,7 +15,7 @@ from .gpu.pipelines import PipelineError
 from .gpu.stamp_ring import StampRing
 from .graph.frame import Frame, Technique
 from .graph.sampling import FRAMES_A_SECOND
-from .ir.feed import Feeds
+from .ir.dynamic_buffers import DynamicBuffers
 from .ir.resources import Size
 from .runtime.backend import CompiledFrame, Request, build
 from .runtime.inspection import read_resource
@@ -58,7 +58,7 @@ class Renderer:
         self._executor: Executor | None = None
         self._drawn: Executor | None = None
         self._drawn_frame: Frame | None = None
-        self._feeds: Feeds = {}
+        self._feeds: DynamicBuffers = {}
         self._own_feeds = OwnFeeds()
         self._passes: list[dict[str, Any]] = []
         self._time = 0.0
@@ -159,7 +159,7 @@ class Renderer:
 
     def _samples(
         self, executor: Executor, time: float, frames_back: int
-    ) -> Iterator[tuple[Feeds, frozenset[str]]]:
+    ) -> Iterator[tuple[DynamicBuffers, frozenset[str]]]:
         """Give each submit of one draw its feeds, and the state that it must not advance.
 
         The frame counts as drawn after the last.
@@ -242,7 +242,7 @@ class Renderer:
     def _prepare(self, time: float) -> Executor:
         """Read the scene, and build a new frame if its structure or the techniques changed."""
         self._check_open()
-        feeds: Feeds
+        feeds: DynamicBuffers
         while True:
             motion = bool(self._published and self._published.motion)
             structure, feeds = self._read(time, motion)
@@ -261,14 +261,14 @@ class Renderer:
             assert self._executor
             return self._executor
 
-    def _read(self, time: float, motion: bool) -> tuple[Structure, Feeds]:
+    def _read(self, time: float, motion: bool) -> tuple[Structure, DynamicBuffers]:
         return self._scene._read(time, self._size, self._pixel_ratio, motion=motion)
 
     def _publish(self, request: Request) -> CompiledFrame | None:
         """A subclass may answer None until it is ready; the last frame is drawn meanwhile."""
         return build(request, self._published)
 
-    def _adopt(self, published: CompiledFrame, feeds: Feeds) -> bool:
+    def _adopt(self, published: CompiledFrame, feeds: DynamicBuffers) -> bool:
         """False if a variant failed to build, and the techniques have yet to hear of it."""
         try:
             if not self._published or published.plan is not self._published.plan:

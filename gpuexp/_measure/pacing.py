@@ -2,14 +2,14 @@
 
 import statistics
 
-from .._data.speedup import FEWEST_RENDERERS
+from .._data.speedup import MIN_RENDERERS
 from .protocol import Protocol
 
-_FEWEST_TRIALS = 6  # Whatever the budget.
+_MIN_TRIALS = 6  # Whatever the budget.
 _TRIALS_TO_TRUST_A_WIDTH = 20  # Fewer can agree by luck, and stop on an interval far too narrow.
 _SECONDS_TO_COVER = 20  # The animation is covered even past the budget, if that takes no longer.
 _TRIALS_PER_ROUND = 5  # At least, once a run has the renderers that it needs.
-_MOST_COUNTED_ROUNDS = 16
+_MAX_COUNTED_ROUNDS = 16
 _REBUILDING_SHARE = 0.2  # Of a budget, at most.
 
 
@@ -28,11 +28,11 @@ class Pacing:
         self.round = 0
 
         trials = protocol.trials
-        if rebuild_seconds is None or (trials is not None and trials < 2 * FEWEST_RENDERERS):
+        if rebuild_seconds is None or (trials is not None and trials < 2 * MIN_RENDERERS):
             self._rounds = 1
         else:
             wanted = (trials or 0) // _TRIALS_PER_ROUND
-            self._rounds = min(max(wanted, FEWEST_RENDERERS), _MOST_COUNTED_ROUNDS)
+            self._rounds = min(max(wanted, MIN_RENDERERS), _MAX_COUNTED_ROUNDS)
 
     @property
     def done(self) -> float:
@@ -40,9 +40,9 @@ class Pacing:
         count = len(self._trial_seconds)
         if self._protocol.trials is not None:
             return count / self._protocol.trials
-        fewest = max(_FEWEST_TRIALS, self._times_to_cover)
+        fewest = max(_MIN_TRIALS, self._times_to_cover)
         if count < fewest and statistics.median(self._trial_seconds) * fewest > _SECONDS_TO_COVER:
-            fewest = _FEWEST_TRIALS
+            fewest = _MIN_TRIALS
         return min(self._spent / max(self._protocol.budget, 1e-9), count / fewest, 1)
 
     @property

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from .._data.run import PERIOD
-from .._engine.drivers.overlap import MOST_IN_FLIGHT
+from .._engine.drivers.overlap import MAX_IN_FLIGHT
 from .._engine.graph.frame import Technique
 from .._engine.renderer import check_techniques
 from .._engine.scene.arrays import Arrays
@@ -40,7 +40,7 @@ def check_arms(arms: object) -> dict[str, Arm]:
 
 
 def check_in_flight(in_flight: int, scene: object, arms: Mapping[str, Arm]) -> int:
-    count = check_count("in_flight", in_flight, 1, MOST_IN_FLIGHT)
+    count = check_count("in_flight", in_flight, 1, MAX_IN_FLIGHT)
     if count > 1 and isinstance(scene, Arrays):
         raise ArgumentError(
             "in_flight is for a scene's frames, and not for kernels on gx.Arrays, whose gpu_ms "

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from .._data.course import FEWEST_TO_STAND_OUT
+from .._data.course import MIN_TO_STAND_OUT
 from .._data.hitches import Hitch, hitch_of
 from .._data.run import metrics_of
 from .._data.statistics import Floats
@@ -29,7 +29,7 @@ from .trials import Turn, collector_paused, time_of
 # A look disturbs the next frame, so looks are a prime number of frames apart, beyond any period.
 _FRAMES_A_LOOK = 67
 _SECONDS_A_LOOK = 20
-_MOST_LOOKS = 8
+_MAX_LOOKS = 8
 _SCENES_SHARE = 1 / 3  # Of the budget, for a cycle that only the animation could cause.
 _SECONDS_A_STEP = (0.05, 0.15)  # Uneven, or the pauses between steps would be a cycle.
 # Steps count as if each frame took so much longer.
@@ -66,8 +66,8 @@ class Survey:
 
     def of_animation(self, watched: str) -> Iterator[str]:
         """The other arms have a cycle only if the animation does, which shows in the fastest."""
-        lineup, trials = self._lineup, self._protocol.trials or FEWEST_TO_STAND_OUT
-        if self._protocol.times or trials < FEWEST_TO_STAND_OUT:
+        lineup, trials = self._lineup, self._protocol.trials or MIN_TO_STAND_OUT
+        if self._protocol.times or trials < MIN_TO_STAND_OUT:
             return
         others = [arm for arm in lineup.rendered if arm not in self._found]
         others = [arm for arm in others if lineup.scenes[arm].duration]
@@ -97,7 +97,7 @@ class Survey:
         frames: Turn = []
         spent = 0.0
         with self._lineup.single_runs(arm):
-            for look in range(_MOST_LOOKS):
+            for look in range(_MAX_LOOKS):
                 wanted = max(int(min(len(frames) + _FRAMES_A_LOOK, most)), 1)
                 limit = spent + _SECONDS_A_LOOK if within is None else within
                 while len(frames) < wanted and spent < limit:

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from .._data.course import FEWEST_TO_STAND_OUT, VISITS_TO_CONFIRM, Timings, course_of
+from .._data.course import MIN_TO_STAND_OUT, VISITS_TO_CONFIRM, Timings, course_of
 from .._data.run import FRAME_TIMES, LONE_TIMES, metrics_of
 from .._engine.drivers.overlap import periods
 from .._engine.ir.tasks import is_subpass_of
@@ -51,7 +51,7 @@ class Trials:
         self._frames_per_turn = dict.fromkeys(lineup.names, frames)
         self._has_cycles = False
         self._revisiting = protocol.times_to_cover(lineup.duration) > 1 and (
-            protocol.trials is None or protocol.trials >= FEWEST_TO_STAND_OUT
+            protocol.trials is None or protocol.trials >= MIN_TO_STAND_OUT
         )
         self._trials: list[_Trial] = []
         self.watched = protocol.metric

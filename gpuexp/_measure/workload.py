@@ -26,7 +26,7 @@ Workload = dict[str, Any]
 
 # Not a whole number, so that the poses do not fall in step with an animation that loops.
 _POSES_PER_DURATION = 20.618
-_MOST_POSES = 64
+_MAX_POSES = 64
 
 
 def workload_of(
@@ -96,7 +96,7 @@ def why_stale(old: object, new: Workload) -> str | None:
 def _moments(duration: float, times: Sequence[float] | None) -> list[float]:
     """The latest first, so that the scene is left posed at its start."""
     if times:
-        starts = sorted(set(times))[:: math.ceil(len(set(times)) / _MOST_POSES)]
+        starts = sorted(set(times))[:: math.ceil(len(set(times)) / _MAX_POSES)]
         moments = {*starts, starts[0] + FRAME_STEP}
     else:
         step = duration / _POSES_PER_DURATION

@@ -10,7 +10,7 @@ from jupyter_rfb import RemoteFrameBuffer
 
 Event = dict[str, Any]
 
-_MOST_IN_FLIGHT = 2
+_MAX_IN_FLIGHT = 2
 
 
 def static(name: str) -> str:
@@ -48,7 +48,7 @@ class Canvas(RemoteFrameBuffer):  # type: ignore[misc]
     @property
     def ready(self) -> bool:
         taken = max(self._frame_feedback.get("index", 0), self._written_off)
-        return self.visible and self.sent - taken < _MOST_IN_FLIGHT
+        return self.visible and self.sent - taken < _MAX_IN_FLIGHT
 
     @property
     def quiet_seconds(self) -> float:

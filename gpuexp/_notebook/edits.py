@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from .._engine.gpu.device import device_limits
 from .._engine.graph.frame import Frame
-from .._engine.ir.feed import LIGHTS, MAIN_VIEW, POSE
+from .._engine.ir.dynamic_buffers import LIGHTS, MAIN_VIEW, POSE
 from .._engine.runtime.backend import Request, build
 from .._engine.scene.scene import Scene
 from .._measure.digest import array_digest

@@ -18,7 +18,7 @@ from .._report.code.values import is_same
 
 POINTER_FIELD = "center"
 
-_MOST_CHOICES = 64
+_MAX_CHOICES = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,7 +112,7 @@ def _setting(technique: object, field: "dataclasses.Field[Any]", hint: Any) -> S
     span = field.metadata.get("range")
     if span is not None:
         span = _checked(f"the range of {type(technique).__name__}.{field.name}", span)
-    if span and {int, type(None)} == set(options) and span[1] - span[0] < _MOST_CHOICES:
+    if span and {int, type(None)} == set(options) and span[1] - span[0] < _MAX_CHOICES:
         numbers = {*range(math.ceil(span[0]), math.floor(span[1]) + 1), value} - {None}
         return Setting(field.name, choices=(None, *sorted(numbers)))
     if not isinstance(value, Real) or not math.isfinite(value):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from .._engine.graph.frame import Technique
-from .._engine.ir.feed import LIGHTS
+from .._engine.ir.dynamic_buffers import LIGHTS
 from .._engine.ir.resources import Size
 from .._engine.scene.scene import Scene
 from ..techniques._batching.technique import Batching

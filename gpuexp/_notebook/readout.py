@@ -21,7 +21,7 @@ from .script import arms_of
 
 Table = tuple[list[str], list[list[str]]]
 
-_MOST_FRAMES = 40  # a runaway recursion has a thousand
+_MAX_FRAMES = 40  # a runaway recursion has a thousand
 _MIN_LABELLED = 400, 200  # CSS pixels. A smaller picture has its labels under it
 _UNITS = {"ms": ("ms", 1), "bytes": ("MB", 10**6)}
 _COUNTERS = {
@@ -149,7 +149,7 @@ def describe(error: Exception) -> Problem:
         frames, message = frames[start:], "".join(traceback.format_exception_only(error))
     lines = [
         f"{kernel.label_of(each.filename)}, line {each.lineno}, in {each.name}\n    {each.line}"
-        for each in traceback.StackSummary.extract(iter(frames[-_MOST_FRAMES:]))
+        for each in traceback.StackSummary.extract(iter(frames[-_MAX_FRAMES:]))
     ]
     return Problem(message.rstrip(), "\n".join([*lines, message]).rstrip())
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from .._engine.ir.resources import Size
 from .._report.text.wording import TIMES
 
-_MOST_PIXELS = 5120 * 2880  # a frame's targets take about 60 bytes a pixel
+_MAX_PIXELS = 5120 * 2880  # a frame's targets take about 60 bytes a pixel
 _DRAFT_MS = 40
 _COARSEST = 4
 
@@ -21,7 +21,7 @@ class Screen:
 
     @classmethod
     def fitting(cls, logical: tuple[float, float], wanted: Size, longest_side: int) -> "Screen":
-        share = min(longest_side / max(wanted), math.sqrt(_MOST_PIXELS / math.prod(wanted)))
+        share = min(longest_side / max(wanted), math.sqrt(_MAX_PIXELS / math.prod(wanted)))
         if share >= 1:
             return cls(logical, wanted)
         width, height = (max(int(side * share), 1) for side in wanted)

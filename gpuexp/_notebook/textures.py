@@ -69,7 +69,7 @@ def contents_of(frame: Frame, plan: Plan) -> Contents:
     entries.sort(key=lambda each: not each.is_users)
     tasks = (task for span in plan.spans for task in span.tasks)
     written = (each for task in tasks for each in task.writes.values())
-    # A history that is rolled in, or a sum over one draw's repeats, is the same in any renderer.
+    # A history that is warmed up, or a sum over one draw's repeats, is the same in any renderer.
     is_remade = frame.history or frame.sampling.repeats > 1
     has_memory = bool(frame.held) or any(
         each.keep or (each.remembered and not is_remade) for each in written

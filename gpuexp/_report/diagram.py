@@ -17,7 +17,7 @@ _RENDER, _COMPUTE = "#12a594", "#8e6fe0"
 _WIDTH, _TOP, _ROW, _LANE = 860, 56, 50, 9
 _TEXT_WIDTH, _TEXT_LETTERS = 390, 56
 _MINIATURE = 96
-_MOST_CHIPS, _MOST_LAYERS, _MOST_REGIONS = 400, 8, 1500
+_MAX_CHIPS, _MAX_LAYERS, _MAX_REGIONS = 400, 8, 1500
 
 # Notebooks show an SVG as an image, which inherits no colours, so it brings its own ground.
 _STYLE = """<style>
@@ -184,11 +184,11 @@ def _marks(row: _Row, left: float) -> tuple[list[str], float]:
     """A chip for each task or, for layers of an atlas, a miniature of each; and their height."""
     tasks = [step.task for step in row.steps]
     if _regions(tasks[0]):
-        most, cell = _MOST_LAYERS, _miniature_size(tasks[0])
+        most, cell = _MAX_LAYERS, _miniature_size(tasks[0])
     elif len(tasks) <= 2:
         most, cell = 2, (176, 22)
     else:
-        most, cell = _MOST_CHIPS, (22, 22) if len(tasks) <= 16 else (8, 8)
+        most, cell = _MAX_CHIPS, (22, 22) if len(tasks) <= 16 else (8, 8)
     gap = 2 if cell[1] < 10 else 5
     columns = max(int((_WIDTH - 26 - left) // (cell[0] + gap)), 1)
     marks: list[str] = []
@@ -231,7 +231,7 @@ def _miniature(task: Task, x: float, y: float, width: float) -> Iterator[str]:
     scale = width / _target_size(task)[0]
     yield f'<g transform="translate({x:g} {y:g}) scale({scale:g})">'
     for kind, color in REGION_COLORS.items():
-        own = [each for each in _regions(task)[:_MOST_REGIONS] if each.kind == kind]
+        own = [each for each in _regions(task)[:_MAX_REGIONS] if each.kind == kind]
         boxes = "".join(
             f"M{u + w * 0.08:g},{v + h * 0.08:g}h{w * 0.84:g}v{h * 0.84:g}h{-w * 0.84:g}z"
             for _, u, v, w, h in own

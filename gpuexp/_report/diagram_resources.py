@@ -12,7 +12,7 @@ from . import diagram_words as words
 LINE = 26
 PILL_WIDTH = 44
 
-_MOST_LINES = 32
+_MAX_LINES = 32
 _PIPELINES_OWN = ("color", "depth", FINAL)
 
 
@@ -53,10 +53,10 @@ def resource_table(listed: list[Listed], top: float, width: int) -> tuple[list[s
         return [], 0
     parts = [f'<text x="18" y="{top + 24}" font-size="15" font-weight="600">Resources</text>']
     y = top + 36
-    for each in listed[:_MOST_LINES]:
+    for each in listed[:_MAX_LINES]:
         parts += _line(each, y, width)
         y += LINE
-    if more := len(listed[_MOST_LINES:]):
+    if more := len(listed[_MAX_LINES:]):
         parts.append(f'<text class="dim" x="18" y="{y + 17}">and {more:,} more</text>')
         y += LINE
     return parts, y - top

@@ -33,7 +33,7 @@ KINDS = {
     "adapters": ("metric", "ax"),
 }
 _FOR_SCENES = ("tradeoff", "images", "flicker", "animation", "waterfall")
-_MOST_ARMS_SHOWN = 12
+_MAX_ARMS_SHOWN = 12
 
 
 def check_metric(runs: Sequence[Run], metric: str | None) -> str:
@@ -81,7 +81,7 @@ def as_text(runs: Sequence[Run], metric: str | None = None) -> str:
 
 def worth_showing(runs: Sequence[Run]) -> list[str]:
     """Those of the optional charts that have something to show, and room to show it."""
-    if sum(len(run.arms) - 1 for run in runs) > _MOST_ARMS_SHOWN:
+    if sum(len(run.arms) - 1 for run in runs) > _MAX_ARMS_SHOWN:
         return []
     if any(run.is_of_kernels for run in runs):
         return ["bandwidth"] if all(run.meta.get("kernels", {}).get("copy") for run in runs) else []

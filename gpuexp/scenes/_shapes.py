@@ -59,7 +59,7 @@ def at_height(outline: Floats, y: float) -> Floats:
     return np.insert(outline, 1, y, axis=1)
 
 
-class Shape:
+class MeshBuilder:
     """A mesh under construction. `color` is linear, and multiplies the material's."""
 
     def __init__(self) -> None:

@@ -19,7 +19,7 @@ from gpuexp._data.picture_summary import picture_columns
 from gpuexp._engine.gpu.device import adapter_info
 from gpuexp._measure.image_error.check import PictureCheck
 
-MOST_SECONDS = 0.6
+MAX_SECONDS = 0.6
 REPEATS = 3
 
 
@@ -76,8 +76,8 @@ def main():
             totals[f"{scene.name}, {name}"] = measure(scene, name, techniques, size)
     if not adapter.software:
         for name, seconds in totals.items():
-            verdict = "met" if seconds <= MOST_SECONDS else "MISSED"
-            print(f"{verdict:8}{name} adds {seconds:.2f} s; target {MOST_SECONDS:g}")
+            verdict = "met" if seconds <= MAX_SECONDS else "MISSED"
+            print(f"{verdict:8}{name} adds {seconds:.2f} s; target {MAX_SECONDS:g}")
 
 
 if __name__ == "__main__":

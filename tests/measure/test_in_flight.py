@@ -102,7 +102,7 @@ def test_it_adds_its_own_times_and_changes_no_picture_or_counter(both):
 
 
 @pytest.mark.parametrize("arm", ARMS)
-def test_overlapped_frames_are_those_drawn_alone_with_no_history_rolled_in(arm, monkeypatch):
+def test_overlapped_frames_are_those_drawn_alone_with_no_history_warm_up(arm, monkeypatch):
     events, submit, wait = [], Executor.submit, spinning.Fence.wait
     with gx.Renderer(sliding(), ARMS[arm], size=SIZE) as renderer:
         for frame in range(7):

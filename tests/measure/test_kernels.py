@@ -318,7 +318,7 @@ def test_outputs_are_saved_as_far_as_there_is_room(results, tmp_path, monkeypatc
     assert repr(loaded) == repr(results)
     assert loaded.outputs["short"]["y"].tolist() == results.outputs["short"]["y"].tolist()
     assert difference(loaded.outputs["idle"]["y"], records).differing == 0
-    monkeypatch.setattr(stored_outputs, "MOST_BYTES", 300)
+    monkeypatch.setattr(stored_outputs, "MAX_BYTES", 300)
     with pytest.warns(UserWarning, match="lacks some arms' y"):
         results.save(path)
     loaded = gx.Results.load(path)

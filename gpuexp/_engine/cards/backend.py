@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Protocol
 
 from ..._errors import LimitError
-from ..ir.feed import Feed
+from ..ir.dynamic_buffers import DynamicBuffer
 from ..ir.resources import Size
 from .card import Card, Edits
 from .display_list import DisplayList
@@ -18,7 +18,7 @@ from .snapshot import TreeSnapshot
 _KEPT_VIEWS = 4
 _QUICK_CARDS = 256  # with their resources cached, these are built sooner than they are handed over
 
-Reading = tuple[DisplayList, dict[str, Feed]]
+Reading = tuple[DisplayList, dict[str, DynamicBuffer]]
 
 
 class Worker(Protocol):

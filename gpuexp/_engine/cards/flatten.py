@@ -26,7 +26,7 @@ class Primitive(NamedTuple):
     instances: int
 
 
-class Space(NamedTuple):
+class CardSpace(NamedTuple):
     """What a card hands down. A raster is the screen's pixels, shrunk under a wide blur."""
 
     matrix: Affine  # from the card's corner to the raster
@@ -55,7 +55,7 @@ class Node:
     clip_task: int = NONE
 
     # Placement fills in the rest.
-    inner: Space | None = None
+    inner: CardSpace | None = None
     painted: object = None
     boxes: list[tuple[Primitive, Box]] = field(default_factory=list)
     own_bounds: Box = NOWHERE

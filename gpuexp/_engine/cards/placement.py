@@ -14,12 +14,12 @@ from operator import attrgetter
 import numpy as np
 
 from ..ir.draws import concatenated_ranges
-from ..ir.feed import Feed
+from ..ir.dynamic_buffers import DynamicBuffer
 from ..ir.resources import Size
 from . import display_list as names
 from .card import LOOK, PLACE, TREE, Card, Style
 from .display_list import RATIO_ROW, ROOT, TIME_ROW, DisplayList
-from .flatten import Flattener, Node, Primitive, Space
+from .flatten import CardSpace, Flattener, Node, Primitive
 from .geometry import (
     COLLAPSED,
     NOWHERE,
@@ -49,7 +49,7 @@ class _Writer:
     """Gathers a frame's writes to one feed, and makes those that change something."""
 
     def __init__(self, rows: int, width: int) -> None:
-        self.feed = Feed(np.zeros((max(rows, 1), width), np.float32))
+        self.feed = DynamicBuffer(np.zeros((max(rows, 1), width), np.float32))
         self._width = width
         self._pending: dict[int, Sequence[float]] = {}
 
@@ -89,7 +89,7 @@ class Placement:
 
         view = (0.0, 0.0, *size)
         matrix = (ratio, 0.0, 0.0, ratio, 0.0, 0.0)
-        self._screen = Space(
+        self._screen = CardSpace(
             matrix, size[0] / ratio, size[1] / ratio, ratio, view, snapped(view, TILE)
         )
         self._values.put(RATIO_ROW, (ratio, 0, 0, 0))
@@ -133,7 +133,7 @@ class Placement:
                 enclose_later(node.parent)
         return True
 
-    def publish(self, time: float) -> tuple[DisplayList, dict[str, Feed]]:
+    def publish(self, time: float) -> tuple[DisplayList, dict[str, DynamicBuffer]]:
         self._values.put(TIME_ROW, (time, 0, 0, 0))
         writers = {
             names.PRIMITIVES: self._primitives,
@@ -144,7 +144,7 @@ class Placement:
         for writer in writers.values():
             if self._published is None:
                 # The viewport draws its old frame, with the old feeds, until the new one is built.
-                writer.feed = Feed(writer.feed.array.copy())
+                writer.feed = DynamicBuffer(writer.feed.array.copy())
             writer.flush()
         if self._published is None:
             sizes = np.array(self._sizes, np.int32).tobytes()
@@ -152,10 +152,12 @@ class Placement:
         feeds = {name: writer.feed for name, writer in writers.items()}
         return self._published, feeds | {names.TEXTURES: self.resources.textures.feed}
 
-    def _outer(self, node: Node) -> Space:
+    def _outer(self, node: Node) -> CardSpace:
         return (node.parent and node.parent.inner) or self._screen
 
-    def _place(self, node: Node, outer: Space, edits: Mapping[Card, int], *, deep: bool) -> None:
+    def _place(
+        self, node: Node, outer: CardSpace, edits: Mapping[Card, int], *, deep: bool
+    ) -> None:
         node.visit = self._visit
         style = node.style
         matrix, width, height, zoom = _locate(style, outer)
@@ -170,7 +172,7 @@ class Placement:
             matrix, zoom = (a * k, b * k, c * k, d * k, x * k, y * k), zoom * k
             reach = REACH * _WIDEST_SIGMA + 1
             view, tiles = snapped(grown(view, reach, reach, k)), grown(tiles, reach, reach, k)
-        space = Space(matrix, width, height, zoom, view, tiles)
+        space = CardSpace(matrix, width, height, zoom, view, tiles)
         if node.parts:
             space = self._draw(node, space, bool(edits.get(node.card, 0) & LOOK))
         node.inner = space
@@ -180,7 +182,7 @@ class Placement:
         if node.enclosed:
             self._enclose(node, outer)
 
-    def _draw(self, node: Node, space: Space, edited: bool) -> Space:
+    def _draw(self, node: Node, space: CardSpace, edited: bool) -> CardSpace:
         """Write a card's own primitives. Returns the space of its children."""
         style, matrix = node.style, space.matrix
         stretch = hypot(matrix[0], matrix[1]), hypot(matrix[2], matrix[3])
@@ -209,7 +211,9 @@ class Placement:
         node.own_bounds = union(bounds) if bounds else NOWHERE
         return space
 
-    def _paint(self, node: Node, space: Space, stretch: tuple[float, float], pixels: float) -> None:
+    def _paint(
+        self, node: Node, space: CardSpace, stretch: tuple[float, float], pixels: float
+    ) -> None:
         style, size = node.style, (space.width, space.height)
         alpha = 1.0 if node.group else style.opacity
         drawn = size[0] * stretch[0], size[1] * stretch[1]
@@ -226,7 +230,7 @@ class Placement:
                 box = box if glyphs else NOWHERE
             node.boxes.append((part, box))
 
-    def _enclose(self, node: Node, outer: Space) -> None:
+    def _enclose(self, node: Node, outer: CardSpace) -> None:
         """Find a card's bounds and, if it is a group, fit its tasks around them."""
         inside = () if node.outline.clips else (child.bounds for child in node.children)
         style, space, own = node.style, node.inner, node.own_bounds
@@ -283,7 +287,7 @@ class Placement:
             self._visible[part.row], self._published = visible, None
 
 
-def _locate(style: Style, outer: Space) -> tuple[Affine, float, float, float]:
+def _locate(style: Style, outer: CardSpace) -> tuple[Affine, float, float, float]:
     """A card's matrix, size and zoom."""
     width = outer.width if style.width is None else style.width
     height = outer.height if style.height is None else style.height
@@ -308,7 +312,7 @@ def _locate(style: Style, outer: Space) -> tuple[Affine, float, float, float]:
     return matrix, width, height, outer.zoom * fit
 
 
-def _glyph_pixels(style: Style, space: Space, stretch: float) -> float:
+def _glyph_pixels(style: Style, space: CardSpace, stretch: float) -> float:
     """Pixels to the em. Under a transform it rises in steps, so that a zoom reuses glyphs."""
     if not 1e-9 < space.zoom < 1e9 or stretch < 1e-9:
         return _GLYPH_PIXELS[0]

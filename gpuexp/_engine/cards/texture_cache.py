@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._errors import LimitError
-from ..ir.feed import Feed
+from ..ir.dynamic_buffers import DynamicBuffer
 from .limits import MAX_CACHE_SIDE
 from .shelves import Shelves
 
@@ -19,7 +19,7 @@ class TextureCache:
     """Premultiplied RGBA. An entry never moves; when the texture grows, `feed` is a new one."""
 
     def __init__(self) -> None:
-        self.feed = Feed(np.zeros((_FIRST_SIDE, _FIRST_SIDE, 4), np.uint8))
+        self.feed = DynamicBuffer(np.zeros((_FIRST_SIDE, _FIRST_SIDE, 4), np.uint8))
         self._shelves = Shelves(_FIRST_SIDE, _FIRST_SIDE)
         self._entries: dict[Hashable, Texels] = {}
 
@@ -54,6 +54,6 @@ class TextureCache:
             )
         pixels = np.zeros((2 * side, 2 * side, 4), np.uint8)
         pixels[:side, :side] = self.feed.array
-        self.feed = Feed(pixels)
+        self.feed = DynamicBuffer(pixels)
         self.feed.touch(slice(self._shelves.bottom))
         self._shelves.width = self._shelves.height = 2 * side

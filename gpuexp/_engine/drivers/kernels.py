@@ -20,8 +20,8 @@ from ..runtime.traffic import Traffic, traffic_of
 from ..scene.arrays import Arrays
 
 _GPU_MS_WANTED = 0.5  # Of all repeats together: 500 steps of a clock that counts microseconds.
-_MOST_REPEATS = 64
-_MOST_BATCH_MS = 50  # With the restores, which can cost far more than the kernel.
+_MAX_REPEATS = 64
+_MAX_BATCH_MS = 50  # With the restores, which can cost far more than the kernel.
 _TRIAL_REPEATS = 4
 
 
@@ -94,8 +94,8 @@ class KernelRenderer(Renderer):
 
 def repeats_for(gpu_ms: float, batch_ms: float) -> int:
     """`batch_ms` is what one repeat costs in all."""
-    wanted = math.ceil(_GPU_MS_WANTED / gpu_ms) if gpu_ms else _MOST_REPEATS
-    return max(min(wanted, _MOST_REPEATS, int(_MOST_BATCH_MS / batch_ms)), 1)
+    wanted = math.ceil(_GPU_MS_WANTED / gpu_ms) if gpu_ms else _MAX_REPEATS
+    return max(min(wanted, _MAX_REPEATS, int(_MAX_BATCH_MS / batch_ms)), 1)
 
 
 def _zeros(resource: Resource, mip: int) -> NDArray[Any]:

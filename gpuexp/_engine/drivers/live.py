@@ -14,7 +14,7 @@ from typing import Any
 from ..cards.backend import StillBuilding
 from ..cards.placement import Placement
 from ..gpu.executor import Executor
-from ..ir.feed import Feeds
+from ..ir.dynamic_buffers import DynamicBuffers
 from ..renderer import Renderer
 from ..runtime.backend import CompiledFrame, Request, build
 from ..scene.scene import Scene, Structure
@@ -109,7 +109,7 @@ class LiveRenderer(Renderer):
         finally:
             self.building |= self._cards.is_behind
 
-    def _read(self, time: float, motion: bool) -> tuple[Structure, Feeds]:
+    def _read(self, time: float, motion: bool) -> tuple[Structure, DynamicBuffers]:
         size, ratio = self._size, self._pixel_ratio
         return self._scene._read(time, size, ratio, motion=motion, worker=self._cards)
 

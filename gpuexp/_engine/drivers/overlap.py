@@ -14,7 +14,7 @@ from ..graph.sampling import FRAMES_A_SECOND
 from ..renderer import Renderer
 from ..runtime.timing import Row
 
-MOST_IN_FLIGHT = 8
+MAX_IN_FLIGHT = 8
 _OUTSIDE = 2  # Frames that fill and empty the queue.
 
 Wait = Callable[[], None]  # Returns once a frame is done.
@@ -60,7 +60,7 @@ def pace(submit: Callable[[int], Wait], in_flight: int, windows: int) -> list[Wi
 
 def periods(renderer: Renderer, time: float, in_flight: int, windows: int) -> list[Row]:
     """A frame's mean times in each window. The first frame is at `time`, which should follow on
-    from the renderer's last draw: no history is rolled in, as none is in an engine."""
+    from the renderer's last draw: no history is warmed up, as none is in an engine."""
     frames = windows * frames_a_window(in_flight) + _OUTSIDE
     ring = StampRing(frames * renderer.frame.sampling.repeats)
     firsts = []  # Each frame's first pair of stamps.

@@ -10,7 +10,7 @@ import wgpu
 from ..._errors import LimitError
 from ..graph.fitting import size_misfit
 from ..ir.draws import Binding, Bindings
-from ..ir.feed import Feeds
+from ..ir.dynamic_buffers import DynamicBuffers
 from ..ir.live import LiveData
 from ..ir.memory import Allocation, Use
 from ..ir.plan import Plan, PlannedTask
@@ -46,7 +46,7 @@ class BoundGroup:
 class Binder:
     """What the `previous` plan's binder has made is used again where it fits."""
 
-    def __init__(self, plan: Plan, feeds: Feeds, previous: "Binder | None") -> None:
+    def __init__(self, plan: Plan, feeds: DynamicBuffers, previous: "Binder | None") -> None:
         heap = previous.uniforms.heap if previous else None
         self.uniforms: Uniforms = Uniforms(plan.uniforms, heap)
         self.streams: dict[str, StreamBuffer] = {}

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..ir.plan import Plan, PlannedTask, Reset
-from ..ir.resources import Start, TransientBuffer
+from ..ir.resources import InitialContents, TransientBuffer
 from ..ir.tasks import ComputeTask
 from .binder import Binder
 from .compute_pass import ComputePass
@@ -52,7 +52,9 @@ def commands_of(
             for last in (each for each in used if each.side and each.keep and each not in copied):
                 copied.add(last)
                 memory, source = binder.memory(last), binder.memory(replace(last, side=0))
-                commands.opening.append(Copy(Reset(last, Start(reset=math.inf)), memory, source))
+                commands.opening.append(
+                    Copy(Reset(last, InitialContents(reset=math.inf)), memory, source)
+                )
             for reset in planned.resets:
                 copy = Copy(
                     reset, binder.memory(reset.allocation), binder.pristine(reset.allocation)

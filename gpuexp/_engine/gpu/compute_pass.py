@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..ir.feed import Feeds
+from ..ir.dynamic_buffers import DynamicBuffers
 from ..ir.plan import PlannedTask
 from ..ir.resources import Read
 from ..ir.tasks import ComputeTask
@@ -26,7 +26,7 @@ class ComputePass:
         # 33 ms read as 0.1 ms. An empty dispatch takes that place.
         self._primes_stamp = gpu().info.software
 
-    def encode(self, encoder: Any, feeds: Feeds, stamps: Any, counters: Counters) -> None:
+    def encode(self, encoder: Any, feeds: DynamicBuffers, stamps: Any, counters: Counters) -> None:
         compute_pass = encoder.begin_compute_pass(timestamp_writes=stamps)
         compute_pass.set_pipeline(self._pipeline)
         for index, bound in self._groups:

@@ -3,7 +3,7 @@
 from functools import cache
 from typing import Any
 
-from ..ir.feed import Feeds
+from ..ir.dynamic_buffers import DynamicBuffers
 from ..ir.plan import Plan
 from ..ir.tasks import RenderTask
 from .counters import Counters
@@ -14,7 +14,7 @@ class Conditional:
     def __init__(self, inner: Any, condition: tuple[str, int]) -> None:
         self._inner, self._condition = inner, condition
 
-    def encode(self, encoder: Any, feeds: Feeds, stamps: Any, counters: Counters) -> None:
+    def encode(self, encoder: Any, feeds: DynamicBuffers, stamps: Any, counters: Counters) -> None:
         if _holds(self._condition, feeds):
             self._inner.encode(encoder, feeds, stamps, counters)
         elif stamps:  # Unwritten ones would keep an older frame's values.
@@ -36,7 +36,7 @@ class IdleSpans:
             if len(conditions) == len(tasks) and not is_cached:
                 self._conditions[index] = conditions
 
-    def among(self, feeds: Feeds) -> frozenset[int]:
+    def among(self, feeds: DynamicBuffers) -> frozenset[int]:
         return frozenset(
             index
             for index, conditions in self._conditions.items()
@@ -44,7 +44,7 @@ class IdleSpans:
         )
 
 
-def _holds(condition: tuple[str, int], feeds: Feeds) -> bool:
+def _holds(condition: tuple[str, int], feeds: DynamicBuffers) -> bool:
     feed, row = condition
     return bool(feeds[feed].array[row])
 

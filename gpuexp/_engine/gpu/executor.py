@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..ir.depth_cache import DepthCaches
-from ..ir.feed import Feeds
+from ..ir.dynamic_buffers import DynamicBuffers
 from ..ir.memory import Allocation, Use
 from ..ir.plan import Plan, PlannedTask
 from ..ir.resources import Resource
@@ -26,7 +26,7 @@ from .counters import Counters
 from .device import gpu, translated_errors
 from .eviction import Evictor, shared_evictor
 from .holding import holding_copies
-from .readback import Bytes, Reader
+from .readback import Bytes, StagingReader
 from .stamp_ring import StampRing
 from .submission import Submission
 from .ticket import Ticket
@@ -36,7 +36,9 @@ from .timer import Queries, Ticks, Times, times_of, times_with_idle_spans
 class Executor:
     """Runs one plan. It takes over what fits from the executor of the `previous` one."""
 
-    def __init__(self, plan: Plan, feeds: Feeds, previous: "Executor | None" = None) -> None:
+    def __init__(
+        self, plan: Plan, feeds: DynamicBuffers, previous: "Executor | None" = None
+    ) -> None:
         self._gpu, self._plan = gpu(), plan
         self._names = [span.name for span in plan.spans]
         self._caches = DepthCaches(plan, feeds)
@@ -44,12 +46,14 @@ class Executor:
         feeds = {**feeds, **self._caches.feeds, **self._sorted.feeds}
         self._idle = IdleSpans(plan)
         self._ticks: Ticks | None = None
-        self._feeds: Feeds = {}  # of the last submit
+        self._feeds: DynamicBuffers = {}  # of the last submit
         self._is_restored = False  # whether the next frame's resources are as it starts them
         self._evictor: Evictor | None = previous._evictor if previous else None
         self._repeat_queries: Queries | None = None
-        self._stamp_reader: Reader = previous._stamp_reader if previous else Reader()
-        self._picture_reader: Reader = previous._picture_reader if previous else Reader()
+        self._stamp_reader: StagingReader = previous._stamp_reader if previous else StagingReader()
+        self._picture_reader: StagingReader = (
+            previous._picture_reader if previous else StagingReader()
+        )
         self._side: int = previous._side if previous else 0  # that the next frame writes
         with translated_errors():
             self._queries: Queries | None = previous._queries if previous else None
@@ -78,7 +82,7 @@ class Executor:
 
     def submit(
         self,
-        feeds: Feeds,
+        feeds: DynamicBuffers,
         *,
         timed: bool,
         ring: StampRing | None = None,

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from ..ir.memory import Allocation
 from ..ir.plan import Reset
-from ..ir.resources import Start
+from ..ir.resources import InitialContents
 from .binder import Binder
 from .memory import Copy
 
@@ -15,7 +15,9 @@ def holding_copies(binder: Binder, names: Set[str], side: int) -> tuple[list[Cop
     """List the copies that go before and after a frame on that side, to hold those resources."""
 
     def copy(to: Allocation, source: Allocation) -> Copy:
-        return Copy(Reset(to, Start(reset=math.inf)), binder.memory(to), binder.memory(source))
+        return Copy(
+            Reset(to, InitialContents(reset=math.inf)), binder.memory(to), binder.memory(source)
+        )
 
     before, after = [], []
     state = [each for each in binder.pooled if each.keep or each.remembered]

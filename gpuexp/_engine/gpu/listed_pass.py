@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from wgpu.backends.wgpu_native import extras
 
-from ..ir.feed import Feed, Feeds
+from ..ir.dynamic_buffers import DynamicBuffer, DynamicBuffers
 from ..ir.interning import interned_data
 from ..ir.plan import Plan, PlannedTask
 from ..ir.tasks import RenderTask
@@ -58,7 +58,7 @@ class ListedPass:
         edges = np.flatnonzero(np.diff(states, prepend=-1, append=-1)).tolist()
         return [(int(states[first]), first, end) for first, end in pairwise(edges)]
 
-    def _follow(self, order: Feed) -> None:
+    def _follow(self, order: DynamicBuffer) -> None:
         """Takes its commands from the feed that `SortedSelections` keeps."""
         if self._order_version != order.version:
             items, starts = order.array.T
@@ -66,7 +66,7 @@ class ListedPass:
             drawn = np.searchsorted(rows["instances"].cumsum(), items[self._first_listed], "right")
             self._spans, self._order_version = self._spans_of(rows["state"][drawn]), order.version
 
-    def encode(self, encoder: Any, feeds: Feeds, stamps: Any, counters: Counters) -> None:
+    def encode(self, encoder: Any, feeds: DynamicBuffers, stamps: Any, counters: Counters) -> None:
         if self._task.order:
             self._follow(feeds[self._task.order])
         render_pass = encoder.begin_render_pass(**self._attachments, timestamp_writes=stamps)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..ir.feed import Feed, Feeds
+from ..ir.dynamic_buffers import DynamicBuffer, DynamicBuffers
 from ..ir.live import LiveData, LiveImage, words_of
 from ..ir.resources import Image, ImageArray
 from .counters import Counters
@@ -13,10 +13,10 @@ from .uploads import StreamBuffer, TextureRows
 class _LiveBuffer:
     def __init__(self, data: LiveData) -> None:
         self._data, self.stream = data, StreamBuffer(data.array.nbytes)
-        self._derived = Feed(words_of(data.array).copy()) if data.steps else None
-        self._seen: tuple[Feed, int] | None = None
+        self._derived = DynamicBuffer(words_of(data.array).copy()) if data.steps else None
+        self._seen: tuple[DynamicBuffer, int] | None = None
 
-    def upload(self, feeds: Feeds, counters: Counters) -> None:
+    def upload(self, feeds: DynamicBuffers, counters: Counters) -> None:
         feed, seen = feeds[self._data.feed], self._seen
         if self._derived and seen != (feed, feed.version):
             rows = feed.changed_since(seen[1] if seen and seen[0] is feed else -1)
@@ -38,7 +38,7 @@ class _LiveTexture:
             for mip, name in enumerate(image.feeds)
         ]
 
-    def upload(self, feeds: Feeds, counters: Counters) -> None:
+    def upload(self, feeds: DynamicBuffers, counters: Counters) -> None:
         for name, level in self._levels:
             level.upload(feeds[name], counters)
 
@@ -67,7 +67,7 @@ class LiveResources:
             self._textures[image] = old or _LiveTexture(layers)
         return self._textures[image].texture
 
-    def upload(self, feeds: Feeds, counters: Counters) -> None:
+    def upload(self, feeds: DynamicBuffers, counters: Counters) -> None:
         for buffer in self._buffers.values():
             buffer.upload(feeds, counters)
         for texture in self._textures.values():

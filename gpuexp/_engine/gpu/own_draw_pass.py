@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..ir.feed import Feeds
+from ..ir.dynamic_buffers import DynamicBuffers
 from ..ir.plan import PlannedTask
 from ..ir.resources import Read
 from ..ir.tasks import RenderTask
@@ -42,7 +42,7 @@ class OwnDrawPass:
         each = {"triangle-list": vertices // 3, "triangle-strip": np.maximum(vertices - 2, 0)}
         return int((each.get(self._draw.state.topology, 0) * instances).sum())
 
-    def encode(self, encoder: Any, feeds: Feeds, stamps: Any, counters: Counters) -> None:
+    def encode(self, encoder: Any, feeds: DynamicBuffers, stamps: Any, counters: Counters) -> None:
         render_pass = encoder.begin_render_pass(**self._attachments, timestamp_writes=stamps)
         render_pass.set_pipeline(self._pipeline)
         for index, bound in self._groups:

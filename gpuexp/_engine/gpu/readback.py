@@ -15,7 +15,7 @@ from .statics import new_buffer
 Bytes = NDArray[np.uint8]
 
 
-class Reader:
+class StagingReader:
     """Keeps its buffer from one read to the next."""
 
     def __init__(self) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..ir.calls import ARGUMENTS, Calls
-from ..ir.feed import Feeds
+from ..ir.dynamic_buffers import DynamicBuffers
 from ..ir.live_counts import LiveCounts
 from ..ir.plan import Plan, PlannedTask
 from ..ir.resources import Data, Format, Read, Target
@@ -149,7 +149,7 @@ class RenderPass:
         self._checked = False
         self._bundle: tuple[_Commands, Any, Counters] | None = None
 
-    def encode(self, encoder: Any, feeds: Feeds, stamps: Any, counters: Counters) -> None:
+    def encode(self, encoder: Any, feeds: DynamicBuffers, stamps: Any, counters: Counters) -> None:
         self._visibility.update(feeds)
         calls = self._counts.apply(self._visibility.calls, feeds)
         if calls is not self._commands.calls:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .device import gpu, translated_errors
-from .readback import Reader
+from .readback import StagingReader
 from .timer import Queries, marks_of, times_of
 
 
@@ -42,7 +42,7 @@ class StampRing:
         found = np.full(self.taken, np.nan)
         if (queries := self._queries) and (count := min(self.taken, queries.spans)):
             with translated_errors():
-                raw = Reader().read(16 * count, lambda e, into: queries.copy(e, count, into))
+                raw = StagingReader().read(16 * count, lambda e, into: queries.copy(e, count, into))
             ticks = raw.view(np.uint64).reshape(-1, 2)
             found[:count] = times_of(
                 ticks, queries.exchange(ticks), gpu().tick_ns, wall_ms

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..ir.feed import Feed, Feeds
+from ..ir.dynamic_buffers import DynamicBuffer, DynamicBuffers
 from ..ir.shared_slots import SharedSlots
 from ..ir.uniform_slots import UniformLayout
 from ..ir.uniforms import Upload
@@ -15,7 +15,7 @@ from .scatter import scatter
 from .statics import as_bytes, new_buffer
 
 _GAP_BYTES = 1 << 10  # unchanged bytes that are sent along, to spare a write
-_MOST_WRITES = 8  # more cost as much as a pass that scatters the rows
+_MAX_WRITES = 8  # more cost as much as a pass that scatters the rows
 _SMALL_BYTES = 16 << 10
 # Until the next submit each write holds about 2 kB, and running out of that loses the device.
 _WRITES_A_SUBMIT = 100_000
@@ -40,13 +40,13 @@ class Uniforms:
         self.heap = heap if heap and fits else HeapBuffer(size + size // 4)
         self.layout = layout
         self._words = layout.constants.copy()
-        self._seen: dict[object, tuple[Feed, int]] = {}
+        self._seen: dict[object, tuple[DynamicBuffer, int]] = {}
         self._slots = list(zip(layout.starts.tolist(), layout.sizes.tolist(), strict=True))
         self._shared = {table: SharedSlots(table) for table in layout.shared}
         self._pointers = {table.pointers * 4 for table in layout.shared}
         self._settled = self._sent = False
 
-    def upload(self, feeds: Feeds, counters: Counters) -> None:
+    def upload(self, feeds: DynamicBuffers, counters: Counters) -> None:
         for name, (sources, places) in self.layout.copies.items():
             feed = feeds[name]
             if self._seen.get(name) != (feed, feed.version):
@@ -117,10 +117,10 @@ class TextureRows:
 
     def __init__(self, texture: Any, mip: int = 0, layer: int = 0) -> None:
         self.texture, self._mip, self._layer = texture, mip, layer
-        self._feed: Feed | None = None
+        self._feed: DynamicBuffer | None = None
         self._version = 0
 
-    def upload(self, feed: Feed, counters: Counters) -> None:
+    def upload(self, feed: DynamicBuffer, counters: Counters) -> None:
         if feed is self._feed and feed.version == self._version:
             return
         rows = feed.changed_since(self._version if feed is self._feed else self._unsent)
@@ -150,10 +150,10 @@ class StreamBuffer:
     def __init__(self, size: int) -> None:
         self.size = size
         self.buffer: Any = new_buffer(size, "VERTEX|INDEX|STORAGE|UNIFORM|COPY_DST")
-        self._feed: Feed | None = None
+        self._feed: DynamicBuffer | None = None
         self._version = 0
 
-    def upload(self, feed: Feed, counters: Counters) -> None:
+    def upload(self, feed: DynamicBuffer, counters: Counters) -> None:
         if feed is self._feed and feed.version == self._version:
             return
         rows = feed.changed_since(self._version if feed is self._feed else -1)
@@ -164,7 +164,7 @@ class StreamBuffer:
     def _send(self, content: NDArray[np.uint8], rows: NDArray[np.intp], counters: Counters) -> None:
         stride = content.shape[1]
         breaks = np.flatnonzero((np.diff(rows) - 1) * stride > _GAP_BYTES)
-        if len(breaks) >= _MOST_WRITES:
+        if len(breaks) >= _MAX_WRITES:
             span = (rows[-1] + 1 - rows[0]) * stride
             if span > max(_SMALL_BYTES, 2 * len(rows) * stride) and not stride % 4:
                 scatter(self.buffer, rows, content[rows], counters)

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from ..._errors import ArgumentError, check_choice, check_count
 from ..ir.interning import interned_data
 from ..ir.names import check_resource_name
-from ..ir.resources import Data, Start, TransientBuffer
+from ..ir.resources import Data, InitialContents, TransientBuffer
 from ..shaders.memory_layout import Layout
 
 
@@ -79,7 +79,7 @@ class Buffer:
         if is_untyped := dtype is None:
             dtype = np.dtype("u4")
         reset = math.inf if self.clear is True else self.clear * dtype.itemsize
-        start = Start(
+        start = InitialContents(
             (self._content,) if self._content else (), 0 if self.keep else reset, self.keep
         )
         assert self.count

@@ -32,7 +32,7 @@ from .compute import Compute
 from .fitting import ADAPTER_FORMATS
 from .library import by_name
 from .material_bins import Bin, material_bins
-from .triangle_ids import MOST_BINS, id_layout, id_task, object_table, word
+from .triangle_ids import MAX_BINS, id_layout, id_task, object_table, word
 
 if TYPE_CHECKING:
     from .frame import Frame
@@ -74,8 +74,8 @@ def _deferred(frame: "Frame", make_kernels: Kernels) -> "Frame":
     if not rasters or not frame.meshes:
         raise _UnfitError(f"the frame has no opaque meshes in gpuexp's own pass {_PASS!r}")
     binned = material_bins(frame.meshes, frame.limits, rasters)
-    if len(binned.bins) > MOST_BINS:
-        raise _UnfitError(f"the meshes need {len(binned.bins):,} bins; the limit is {MOST_BINS:,}")
+    if len(binned.bins) > MAX_BINS:
+        raise _UnfitError(f"the meshes need {len(binned.bins):,} bins; the limit is {MAX_BINS:,}")
     for program in {each.program for each in binned.bins}:
         _check_functions(program)
     target, shift = id_layout(frame.meshes, rasters, frame.size)

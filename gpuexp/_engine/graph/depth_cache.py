@@ -12,10 +12,10 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..ir.draws import DrawTable, draw_rows
-from ..ir.feed import POSE
+from ..ir.dynamic_buffers import POSE
 from ..ir.formats import Format
 from ..ir.raster_state import RasterState
-from ..ir.resources import Read, Start, Stream, Target, Write, onto
+from ..ir.resources import InitialContents, Read, Stream, Target, Write, onto
 from ..ir.tasks import OwnDraw, RenderTask, is_subpass_of, programs_of, writes_of
 from ..shaders.program import Program, Snippet
 from .selection import live_passes
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from .frame import Frame
 
 TILES = 64  # along each side of a layer, for copying a part of it
-MOST_RUNS = TILES * TILES // 2
+MAX_RUNS = TILES * TILES // 2
 
 _COPY = Snippet(
     "the cache's copy",
@@ -74,7 +74,7 @@ def _split(name: str, frame: "Frame") -> "Frame":
         return frame.note(f"{name!r} is not cached: {why}")
     old = writes_of(layers[0])[0].resource
     assert isinstance(old, Target)
-    whole = replace(old, start=Start(keep=True))
+    whole = replace(old, start=InitialContents(keep=True))
     still = replace(whole, name=f"{name}/still")
     feeds = CacheFeeds.beside(f"moving objects of {name}")
 
@@ -87,7 +87,7 @@ def _split(name: str, frame: "Frame") -> "Frame":
     for index, task in enumerate(layers):
         layer = writes_of(task)[0].layer
         redrawn, copied, refreshed = ((feeds.work, 3 * index + step) for step in range(3))
-        runs = Stream(feeds.runs, (4 * MOST_RUNS * index, 4 * MOST_RUNS))
+        runs = Stream(feeds.runs, (4 * MAX_RUNS * index, 4 * MAX_RUNS))
         stills.append(
             replace(
                 task,

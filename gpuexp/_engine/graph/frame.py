@@ -41,7 +41,7 @@ from .lookup import Lookup, resources_at
 from .parameters import Parameter
 from .pass_edits import AnyPass
 from .resampling import with_resampling
-from .sampling import MOST_FRAMES, Sampling
+from .sampling import MAX_FRAMES, Sampling
 from .shapes import Shape, shapes_of
 from .state import Owner
 from .texture import Texture
@@ -328,7 +328,7 @@ class Frame:
 
         A draw that does not follow on from the last then draws those first, outside its times.
         """
-        count = check_count("frames", frames, 1, MOST_FRAMES)
+        count = check_count("frames", frames, 1, MAX_FRAMES)
         own = self.owners.get(self.author, Owner(self.author))
         own = replace(own, history=max(own.history, count))
         return replace(self, owners={**self.owners, self.author: own})

@@ -16,7 +16,7 @@ from ..ir.names import listed
 from ..ir.resources import Data
 from .shapes import Shape, shape_numbers, shapes_of
 
-MOST_LEVELS = 8  # with the shape itself
+MAX_LEVELS = 8  # with the shape itself
 
 LEVEL = np.dtype([("first_index", "i8"), ("index_count", "i8"), ("error", "f4")])
 
@@ -32,13 +32,13 @@ class Levels:
 
     pages: tuple[Geometry, ...]  # the mesh set's, with the levels at their ends
     counts: NDArray[np.int64]
-    table: NDArray[Any]  # MOST_LEVELS of LEVEL
+    table: NDArray[Any]  # MAX_LEVELS of LEVEL
     boxes: NDArray[np.float32]  # the least and the greatest corner of its coarser levels
 
 
 def levels_of(meshes: MeshSet, given: GivenLevels) -> Levels:
     rows = meshes.table
-    table = np.zeros((len(rows), MOST_LEVELS), LEVEL)
+    table = np.zeros((len(rows), MAX_LEVELS), LEVEL)
     for column in ("first_index", "index_count"):
         table[column][:, 0] = rows[column]
     counts = np.ones(len(rows), np.int64)
@@ -55,9 +55,9 @@ def levels_of(meshes: MeshSet, given: GivenLevels) -> Levels:
     for shape, coarser in given.items():
         if shape not in numbers:
             raise ArgumentError(f"the keys of levels must be of frame.shapes; got {brief(shape)}")
-        if not isinstance(coarser, list | tuple) or len(coarser) >= MOST_LEVELS:
+        if not isinstance(coarser, list | tuple) or len(coarser) >= MAX_LEVELS:
             raise ArgumentError(
-                f"a shape takes a list of up to {MOST_LEVELS - 1} levels; got {brief(coarser)}"
+                f"a shape takes a list of up to {MAX_LEVELS - 1} levels; got {brief(coarser)}"
             )
         if shape.live:  # Its levels would keep the form that it has left.
             continue

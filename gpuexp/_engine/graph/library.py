@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from ..ir.draws import Binding
-from ..ir.feed import CLOCK, FRAME
+from ..ir.dynamic_buffers import CLOCK, FRAME
 from ..ir.formats import Format
 from ..ir.resources import Resource, Sampler, Size, Target, TransientBuffer, Write
 from ..ir.tasks import ComputeTask, groups_over

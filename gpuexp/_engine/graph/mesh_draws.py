@@ -20,7 +20,7 @@ from ..shaders.variant import Access, Deform, MeshPass
 
 # Of WebGPU's 16 textures, shadows, the environment, the glass's depth and the picture take four.
 GLASS_UNITS = 4
-MOST_GLASS_MAPS = 16 - GLASS_UNITS
+MAX_GLASS_MAPS = 16 - GLASS_UNITS
 
 _SPECULAR = PhysicalMap.SPECULAR, PhysicalMap.SPECULAR_COLOR
 _VOLUME = PhysicalMap.TRANSMISSION, PhysicalMap.THICKNESS

@@ -22,7 +22,7 @@ from .lookup import resources_at
 if TYPE_CHECKING:
     from .frame import Frame
 
-TAG_SHIFT, MOST_TAG = 4, 63
+TAG_SHIFT, MAX_TAG = 4, 63
 _NAMES_SHOWN = 12
 
 
@@ -93,7 +93,7 @@ def with_tags(frame: "Frame", tags: Mapping[str, int]) -> "Frame":
     paths = frame.meshes.paths if frame.meshes else ()
     known = sorted({name for path in paths for name in path if name})
     for name, tag in tags.items():
-        check_count(f"the tag of {name!r}", tag, 0, MOST_TAG)
+        check_count(f"the tag of {name!r}", tag, 0, MAX_TAG)
         if name not in known:
             nearest = listed(get_close_matches(str(name), known, _NAMES_SHOWN, cutoff=0))
             raise ArgumentError(
@@ -103,7 +103,7 @@ def with_tags(frame: "Frame", tags: Mapping[str, int]) -> "Frame":
     # Of the names on the way to a mesh, the innermost wins.
     codes = [next((tags[name] for name in reversed(path) if name in tags), 0) for path in paths]
     frame = frame.claim("the objects' tags")
-    mask = MOST_TAG << TAG_SHIFT
+    mask = MAX_TAG << TAG_SHIFT
     return with_marks(frame, np.array(codes) << TAG_SHIFT, mask) if tags else frame
 
 

@@ -9,7 +9,7 @@ from ..._errors import LimitError
 from ..ir.draws import Binding
 from ..ir.interning import interned_data
 from ..ir.limits import Limits
-from ..ir.resources import CLEARED, Read, Size, Start, Stream, TransientBuffer, Write
+from ..ir.resources import CLEARED, InitialContents, Read, Size, Stream, TransientBuffer, Write
 from ..ir.tasks import ComputeTask, ListedDraws, RenderTask, Task
 from ..shaders.compose import compose
 from ..shaders.layouts import SELECTION_ROUND
@@ -119,5 +119,5 @@ def round_tasks(
     ]
 
 
-def _words(name: str, count: int, start: Start | None = None) -> TransientBuffer:
-    return TransientBuffer(name, np.dtype(np.uint32), (count,), start or Start())
+def _words(name: str, count: int, start: InitialContents | None = None) -> TransientBuffer:
+    return TransientBuffer(name, np.dtype(np.uint32), (count,), start or InitialContents())

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..ir.draws import Binding, DrawTable
-from ..ir.feed import MAIN_VIEW
+from ..ir.dynamic_buffers import MAIN_VIEW
 from ..ir.meshes import Material
 from ..ir.raster_state import RasterState
 from ..ir.tasks import RenderTask

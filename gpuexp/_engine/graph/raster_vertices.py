@@ -19,7 +19,7 @@ from .lookup import Lookup
 if TYPE_CHECKING:
     from .raster import Raster
 
-_MOST_ROW_BYTES = 2048
+_MAX_ROW_BYTES = 2048
 # By what a buffer holds and what the shader takes: the format, and the lengths that it comes in.
 _FORMATS = {
     ("f4", "f"): ("float32", (1, 2, 3, 4)),
@@ -65,10 +65,10 @@ def own_draw(
             offered += fields
             attributes = tuple(_attribute(each, fields[each.name], vertex, scope) for each in own)
             if attributes:
-                if whole.itemsize % 4 or whole.itemsize > _MOST_ROW_BYTES:
+                if whole.itemsize % 4 or whole.itemsize > _MAX_ROW_BYTES:
                     raise ArgumentError(
                         f"the rows of {buffer.name!r} have {whole.itemsize:,} bytes; they must be "
-                        f"a multiple of 4, up to {_MOST_ROW_BYTES:,}"
+                        f"a multiple of 4, up to {_MAX_ROW_BYTES:,}"
                     )
                 layout = RowLayout(whole.itemsize, bool(per_instance), attributes)
                 buffers.append(VertexBuffer(read, layout))

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from ..._errors import ArgumentError, brief, check_count, check_number
 
 FRAMES_A_SECOND = 60
-MOST_FRAMES = 1024
+MAX_FRAMES = 1024
 
 
 @dataclass(frozen=True)
@@ -32,5 +32,5 @@ class Sampling:
             check_number("scale", scale, 1 / 16, 4),
             tuple((x, y) for x, y in offsets.tolist()),
             check_number("mip_bias", mip_bias, -15, 15),
-            check_count("repeats", repeats, 1, MOST_FRAMES),
+            check_count("repeats", repeats, 1, MAX_FRAMES),
         )

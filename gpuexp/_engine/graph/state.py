@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from ..ir.feed import FRAME
+from ..ir.dynamic_buffers import FRAME
 from ..ir.tasks import Task, reads_of, writes_of
 from ..ir.uniforms import Block
 

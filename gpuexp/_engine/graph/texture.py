@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ..._errors import ArgumentError, brief, check_choice, check_count, check_number
 from ..ir.formats import Format
 from ..ir.names import check_resource_name
-from ..ir.resources import Data, Size, Start, Target
+from ..ir.resources import Data, InitialContents, Size, Target
 from ..ir.tasks import scaled_size
 from ..pixels.mipmaps import mip_chain
 from .buffer import check_nothing_lost, frozen_copy
@@ -101,7 +101,9 @@ class Texture:
         format = Format(check_choice(f"the format of {self.name!r}", name, _FORMATS))
         if depth and format is Format.DEPTH:
             raise ArgumentError(f"the texture {self.name!r} holds depth, so it cannot be 3D")
-        start = Start(self._levels, math.inf if self.clear and not self.keep else 0, self.keep)
+        start = InitialContents(
+            self._levels, math.inf if self.clear and not self.keep else 0, self.keep
+        )
         layers = depth[0] if depth else self.layers
         is_untyped = not (self.format or declared_format)
         size = width, height

@@ -24,7 +24,7 @@ from ..shaders.layouts import MapKind
 from ..shaders.maps import mask_of
 from ..shaders.variant import Access, Family, MeshPass
 
-MOST_BINS = 1 << 10
+MAX_BINS = 1 << 10
 _FIRST_CORNER = 1 << 30
 _WIDE_IDS = 31
 _TABLE_WIDTH = 4096
@@ -50,7 +50,7 @@ def object_table(meshes: MeshSet, bins: NDArray[np.int64], bases: NDArray[np.int
     count, table = max(len(meshes.objects.array), 1), meshes.table
     texels = np.zeros((-(-count // _TABLE_WIDTH), min(count, _TABLE_WIDTH), 1), np.uint32)
     objects = concatenated_ranges(table["first_object"], table["object_count"])
-    texels.reshape(-1)[objects] = (bases * MOST_BINS + bins).repeat(table["object_count"])
+    texels.reshape(-1)[objects] = (bases * MAX_BINS + bins).repeat(table["object_count"])
     return interned(("object table", digest(texels)), lambda: Image(texels, Format.R32U))
 
 

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from .draws import DrawTable, concatenated_ranges
 from .meshes import MeshSet
 
-_MOST_RUNS = 256  # beyond one for each mesh. Each is a call, which costs more than a few instances.
+_MAX_RUNS = 256  # beyond one for each mesh. Each is a call, which costs more than a few instances.
 
 
 def draws_of_objects(draws: DrawTable, meshes: MeshSet, objects: NDArray[np.intp]) -> DrawTable:
@@ -15,7 +15,7 @@ def draws_of_objects(draws: DrawTable, meshes: MeshSet, objects: NDArray[np.intp
     owners = np.searchsorted(starts, objects, "right") - 1
     gaps, is_first = np.diff(objects, prepend=-1), np.diff(owners, prepend=-1) > 0
     breaks = np.flatnonzero((gaps > 1) & ~is_first)
-    is_first[breaks[np.argsort(-gaps[breaks], kind="stable")[:_MOST_RUNS]]] = True
+    is_first[breaks[np.argsort(-gaps[breaks], kind="stable")[:_MAX_RUNS]]] = True
     firsts, lasts = objects[is_first], objects[np.roll(is_first, -1)]
     run_meshes, rows = owners[is_first], draws.rows
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from ..graph.depth_cache import MOST_RUNS, CacheFeeds
+from ..graph.depth_cache import MAX_RUNS, CacheFeeds
 from .draws import concatenated_ranges
-from .feed import BOUNDS, POSE, Feed, Feeds
+from .dynamic_buffers import BOUNDS, POSE, DynamicBuffer, DynamicBuffers
 from .footprints import WHOLE_VIEW, footprint
 from .live import SHAPES
 from .meshes import MeshSet
@@ -26,7 +26,7 @@ Objects = NDArray[np.intp]
 class DepthCaches:
     """Those of one plan, for one executor, whose textures they describe."""
 
-    def __init__(self, plan: Plan, feeds: Feeds) -> None:
+    def __init__(self, plan: Plan, feeds: DynamicBuffers) -> None:
         layers: dict[str, dict[int, RenderTask]] = {}
         tasks = [planned.step.task for span in plan.spans for planned in span.tasks]
         for task in tasks:
@@ -40,7 +40,7 @@ class DepthCaches:
         self.feeds = {name: feed for each in self._caches for name, feed in each.feeds.items()}
         self._is_drawn = False
 
-    def follow(self, feeds: Feeds) -> Feeds:
+    def follow(self, feeds: DynamicBuffers) -> DynamicBuffers:
         """These feeds and the caches' own, for a frame. Unless it is `drawn`, all is drawn next."""
         was_drawn, self._is_drawn = self._is_drawn, False
         for each in self._caches:
@@ -60,7 +60,7 @@ class _DepthCache:
         layers: Sequence[RenderTask],
         tasks: Sequence[Task],
         meshes: MeshSet,
-        feeds: Feeds,
+        feeds: DynamicBuffers,
     ) -> None:
         self._view_names = [str(task.view) for task in layers]
         self._inputs = list(_selection_inputs(layers, tasks, names))
@@ -74,16 +74,19 @@ class _DepthCache:
         self._deformed = np.flatnonzero(self._is_drawn & (self._bounds[:, 1, 0] > _EVERYWHERE))
         self._views = [b""] * len(layers)
         self._table, self._shapes = meshes.table, (feeds[SHAPES], feeds[SHAPES].version)
-        self._seen: tuple[Feed, int] | None = None
+        self._seen: tuple[DynamicBuffer, int] | None = None
         self._draws, self._last_moved = 0, np.zeros(objects, np.int64)
         self._movers: Objects = np.empty(0, np.intp)
-        self._moving, self._still_pose = Feed(np.zeros(objects, "u4")), Feed(self._pose.copy())
-        self._work = Feed(np.zeros(3 * len(layers), np.intp))
-        self._runs = Feed(np.zeros((len(layers), MOST_RUNS), np.uint32))
+        self._moving, self._still_pose = (
+            DynamicBuffer(np.zeros(objects, "u4")),
+            DynamicBuffer(self._pose.copy()),
+        )
+        self._work = DynamicBuffer(np.zeros(3 * len(layers), np.intp))
+        self._runs = DynamicBuffer(np.zeros((len(layers), MAX_RUNS), np.uint32))
         own = self._moving, self._still_pose, self._work, self._runs
         self.feeds = dict(zip(names, own, strict=True))
 
-    def follow(self, feeds: Feeds, *, is_valid: bool) -> None:
+    def follow(self, feeds: DynamicBuffers, *, is_valid: bool) -> None:
         self._draws += 1
         if not is_valid:
             self._start_again(feeds)
@@ -117,14 +120,14 @@ class _DepthCache:
             self._work.array[3 * index : 3 * index + 3] = is_stale, len(runs), is_drawn_over
             self._views[index] = view
 
-    def _start_again(self, feeds: Feeds) -> None:
+    def _start_again(self, feeds: DynamicBuffers) -> None:
         self._pose[:], self._bounds[:] = feeds[POSE].array, feeds[BOUNDS].array[:, :2]
         self._views, self._movers = [b""] * len(self._views), self._movers[:0]
         self._seen = feeds[POSE], feeds[POSE].version
         self._moving.write(slice(None), 0)
         self._still_pose.write(slice(None), self._pose)
 
-    def _moved(self, pose: Feed) -> Objects:
+    def _moved(self, pose: DynamicBuffer) -> Objects:
         """Any bone or morph weight counts as moving every deformed mesh."""
         is_known = self._seen and self._seen[0] is pose
         if self._seen == (pose, pose.version):
@@ -136,7 +139,7 @@ class _DepthCache:
         moved: Objects = objects[self._is_drawn[objects]]
         return np.union1d(moved, self._deformed) if len(objects) < len(rows) else moved
 
-    def _reshaped(self, shapes: Feed) -> Objects:
+    def _reshaped(self, shapes: DynamicBuffer) -> Objects:
         """The objects whose vertices or cut-outs have changed."""
         (seen, version), self._shapes = self._shapes, (shapes, shapes.version)
         if self._shapes == (seen, version):

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from .calls import Calls
-from .feed import Feeds
+from .dynamic_buffers import DynamicBuffers
 from .live import QUAD_INDICES, SHAPES
 from .meshes import MeshSet
 
@@ -19,7 +19,7 @@ class LiveCounts:
         self._of_meshes = self._of_quads = np.empty(0, np.intp)
         self._shortened: Calls | None = None
 
-    def apply(self, calls: Calls, feeds: Feeds) -> Calls:
+    def apply(self, calls: Calls, feeds: DynamicBuffers) -> Calls:
         if calls is not self._given or self._shortened is None:
             self._find_live(calls)
             self._given = self._shortened = calls

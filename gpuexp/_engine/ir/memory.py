@@ -7,7 +7,7 @@ from enum import Flag, auto
 
 from ..._errors import LimitError
 from .limits import Limits
-from .resources import Data, Read, Resource, Start, Target, TransientBuffer
+from .resources import Data, InitialContents, Read, Resource, Target, TransientBuffer
 from .schedule import Schedule, Version
 from .tasks import RenderTask, reads_of
 
@@ -79,7 +79,7 @@ def allocate(
             # A buffer starts afresh as the frame begins, so it serves one purpose a frame.
             is_shared = isinstance(resource, Target) and version in written
             if is_shared and not (start.data or start.keep or remembered):
-                resource = replace(resource, name="", start=Start())
+                resource = replace(resource, name="", start=InitialContents())
             kind = resource, uses[version]
             if free[kind]:
                 allocations[version] = free[kind].pop()

@@ -13,7 +13,7 @@ from .calls import Calls, calls_of
 from .limits import Limits
 from .memory import Allocation, allocate
 from .meshes import MeshSet
-from .resources import Read, Resource, Start, Target, Write
+from .resources import InitialContents, Read, Resource, Target, Write
 from .schedule import FINAL, ScheduleError, Step, Version
 from .tasks import RenderTask, programs_of
 from .uniform_slots import UniformLayout, lay_out
@@ -24,7 +24,7 @@ class Reset:
     """Puts a resource back to how it starts a frame."""
 
     allocation: Allocation
-    start: Start
+    start: InitialContents
 
 
 @dataclass(frozen=True, eq=False)

@@ -84,7 +84,7 @@ class ImageStream:
 
 
 @dataclass(frozen=True)
-class Start:
+class InitialContents:
     """What a resource holds before a frame's first use of it. By default, anything."""
 
     data: tuple[Data, ...] = ()  # its first contents, by mip level; zeros if there are none
@@ -92,7 +92,7 @@ class Start:
     keep: bool = False
 
 
-CLEARED = Start(reset=math.inf)
+CLEARED = InitialContents(reset=math.inf)
 
 
 @dataclass(frozen=True)
@@ -105,7 +105,7 @@ class Target:
     layers: int = 1
     mips: int = 1
     volume: bool = False
-    start: Start = field(default=Start(), compare=False)
+    start: InitialContents = field(default=InitialContents(), compare=False)
     is_untyped: bool = field(default=False, compare=False)  # its first binding sets its format
 
     def extent(self, mip: int = 0) -> tuple[int, int, int]:
@@ -126,7 +126,7 @@ class TransientBuffer:
     name: str
     dtype: np.dtype[Any]
     shape: tuple[int, ...]
-    start: Start = field(default=Start(), compare=False)
+    start: InitialContents = field(default=InitialContents(), compare=False)
     is_untyped: bool = field(default=False, compare=False)  # its first binding sets its dtype
 
     @property

@@ -54,7 +54,7 @@ class Demands:
 
 def schedule(tasks: Sequence[Task], demands: Demands) -> Schedule:
     """Tasks keep their order as far as their dependencies allow."""
-    graph = _Graph(tasks, demands)
+    graph = _Dependencies(tasks, demands)
     live = graph.live()
     for index in sorted(live & graph.faults.keys()):
         raise ScheduleError(graph.faults[index])
@@ -68,7 +68,7 @@ def schedule(tasks: Sequence[Task], demands: Demands) -> Schedule:
     return Schedule(steps, last, frozenset(remembered))
 
 
-class _Graph:
+class _Dependencies:
     def __init__(self, tasks: Sequence[Task], demands: Demands) -> None:
         self._tasks, self._demands = tasks, demands
         self.read: list[dict[str, Version]] = [{} for _ in tasks]

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .draws import DrawTable, concatenated_ranges
-from .feed import BOUNDS, POSE, Feed, Feeds
+from .dynamic_buffers import BOUNDS, POSE, DynamicBuffer, DynamicBuffers
 from .live import SHAPES
 from .meshes import MeshSet
 from .plan import Plan
@@ -47,7 +47,7 @@ class Sorter:
         self._deformed = list(zip(items, items + self._counts[is_deformed], centres, strict=True))
         self._seen: tuple[object, ...] = ()
 
-    def follow(self, feeds: Feeds) -> bool:
+    def follow(self, feeds: DynamicBuffers) -> bool:
         """Sorts again if anything has moved, and says whether the order has changed."""
         camera = feeds[self._view].array[0]["world_from_view"].T
         bounds, pose, shapes = feeds[BOUNDS], feeds[POSE], feeds[SHAPES]
@@ -157,16 +157,18 @@ class SortedSelections:
     """
 
     def __init__(self, plan: Plan) -> None:
-        self.feeds: dict[str, Feed] = {}
-        self._sorters: list[tuple[Sorter, NDArray[np.bool_], Feed]] = []
+        self.feeds: dict[str, DynamicBuffer] = {}
+        self._sorters: list[tuple[Sorter, NDArray[np.bool_], DynamicBuffer]] = []
         for task in (planned.step.task for span in plan.spans for planned in span.tasks):
             if isinstance(task, RenderTask) and task.listed and task.order and plan.meshes:
                 sorter = Sorter(task, plan.meshes)
-                feed = self.feeds[task.order] = Feed(np.zeros((len(sorter.objects) + 1, 2), "u4"))
+                feed = self.feeds[task.order] = DynamicBuffer(
+                    np.zeros((len(sorter.objects) + 1, 2), "u4")
+                )
                 # Neighbours may get different levels, so each needs a draw of its own.
                 self._sorters.append((sorter, task.listed.levels > 1, feed))
 
-    def follow(self, feeds: Feeds) -> Feeds:
+    def follow(self, feeds: DynamicBuffers) -> DynamicBuffers:
         """These feeds and its own, for a frame."""
         for sorter, has_levels, feed in self._sorters:
             if sorter.follow(feeds):

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from .calls import Calls, call_for_each, calls_of
 from .chosen_draws import draws_of_objects
-from .feed import BOUNDS, Feed, Feeds
+from .dynamic_buffers import BOUNDS, DynamicBuffer, DynamicBuffers
 from .meshes import MeshSet
 from .sorting import Sorter
 from .tasks import RenderTask
@@ -35,7 +35,7 @@ class Boxes:
     A box around several objects only grows, so that following it costs only what has moved.
     """
 
-    def __init__(self, calls: Calls, meshes: MeshSet, bounds: Feed) -> None:
+    def __init__(self, calls: Calls, meshes: MeshSet, bounds: DynamicBuffer) -> None:
         drawn = meshes.table[calls.source["mesh"]]
         sizes = np.diff(calls.starts, append=len(drawn))
         self._call_of = np.arange(len(calls)).repeat(sizes)
@@ -70,7 +70,7 @@ class Boxes:
 
     @staticmethod
     def _around(
-        bounds: Feed, objects: NDArray[np.intp] | slice, starts: NDArray[Any]
+        bounds: DynamicBuffer, objects: NDArray[np.intp] | slice, starts: NDArray[Any]
     ) -> NDArray[np.float64]:
         """The least and the greatest corner of each run of these objects."""
         centres, extents = np.moveaxis(bounds.array[objects, :2], 1, 0)
@@ -98,7 +98,7 @@ class Visibility:
         self.objects: NDArray[np.uint32] | None = None
         self._sources = self._order
 
-    def update(self, feeds: Feeds) -> None:
+    def update(self, feeds: DynamicBuffers) -> None:
         task, meshes = self._task, self._meshes
         if (
             task.chosen

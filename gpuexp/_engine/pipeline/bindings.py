@@ -1,7 +1,7 @@
 """Bindings and constants that several 3D passes share."""
 
 from ..ir.draws import Binding
-from ..ir.feed import LIGHTS, POSE, PREVIOUS_POSE, SHADOW_MATRICES, SURROUNDINGS_FEED
+from ..ir.dynamic_buffers import LIGHTS, POSE, PREVIOUS_POSE, SHADOW_MATRICES, SURROUNDINGS_FEED
 from ..ir.meshes import MeshSet
 from ..ir.resources import Read, Sampler, Stream
 from ..ir.uniforms import Block

@@ -4,7 +4,7 @@ import pygfx as gfx
 
 from ..graph.mesh_draws import Recipe, mesh_draws, single_program
 from ..ir.draws import Binding
-from ..ir.feed import MAIN_VIEW
+from ..ir.dynamic_buffers import MAIN_VIEW
 from ..ir.meshes import Material
 from ..ir.raster_state import Blend, Depth, RasterState
 from ..ir.resources import Format, Read, Sampler, Size, Target, Write

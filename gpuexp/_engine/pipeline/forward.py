@@ -11,7 +11,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from ..graph.mesh_draws import MOST_GLASS_MAPS, Recipe, mesh_draws, single_program
+from ..graph.mesh_draws import MAX_GLASS_MAPS, Recipe, mesh_draws, single_program
 from ..ir.draws import Binding, DrawTable
 from ..ir.meshes import Material, MeshSet, StillPose
 from ..ir.raster_state import Blend, Cull, Depth, RasterState
@@ -115,7 +115,7 @@ class ForwardPasses:
 
         def pipeline(material: Material, deform: Deform) -> RasterState | None:
             # With every map there is no texture unit left for the second surface's depth.
-            sees_both = len(material.maps) <= MOST_GLASS_MAPS
+            sees_both = len(material.maps) <= MAX_GLASS_MAPS
             state = self._lit(material, deform)
             if not state or (side is GlassSide.BEHIND and not sees_both):
                 return None

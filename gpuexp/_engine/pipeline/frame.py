@@ -6,7 +6,7 @@ from dataclasses import replace
 from ..cards.tasks import card_tasks
 from ..graph.frame import Frame
 from ..graph.texture import Texture
-from ..ir.feed import MAIN_VIEW
+from ..ir.dynamic_buffers import MAIN_VIEW
 from ..ir.limits import Limits
 from ..ir.meshes import StillPose
 from ..ir.resources import Image, Read, Size, Write

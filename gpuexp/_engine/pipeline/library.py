@@ -6,7 +6,7 @@ import numpy as np
 
 from ..graph.library import Input, Library, by_name
 from ..ir.draws import Binding
-from ..ir.feed import (
+from ..ir.dynamic_buffers import (
     BOUNDS,
     LIGHTS,
     MAIN_VIEW,

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..graph.mesh_draws import Recipe, mesh_draws
 from ..ir.draws import Binding, DrawTable, Geometry, State, draw_rows
-from ..ir.feed import MAIN_VIEW
+from ..ir.dynamic_buffers import MAIN_VIEW
 from ..ir.interning import interned
 from ..ir.meshes import Material, MeshSet
 from ..ir.raster_state import EQUATIONS, Depth, RasterState

@@ -1,6 +1,6 @@
 """A reflection probe: six faces through the same passes as the camera's view, then mipmaps."""
 
-from ..ir.feed import probe_view
+from ..ir.dynamic_buffers import probe_view
 from ..ir.meshes import StillPose
 from ..ir.resources import Format, Read, Sampler, Target, Write
 from ..ir.tasks import ComputeTask, Task, groups_over

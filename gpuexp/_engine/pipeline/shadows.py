@@ -3,7 +3,7 @@
 from functools import partial
 
 from ..graph.mesh_draws import Recipe, mesh_draws, single_program
-from ..ir.feed import shadow_view
+from ..ir.dynamic_buffers import shadow_view
 from ..ir.meshes import Material
 from ..ir.raster_state import Cull, Depth, RasterState
 from ..ir.resources import Format, Target, Write

@@ -9,7 +9,7 @@ from ..graph.frame import Frame, Technique
 from ..graph.linking import hidden_readers
 from ..graph.phases import run_next
 from ..graph.state import with_held_state, with_owner
-from ..ir.feed import BOUNDS, FRAME, MAIN_VIEW, Feeds
+from ..ir.dynamic_buffers import BOUNDS, FRAME, MAIN_VIEW, DynamicBuffers
 from ..ir.limits import Limits
 from ..ir.meshes import StillPose
 from ..ir.plan import Plan, make_plan
@@ -33,7 +33,7 @@ class Request:
     still_pose: StillPose | None = field(default=None, compare=False)
     feed_bytes: Mapping[str, int] = field(default_factory=dict, compare=False)
 
-    def with_feeds(self, feeds: Feeds) -> Self:
+    def with_feeds(self, feeds: DynamicBuffers) -> Self:
         still_pose = None
         if self.structure.world:
             view = feeds[MAIN_VIEW].array[0].copy()

@@ -10,7 +10,7 @@ from ..gpu.executor import Executor
 from ..graph.frame import Frame
 from ..graph.library import DECODED, decoded_target, decoding_task
 from ..graph.lookup import Lookup
-from ..ir.feed import Feeds
+from ..ir.dynamic_buffers import DynamicBuffers
 from ..ir.live import LiveImage
 from ..ir.names import listed
 from ..ir.resources import ImageArray, Read, Resource, Stream, Target
@@ -19,7 +19,7 @@ from ..ir.uniforms import Block
 
 
 def read_resource(
-    frame: Frame, executor: Executor, feeds: Feeds, name: str, mip: int
+    frame: Frame, executor: Executor, feeds: DynamicBuffers, name: str, mip: int
 ) -> NDArray[Any]:
     lookup = Lookup(frame, len(frame.tasks), "")
     if not isinstance(name, str) or name not in frame.resources:

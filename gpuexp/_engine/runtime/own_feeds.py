@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from ..graph.frame import Frame
 from ..graph.sampling import FRAMES_A_SECOND, Sampling
 from ..graph.state import Owner
-from ..ir.feed import FRAME, MAIN_VIEW, Feed, Feeds
+from ..ir.dynamic_buffers import FRAME, MAIN_VIEW, DynamicBuffer, DynamicBuffers
 from ..shaders.layouts import FRAME_INFO
 
 _TIME_SLACK = 1e-3  # of a frame
@@ -18,21 +18,21 @@ _GOLDEN = 0.6180339887498949
 
 class OwnFeeds:
     def __init__(self) -> None:
-        self.feeds: dict[str, Feed] = {}
+        self.feeds: dict[str, DynamicBuffer] = {}
         self._draws = 0
         self._started: set[str] = set()  # owners whose state holds what a frame left in it
         self._last: tuple[float, NDArray[Any] | None] | None = None  # its time, and its view
 
     def beside(
         self,
-        scenes: Feeds,
+        scenes: DynamicBuffers,
         frame: Frame,
         time: float,
         repeat: int,
         *,
         has_previous: bool,
         held: Collection[Owner],
-    ) -> Feeds:
+    ) -> DynamicBuffers:
         """Add the frame's own facts, view and parameters to the scene's feeds."""
         sampling = frame.sampling
 
@@ -64,7 +64,9 @@ class OwnFeeds:
         """Tell these owners' passes, in their next frame, that they have no previous one."""
         self._started -= {each.author for each in owners}
 
-    def count_draw(self, scenes: Feeds, time: float, frame: Frame, *, is_warm_up: bool) -> None:
+    def count_draw(
+        self, scenes: DynamicBuffers, time: float, frame: Frame, *, is_warm_up: bool
+    ) -> None:
         view = scenes.get(MAIN_VIEW) if frame.history else None
         self._draws += not is_warm_up
         self._last = time, view.array[0].copy() if view else None
@@ -72,7 +74,7 @@ class OwnFeeds:
     def skip_draw(self) -> None:
         self._draws += 1
 
-    def follows_on(self, scenes: Feeds, time: float, *, motion: bool) -> bool:
+    def follows_on(self, scenes: DynamicBuffers, time: float, *, motion: bool) -> bool:
         """Whether the last draw was of the moment, and from the camera, that motion starts at."""
         if not self._last or abs((time - self._last[0]) * FRAMES_A_SECOND - 1) > _TIME_SLACK:
             return False
@@ -84,10 +86,10 @@ class OwnFeeds:
         before, slack = now["previous_clip_from_relative"], 1e-5 * np.abs(camera).max()
         return np.allclose(before, camera, rtol=1e-4, atol=slack)
 
-    def _holding(self, name: str, content: NDArray[Any]) -> Feed:
+    def _holding(self, name: str, content: NDArray[Any]) -> DynamicBuffer:
         feed = self.feeds.get(name)
         if feed is None or feed.array.nbytes != content.nbytes:
-            feed = Feed(np.zeros_like(content))
+            feed = DynamicBuffer(np.zeros_like(content))
         feed.assign(content.tobytes())
         return feed
 

@@ -7,14 +7,14 @@ from typing import Any
 from ..gpu.device import gpu
 from ..gpu.executor import Executor
 from ..gpu.interrupts import interrupts_held
-from ..ir.feed import Feeds
+from ..ir.dynamic_buffers import DynamicBuffers
 
 Row = dict[str, Any]
 Timed = tuple[Row, list[Row]]  # a frame's times and counters, and its passes'
 
 
 def run_once(
-    executor: Executor, feeds: Feeds, began: float, *, timed: bool, held: frozenset[str]
+    executor: Executor, feeds: DynamicBuffers, began: float, *, timed: bool, held: frozenset[str]
 ) -> Timed:
     """The scene has been being read since `began`."""
     sync_ms = (perf_counter() - began) * 1000

@@ -3,7 +3,7 @@
 import math
 
 from ..graph.frame import Frame
-from ..ir.feed import CLOCK, FRAME
+from ..ir.dynamic_buffers import CLOCK, FRAME
 from ..ir.tasks import Task, programs_of, reads_of, writes_of
 from ..ir.uniforms import Block
 

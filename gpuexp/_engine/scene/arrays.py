@@ -7,7 +7,7 @@ import numpy as np
 from ..._errors import ArgumentError
 from ..graph.buffer import Buffer
 from ..graph.texture import Texture
-from ..ir.feed import CLOCK, Feed
+from ..ir.dynamic_buffers import CLOCK, DynamicBuffer
 from ..ir.resources import Size
 from .scene import Structure
 
@@ -34,7 +34,7 @@ class Arrays:
         self.name = ", ".join(map(_with_shape, self._resources))
         self.duration = 0.0
         self.notes: list[str] = []
-        self._clock = Feed(np.zeros((1, 4), np.float32))
+        self._clock = DynamicBuffer(np.zeros((1, 4), np.float32))
 
     def update(self) -> None:
         """There is nothing to read again."""
@@ -44,7 +44,7 @@ class Arrays:
 
     def _read(
         self, time: float, size: Size, pixel_ratio: float, **_: object
-    ) -> tuple[Structure, dict[str, Feed]]:
+    ) -> tuple[Structure, dict[str, DynamicBuffer]]:
         self._clock.assign(np.array([time, 0, 0, 0], np.float32).tobytes())
         return Structure(size, pixel_ratio, None, False, None, self._resources), {
             CLOCK: self._clock

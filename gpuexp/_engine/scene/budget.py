@@ -5,13 +5,13 @@ from typing import Any
 
 from ..._errors import LimitError
 from ..._limits import MAX_IMAGE_SIDE, MAX_INSTANCES, MAX_POINTS, MAX_TEXTURE_BYTES, MAX_TRIANGLES
-from .graph import Graph
+from .graph import SceneGraph
 from .instances import instance_count
 from .materials import textures_of
 from .points_lines.reader import count_of
 
 
-def check_budget(graph: Graph, environment: Any) -> None:
+def check_budget(graph: SceneGraph, environment: Any) -> None:
     """An array that many objects share counts once."""
     meshes = [found.mesh for found in graph.meshes]
     objects = sum(1 if count is None else count for count in map(instance_count, meshes))
@@ -61,7 +61,7 @@ def _nodes(geometry: Any) -> tuple[int, int]:
     return id(positions), 0 if positions is None else len(positions)
 
 
-def _textures(meshes: list[Any], graph: Graph, environment: Any) -> list[Any]:
+def _textures(meshes: list[Any], graph: SceneGraph, environment: Any) -> list[Any]:
     materials = {id(each.material): each.material for each in (*meshes, *graph.backgrounds)}
     found = [texture for material in materials.values() for texture in textures_of(material)]
     for material in (each.mesh.material for each in graph.points_lines):

@@ -14,7 +14,7 @@ import numpy as np
 import pygfx as gfx
 from numpy.typing import NDArray
 
-from ..ir.feed import Feed
+from ..ir.dynamic_buffers import DynamicBuffer
 from .edits import EditLog, Spans
 
 
@@ -93,7 +93,7 @@ class Changes:
 
     def __init__(self, live: LiveParts) -> None:
         self.live, self.log = live, EditLog()
-        self.feeds: dict[str, Feed] = {}
+        self.feeds: dict[str, DynamicBuffer] = {}
         self.cutouts: dict[Slot, NDArray[np.intp]] = {}  # the meshes whose outline a slot decides
         self.instance_rooms: dict[int, int] = {}  # by the id of a buffer whose range is live
         self._statics: dict[Static, Any] = {}
@@ -134,7 +134,7 @@ class Changes:
 
     def add_feed(self, kind: str, array: NDArray[Any]) -> str:
         name = f"{kind}.{len(self.feeds)}"
-        self.feeds[name] = Feed(array)
+        self.feeds[name] = DynamicBuffer(array)
         return name
 
 

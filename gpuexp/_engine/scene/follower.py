@@ -8,7 +8,7 @@ import pygfx as gfx
 
 from .changes import Changes, Part, Slot, Static, part_of, sources_of, textures_named_by
 from .edits import Spans
-from .graph import Graph
+from .graph import SceneGraph
 
 _INSTANCED = gfx.InstancedMesh, gfx.InstancedLine
 
@@ -37,7 +37,7 @@ class Edited:
 class Follower:
     """Its cost grows with the edits, and not with the graph."""
 
-    def __init__(self, root: Any, graph: Graph, changes: Changes) -> None:
+    def __init__(self, root: Any, graph: SceneGraph, changes: Changes) -> None:
         self._root, self._changes = root, changes
         self._unread, self.hidden = graph.unread, graph.hidden
         self._nodes: dict[int, Any] = {}

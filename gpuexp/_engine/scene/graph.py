@@ -20,7 +20,7 @@ class FoundMesh:
 
 
 @dataclass
-class Graph:
+class SceneGraph:
     meshes: list[FoundMesh] = field(default_factory=list)
     points_lines: list[FoundMesh] = field(default_factory=list)
     lights: list[Any] = field(default_factory=list)
@@ -31,9 +31,9 @@ class Graph:
     hidden: set[int] = field(default_factory=set)  # and of those that were read, but do not show
 
 
-def walk(root: Any, notes: list[str], may_show: Callable[[Any], bool]) -> Graph:
+def walk(root: Any, notes: list[str], may_show: Callable[[Any], bool]) -> SceneGraph:
     """An invisible node is passed by, unless it `may_show` later."""
-    graph = Graph()
+    graph = SceneGraph()
     pending: list[tuple[Any, tuple[str, ...], float]] = [(root, (), 0.0)]
     while pending:
         node, path, group_order = pending.pop()

@@ -9,7 +9,7 @@ from pygfx.utils.bounds import Bounds
 
 from ..._errors import ArgumentError, LimitError, brief
 from ..._limits import MAX_INSTANCES
-from ..ir.feed import Feed
+from ..ir.dynamic_buffers import DynamicBuffer
 from .changes import Changes, Part
 from .materials import SUPPORTED
 
@@ -30,7 +30,7 @@ class Instances(gfx.Mesh):  # type: ignore[misc]
             raise ArgumentError(f"geometry must be a pygfx.Geometry; got {brief(geometry)}")
         if not isinstance(material, SUPPORTED):
             raise ArgumentError(f"material must be a pygfx mesh material; got {brief(material)}")
-        self._rows = Feed(_top_rows(matrices))
+        self._rows = DynamicBuffer(_top_rows(matrices))
         self.geometry, self.material = geometry, material
 
     @property

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ..._errors import LimitError, check_choice
 from ..._limits import MAX_OBJECTS
-from ..ir.feed import LIGHTS, Feed
+from ..ir.dynamic_buffers import LIGHTS, DynamicBuffer
 from ..pixels.color import to_linear
 from ..shaders.layouts import LIGHT, LightFlag, LightKind
 from .light_arrays import LightArray, is_array
@@ -61,7 +61,7 @@ class Lights:
         records[: self.count] = _records(lights).repeat(counts)
         for at, array in self._arrays.items():
             records["color"][self._rows_of(at)] *= np.nan_to_num(array.tints)
-        self._colors, self._feed = records["color"].copy(), Feed(records)
+        self._colors, self._feed = records["color"].copy(), DynamicBuffer(records)
         self._has_hidden = self._has_remainders = False
         self.sun_only = self.count == 1 and bool(records["kind"][0] == LightKind.DIRECTIONAL)
         casting = [at for at, light in enumerate(lights) if light.cast_shadow]

@@ -14,7 +14,7 @@ from .changes import Changes, Part
 from .edits import Spans, joined
 from .materials import Look
 from .pages import Pages
-from .shapes import Layout, Shape, read_shape, read_vertices
+from .shapes import Layout, MeshGeometry, read_shape, read_vertices
 from .textures import LiveReader
 
 
@@ -56,7 +56,7 @@ class LiveShape:
     def __init__(self, changes: Changes, owner: Any, layout: Layout, notes: list[str]) -> None:
         self._changes, self._owner, self._layout, self._notes = changes, owner, layout, notes
         geometry = self._geometry = changes.watch_slot(self, Part.GEOMETRY, owner)
-        shown = self._shown = read_shape(geometry, layout, notes) or Shape.empty()
+        shown = self._shown = read_shape(geometry, layout, notes) or MeshGeometry.empty()
         self._room: tuple[int, ...] = len(shown.vertices), len(shown.triangles)
         if is_free := changes.live.has(Part.TRIANGLES, owner) or not len(shown.triangles):
             faces = getattr(getattr(geometry, "indices", None), "data", None)
@@ -106,7 +106,7 @@ class LiveShape:
         return self._box.around(count, start, end)
 
     def _follow_all(self) -> NDArray[np.float32] | None:
-        new = read_shape(self._geometry, self._layout, self._notes) or Shape.empty()
+        new = read_shape(self._geometry, self._layout, self._notes) or MeshGeometry.empty()
         old, room = self.shape, self._room
         fits = len(new.vertices) <= room[0] and len(new.triangles) <= room[1]
         if not fits or not (old.has_live_indices or _equal(new.triangles, old.triangles)):
@@ -127,7 +127,7 @@ class LiveShape:
         self._shown, self._box = new, None
         return new.box
 
-    def _padded(self, shape: Shape) -> dict[str, Any]:
+    def _padded(self, shape: MeshGeometry) -> dict[str, Any]:
         """Spare vertices repeat the last, and spare triangles have no area."""
         vertices, triangles = self._room
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pygfx as gfx
 
-from ..graph.mesh_draws import MOST_GLASS_MAPS
+from ..graph.mesh_draws import MAX_GLASS_MAPS
 from ..ir.meshes import Map, Material, blank_record
 from ..ir.raster_state import Blend, Cull, Depth
 from ..ir.resources import ImageArray
@@ -124,9 +124,9 @@ class MaterialReader:
             texture_map = getattr(source, name, None)
             if texture_map is None or (kind is MapKind.BASE and not with_base):
                 continue
-            if len(maps) == MOST_GLASS_MAPS and transmits(source):
+            if len(maps) == MAX_GLASS_MAPS and transmits(source):
                 self._notes.append(
-                    f"a transmissive material can have {MOST_GLASS_MAPS} maps; {name} is left out"
+                    f"a transmissive material can have {MAX_GLASS_MAPS} maps; {name} is left out"
                 )
                 continue
             factor = _LIGHT_FACTORS.get(kind)

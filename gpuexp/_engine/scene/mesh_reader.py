@@ -9,7 +9,7 @@ import pygfx as gfx
 from numpy.typing import NDArray
 
 from ..._errors import ArgumentError
-from ..ir.feed import Feed
+from ..ir.dynamic_buffers import DynamicBuffer
 from ..ir.interning import digest, interned
 from ..ir.live import MATERIALS, SHAPE, SHAPES
 from ..ir.meshes import MESH, Material, MeshSet
@@ -22,7 +22,7 @@ from .live_meshes import LiveMaterial, LiveShape
 from .materials import Look, MaterialReader
 from .pages import Pages
 from .rig import CHUNK, InstanceRun, Palettes, Rigging
-from .shapes import Layout, Shape, ShapeReader
+from .shapes import Layout, MeshGeometry, ShapeReader
 from .textures import LiveReader
 from .transforms import Transforms, mirrored, placed
 from .wireframes import wire_look
@@ -117,7 +117,7 @@ class MeshReader:
                 self._looks[key] = slot.look
         return self._looks[key]
 
-    def _shape(self, mesh: Any, layout: Layout) -> tuple[Shape | None, list[int]]:
+    def _shape(self, mesh: Any, layout: Layout) -> tuple[MeshGeometry | None, list[int]]:
         """With it comes the list of its rows in the mesh table, which is kept if it is live."""
         if (owner := self._changes.owner(Part.GEOMETRY, mesh)) is None:
             self._changes.watch_static(Part.GEOMETRY, mesh.geometry)
@@ -127,7 +127,7 @@ class MeshReader:
         slot, users = self._live_shapes[key]
         return slot.shape, users
 
-    def _material_index(self, look: Look, shape: Shape) -> int:
+    def _material_index(self, look: Look, shape: MeshGeometry) -> int:
         key = id(look), shape.translucent
         if key not in self._material_of:
             material = look.with_translucent_vertices() if shape.translucent else look.material
@@ -150,7 +150,7 @@ class MeshReader:
                 runs.append((flipped, len(picks)))
         return runs
 
-    def _skin(self, mesh: Any, bones: list[Any], shape: Shape) -> tuple[int, int, bool]:
+    def _skin(self, mesh: Any, bones: list[Any], shape: MeshGeometry) -> tuple[int, int, bool]:
         """The skin's number, its first bone, and whether the bones alone place the mesh."""
         if not shape.bones:
             return -1, -1, False
@@ -221,10 +221,12 @@ class MeshReader:
         for shape, users in self._live_shapes.values():
             shape.bind(self._pages, np.array(users, np.intp))
             shapes["index_count"][users] = shape.index_count
-        changes.feeds[SHAPES] = Feed(shapes)
+        changes.feeds[SHAPES] = DynamicBuffer(shapes)
         if slots := self._live_materials:
             records = bytearray().join(each.look.material.record for each in slots)
-            changes.feeds[MATERIALS] = Feed(np.frombuffer(records, "u4").reshape(len(slots), -1))
+            changes.feeds[MATERIALS] = DynamicBuffer(
+                np.frombuffer(records, "u4").reshape(len(slots), -1)
+            )
         for slot in slots:
             slot.needs_plain_uvs = meshes.plain_uvs
         textures = self._material_reader.textures.slots

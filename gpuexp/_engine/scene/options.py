@@ -6,7 +6,7 @@ from typing import Any
 import pygfx as gfx
 
 from ..._errors import ArgumentError, check_choice, check_count, check_number
-from ..shaders.layouts import MOST_CASCADES
+from ..shaders.layouts import MAX_CASCADES
 from .panorama import Panorama, read_panorama
 
 Vector = tuple[float, float, float]
@@ -79,7 +79,7 @@ def check_effects(scene: Any, panorama: Panorama | None = None) -> Effects:
             )
         x, y, z = (check_number("each coordinate of probe", each) for each in probe)
         probe = x, y, z
-    cascades, distance = check_count("cascades", scene.cascades, 1, MOST_CASCADES), None
+    cascades, distance = check_count("cascades", scene.cascades, 1, MAX_CASCADES), None
     if scene.shadow_distance is not None:
         distance = check_number("shadow_distance", scene.shadow_distance, 1e-9, 1e12)
         if cascades == 1:

@@ -11,7 +11,7 @@ from ..ir.interning import interned, interned_data
 from ..ir.live import LiveData, words_of
 from ..ir.resources import Data
 from .changes import Changes
-from .shapes import Shape
+from .shapes import MeshGeometry
 
 # Both stay within WebGPU's least buffer limit of 256 MiB.
 _PAGE_VERTICES = 4_000_000
@@ -65,12 +65,12 @@ class Pages:
     def __init__(self) -> None:
         self._pages: list[_Page] = []
         self._open: dict[tuple[bool, ...], _Page] = {}
-        self._vertices: dict[Shape, tuple[_Page, int]] = {}
-        self._locations: dict[tuple[Shape, bool], Location] = {}
+        self._vertices: dict[MeshGeometry, tuple[_Page, int]] = {}
+        self._locations: dict[tuple[MeshGeometry, bool], Location] = {}
         self._deltas = [np.zeros((1, 2, 4), np.float32)]
         self._delta_count = 1
 
-    def locate(self, shape: Shape, mirrored: bool) -> Location:
+    def locate(self, shape: MeshGeometry, mirrored: bool) -> Location:
         """A mirrored mesh gets its triangles turned round, and so needs no state of its own."""
         location = self._locations.get((shape, mirrored))
         if location is None:
@@ -88,7 +88,7 @@ class Pages:
             self._locations[shape, mirrored] = location
         return location
 
-    def _place(self, shape: Shape) -> tuple[_Page, int]:
+    def _place(self, shape: MeshGeometry) -> tuple[_Page, int]:
         kind = shape.skin is None, shape.is_live, shape.has_live_indices
         page = self._open.get(kind)
         if (
@@ -111,7 +111,7 @@ class Pages:
     def geometries(self, changes: Changes) -> tuple[Geometry, ...]:
         return tuple(x.live_geometry(changes) if x.is_live else x.geometry() for x in self._pages)
 
-    def live_places(self, shape: Shape) -> LivePlaces:
+    def live_places(self, shape: MeshGeometry) -> LivePlaces:
         page, first_vertex = self._vertices[shape]
         located = ((each, self._locations.get((shape, each))) for each in (False, True))
         vertices, indices = page.feeds[0], page.feeds[1] if page.has_live_indices else None

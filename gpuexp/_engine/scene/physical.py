@@ -31,7 +31,7 @@ _VOLUME_MAPS = {
     PhysicalMap.TRANSMISSION: "transmission_map",
     PhysicalMap.THICKNESS: "thickness_map",
 }
-_MOST = 1e15  # of a length and of its inverse, so that their product is a finite float32
+_MAX_LENGTH = 1e15  # also of its inverse, so that their product is a finite float32
 
 
 def is_layered(source: Any) -> bool:
@@ -72,7 +72,10 @@ def fill_physical(record: Any, source: Any) -> None:
         record["sheen_gloss"] = source.sheen_roughness
     if transmits(source):
         thickness = check_number("a material's thickness", getattr(source, "thickness", 0), 0)
-        record["transmission"], record["thickness"] = _transmission(source), min(thickness, _MOST)
+        record["transmission"], record["thickness"] = (
+            _transmission(source),
+            min(thickness, _MAX_LENGTH),
+        )
         record["ior"], record["absorption"] = max(source.ior, 1), _absorption(source)
 
 
@@ -96,4 +99,4 @@ def _absorption(source: Any) -> Any:
         raise ArgumentError(
             f"a material's attenuation_color must be a colour; got {brief(given)}"
         ) from error
-    return -np.log(np.clip(to_linear(color.rgb), 1e-12, 1)) / max(distance, 1 / _MOST)
+    return -np.log(np.clip(to_linear(color.rgb), 1e-12, 1)) / max(distance, 1 / _MAX_LENGTH)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..ir.feed import Feed
+from ..ir.dynamic_buffers import DynamicBuffer
 from .instances import InstanceSource
 from .transforms import Matrices, Transforms, mirrored, placed, zero_non_finite
 
@@ -71,10 +71,12 @@ class Rig:
             None  # once any is hidden: the pose if none were
         )
         objects, palettes = rigging.first_bone, rigging.palettes
-        self.pose = Feed(np.zeros((rigging.rows, 3, 4), np.float32))
-        self.bounds = Feed(np.zeros((objects, 3, 3), np.float32))
+        self.pose = DynamicBuffer(np.zeros((rigging.rows, 3, 4), np.float32))
+        self.bounds = DynamicBuffer(np.zeros((objects, 3, 3), np.float32))
         self.origin = np.zeros(3)
-        self.in_world: tuple[Feed, Feed] | None = None  # copies of both, once the origin has moved
+        self.in_world: tuple[DynamicBuffer, DynamicBuffer] | None = (
+            None  # copies of both, once the origin has moved
+        )
         self.windings_hold = True  # until an object is mirrored, or mirrored back
         self._is_single = np.ones(len(rigging.nodes), bool)
         self._is_single[[run.mesh for runs in rigging.instances.values() for run in runs]] = False
@@ -85,7 +87,10 @@ class Rig:
 
     def move_origin(self, origin: NDArray[np.float64], *, keep_world: bool = False) -> None:
         if keep_world and not self.in_world:
-            self.in_world = Feed(np.zeros_like(self.pose.array)), Feed(self.bounds.array.copy())
+            self.in_world = (
+                DynamicBuffer(np.zeros_like(self.pose.array)),
+                DynamicBuffer(self.bounds.array.copy()),
+            )
         self.origin = origin
         self.follow(np.ones(len(self._transforms.matrices), bool))
 
@@ -148,7 +153,7 @@ class Rig:
         if self._unhidden is None and hidden.any():
             self._unhidden = self.pose.array[: rigging.first_bone].copy()
 
-        def write(pose: Feed, bounds_feed: Feed) -> None:
+        def write(pose: DynamicBuffer, bounds_feed: DynamicBuffer) -> None:
             if is_deformed:
                 world[np.broadcast_to(rigging.posed_by_bones[meshes], len(objects))] = np.eye(4)[:3]
             shown = world
@@ -165,7 +170,7 @@ class Rig:
             world[..., 3] -= self.origin
         write(self.pose, self.bounds)
 
-    def copy_pose(self, copy: Feed, version: int) -> int:
+    def copy_pose(self, copy: DynamicBuffer, version: int) -> int:
         """Brings a copy of that version of the pose up to date, and gives its new version."""
         if self.pose.version != version:
             rows = self.pose.changed_since(version)

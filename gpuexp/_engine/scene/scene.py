@@ -18,7 +18,7 @@ from ..cards.display_list import DisplayList
 from ..graph.buffer import Buffer
 from ..graph.sampling import FRAMES_A_SECOND
 from ..graph.texture import Texture
-from ..ir.feed import CLOCK, Feed
+from ..ir.dynamic_buffers import CLOCK, DynamicBuffer
 from ..ir.resources import Size
 from .changes import LiveParts
 from .options import Effects, Fog, check_effects
@@ -81,7 +81,7 @@ class Scene:
         self._duration: float | None = None
         self._world: World | None = None
         self._cards: CardBackend | None = None
-        self._clock = Feed(np.zeros((1, 4), np.float32))
+        self._clock = DynamicBuffer(np.zeros((1, 4), np.float32))
         self._lasting_notes: list[str] = []
         self._warned: set[str] = set()
         self._reshapes = 0  # how often a draw has found that the frame must be built again
@@ -186,7 +186,7 @@ class Scene:
         *,
         motion: bool,
         worker: Worker | None = None,
-    ) -> tuple[Structure, dict[str, Feed]]:
+    ) -> tuple[Structure, dict[str, DynamicBuffer]]:
         """Pose the scene at `time`, and for `motion` also a moment before."""
         self._check_animate()
         logical_size = size[0] / pixel_ratio, size[1] / pixel_ratio

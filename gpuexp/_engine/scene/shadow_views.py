@@ -8,7 +8,7 @@ import pygfx as gfx
 from numpy.typing import NDArray
 
 from ..._errors import ArgumentError, LimitError
-from ..ir.feed import SHADOW_MATRICES, WORLD_SHADOW_MATRICES, Feed, shadow_view
+from ..ir.dynamic_buffers import SHADOW_MATRICES, WORLD_SHADOW_MATRICES, DynamicBuffer, shadow_view
 from ..ir.raster_state import Cull
 from .cascades import Cascades, cascade_view
 from .options import Effects
@@ -33,7 +33,9 @@ class _Caster:
 class ShadowViews:
     """`casting` has each pygfx light that casts shadows, its first row, and how many it has."""
 
-    def __init__(self, casting: list[tuple[Any, int, int]], lights: Feed, effects: Effects) -> None:
+    def __init__(
+        self, casting: list[tuple[Any, int, int]], lights: DynamicBuffer, effects: Effects
+    ) -> None:
         self._lights, self._side = lights, effects.shadow_size
         if (maps := sum(_maps_of(each, effects) * n for each, _, n in casting)) > MAX_SHADOW_MAPS:
             cascades = f" and {effects.cascades} for each directional one" * (effects.cascades > 1)
@@ -55,7 +57,10 @@ class ShadowViews:
         self.culls = tuple(culls)
         self.has_cascades = any(not each.faces for each in self._casters)
         blank = np.zeros((max(len(culls), 1), 4, 4), np.float32)
-        self.feeds = {SHADOW_MATRICES: Feed(blank), WORLD_SHADOW_MATRICES: Feed(blank.copy())}
+        self.feeds = {
+            SHADOW_MATRICES: DynamicBuffer(blank),
+            WORLD_SHADOW_MATRICES: DynamicBuffer(blank.copy()),
+        }
         self.feeds |= {shadow_view(layer): view_feed() for layer in range(len(culls))}
         self._shown: dict[int, Viewpoint] = {}
         self._origin = np.zeros(3)

@@ -18,7 +18,7 @@ Arrays = dict[str, NDArray[Any]]
 
 
 @dataclass(frozen=True, eq=False)
-class Shape:
+class MeshGeometry:
     vertices: NDArray[Any]
     triangles: NDArray[np.uint32]
     box: NDArray[np.float32]  # centre and half extent
@@ -31,7 +31,7 @@ class Shape:
     has_live_indices: bool = False
 
     @staticmethod
-    def empty() -> "Shape":
+    def empty() -> "MeshGeometry":
         """One vertex, and no triangle."""
         arrays: Arrays = dict.fromkeys(("positions", "normals"), np.zeros((1, 3)))
         return _shape(arrays, np.zeros((0, 3), np.uint32), relative=False)
@@ -52,10 +52,10 @@ class ShapeReader:
 
     def __init__(self, notes: list[str]) -> None:
         self._notes = notes
-        self._by_object: dict[Hashable, Shape | None] = {}
-        self._by_content: dict[Hashable, Shape | None] = {}
+        self._by_object: dict[Hashable, MeshGeometry | None] = {}
+        self._by_content: dict[Hashable, MeshGeometry | None] = {}
 
-    def read(self, geometry: Any, layout: Layout) -> Shape | None:
+    def read(self, geometry: Any, layout: Layout) -> MeshGeometry | None:
         """None if there is nothing to draw."""
         key = id(geometry), layout
         if key not in self._by_object:
@@ -68,7 +68,7 @@ class ShapeReader:
         return self._by_object[key]
 
 
-def read_shape(geometry: Any, layout: Layout, notes: list[str]) -> Shape | None:
+def read_shape(geometry: Any, layout: Layout, notes: list[str]) -> MeshGeometry | None:
     """Pack a geometry, or return None if there is nothing to draw."""
     arrays = _arrays(geometry, layout)
     if any(f"uv{index}" not in arrays for index in range(len(layout.channels))):
@@ -77,7 +77,7 @@ def read_shape(geometry: Any, layout: Layout, notes: list[str]) -> Shape | None:
     return wire_shape(shape, geometry) if shape and layout.wireframe else shape
 
 
-def read_vertices(geometry: Any, layout: Layout, rows: slice) -> Shape | None:
+def read_vertices(geometry: Any, layout: Layout, rows: slice) -> MeshGeometry | None:
     """Pack some rows of a geometry whose shape `is_per_vertex`. None if one is not finite."""
     arrays = {name: each[rows] for name, each in _arrays(geometry, layout).items()}
     if not np.isfinite(arrays["positions"]).all():
@@ -89,7 +89,7 @@ def _is_relative(geometry: Any) -> bool:
     return bool(getattr(geometry, "morph_targets_relative", False))
 
 
-def _pack(arrays: Arrays, color_mode: str, relative: bool, notes: list[str]) -> Shape | None:
+def _pack(arrays: Arrays, color_mode: str, relative: bool, notes: list[str]) -> MeshGeometry | None:
     if "positions" not in arrays:
         return None
     count = len(arrays["positions"])
@@ -178,7 +178,7 @@ def _smooth_normals(positions: NDArray[Any], triangles: NDArray[Any]) -> NDArray
     return normals
 
 
-def _shape(arrays: Arrays, triangles: NDArray[np.uint32], relative: bool) -> Shape:
+def _shape(arrays: Arrays, triangles: NDArray[np.uint32], relative: bool) -> MeshGeometry:
     positions, normals = _columns(arrays["positions"], 3), _unit(_columns(arrays["normals"], 3))
     vertices = np.zeros(len(positions), VERTEX.dtype)
     vertices["position"] = positions
@@ -206,7 +206,7 @@ def _shape(arrays: Arrays, triangles: NDArray[np.uint32], relative: bool) -> Sha
             bones = int(skin["joints"].max()) + 1
     translucent = bool((vertices["color"][:, 3] < 1).any())
     box = box_between(*corners_of(positions))
-    return Shape(vertices, triangles, box, translucent, skin, deltas, bones)
+    return MeshGeometry(vertices, triangles, box, translucent, skin, deltas, bones)
 
 
 def _morph_deltas(

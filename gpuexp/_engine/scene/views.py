@@ -10,7 +10,7 @@ import pygfx as gfx
 from numpy.typing import ArrayLike, NDArray
 
 from ..._errors import ArgumentError
-from ..ir.feed import Feed
+from ..ir.dynamic_buffers import DynamicBuffer
 from ..ir.resources import Size
 from ..shaders.layouts import VIEW
 
@@ -103,8 +103,8 @@ def origin_near(point: Point, step: float = 0) -> Point:
     return np.round(point / step) * step + 0.0 if farthest > _STEPS_AT_ZERO * step else np.zeros(3)
 
 
-def view_feed() -> Feed:
-    return Feed(np.zeros(1, VIEW.dtype))
+def view_feed() -> DynamicBuffer:
+    return DynamicBuffer(np.zeros(1, VIEW.dtype))
 
 
 def camera_view(camera: Any, logical_size: tuple[float, float]) -> Viewpoint:

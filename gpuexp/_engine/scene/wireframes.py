@@ -8,7 +8,7 @@ import numpy as np
 from .materials import Look
 
 if TYPE_CHECKING:
-    from .shapes import Shape
+    from .shapes import MeshGeometry
 
 _TRIANGLE = [(0, 0), (1, 0), (0, 1)]
 _QUAD = [(2, 2), (3, 2), (3, 3), (2, 2), (3, 3), (2, 3)]  # its two triangles
@@ -18,7 +18,7 @@ def wire_look(look: Look, thickness: float) -> Look:
     return replace(look, material=replace(look.material, wireframe=thickness))
 
 
-def wire_shape(shape: "Shape", geometry: Any) -> "Shape":
+def wire_shape(shape: "MeshGeometry", geometry: Any) -> "MeshGeometry":
     """No two triangles share a vertex. As in pygfx, a quad shows no diagonal."""
     corners = shape.triangles.ravel()
     vertices, skin = shape.vertices[corners], shape.skin
@@ -35,7 +35,7 @@ def wire_shape(shape: "Shape", geometry: Any) -> "Shape":
     )
 
 
-def _has_whole_quads(shape: "Shape", geometry: Any) -> bool:
+def _has_whole_quads(shape: "MeshGeometry", geometry: Any) -> bool:
     indices = getattr(getattr(geometry, "indices", None), "data", None)
     if indices is None or indices.shape[1:] != (4,) or len(shape.triangles) % 2:
         return False

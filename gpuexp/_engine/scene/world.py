@@ -8,7 +8,7 @@ import numpy as np
 import pygfx as gfx
 from numpy.typing import NDArray
 
-from ..ir.feed import (
+from ..ir.dynamic_buffers import (
     BOUNDS,
     MAIN_VIEW,
     POSE,
@@ -16,7 +16,7 @@ from ..ir.feed import (
     SURROUNDINGS_FEED,
     WORLD_BOUNDS,
     WORLD_POSE,
-    Feed,
+    DynamicBuffer,
     probe_view,
 )
 from ..ir.live import SHAPES
@@ -122,10 +122,10 @@ class World:
             **changes.feeds,
             **self._points_lines.feeds,
             POSE: self._rig.pose,
-            PREVIOUS_POSE: Feed(self._rig.pose.array.copy()),
+            PREVIOUS_POSE: DynamicBuffer(self._rig.pose.array.copy()),
             BOUNDS: self._rig.bounds,
             MAIN_VIEW: view_feed(),
-            SURROUNDINGS_FEED: Feed(np.zeros(1, SURROUNDINGS.dtype)),
+            SURROUNDINGS_FEED: DynamicBuffer(np.zeros(1, SURROUNDINGS.dtype)),
         }
         self._surroundings = np.zeros(1, SURROUNDINGS.dtype)
         self._surroundings["corners"] = background.corners

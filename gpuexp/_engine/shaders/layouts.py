@@ -222,7 +222,7 @@ LIGHT = Struct(
     flags=Type.U32,
 )
 
-MOST_CASCADES = 6
+MAX_CASCADES = 6
 
 SURROUNDINGS = Struct(
     "Surroundings",
@@ -232,7 +232,7 @@ SURROUNDINGS = Struct(
     lights=Type.U32,
     panorama_mean=Type.VEC3,
     environment_scale=Type.F32,  # its texels are divided by this, to fit half floats
-    cascades=Array(Type.VEC4, MOST_CASCADES),  # the sphere that each covers: centre and radius
+    cascades=Array(Type.VEC4, MAX_CASCADES),  # the sphere that each covers: centre and radius
     shadow_depth=Type.VEC4,  # a plane's equation, which gives 1 or -1 where cascades end
     exposure=Type.F32,
 )

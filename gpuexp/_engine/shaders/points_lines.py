@@ -11,7 +11,7 @@ from .reflect import Constant
 from .structs import Array, Struct, Type
 
 LABEL = "points and lines"
-MOST_DASHES = 8
+MAX_DASHES = 8
 
 MARKERS = (
     *("circle", "ring", "square", "diamond", "plus", "cross", "asterisk6", "asterisk8"),
@@ -20,7 +20,7 @@ MARKERS = (
 )
 
 
-class Space(IntEnum):
+class SizeSpace(IntEnum):
     """What a size is measured in."""
 
     SCREEN = 0
@@ -58,7 +58,7 @@ STYLE = Struct(
     "Style",
     color=Type.VEC4,
     edge_color=Type.VEC4,
-    dashes=Array(Type.VEC4, MOST_DASHES),  # where each begins and ends, in thicknesses
+    dashes=Array(Type.VEC4, MAX_DASHES),  # where each begins and ends, in thicknesses
     map_range=Type.VEC2,
     alphas=Type.VEC2,  # the range that passes the alpha test
     extent=Type.VEC2,  # of a segment, whose nodes are at 0 and 1
@@ -90,7 +90,7 @@ def quad_program(form: Form, **constants: Constant) -> Program:
     parts += ("dashes", "lines") if form >= Form.LINE else ("markers", "points")
     folder = files(__package__) / "wgsl" / "points_lines"
     named = {f"MARKER_{name.upper()}": number for number, name in enumerate(MARKERS)}
-    named |= {f"{type(x).__name__.upper()}_{x.name}": x.value for x in (*Space, *Form)}
+    named |= {f"{type(x).__name__.upper()}_{x.name}": x.value for x in (*SizeSpace, *Form)}
     code = [
         *(f"const {name} = {number}u;" for name, number in named.items()),
         *(STYLE.wgsl, PICTURE.wgsl),

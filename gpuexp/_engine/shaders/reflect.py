@@ -24,7 +24,7 @@ Constant = bool | int | float
 
 _VECTOR = re.compile(r"vec([234])([fhiu]?)")
 _MATRIX = re.compile(r"mat([234])x([234])([fh]?)")
-_MOST_BYTES = 2**31 - 1
+_MAX_BYTES = 2**31 - 1
 
 
 class Scope:
@@ -153,7 +153,7 @@ class Scope:
             layout = self._struct_layout(struct, (*within, name))
         else:
             layout = self._built_in_layout(name, arguments, line, (*within, ""))
-        if layout.size > _MOST_BYTES:
+        if layout.size > _MAX_BYTES:
             raise line.error(f"{layout.name} has {layout.size:,} bytes; a type must be under 2 GiB")
         return layout
 

@@ -27,7 +27,7 @@ from .surface import (
 )
 
 _WIDTHS = {"v": 6, "vt": 2, "vn": 3}  # in the order of a corner's indices. A colour may follow v
-_FEWEST = {"v": 3, "vt": 1, "vn": 3}
+_MIN_VALUES = {"v": 3, "vt": 1, "vn": 3}
 _PADDING = {"v": [math.nan] * 3, "vt": [0.0], "vn": []}
 _LEFT_OUT = {"p": "Points", "l": "Lines", "curv": "Curves", "surf": "Free-form surfaces"}
 _IGNORED = re.compile(
@@ -98,10 +98,10 @@ def _vector(key: str, words: list[str]) -> list[float]:
         values = list(map(float, words))
     except ValueError:
         raise ValueError(DECIMAL_POINTS) from None
-    if len(values) < _FEWEST[key]:
+    if len(values) < _MIN_VALUES[key]:
         raise ValueError("too few numbers: the file is damaged or cut off")
     width = _WIDTHS[key]
-    return values[:width] if len(values) >= width else values[: _FEWEST[key]] + _PADDING[key]
+    return values[:width] if len(values) >= width else values[: _MIN_VALUES[key]] + _PADDING[key]
 
 
 def _add_face(faces: _Faces, line: int, corners: list[str], v: int, vt: int, vn: int) -> None:

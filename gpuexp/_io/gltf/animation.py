@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from .accessors import Accessors
 from .entry import Entry
-from .graph import Graph, unit_quaternions
+from .graph import NodeGraph, unit_quaternions
 
 _PATHS = {  # the accessor's type, and pygfx's property
     "translation": ("VEC3", "position"),
@@ -54,7 +54,7 @@ class _Tracks:
 class Clip:
     """Calling it poses the graph. It loops."""
 
-    def __init__(self, animation: Entry, accessors: Accessors, graph: Graph) -> None:
+    def __init__(self, animation: Entry, accessors: Accessors, graph: NodeGraph) -> None:
         self.duration = 0.0
         self.nodes: set[int] = set()
         groups: dict[tuple[bytes, str, str, int], list[tuple[Any, Floats]]] = defaultdict(list)
@@ -106,7 +106,7 @@ def _key_times(accessors: Accessors, sampler: Entry) -> Floats:
     return times
 
 
-def _targets(graph: Graph, node: int, path: str) -> list[tuple[Any, int]]:
+def _targets(graph: NodeGraph, node: int, path: str) -> list[tuple[Any, int]]:
     """What a channel sets, each with how many numbers it takes."""
     if path == "weights":
         morphs = [

@@ -21,7 +21,7 @@ from .primitives import Vertices, count_triangles, read_geometry
 _INSTANCING = "EXT_mesh_gpu_instancing"
 
 
-class Graph:
+class NodeGraph:
     """The objects of the nodes that are `shown`, under `root`."""
 
     def __init__(

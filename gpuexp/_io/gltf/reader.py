@@ -11,7 +11,7 @@ from .accessors import Accessors
 from .animation import Clip, driven
 from .document import Document
 from .entry import Entry
-from .graph import Graph
+from .graph import NodeGraph
 from .hierarchy import Hierarchy
 from .materials import variants
 from .optics import add_light, make_camera, mount
@@ -33,7 +33,7 @@ def read_gltf(
         variant = _choose(path, "variant", variant, _names(variants(top).children("variants")))
 
     accessors = Accessors(document)
-    graph = Graph(document, accessors, tree, shown, variant)
+    graph = NodeGraph(document, accessors, tree, shown, variant)
     for index in shown:
         add_light(tree.nodes[index], graph.objects[index])
     model = Model(graph.root, notes=document.notes)

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from ..._data import flip
 from ..._data.pictures import Box, Pixels
 from ..._engine.gpu.device import gpu, translated_errors
-from ..._engine.gpu.readback import Reader
+from ..._engine.gpu.readback import StagingReader
 from ..._engine.graph.buffer import Buffer
 from ..._engine.graph.compute import Compute
 from ..._engine.graph.texture import Texture
@@ -86,7 +86,7 @@ class Meter:
     def __init__(self, size: Size) -> None:
         self.size = size
         self._cells = math.ceil(size[0] / CELL), math.ceil(size[1] / CELL)
-        self._reader = Reader()
+        self._reader = StagingReader()
         self._flips: dict[bool, Kernels] = {}
         self._crops: dict[Box, Kernels] = {}
 

@@ -21,9 +21,9 @@ from ..workers.work import Steps
 
 BASELINE = "baseline"
 
-_FEWEST_TRIALS = 3  # For an interval.
+_MIN_TRIALS = 3  # For an interval.
 _USUAL_TRIALS = 8  # Unless it is dropped, or its frames are very slow.
-_MOST_TRIALS = 200
+_MAX_TRIALS = 200
 
 
 class Heat:
@@ -34,7 +34,7 @@ class Heat:
     ) -> None:
         size, ratio, cache = (options[name] for name in ("size", "pixel_ratio", "cache"))
         self.lineup = Lineup(scene, arms, size, ratio, cache)
-        self._most = options["trials"] or _MOST_TRIALS
+        self._most = options["trials"] or _MAX_TRIALS
         self._protocol = protocol = Protocol.checked(
             len(arms),
             None,
@@ -93,7 +93,7 @@ class Heat:
         for _ in survey.of_arms(self._protocol.metric):
             yield 0, "looking for hitches"
         self._trials.cover(survey.cycles)
-        trials, spent, next_look = self._trials, 0.0, _FEWEST_TRIALS
+        trials, spent, next_look = self._trials, 0.0, _MIN_TRIALS
         while True:
             yield 0, f"trial {len(trials) + 1}"
             began = perf_counter()
@@ -102,8 +102,7 @@ class Heat:
             count = len(trials)
             is_usual = count >= _USUAL_TRIALS
             is_over = count >= self._most or (
-                count >= _FEWEST_TRIALS
-                and spent >= (min(seconds, longest) if is_usual else longest)
+                count >= _MIN_TRIALS and spent >= (min(seconds, longest) if is_usual else longest)
             )
             if count < next_look and not is_over:
                 continue

@@ -7,7 +7,7 @@ from ..._data.tuning import TIMING, Candidate
 from .bounds import Bounds
 from .space import Point
 
-_MOST_CONTENDERS = 4
+_MAX_CONTENDERS = 4
 
 
 class Ledger:
@@ -63,7 +63,7 @@ class Ledger:
             for point, each in zip(ranked, ends, strict=True)
             if not each.get("high", math.nan) < ends[0].get("low", math.nan)
         ]
-        return close[:_MOST_CONTENDERS]
+        return close[:_MAX_CONTENDERS]
 
     def nearest(self) -> Point | None:
         """Of those that were rejected, the one that misses its bounds by least."""

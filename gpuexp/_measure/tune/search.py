@@ -30,10 +30,10 @@ from .tasks import Confirm, Open, PlayOff, Recheck, Task, Try, Verification, Ver
 # Shares of the budget.
 _FINAL_TRIALS = 0.06  # For those of the play-off, and again for the winner's.
 _LONGEST_HEAT = 0.1
-_MOST_RESERVED = 0.5
+_MAX_RESERVED = 0.5
 _FINAL_SET_UP = 4  # How many candidates' time it takes to set up both, and check the picture.
 _VERIFICATION = 4  # Likewise, for fresh frames. There can be many, but they need no trials.
-_MOST_FAILED_WINNERS = 3
+_MAX_FAILED_WINNERS = 3
 
 
 class Search:
@@ -174,7 +174,7 @@ class Search:
         costs = [self.ledger.entries[point].seconds for point in self.ledger.ranked()]
         set_up = _FINAL_SET_UP + self._verifies * _VERIFICATION
         wanted = 2 * _FINAL_TRIALS * self.budget + set_up * statistics.median(costs or [0])
-        return min(wanted, _MOST_RESERVED * self.budget)
+        return min(wanted, _MAX_RESERVED * self.budget)
 
     def _next_final(self) -> Task | None:
         # A search that ran out of candidates early is not followed by a long measurement.
@@ -182,7 +182,7 @@ class Search:
         if not self._has_played_off and len(contenders := self.ledger.contenders()) > 1:
             return PlayOff(contenders, self.metric, seconds)
         self._has_played_off = True
-        if self.final or self._failed_winners == _MOST_FAILED_WINNERS:
+        if self.final or self._failed_winners == _MAX_FAILED_WINNERS:
             return None
         if winner := self.winner:
             if self._verifies and winner not in self.verified and self.stopped != "interrupted":

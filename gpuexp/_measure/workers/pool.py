@@ -15,7 +15,7 @@ from .work import Adapter, Outcome, Work
 
 WAIT_SECONDS = 0.25  # The longest that `collect` takes, with nothing to give.
 _DEFAULT_TIMEOUT = 120.0
-_MOST_REFUSALS = 200  # Of one task, by workers with other adapters.
+_MAX_REFUSALS = 200  # Of one task, by workers with other adapters.
 
 
 @dataclass(eq=False)
@@ -153,7 +153,7 @@ class FuturesPool(Pool):
         if not outcome.is_declined:
             return outcome
         ticket.refusals += 1
-        if ticket.refusals < _MOST_REFUSALS:
+        if ticket.refusals < _MAX_REFUSALS:
             return None
         return Outcome(failure=f"no worker with {ticket.adapter} is left", is_stranded=True)
 

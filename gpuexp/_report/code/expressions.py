@@ -28,7 +28,7 @@ from .values import changed_fields, is_same
 Names = Mapping[str, object]
 
 _LONGEST_LITERAL = 60  # a longer string goes by its name, if it has one
-_MOST_ITEMS = 32
+_MAX_ITEMS = 32
 _DEEPEST = 7  # enough for the size of a texture whose view a pass binds as previous
 
 
@@ -106,10 +106,10 @@ class Writer:
             return (len(value) > _LONGEST_LITERAL and self.name_of(value)) or quoted(value)
         if isinstance(value, Enum) and is_name(value.name):
             return f"{self.callable(kind)}.{value.name}"
-        if kind in (tuple, list) and len(value) <= _MOST_ITEMS:
+        if kind in (tuple, list) and len(value) <= _MAX_ITEMS:
             items = ", ".join(self.expression(each, wish, depth) for each in value)
             return f"[{items}]" if kind is list else f"({items}{',' * (len(value) == 1)})"
-        if kind is dict and len(value) <= _MOST_ITEMS:
+        if kind is dict and len(value) <= _MAX_ITEMS:
             pairs = (
                 [self.expression(each, wish, depth) for each in pair] for pair in value.items()
             )

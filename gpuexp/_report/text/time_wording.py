@@ -8,7 +8,7 @@ import numpy as np
 
 from ..._data.mean_times import mean_times
 from ..._data.run import Run
-from ..._data.speedup import FEWEST_RENDERERS, Stretch
+from ..._data.speedup import MIN_RENDERERS, Stretch
 from ..tables import Tables
 from .numbers import TIMES, factor, number
 
@@ -91,7 +91,7 @@ def remarks(view: Tables) -> list[str]:
             continue
         arms = view.runs[row.run]["arms"]
         by_user = any(arms[name].get("draw") for name in (row.arm, view.baseline_of(row)))
-        if by_user or view.speedups[row.Index].renderers < FEWEST_RENDERERS:
+        if by_user or view.speedups[row.Index].renderers < MIN_RENDERERS:
             lines.append(label)
     if not lines:
         return []

@@ -13,7 +13,7 @@ from .._shapes import Floats
 from .._textures import noise, rgb, speckled, texture_map
 
 _HAZE = "#d4e8f6"
-_MOST_TEXTURES = 128  # a role's further materials reuse its textures, with other factors
+_MAX_TEXTURES = 128  # a role's further materials reuse its textures, with other factors
 
 Painting = tuple[Floats, Floats | None]  # base colour and emissive
 
@@ -155,7 +155,7 @@ def _materials(rng: Generator, name: str, count: int, night: bool) -> list[Any]:
     role, lit = ROLES[name], {"lit": 1.0} if night and name in BUILDINGS else {}
     maps = [
         [None if image is None else texture_map(image, "clamp") for image in role.paint(rng, **lit)]
-        for _ in range(min(count, _MOST_TEXTURES))
+        for _ in range(min(count, _MAX_TEXTURES))
     ]
     materials = []
     for index in range(count):

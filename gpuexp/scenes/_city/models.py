@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .._shapes import Floats, Shape, at_height, polygon, rectangle
+from .._shapes import Floats, MeshBuilder, at_height, polygon, rectangle
 
 BLOCK = 64.0  # from the middle of one street to the middle of the next
 SEA_LEVEL = -3.0
@@ -25,7 +25,9 @@ def _patch(index: int, points: Floats) -> Floats:
     return uv
 
 
-def _walls(shape: Shape, outline: Floats, start: float, end: float, taper: float = 1.0) -> Floats:
+def _walls(
+    shape: MeshBuilder, outline: Floats, start: float, end: float, taper: float = 1.0
+) -> Floats:
     """Walls from one floor to another. Returns the ring along their top."""
     low, high = at_height(outline, start * FLOOR), at_height(outline * taper, end * FLOOR)
     foot = 0.5 if start == 0 else 0.75  # streets see less of the sky than roofs do
@@ -39,9 +41,9 @@ def _walls(shape: Shape, outline: Floats, start: float, end: float, taper: float
     return high
 
 
-def _stack(*tiers: tuple[Floats, int], spire: float = 0.0, taper: float = 1.0) -> Shape:
+def _stack(*tiers: tuple[Floats, int], spire: float = 0.0, taper: float = 1.0) -> MeshBuilder:
     """Flat-roofed tiers, one upon another, each an outline and its top floor."""
-    shape, start = Shape(), 0
+    shape, start = MeshBuilder(), 0
     for outline, end in tiers:
         ring = _walls(shape, outline, start, end, taper)
         shape.face(ring, _patch(end % 2, outline))
@@ -52,9 +54,9 @@ def _stack(*tiers: tuple[Floats, int], spire: float = 0.0, taper: float = 1.0) -
     return shape
 
 
-def _pitched(width: float, depth: float, floors: int, rise: float, hip: float = 0.0) -> Shape:
+def _pitched(width: float, depth: float, floors: int, rise: float, hip: float = 0.0) -> MeshBuilder:
     """A building whose ridge runs along x, and stops `hip` metres short of each end."""
-    shape = Shape()
+    shape = MeshBuilder()
     _walls(shape, rectangle(width, depth), 0, floors)
     eaves = floors * FLOOR
     a, b, c, d = at_height(rectangle(width + (0.8 if hip else 0), depth + 0.8), eaves)
@@ -65,13 +67,15 @@ def _pitched(width: float, depth: float, floors: int, rise: float, hip: float = 
     return shape.face([b, c, right], ends).face([d, a, left], ends)
 
 
-def _pointed(side: float, floors: int, rise: float, sides: int = 4) -> Shape:
-    shape = Shape()
+def _pointed(side: float, floors: int, rise: float, sides: int = 4) -> MeshBuilder:
+    shape = MeshBuilder()
     ring = _walls(shape, polygon(sides, side / 2 / np.cos(np.pi / sides)), 0, floors)
     return shape.cone(ring, (0, floors * FLOOR + rise, 0), _patch(_TILES, rectangle(1, 1))[:3])
 
 
-def _crown(shape: Shape, radius: float, height: float, x: float = 0.0, z: float = 0.0) -> Shape:
+def _crown(
+    shape: MeshBuilder, radius: float, height: float, x: float = 0.0, z: float = 0.0
+) -> MeshBuilder:
     """An icosahedron that is darker below, as foliage is."""
     turn = np.arange(10) * np.pi / 5
     belt = np.column_stack([0.9 * np.cos(turn), np.tile([0.45, -0.45], 5), -0.9 * np.sin(turn)])
@@ -85,11 +89,11 @@ def _crown(shape: Shape, radius: float, height: float, x: float = 0.0, z: float 
     return shape.triangles(points * radius + (x, height, z), triangles, uv, np.minimum(shade, 1))
 
 
-def _trunk(height: float) -> Shape:
-    return Shape().cone(at_height(polygon(3, 0.6), 0), (0, height, 0), (0.95, 0.5))
+def _trunk(height: float) -> MeshBuilder:
+    return MeshBuilder().cone(at_height(polygon(3, 0.6), 0), (0, height, 0), (0.95, 0.5))
 
 
-def _conifer() -> Shape:
+def _conifer() -> MeshBuilder:
     shape = _trunk(5)
     for radius, foot, tip in (3.2, 1.6, 8.0), (2.2, 5.2, 11.5):
         points = np.vstack([at_height(polygon(6, radius), foot), (0, tip, 0)])
@@ -98,34 +102,34 @@ def _conifer() -> Shape:
     return shape
 
 
-def _vehicle(length: float, height: float, cabin: float, shift: float) -> Shape:
+def _vehicle(length: float, height: float, cabin: float, shift: float) -> MeshBuilder:
     """A body and a glazed cabin, pointing along x. The texture's lower half is glass."""
     paint, glass = (0.5, 0.25), (0.5, 0.75)
     waist = at_height(rectangle(length, 2.0), height * 0.58)
     roof = at_height(rectangle(cabin - 1.0, 1.6, shift), height)
-    shape = Shape().sides(waist * (1, 0, 1), waist, paint, [[0.15], [0.15], [1.0], [1.0]])
+    shape = MeshBuilder().sides(waist * (1, 0, 1), waist, paint, [[0.15], [0.15], [1.0], [1.0]])
     shape.face(waist, paint).sides(
         at_height(rectangle(cabin, 1.9, shift), waist[0, 1]), roof, glass
     )
     return shape.face(roof, paint)
 
 
-def _ground(shore: bool) -> Shape:
+def _ground(shore: bool) -> MeshBuilder:
     """One block with half of each street around it. The texture is mirrored into each quarter."""
     x, z = np.meshgrid([-1, 0, 1], [1, 0, -1])
     points = np.dstack([x, 0 * x, z]) * BLOCK / 2
-    shape = Shape().surface(points, np.dstack([abs(x), abs(z)]) * (127 / 128) + 0.5 / 128)
+    shape = MeshBuilder().surface(points, np.dstack([abs(x), abs(z)]) * (127 / 128) + 0.5 / 128)
     if shore:
         foot = at_height(rectangle(BLOCK + 9, BLOCK + 9), SEA_LEVEL - 1)
         shape.sides(foot, at_height(rectangle(BLOCK, BLOCK), 0), (0.8, 0.8))
     return shape
 
 
-def _sea() -> Shape:
+def _sea() -> MeshBuilder:
     """A disc of unit radius, with u running from its middle to its rim."""
     rim = at_height(polygon(48, 1), 0)
     fan = [(i, (i + 1) % 48, 48) for i in range(48)]
-    return Shape().triangles(np.vstack([rim, (0, 0, 0)]), fan, [(1, 0.5)] * 48 + [(0, 0.5)])
+    return MeshBuilder().triangles(np.vstack([rim, (0, 0, 0)]), fan, [(1, 0.5)] * 48 + [(0, 0.5)])
 
 
 def models() -> dict[str, list[Any]]:
@@ -164,7 +168,7 @@ def models() -> dict[str, list[Any]]:
         ],
         "tree": [
             _crown(_trunk(6), 3.6, 5.6),
-            _crown(_crown(Shape(), 3.5, 3.6, -1.4, 0.6), 2.6, 2.6, 2.0, -1.0),
+            _crown(_crown(MeshBuilder(), 3.5, 3.6, -1.4, 0.6), 2.6, 2.6, 2.0, -1.0),
             _conifer(),
         ],
         "car": [

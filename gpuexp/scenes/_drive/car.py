@@ -7,7 +7,7 @@ import numpy as np
 import pygfx as gfx
 from scipy.interpolate import PchipInterpolator
 
-from .._shapes import Floats, Shape, at_height, rectangle
+from .._shapes import Floats, MeshBuilder, at_height, rectangle
 from .._textures import linear, texture_map
 from .textures import soft_patch
 
@@ -34,7 +34,7 @@ _BLUE, _WHITE, _BLACK = linear("#10a0e8"), linear("#f4f4f0"), linear("#17181b")
 
 
 def build_car(sky: Any) -> Any:
-    shapes: dict[str, Shape] = defaultdict(Shape)
+    shapes: dict[str, MeshBuilder] = defaultdict(MeshBuilder)
     _body(shapes)
     _tail(shapes)
     for side in -1, 1:
@@ -73,7 +73,7 @@ def _hull(
     return np.dstack(np.broadcast_arrays(across * width, y, z[:, None]))
 
 
-def _body(shapes: dict[str, Shape]) -> None:
+def _body(shapes: dict[str, MeshBuilder]) -> None:
     # Close pairs of columns give the stripes sharp edges.
     half = np.array([0.04, 0.045, 0.2, 0.205, 0.45, 0.65, 0.8, 0.9, 0.96, 0.99, 1])
     x = np.r_[half[::-1], -half]
@@ -91,7 +91,7 @@ def _body(shapes: dict[str, Shape]) -> None:
         shapes["paint"].surface(lifted[:8, pillar], color=_BLUE)
 
 
-def _tail(shapes: dict[str, Shape]) -> None:
+def _tail(shapes: dict[str, MeshBuilder]) -> None:
     trim, lights = shapes["trim"], shapes["lights"]
     _box(trim, (0, 0.735, _TAIL), (1.56, 0.15, 0.02), _BLACK)
     _box(lights, (0, 0.775, _TAIL), (1.5, 0.022, 0.05))
@@ -116,7 +116,7 @@ def _turned(profile: list[tuple[float, float]]) -> Floats:
     return np.dstack(np.broadcast_arrays(radius * np.cos(angles), radius * np.sin(angles), z))
 
 
-def _wheel(shape: Shape, side: int, z: float) -> None:
+def _wheel(shape: MeshBuilder, side: int, z: float) -> None:
     """It has no spokes, as at speed, and so need not turn."""
     profile = [(0, -0.17), (0.31, -0.17), (0.35, -0.13), (0.35, 0.13), (0.31, 0.17), (0.25, 0.17)]
     wheel = _turned([*profile, (0.24, 0.16), (0, 0.13)])[..., ::-1] * (side, 1, -side)
@@ -124,13 +124,13 @@ def _wheel(shape: Shape, side: int, z: float) -> None:
     shape.surface(wheel + np.array([side * 0.85, 0.35, z]), color=colors)
 
 
-def _box(shape: Shape, centre: Any, size: Any, color: Floats | float = 1.0) -> None:
+def _box(shape: MeshBuilder, centre: Any, size: Any, color: Floats | float = 1.0) -> None:
     low, high = (at_height(rectangle(size[0], size[2]), y * size[1]) + centre for y in (-0.5, 0.5))
     shape.sides(low, high, color=color).face(high, color=color).face(low[::-1], color=color)
 
 
 def _contact_shadow() -> Any:
     """The shade under the car, which a low sun's shadow map cannot give."""
-    patch = Shape().face(at_height(rectangle(2.9, 5.6), 0.04), rectangle(1, 1, 0.5, 0.5))
+    patch = MeshBuilder().face(at_height(rectangle(2.9, 5.6), 0.04), rectangle(1, 1, 0.5, 0.5))
     material = gfx.MeshBasicMaterial(map=texture_map(soft_patch()), alpha_mode="blend")
     return gfx.Mesh(patch.geometry(), material, name="shade")

@@ -8,7 +8,7 @@ import pygfx as gfx
 from numpy.random import Generator
 from numpy.typing import ArrayLike
 
-from .._shapes import Floats, Shape, at_height, polygon, rectangle, unit
+from .._shapes import Floats, MeshBuilder, at_height, polygon, rectangle, unit
 from .._textures import linear, texture_map
 from . import textures as paint
 from .road import HALF_WIDTH, PERIOD, TOWARD_SUN, frame_at, ground
@@ -26,7 +26,7 @@ _WHOLE = np.array([(0.0, 1.0), (1, 1), (1, 0), (0, 0)])
 _SPIRE = np.array([(0, 1), (1, 1), (1, 0.8), (0.56, 0), (0.44, 0), (0, 0.8)])
 _ROUND = polygon(8, 0.51) + 0.5
 
-Shapes = dict[str, Shape]
+Shapes = dict[str, MeshBuilder]
 
 
 def build_stretches(rng: Generator) -> list[Any]:
@@ -34,7 +34,7 @@ def build_stretches(rng: Generator) -> list[Any]:
     materials = _materials(rng)
     stretches = []
     for start in np.arange(0, PERIOD, STRETCH).tolist():
-        shapes: Shapes = defaultdict(Shape)
+        shapes: Shapes = defaultdict(MeshBuilder)
         _land(shapes, start)
         _rails(shapes, start)
         _forest(shapes, rng, start)
@@ -136,7 +136,7 @@ def _forest(shapes: Shapes, rng: Generator, start: float) -> None:
 
 
 def _sheet(
-    shape: Shape,
+    shape: MeshBuilder,
     foot: Floats,
     right: ArrayLike,
     up: Floats,

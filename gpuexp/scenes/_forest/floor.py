@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from .._shapes import Floats, Shape, mix, smoothstep, unit
+from .._shapes import Floats, MeshBuilder, mix, smoothstep, unit
 from .._textures import linear
 from .shapes import (
     PLAIN,
@@ -30,14 +30,14 @@ def _patch(rng: Generator, count: int, radius: float) -> Floats:
     return spots
 
 
-def _tuft(rng: Generator, count: int, height: float, tip: str) -> Shape:
+def _tuft(rng: Generator, count: int, height: float, tip: str) -> MeshBuilder:
     roots = _patch(rng, count, 0.5)
     heading = unit(outward(rng.uniform(0, math.tau, count)) + 1.5 * roots * (1, 0, 1))
     rise, bend = rng.uniform(1.1, 1.5, count), rng.uniform(0.5, 1.7, count)
     spines = arcs(roots, heading, rise, bend, height * rng.uniform(0.5, 1.2, count), 4)
     color = mix(linear("#3c5a20"), linear(tip), np.array([0, 0.55, 0.9, 1]))
     widths = rng.uniform(0.022, 0.036, (count, 1)) * np.array([0.9, 1, 0.7])
-    shape = Shape()
+    shape = MeshBuilder()
     blades(shape, spines, widths, color * rng.uniform(0.7, 1.3, (count, 1, 1)))
     return shape
 
@@ -66,7 +66,7 @@ def fern(rng: Generator, color: str) -> Any:
     spines = arcs(_patch(rng, count, 0.06), spiral(rng, count), rise, 1.45, length, teeth + 1)
     outline = np.interp(np.linspace(0, 1, teeth), [0, 0.12, 0.35, 1], [0.1, 0.6, 1, 0.2])
     tips = linear(color) * rng.uniform(0.8, 1.2, (count, 1))
-    shape = Shape()
+    shape = MeshBuilder()
     fronds(shape, spines, 0.2 * length[:, None] * outline, tips, droop=0.2, sweep=0.3)
     return shape.geometry()
 
@@ -76,7 +76,7 @@ def bush(rng: Generator, colors: tuple[str, str]) -> Any:
     centres = _patch(rng, count, 0.6)
     centres[:, 1] = 0.85 - np.linalg.norm(centres, axis=1) * rng.uniform(0.8, 1.2, count)
     color = mix(linear(colors[0]), linear(colors[1]), rng.random(count))
-    shape = Shape()
+    shape = MeshBuilder()
     leafy_clumps(shape, rng, centres, rng.uniform(0.17, 0.28, count), color, leaf=0.19)
     return shape.geometry()
 
@@ -96,7 +96,9 @@ def rock(rng: Generator, vertices: int, moss: float) -> Any:
     # Projected from below, since a wrapped map would need a seam. It folds under the ground.
     uv = 1.6 * points[:, ::2] / (2.3 + points[:, 1:2])
     return (
-        Shape().triangles(points + 0.1 * UP, triangles, uv, mix(stone, _MOSS, covered)).geometry()
+        MeshBuilder()
+        .triangles(points + 0.1 * UP, triangles, uv, mix(stone, _MOSS, covered))
+        .geometry()
     )
 
 
@@ -108,7 +110,7 @@ def log(rng: Generator) -> Any:
     radii[[0, -1]] = 0.001
     color = mix(linear("#86705c"), _MOSS, smoothstep(0.3, 0.9, rng.random((14, 10))))
     color[[0, -1]] = linear("#e0b880")
-    shape = Shape()
+    shape = MeshBuilder()
     tube(shape, spine, radii, color)
     return shape.geometry()
 
@@ -118,7 +120,7 @@ def toadstools(rng: Generator) -> Any:
     ring = outward(np.arange(8) * math.tau / 8)
     one = profile[:, None, :1] * ring + profile[:, None, 1:] * UP
     color = np.array([linear("#efe6d0")] * 2 + [linear("#e0421c")] * 4)[:, None]
-    shape = Shape()
+    shape = MeshBuilder()
     for spot, size in zip(_patch(rng, 3, 0.25), (0.14, 0.1, 0.075), strict=True):
         shape.surface(spot + size * one, PLAIN, color, closed=True)
     return shape.geometry()

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from .._shapes import Floats, Shape, mix, smoothstep
+from .._shapes import Floats, MeshBuilder, mix, smoothstep
 from .._textures import linear
 from .shapes import Waves
 
@@ -71,7 +71,7 @@ class Land:
         # From above, columns run to the right when the rings run inward.
         points, colors = points[::-1], colors[::-1]
         uv = points[..., ::2] / _FLOOR_REPEAT
-        return Shape().surface(points, uv, colors, closed=True).geometry()
+        return MeshBuilder().surface(points, uv, colors, closed=True).geometry()
 
     def path(self) -> Any:
         """A cambered strip, whose edges sink raggedly into the ground."""
@@ -81,4 +81,4 @@ class Land:
         points[..., 1] += np.array([-0.09, 0.05, 0.07, 0.05, -0.09])
         repeats = round(math.tau * self.loop_radius / _PATH_REPEAT)
         uv = np.broadcast_arrays(np.linspace(0, 1, len(across)), angles * repeats / math.tau)
-        return Shape().surface(points, np.stack(uv, axis=-1)).geometry()
+        return MeshBuilder().surface(points, np.stack(uv, axis=-1)).geometry()

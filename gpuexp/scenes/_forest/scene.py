@@ -20,7 +20,7 @@ from .materials import TOWARD_SUN, make_materials, sky, skylight
 from .planting import plant, wood_radius
 from .shapes import UP
 
-_MOST_INSTANCES = 4_000_000
+_MAX_INSTANCES = 4_000_000
 _SPEED, _EYE_HEIGHT = 2.0, 1.7
 _START = 0.72  # radians round the loop: where the sun is ahead, through the trees
 _SHADOW_SIZE = 2048
@@ -33,7 +33,7 @@ def forest(instances: int = 1_000_000, *, seed: int = 0) -> Scene:
     It has exactly `instances` trees, plants and stones, as one `Instances` for each kind. More of
     them make a wider wood, and no denser one. `seed` chooses the land, the plants and their places.
     """
-    instances = check_count("instances", instances, 1, _MOST_INSTANCES)
+    instances = check_count("instances", instances, 1, _MAX_INSTANCES)
     seed = check_count("seed", seed)
 
     def stream(name: str) -> np.random.Generator:

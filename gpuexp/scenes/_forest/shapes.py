@@ -9,7 +9,7 @@ from numpy.random import Generator
 from numpy.typing import ArrayLike, NDArray
 from scipy.spatial import ConvexHull
 
-from .._shapes import Floats, Shape, unit
+from .._shapes import Floats, MeshBuilder, unit
 
 UP = np.array([0.0, 1.0, 0.0])
 
@@ -50,7 +50,7 @@ def arcs(roots: Floats, heading: Floats, rise: Any, bend: Any, length: Any, coun
     return np.asarray(roots[:, None] + np.insert(travel, 0, 0, axis=1))
 
 
-def tube(shape: Shape, spine: Floats, radii: Floats, color: ArrayLike) -> None:
+def tube(shape: MeshBuilder, spine: Floats, radii: Floats, color: ArrayLike) -> None:
     """Add a tube in bark. `radii` is rings x sides."""
     tangents = unit(np.gradient(spine, axis=0))
     across = unit(np.cross(tangents, np.cross((0.8, 0.1, 0.6), spine[-1] - spine[0])))
@@ -64,7 +64,7 @@ def tube(shape: Shape, spine: Floats, radii: Floats, color: ArrayLike) -> None:
     shape.surface(spine[:, None] + ring * radii[..., None], uv, color, closed=True)
 
 
-def branches(shape: Shape, spines: Floats, girth: Any, color: Floats) -> None:
+def branches(shape: MeshBuilder, spines: Floats, girth: Any, color: Floats) -> None:
     """Add tapering sticks along curves, each stretch overlapping the next."""
     stations, turns = spines.shape[1], np.arange(4)[:, None] * math.tau / 4
     steps = np.diff(spines, axis=1)[:, :, None]
@@ -79,7 +79,7 @@ def branches(shape: Shape, spines: Floats, girth: Any, color: Floats) -> None:
 
 
 def fronds(
-    shape: Shape, spines: Floats, widths: Floats, tips: Floats, *, droop: float, sweep: float
+    shape: MeshBuilder, spines: Floats, widths: Floats, tips: Floats, *, droop: float, sweep: float
 ) -> None:
     """Add sprays along curves, with a pair of teeth between each two points.
 
@@ -108,7 +108,7 @@ def fronds(
     )
 
 
-def blades(shape: Shape, spines: Floats, widths: Floats, color: ArrayLike) -> None:
+def blades(shape: MeshBuilder, spines: Floats, widths: Floats, color: ArrayLike) -> None:
     """Add strips along curves, each ending in a point. `color` is for each point of a curve."""
     count, stations, _ = spines.shape
     right = unit(np.cross(spines[:, -1] - spines[:, 0], UP))[:, None]
@@ -134,7 +134,13 @@ def ball(vertices: int) -> tuple[Floats, NDArray[Any]]:
 
 
 def leafy_clumps(
-    shape: Shape, rng: Generator, centres: Floats, radii: Floats, color: Floats, *, leaf: float
+    shape: MeshBuilder,
+    rng: Generator,
+    centres: Floats,
+    radii: Floats,
+    color: Floats,
+    *,
+    leaf: float,
 ) -> None:
     """Add closed lumps, with leaves about `leaf` long growing from their vertices."""
     sphere, triangles = ball(12)

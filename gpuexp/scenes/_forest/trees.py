@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from .._shapes import Floats, Shape, mix, smoothstep
+from .._shapes import Floats, MeshBuilder, mix, smoothstep
 from .._textures import linear
 from .shapes import UP, Waves, arcs, branches, fronds, leafy_clumps, spiral, tube
 
@@ -28,7 +28,7 @@ class _Trunk:
     def at(self, heights: Floats) -> Floats:
         return np.column_stack([np.interp(heights, self._rises, each) for each in self._spine.T])
 
-    def shape(self, low: str, high: str) -> Shape:
+    def shape(self, low: str, high: str) -> MeshBuilder:
         """The bark's colour at the foot and higher up."""
         rises, turns = self._rises[:, None], np.arange(self._sides) * math.tau / self._sides
         lobes = 1 + 0.6 * np.sin(5 * turns) + 0.3 * np.sin(2 * turns + 1)
@@ -36,7 +36,7 @@ class _Trunk:
         radii = self._radius * (0.05 + 0.97 * (1 - rises / rises[-1]) ** 0.75 + flare)
         bark = mix(linear(low), linear(high), smoothstep(1, 0.5 * self._rises[-1], rises))
         mossy = smoothstep(1.0, -0.2, rises - 0.4 * np.cos(turns) + 0.2 * lobes - 0.2)
-        shape = Shape()
+        shape = MeshBuilder()
         tube(shape, self._spine, radii, mix(bark, _MOSS, 0.85 * mossy))
         return shape
 
@@ -59,7 +59,7 @@ def spruce(rng: Generator, height: float, bare: float, boughs: int, color: str) 
     return shape.geometry()
 
 
-def _snags(shape: Shape, rng: Generator, roots: Floats) -> None:
+def _snags(shape: MeshBuilder, rng: Generator, roots: Floats) -> None:
     count = len(roots)
     rise, length = rng.normal(0, 0.2, count), rng.uniform(0.6, 1.7, count)
     branches(shape, arcs(roots, spiral(rng, count), rise, 0.5, length, 3), 0.03, linear("#5c4e42"))

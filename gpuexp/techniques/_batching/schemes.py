@@ -16,7 +16,7 @@ from ..._engine.ir.resources import NOTHING, Sampler
 from ..._engine.shaders.maps import SLOT_UNITS, UNIT_OF, mask_of, slot_unit, unit_names
 from ..._engine.shaders.variant import Access, MeshPass
 
-MOST_SLOTS = 8
+MAX_SLOTS = 8
 _FORWARD_UNITS = 2  # the shadow maps and the environment
 
 

@@ -14,7 +14,7 @@ from ..._errors import ArgumentError, check_choice, check_count
 from .merge import merged_geometry
 from .report import describe_calls
 from .rewrite import Rewriter, Rewritten
-from .schemes import MOST_SLOTS, ByArrays, ByMaterial, BySlots, Scheme
+from .schemes import MAX_SLOTS, ByArrays, ByMaterial, BySlots, Scheme
 
 Mode = Literal["material", "slots", "arrays"]
 
@@ -33,7 +33,7 @@ class Batching:
     mode: Mode = "arrays"
     _: KW_ONLY
     slots: int | None = field(
-        default=None, metadata={"range": (1, MOST_SLOTS), "when": {"mode": ("slots",)}}
+        default=None, metadata={"range": (1, MAX_SLOTS), "when": {"mode": ("slots",)}}
     )
 
     def __post_init__(self) -> None:
@@ -102,7 +102,7 @@ class Batching:
             case "material":
                 return ByMaterial(meshes)
             case "slots":
-                return BySlots(meshes, frame.limits, self.slots or MOST_SLOTS)
+                return BySlots(meshes, frame.limits, self.slots or MAX_SLOTS)
             case "arrays":
                 return ByArrays(meshes, frame.limits)
         assert_never(self.mode)

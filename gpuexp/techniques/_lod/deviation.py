@@ -10,7 +10,7 @@ from scipy.spatial import KDTree
 
 Floats = NDArray[np.float64]
 
-_MOST_PROBES = 2_000
+_MAX_PROBES = 2_000
 _LANDMARKS = 2_000  # beside the triangles' centres, spread by area
 # In each round, how many nearby triangles are tried for each probe that could still be the worst,
 # and how many of the worst are then searched for among all triangles.
@@ -52,8 +52,8 @@ class Surface:
         corners = np.unique(self.triangles, return_index=True)[1]
         inside = np.array([[2, 2, 2], [3, 3, 0], [0, 3, 3], [3, 0, 3]]) / 6
         # Where there are too many, a larger triangle is more likely to be far off.
-        largest = np.argsort(-self.sizes)[: _MOST_PROBES // len(inside)]
-        corners = corners[:: len(corners) // (2 * _MOST_PROBES) + 1]
+        largest = np.argsort(-self.sizes)[: _MAX_PROBES // len(inside)]
+        corners = corners[:: len(corners) // (2 * _MAX_PROBES) + 1]
         triangles = np.concatenate([corners // 3, largest.repeat(len(inside))])
         return triangles, np.vstack([np.eye(3)[corners % 3], np.tile(inside, (len(largest), 1))])
 

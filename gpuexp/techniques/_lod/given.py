@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 
 from ..._errors import ArgumentError, brief, check_number
 from .deviation import deviation, surface_of
-from .simplify import MOST_LEVELS, Level
+from .simplify import MAX_LEVELS, Level
 
 
 class GivenLevel(NamedTuple):
@@ -22,10 +22,10 @@ def checked_levels(name: object, levels: object) -> list[GivenLevel]:
     if (
         not isinstance(name, str)
         or not isinstance(levels, list | tuple)
-        or len(levels) > MOST_LEVELS
+        or len(levels) > MAX_LEVELS
     ):
         raise ArgumentError(
-            f"levels must map names of nodes to lists of up to {MOST_LEVELS} geometries; "
+            f"levels must map names of nodes to lists of up to {MAX_LEVELS} geometries; "
             f"got {brief(name)}: {brief(levels)}"
         )
     found = []

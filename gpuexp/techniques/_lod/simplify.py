@@ -13,8 +13,8 @@ from .deviation import deviation, surface_of
 
 Level = dict[str, Any]
 
-MOST_LEVELS = 7
-_FEWEST_TRIANGLES = 8
+MAX_LEVELS = 7
+_MIN_TRIANGLES = 8
 _LEAST_SAVING = 0.75  # A level keeps at most this share of the one before.
 
 _known: WeakKeyDictionary[Any, list[Level]] = WeakKeyDictionary()
@@ -23,18 +23,18 @@ _library = threading.Lock()  # It keeps the mesh that it works on in a global.
 
 def simplified(shape: Any) -> list[Level]:
     if shape not in _known:
-        _known[shape] = _levels(shape) if len(shape.triangles) > 2 * _FEWEST_TRIANGLES else []
+        _known[shape] = _levels(shape) if len(shape.triangles) > 2 * _MIN_TRIANGLES else []
     return _known[shape]
 
 
 def _levels(shape: Any) -> list[Level]:
     mesh, surface = _Welded(shape), surface_of(shape)
     count = len(shape.triangles)
-    ratio = max((count / _FEWEST_TRIANGLES) ** (1 / MOST_LEVELS), 2)
+    ratio = max((count / _MIN_TRIANGLES) ** (1 / MAX_LEVELS), 2)
     levels: list[Level] = []
     is_shut = True
-    while len(levels) < MOST_LEVELS and count > _FEWEST_TRIANGLES:
-        wanted = max(int(count / ratio), _FEWEST_TRIANGLES)
+    while len(levels) < MAX_LEVELS and count > _MIN_TRIANGLES:
+        wanted = max(int(count / ratio), _MIN_TRIANGLES)
         # Borders and seams stay shut for as long as the rest can give way.
         level = mesh.level(wanted, 1.2 * wanted, keep_borders=True) if is_shut else None
         if not level:

@@ -12,7 +12,7 @@ from .shaders import files
 
 _CELL = 8
 _CELLS_A_GROUP = 16  # along each side, in classification
-_MOST_PACKETS = 8  # of a cell, at half rate
+_MAX_PACKETS = 8  # of a cell, at half rate
 _MANY_CELLS = 16_384
 _HEADER_WORDS = 5
 _NO_TURNS = "fn rate_turn_of(block: RateBlock, size: vec2u) -> vec2u { return block.origin; }"
@@ -49,7 +49,7 @@ def coarse_kernels(
     cell_rates = Texture(f"{name}/rates", format="r32uint", size=(across, down), clear=False)
     samples = Texture(f"{name}/samples", size=(1, 1) if repeated else size, clear=False)
     fine = _list(frame, f"{name}/fine", across * down)
-    coarse = _list(frame, f"{name}/coarse", across * down * _MOST_PACKETS)
+    coarse = _list(frame, f"{name}/coarse", across * down * _MAX_PACKETS)
     edges = _list(frame, f"{name}/edges", size[0] * size[1])
     shaded = Buffer(f"{name}/shaded", dtype="u4", count=1)
     # The last row of groups is padded. Lavapipe gives each thread an equal run of groups, so in a

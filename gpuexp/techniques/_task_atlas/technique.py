@@ -18,7 +18,7 @@ from ..._engine.cards.tree import (
 )
 from ..._engine.graph.frame import Frame
 from ..._engine.ir.draws import Binding, DrawTable, State, draw_rows
-from ..._engine.ir.feed import CLOCK
+from ..._engine.ir.dynamic_buffers import CLOCK
 from ..._engine.ir.resources import NOTHING, Format, Read, Size, Stream, Target, Write
 from ..._engine.ir.tasks import Region, RenderTask
 from ..._engine.ir.uniforms import Block

@@ -12,7 +12,7 @@ from ...graph import Compute, Frame, Texture, previous
 
 _WGSL = Path(__file__).parent / "wgsl"
 _SCALES = (0.25, 1.0)
-_HISTORY = 16  # frames to roll in; what came before them has little weight left
+_HISTORY = 16  # frames of warm-up; what came before them has little weight left
 _PHASES = 16  # offsets in each pixel of the picture
 _SHARPNESS = 2.0  # mip levels finer than the picture's pixels take, as 4x4 samples in each allow
 # From this scale up, the history has 2x2 texels a pixel. Resampling in every frame would blur one

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...ir.feed import Feed
-from ...shaders.points_lines import Space
+from ...ir.dynamic_buffers import DynamicBuffer
+from ...shaders.points_lines import SizeSpace
 from ..changes import Changes
 from ..graph import FoundMesh
 from ..options import Effects
@@ -17,7 +17,7 @@ from ..transforms import Transforms
 from ..views import Viewpoint
 from .live import LiveNodes
 from .pieces import DISTANCES, POSE, PREVIOUS_POSE
-from .reader import Dashed, Reader
+from .reader import Dashed, PointsLinesReader
 
 _LAST_OPAQUE_QUEUE = 2500  # up to which pygfx draws from front to back
 
@@ -34,7 +34,7 @@ class PointsAndLines:
         changes: Changes,
         hidden: NDArray[np.bool_],
     ) -> None:
-        reader = Reader(transforms, textures, notes, changes)
+        reader = PointsLinesReader(transforms, textures, notes, changes)
         for each in found:
             reader.add(each)
         rigging, layers = reader.finish()
@@ -46,12 +46,14 @@ class PointsAndLines:
         self._seen: tuple[object, ...] = ()
         self._measured_from: dict[int, bytes] = {}
         self.layers = tuple(layer for layer, _ in layers)
-        self.feeds = {name: Feed(np.arange(len(keys))) for name, keys in self._sorted.items()}
+        self.feeds = {
+            name: DynamicBuffer(np.arange(len(keys))) for name, keys in self._sorted.items()
+        }
         if layers:
             self.feeds |= {
                 POSE: self._rig.pose,
-                PREVIOUS_POSE: Feed(self._rig.pose.array.copy()),
-                DISTANCES: Feed(np.zeros(max(reader.distances, 1), np.float32)),
+                PREVIOUS_POSE: DynamicBuffer(self._rig.pose.array.copy()),
+                DISTANCES: DynamicBuffer(np.zeros(max(reader.distances, 1), np.float32)),
             }
 
     def notes_beside(self, effects: Effects) -> list[str]:
@@ -107,7 +109,11 @@ class PointsAndLines:
         screen = np.diag([logical_size[0] / 2, logical_size[1] / 2, 0, 1]) @ camera
         for line in self._dashed:
             world = self._transforms.matrices[line.transform]
-            spaces = {Space.SCREEN: screen @ world, Space.WORLD: world, Space.MODEL: np.eye(4)}
+            spaces = {
+                SizeSpace.SCREEN: screen @ world,
+                SizeSpace.WORLD: world,
+                SizeSpace.MODEL: np.eye(4),
+            }
             self._measure(line, spaces[line.space])
 
     def _measure(self, line: Dashed, matrix: NDArray[Any]) -> None:

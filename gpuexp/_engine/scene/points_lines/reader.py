@@ -7,10 +7,10 @@ import numpy as np
 import pygfx as gfx
 from numpy.typing import NDArray
 
-from ...ir.feed import Feed
+from ...ir.dynamic_buffers import DynamicBuffer
 from ...ir.live import QUAD_INDICES
 from ...ir.raster_state import Blend, Depth
-from ...shaders.points_lines import Space
+from ...shaders.points_lines import SizeSpace
 from ..changes import Changes, Part
 from ..graph import FoundMesh
 from ..instances import InstanceSource
@@ -28,7 +28,7 @@ class Dashed:
     """A line whose dashes run on from segment to segment."""
 
     transform: int
-    space: Space
+    space: SizeSpace
     records: NDArray[Any]
     first_distance: int
 
@@ -44,7 +44,7 @@ class _Object:
     instances: InstanceSource | None
 
 
-class Reader:
+class PointsLinesReader:
     def __init__(
         self, transforms: Transforms, textures: TextureReader, notes: list[str], changes: Changes
     ) -> None:
@@ -79,7 +79,7 @@ class Reader:
             self._notes.append("points and lines cast no shadows")
         parts = [(style, each) for each in places]
         if style.dashed and style.is_strip:
-            first, space = self.distances, Space(style.record["space"])
+            first, space = self.distances, SizeSpace(style.record["space"])
             self.dashed.append(Dashed(self._transforms.index(thing), space, nodes.records, first))
             self.distances += len(nodes.records)
             parts = [
@@ -125,9 +125,11 @@ class Reader:
         feeds, styles = self._changes.feeds, self._live_styles
         if styles:
             records = bytearray().join(each.style.uniform for each in styles)
-            feeds[STYLES] = Feed(np.frombuffer(records, np.uint32).reshape(len(styles), -1))
+            feeds[STYLES] = DynamicBuffer(
+                np.frombuffer(records, np.uint32).reshape(len(styles), -1)
+            )
         if self._index_counts:
-            feeds[QUAD_INDICES] = Feed(np.array(self._index_counts))
+            feeds[QUAD_INDICES] = DynamicBuffer(np.array(self._index_counts))
 
     def finish(self) -> tuple[Rigging, list[tuple[Layer, NDArray[Any]]]]:
         """With each layer comes a row for each piece: its first object, rank and queue."""

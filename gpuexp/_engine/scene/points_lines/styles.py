@@ -9,7 +9,7 @@ import pygfx as gfx
 from ...ir.interning import interned
 from ...ir.raster_state import Blend, Depth
 from ...ir.resources import Format, Image, Sampler
-from ...shaders.points_lines import MARKERS, MOST_DASHES, STYLE, Form, Space
+from ...shaders.points_lines import MARKERS, MAX_DASHES, STYLE, Form, SizeSpace
 from ..materials import blend_of
 from ..textures import TextureReader, read_sampler
 
@@ -131,7 +131,7 @@ def _passing_alphas(source: Any) -> tuple[float, float]:
 def _fill_points(record: Any, source: Any, notes: list[str]) -> set[str]:
     modes = {"sizes": source.size_mode, "rotations": source.rotation_mode}
     record["size"] = 1 if source.size_mode == "vertex" else source.size
-    record["space"] = Space[source.size_space.upper()]
+    record["space"] = SizeSpace[source.size_space.upper()]
     record["rotation"] = source.rotation if source.rotation_mode == "uniform" else 0
     record["follows_curve"] = source.rotation_mode == "curve"
     if isinstance(source, gfx.PointsMarkerMaterial):
@@ -148,7 +148,7 @@ def _fill_points(record: Any, source: Any, notes: list[str]) -> set[str]:
 
 
 def _fill_line(record: Any, source: Any, form: Form, notes: list[str]) -> None:
-    record["size"], record["space"] = source.thickness, Space[source.thickness_space.upper()]
+    record["size"], record["space"] = source.thickness, SizeSpace[source.thickness_space.upper()]
     record["stride"] += isinstance(source, gfx.LineSegmentMaterial | gfx.LineThinSegmentMaterial)
     record["extent"] = (
         -_WITHOUT_END * getattr(source, "start_is_infinite", False),
@@ -156,9 +156,9 @@ def _fill_line(record: Any, source: Any, form: Form, notes: list[str]) -> None:
     )
     if isinstance(source, gfx.LineDebugMaterial):
         notes.append("LineDebugMaterial is drawn as LineMaterial")
-    if len(source.dash_pattern) > 2 * MOST_DASHES:
-        notes.append(f"a dash pattern repeats after its first {MOST_DASHES} dashes")
-    pattern = source.dash_pattern[: 2 * MOST_DASHES]
+    if len(source.dash_pattern) > 2 * MAX_DASHES:
+        notes.append(f"a dash pattern repeats after its first {MAX_DASHES} dashes")
+    pattern = source.dash_pattern[: 2 * MAX_DASHES]
     if form is not Form.THIN_LINE and sum(pattern) > 0 and source.thickness > 0:
         edges = np.cumsum([0, *pattern])
         record["dashes"][: len(pattern) // 2, :2] = edges[:-1].reshape(-1, 2)

@@ -29,7 +29,7 @@ _WRITES_REMEMBERED = 64
 _ROWS_WORTH_A_JOURNAL = 4096
 
 
-class Feed:
+class DynamicBuffer:
     """An array whose rows remember the version at which they last changed."""
 
     def __init__(self, array: NDArray[Any]) -> None:
@@ -83,7 +83,7 @@ class Feed:
         return np.flatnonzero(self._stamps > version)
 
 
-Feeds = Mapping[str, Feed]
+DynamicBuffers = Mapping[str, DynamicBuffer]
 
 
 def shadow_view(layer: int) -> str:
