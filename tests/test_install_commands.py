@@ -56,7 +56,7 @@ def test_every_command_in_the_manual_the_notebooks_and_the_errors_can_work():
         for path, text in texts()
         for arguments in re.findall(r"pip install ([^`\n]+)", text)
     ]
-    assert {"README.md", "entry.py", "draco.py"} <= {name for name, _ in commands}
+    assert {"README.md", "entry.py", "primitives.py"} <= {name for name, _ in commands}
     assert not [(*each, fault) for each in commands if (fault := fault_of(each[1]))]
 
 

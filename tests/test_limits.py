@@ -99,7 +99,7 @@ def test_the_deepest_cards_draw_and_deeper_ones_do_not():
 
 
 def test_too_many_cards_and_glyphs(monkeypatch):
-    monkeypatch.setattr("gpuexp._engine.cards.snapshot.MAX_CARDS", 30)
+    monkeypatch.setattr("gpuexp._engine.cards.flatten.MAX_CARDS", 30)
     monkeypatch.setattr("gpuexp._engine.cards.flatten.MAX_GLYPHS", 30)
     many = gx.Card(children=[gx.Card() for _ in range(30)])
     wordy = gx.Card(children=[gx.Card(text="abcdefgh") for _ in range(5)])

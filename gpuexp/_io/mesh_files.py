@@ -16,9 +16,18 @@ from .._errors import FileError
 from .assets import Model, check_limit, read_beside, read_file
 from .formats.obj import read_obj
 from .formats.ply import read_ply
-from .formats.polygons import polygon_normals, triangulate
 from .formats.stl import read_stl
-from .formats.surface import CLAY, Attribute, Floats, Integers, Map, Material, Surface
+from .formats.surface import (
+    CLAY,
+    Attribute,
+    Floats,
+    Integers,
+    Map,
+    Material,
+    Surface,
+    polygon_normals,
+    triangulate,
+)
 from .images import Role, Texels, check_images, make_texture, open_image
 from .origin import new_origin
 

@@ -1,4 +1,4 @@
-"""Pictures on their way to the browser: two of them as one, heat maps, and PNG."""
+"""Pictures on their way to the browser: two of them as one, heat maps, PNG and JPEG."""
 
 import functools
 import io
@@ -6,6 +6,7 @@ import io
 import numpy as np
 import PIL.Image
 import PIL.ImageChops
+import simplejpeg
 from numpy.typing import NDArray
 
 Pixels = NDArray[np.uint8]
@@ -62,3 +63,10 @@ def split(left: Pixels, right: Pixels, share: float, ratio: float) -> Pixels:
         strip += (shade - strip) * (np.clip(0.5 - distance * ratio, 0, 1) * opacity)[..., None]
     joined[:, columns, :3] = strip.round()
     return joined
+
+
+QUALITY = 85
+
+
+def as_jpeg(pixels: NDArray[np.uint8]) -> bytes:
+    return bytes(simplejpeg.encode_jpeg(pixels, QUALITY, "RGBA", "420", fastdct=True))

@@ -14,14 +14,13 @@ from .._engine.ir.resources import Size
 from .._engine.scene.scene import Scene
 from . import pixels, readout
 from .canvas import Canvas
-from .gestures import Gestures
-from .jpeg import as_jpeg
+from .kernel import Turns
+from .navigation import Gestures
 from .painter import Drawn, DrawRequest, Painter
 from .panel import Panel, show
-from .pixels import Pixels
+from .pixels import Pixels, as_jpeg
 from .screen import Screen, draft_divisor
 from .stills import Stills
-from .turns import Turns
 from .view_menu import ViewMenu
 
 _REST_SECONDS = 0.25

@@ -13,9 +13,9 @@ import ipywidgets as widgets
 from .._report.code.values import is_same
 from . import readout
 from .fields import POINTER_FIELD, Setting, follows_pointer, matters, settings_of, title_of
+from .kernel import Change
 from .offers import cleared_by, has_own_view
 from .panel import mark, show
-from .turns import Change
 
 
 class Switch:

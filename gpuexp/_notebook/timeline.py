@@ -4,8 +4,8 @@ from functools import partial
 from time import perf_counter
 from typing import Any
 
+from .kernel import Change, Turns
 from .panel import Panel, show
-from .turns import Change, Turns
 
 _LONGEST_STEP = 1.0  # seconds, so that a busy kernel pauses the animation
 # The slider counts whole ticks. A browser rounds a float and sends it back, as if it were a scrub.

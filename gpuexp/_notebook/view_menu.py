@@ -10,11 +10,11 @@ from .._engine.graph.frame import Frame
 from .._engine.graph.texture import Texture, TextureView
 from .._engine.ir.names import listed
 from .._errors import ArgumentError, check_choice, check_count
+from .kernel import Action
 from .offers import ATLAS, BUILT_IN, PICTURE, TEXTURE, Display
 from .painter import Drawn
 from .panel import Panel, show
 from .textures import CHANNELS, Reading
-from .turns import Action
 
 
 class ViewMenu:

@@ -19,13 +19,12 @@ from .._report.code.expressions import name_of
 from .._report.results import Results
 from . import kernel, offers
 from .canvas import Canvas, Event
-from .conditions import Conditions
-from .edits import BuiltFrame, can_be_edited
+from .conditions import BuiltFrame, Conditions, can_be_edited
 from .fields import Setting
-from .gestures import Gestures
 from .kept import Keeper
-from .measuring import Measurement, Verdict
-from .navigation import Navigator
+from .kernel import Action, Turns
+from .measuring import Measurement, Tuning, Verdict, tunable
+from .navigation import Gestures, Navigator
 from .offers import Display
 from .painter import MODES, DrawRequest
 from .panel import Panel, close_all, show
@@ -35,8 +34,6 @@ from .script import arms_of, script
 from .stills import Stills
 from .switches import Switch, control_for, on_step
 from .timeline import Timeline
-from .tuning import Tuning, tunable
-from .turns import Action, Turns
 from .view_menu import ViewMenu, asked_for
 
 _POINTER_EVENTS = ("pointer_down", "pointer_move", "pointer_up", "wheel", "double_click")

@@ -11,10 +11,10 @@ from time import perf_counter
 
 import gpuexp as gx
 from gpuexp._engine.gpu.device import adapter_info
-from gpuexp._notebook.jpeg import as_jpeg
 from gpuexp._notebook.navigation import Navigator
 from gpuexp._notebook.offers import Display
 from gpuexp._notebook.painter import DrawRequest, Painter
+from gpuexp._notebook.pixels import as_jpeg
 
 TARGET_MS = 16
 

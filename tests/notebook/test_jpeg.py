@@ -4,7 +4,7 @@ import numpy as np
 import PIL.Image
 import pytest
 
-from gpuexp._notebook.jpeg import as_jpeg
+from gpuexp._notebook.pixels import as_jpeg
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (97, 33), (20, 16_384)])

@@ -7,7 +7,7 @@ import pytest
 
 import gpuexp as gx
 from gpuexp._notebook import readout
-from gpuexp._notebook.tuning import Tuning, tunable
+from gpuexp._notebook.measuring import Tuning, tunable
 from tests.fixtures.tuning import Dim, script_times
 from tests.fixtures.workloads import boxes
 from tests.notebook.front_end import FrontEnd, drive, until

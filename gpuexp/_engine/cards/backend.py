@@ -10,10 +10,9 @@ from ..ir.dynamic_buffers import DynamicBuffer
 from ..ir.resources import Size
 from .card import Card, Edits
 from .display_list import DisplayList
-from .flatten import Flattener
+from .flatten import Flattener, TreeSnapshot
 from .placement import Placement
 from .resource_cache import ResourceCache
-from .snapshot import TreeSnapshot
 
 _KEPT_VIEWS = 4
 _QUICK_CARDS = 256  # with their resources cached, these are built sooner than they are handed over

@@ -10,7 +10,6 @@ from weakref import ref
 import numpy as np
 
 from ..._errors import ArgumentError, LimitError, check_choice, check_number
-from .fonts import DEFAULT_FONT, find_font
 from .geometry import Affine
 from .limits import MAX_BLUR, MAX_FONT_SIZE, MAX_LENGTH, MAX_SCALE, MAX_SHADOWS, MAX_TEXT_LENGTH
 from .style import (
@@ -27,6 +26,7 @@ from .style import (
     is_sequence,
     one_or_each,
 )
+from .text import DEFAULT_FONT, find_font
 
 # What an edit changes: the card's own look, where it and all below it are, or the tree.
 LOOK, PLACE, TREE = 1, 2, 4

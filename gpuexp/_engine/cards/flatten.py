@@ -5,14 +5,43 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._errors import LimitError
+from ..._errors import ArgumentError, LimitError
 from ..shaders.layouts import CardKind
-from .card import Card, Style
+from .card import Card, Edits, Style
 from .display_list import NONE, OP, ROOT, TASK, TIME_ROW, FlatScene
 from .geometry import NOWHERE, Affine, Box
-from .limits import MAX_GLYPHS
+from .limits import MAX_CARDS, MAX_DEPTH, MAX_GLYPHS
 from .paint import Outline, outline_of
-from .snapshot import Held
+
+
+class Held(NamedTuple):
+    card: Card  # only to know it by
+    style: Style
+    children: list["Held"]
+
+
+class TreeSnapshot:
+    """`edits` is emptied, and from then on hears of every change to these cards."""
+
+    def __init__(self, root: Card, edits: Edits) -> None:
+        self.cards = 0
+        self._edits = edits
+        edits.clear()
+        self.root = self._hold(root, ())
+
+    def _hold(self, card: object, above: tuple[Card, ...]) -> Held:
+        if not isinstance(card, Card):
+            raise ArgumentError(f"children must be a list of gpuexp.Card; one is {card!r}")
+        self.cards += 1
+        if self.cards > MAX_CARDS:
+            raise LimitError(f"the tree passes the limit of {MAX_CARDS:,} cards")
+        if card in above:
+            raise ArgumentError(f"{card!r} is among its own descendants")
+        if len(above) == MAX_DEPTH:
+            raise LimitError(f"the cards are nested past the limit of {MAX_DEPTH} deep")
+        above = (*above, card)
+        children = [self._hold(child, above) for child in card.children]
+        return Held(card, card._hold(self._edits), children)
 
 
 class Primitive(NamedTuple):

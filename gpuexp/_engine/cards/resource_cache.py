@@ -8,10 +8,9 @@ import PIL.Image
 from numpy.typing import NDArray
 
 from .card import Style
-from .fonts import PHASES, rasterise
 from .geometry import Box, union
 from .style import Picture
-from .text import lay_out
+from .text import PHASES, lay_out, rasterise
 from .texture_cache import Texels, TextureCache
 
 _LARGEST_PICTURE = 4096

@@ -1,12 +1,154 @@
-"""Text into lines of glyphs. All lengths are in ems."""
+"""Text into glyphs: fonts, shaping with HarfBuzz, lines, and rasterising with FreeType."""
 
+import os
 import re
 import unicodedata
+from dataclasses import dataclass
 from functools import lru_cache
+from importlib.resources import files
 from itertools import groupby, pairwise
-from typing import NamedTuple
+from pathlib import Path
+from threading import Lock
+from typing import Any, NamedTuple
 
-from .fonts import BOLD_WIDTH, Shaped, font_for, open_font, shape
+import freetype
+import numpy as np
+import uharfbuzz
+from numpy.typing import NDArray
+from pygfx.utils.text import FontProps, font_manager
+
+from ..._errors import ArgumentError, FileError
+
+DEFAULT_FONT = str(files("pygfx.data_files") / "NotoSans-Regular.ttf")
+PHASES = 4  # positions within a pixel at which a glyph can start
+BOLD_WIDTH = 0.035  # of an em, added to every stroke
+
+# Outlines are loaded at this size and scaled by a matrix, since FreeType rounds small sizes.
+_OUTLINE_PIXELS = 256
+
+_GLYPH_SLOT = Lock()  # a face has one, and the viewport builds scenes on a second thread
+
+
+class Shaped(NamedTuple):
+    """A glyph, with lengths in ems."""
+
+    font: str
+    glyph: int
+    x: float
+    y: float
+    advance: float
+
+
+class Bitmap(NamedTuple):
+    """Coverage with a clear pixel all round, and its corner relative to the pen."""
+
+    coverage: NDArray[np.uint8]
+    left: int
+    top: int
+
+    def as_white(self) -> NDArray[np.uint8]:
+        return self.coverage[..., None].repeat(4, axis=-1)
+
+
+@dataclass(frozen=True)
+class Font:
+    face: Any
+    shaper: Any
+    ascent: float
+    line_height: float
+
+
+def find_font(name: str, value: Any) -> str:
+    """The file of an installed family, or the file given."""
+    if not isinstance(value, str | os.PathLike):
+        raise ArgumentError(f"{name} must be a family's name, a file or None; got {value!r}")
+    return _font_file(os.fspath(value), Path.cwd())
+
+
+@lru_cache(maxsize=256)
+def _font_file(wanted: str, folder: Path) -> str:
+    fonts = font_manager.get_fonts()
+    family = [each for each in fonts if each.family.casefold() == wanted.casefold()]
+    if family:
+        path = min(
+            family, key=lambda each: (each.style != "normal", abs(each.weight - 400))
+        ).filename
+    elif Path(wanted).suffix:
+        path = folder / Path(wanted).expanduser()
+    else:
+        valid = ", ".join(sorted({repr(each.family) for each in fonts}))
+        raise ArgumentError(f"font must be a font file or one of {valid}; got {wanted!r}")
+    open_font(str(path))
+    return str(path)
+
+
+@lru_cache(maxsize=64)
+def open_font(path: str) -> Font:
+    try:
+        with Path(path).open("rb") as file:
+            face = freetype.Face(file)
+        face.set_pixel_sizes(0, _OUTLINE_PIXELS)
+    except (OSError, freetype.FT_Exception) as error:
+        raise FileError(f"{path} cannot be read as an outline font: {error}") from error
+    shaper = uharfbuzz.Font(uharfbuzz.Face(Path(path).read_bytes()))
+    return Font(face, shaper, face.ascender / face.units_per_EM, face.height / face.units_per_EM)
+
+
+@lru_cache(maxsize=65_536)
+def font_for(character: str, preferred: str) -> str:
+    """The preferred font if it has the character; else one that does, if any."""
+    for path in (preferred, DEFAULT_FONT):
+        if open_font(path).face.get_char_index(ord(character)):
+            return path
+    path = str(font_manager.select_font(character, FontProps())[0][1].filename)
+    try:
+        open_font(path)
+    except FileError:  # colour emoji fonts have no outlines
+        return preferred
+    return path
+
+
+def shape(run: str, path: str) -> list[Shaped]:
+    """The glyphs of a run in one font, from left to right."""
+    font, buffer = open_font(path), uharfbuzz.Buffer()
+    buffer.add_codepoints([ord(character) for character in run])
+    buffer.guess_segment_properties()
+    uharfbuzz.shape(font.shaper, buffer)
+    em = font.face.units_per_EM
+    return [
+        Shaped(path, info.codepoint, at.x_offset / em, -at.y_offset / em, at.x_advance / em)
+        for info, at in zip(buffer.glyph_infos, buffer.glyph_positions, strict=True)
+    ]
+
+
+@lru_cache(maxsize=8192)
+def rasterise(path: str, glyph: int, pixels: float, phase: int, bold: bool) -> Bitmap | None:
+    """Unhinted, so that text has the same shape at every pixel ratio. None if it has no ink."""
+    with _GLYPH_SLOT:
+        return _bitmap(open_font(path).face, glyph, pixels, phase, bold)
+
+
+def _bitmap(face: Any, glyph: int, pixels: float, phase: int, bold: bool) -> Bitmap | None:
+    scale = round(pixels / _OUTLINE_PIXELS * 0x10000)
+    face.set_transform(
+        freetype.Matrix(scale, 0, 0, scale), freetype.Vector(phase * 64 // PHASES, 0)
+    )
+    face.load_glyph(glyph, freetype.FT_LOAD_NO_HINTING | freetype.FT_LOAD_NO_BITMAP)
+    slot = face.glyph
+    if bold:
+        strength = freetype.FT_Pos(round(pixels * BOLD_WIDTH * 64))
+        freetype.FT_Outline_EmboldenXY(
+            freetype.byref(slot.outline._FT_Outline), strength, freetype.FT_Pos(strength.value // 2)
+        )
+    slot.render(freetype.FT_RENDER_MODE_NORMAL)
+    bitmap = slot.bitmap
+    if not bitmap.rows or not bitmap.width:
+        return None
+    coverage = np.zeros((bitmap.rows + 2, bitmap.width + 2), np.uint8)
+    rows = np.ctypeslib.as_array(bitmap._FT_Bitmap.buffer, (bitmap.rows, bitmap.pitch))
+    coverage[1:-1, 1:-1] = rows[:, : bitmap.width]
+    return Bitmap(coverage, slot.bitmap_left - 1, -slot.bitmap_top - 1)
+
 
 # A line can break at a space, and on either side of a Chinese or Japanese character.
 _WORDS = re.compile(r" +|[\u3040-\u30ff\u3400-\u9fff]|[^ \u3040-\u30ff\u3400-\u9fff]+")

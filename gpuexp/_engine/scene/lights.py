@@ -1,21 +1,111 @@
-"""pygfx lights into the feed of lights."""
+"""pygfx lights, and arrays of them, into the buffer of lights."""
 
+from collections.abc import Sequence
+from itertools import compress
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
 import pygfx as gfx
 from numpy.typing import NDArray
 
-from ..._errors import LimitError, check_choice
+from ..._errors import ArgumentError, LimitError, check_choice
 from ..._limits import MAX_OBJECTS
 from ..ir.dynamic_buffers import LIGHTS, DynamicBuffer
 from ..pixels.color import to_linear
 from ..shaders.layouts import LIGHT, LightFlag, LightKind
-from .light_arrays import LightArray, is_array
 from .options import Effects
-from .origins import Origins
 from .shadow_views import MAX_SHADOW_MAPS as MAX_SHADOW_MAPS
 from .shadow_views import ShadowViews
+
+
+def is_array(light: Any) -> bool:
+    return isinstance(light, gfx.PointLight | gfx.SpotLight) and hasattr(
+        light.geometry, "positions"
+    )
+
+
+class LightArray:
+    """Its positions and normals are compared at every draw, so their edits need no marking."""
+
+    def __init__(self, light: Any) -> None:
+        self._light = light
+        self._positions = self._rows("positions", (3,))
+        self.count = len(self._positions)
+        self.tints = np.ones((self.count, 3), np.float32)
+        if hasattr(light.geometry, "colors"):
+            colors = self._rows("colors", (3, 4))[:, :3]
+            self.tints = to_linear(colors / 255 if colors.dtype == np.uint8 else colors)
+        is_aimed = isinstance(light, gfx.SpotLight) and hasattr(light.geometry, "normals")
+        self._normals = self._rows("normals", (3,)) if is_aimed else None
+        self._seen: tuple[bytes, ...] = ()
+
+    def _rows(self, name: str, widths: tuple[int, ...]) -> NDArray[Any]:
+        geometry = self._light.geometry
+        data, count = getattr(geometry, name).data, geometry.positions.nitems
+        if data is None or data.shape not in [(count, width) for width in widths]:
+            shapes = " or ".join(f"{count} x {width}" for width in widths)
+            raise ArgumentError(
+                f"the {name} of a light's geometry must be an array of {shapes}; "
+                f"got {None if data is None else data.shape}"
+            )
+        start, length = geometry.positions.draw_range
+        rows: NDArray[Any] = data[start : start + length]
+        return rows
+
+    def poll(self) -> bool:
+        """Whether its arrays have changed since the last call."""
+        now = tuple(each.tobytes() for each in (self._positions, self._normals) if each is not None)
+        has_changed, self._seen = now != self._seen, now
+        return has_changed
+
+    def posed(self) -> tuple[NDArray[np.float64], NDArray[np.float64] | None]:
+        """Its positions in the world, and its directions if it has its own."""
+        matrix = self._light.world.matrix
+        positions = _turned(matrix, self._positions)
+        positions += matrix[:3, 3:]
+        return positions.T, None if self._normals is None else _turned(matrix, self._normals).T
+
+
+def _turned(matrix: NDArray[Any], rows: NDArray[Any]) -> NDArray[np.float64]:
+    """As 3 x N, since NumPy is slow along an axis of three. `@` would wait for BLAS's threads."""
+    return np.asarray(np.einsum("ij,jn->in", matrix[:3, :3], rows.T.astype(float, order="C")))
+
+
+_stamp_of, _own_of, _parent_of = map(attrgetter, ("last_modified", "own", "parent"))
+
+
+class Origins:
+    def __init__(self, nodes: Sequence[Any]) -> None:
+        self._worlds = [node.world for node in nodes]
+        self._stamps = [-1] * len(nodes)
+        self.positions = np.zeros((len(nodes), 3))
+
+    def forget(self, index: int) -> None:
+        """Have the next poll take that object as moved."""
+        self._stamps[index] = -1
+
+    def poll(self) -> NDArray[np.bool_] | None:
+        """Which objects have moved since the last call, if any has."""
+        stamps = list(map(_stamp_of, self._worlds))
+        if stamps == self._stamps:
+            return None
+        moved: NDArray[np.bool_] = np.not_equal(stamps, self._stamps)
+        worlds = list(compress(self._worlds, moved.tolist()))
+        local = np.concatenate(
+            [
+                each.position if each.state_basis == "components" else each.matrix[:3, 3]
+                for each in map(_own_of, worlds)
+            ]
+        ).reshape(-1, 3)
+        numbers: dict[Any, int] = {}
+        parents = [numbers.setdefault(each, len(numbers)) for each in map(_parent_of, worlds)]
+        with np.errstate(all="ignore"):
+            rows = np.array([(each.matrix if each else np.eye(4))[:3] for each in numbers])[parents]
+            self.positions[moved] = np.einsum("nij,nj->ni", rows[..., :3], local) + rows[..., 3]
+        self._stamps = stamps
+        return moved
+
 
 MAX_LIGHTS = 2 * MAX_OBJECTS
 

@@ -9,12 +9,11 @@ from numpy.typing import NDArray
 from ..ir.live import MATERIALS, SHAPES, words_of
 from ..ir.meshes import has_plain_uvs
 from ..shaders.layouts import PHYSICAL_MATERIAL
-from .boxes import MovingBox
 from .changes import Changes, Part
 from .edits import Spans, joined
 from .materials import Look
 from .pages import Pages
-from .shapes import Layout, MeshGeometry, read_shape, read_vertices
+from .shapes import Layout, MeshGeometry, MovingBox, read_shape, read_vertices
 from .textures import LiveReader
 
 

@@ -22,10 +22,9 @@ from .live_meshes import LiveMaterial, LiveShape
 from .materials import Look, MaterialReader
 from .pages import Pages
 from .rig import CHUNK, InstanceRun, Palettes, Rigging
-from .shapes import Layout, MeshGeometry, ShapeReader
+from .shapes import Layout, MeshGeometry, ShapeReader, wire_look
 from .textures import LiveReader
 from .transforms import Transforms, mirrored, placed
-from .wireframes import wire_look
 
 # What each object of a mesh has in common. Offsets count from the first bone or weight.
 _EXTRA = np.dtype(

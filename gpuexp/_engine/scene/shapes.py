@@ -1,4 +1,4 @@
-"""pygfx geometry into vertex records."""
+"""pygfx geometry into vertex records, of solids and of wireframes."""
 
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
@@ -11,8 +11,72 @@ from ..._errors import ArgumentError
 from ..ir.interning import digest
 from ..pixels.color import BRIGHTEST, as_rgba, full_scale
 from ..shaders.layouts import SKIN, VERTEX
-from .boxes import box_between, corners_of
-from .wireframes import wire_shape
+from .materials import Look
+
+_TRIANGLE = [(0, 0), (1, 0), (0, 1)]
+_QUAD = [(2, 2), (3, 2), (3, 3), (2, 2), (3, 3), (2, 3)]  # its two triangles
+
+
+def wire_look(look: Look, thickness: float) -> Look:
+    return replace(look, material=replace(look.material, wireframe=thickness))
+
+
+def wire_shape(shape: "MeshGeometry", geometry: Any) -> "MeshGeometry":
+    """No two triangles share a vertex. As in pygfx, a quad shows no diagonal."""
+    corners = shape.triangles.ravel()
+    vertices, skin = shape.vertices[corners], shape.skin
+    places = _QUAD if _has_whole_quads(shape, geometry) else _TRIANGLE
+    codes = [x + 4 * y for x, y in places]  # as `wire_corner` in WGSL reads them
+    vertices["normal"][:, 3] = np.tile(codes, len(corners) // len(places))
+    if skin is not None:
+        skin = skin[corners]
+        skin["first_delta"] = np.arange(len(corners)) * shape.deltas.shape[1]
+    triangles = np.arange(len(corners), dtype=np.uint32).reshape(-1, 3)
+    deltas = shape.deltas[corners]
+    return replace(
+        shape, vertices=vertices, triangles=triangles, skin=skin, deltas=deltas, is_per_vertex=False
+    )
+
+
+def _has_whole_quads(shape: "MeshGeometry", geometry: Any) -> bool:
+    indices = getattr(getattr(geometry, "indices", None), "data", None)
+    if indices is None or indices.shape[1:] != (4,) or len(shape.triangles) % 2:
+        return False
+    pairs = shape.vertices["position"][shape.triangles.reshape(-1, 6)]
+    return np.array_equal(pairs[:, [0, 2]], pairs[:, [3, 4]])
+
+
+Floats = NDArray[np.float32]
+
+_BLOCK = 4096
+
+
+def corners_of(positions: Floats) -> tuple[Floats, Floats]:
+    """The least and the greatest corner."""
+    axes = positions.T.copy()  # NumPy is many times slower along an axis of three.
+    return axes.min(axis=1), axes.max(axis=1)
+
+
+def box_between(low: Floats, high: Floats) -> Floats:
+    return np.stack([high / 2 + low / 2, high / 2 - low / 2])
+
+
+class MovingBox:
+    """Follows positions that change in place, reading only the blocks in which some have."""
+
+    def __init__(self, positions: Floats) -> None:
+        self._positions = positions
+        self._blocks = np.zeros((-(-len(positions) // _BLOCK), 2, 3), np.float32)
+
+    def around(self, count: int, start: int, end: int) -> Floats:
+        """The box of the first `count`, after these rows have changed."""
+        for block in range(start // _BLOCK, -(-min(end, count) // _BLOCK)):
+            rows = slice(block * _BLOCK, min((block + 1) * _BLOCK, count))
+            self._blocks[block] = corners_of(self._positions[rows])
+        if not len(blocks := self._blocks[: -(-count // _BLOCK)]):
+            return np.zeros((2, 3), np.float32)
+        return box_between(blocks[:, 0].min(axis=0), blocks[:, 1].max(axis=0))
+
 
 Arrays = dict[str, NDArray[Any]]
 

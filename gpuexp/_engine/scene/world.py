@@ -26,8 +26,6 @@ from ..ir.resources import ImageArray, Size
 from ..shaders.layouts import SURROUNDINGS
 from .backdrop import Background, read_background
 from .budget import check_budget
-from .cascades import Box, fit_cascades
-from .casters import CasterBounds
 from .changes import Changes, LiveParts, Part
 from .edits import Spans
 from .follower import Edited, Follower
@@ -39,6 +37,7 @@ from .options import Effects, Vector
 from .points_lines.follower import PointsAndLines
 from .points_lines.pieces import Layer
 from .rig import Rig
+from .shadow_views import Box, CasterBounds, fit_cascades
 from .textures import TextureReader
 from .transforms import Transforms
 from .views import CUBE_FACES, Point, Viewpoint, looking, origin_near, square_perspective, view_feed

@@ -7,10 +7,43 @@ import numpy as np
 import pygfx as gfx
 from numpy.typing import NDArray
 
-from . import draco
-from .accessors import Accessors, check_range
+from .accessors import Accessors, as_floats, check_range
 from .document import Document
 from .entry import Entry
+
+_NAME = "KHR_draco_mesh_compression"
+
+
+def decode(document: Document, primitive: Entry, *, has_faces: bool) -> dict[str, NDArray[Any]]:
+    """The packed attributes by name, and "indices". Empty where the accessors are to be read."""
+    packed, attributes = primitive.extension(_NAME), primitive.child("attributes")
+    if packed is None or "bufferView" in attributes.resolve("POSITION", "accessors"):
+        return {}
+    try:
+        import DracoPy
+    except ImportError as error:
+        raise primitive.top.error(
+            f"is compressed with Draco ({_NAME}), which needs: pip install DracoPy"
+        ) from error
+    data = bytes(document.view(packed))
+    try:
+        mesh = DracoPy.decode(data)
+        corners = mesh.faces if has_faces else range(len(mesh.points))
+        arrays: dict[str, NDArray[Any]] = {"indices": np.asarray(corners, np.uint32).ravel()}
+    except Exception as error:  # DracoPy's own errors share no base class
+        raise packed.error(f"cannot be decoded ({error})") from error
+    ids = packed.child("attributes")
+    for name in ids.keys():  # noqa: SIM118
+        found = mesh.get_attribute_by_unique_id(ids.count(name))
+        if found is None or found["data"] is None:
+            raise ids.error("is not in the compressed data", name)
+        values = np.asarray(found["data"])
+        if name.startswith("JOINTS_"):
+            arrays[name] = values.astype(np.uint32)
+        else:
+            arrays[name] = as_floats(attributes.resolve(name, "accessors"), values)
+    return arrays
+
 
 POINTS, LINES, LINE_LOOP, _LINE_STRIP, _TRIANGLES, _STRIP, _FAN = range(7)
 
@@ -66,7 +99,7 @@ class Vertices:
         self.mode = _mode(primitive)
         self.has_faces = self.mode >= _TRIANGLES
         self._attributes = primitive.child("attributes")
-        self._decoded = draco.decode(document, primitive, has_faces=self.has_faces)
+        self._decoded = decode(document, primitive, has_faces=self.has_faces)
         self.positions = self._read("POSITION", "VEC3")
 
     def __contains__(self, name: str) -> bool:

@@ -11,8 +11,7 @@ from .accessors import Accessors
 from .animation import Clip, driven
 from .document import Document
 from .entry import Entry
-from .graph import NodeGraph
-from .hierarchy import Hierarchy
+from .graph import Hierarchy, NodeGraph
 from .materials import variants
 from .optics import add_light, make_camera, mount
 

@@ -14,10 +14,9 @@ from ..._engine.scene.views import looking
 from ..._errors import check_count
 from .._shapes import Floats, mix, smoothstep, unit
 from .._sun import shadow_follower
-from .kinds import MODELS
 from .land import Land
 from .materials import TOWARD_SUN, make_materials, sky, skylight
-from .planting import plant, wood_radius
+from .planting import MODELS, plant, wood_radius
 from .shapes import UP
 
 _MAX_INSTANCES = 4_000_000

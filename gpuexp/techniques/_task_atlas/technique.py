@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ..._engine.cards.display_list import NONE, ROOT, VALUES
 from ..._engine.cards.shelves import Shelves
-from ..._engine.cards.tree import (
+from ..._engine.cards.tasks import (
     CARDS,
     SHARED_BINDINGS,
     TaskTree,

@@ -8,7 +8,7 @@ import pytest
 from scipy.ndimage import map_coordinates
 
 import gpuexp as gx
-from gpuexp._engine.cards.fonts import DEFAULT_FONT
+from gpuexp._engine.cards.text import DEFAULT_FONT
 from tests.engine.cards.drawing import ATLAS, RATIOS, SIZE, expected, page, picture, unturned
 
 WORD, BOX, EM = "Hold 5", (12, 16, 72, 32), 20

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from ...ir.live import QUAD_INDICES, words_of
 from ...shaders.points_lines import Form
-from ..boxes import MovingBox
 from ..changes import Changes, Part
 from ..edits import Spans, joined
+from ..shapes import MovingBox
 from ..textures import LiveReader, TextureReader
 from .nodes import Nodes, blank_records, read_nodes
 from .pieces import STYLES, NodePages, cut_loose

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ...._errors import ArgumentError
 from ...pixels.color import as_rgba, full_scale
 from ...shaders.points_lines import LINE_NODE, MARKERS, POINT, Form
-from ..boxes import box_between, corners_of
+from ..shapes import box_between, corners_of
 from .styles import OTHER_MARKERS, Needs
 
 Indices = NDArray[np.intp]
