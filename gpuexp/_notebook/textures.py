@@ -1,6 +1,6 @@
 """The textures of a drawn frame: which there are, and one layer of one as it was left."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -12,7 +12,7 @@ from .._engine.graph.library import decoding_task
 from .._engine.graph.texture import Texture
 from .._engine.ir.formats import Format
 from .._engine.ir.plan import Plan
-from .._engine.ir.resources import ImageArray, Size, Target
+from .._engine.ir.resources import ImageArray, InitialContents, Size, Target
 from .._engine.ir.schedule import FINAL
 from .._engine.ir.tasks import reads_of
 from .._engine.renderer import Renderer
@@ -31,11 +31,11 @@ class Entry:
 
     @property
     def is_stacked(self) -> bool:
-        return self.target.layers > 1 or self.target.volume
+        return self.target.layers * self.target.samples > 1 or self.target.volume
 
     @property
     def layer_word(self) -> str:
-        return "slice" if self.target.volume else "layer"
+        return "slice" if self.target.volume else "sample" if self.target.samples > 1 else "layer"
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ def contents_of(frame: Frame, plan: Plan) -> Contents:
 
 def _named(target: Target, name: str) -> Target:
     """Memory that is shared has no name, and a list of textures need not hold their data."""
-    return Target(name, target.size, target.format, target.layers, target.mips, target.volume)
+    return replace(target, name=name, start=InitialContents(), is_untyped=False)
 
 
 @dataclass(frozen=True)
@@ -106,6 +106,7 @@ class Texels:
         """The last layer and mip stand in for those that it does not have."""
         mip = min(mip, entry.target.mips - 1)
         width, height, layers = entry.target.extent(mip)
+        layers *= entry.target.samples
         layer = min(layer, layers - 1)
         whole = renderer.read(entry.target.name, mip=mip).reshape(layers, height, width, -1)
         return cls(entry, layer, mip, whole[layer].copy() if layers > 1 else whole[0])

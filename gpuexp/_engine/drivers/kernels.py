@@ -101,5 +101,6 @@ def repeats_for(gpu_ms: float, batch_ms: float) -> int:
 def _zeros(resource: Resource, mip: int) -> NDArray[Any]:
     if isinstance(resource, TransientBuffer):
         return np.zeros(resource.shape, resource.dtype)
-    shape = *resource.extent(mip)[::-1], resource.format.channels
+    width, height, layers = resource.extent(mip)
+    shape = layers * resource.samples, height, width, resource.format.channels
     return _shaped(np.zeros(shape, resource.format.dtype), resource)

@@ -32,7 +32,7 @@ from ..shaders.variables import Variable
 from .device import gpu
 from .layouts import GroupLayout
 from .live import LiveResources, is_live
-from .memory import bytes_of, can_clear_textures, new_memory
+from .memory import aspect_of, bytes_of, can_clear_textures, new_memory
 from .statics import buffer_of, sampler_of, texture_of, zero_texture
 from .uploads import StreamBuffer, StreamTexture, Uniforms
 
@@ -105,11 +105,16 @@ class Binder:
         """A buffer without its padding, so that `arrayLength` is right."""
         return self.memory(allocation), 0, round_up(allocation.resource.nbytes, 4)
 
-    def view(self, texture: Any, dimension: str, layer: int = 0, mip: int | None = None) -> Any:
-        key = texture, dimension, layer, mip
+    def view(
+        self, texture: Any, dimension: str, layer: int = 0, mip: int | None = None, texel: str = ""
+    ) -> Any:
+        """`texel` is what a shader reads, which chooses between depth and stencil."""
+        aspect = aspect_of(Format(texture.format), texel)
+        key = texture, dimension, layer, mip, aspect
         if key not in self._views:
             self._views[key] = texture.create_view(
                 dimension=dimension,
+                aspect=aspect,
                 base_mip_level=mip or 0,
                 mip_level_count=None if mip is None else 1,
                 base_array_layer=layer,
@@ -176,8 +181,8 @@ class Binder:
                 if variable.is_buffer:
                     found = self.exactly(allocation)
                 else:
-                    texture = self.memory(allocation)
-                    found = self.view(texture, variable.dimension, binding.layer, binding.mip)
+                    part = variable.dimension, binding.layer, binding.mip, variable.texel
+                    found = self.view(self.memory(allocation), *part)
             case unknown:
                 assert_never(unknown)
         return found

@@ -27,6 +27,8 @@ _OPTIONAL = (
     *("shader-int64-atomic-min-max", "shader-float32-atomic", "subgroup", "subgroup-barrier"),
     *("float32-filterable", "float32-blendable", "rg11b10ufloat-renderable", "primitive-index"),
     *("texture-adapter-specific-format-features", "indirect-first-instance", "clip-distances"),
+    *("depth32float-stencil8", "texture-compression-bc"),
+    *("texture-compression-etc2", "texture-compression-astc"),
 )
 # By the value of GPUEXP_LIMITS.
 _WANTED = {
@@ -159,9 +161,22 @@ def gpu() -> Gpu:
             limits["max-compute-workgroup-storage-size"],
             frozenset(device.features),
             storage_buffers=limits["max-storage-buffers-per-shader-stage"],
+            sample_counts=tuple(x for x in (1, 2, 4, 8, 16) if _can_multisample(device, x)),
         ),
         float(period),
     )
+
+
+def _can_multisample(device: Any, samples: int) -> bool:
+    """WebGPU has no query for this, so try it."""
+    try:
+        for format in ("rgba16float", "depth32float"):
+            device.create_texture(
+                size=(1, 1, 1), format=format, usage="RENDER_ATTACHMENT", sample_count=samples
+            )
+    except wgpu.GPUValidationError:
+        return False
+    return True
 
 
 def _as_opened(info: AdapterInfo, device: Any) -> AdapterInfo:

@@ -50,6 +50,9 @@ def _kind(variable: Variable) -> dict[str, Any]:
             return {"sampler": {"type": "filtering" if variable.filters else "non-filtering"}}
         case "sampler_comparison":
             return {"sampler": {"type": "comparison"}}
+        case "texture" if variable.multisampled:
+            kind = _SAMPLE_TYPES[variable.texel].replace("float", "unfilterable-float")
+            return {"texture": shape | {"sample_type": kind, "multisampled": True}}
         case "texture":
             kind = _SAMPLE_TYPES[variable.texel] if variable.filters else "unfilterable-float"
             return {"texture": shape | {"sample_type": kind}}

@@ -29,7 +29,7 @@ def new_memory(allocation: Allocation) -> Any:
             fill_buffer(buffer, data)
         return buffer
     usage = wgpu.TextureUsage.TEXTURE_BINDING | wgpu.TextureUsage.COPY_SRC
-    if Use.ATTACHMENT in allocation.use:
+    if Use.ATTACHMENT in allocation.use or resource.samples > 1:
         usage |= wgpu.TextureUsage.RENDER_ATTACHMENT
     if Use.STORAGE in allocation.use:
         usage |= wgpu.TextureUsage.STORAGE_BINDING
@@ -40,6 +40,7 @@ def new_memory(allocation: Allocation) -> Any:
         dimension="3d" if resource.volume else "2d",
         format=resource.format.value,
         mip_level_count=resource.mips,
+        sample_count=resource.samples,
         usage=usage,
     )
     for mip, level in enumerate(allocation.data):
@@ -48,10 +49,17 @@ def new_memory(allocation: Allocation) -> Any:
                 {"texture": texture, "mip_level": mip, "origin": (0, 0, layer)},
                 as_bytes(texels),
                 {"bytes_per_row": texels[0].nbytes},
-                (*resource.extent(mip)[:2], 1),
+                (*resource.stored_extent(mip)[:2], 1),
             )
             note_staging(texels.nbytes)
     return texture
+
+
+def aspect_of(format: Format, texel: str) -> str:
+    """The part of a depth and stencil texture that a shader reads as `texel`, if one does."""
+    if texel and format.has_depth and format.has_stencil:
+        return "stencil-only" if texel == "u32" else "depth-only"
+    return "all"
 
 
 def bytes_of(held: Any) -> int:
@@ -60,7 +68,8 @@ def bytes_of(held: Any) -> int:
         return int(held.size)
     width, height, layers = held.size
     format, mips = Format(held.format), held.mip_level_count
-    return Target("", (width, height), format, layers, mips, held.dimension == "3d").nbytes
+    target = Target("", (width, height), format, layers, mips, held.dimension == "3d")
+    return target.nbytes * int(held.sample_count)
 
 
 class Copy:
@@ -80,7 +89,7 @@ class Copy:
         elif source:
             for mip in range(resource.mips):
                 places = ({"texture": each, "mip_level": mip} for each in (source, memory))
-                encoder.copy_texture_to_texture(*places, resource.extent(mip))
+                encoder.copy_texture_to_texture(*places, resource.stored_extent(mip))
             counters.calls += resource.mips - 1
         else:  # wgpu-py does not offer this, and a render pass cannot clear every format.
             layers = 1 if resource.volume else resource.layers

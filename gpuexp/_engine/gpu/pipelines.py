@@ -31,7 +31,8 @@ class PipelineError(Error):
 @dataclass(frozen=True)
 class Formats:
     colors: tuple[Format, ...]
-    has_depth: bool
+    depth: Format | None
+    samples: int = 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +82,11 @@ def render_pipeline(
             layout=_layout(groups),
             vertex=stages["vertex"] | {"buffers": [_vertex_buffer(each) for each in rows]},
             primitive=primitive,
-            depth_stencil=_depth(state) if formats.has_depth else None,
+            depth_stencil=_depth_stencil(state, formats.depth) if formats.depth else None,
+            multisample={
+                "count": formats.samples,
+                "alpha_to_coverage_enabled": state.alpha_to_coverage and formats.samples > 1,
+            },
             fragment=stages["fragment"] | {"targets": targets} if "fragment" in stages else None,
         )
     return Built(pipeline, groups)
@@ -140,9 +145,16 @@ def _blend(equations: tuple[Equation, Equation] | None) -> dict[str, Any] | None
     return {"color": color, "alpha": alpha}
 
 
-def _depth(state: RasterState) -> dict[str, Any]:
+def _depth_stencil(state: RasterState, format: Format) -> dict[str, Any]:
     compare, write = state.depth_test
-    test = {"format": Format.DEPTH.value, "depth_compare": compare, "depth_write_enabled": write}
+    test = {"format": format.value, "depth_compare": compare, "depth_write_enabled": write}
     test["depth_bias"] = state.depth_bias
+    if stencil := state.stencil:
+        test |= {
+            "stencil_front": stencil.front._asdict(),
+            "stencil_back": stencil.back._asdict(),
+            "stencil_read_mask": stencil.read_mask,
+            "stencil_write_mask": stencil.write_mask,
+        }
     bias = {"depth_bias": -64, "depth_bias_slope_scale": -3}
     return test | bias if state.depth is Depth.WRITE_BIASED else test

@@ -11,7 +11,7 @@ from ..ir.calls import ARGUMENTS, Calls
 from ..ir.dynamic_buffers import DynamicBuffers
 from ..ir.live_counts import LiveCounts
 from ..ir.plan import Plan, PlannedTask
-from ..ir.resources import Data, Format, Read, Target
+from ..ir.resources import Data, Format, Read, Write
 from ..ir.sorting import instanced_states
 from ..ir.tasks import RenderTask
 from ..ir.visibility import Visibility
@@ -185,12 +185,13 @@ class RenderPass:
             # wgpu never frees commands that are not submitted, nor anything that they use.
             device.queue.submit([encoder.finish()])
             self._checked = True
-        depth = self._attachments["depth_stencil_attachment"]
+        formats, depth = self._formats, self._attachments["depth_stencil_attachment"] or {}
         recorder = device.create_render_bundle_encoder(
-            color_formats=[each.value for each in self._formats.colors],
-            depth_stencil_format=Format.DEPTH.value if depth else None,
-            depth_read_only=bool(depth and depth.get("depth_read_only")),
-            stencil_read_only=True,
+            color_formats=[each.value for each in formats.colors],
+            depth_stencil_format=formats.depth and formats.depth.value,
+            sample_count=formats.samples,
+            depth_read_only="depth_load_op" not in depth,
+            stencil_read_only="stencil_load_op" not in depth,
         )
         replayed = Counters()
         self._commands.encode(recorder, None, replayed)
@@ -202,27 +203,29 @@ class RenderPass:
 def attachments_of(
     task: RenderTask, planned: PlannedTask, binder: Binder
 ) -> tuple[dict[str, Any], Formats]:
-    colors, formats, depth = [], [], None
+    colors, formats, depth, depth_format, samples = [], [], None, None, 1
     for use in task.attachments:
-        if isinstance(use, Read):
-            view = binder.view(binder.memory(planned.reads[use.key]), "2d", use.layer, use.mip or 0)
-            depth = {"view": view, "depth_read_only": True}
-            continue
-        assert isinstance(use.resource, Target)
-        texture = binder.memory(planned.writes[use.resource.name])
-        view = binder.view(texture, "2d", use.layer, use.mip)
-        load = "load" if use.loads and use.resource.name not in planned.clears else "clear"
-        if use.resource.format is Format.DEPTH:
-            depth = {
-                "view": view,
-                "depth_load_op": load,
-                "depth_store_op": "store",
-                "depth_clear_value": 0,
+        is_read = isinstance(use, Read)
+        name = use.key if isinstance(use, Read) else use.resource.name
+        texture = binder.memory((planned.reads if is_read else planned.writes)[name])
+        format, samples = Format(texture.format), texture.sample_count
+        attachment: dict[str, Any] = {"view": binder.view(texture, "2d", use.layer, use.mip or 0)}
+        operations: dict[str, Any] = {"read_only": True}
+        if isinstance(use, Write):
+            operations = {
+                "load_op": "load" if use.loads and name not in planned.clears else "clear",
+                "store_op": "discard" if name in planned.discards else "store",
+                "clear_value": 0 if format.is_depth_or_stencil else (0, 0, 0, 0),
             }
+            if to := use.resolve:
+                resolved = binder.memory(planned.writes[to.resource.name])
+                attachment["resolve_target"] = binder.view(resolved, "2d", to.layer, to.mip)
+        if format.is_depth_or_stencil:
+            aspects = ["depth"] * format.has_depth + ["stencil"] * format.has_stencil
+            own = {f"{x}_{key}": value for x in aspects for key, value in operations.items()}
+            depth, depth_format = attachment | own, format
         else:
-            formats.append(use.resource.format)
-            colors.append(
-                {"view": view, "load_op": load, "store_op": "store", "clear_value": (0, 0, 0, 0)}
-            )
+            formats.append(format)
+            colors.append(attachment | operations)
     attachments = {"color_attachments": colors, "depth_stencil_attachment": depth}
-    return attachments, Formats(tuple(formats), depth is not None)
+    return attachments, Formats(tuple(formats), depth_format, samples)

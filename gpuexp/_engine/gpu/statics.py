@@ -104,6 +104,7 @@ def sampler_of(sampler: Sampler) -> Any:
         min_filter=sampler.min,
         mipmap_filter=sampler.mip,
         compare="greater-equal" if sampler.compare else None,
+        max_anisotropy=sampler.anisotropy,
     )
 
 

@@ -40,7 +40,7 @@ def view_misfit(target: Target, mip: int | None, layer: int | None) -> str | Non
 
 def declaration_for(target: Target) -> str:
     shape = "3d" if target.volume else "2d_array" if target.layers > 1 else "2d"
-    texel = target.format.texel
+    shape, texel = "multisampled_" * (target.samples > 1) + shape, target.format.texel
     return f"texture_depth_{shape}" if texel == "depth" else f"texture_{shape}<{texel}>"
 
 
@@ -51,6 +51,10 @@ def _texture_misfit(
     described = f"{name} is {format.value}, and is read as {declaration_for(target)}"
     if not variable.is_texture:
         return f"this variable is no texture, but {described}"
+    if variable.kind == "storage_texture" and target.samples > 1:
+        return f"{name} is multisampled, so no shader can store to it; draw to it with gx.Raster"
+    if variable.multisampled != (target.samples > 1):
+        return described + ("; give it samples=4" if variable.multisampled else "; or resolve it")
     if (dimension == "3d") != target.volume:
         return described + (
             "" if target.volume else "; a 3D texture has size=(width, height, depth)"
@@ -64,9 +68,10 @@ def _texture_misfit(
         width, height = target.size
         return f"a cube needs six square layers, but {name} has {target.layers} of {width}x{height}"
     if variable.kind == "texture":
-        fits = variable.texel == format.texel or (variable.texel, format.texel) == ("f32", "depth")
-        return None if fits else described
-    if format in (Format.DEPTH, Format.RGBA8_SRGB):
+        return None if format.is_read_as(variable.texel) else described
+    if format.is_compressed:
+        return f"{name} is {format.value}, which can only be sampled or loaded"
+    if format.is_depth_or_stencil or format is Format.RGBA8_SRGB:
         return f"{name} is {format.value}, which no shader can store to; draw to it with gx.Raster"
     if variable.texel != format.value:
         return f"{name} is {format.value}, but this declares {variable.texel}"

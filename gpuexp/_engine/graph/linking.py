@@ -11,7 +11,7 @@ from ..._errors import ArgumentError, brief
 from ..ir.draws import Binding
 from ..ir.formats import Format
 from ..ir.names import listed
-from ..ir.resources import Filter, Read, Sampler, Target, TransientBuffer, Wrap
+from ..ir.resources import Read, Sampler, Target, TransientBuffer, Wrap
 from ..ir.uniforms import Block
 from ..shaders.compose import compose
 from ..shaders.parse import Line
@@ -30,11 +30,12 @@ if TYPE_CHECKING:
     from .frame import Frame
 
 _RAW = ("depth", "motion", "shading_rate")  # textures that have a reading function of their own
-_FILTERS: tuple[Filter, ...] = ("linear", "nearest")
+_FILTERS = {"linear": Sampler(), "nearest": Sampler("nearest", "nearest", "nearest")}
+_FILTERS |= {f"anisotropic {most}x": Sampler(anisotropy=most) for most in (2, 4, 8, 16)}
 _WRAPS: dict[str, Wrap] = {"": "clamp-to-edge", " repeat": "repeat", " mirror": "mirror-repeat"}
 _SAMPLERS = {
-    f"{filter}{suffix}": Sampler(filter, filter, filter, wrap, wrap)
-    for filter in _FILTERS
+    f"{filter}{suffix}": replace(sampler, wrap_u=wrap, wrap_v=wrap)
+    for filter, sampler in _FILTERS.items()
     for suffix, wrap in _WRAPS.items()
 }
 
@@ -211,7 +212,7 @@ class Linker:
             )
             return Block(variable.name)
         format = variable.texel if variable.kind == "storage_texture" else None
-        if format and format not in (formats := [each.value for each in Format]):
+        if format and format not in (formats := [x.value for x in Format if not x.is_compressed]):
             raise fail(f"no texture has the format {format}; there are: {listed(formats)}")
         found = self._lookup.find(
             value, fail, written=variable.is_written, layout=variable.layout, format=format
@@ -241,6 +242,10 @@ def hidden_readers(frame: "Frame") -> set[str]:
 
 def _check_readable(found: Found, function: str, line: Line | None) -> None:
     target = found.resource
+    if isinstance(target, Target) and target.samples > 1:
+        raise (line.error if line else ArgumentError)(
+            f"{function} cannot filter {found.name!r}, which is multisampled; resolve it first"
+        )
     if not isinstance(target, Target) or target.volume or target.format.texel != "f32":
         raise (line.error if line else ArgumentError)(
             f"{function} filters a 2D texture of floats, which {found.name!r} is not; declare a "
@@ -250,5 +255,8 @@ def _check_readable(found: Found, function: str, line: Line | None) -> None:
 
 def _sampler(variable: Variable, value: object) -> Sampler:
     if not isinstance(value, str) or value not in _SAMPLERS:
-        raise variable.line.error(f"a sampler is one of {listed(_SAMPLERS)}; got {brief(value)}")
+        raise variable.line.error(
+            f"a sampler is one of {listed(_FILTERS)}, perhaps followed by ' repeat' or ' mirror'; "
+            f"got {brief(value)}"
+        )
     return replace(_SAMPLERS[value], compare=variable.kind == "sampler_comparison")

@@ -203,7 +203,7 @@ class Lookup:
             return False
         is_wide = resource.format.value.endswith("32float")
         can_filter = "float32-filterable" in self.frame.limits.features
-        return resource.format is Format.DEPTH or (is_wide and not can_filter)
+        return resource.format.has_depth or (is_wide and not can_filter)
 
 
 def _length(resource: Resource) -> int:
@@ -220,6 +220,7 @@ def _described(resource: Resource) -> str:
         text = f"{shape} of {resource.format.value}" + f" in {resource.mips} mips" * (
             resource.mips > 1
         )
+        text += f" with {resource.samples} samples" * (resource.samples > 1)
     else:
         text = f"{'x'.join(map(str, resource.shape))} of {resource.dtype}"
     return text + " with its data" * bool(resource.start.data) + ", kept" * resource.start.keep

@@ -21,7 +21,7 @@ from .linking import Linker
 from .lookup import Lookup
 from .parameters import Parameter
 from .raster_meshes import mesh_task
-from .raster_targets import Attachment, check_blending, targets_of
+from .raster_targets import Attachment, check_blending, resolves_of, targets_of
 from .raster_vertices import own_draw
 from .texture import Texture
 from .wgsl import (
@@ -76,6 +76,9 @@ class Raster:
         topology: WebGPU's name.
         targets: Textures, or their names; by default "color", if there is a fragment function.
             One that the pass also reads is copied first, unless it has `clear=False`.
+        resolve: For multisampled targets: the texture that gets the mean of a target's samples,
+            or a list with one, or None, for each target.
+        alpha_to_coverage: Whether the first target's alpha says how many samples are covered.
         depth: A depth texture, or its name. Depth is reversed: 1 is near, and 0 is far.
         depth_test: WebGPU's name of the comparison; "greater" lets the nearer pass.
         depth_write: Whether depth is written.
@@ -96,6 +99,8 @@ class Raster:
     indirect: Buffer | str | None = None
     topology: str = "triangle-list"
     targets: Attachment | Sequence[Attachment] | None = None
+    resolve: Attachment | Sequence[Attachment | None] | None = None
+    alpha_to_coverage: bool = False
     depth: Attachment | None = None
     depth_test: str = "greater"
     depth_write: bool = True
@@ -115,6 +120,7 @@ class Raster:
         check_choice("topology", self.topology, _TOPOLOGIES)
         check_choice("depth_test", self.depth_test, COMPARISONS)
         check_choice("depth_write", self.depth_write, (False, True))
+        check_choice("alpha_to_coverage", self.alpha_to_coverage, (False, True))
         check_choice("cull", self.cull, (None, *(each.value for each in Cull)))
         if self.depth is None and self.depth_test not in ("greater", "always"):
             raise ArgumentError(
@@ -169,7 +175,8 @@ class Raster:
         linker = Linker(lookup, label, self._sources, self.bind)
         colors, depth = targets_of(self, lookup, scope, fragment)
         equations_by_target = equations_of(self.blend, [x.found.name in _PICTURES for x in colors])
-        linker.uses += [*colors, *([depth] if depth and depth.written else [])]
+        resolves = resolves_of(self, lookup, colors)
+        linker.uses += [each for each in (*colors, *resolves, depth) if each and each.written]
         state = RasterState(
             Program(None),
             cull=Cull(self.cull or "none"),
@@ -177,6 +184,7 @@ class Raster:
             depth_bias=self.depth_bias,
             own_equations=equations_by_target,
             own_test=(self.depth_test, self.depth_write) if depth else ("always", False),
+            alpha_to_coverage=self.alpha_to_coverage,
         )
         if self.meshes is None:
             assert vertex
@@ -189,7 +197,7 @@ class Raster:
         else:
             task = mesh_task(self, state, constants, scope, lookup, linker)
         attachments: list[Write | Read] = []
-        for use, equations in zip(colors, equations_by_target, strict=True):
+        for use, resolve, equations in zip(colors, resolves, equations_by_target, strict=True):
             if equations:
                 check_blending(use, lookup.frame.limits)
             fresh = linker.needs_new_version(use) and not use.found.replaces
@@ -197,7 +205,8 @@ class Raster:
             # What it does not cover must stay, unless the user has said that it covers all.
             if fresh and isinstance(target, Target) and (target.start.reset or equations):
                 task, fresh = _reading_a_copy(task, target, lookup), False
-            attachments.append(use.found.write(fresh=fresh, loads=True))
+            resolved = resolve and resolve.found.write(fresh=linker.needs_new_version(resolve))
+            attachments.append(replace(use.found.write(fresh=fresh, loads=True), resolve=resolved))
         if depth and depth.written:
             if linker.needs_new_version(depth):
                 raise ArgumentError(f"{label} reads its own depth, so it needs depth_write=False")
@@ -232,6 +241,11 @@ class Raster:
 
 def _reading_a_copy(task: RenderTask, target: Target, lookup: Lookup) -> RenderTask:
     """A pass named under it makes the copy."""
+    if target.samples > 1:
+        raise ArgumentError(
+            f"pass {task.name!r} reads {target.name!r}, a multisampled texture that it draws to; "
+            "resolve it in an earlier pass, and read that"
+        )
     name = f"{task.name}/copy of {target.name}"
     copy = Texture(name, format=target.format.value, size=target.size)
     wgsl = _COPY.replace("TEXEL", target.format.texel)

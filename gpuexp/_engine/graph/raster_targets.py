@@ -62,7 +62,19 @@ def targets_of(
         raise fail(f"this returns frag_depth, so {label} needs a depth, as in depth='depth'")
     if not colors and not (depth and depth.written):
         raise ArgumentError(f"{label} draws to nothing; give it targets or a depth")
-    uses = (use for use in (*colors, depth) if use)
+    uses = [use for use in (*colors, depth) if use]
+    if len({_target(use).samples for use in uses}) > 1:
+        listing = ", ".join(f"{use.found.name!r} has {_target(use).samples}" for use in uses)
+        raise ArgumentError(f"the targets of {label} differ in their samples: {listing}")
+    if raster.alpha_to_coverage:
+        has_alpha = colors and results[0].count == 4 and _target(colors[0]).format.texel == "f32"
+        if not has_alpha or _target(colors[0]).samples == 1:
+            raise ArgumentError(
+                f"{label} has alpha_to_coverage, so its first target must be multisampled, and "
+                "get a vec4f"
+            )
+        if fragment and any(x.builtin == "sample_mask" for x in scope.outputs(fragment)):
+            raise fail(f"this returns a sample_mask, so {label} cannot have alpha_to_coverage")
     sizes = [(use.found.name, _target(use).extent(use.found.mip or 0)[:2]) for use in uses]
     if len({size for _, size in sizes}) > 1:
         listing = ", ".join(f"{name!r} is {width}x{height}" for name, (width, height) in sizes)
@@ -70,6 +82,45 @@ def targets_of(
     if any(use.overlaps(other) for at, use in enumerate(colors) for other in colors[:at]):
         raise ArgumentError(f"{label} has one texture as two of its targets")
     return colors, depth
+
+
+def resolves_of(raster: "Raster", lookup: Lookup, colors: list[Use]) -> list[Use | None]:
+    """Find the texture that each colour target is resolved to, if it is."""
+    label, given = f"pass {raster.name!r}", raster.resolve
+    if given is None:
+        return [None] * len(colors)
+    wanted = given if isinstance(given, list | tuple) else [given]
+    if len(wanted) != len(colors):
+        raise ArgumentError(
+            f"resolve needs a texture, or None, for each of the {len(colors)} targets of {label}"
+        )
+    found: list[Use | None] = []
+    for color, each in zip(colors, wanted, strict=True):
+        if each is None:
+            found.append(None)
+            continue
+        source = _target(color)
+        name, format = repr(source.name), source.format
+        if source.samples == 1:
+            raise ArgumentError(f"{label} resolves {name}, which has one sample; give it samples=4")
+        if format.texel != "f32" or format.value.endswith("32float"):
+            raise ArgumentError(
+                f"{name} is {format.value}, which cannot be resolved; load its samples from a "
+                "texture_multisampled_2d"
+            )
+        use = _attachment(lookup, each, is_depth=False, written=True, resolving=format)
+        to = _target(use)
+        if (to.extent(use.found.mip or 0)[:2], to.format, to.samples) != (source.size, format, 1):
+            raise ArgumentError(
+                f"to resolve {name}, {to.name!r} must be {source.size[0]}x{source.size[1]} of "
+                f"{format.value}, with one sample"
+            )
+        if to.layers > 1:  # Some drivers write nothing to any layer but the first.
+            raise ArgumentError(f"{to.name!r} has layers, so nothing can be resolved to it")
+        if any(other and other.found.name == to.name for other in found):
+            raise ArgumentError(f"{label} resolves two targets to {to.name!r}")
+        found.append(use)
+    return found
 
 
 def check_blending(use: Use, limits: Limits) -> None:
@@ -87,23 +138,28 @@ def _target(use: Use) -> Target:
     return use.found.resource
 
 
-def _attachment(lookup: Lookup, given: object, *, is_depth: bool, written: bool) -> Use:
-    what = "depth" if is_depth else "each of targets"
+def _attachment(
+    lookup: Lookup, given: object, *, is_depth: bool, written: bool, resolving: Format | None = None
+) -> Use:
+    what = "depth" if is_depth else "resolve" if resolving else "each of targets"
     if not isinstance(given, Attachment):
         raise ArgumentError(f"{what} must be a gx.Texture or its name; got {brief(given)}")
-    found = lookup.find(given, written=written, format=Format.DEPTH.value if is_depth else None)
+    usual = Format.DEPTH if is_depth else resolving
+    found = lookup.find(given, written=written, format=usual and usual.value)
     target = found.resource
     if (
         not isinstance(target, Target)
         or target.volume
-        or (target.format is Format.DEPTH) != is_depth
+        or target.format.is_depth_or_stencil != is_depth
     ):
-        kind = "depth32float" if is_depth else "colours"
+        kind = "depth" if is_depth else "colours"
         raise ArgumentError(f"{what} must be a 2D texture of {kind}, which {found.name!r} is not")
     if misfit := view_misfit(target, found.mip, found.layer):
         raise ArgumentError(misfit)
     if target.layers > 1 and found.layer is None:
         raise ArgumentError(f"{found.name!r} has layers; draw to one, as in texture.view(layer=0)")
+    if target.format.is_compressed:
+        raise ArgumentError(f"{found.name!r} is {target.format.value}, which cannot be drawn to")
     feature = _FEATURE_TO_DRAW.get(target.format)
     if feature and feature not in lookup.frame.limits.features:
         raise ArgumentError(f"this adapter cannot draw to {target.format.value}; use rgba16float")

@@ -16,6 +16,7 @@ from ..pixels.mipmaps import mip_chain
 from .buffer import check_nothing_lost, frozen_copy
 
 _FORMATS = [each.value for each in Format]
+_SAMPLE_COUNTS = (1, 2, 4, 8, 16)
 _USUAL_KINDS = {"b1": "8unorm", "u1": "8unorm", "u2": "16uint", "f2": "16float"}
 _WIDE_KINDS = {"u": "32uint", "i": "32sint", "f": "32float"}
 
@@ -38,6 +39,7 @@ class Texture:
     scale: float = 1.0
     layers: int = 1
     mips: int | Literal["all"] = 1
+    samples: int = 1
     keep: bool = False
     clear: bool = True
     _levels: tuple[Data, ...] = field(default=(), init=False, repr=False)
@@ -65,6 +67,14 @@ class Texture:
             raise ArgumentError(
                 "scale is a share of the frame's size, so it excludes size and data"
             )
+        samples = check_choice("samples", check_count("samples", self.samples, 1), _SAMPLE_COUNTS)
+        object.__setattr__(self, "samples", samples)
+        is_plain = self.data is None and self.layers == self.mips == 1 and len(self.size or ()) < 3
+        if samples > 1 and not is_plain:
+            raise ArgumentError(
+                f"the texture {self.name!r} is multisampled, so it is 2D and has no data, layers "
+                "or mips"
+            )
         if self.data is not None:
             self._take_data()
 
@@ -85,6 +95,7 @@ class Texture:
             size=size,
             layers=layers,
             mips=target.mips,
+            samples=target.samples,
             keep=start.keep,
             clear=bool(start.reset),
         )
@@ -99,15 +110,19 @@ class Texture:
             raise ArgumentError(f"the texture {self.name!r} has room for {most} mips, not {mips}")
         name = self.format or declared_format or Format.RGBA16F.value
         format = Format(check_choice(f"the format of {self.name!r}", name, _FORMATS))
-        if depth and format is Format.DEPTH:
+        if depth and format.is_depth_or_stencil:
             raise ArgumentError(f"the texture {self.name!r} holds depth, so it cannot be 3D")
+        if format.is_compressed and not self._levels:
+            raise ArgumentError(f"the texture {self.name!r} is {name}, so it needs blocks as data")
         start = InitialContents(
             self._levels, math.inf if self.clear and not self.keep else 0, self.keep
         )
         layers = depth[0] if depth else self.layers
         is_untyped = not (self.format or declared_format)
         size = width, height
-        return Target(self.name, size, format, layers, mips, bool(depth), start, is_untyped)
+        return Target(
+            self.name, size, format, layers, mips, bool(depth), start, is_untyped, self.samples
+        )
 
     def _take_data(self) -> None:
         what = f"the texture {self.name!r}"
@@ -153,7 +168,7 @@ def _usual_format(texels: NDArray[Any]) -> Format:
 
 
 def _converted(what: str, texels: NDArray[Any], format: Format) -> NDArray[Any]:
-    if format.is_packed or format is Format.DEPTH:
+    if format.is_packed or format.is_depth_or_stencil or format.is_compressed:
         raise ArgumentError(f"{what} is {format.value}, which starts empty; write it in a pass")
     channels, dtype = texels.shape[3], format.dtype
     if channels != format.channels and (channels, format.channels) != (3, 4):

@@ -23,3 +23,4 @@ class Limits:
     workgroup_bytes: int = 16 << 10
     features: frozenset[str] = frozenset()
     storage_buffers: int = 8  # in one stage of a shader
+    sample_counts: tuple[int, ...] = (1, 4)  # of rgba16float and depth32float targets

@@ -51,7 +51,7 @@ def allocate(
     written: set[Version] = set()
     last_step: dict[Version, int] = {}
     for index, step in enumerate(schedule.steps):
-        attachments = step.task.attachments if isinstance(step.task, RenderTask) else ()
+        attachments = step.task.attached if isinstance(step.task, RenderTask) else ()
         drawn = {use.key if isinstance(use, Read) else use.resource.name for use in attachments}
         for name, version in step.writes.items():
             uses[version] |= Use.ATTACHMENT if name in drawn else Use.STORAGE
@@ -110,6 +110,16 @@ def _check(resource: Resource, limits: Limits) -> None:
                 f"is {limits.buffer_bytes:,}"
             )
         return
+    if (feature := resource.format.feature) and feature not in limits.features:
+        raise LimitError(
+            f"the texture {resource.name!r} is {resource.format.value}, which needs the feature "
+            f"{feature}; this device does not have it"
+        )
+    if resource.samples not in limits.sample_counts:
+        raise LimitError(
+            f"the texture {resource.name!r} has {resource.samples} samples; this device offers "
+            + ", ".join(map(str, limits.sample_counts))
+        )
     width, height = resource.size
     side, layers = limits.texture_side, limits.texture_layers
     if resource.volume:

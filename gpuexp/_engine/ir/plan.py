@@ -35,6 +35,7 @@ class PlannedTask:
     calls: Calls | None = None
     resets: tuple[Reset, ...] = ()  # of what it is the first to use
     clears: frozenset[str] = frozenset()  # attachments that hold nothing yet to draw over
+    discards: frozenset[str] = frozenset()  # multisampled ones that nothing uses afterwards
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +64,8 @@ def make_plan(frame: Frame, feed_bytes: Mapping[str, int]) -> Plan:
     written = {version for step in ordered.steps for version in step.writes.values()}
     calls_once = cache(calls_of)  # the layers of a shadow map share one table
     started: set[Version] = set()
+    last_use = {v: x for x in ordered.steps for v in (*x.reads.values(), *x.writes.values())}
+    lasting = {*ordered.remembered, *(ordered.last[name] for name in readable)}
     tasks = []
     for step in ordered.steps:
         if frame.added or frame.overrides or frame.declared:
@@ -90,6 +93,11 @@ def make_plan(frame: Frame, feed_bytes: Mapping[str, int]) -> Plan:
                 calls_once(step.task.draws) if isinstance(step.task, RenderTask) else None,
                 tuple(resets),
                 frozenset(each.resource.name for each in clears),
+                frozenset(
+                    name
+                    for name, each in step.writes.items()
+                    if last_use[each] is step and each not in lasting and _is_scratch(each.resource)
+                ),
             )
         )
     by_name = groupby(tasks, lambda task: task.step.task.name)
@@ -103,16 +111,22 @@ def make_plan(frame: Frame, feed_bytes: Mapping[str, int]) -> Plan:
     )
 
 
+def _is_scratch(resource: Resource) -> bool:
+    """Whether to discard it after its last use. A tiled GPU then never writes its samples out."""
+    return isinstance(resource, Target) and resource.samples > 1 and not resource.start.keep
+
+
 def _check_picture(final: Version, frame: Frame) -> None:
     target = final.resource
     if not isinstance(target, Target) or target.size != frame.picture_size:
         raise ScheduleError(f"the last pass writes the picture, {FINAL!r}, so it must have scale 1")
-    if target.format.value not in ("rgba8unorm", "rgba16float") or target.layers * target.mips > 1:
+    images = target.layers * target.mips * target.samples
+    if target.format.value not in ("rgba8unorm", "rgba16float") or images > 1:
         raise ScheduleError(f"the picture, {FINAL!r}, must be one rgba8unorm or rgba16float image")
 
 
 def _cleared_by_drawing(step: Step, first: list[Version]) -> list[Version]:
-    attachments = step.task.attachments if isinstance(step.task, RenderTask) else ()
+    attachments = step.task.attached if isinstance(step.task, RenderTask) else ()
     versions = (step.writes[use.resource.name] for use in attachments if isinstance(use, Write))
     return [
         each
@@ -145,8 +159,10 @@ def _unmet_need(variable: Variable, resource: Resource, limits: Limits) -> str |
     is_flat = variable.dimension != "3d"
     if not isinstance(resource, Target) or resource.volume == is_flat:
         return "it needs a 2D texture"
-    if variable.texel != "f32":
-        fits = variable.texel == resource.format.texel
+    if variable.multisampled != (resource.samples > 1):
+        return "it needs " + ("several samples" if variable.multisampled else "one sample a texel")
+    if variable.texel != "f32" or variable.multisampled:
+        fits = resource.format.is_read_as(variable.texel)
         return None if fits else f"it needs a texture of {variable.texel}"
     if variable.filters and not can_filter(resource, limits):
         return "it needs one that this adapter can filter, such as rgba16float"

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
+from typing import NamedTuple
 
 from ..._errors import ArgumentError, brief, check_choice
 from ..shaders.program import Program
@@ -95,6 +96,27 @@ def equations_of(
     return ((equation, equation),) * targets
 
 
+class StencilFace(NamedTuple):
+    """The stencil test and operations for triangles that face one way, by WebGPU's names."""
+
+    compare: str = "always"
+    pass_op: str = "keep"
+    fail_op: str = "keep"
+    depth_fail_op: str = "keep"
+
+
+@dataclass(frozen=True)
+class Stencil:
+    front: StencilFace
+    back: StencilFace
+    read_mask: int = 255
+    write_mask: int = 255
+
+    @property
+    def writes(self) -> bool:
+        return bool(self.write_mask) and {*self.front[1:], *self.back[1:]} != {"keep"}
+
+
 @dataclass(frozen=True)
 class RasterState:
     program: Program
@@ -107,6 +129,8 @@ class RasterState:
     # A user's choices, in place of what `blend` and `depth` stand for.
     own_equations: tuple[tuple[Equation, Equation] | None, ...] | None = None
     own_test: tuple[str, bool] | None = None
+    alpha_to_coverage: bool = False  # has an effect only on multisampled targets
+    stencil: Stencil | None = None
 
     @property
     def depth_test(self) -> tuple[str, bool]:
@@ -120,6 +144,8 @@ class RasterState:
     @property
     def is_order_dependent(self) -> bool:
         comparison, writes = self.depth_test
+        if self.stencil and self.stencil.writes:
+            return True
         if self.blend is not Blend.REPLACE or any(self.own_equations or ()):
             return not self.only_adds
         one_wins = writes and comparison.startswith(("greater", "less"))

@@ -66,6 +66,7 @@ class Sampler:
     wrap_u: Wrap = "clamp-to-edge"
     wrap_v: Wrap = "clamp-to-edge"
     compare: bool = False
+    anisotropy: int = 1
 
 
 @dataclass(frozen=True)
@@ -107,16 +108,28 @@ class Target:
     volume: bool = False
     start: InitialContents = field(default=InitialContents(), compare=False)
     is_untyped: bool = field(default=False, compare=False)  # its first binding sets its format
+    samples: int = 1
 
     def extent(self, mip: int = 0) -> tuple[int, int, int]:
         width, height, depth = (max(side >> mip, 1) for side in (*self.size, self.layers))
         return width, height, depth if self.volume else self.layers
 
+    def blocks(self, mip: int = 0) -> tuple[int, int, int]:
+        """A level's extent in its format's blocks."""
+        (width, height, layers), (across, down) = self.extent(mip), self.format.block
+        return -(-width // across), -(-height // down), layers
+
+    def stored_extent(self, mip: int = 0) -> tuple[int, int, int]:
+        """A level's extent, rounded up to whole blocks, as a copy needs it."""
+        (columns, rows, layers), (across, down) = self.blocks(mip), self.format.block
+        return columns * across, rows * down, layers
+
+    def level_bytes(self, mip: int) -> int:
+        return math.prod(self.blocks(mip)) * self.format.block_bytes * self.samples
+
     @property
     def nbytes(self) -> int:
-        return (
-            sum(math.prod(self.extent(mip)) for mip in range(self.mips)) * self.format.texel_bytes
-        )
+        return sum(map(self.level_bytes, range(self.mips)))
 
 
 @dataclass(frozen=True)
@@ -169,7 +182,8 @@ NOTHING = Read("nothing", optional=True)
 class Write:
     """A fresh write makes a new version of its resource; any other changes the last in place.
 
-    A render pass starts the layer that it draws to at zero, unless it `loads` it.
+    A render pass starts the layer that it draws to at zero, unless it `loads` it. When it
+    ends, it writes the mean of a multisampled colour target's samples to `resolve`.
     """
 
     resource: Resource
@@ -177,6 +191,7 @@ class Write:
     mip: int = 0
     fresh: bool = True
     loads: bool = False
+    resolve: "Write | None" = None
 
 
 def onto(target: Target, layer: int = 0) -> Write:

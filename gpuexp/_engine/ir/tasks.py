@@ -99,6 +99,13 @@ class RenderTask:
     chosen: str | None = None  # a feed with a word for each object: those of 0 need not be drawn
     # A feed with the order in which its rows are drawn; or its objects, if it is `listed`.
     order: str | None = None
+    stencil_reference: int = 0
+
+    @property
+    def attached(self) -> tuple[Write | Read, ...]:
+        """Its attachments, and then the targets that they are resolved to."""
+        resolves = (use.resolve for use in self.attachments if isinstance(use, Write))
+        return *self.attachments, *filter(None, resolves)
 
     @property
     def is_sorted(self) -> bool:
@@ -107,7 +114,7 @@ class RenderTask:
         return self.back_to_front and not all(each.only_adds for each in states)
 
     def uses(self) -> Iterator[Binding]:
-        yield from self.attachments
+        yield from self.attached
         yield from self.bindings.values()
         for state in self.draws.states:
             yield from state.bindings.values()

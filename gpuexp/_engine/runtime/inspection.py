@@ -67,4 +67,4 @@ def _shaped(array: NDArray[Any], resource: Resource) -> NDArray[Any]:
         return array
     array = resource.format.unpacked(array)
     array = array[..., 0] if array.shape[-1] == 1 else array
-    return array if resource.layers > 1 or resource.volume else array[0]
+    return array if resource.layers * resource.samples > 1 or resource.volume else array[0]

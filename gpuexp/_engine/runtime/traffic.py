@@ -1,6 +1,5 @@
 """The bytes that a plan's kernels must move, if they touch the whole of each array once."""
 
-import math
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
@@ -55,4 +54,4 @@ def _levels(resource: Resource, mip: int | None) -> Iterator[tuple[int, int]]:
         yield 0, resource.nbytes
         return
     for level in range(resource.mips) if mip is None else [mip]:
-        yield level, math.prod(resource.extent(level)) * resource.format.texel_bytes
+        yield level, resource.level_bytes(level)

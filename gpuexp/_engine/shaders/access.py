@@ -13,7 +13,9 @@ LOADS, STORES = "loads", "stores"
 
 _BOTH = (LOADS, STORES)
 _OF_FIRST_ARGUMENT = {
-    **dict.fromkeys(("arrayLength", "textureDimensions", "textureNumLayers"), ()),
+    **dict.fromkeys(
+        ("arrayLength", "textureDimensions", "textureNumLayers", "textureNumSamples"), ()
+    ),
     **dict.fromkeys(("atomicLoad", "textureLoad"), (LOADS,)),
     **dict.fromkeys(("atomicStore", "textureStore"), (STORES,)),
 }

@@ -10,7 +10,7 @@ from .reflect import Scope
 
 Kind = Literal["uniform", "storage", "texture", "storage_texture", "sampler", "sampler_comparison"]
 
-_TEXTURE = re.compile(r"texture_(depth_|storage_|)(2d_array|2d|3d|cube_array|cube)")
+_TEXTURE = re.compile(r"texture_(depth_|storage_|)(multisampled_2d|2d_array|2d|3d|cube_array|cube)")
 _ACCESS = ("read", "write", "read_write")
 
 
@@ -26,6 +26,7 @@ class Variable:
     dimension: str = ""  # of a texture's view
     texel: str = ""  # f32, u32, i32, depth, or a storage texture's format
     filters: bool = True
+    multisampled: bool = False
     moved_to_storage: bool = False  # it is declared as a uniform
     stages: frozenset[str] = frozenset()
     layout: Layout | None = field(default=None, compare=False)
@@ -71,20 +72,23 @@ def variable_of(declared: Declaration, scope: Scope, *, laid_out: bool) -> Varia
         return Variable(name, 0, 0, "sampler", line=line)
     if type_name == "sampler_comparison":
         return Variable(name, 0, 0, "sampler_comparison", line=line)
-    if (found := _TEXTURE.fullmatch(type_name)) and "storage_cube" not in type_name:
-        dimension = found[2].replace("_", "-")
+    if (found := _TEXTURE.fullmatch(type_name)) and not re.search("storage_[cm]", type_name):
+        dimension = found[2].removeprefix("multisampled_").replace("_", "-")
+        multisampled = found[2] == "multisampled_2d"
+        texture = Variable(name, 0, 0, "texture", "read", dimension, line=line)
         match found[1], [scope.resolved(each, line)[0] for each in arguments]:
             case ("depth_", []):
-                return Variable(name, 0, 0, "texture", "read", dimension, "depth", line=line)
+                return replace(texture, texel="depth", multisampled=multisampled)
             case ("", ["f32" | "u32" | "i32" as texel]):
-                return Variable(name, 0, 0, "texture", "read", dimension, texel, line=line)
+                return replace(texture, texel=texel, multisampled=multisampled)
             case ("storage_", [texel, access]) if access in _ACCESS:
-                return Variable(name, 0, 0, "storage_texture", access, dimension, texel, line=line)
+                return replace(texture, kind="storage_texture", access=access, texel=texel)
     if not type_name.startswith(("texture", "binding_array")):
         raise line.error(f"{name!r} needs an address space: private, workgroup, uniform or storage")
     raise line.error(
         f"a variable of type {text_of(declared.type)} cannot be bound; these can: buffers, "
-        "samplers, and 2d, 2d_array, 3d and cube textures, sampled, of depth or for storage"
+        "samplers, and 2d, multisampled_2d, 2d_array, 3d and cube textures, sampled, of depth or "
+        "for storage"
     )
 
 

@@ -31,7 +31,7 @@ def test_its_pipeline_builds(variant):
         assert not variant.layouts
     else:
         stage = variant.mesh and variant.mesh.stage
-        formats = Formats(TARGETS.get(stage, (Format.RGBA16F,)), has_depth=True)
+        formats = Formats(TARGETS.get(stage, (Format.RGBA16F,)), Format.DEPTH)
         built = render_pipeline(RasterState(program, depth=Depth.TEST_AND_WRITE), formats)
     assert any(group.variables for group in built.groups)
     assert Variant.from_source_key(variant.source_key) is variant
@@ -53,7 +53,7 @@ def test_every_mesh_variant_is_chosen_for_its_own_case():
 def test_pipelines_are_cached_by_their_whole_state():
     def built(blend=Blend.OVER, depth=Depth.TEST, format=Format.RGBA16F):
         state = RasterState(Program(Variant.FLAT_STATIC), blend, depth)
-        return render_pipeline(state, Formats((format,), has_depth=True))
+        return render_pipeline(state, Formats((format,), Format.DEPTH))
 
     assert built() is built()
     assert (
