@@ -1,6 +1,7 @@
 """`Arm`: one side of a comparison, where a list of techniques does not say enough."""
 
-from collections.abc import Callable, Iterable, Mapping
+import unicodedata
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
@@ -54,6 +55,24 @@ class Arm:
             raise ArgumentError("image gives the picture of your own draw, so give draw too")
         if self.draw is None and self.outputs is not None:
             raise ArgumentError("outputs gives the arrays of your own draw, so give draw too")
+
+
+Arms = Mapping[str, Sequence[Technique] | Arm]
+
+
+def check_arms(arms: object) -> dict[str, Arm]:
+    example = '{"baseline": [], "batched": [gx.Batching()]}'
+    if not isinstance(arms, Mapping) or not arms:
+        raise ArgumentError(f"arms must map names to lists of techniques, as in {example}")
+    for name in arms:
+        if not isinstance(name, str) or not name.strip():
+            raise ArgumentError(f"an arm's name must be a string that is not blank; got {name!r}")
+        if any(unicodedata.category(letter) in ("Cc", "Cs") for letter in name):
+            raise ArgumentError(f"an arm's name must be one line of text; got {name!r}")
+    return {
+        str(name): each if isinstance(each, Arm) else Arm(check_techniques(each, f"arm {name!r}"))
+        for name, each in arms.items()
+    }
 
 
 def check_scene(scene: object) -> None:

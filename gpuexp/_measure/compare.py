@@ -9,14 +9,14 @@ from .._engine.renderer import DEFAULT_SIZE
 from .._engine.scene.arrays import Arrays
 from .._engine.scene.scene import Scene
 from .._report.results import Results
-from .arm import Arm
+from .arm import Arm, Arms
 from .comparison import Comparison
+from .options import Options, check_reference, check_times
 from .progress import Report, progress_bar
-from .protocol import Arms
 
 
 def compare(
-    scene: Scene | Arrays,
+    scene: Scene | Arrays | None,
     arms: Arms,
     *,
     size: tuple[int, int] = DEFAULT_SIZE,
@@ -60,21 +60,20 @@ def compare(
             in an engine. "period_ms" is then the time from one frame to the next, and "wall_ms"
             is still the latency of a frame drawn alone.
     """
-    comparison = Comparison(
-        scene,
-        arms,
+    options = Options(
         size=size,
         pixel_ratio=pixel_ratio,
         trials=trials,
         budget=budget,
         margin=margin,
         metric=metric,
-        times=times,
+        times=check_times(times),
         seed=seed,
         cache=cache,
-        reference=reference,
+        reference=check_reference(reference),
         in_flight=in_flight,
     )
+    comparison = Comparison(scene, arms, options)
     with progress_bar(progress) as report:
         try:
             run, _ = run_to_end(comparison, report)

@@ -12,16 +12,14 @@ from time import perf_counter
 from typing import Any
 
 from .._data.array_error import Array, content_hash, difference, is_comparable, non_finite
-from .._data.kernel_summary import TIMED_RUN, error_of
-from .._engine.drivers.kernels import KernelRenderer
+from .._data.kernel_summary import TIMED_RUN, error_of, largest_error
 from .._engine.gpu.eviction import evicted_bytes
-from .._engine.runtime.variation import varies_by_itself
-from .._engine.scene.arrays import Arrays
-from .._errors import ArgumentError
+from .._engine.runtime.traffic import Traffic
+from .checks import Check
 from .copy_rate import copy_rates
-from .lineup import Lineup
-from .protocol import FRAME_STEP
-from .user_drawing import UserDrawing
+from .options import FRAME_STEP
+from .progress import Steps
+from .targets.lineup import Lineup
 
 MIN_RUNS = 3  # Both sides of what gx.previous reads have then been written and read.
 MAX_RUNS = 65  # The first, and every phase of work that recurs within 64.
@@ -36,26 +34,36 @@ class _Output:
     hash: str
 
 
-class KernelCheck:
-    def __init__(self, lineup: Lineup, cache: str) -> None:
-        self._lineup, self._cache, self._baseline = lineup, cache, lineup.names[0]
-        self.outputs: dict[str, dict[str, Array]] = {}
+class OutputCheck(Check):
+    """Compares outputs, and measures what the arms' GB/s is set against."""
+
+    def __init__(self, lineup: Lineup) -> None:
+        super().__init__(lineup)
+        self._cache, self._baseline = lineup.options.cache, lineup.names[0]
         self._written: set[str] = set()
         self._first_hashes: dict[str, dict[str, str]] = {}
         self._records: dict[str, dict[str, Record]] = {}  # by arm and output
         self._alike: dict[str, Array] = {}  # by hash, so that arms that agree share one array
         self._arms: dict[str, Record] = {}
+        self._traffic: dict[str, Traffic] = {}
         self._copy: Record | None = None
 
-    def steps(self, time: float) -> Iterator[tuple[float, str]]:
-        """Yields its progress and next step. Each renderer must have drawn once, and no more."""
+    def steps(self, time: float) -> Steps[None]:
+        yield from self.compare_outputs(time)
+        yield from self.calibrate(time)
+        yield 0.75, "Measuring the copy rate"
+        if sizes := [each.read_bytes + each.written_bytes for each in self._traffic.values()]:
+            self._copy = copy_rates(max(sizes), cold=self._cache == "cold")
+
+    def largest_error(self, arm: str) -> float:
+        return float(largest_error(self._arms[arm]))
+
+    def compare_outputs(self, time: float) -> Steps[None]:
+        """Run the arms side by side. Each target must have drawn once, and no more."""
         lineup = self._lineup
-        traffic = {arm: lineup.kernels(arm).traffic() for arm in lineup.rendered}
-        self._written = {name for each in traffic.values() for name in each.written}
+        self._traffic = traffic = {each.name: moved for each in lineup if (moved := each.traffic())}
         for arm in lineup.names:
-            if isinstance(drawing := lineup[arm], UserDrawing):
-                drawing.draw(time)
-                self._written.update(self._read(arm) or ())
+            self._written.update(traffic[arm].written if arm in traffic else self._read(arm) or ())
         yield from self._run_side_by_side(time)
         for arm in lineup.names:
             record: Record = dict.fromkeys(("read_bytes", "written_bytes", "footprint"))
@@ -66,12 +74,6 @@ class KernelCheck:
                     each for each in self._names(arm) if each not in moved.written
                 ]
             self._arms[arm] = record
-        for arm in lineup.rendered:
-            yield 0.5, f"Finding how often to repeat {arm}"
-            lineup.calibrate(arm, time)
-        yield 0.75, "Measuring the copy rate"
-        if sizes := [each.read_bytes + each.written_bytes for each in traffic.values()]:
-            self._copy = copy_rates(max(sizes), cold=self._cache == "cold")
 
     def check_timed_runs(self) -> None:
         """Compare what each arm's last timed run left. Call it before the renderers are replaced.
@@ -82,9 +84,7 @@ class KernelCheck:
         lineup, baseline = self._lineup, self._baseline
         if baseline not in self._records:
             return
-        can_vary = baseline not in lineup.rendered or varies_by_itself(
-            lineup.kernels(baseline).frame
-        )
+        can_vary = lineup.baseline.varies is not False
         self._note_flaws(baseline, self._read(baseline) or {})
         expected = {
             name: _Output(array, self._first_hashes[baseline][name])
@@ -99,28 +99,23 @@ class KernelCheck:
 
     def meta(self) -> dict[str, Any]:
         kernels = {
-            "arrays": list(self._arrays(self._lineup.names[0])._names),
+            "arrays": list(self._lineup.baseline.array_names or sorted(self._written)),
             "cache": self._cache,
             "evicted_bytes": evicted_bytes() if self._cache == "cold" else 0,
             "copy": self._copy,
             "arms": {
-                arm: record | {"repeats": self._lineup.repeats.get(arm)}
+                arm: record | {"repeats": self._lineup[arm].repeats}
                 for arm, record in self._arms.items()
             },
         }
-        return {"kernels": kernels, "size": [0, 0]}
-
-    def _arrays(self, arm: str) -> Arrays:
-        arrays = self._lineup.scenes[arm]
-        assert isinstance(arrays, Arrays)
-        return arrays
+        return super().meta() | {"kernels": kernels}
 
     def _names(self, arm: str) -> list[str]:
-        return [name for name in self._arrays(arm)._names if name in self._written]
+        return [name for name in self._lineup[arm].array_names if name in self._written]
 
     def _run_side_by_side(self, time: float) -> Iterator[tuple[float, str]]:
         lineup, spent = self._lineup, 0.0
-        can_vary = any(varies_by_itself(lineup.kernels(arm).frame) for arm in lineup.rendered)
+        can_vary = any(target.varies for target in lineup)
         for run in range(1, 1 + (MAX_RUNS if can_vary else 1)):
             if run > MIN_RUNS and spent > MAX_SECONDS_AN_ARM * len(lineup.names):
                 return
@@ -129,7 +124,7 @@ class KernelCheck:
                 yield 0.5 * (run - 1) / MAX_RUNS, f"Checking the outputs of {arm}"
                 began = perf_counter()
                 if run > 1:
-                    lineup[arm]._draw_untimed(time + (run - 1) * FRAME_STEP)
+                    lineup[arm].draw_untimed(time + (run - 1) * FRAME_STEP)
                 if (found := self._read(arm)) is not None:
                     expected = found if arm == self._baseline else expected
                     if run == 1:
@@ -141,16 +136,8 @@ class KernelCheck:
 
     def _read(self, arm: str) -> dict[str, _Output] | None:
         """Return what an arm's last run left, or None if the user's code gives no outputs."""
-        drawing, names = self._lineup[arm], self._arrays(arm)._names
-        if isinstance(drawing, UserDrawing):
-            if (found := drawing.outputs()) is None:
-                return None
-            for name in found.keys() - names:
-                raise ArgumentError(
-                    f"outputs() of arm {arm!r} gives {name!r}; the arrays are {', '.join(names)}"
-                )
-        else:
-            found = _levels(self._lineup.kernels(arm), self._names(arm))
+        if (found := self._lineup[arm].outputs(self._names(arm))) is None:
+            return None
         return {name: _Output(array, content_hash(array)) for name, array in found.items()}
 
     def _take_first(
@@ -210,11 +197,3 @@ def _compared(baseline: _Output | None, own: _Output | None) -> Record:
 def _flaws(array: Array) -> Record:
     nan, infinite, size = non_finite(array)
     return {"nan": nan, "infinite": infinite, "size": size}
-
-
-def _levels(renderer: KernelRenderer, names: list[str]) -> dict[str, Array]:
-    return {
-        f"{name} mip {mip}" if mip else name: level
-        for name in names
-        for mip, level in enumerate(renderer.levels(name))
-    }

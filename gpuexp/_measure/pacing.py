@@ -2,8 +2,9 @@
 
 import statistics
 
-from .._data.speedup import MIN_RENDERERS
-from .protocol import Protocol
+from .._data.course import Timings
+from .._data.speedup import MIN_RENDERERS, is_precise
+from .options import Options
 
 _MIN_TRIALS = 6  # Whatever the budget.
 _TRIALS_TO_TRUST_A_WIDTH = 20  # Fewer can agree by luck, and stop on an interval far too narrow.
@@ -16,10 +17,14 @@ _REBUILDING_SHARE = 0.2  # Of a budget, at most.
 class Pacing:
     """A round is the trials that one set of renderers draws."""
 
-    def __init__(self, protocol: Protocol, duration: float, rebuild_seconds: float | None) -> None:
+    revisits = True  # Whether trials that stand out are drawn again.
+
+    def __init__(
+        self, options: Options, budget: float, duration: float, rebuild_seconds: float | None
+    ) -> None:
         """`rebuild_seconds` is None if there is no renderer to replace."""
-        self._protocol = protocol
-        self._times_to_cover = protocol.times_to_cover(duration)
+        self._options, self._budget = options, budget
+        self._times_to_cover = options.times_to_cover(duration)
         self._rebuild_seconds = rebuild_seconds
         self._trial_seconds: list[float] = []
         self._round_began = 0
@@ -27,7 +32,7 @@ class Pacing:
         self._spent = 0.0
         self.round = 0
 
-        trials = protocol.trials
+        trials = options.trials
         if rebuild_seconds is None or (trials is not None and trials < 2 * MIN_RENDERERS):
             self._rounds = 1
         else:
@@ -38,12 +43,12 @@ class Pacing:
     def done(self) -> float:
         """The share of the run, up to 1."""
         count = len(self._trial_seconds)
-        if self._protocol.trials is not None:
-            return count / self._protocol.trials
+        if self._options.trials is not None:
+            return count / self._options.trials
         fewest = max(_MIN_TRIALS, self._times_to_cover)
         if count < fewest and statistics.median(self._trial_seconds) * fewest > _SECONDS_TO_COVER:
             fewest = _MIN_TRIALS
-        return min(self._spent / max(self._protocol.budget, 1e-9), count / fewest, 1)
+        return min(self._spent / max(self._budget, 1e-9), count / fewest, 1)
 
     @property
     def is_over(self) -> bool:
@@ -63,10 +68,14 @@ class Pacing:
     def take_look(self) -> bool:
         """Whether it is time to see if the intervals are narrow enough."""
         count = len(self._trial_seconds)
-        if self._protocol.trials is None and count >= self._next_look and self._has_enough_rounds:
+        if self._options.trials is None and count >= self._next_look and self._has_enough_rounds:
             self._next_look = count + 1 + count // 20
             return True
         return False
+
+    def is_settled(self, timings: list[Timings]) -> bool:
+        """Whether the trials so far answer the question."""
+        return is_precise(timings, self._options.margin)
 
     @property
     def wants_round(self) -> bool:
@@ -75,7 +84,7 @@ class Pacing:
 
     @property
     def _affords_round(self) -> bool:
-        if self._protocol.trials is not None or self._rebuild_seconds is None:
+        if self._options.trials is not None or self._rebuild_seconds is None:
             return False
         trials = self._trial_seconds[self._round_began :]
         whole = sum(trials) + self._rebuild_seconds

@@ -3,9 +3,12 @@
 import contextlib
 import os
 import sys
-from collections.abc import Callable, Iterator
-from typing import TextIO
+from collections.abc import Callable, Generator, Iterator
+from typing import TextIO, TypeVar
 
+T = TypeVar("T")
+# Yields the share that is done and what it is about to do, and returns its result.
+Steps = Generator[tuple[float, str], None, T]
 Report = Callable[[float, str], None]  # The share that is done, and what is going on.
 
 _DELAY_SECONDS = 1.0

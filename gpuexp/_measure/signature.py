@@ -4,22 +4,16 @@ The pictures that a run keeps are of its worst frame, which is seldom that of an
 """
 
 from collections.abc import Mapping
-from typing import Any, Protocol
+from typing import Any
 
-from .._data.pictures import Pixels
 from .._data.thumbnails import Thumbnail, picture_hash, thumbnail
-from .protocol import FRAME_STEP
+from .options import FRAME_STEP
+from .targets.base import Target
 
 _PICTURES = 4
 
 
-class Drawing(Protocol):
-    def draw(self, time: float) -> object: ...
-
-    def image(self) -> Pixels | None: ...
-
-
-def picture_signature(arms: Mapping[str, Drawing], duration: float) -> dict[str, Any]:
+def picture_signature(arms: Mapping[str, Target], duration: float) -> dict[str, Any]:
     """JSON data. An arm has a key of "pictures" for each of "times", or None if it has none."""
     times = _times(duration)
     pictures: dict[str, Thumbnail] = {}

@@ -18,12 +18,9 @@ from .._data.course import MIN_TO_STAND_OUT
 from .._data.hitches import Hitch, hitch_of
 from .._data.run import metrics_of
 from .._data.statistics import Floats
-from .._engine.graph.frame import Frame
-from .._engine.renderer import Renderer
-from .._engine.runtime.variation import varies_by_itself
-from .lineup import Lineup
+from .options import FRAME_STEP
 from .periodicity import LONGEST_PERIOD, by_phase, common_cycle, periodicity_of
-from .protocol import FRAME_STEP, Protocol
+from .targets.lineup import Lineup
 from .trials import Turn, collector_paused, time_of
 
 # A look disturbs the next frame, so looks are a prime number of frames apart, beyond any period.
@@ -46,9 +43,9 @@ class _Finding:
 
 
 class Survey:
-    def __init__(self, lineup: Lineup, protocol: Protocol) -> None:
-        self._lineup, self._protocol = lineup, protocol
-        self._random = random.Random(protocol.seed)
+    def __init__(self, lineup: Lineup) -> None:
+        self._lineup, self._options = lineup, lineup.options
+        self._random = random.Random(lineup.options.seed)
         self._found: dict[str, _Finding] = {}
 
     @property
@@ -66,12 +63,11 @@ class Survey:
 
     def of_animation(self, watched: str) -> Iterator[str]:
         """The other arms have a cycle only if the animation does, which shows in the fastest."""
-        lineup, trials = self._lineup, self._protocol.trials or MIN_TO_STAND_OUT
-        if self._protocol.times or trials < MIN_TO_STAND_OUT:
+        lineup, trials = self._lineup, self._options.trials or MIN_TO_STAND_OUT
+        if self._options.times or trials < MIN_TO_STAND_OUT:
             return
-        others = [arm for arm in lineup.rendered if arm not in self._found]
-        others = [arm for arm in others if lineup.scenes[arm].duration]
-        seconds = _SCENES_SHARE * self._protocol.budget
+        others = [arm for arm in lineup.names if arm not in self._found and lineup[arm].duration]
+        seconds = _SCENES_SHARE * lineup.budget
         if not others or not seconds:
             return
         for arm in sorted(others, key=lambda arm: lineup[arm].draw(0)["wall_ms"]):
@@ -80,13 +76,10 @@ class Survey:
                 return
 
     def _can_vary(self, arm: str) -> bool:
-        drawing, lineup = self._lineup[arm], self._lineup
-        if not isinstance(drawing, Renderer):
-            return True
-        is_animated = bool(lineup.scenes[arm].duration)
-        if is_animated and len(set(lineup.scenes.values())) > 1:
-            return True
-        return varies_by_itself(drawing.frame) or (is_animated and _has_cache(drawing.frame))
+        target = self._lineup[arm]
+        scenes_differ = len({each.scene for each in self._lineup}) > 1
+        follows_scene = target.duration > 0 and (scenes_differ or target.has_cache)
+        return follows_scene or target.varies is not False
 
     def _survey(self, arm: str, watched: str, within: float | None = None) -> Iterator[str]:
         """Until all that stood out has either recurred often enough, or failed to.
@@ -96,7 +89,7 @@ class Survey:
         most = math.inf if within is None else self._lineup.duration / FRAME_STEP
         frames: Turn = []
         spent = 0.0
-        with self._lineup.single_runs(arm):
+        with self._lineup[arm].single_runs():
             for look in range(_MAX_LOOKS):
                 wanted = max(int(min(len(frames) + _FRAMES_A_LOOK, most)), 1)
                 limit = spent + _SECONDS_A_LOOK if within is None else within
@@ -119,24 +112,20 @@ class Survey:
         cycle = functools.reduce(common_cycle, (each.period for each in found.values()), 1)
         is_cut_short = within is None and len(frames) <= LONGEST_PERIOD
         self._found[arm] = _Finding(len(frames), cycle, hitches, is_cut_short)
-        self._lineup.fit_repeats(arm, cycle)
+        self._lineup[arm].fit_repeats(cycle)
 
     def _draw_on(self, arm: str, frames: Turn, wanted: int, seconds: float) -> float:
         """Adds the frames of one step, and gives the seconds that they took."""
-        drawing, start = self._lineup[arm], min(self._protocol.times or [0.0])
+        target, start = self._lineup[arm], min(self._options.times or [0.0])
         seconds, began = min(seconds, self._random.uniform(*_SECONDS_A_STEP)), perf_counter()
         with collector_paused():
             if not frames:
-                drawing._draw_untimed(start)
+                target.draw_untimed(start)
             while True:
-                row = drawing.draw(start + (len(frames) + 1) * FRAME_STEP)
-                frames.append((row, list(drawing.passes)))
+                row = target.draw(start + (len(frames) + 1) * FRAME_STEP)
+                frames.append((row, list(target.passes)))
                 if (spent := perf_counter() - began) >= seconds or len(frames) == wanted:
                     return spent
-
-
-def _has_cache(frame: Frame) -> bool:
-    return any(task.only_when for task in frame.tasks)
 
 
 def _series(frames: Turn, watched: str) -> dict[str, tuple[Floats, float]]:

@@ -12,27 +12,26 @@ from .._data.files import PathLike
 from .._data.journal import Key, key_of
 from .._data.run import Run
 from .._engine.graph.frame import Technique
-from .._engine.renderer import DEFAULT_SIZE, check_size
+from .._engine.renderer import DEFAULT_SIZE
 from .._engine.scene.arrays import Arrays
 from .._engine.scene.scene import Scene
-from .._errors import Error, check_choice
+from .._errors import Error
 from .._report.results import Results
 from . import failures, provenance
-from .arm import Arm
+from .arm import Arm, Arms, check_arms
 from .checkpoint import Checkpoint, StalePointWarning, without_pictures
 from .compare import run_to_end
 from .comparison import INTERRUPTED
 from .grid import grid_of, labels_of, where
+from .options import Options, check_reference, check_times
 from .progress import Report, progress_bar
-from .protocol import CACHES, Arms, Protocol, check_arms, check_in_flight
-from .reference import check_reference
 from .sweep_point import Point, PointWork
 from .workers.pool import Workers
 from .workers.work import Adapter, Outcome
 
 
 def sweep(
-    make_scene: Callable[..., Scene | Arrays],
+    make_scene: Callable[..., Scene | Arrays | None],
     arms: Arms,
     *,
     over: Mapping[str, Iterable[Any]],
@@ -73,8 +72,19 @@ def sweep(
     workers = Workers.checked(executor, every_adapter, timeout)
     checked = check_arms(arms)
     grid = grid_of(over, make_scene)
-    named = "wall_ms" if metric is None else metric  # A point's scene settles the default.
-    times = Protocol.checked(len(arms), trials, budget, margin, named, times, seed).times
+    options = Options(
+        size=size,
+        pixel_ratio=pixel_ratio,
+        trials=trials,
+        budget=budget,
+        margin=margin,
+        metric=metric,
+        times=check_times(times),
+        seed=seed,
+        cache=cache,
+        reference=check_reference(reference),
+        in_flight=in_flight,
+    )
     setup: dict[str, Any] = {
         "make_scene": provenance.describe(make_scene),
         "arms": [
@@ -82,30 +92,17 @@ def sweep(
             for name, arm in checked.items()
         ],
         "parameters": sorted(over),
-        "size": None if "size" in over else list(check_size(size)),
+        "size": None if "size" in over else list(options.size),
         "pixel_ratio": provenance.describe(pixel_ratio),
-        "metric": named,
+        "metric": metric or "wall_ms",
         "margin": float(margin),
-        "times": provenance.describe(times),
+        "times": provenance.describe(options.times),
         "options": provenance.describe({"trials": trials, "budget": budget, "seed": seed}),
     }
-    if check_choice("cache", cache, CACHES) != "warm":  # Older checkpoints have no such key.
+    if cache != "warm":  # Older checkpoints have no such key.
         setup["cache"] = cache
-    if (in_flight := check_in_flight(in_flight, None, checked)) > 1:
-        setup["in_flight"] = in_flight
-    options = {
-        "size": setup["size"],
-        "pixel_ratio": pixel_ratio,
-        "trials": trials,
-        "budget": budget,
-        "margin": margin,
-        "metric": metric,
-        "times": times,
-        "seed": seed,
-        "cache": cache,
-        "reference": check_reference(reference),
-        "in_flight": in_flight,
-    }
+    if options.in_flight > 1:
+        setup["in_flight"] = options.in_flight
     file = None
     if checkpoint is not None:
         file = Checkpoint(checkpoint, "sweep", setup, is_local=not workers)

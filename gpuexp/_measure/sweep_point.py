@@ -2,17 +2,18 @@
 
 import gc
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from .._data.run import Run
-from .._engine.renderer import check_size
 from .._engine.scene.arrays import Arrays
 from .._engine.scene.scene import Scene
 from .arm import Arm
 from .checkpoint import Stored
 from .comparison import Comparison
-from .workers.work import Adapter, Steps
+from .options import Options
+from .progress import Steps
+from .workers.work import Adapter
 from .workload import workload_of
 
 
@@ -34,22 +35,19 @@ class Visit:
 
 @dataclass(frozen=True)
 class PointWork:
-    make_scene: Callable[..., Scene | Arrays]
+    make_scene: Callable[..., Scene | Arrays | None]
     arms: dict[str, Arm]
-    options: dict[str, Any]  # Of each comparison.
+    options: Options  # Of each comparison.
 
     def prepare(self, point: Point) -> Visit:
         values = point.values
         scene = self.make_scene(**{name: value for name, value in values.items() if name != "size"})
-        options = self.options | {name: values[name] for name in values.keys() & {"size"}}
-        comparison = Comparison(scene, self.arms, **options)
+        options = replace(self.options, size=values.get("size", self.options.size))
+        comparison = Comparison(scene, self.arms, options)
         visit = Visit(comparison, {"point": point.labels})
         if point.stored is None:
             return visit
-        size, ratio = check_size(options["size"]), float(options["pixel_ratio"])
-        drawn = visit.meta["workload"] = workload_of(
-            scene, self.arms, size, ratio, options["times"], options["reference"]
-        )
+        drawn = visit.meta["workload"] = workload_of(scene, self.arms, options)
         if old := point.stored.get(Adapter.here()):
             visit.why_again = old.why_stale(drawn, comparison.metric)
             if not visit.why_again:

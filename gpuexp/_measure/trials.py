@@ -13,15 +13,13 @@ import numpy as np
 
 from .._data.course import MIN_TO_STAND_OUT, VISITS_TO_CONFIRM, Timings, course_of
 from .._data.run import FRAME_TIMES, LONE_TIMES, metrics_of
-from .._engine.drivers.overlap import periods
 from .._engine.ir.tasks import is_subpass_of
-from .._engine.renderer import Renderer
-from .lineup import Lineup
-from .protocol import FRAME_STEP, Protocol, frame_before
+from .options import FRAME_STEP, frame_before
+from .targets.base import Row
+from .targets.lineup import Lineup
 
 _FRAMES_PER_COUNTED_TURN = 3
 
-Row = dict[str, Any]
 Turn = list[tuple[Row, list[Row]]]  # An arm's timed frames, each with its passes.
 
 
@@ -41,20 +39,21 @@ class _Trial:
 class Trials:
     """Each change is one append, so that an interrupt leaves whole trials only."""
 
-    def __init__(self, lineup: Lineup, protocol: Protocol, in_flight: int = 1) -> None:
-        self._lineup, self._protocol, self._in_flight = lineup, protocol, in_flight
-        self._shuffler = random.Random(protocol.seed)
+    def __init__(self, lineup: Lineup, watched: str) -> None:
+        options = lineup.options
+        self._lineup, self._options, self._in_flight = lineup, options, options.in_flight
+        self._shuffler = random.Random(options.seed)
         # Apart, so that a seed gives the same orders however many trials are drawn again.
-        self._revisit_shuffler = random.Random(protocol.seed + 1)
+        self._revisit_shuffler = random.Random(f"{options.seed} again")
         # Most noise lasts several frames, so a budget buys more as many short turns.
-        frames = 1 if protocol.trials is None else _FRAMES_PER_COUNTED_TURN
+        frames = 1 if options.trials is None else _FRAMES_PER_COUNTED_TURN
         self._frames_per_turn = dict.fromkeys(lineup.names, frames)
         self._has_cycles = False
-        self._revisiting = protocol.times_to_cover(lineup.duration) > 1 and (
-            protocol.trials is None or protocol.trials >= MIN_TO_STAND_OUT
+        self._revisiting = options.times_to_cover(lineup.duration) > 1 and (
+            options.trials is None or options.trials >= MIN_TO_STAND_OUT
         )
         self._trials: list[_Trial] = []
-        self.watched = protocol.metric
+        self.watched = watched  # The metric that ends the run.
 
     def __len__(self) -> int:
         return len(self._trials)
@@ -71,7 +70,7 @@ class Trials:
         self._has_cycles = bool(cycles)
 
     def add(self, renderer: int) -> None:
-        time = self._protocol.start_time(len(self), self._lineup.duration)
+        time = self._options.start_time(len(self), self._lineup.duration)
         self._trials.append(_Trial(time, renderer, [self._visit(time, self._shuffler)]))
 
     def revisit(self, index: int) -> None:
@@ -95,7 +94,7 @@ class Trials:
         baseline, *arms = times
         starts = np.array([trial.time for trial in self._trials])
         renderers = np.array([trial.renderer for trial in self._trials])
-        duration = None if self._protocol.times else self._lineup.duration
+        duration = None if self._options.times else self._lineup.duration
         return [
             Timings(baseline, arm, starts, renderers, duration)
             for arm in arms or [np.ones_like(baseline)]
@@ -106,7 +105,7 @@ class Trials:
         frames, passes = [], []
         for index, trial in enumerate(self._trials):
             for arm, turn in trial.visits[0].turns.items():
-                renderer = trial.renderer if arm in self._lineup.rendered else 0
+                renderer = trial.renderer if self._lineup[arm].is_rebuilt else 0
                 for frame, (row, its_passes) in enumerate(turn):
                     key = {"arm": arm, "trial": index, "frame": frame}
                     frames.append({**key, **row, "renderer": renderer})
@@ -126,14 +125,12 @@ class Trials:
     def turn(self, arm: str, time: float, frames: int) -> Turn:
         """Each frame is drawn alone. With frames in flight, the animation then goes on overlapped,
         so that a history stays valid, and each frame gets the times of one window of that."""
-        renderer = self._lineup[arm]
+        target = self._lineup[arm]
         turn = [
-            (renderer.draw(time + frame * FRAME_STEP), list(renderer.passes))
-            for frame in range(frames)
+            (target.draw(time + frame * FRAME_STEP), list(target.passes)) for frame in range(frames)
         ]
         if self._in_flight > 1:
-            assert isinstance(renderer, Renderer)
-            windows = periods(renderer, time + frames * FRAME_STEP, self._in_flight, frames)
+            windows = target.periods(time + frames * FRAME_STEP, frames)
             for (row, _), times in zip(turn, windows, strict=True):
                 row.update(times)
         return turn
@@ -143,9 +140,10 @@ class Trials:
         with collector_paused():
             for arm in shuffler.sample(names, len(names)):
                 # This frame refills the caches and takes the jump in animation time.
-                self._lineup[arm]._draw_untimed(frame_before(time))
+                self._lineup[arm].draw_untimed(frame_before(time))
                 turns[arm] = self.turn(arm, time, self._frames_per_turn[arm])
-        self._lineup.take_notes()
+        for target in self._lineup:
+            target.take_notes()
         return _Visit(turns, [self._time(self.watched, turns[arm]) for arm in names])
 
     def _times(self, turn: Turn) -> dict[str, float | None]:

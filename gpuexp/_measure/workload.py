@@ -5,21 +5,22 @@ So the frames are built and the scene is posed, and what comes out is hashed. No
 An edit to `animate` may show only between those poses, so it is hashed too, with all that it uses.
 """
 
-import copy
 import functools
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from .._engine.ir.resources import Size
 from .._engine.renderer import Renderer
 from .._engine.scene.arrays import Arrays
 from .._engine.scene.scene import Scene
 from . import provenance
 from .arm import Arm
-from .digest import Digester, OpaqueError, array_digest, joined
-from .protocol import FRAME_STEP
+from .digest import Digester, OpaqueError, joined
+from .options import FRAME_STEP, Options
+from .targets.base import Target
+from .targets.lineup import Lineup, target_of
 
 # JSON data. An arm has a "scene" and a "frame", or else says why it is "opaque".
 Workload = dict[str, Any]
@@ -30,41 +31,35 @@ _MAX_POSES = 64
 
 
 def workload_of(
-    scene: Scene | Arrays,
-    arms: Mapping[str, Arm],
-    size: Size,
-    ratio: float,
-    times: Sequence[float] | None,
-    reference: Arm | None = None,
+    scene: Scene | Arrays | None, arms: Mapping[str, Arm], options: Options
 ) -> Workload:
-    digester = Digester()
-    posed: dict[tuple[Scene | Arrays, Size], tuple[Scene | Arrays, str]] = {}
-    duration = max((arm.scene or scene).duration for arm in arms.values())
-    moments = _moments(duration, times)
+    lineup, digester = Lineup(scene, arms, options), Digester()
+    posed: dict[object, tuple[Scene | Arrays, str]] = {}
+    moments = _moments(lineup.duration, options.times)
 
-    def digests(arm: Arm) -> dict[str, str]:
-        if arm.draw is not None:
-            return {"opaque": "has a draw function of its own"}
-        key = source, its_size = arm.scene or scene, arm.size or size
-        if isinstance(source, Arrays):
-            posed[key] = source, digester(source._resources).hex()
-        elif key not in posed:
-            fresh = without_history(source, moments[0])
-            poses = list(_poses(fresh, its_size, ratio, moments, digester))
+    def digests(target: Target) -> dict[str, str]:
+        if target.opaque:
+            return {"opaque": target.opaque}
+        if (key := (target.scene, target.size)) not in posed:
+            undrawn = target.undrawn_scene(moments[0])
             try:
-                animation = Digester()(fresh.animate)  # A new one, as posing has changed objects.
+                inputs = target.input_digest(undrawn, moments, digester)
             except OpaqueError as error:
                 return {"opaque": f"has a scene whose animate uses {error}"}
-            posed[key] = fresh, joined([digester(duration), animation, *poses]).hex()
-        with Renderer(posed[key][0], arm.techniques, size=its_size, pixel_ratio=ratio) as renderer:
-            frame = renderer.frame
+            posed[key] = undrawn, joined([digester(lineup.duration), inputs]).hex()
+        size, ratio = target.size or options.size, options.pixel_ratio
+        with Renderer(posed[key][0], target.arm.techniques, size=size, pixel_ratio=ratio) as built:
+            frame = built.frame
         try:
             return {"scene": posed[key][1], "frame": digester(frame).hex()}
         except OpaqueError as error:
             return {"opaque": f"puts {error} in its frame"}
 
-    drawn = {"renderer": _renderer(), "arms": {name: digests(arm) for name, arm in arms.items()}}
-    return drawn | ({"reference": digests(reference)} if reference else {})
+    drawn = {"renderer": _renderer(), "arms": {each.name: digests(each) for each in lineup}}
+    if options.reference:
+        untimed = replace(options, in_flight=1)
+        drawn["reference"] = digests(target_of("reference", options.reference, scene, untimed))
+    return drawn
 
 
 def why_stale(old: object, new: Workload) -> str | None:
@@ -102,30 +97,6 @@ def _moments(duration: float, times: Sequence[float] | None) -> list[float]:
         step = duration / _POSES_PER_DURATION
         moments = {FRAME_STEP, *(index * step for index in range(int(_POSES_PER_DURATION) + 1))}
     return sorted(moments, reverse=True)
-
-
-def without_history(scene: Scene, time: float) -> Scene:
-    """A scene that has been drawn holds its last pose, and glyphs in the order that they came."""
-    fresh = copy.copy(scene)
-    fresh._cards = None
-    if callable(fresh.animate):
-        fresh.animate(time)
-    fresh.update()
-    return fresh
-
-
-def _poses(
-    scene: Scene, size: Size, ratio: float, moments: list[float], digester: Digester
-) -> Iterator[bytes]:
-    @functools.cache  # A feed of textures is large, and seldom changes.
-    def content(feed: Any, version: int) -> bytes:
-        return array_digest(feed.array)
-
-    for time in moments:
-        structure, feeds = scene._read(time, size, ratio, motion=False)
-        yield digester(structure)
-        for name, feed in sorted(feeds.items()):
-            yield name.encode() + content(feed, feed.version)
 
 
 @functools.cache

@@ -12,6 +12,7 @@ from .._engine.drivers.live import flush
 from .._engine.graph.frame import Technique
 from .._engine.scene.scene import Scene
 from .._measure.comparison import Comparison
+from .._measure.options import Options
 from .._measure.tune.space import Space
 from .._measure.tune.tuner import Tuner
 from .._report.results import Results
@@ -51,12 +52,10 @@ class Tuning:
             lambda **values: self._with_values(values),
             Space(over, self._in_effect),
             {"flip": max_flip},
+            Options(request.size, request.pixel_ratio, times=[request.time]),
             names=kernel.namespace(),
             budget=budget,
             first=[{name: getattr(*owner) for name, owner in owners.items()}],
-            size=request.size,
-            pixel_ratio=request.pixel_ratio,
-            times=[request.time],
         )
         self._is_over = False
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import Any
 
 from IPython.display import display
 
@@ -15,6 +14,7 @@ from .._engine.scene.arrays import Arrays
 from .._engine.scene.scene import Scene
 from .._errors import ArgumentError, Error, check_choice, check_number
 from .._measure.comparison import Comparison
+from .._measure.options import Options
 from .._report.code.expressions import name_of
 from .._report.results import Results
 from . import kernel, offers
@@ -370,9 +370,9 @@ class Viewport:
 
     def _measure(self) -> None:
         request = self._conditions().request
-        screen: dict[str, Any] = {"size": request.size, "pixel_ratio": request.pixel_ratio}
+        options = Options(request.size, request.pixel_ratio, times=[request.time])
         arms, scene = arms_of(request.techniques), self._navigator.scene
-        self._start(Comparison(scene, arms, times=[request.time], **screen))
+        self._start(Comparison(scene, arms, options))
 
     def _tune(self) -> None:
         bound, seconds = self._panel.max_flip.value, self._panel.budget.value

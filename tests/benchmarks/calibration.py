@@ -22,7 +22,7 @@ import numpy as np
 
 import gpuexp as gx
 from gpuexp._engine.gpu.device import adapter_info
-from gpuexp._measure import lineup
+from gpuexp._measure.targets import rendered
 from tests.fixtures.workloads import boxes, heavy
 
 PLANTED = 0.02
@@ -264,7 +264,7 @@ def main():
         identical(scene, options.stateful, options.identical_budget, stateful=True)
     if options.periodic:
         periodic_on_the_gpu()
-    with mock.patch.object(lineup, "Renderer", RiggedRenderer):
+    with mock.patch.object(rendered, "Renderer", RiggedRenderer):
         if options.biased:
             identical(scene, options.biased, options.identical_budget, options.bias)
         if options.stretch:

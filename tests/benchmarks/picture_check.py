@@ -18,32 +18,34 @@ from gpuexp._data.flip import flip_map
 from gpuexp._data.picture_summary import picture_columns
 from gpuexp._engine.gpu.device import adapter_info
 from gpuexp._measure.image_error.check import PictureCheck
+from gpuexp._measure.options import Options
+from gpuexp._measure.targets.lineup import Lineup
 
 MAX_SECONDS = 0.6
 REPEATS = 3
 
 
-def timed(renderers, duration):
+def timed(targets, duration):
     check, began = PictureCheck(None), perf_counter()
-    for _ in check.steps(renderers, duration):
+    for _ in check.steps(targets, duration):
         pass
     return perf_counter() - began, check
 
 
 def measure(scene, name, techniques, size):
-    one = {
-        "baseline": gx.Renderer(scene, size=size),
-        name: gx.Renderer(scene, techniques, size=size),
-    }
-    three = one | {copy: gx.Renderer(scene, techniques, size=size) for copy in "ab"}
+    arms = {"baseline": gx.Arm()} | dict.fromkeys([name, *"ab"], gx.Arm(techniques))
+    three = {target.name: target for target in Lineup(scene, arms, Options(size))}
+    for target in three.values():
+        target.build(0)
+    one = {arm: three[arm] for arm in ("baseline", name)}
     timed(three, 0)  # Compiles the shaders.
     seconds, added = [], []
     for _ in range(REPEATS):
         with_one, check = timed(one, scene.duration)
         seconds.append(with_one)
         added.append((timed(three, scene.duration)[0] - with_one) / 2)
-    for renderer in three.values():
-        renderer.close()
+    for target in three.values():
+        target.close()
 
     errors, worst = pd.DataFrame(check.errors), check.pictures().worst_of(name).images
     row, each = picture_columns(errors[errors["arm"] == name]), statistics.median(added)

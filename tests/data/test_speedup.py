@@ -5,8 +5,8 @@ import pytest
 
 from gpuexp._data.course import VISITS_TO_CONFIRM, Timings, course_of
 from gpuexp._data.speedup import speedup_of
+from gpuexp._measure.options import Options
 from gpuexp._measure.pacing import Pacing
-from gpuexp._measure.protocol import Protocol
 from tests.fixtures.synthetic import machine, start_times
 
 COSTS = {
@@ -108,7 +108,7 @@ def test_listed_times_count_equally_however_often_each_was_drawn():
 
 @pytest.mark.parametrize(("rebuild", "rounds", "seconds"), [(0.02, 30, 3), (2.0, 4, 9)])
 def test_renderers_are_as_many_as_the_budget_affords(rebuild, rounds, seconds):
-    pacing = Pacing(Protocol.checked(2, None, 3, 0.01, "wall_ms", None, 0), 0, rebuild)
+    pacing = Pacing(Options(), 3, 0, rebuild)
     pacing.count_trial(clock := 0.005)
     while not pacing.is_over:
         if pacing.wants_round:

@@ -121,3 +121,37 @@ def test_an_exception_in_draw_keeps_the_finished_trials_and_frees_the_rest():
 def test_bad_arms(options, message):
     with pytest.raises(gx.Error, match=message):
         compare({"a": [], "b": gx.Arm(**options)})
+
+
+def painter(level):
+    return gx.Arm(draw=idle, image=lambda: np.full((6, 8, 3), level, np.uint8))
+
+
+def test_arms_that_draw_themselves_need_no_scene(tmp_path):
+    arms = {"a": painter(100), "b": painter(107)}
+    gx.compare(None, arms, trials=3, progress=False).save(tmp_path / "run.gpuexp")
+    results = gx.Results.load(tmp_path / "run.gpuexp")
+    assert results.summary().loc["b", "max_error"] == 7 and results.meta["size"] == [8, 6]
+    assert "drawn at" not in repr(results)
+    with pytest.raises(gx.Error, match="arm 'c' has nothing to draw"):
+        gx.compare(None, arms | {"c": []})
+
+
+def test_outputs_are_compared_with_no_arrays():
+    def giving(value):
+        return gx.Arm(draw=idle, outputs=lambda: {"y": np.full(4, value, "f4")})
+
+    results = gx.compare(None, {"a": giving(1), "b": giving(3)}, trials=3, progress=False)
+    assert results.summary().loc["b", "max_error"] == 2 and "y in 4 of 4" in repr(results)
+
+
+def test_a_program_is_tuned_with_no_scene():
+    options = {"over": {"level": [100, 103, 140]}, "trials": 3, "progress": False}
+    results = gx.tune(None, painter, max_error=5, **options)
+    found = results.candidates.set_index("level")
+    assert found["max_error"].to_dict() == {100: 0, 103: 3, 140: 40}
+    assert found.loc[140, "status"] == "rejected" and results.best["level"] in (100, 103)
+
+    assert gx.tune(None, lambda level: gx.Arm(draw=idle), **options).best  # By time alone.
+    with pytest.raises(gx.Error, match="give it image="):
+        gx.tune(None, lambda level: gx.Arm(draw=idle), max_flip=0.1, **options)

@@ -14,9 +14,9 @@ import pytest
 import gpuexp as gx
 from gpuexp._data import storage
 from gpuexp._measure import comparison, workload
-from gpuexp._measure.arm import Arm
+from gpuexp._measure.arm import Arm, check_arms
 from gpuexp._measure.digest import Digester, OpaqueError
-from gpuexp._measure.protocol import check_arms
+from gpuexp._measure.options import Options
 from gpuexp._measure.workers.packing import pack, unpack
 from tests.fixtures.workloads import SIZE, Shade, boxes
 from tests.support import python
@@ -113,7 +113,7 @@ def run(cell):
 
 
 def drawn(scene, arms):
-    return workload.workload_of(scene, arms, SIZE, 1.0, None)
+    return workload.workload_of(scene, arms, Options(SIZE))
 
 
 @pytest.fixture(scope="module")

@@ -12,8 +12,11 @@ import pytest
 import gpuexp as gx
 from gpuexp._engine.gpu.census import gpu_object_counts
 from gpuexp._engine.gpu.device import adapter_info
-from gpuexp._measure import comparison, lineup, pacing, provenance
+from gpuexp._measure import comparison, pacing, provenance, runner
 from gpuexp._measure.comparison import Comparison
+from gpuexp._measure.image_error.check import PictureCheck
+from gpuexp._measure.options import Options
+from gpuexp._measure.targets import rendered
 from tests.fixtures.synthetic import start_times
 from tests.fixtures.workloads import SIZE, Shade, boxes, heavy
 
@@ -24,7 +27,7 @@ TWINS = {"a": [], "b": []}
 @pytest.fixture(autouse=True)
 def steady_clock(monkeypatch):
     """How many trials and renderers a run has then does not depend on the machine."""
-    monkeypatch.setattr(comparison, "perf_counter", itertools.count(step=0.001).__next__)
+    monkeypatch.setattr(runner, "perf_counter", itertools.count(step=0.001).__next__)
     monkeypatch.setattr(comparison, "_WARM_UP_SECONDS", 0)
 
 
@@ -38,7 +41,7 @@ def after_each_draw(monkeypatch):
                 hook(self, row := super().draw(time))
                 return row
 
-        monkeypatch.setattr(lineup, "Renderer", Hooked)
+        monkeypatch.setattr(rendered, "Renderer", Hooked)
 
     return install
 
@@ -140,7 +143,7 @@ def test_a_stall_is_drawn_again_and_not_counted(after_each_draw):
 
     after_each_draw(hook)
     scene = boxes(animate=lambda time: None)
-    with mock.patch.object(comparison.PictureCheck, "steps", return_value=[]):
+    with mock.patch.object(PictureCheck, "steps", return_value=[]):
         results = compare({"a": [], "b": [gx.Bundles()]}, scene, trials=6)
     assert results.frames["wall_ms"].max() == 300 and len(results.frames) == 6 * 2 * 3
     assert [each["trial"] for each in results.meta["revisits"]] == [0]
@@ -250,13 +253,13 @@ def test_an_interrupt_with_nothing_to_keep_is_raised():
 
 
 def test_a_comparison_can_be_stepped_and_cancelled():
-    with Comparison(boxes(), TWINS, size=SIZE, trials=50) as stepped:
+    with Comparison(boxes(), TWINS, Options(SIZE, trials=50)) as stepped:
         shares = []
         while stepped.status != "Trial 3" and stepped.step():
             shares.append(stepped.progress)
         assert stepped.finish().meta["trials"] == 2
         assert shares == sorted(shares) and not stepped.step()
-    assert Comparison(boxes(), TWINS).finish() is None
+    assert Comparison(boxes(), TWINS, Options()).finish() is None
 
 
 def test_control_codes_in_a_name_reach_no_file(tmp_path):

@@ -13,7 +13,8 @@ import gpuexp as gx
 from gpuexp._engine.drivers import overlap
 from gpuexp._engine.drivers.kernels import KernelRenderer
 from gpuexp._engine.runtime.variation import varies_by_itself
-from gpuexp._measure import comparison, lineup, survey, trials, user_drawing
+from gpuexp._measure import comparison, survey
+from gpuexp._measure.targets import program, rendered
 from tests.fixtures.synthetic import machine, make_run
 from tests.fixtures.workloads import boxes, heavy
 
@@ -58,7 +59,7 @@ def scripted(monkeypatch):
             parts = {"sync_ms": 0.01, "cpu_ms": 0.02, "upload_ms": 0.01, "submit_ms": 0.005}
             return row | parts | {"wall_ms": 0.1 + ms, "gpu_ms": 0.05 + ms}
 
-    monkeypatch.setattr(lineup, "Renderer", Scripted)
+    monkeypatch.setattr(rendered, "Renderer", Scripted)
     monkeypatch.setattr(comparison, "_WARM_UP_SECONDS", 0)
 
 
@@ -114,7 +115,7 @@ def test_frames_in_flight_cover_every_phase(monkeypatch):
         costs = (indices % work.period == 4 % work.period).mean(axis=1) * work.mean * work.period
         return [row | {"period_ms": 0.1 + ms} for row, ms in zip(rows, costs, strict=True)]
 
-    monkeypatch.setattr(trials, "periods", periods)
+    monkeypatch.setattr(rendered, "periods", periods)
     results = gx.compare(
         boxes(1), {"a": [Work()], "b": [Work(2, 8)]}, trials=2, in_flight=2, **QUICK
     )
@@ -144,7 +145,7 @@ def test_kernels_repeats_do_not_keep_step_with_a_kept_counter(monkeypatch):
             self._passes = []
             return row | {"wall_ms": ms[0], "gpu_ms": ms[-self.repeats :].mean()}
 
-    monkeypatch.setattr(lineup, "KernelRenderer", Scripted)
+    monkeypatch.setattr(rendered, "KernelRenderer", Scripted)
     arms = {"a": [Work()], "b": [Work(2, 8, "done[1]")]}
     results = gx.compare(gx.Arrays(x=np.zeros(1, "u4")), arms, trials=3, progress=False)
     for metric in ("gpu_ms", "wall_ms"):
@@ -158,7 +159,7 @@ class Clock:
 
     def __init__(self, monkeypatch):
         self.now, self.random = 0.0, np.random.default_rng(0)
-        for module in (user_drawing, survey):
+        for module in (program, survey):
             monkeypatch.setattr(module, "perf_counter", lambda: self.now)
 
     def arm(self, mean=1, period=1):
@@ -221,13 +222,13 @@ def test_frames_too_slow_to_survey_say_so(monkeypatch):
 
 
 def test_a_cycle_of_the_animation_is_found_in_ordinary_arms(monkeypatch):
-    class Streaming(lineup.Renderer):
+    class Streaming(rendered.Renderer):
         def draw(self, time=0.0):
             ms = 1 + len(self.techniques) + 8 * (next(calls) % 4 == 0)
             return super().draw(time) | {"wall_ms": ms}
 
     calls = itertools.count()
-    monkeypatch.setattr(lineup, "Renderer", Streaming)
+    monkeypatch.setattr(rendered, "Renderer", Streaming)
     monkeypatch.setattr(survey, "perf_counter", lambda: 0.0)
     scene = boxes(1, lambda time: None)
     results = gx.compare(scene, {"a": [], "b": [gx.Bundles()]}, trials=6, **QUICK)

@@ -11,8 +11,12 @@ from matplotlib.text import Text
 
 import gpuexp as gx
 from gpuexp._engine.gpu.census import gpu_object_counts
+from gpuexp._measure.arm import check_arms
 from gpuexp._measure.image_error.check import PictureCheck
 from gpuexp._measure.image_error.frames import picture_times
+from gpuexp._measure.options import Options
+from gpuexp._measure.targets.base import Target
+from gpuexp._measure.targets.lineup import Lineup
 from gpuexp._report import presentation
 from gpuexp._report.charts import plots
 from gpuexp._report.text import picture_wording
@@ -26,8 +30,10 @@ MAGENTA = Shade("return select(color, vec4f(1, 0, 1, 1), time >= 2.0 && time < 4
 BLACK = Shade("return vec4f(0, 0, 0, 1);")
 
 
-class Drawing:
+class Drawing(Target):
     """The user's own: `paint(time)` is its picture."""
+
+    passes = ()
 
     def __init__(self, paint):
         self.paint, self.times = paint, []
@@ -37,6 +43,13 @@ class Drawing:
 
     def image(self):
         return self.paint(self.times[-1])
+
+
+def built(scene, arms):
+    lineup = Lineup(scene, check_arms(arms), Options(SIZE))
+    for target in lineup:
+        target.build(0)
+    return {target.name: target for target in lineup}
 
 
 def checked(arms, duration=0, times=None, size=SIZE):
@@ -50,8 +63,7 @@ def checked(arms, duration=0, times=None, size=SIZE):
 
 
 def rendered(scene, arms, **options):
-    renderers = {name: gx.Renderer(scene, each, size=SIZE) for name, each in arms.items()}
-    return checked(renderers, scene.duration, **options)
+    return checked(built(scene, arms), scene.duration, **options)
 
 
 def sentences(*runs):
@@ -227,9 +239,9 @@ def test_another_size_is_resampled_in_linear_light(tmp_path):
 def test_a_picture_of_half_floats_is_compared_as_it_is_read():
     scene = gx.scenes.cards(2)
     dim = Shade("return color * vec4f(0.9, 2.0, 1.0, 1.0);")
-    renderers = {"base": gx.Renderer(scene, size=SIZE), "dim": gx.Renderer(scene, [dim], size=SIZE)}
+    renderers = built(scene, {"base": [], "dim": [dim]})
     run = checked(renderers)
-    assert renderers["dim"]._textures()[0].format == "rgba16float"
+    assert renderers["dim"].picture(0)[0].format == "rgba16float"
     renderers["dim"].draw(run.meta["image_time"])
     assert np.array_equal(run.pictures.images["dim"], renderers["dim"].image())
     assert run.summary("wall_ms")["max_error"]["dim"] > 0
@@ -253,16 +265,20 @@ def test_an_arm_with_no_picture_is_not_compared(tmp_path):
 @pytest.mark.parametrize(
     ("paint", "message"),
     [
-        (lambda _: picture()[..., :3], r"uint8 of shape \(64, 96, 3\)"),
+        (lambda _: picture()[..., :2], r"uint8, \(64, 96, 2\)"),
         (lambda _: picture() / 255, "float64"),
         (lambda _: picture()[:0], r"\(0, 96, 4\)"),
         (lambda _: "a.png", "got str"),
-        (lambda time: None if time else picture(), "at 0.0167 s, got NoneType"),
+        (lambda time: None if time else picture(), "got NoneType"),
     ],
 )
 def test_a_bad_picture_is_refused(paint, message):
+    def own(paint):
+        drawing = Drawing(paint)
+        return gx.Arm(draw=drawing.draw, image=drawing.image)
+
     with pytest.raises(gx.Error, match=f"arm 'own'.*{message}"):
-        checked({"base": lambda _: picture(), "own": paint})
+        checked(built(None, {"base": own(lambda _: picture()), "own": own(paint)}))
 
 
 def test_dropped_steps_free_the_gpu():

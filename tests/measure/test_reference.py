@@ -10,6 +10,7 @@ from matplotlib.text import Text
 
 import gpuexp as gx
 from gpuexp._measure.comparison import Comparison
+from gpuexp._measure.options import Options
 from gpuexp._report.changes import changes
 from tests.fixtures.synthetic import make_run, picture
 from tests.fixtures.workloads import SIZE, Shade, boxes
@@ -81,7 +82,8 @@ def test_its_renderer_is_freed_before_the_trials_and_when_given_up():
         return any(each.techniques == techniques and not each._closed for each in renderers)
 
     for last in ("Checking", "Trial"):
-        with Comparison(boxes(), {"a": []}, size=SIZE, trials=2, reference=techniques) as run:
+        options = Options(SIZE, trials=2, reference=techniques and gx.Arm(techniques))
+        with Comparison(boxes(), {"a": []}, options) as run:
             while not run.status.startswith(last):
                 assert run.step()
             assert is_open() == (last == "Checking")

@@ -1,7 +1,7 @@
 """A comparison's picture check: the arms' errors, and the pictures and the clip that show them."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,12 +9,16 @@ import numpy as np
 from ..._data.flip import COLOR_EXPONENT
 from ..._data.pictures import REFERENCE, Box, Clip, Pictures, Pixels, densest_window
 from ..._engine.ir.resources import Size
-from ..workers.work import Steps
+from ..._errors import ArgumentError
+from ..progress import Steps
+from ..targets.base import Target
 from .errors import ArmFrame, FrameErrors, Row
 from .frames import clip_times, middle_pair, picture_times
 from .meter import CELL, Cells, Flicker, GpuPicture, Meter, Pair
-from .players import Drawing, Player, pictures_at
+from .players import Player, pictures_at
 from .settling import Settling, lead_up
+
+NO_REFERENCE_PICTURE = "a reference is there for its pictures, so give image with its draw"
 
 _FILMING_START, _FILMING_END = 0.8, 0.98  # Of the progress.
 _MAX_FILMED_ARMS = 7
@@ -27,7 +31,7 @@ _FLAWLESS = (0.0, 0, 0)
 class PictureCheck:
     """The first arm is the baseline. Pictures are compared at the size of its own."""
 
-    def __init__(self, times: tuple[float, ...] | None) -> None:
+    def __init__(self, times: Sequence[float] | None) -> None:
         self._times = times
         self.errors: list[Row] = []
         self.reference_non_finite = 0  # The most in a frame.
@@ -37,28 +41,30 @@ class PictureCheck:
         self._resampled_from: dict[str, list[int]] = {}
 
     def steps(
-        self, arms: Mapping[str, Drawing], duration: float, reference: Drawing | None = None
+        self, arms: Mapping[str, Target], duration: float, reference: Target | None = None
     ) -> Iterator[tuple[float, str]]:
         """Yields the share that is done, and what it is about to do.
 
         What it holds on the GPU is local, so that it is freed when the steps end or are dropped.
         """
         baseline = next(iter(arms))
-        drawings = {**arms, REFERENCE: reference} if reference else arms
+        targets = {**arms, REFERENCE: reference} if reference else arms
         against = REFERENCE if reference else baseline
         times = picture_times(duration, self._times)
         players, sizes = {}, {}
-        for arm, drawing in drawings.items():
-            player = Player(arm, drawing)
+        for arm, target in targets.items():
+            player = Player(arm, target)
             yield 0, f"Checking the picture of {player.name}"
-            if size := player.size(times[0]):
+            if size := target.picture_size(times[0]):
                 players[arm], sizes[arm] = player, size
+            elif arm == REFERENCE:
+                raise ArgumentError(NO_REFERENCE_PICTURE)
             elif arm == against:
                 self.errors = [_not_compared(each) for each in arms]
                 return
         meter = Meter(sizes.get(baseline, sizes[against]))
         self._resampled_from = {arm: [*each] for arm, each in sizes.items() if each != meter.size}
-        if len(drawings) == 1:  # There is nothing to compare, but it has a picture to show.
+        if len(targets) == 1:  # There is nothing to compare, but it has a picture to show.
             times = middle_pair(times)
 
         errors, worst = FrameErrors(players, against, meter), _WorstFrames(meter, against, times)

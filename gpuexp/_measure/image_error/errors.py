@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ..workers.work import Steps
+from ..progress import Steps
 from .frames import follows
 from .meter import Difference, Flicker, GpuPicture, Meter
 from .players import Player, pictures_at

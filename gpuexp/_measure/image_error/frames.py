@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from itertools import pairwise
 
-from ..protocol import FRAME_STEP
+from ..options import FRAME_STEP
 
 _STRETCHES = 20  # Whatever lasts one of this many parts of the animation is caught.
 _MAX_GIVEN_TIMES = 60

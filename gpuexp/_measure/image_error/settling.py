@@ -9,8 +9,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ..protocol import FRAME_STEP
-from ..workers.work import Steps
+from ..options import FRAME_STEP
+from ..progress import Steps
 from .frames import follows, middle_pair
 from .meter import Difference, Meter
 from .players import BRIEF_PROBE, FULL_PROBE, Player, pictures_at

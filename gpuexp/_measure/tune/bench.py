@@ -11,38 +11,44 @@ from typing import Any
 from ..._data.run import Run
 from ..._data.tuning import Candidate
 from ..._engine.gpu.device import gpu
+from ..._engine.ir.resources import Size
 from ..._engine.renderer import check_techniques
 from ..._engine.scene.arrays import Arrays
 from ..._engine.scene.scene import Scene
 from ..._errors import ArgumentError
 from .. import failures, provenance
 from ..arm import Arm, check_scene
+from ..checks import Check
 from ..comparison import Comparison
 from ..grid import where
+from ..image_error.check import NO_REFERENCE_PICTURE
 from ..image_error.frames import frame_count, fresh_times, picture_times
-from ..image_error.players import Drawing, Player
-from ..lineup import Lineup
-from ..workers.work import Steps
+from ..kernel_check import OutputCheck
+from ..options import FRAME_STEP, Options
+from ..progress import Steps
+from ..runner import Runner
+from ..targets.base import Target
+from ..targets.lineup import Lineup, target_of
 from ..workload import workload_of
 from .bounds import Bounds
 from .fingerprints import Fingerprints
-from .heat import BASELINE, Heat, timing_of
+from .race import RacePacing, race, timing_of
 from .screen import Screen
 from .space import Point, Space
 from .tasks import Confirm, Open, PlayOff, Recheck, Task, Try, Verification, Verify
 
-_CANDIDATE = "candidate"
+BASELINE, _CANDIDATE = "baseline", "candidate"
 _BASELINES_TRIED = 64
 
 
 @dataclass(frozen=True)
 class Setup:
-    scene: Scene | Arrays | Callable[[], Scene | Arrays]
+    scene: Scene | Arrays | Callable[[], Scene | Arrays] | None
     make: Callable[..., Any]
     space: Space
     baseline: Arm | None  # None for the default.
     bounds: Bounds
-    options: dict[str, Any]  # Of `compare`, but for its budget.
+    options: Options  # With a seed, and no budget.
 
     def arm(self, point: Point) -> Arm:
         return as_arm(self.make(**self.space.values(point)), "what make returns")
@@ -59,7 +65,7 @@ class Bench:
     """It makes what the tasks share when that is first needed."""
 
     def __init__(self, setup: Setup) -> None:
-        self.setup = setup
+        self.setup, self._options = setup, setup.options
         self.comparison: Comparison | None = None  # The one under way.
         self._screen: Screen | None = None
         self._standards = contextlib.ExitStack()
@@ -90,25 +96,34 @@ class Bench:
         self._standards.close()
 
     @cached_property
-    def _scene(self) -> Scene | Arrays:
+    def _scene(self) -> Scene | Arrays | None:
         scene = self.setup.scene() if callable(self.setup.scene) else self.setup.scene
-        check_scene(scene)
-        scene.update()
+        if self.setup.scene is not None:
+            check_scene(scene)
+        if scene:
+            scene.update()
         return scene
 
     @cached_property
+    def _alone(self) -> Lineup:
+        """The baseline's lineup, which is never built."""
+        return Lineup(self._scene, {BASELINE: self._baseline[0]}, self._options)
+
+    @cached_property
     def _bounds(self) -> Bounds:
-        return self.setup.bounds.suited(is_of_kernels=isinstance(self._scene, Arrays))
+        return self.setup.bounds.suited(
+            has_outputs=self._alone.has_outputs, has_pictures=bool(self._picture_size)
+        )
 
     @cached_property
     def _baseline(self) -> tuple[Arm, str]:
-        """With its values, if it is a candidate. Arrays have no frame without a kernel."""
+        """The baseline, and its values if it is a candidate. Only a scene draws with no help."""
         if self.setup.baseline or isinstance(self._scene, Scene):
             return self.setup.baseline or Arm(), ""
         errors = []
         for point in self.setup.space.from_the_first(_BASELINES_TRIED):
             try:
-                with self._lineup(arm := self.setup.arm(point)):
+                with self._built(arm := self.setup.arm(point)):
                     return arm, where(self.setup.space.labels(point))
             except Exception as error:
                 errors.append(error)
@@ -116,63 +131,70 @@ class Bench:
         raise errors[0]
 
     @cached_property
+    def _picture_size(self) -> Size | None:
+        """The size at which pictures are compared, or None if there are none to judge by."""
+        if self._alone.has_outputs:
+            return None
+        size = self._size_of(self._baseline[0])
+        if reference := self._options.reference:
+            if not (its_size := self._size_of(reference)):
+                raise ArgumentError(NO_REFERENCE_PICTURE)
+            return size or its_size
+        return size
+
+    def _size_of(self, arm: Arm) -> Size | None:
+        untimed = replace(self._options, in_flight=1)
+        return target_of(BASELINE, arm, self._scene, untimed).picture_size(0)
+
+    @cached_property
     def _duration(self) -> float:
-        return max(self._scene.duration, (self._baseline[0].scene or self._scene).duration)
+        return max(self._scene.duration if self._scene else 0, self._alone.duration)
 
     @cached_property
     def _fingerprints(self) -> Fingerprints:
-        return Fingerprints(self._scene, *self._chosen("size", "pixel_ratio", "times"))
-
-    def _chosen(self, *names: str) -> list[Any]:
-        return [self.setup.options[name] for name in names]
+        return Fingerprints(self._scene, self._options)
 
     @contextlib.contextmanager
-    def _lineup(self, arm: Arm) -> Iterator[Drawing]:
-        lineup = Lineup(self._scene, {BASELINE: arm}, *self._chosen("size", "pixel_ratio", "cache"))
+    def _built(self, arm: Arm) -> Iterator[Target]:
+        lineup = Lineup(self._scene, {BASELINE: arm}, replace(self._options, in_flight=1))
         with contextlib.closing(lineup):
-            if arm.scene is not None:
-                arm.scene.update()
-            if lineup.rendered:
-                lineup.build(BASELINE, 0)
-            yield lineup[BASELINE]
+            lineup.update_scenes(but_shared=True)
+            lineup.baseline.build(0)
+            yield lineup.baseline
 
     def _open(self, task: Open) -> Steps[Run]:
         yield 0, "Setting up"
         bounds, (baseline, values) = self._bounds, self._baseline
         arms = {BASELINE: baseline}
-        Comparison(self._scene, arms, **self.setup.options)  # It checks them all.
-        if isinstance(self._scene, Scene) and not self._chosen("reference")[0]:
-            _check_pictured(baseline)
-        run = yield from self._compare(arms, trials=3, reference=None)
+        run = yield from self._compare(arms, replace(self._options, trials=3, reference=None))
         run.meta["tuning"] = {"baseline": provenance.as_line(values), "bounds": bounds.most}
         if task.with_workload:
-            chosen = self._chosen("size", "pixel_ratio", "times", "reference")
-            run.meta["workload"] = workload_of(self._scene, arms, *chosen)
+            run.meta["workload"] = workload_of(self._scene, arms, self._options)
         return run
 
     def _verify(self, task: Verify) -> Steps[Verification]:
         yield from self._ready_screen()
         assert self._screen
-        given, duration = self.setup.options["times"], self._duration
-        with self._lineup(self.setup.arm(task.point)) as drawing:
+        given, duration = self._options.times, self._duration
+        with self._built(self.setup.arm(task.point)) as target:
             # An error that builds up in a memory may need a stretch of the animation to do so.
-            thorough = task.is_near_bound or Player(_CANDIDATE, drawing).has_state
+            thorough = task.is_near_bound or target.has_state
             times = fresh_times(duration, given, thorough=thorough)
             most = self._bounds.most.get("max_error", math.inf)
-            figures = (yield from self._screen.steps(drawing, times, most)) if times else {}
+            figures = (yield from self._screen.steps(target, times, most)) if times else {}
         seen = set(picture_times(duration, given))
         is_whole = not given and 2 <= frame_count(duration) == len({*seen, *times})
         return Verification(figures, len(set(times) - seen), is_whole)
 
     def _confirm(self, task: Confirm) -> Steps[Run]:
         arms = {BASELINE: self._baseline[0], task.arm: self.setup.arm(task.point)}
-        budget = task.budget if self.setup.options["trials"] is None else None
-        return (yield from self._compare(arms, budget=budget))
+        budget = None if self._options.trials else task.budget
+        return (yield from self._compare(arms, replace(self._options, budget=budget)))
 
-    def _compare(self, arms: dict[str, Arm], **options: Any) -> Steps[Run]:
-        with Comparison(self._scene, arms, **self.setup.options | options) as self.comparison:
+    def _compare(self, arms: dict[str, Arm], options: Options) -> Steps[Run]:
+        with Comparison(self._scene, arms, options) as self.comparison:
             while self.comparison.step():
-                yield self.comparison.progress, self.comparison.status.lower()
+                yield self.comparison.progress, self.comparison.status
             run = self.comparison.finish_run()
         assert run
         return run
@@ -188,7 +210,7 @@ class Bench:
         return digests
 
     def _try(self, task: Try) -> Steps[Candidate | None]:
-        if isinstance(self._scene, Scene):
+        if self._picture_size:
             yield from self._ready_screen()
         began, found = perf_counter(), Candidate(self.setup.space.labels(task.point), "failed")
         try:
@@ -208,25 +230,29 @@ class Bench:
         if not task.known and found.digest in task.digests:
             return replace(found, status="duplicate")
         figures, bounds = dict(found.figures), self._bounds
-        with self._heat({_CANDIDATE: arm}, task.metric) as heat:
+        with self._runner({_CANDIDATE: arm}, task.metric) as runner:
             if not task.known:
-                figures = yield from self._errors(heat)
+                figures = yield from self._errors(runner)
             if reason := bounds.broken(figures):
                 return replace(found, status="rejected", reason=reason, figures=figures)
             # Trials are worth as long as it took to get to them.
-            (speedup,) = yield from heat.race(perf_counter() - began, task.longest, task.leader)
+            pacing = RacePacing(self._options, perf_counter() - began, task.longest, task.leader)
+            (speedup,) = yield from race(runner, pacing)
         status = "dropped" if speedup.high < task.leader else "timed"
         reason = "it was surely slower than the leader" if status == "dropped" else ""
         return replace(found, status=status, reason=reason, figures=figures | timing_of(speedup))
 
-    def _errors(self, heat: Heat) -> Steps[dict[str, float]]:
-        if self._screen:
-            yield from heat.build(_CANDIDATE)
-            times = picture_times(self._duration, self.setup.options["times"])
-            figures = yield from self._screen.steps(heat.lineup[_CANDIDATE], times)
-        else:
-            figures = {"max_error": (yield from heat.output_error(_CANDIDATE))}
-        figures["gpu_bytes"] = heat.gpu_bytes(_CANDIDATE)
+    def _errors(self, runner: Runner) -> Steps[dict[str, float]]:
+        target, figures = runner.lineup[_CANDIDATE], dict[str, float]()
+        yield from runner.build(_CANDIDATE)
+        if isinstance(runner.check, OutputCheck):
+            yield from runner.build()
+            yield from runner.check.compare_outputs(runner.start)
+            figures["max_error"] = runner.check.largest_error(_CANDIDATE)
+        elif self._screen:
+            times = picture_times(self._duration, self._options.times)
+            figures = yield from self._screen.steps(target, times)
+        figures["gpu_bytes"] = float(target.draw(runner.start + FRAME_STEP)["gpu_bytes"])
         return {name: each for name, each in figures.items() if not math.isnan(each)}
 
     def _ready_screen(self) -> Steps[None]:
@@ -235,29 +261,25 @@ class Bench:
             return
         self.close()
         yield 0, "setting up"
-        baseline, reference = self._baseline[0], self.setup.options["reference"]
-        size = baseline.size or self.setup.options["size"]
-        if baseline.image is not None:
-            with self._lineup(baseline) as drawing:
-                size = Player(BASELINE, drawing).size(0) or size
+        baseline, reference = self._baseline[0], self._options.reference
 
-        def build() -> Drawing:
+        def build() -> Target:
             with self._standards.pop_all():  # The old one goes once its data is shared.
-                return self._standards.enter_context(self._lineup(reference or baseline))
+                return self._standards.enter_context(self._built(reference or baseline))
 
-        self._screen, self._device = Screen(build, size), gpu()
+        assert self._picture_size
+        self._screen, self._device = Screen(build, self._picture_size), gpu()
 
     def _play_off(self, task: PlayOff) -> Steps[list[dict[str, float]]]:
         arms = {str(point): self.setup.arm(point) for point in task.points}
-        with self._heat(arms, task.metric) as heat:
-            found = yield from heat.race(task.seconds, 2 * task.seconds)
-        return [timing_of(each) for each in found]
+        with self._runner(arms, task.metric) as runner:
+            pacing = RacePacing(self._options, task.seconds, 2 * task.seconds)
+            return [timing_of(each) for each in (yield from race(runner, pacing))]
 
-    def _heat(self, arms: dict[str, Arm], metric: str) -> Heat:
-        options = self.setup.options | {"metric": metric}
-        return Heat(self._scene, {BASELINE: self._baseline[0], **arms}, options)
-
-
-def _check_pictured(baseline: Arm) -> None:
-    if baseline.draw is not None and baseline.image is None:
-        raise ArgumentError("candidates are judged by the baseline's picture, so give it image=")
+    def _runner(self, arms: dict[str, Arm], metric: str) -> "contextlib.closing[Runner]":
+        """Return a runner for a race of these arms with the baseline."""
+        options = replace(self._options, metric=metric, trials=None)
+        lineup = Lineup(self._scene, {BASELINE: self._baseline[0], **arms}, options)
+        lineup.update_scenes(but_shared=True)
+        check = OutputCheck(lineup) if lineup.has_outputs else Check(lineup)
+        return contextlib.closing(Runner(lineup, check))

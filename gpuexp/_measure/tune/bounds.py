@@ -26,10 +26,16 @@ class Bounds:
                 most[column] = check_number(_argument(column), bound, 0, high)
         return cls(most)
 
-    def suited(self, *, is_of_kernels: bool) -> "Bounds":
+    def suited(self, *, has_outputs: bool, has_pictures: bool) -> "Bounds":
         """With those that hold unless they are given: the same outputs, and no new NaN."""
-        if not is_of_kernels:
+        if has_pictures:
             return Bounds({"non_finite": 0} | self.most)
+        if not has_outputs:
+            if self.limit_errors:
+                raise ArgumentError(
+                    "candidates are judged by the baseline's picture, so give it image="
+                )
+            return self
         for column in sorted(self.most.keys() & {"flip", "flicker"}):
             raise ArgumentError(
                 f"arrays have no picture, so they take no {_argument(column)}; max_error bounds "

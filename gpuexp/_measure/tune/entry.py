@@ -14,14 +14,15 @@ from ..._report.results import Results
 from ..._report.text import tuning_wording
 from .. import failures
 from ..arm import Arm
+from ..options import Options, check_reference, check_times
 from ..progress import progress_bar
 from ..workers.pool import Workers
 from .space import Space
-from .tuner import OPTIONS, Tuner
+from .tuner import Tuner
 
 
 def tune(
-    scene: Scene | Arrays | Callable[[], Scene | Arrays],
+    scene: Scene | Arrays | Callable[[], Scene | Arrays] | None,
     make: Callable[..., Technique | Sequence[Technique] | Arm],
     *,
     over: Mapping[str, Iterable[Any]],
@@ -70,7 +71,18 @@ def tune(
         executor: As for `sweep`, like `timeout`. Other arguments are as for `compare`.
         every_adapter: Search on each adapter of a Dask cluster, and not just on the commonest.
     """
-    given = locals()
+    options = Options(
+        size=size,
+        pixel_ratio=pixel_ratio,
+        trials=trials,
+        margin=margin,
+        metric=metric,
+        times=check_times(times),
+        seed=seed,
+        cache=cache,
+        reference=check_reference(reference),
+        in_flight=in_flight,
+    )
     workers = Workers.checked(executor, every_adapter, timeout)
     caller = sys._getframe(1)
     tuner = Tuner(
@@ -83,11 +95,11 @@ def tune(
             "max_error": max_error,
             "gpu_bytes": max_gpu_bytes,
         },
+        options,
         names={**caller.f_globals, **caller.f_locals},
         budget=budget,
         baseline=baseline,
         checkpoint=checkpoint,
-        **{name: given[name] for name in OPTIONS},
     )
     results = None
     try:

@@ -32,7 +32,7 @@ def run_of(
         "combinations": search.setup.space.size,
         "bounds": ledger.bounds.most,
         "baseline": opening["tuning"]["baseline"],
-        "has_reference": search.setup.options["reference"] is not None,
+        "has_reference": search.setup.options.reference is not None,
         "metric": search.metric,
         "budget": search.budget,
         "seconds": search.seconds,

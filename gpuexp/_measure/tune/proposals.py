@@ -18,7 +18,7 @@ _GROSS = 2.0  # An excess beyond this says no more about its neighbours.
 
 
 class Proposals:
-    def __init__(self, space: Space, seed: int) -> None:
+    def __init__(self, space: Space, seed: int | None) -> None:
         import optuna  # Slow to import, so not with the package.
 
         self._optuna, self._space, self._random = optuna, space, random.Random(seed)

@@ -10,25 +10,26 @@ from ..._data.tuning import GROWING
 from ..._engine.ir.resources import Size
 from ..image_error.errors import FrameErrors
 from ..image_error.meter import Meter
-from ..image_error.players import Drawing, Player, RecordedPlayer
-from ..workers.work import Steps
+from ..image_error.players import Player, RecordedPlayer
+from ..progress import Steps
+from ..targets.base import Target
 
 _STANDARD, _CANDIDATE = "baseline", "candidate"
 
 
 class Screen:
-    """`build` makes the drawing of the reference, or else the baseline's, whose `size` it is."""
+    """`build` makes the target of the reference, or else the baseline's, whose `size` it is."""
 
-    def __init__(self, build: Callable[[], Drawing], size: Size) -> None:
+    def __init__(self, build: Callable[[], Target], size: Size) -> None:
         self._meter = Meter(size)
         self._standard = RecordedPlayer(_STANDARD, build, self._meter)
 
     def steps(
-        self, candidate: Drawing, times: list[float], max_error: float = math.inf
+        self, candidate: Target, times: list[float], max_error: float = math.inf
     ) -> Steps[dict[str, float]]:
         """Gives nothing for a candidate that has no picture. It stops once over `max_error`."""
         players = {_STANDARD: self._standard, _CANDIDATE: Player(_CANDIDATE, candidate)}
-        if not players[_CANDIDATE].size(times[0]):
+        if not candidate.picture_size(times[0]):
             return {}
         self._standard.rewind()
         errors = FrameErrors(players, _STANDARD, self._meter)

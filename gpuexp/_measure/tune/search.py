@@ -55,7 +55,7 @@ class Search:
         self.set_aside: list[Candidate] = []  # The checkpoint's, unless known to be stale.
         self.is_done = False
         self.seconds = 0.0
-        self._proposals = Proposals(setup.space, setup.options["seed"])
+        self._proposals = Proposals(setup.space, setup.options.seed)
         self._queued: dict[Point, Candidate | None] = dict.fromkeys(first)
         self._unchecked: dict[Point, Candidate] = {}
         self._pending: list[Task] = []
@@ -137,7 +137,7 @@ class Search:
             heading = f"Candidate {len(self.ledger.entries) + 1}"
             if ranked := self.ledger.ranked():
                 heading += f", best {self.ledger.speedup(ranked[0]):.2f}\N{MULTIPLICATION SIGN}"
-        return f"{heading}: {doing}" if doing else heading
+        return f"{heading}: {doing[0].lower()}{doing[1:]}" if doing else heading
 
     def _next_try(self) -> Try | None:
         if self.stopped:

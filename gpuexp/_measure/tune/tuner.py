@@ -1,28 +1,24 @@
 """A whole tuning: in small steps on this thread, like a `Comparison`, or on workers."""
 
-import inspect
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Self
 
 from ..._data.files import PathLike
 from ..._data.run import Run
 from ..._engine.gpu.spinning import has_abandoned_work
-from ..._engine.renderer import check_size
 from ..._engine.scene.arrays import Arrays
 from ..._engine.scene.scene import Scene
-from ..._errors import ArgumentError, check_choice, check_count, check_number
+from ..._errors import ArgumentError, check_number
 from ..._report.code.expressions import Names
 from ..._report.results import Results
 from .. import provenance
 from ..arm import check_scene
 from ..checkpoint import Checkpoint
-from ..comparison import Comparison
 from ..grid import check_fit, labels_of
-from ..progress import Report
-from ..protocol import CACHES, Protocol
-from ..reference import check_reference
+from ..options import Options
+from ..progress import Report, Steps
 from ..workers.pool import Pool, Workers
-from ..workers.work import Outcome, Steps
+from ..workers.work import Outcome
 from .bench import Bench, Setup, as_arm
 from .bounds import Bounds
 from .code import code_for
@@ -32,12 +28,6 @@ from .space import Space
 from .tasks import Confirm, Task
 
 DEFAULT_BUDGET = 60.0
-# Those of `compare` that every measurement gets, with their defaults.
-OPTIONS: dict[str, Any] = {
-    name: each.default
-    for name, each in inspect.signature(Comparison).parameters.items()
-    if each.kind is each.KEYWORD_ONLY and name != "budget"
-}
 _IDENTITY = ("size", "pixel_ratio", "metric", "times", "cache", "in_flight")
 _TIMING = ("trials", "margin", "seed")  # Candidates that were timed with others are stale.
 
@@ -48,21 +38,21 @@ class Tuner:
 
     def __init__(
         self,
-        scene: Scene | Arrays | Callable[[], Scene | Arrays],
+        scene: Scene | Arrays | Callable[[], Scene | Arrays] | None,
         make: Callable[..., Any],
         space: Space,
         bounds: Mapping[str, float | None],
+        options: Options,
         *,
         names: Names,
         budget: float | None = None,
         baseline: object = None,
         checkpoint: PathLike | None = None,
         first: Iterable[dict[str, Any]] = (),
-        **options: Any,
     ) -> None:
         if callable(scene):
             check_fit("the scene's function, which is given no value", scene, ())
-        else:
+        elif scene is not None:
             check_scene(scene)
         if not callable(make):
             raise ArgumentError(
@@ -70,14 +60,14 @@ class Tuner:
                 f"gx.ShadingRate; got {type(make).__name__}"
             )
         check_fit("make", make, space.names)
-        given = OPTIONS | options
-        options = _checked(given)
         arm = None if baseline is None else as_arm(baseline, "baseline")
-        setup = Setup(scene, make, space, arm, Bounds.checked(bounds), options)
+        setup = Setup(scene, make, space, arm, Bounds.checked(bounds), options.seeded())
         self._budget = DEFAULT_BUDGET if budget is None else check_number("budget", budget, 0)
-        self._identity = {name: provenance.describe(options[name]) for name in _IDENTITY}
+        self._identity = {name: provenance.describe(getattr(options, name)) for name in _IDENTITY}
         self._identity["parameters"] = sorted(space.names)
-        self._identity["options"] = provenance.describe({name: given[name] for name in _TIMING})
+        self._identity["options"] = provenance.describe(
+            {name: getattr(options, name) for name in _TIMING}
+        )
         self.store = None
         if checkpoint is not None:
             self.store = Checkpoint(checkpoint, "search", self._identity)
@@ -229,19 +219,3 @@ class Tuner:
         """Stale candidates give way only to a new one."""
         if self.store and search.ledger.entries:
             self.store.add_search(run, is_done=search.is_done)
-
-
-def _checked(options: dict[str, Any]) -> dict[str, Any]:
-    """As far as that can be done without the scene."""
-    margin, metric, times, seed = (options[name] for name in ("margin", "metric", "times", "seed"))
-    named = "wall_ms" if metric is None else metric
-    protocol = Protocol.checked(2, options["trials"], None, margin, named, times, seed)
-    return options | {
-        "size": check_size(options["size"]),
-        "pixel_ratio": check_number("pixel_ratio", options["pixel_ratio"]),
-        "times": protocol.times,
-        "seed": protocol.seed,
-        "cache": check_choice("cache", options["cache"], CACHES),
-        "in_flight": check_count("in_flight", options["in_flight"], 1),
-        "reference": check_reference(options["reference"]),
-    }

@@ -13,10 +13,11 @@ from time import monotonic
 from typing import Any, NoReturn
 
 from ..._errors import Error
+from ..progress import Steps
 from .gpu_lock import gpu_held, gpu_name
 from .packing import pack, unpack
 from .process import Order
-from .work import Adapter, Outcome, Steps, Work, perform
+from .work import Adapter, Outcome, Work, perform
 
 _SIGN_OF_LIFE_SECONDS = 0.2  # At most so often, as each wakes the worker beside a trial.
 

@@ -1,16 +1,13 @@
 """What a worker is given, and what it gives back."""
 
 import warnings
-from collections.abc import Callable, Generator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol
 
 from ..._engine.gpu.device import adapter_info
 from .. import failures
-
-T = TypeVar("T")
-# Yields the share that is done and what it is about to do, and returns its result.
-Steps = Generator[tuple[float, str], None, T]
+from ..progress import Steps
 
 
 class Adapter(NamedTuple):
