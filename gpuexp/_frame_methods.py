@@ -2,5 +2,8 @@
 
 from ._engine.graph.frame import Frame
 from ._report.diagram import frame_diagram
+from .techniques._selection.selection import with_levels, with_selection
 
 Frame._repr_svg_ = frame_diagram
+Frame.with_selection = with_selection
+Frame.with_levels = with_levels

@@ -5,10 +5,23 @@ All of it is plain, immutable data, which needs no GPU. `gpuexp` itself exports 
 
 from ._engine.graph.buffer import Buffer
 from ._engine.graph.compute import Compute
+from ._engine.graph.draw_list import DrawList
 from ._engine.graph.frame import Frame, Technique
 from ._engine.graph.pixel_pass import Pass
 from ._engine.graph.previous import previous
 from ._engine.graph.raster import Raster
+from ._engine.graph.shapes import Shape as Shape
 from ._engine.graph.texture import Texture
+from ._engine.graph.views import View as View
 
-__all__ = ["Buffer", "Compute", "Frame", "Pass", "Raster", "Technique", "Texture", "previous"]
+__all__ = [
+    "Buffer",
+    "Compute",
+    "DrawList",
+    "Frame",
+    "Pass",
+    "Raster",
+    "Technique",
+    "Texture",
+    "previous",
+]

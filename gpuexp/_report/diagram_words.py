@@ -52,8 +52,8 @@ def draws(steps: Sequence[Step]) -> str:
     for step in steps:
         if not isinstance(task := step.task, RenderTask):
             continue
-        if task.listed:
-            indirect += len(task.listed.first_listed)
+        if task.indirect:
+            indirect += len(task.indirect.first_listed)
         elif not (own := task.own_draw):
             direct += len(call_starts(task.draws.rows))
         elif isinstance(own.counts, Read):

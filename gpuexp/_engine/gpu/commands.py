@@ -83,7 +83,7 @@ def commands_of(
             if isinstance(made, OwnDrawPass) and made.arguments:
                 commands.readbacks.append(Readback(index, *made.arguments, draws=made))
             if isinstance(made, ListedPass):
-                commands.readbacks.append(Readback(index, *made.tally, draws=made))
+                commands.readbacks.append(Readback(index, *made.counts, draws=made))
     commands.readable = {name: binder.memory(each) for name, each in plan.readable.items()}
     return commands
 
@@ -92,6 +92,6 @@ def _pass_of(planned: PlannedTask, binder: Binder, plan: Plan) -> Encodable:
     task = planned.step.task
     if isinstance(task, ComputeTask):
         return ComputePass(planned, binder)
-    if task.listed:
+    if task.indirect:
         return ListedPass(planned, binder, plan)
     return OwnDrawPass(planned, binder) if task.own_draw else RenderPass(planned, binder, plan)

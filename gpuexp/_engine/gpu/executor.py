@@ -16,7 +16,7 @@ from ..ir.memory import Allocation, Use
 from ..ir.plan import Plan, PlannedTask
 from ..ir.resources import Resource
 from ..ir.schedule import FINAL, Step
-from ..ir.sorting import SortedSelections
+from ..ir.sorting import SortedLists
 from ..ir.tasks import ComputeTask, reads_of, writes_of
 from .binder import Binder
 from .commands import commands_of
@@ -42,7 +42,7 @@ class Executor:
         self._gpu, self._plan = gpu(), plan
         self._names = [span.name for span in plan.spans]
         self._caches = DepthCaches(plan, feeds)
-        self._sorted = SortedSelections(plan)
+        self._sorted = SortedLists(plan)
         feeds = {**feeds, **self._caches.feeds, **self._sorted.feeds}
         self._idle = IdleSpans(plan)
         self._ticks: Ticks | None = None

@@ -22,36 +22,40 @@ _ARGUMENT_BYTES = 20
 class ListedPass:
     """It makes one call for each state, so a bundle would spare little, and has no multi-draw.
 
-    `tally` is the buffer in which the GPU counts what is drawn, and the bytes that do so.
+    `counts` is the buffer that tells what was drawn, and the bytes of it that do.
     """
 
     def __init__(self, planned: PlannedTask, binder: Binder, plan: Plan) -> None:
         task = planned.step.task
-        assert isinstance(task, RenderTask) and task.listed and plan.meshes
-        self._task, self._listed = task, task.listed
+        assert isinstance(task, RenderTask) and task.indirect and plan.meshes
+        self._task, self._listed = task, task.indirect
         self._attachments, formats = attachments_of(task, planned, binder)
         self._states = states_of(task, planned, binder, formats)
-        self._objects, self._arguments, tally = (
-            binder.memory(planned.reads[each.key]) for each in task.listed.buffers
+        self._objects, self._arguments, *counts = (
+            binder.memory(planned.reads[each.key]) for each in task.indirect.buffers
         )
-        self.tally = tally, 12
-        _, runs = np.unique(task.listed.first_command, return_index=True)
+        every_draw = _ARGUMENT_BYTES * len(task.indirect.first_listed)
+        self.counts = (counts[0], 12) if counts else (self._arguments, every_draw)
+        _, runs = np.unique(task.indirect.first_draw, return_index=True)
         self._spans = self._spans_of(
-            task.draws.rows["state"][runs].repeat(task.listed.levels[runs])
+            task.draws.rows["state"][runs].repeat(task.indirect.levels[runs])
         )
-        self._first_listed, self._order_version = task.listed.first_listed, -1
+        self._first_listed, self._order_version = task.indirect.first_listed, -1
         # wgpu spends the CPU's time on each draw of a multi-draw, unless a buffer holds its count.
         # On Direct3D 12, that work is also what gives `vertex_index` its base.
         self._counts = None
         if INDIRECT_COUNT in gpu().limits.features and gpu().info.backend == "Vulkan":
-            every_count = np.arange(len(task.listed.first_listed) + 1, dtype=np.uint32)
+            every_count = np.arange(len(task.indirect.first_listed) + 1, dtype=np.uint32)
             self._counts = binder.buffer(interned_data(every_count))
 
-    @staticmethod
-    def counted(tally: NDArray[Any]) -> tuple[int, int]:
+    def counted(self, words: NDArray[Any]) -> tuple[int, int]:
         """The triangles that were drawn, and the draws that were not empty."""
-        low, high, draws = tally.tolist()
-        return high << 32 | low, draws
+        if self._listed.counts:
+            low, high, draws = words.tolist()
+            return high << 32 | low, draws
+        end = self._spans[-1][2]
+        indices, instances = words.reshape(-1, 5)[:end, :2].T.astype(np.int64)
+        return int(indices // 3 @ instances), int(np.count_nonzero(instances))
 
     def _spans_of(self, states: NDArray[Any]) -> list[tuple[int, int, int]]:
         """A state, and a range of commands, for each call; from the state of each command."""
@@ -59,7 +63,7 @@ class ListedPass:
         return [(int(states[first]), first, end) for first, end in pairwise(edges)]
 
     def _follow(self, order: DynamicBuffer) -> None:
-        """Takes its commands from the feed that `SortedSelections` keeps."""
+        """Takes its commands from the feed that `SortedLists` keeps."""
         if self._order_version != order.version:
             items, starts = order.array.T
             rows, self._first_listed = self._task.draws.rows, starts[starts < starts[-1]]

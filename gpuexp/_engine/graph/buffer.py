@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from ..._errors import ArgumentError, check_choice, check_count
+from ..ir.draws import Binding
 from ..ir.interning import interned_data
 from ..ir.names import check_resource_name
 from ..ir.resources import Data, InitialContents, TransientBuffer
@@ -31,6 +32,7 @@ class Buffer:
     keep: bool = False
     clear: bool | int = True
     _content: Data | None = field(default=None, init=False, repr=False)
+    _binding: Binding | None = field(default=None, init=False, repr=False)  # if it is read-only
 
     def __post_init__(self) -> None:
         check_resource_name("a buffer's name", self.name)
@@ -71,6 +73,19 @@ class Buffer:
         count = resource.shape[0]
         stated = None if resource.is_untyped else dtype
         return cls(resource.name, data, dtype=stated, count=count, keep=start.keep, clear=clear)
+
+    @classmethod
+    def _bound_to(cls, binding: Binding, name: str, dtype: Any, count: int) -> Self:
+        """Describe something of the engine's own, which shaders can read."""
+        buffer = cls(name, dtype=dtype, count=count)
+        object.__setattr__(buffer, "_binding", binding)
+        return buffer
+
+    @classmethod
+    def _holding(cls, content: Data, name: str) -> Self:
+        buffer = cls._bound_to(content, name, content.array.dtype, len(content.array))
+        object.__setattr__(buffer, "data", content.array)
+        return buffer
 
     def _resource(self, declared: Layout | None) -> TransientBuffer:
         dtype = self.dtype

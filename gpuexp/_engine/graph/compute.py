@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Mapping
+from copy import copy
 from dataclasses import KW_ONLY, dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -13,7 +14,8 @@ from ..ir.limits import Limits
 from ..ir.names import check_pass_name
 from ..ir.resources import Read, Target, TransientBuffer, Write
 from ..ir.tasks import ComputeTask, CounterReadback
-from ..shaders.program import Program
+from ..shaders.parse import text_of
+from ..shaders.program import Program, Snippet
 from ..shaders.reflect import Scope
 from ..shaders.workgroup import Workgroup, workgroup_of
 from .buffer import Buffer
@@ -21,12 +23,14 @@ from .linking import Linker, Use
 from .lookup import Lookup
 from .parameters import Parameter
 from .previous import Previous
+from .views import View, check_view, seen_from
 from .wgsl import (
     Sources,
     Wgsl,
     check_entries,
     check_mapping,
     check_overrides,
+    check_signature,
     checked_constants,
     entry_point,
     modules_of,
@@ -37,6 +41,14 @@ if TYPE_CHECKING:
     from .frame import Frame
 
 Counts = int | tuple[int, ...]
+
+
+class _Override(NamedTuple):
+    label: str
+    function: str
+    sources: Sources
+    bind: Mapping[str, Any]
+    constants: Mapping[str, Any]
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +68,7 @@ class Compute:
         constants: Values for `override` declarations.
         shaded: A `Buffer` whose first u32 counts the pixels shaded, for the column `shaded`.
         zero_workgroup: Whether workgroup memory starts as zeros, as WGSL promises.
+        view: One of `frame.views(name)`, whose camera the library's `view` then is.
     """
 
     name: str
@@ -68,7 +81,9 @@ class Compute:
     constants: Mapping[str, Any] = field(default_factory=dict)
     shaded: Buffer | str | None = None
     zero_workgroup: bool = True
+    view: View | None = None
     _sources: Sources = field(default=(), init=False, repr=False)
+    _overrides: tuple[_Override, ...] = field(default=(), init=False, repr=False)
 
     def __post_init__(self) -> None:
         label = f"pass {check_pass_name(self.name)!r}"
@@ -76,6 +91,8 @@ class Compute:
         for name in ("bind", "constants"):
             object.__setattr__(self, name, check_mapping(name, getattr(self, name)))
         check_choice("zero_workgroup", self.zero_workgroup, (False, True))
+        if self.view is not None:
+            check_view(self.view)
         if self.threads is not None and self.groups is not None:
             raise ArgumentError("give threads= or groups=, not both")
         if self.threads is not None:
@@ -90,6 +107,55 @@ class Compute:
 
     def apply(self, frame: "Frame") -> "Frame":
         return frame.add(self)
+
+    def with_override(
+        self,
+        function: str,
+        wgsl: Wgsl,
+        *,
+        name: str | None = None,
+        bind: Mapping[str, Any] | None = None,
+        constants: Mapping[str, Any] | None = None,
+    ) -> "Compute":
+        """Return this kernel with WGSL of another author's in the place of one of its functions.
+
+        The kernel calls `function`, and defines only `standard_<function>`. Overrides chain: each
+        calls the one before it by that name. Each can use what the kernel declares, and has its
+        own names, bindings and constants.
+
+        Args:
+            function: The name of the function that `wgsl` defines.
+            wgsl: As for the kernel itself, like `bind` and `constants`.
+            name: What messages call it.
+
+        Example:
+            kernel.with_override("weight", "fn weight(x: f32) -> f32 { return x * x; }")
+        """
+        label = name or f"the {function} function (number {len(self._overrides) + 1})"
+        own = Scope(modules_of(self._sources), {}).names
+        if function in own or not (standard := own.get(f"standard_{function}")):
+            raise ArgumentError(
+                f"pass {self.name!r} must define fn standard_{function}, and not fn {function}"
+            )
+        if any(each.label == label for each in self._overrides):
+            raise ArgumentError(f"pass {self.name!r} has an override named {label!r} already")
+        members = ", ".join(f"{each.name}: {text_of(each.type)}" for each in standard.members)
+        signature = f"fn {function}({members})" + f" -> {text_of(standard.type)}" * bool(
+            standard.type
+        )
+        sources = sources_of(wgsl, label)
+        values = checked_constants(check_mapping("constants", constants), sources, label)
+        scope = Scope(modules_of(sources), values)
+        if function not in scope.names:
+            raise ArgumentError(f"the WGSL of {label} must define {signature}")
+        check_signature(scope.names[function], scope, signature)
+        check_overrides(scope, [scope.names[function]], values)
+        new, added = (
+            copy(self),
+            _Override(label, function, sources, check_mapping("bind", bind), values),
+        )
+        object.__setattr__(new, "_overrides", (*self._overrides, added))
+        return new
 
     def _workgroup(self) -> Workgroup:
         label, wanted = f"pass {self.name!r}", [self.entry] if self.entry else []
@@ -117,12 +183,25 @@ class Compute:
         inherited: dict[str, Binding] = {}
         if wrapped and "shade" in linker.free_names:
             program, inherited = _calling(wrapped, program, linker)
-        snippet = linker.snippet(checked_constants(self.constants, self._sources, label))
-        snippets = snippet, *program.snippets
+        overrides: list[tuple[Linker, Snippet]] = []
+        for each in self._overrides:
+            other = Linker(lookup, each.label, each.sources, each.bind)
+            hooks = ((each.function, each.function),)
+            overrides.append((other, other.snippet(each.constants, hooks=hooks)))
+        wanted = {name for other, _ in overrides for name in other.free_names}
+        exports = sorted(wanted & linker.declared_names - frame.library.modules.keys())
+        exports += (f"standard_{each.function}" for each in self._overrides)
+        constants = checked_constants(self.constants, self._sources, label)
+        snippet = linker.snippet(constants, exports=tuple(exports))
+        snippets = snippet, *program.snippets, *(each for _, each in overrides)
         program = replace(program, snippets=snippets, zeroes_workgroup=self.zero_workgroup)
 
         # Arguments are found after the variables, which may give their buffer its dtype.
         program, bindings = linker.link(program, snippet, inherited)
+        for other, each in overrides:
+            program, own = other.link(program, each, inherited)
+            bindings |= own
+            linker.parameters |= other.parameters
         if not any(isinstance(each, Write) for each in bindings.values()):
             raise workgroup.entry_point.line.error("this writes no buffer and no texture")
         groups = self._groups(lookup, linker, workgroup)
@@ -130,7 +209,9 @@ class Compute:
         if self.shaded is not None:
             pixels = math.prod(wrapped.output.size if wrapped else frame.size)
             shaded = CounterReadback(words(lookup, "shaded", self.shaded, 1)[0], pixels)
-        task = ComputeTask(self.name, program, inherited | bindings, groups, shaded=shaded)
+        task = ComputeTask(
+            self.name, program, seen_from(self.view, inherited | bindings), groups, shaded=shaded
+        )
         return task, linker.parameters
 
     def _groups(

@@ -18,7 +18,7 @@ from ..ir.raster_state import RasterState
 from ..ir.resources import InitialContents, Read, Stream, Target, Write, onto
 from ..ir.tasks import OwnDraw, RenderTask, is_subpass_of, programs_of, writes_of
 from ..shaders.program import Program, Snippet
-from .selection import live_passes
+from .views import live_passes
 
 if TYPE_CHECKING:
     from .frame import Frame

@@ -53,6 +53,8 @@ def draws_from_frame(
 ) -> dict[Task, Task]:
     """Each task, with the rows that the `draw` column picks, or with the meshes of other rows."""
     assert meshes
+    for task in (each for each in tasks if each.indirect):
+        raise ArgumentError(f"the pass {task.name!r} draws a gx.DrawList, so has no rows to choose")
     drawn = np.concatenate([task.draws.rows["mesh"] for task in tasks])
     picked = _column(draws, "draw")
     is_own = bool(np.isin(picked, range(len(drawn))).all())
@@ -80,7 +82,7 @@ def draws_from_frame(
         if is_own:
             own = picked[(picked >= start) & (picked < start + len(rows))] - start
         else:
-            own = _places(rows["mesh"], wanted)
+            own = places_of(rows["mesh"], wanted)
         # Filtering keeps a blended pass sorted by the camera; any other order is the user's own.
         changed[task] = replace(
             task,
@@ -101,10 +103,10 @@ def meshes_of(draws: pd.DataFrame, meshes: MeshSet | None) -> NDArray[np.int64]:
 
 
 def rows_of_meshes(table: DrawTable, meshes: NDArray[Any]) -> Rows:
-    return table.rows[_places(table.rows["mesh"], meshes)]
+    return table.rows[places_of(table.rows["mesh"], meshes)]
 
 
-def _places(drawn: NDArray[Any], wanted: NDArray[Any]) -> NDArray[np.intp]:
+def places_of(drawn: NDArray[Any], wanted: NDArray[Any]) -> NDArray[np.intp]:
     """Where each wanted mesh is drawn, if it is."""
     known, firsts = np.unique(drawn, return_index=True)
     return firsts[np.searchsorted(known, wanted[np.isin(wanted, known)])]

@@ -30,12 +30,11 @@ from . import mesh_edits as _mesh_edits
 from . import overrides as _overrides
 from . import pass_edits as _pass_edits
 from . import phases as _phases
-from . import selection as _selection
 from .buffer import Buffer
 from .compute import Compute
 from .deferred_materials import Kernels, with_deferred_materials
 from .draw_frames import draws_as_frame, draws_from_frame
-from .levels import GivenLevels, Levels
+from .draw_list import DrawList, Steps, with_lists
 from .library import DECODED, Library, decoded_target
 from .lookup import Lookup, resources_at
 from .parameters import Parameter
@@ -45,6 +44,7 @@ from .sampling import MAX_FRAMES, Sampling
 from .shapes import Shape, shapes_of
 from .state import Owner
 from .texture import Texture
+from .views import View, rounds_of, views_of
 from .wgsl import Wgsl
 
 BATCH_COLUMNS = ("pass_name", "batch", "meshes", "materials", "textures", "reason")
@@ -83,8 +83,7 @@ class Frame:
     batcher: Callable[["Frame"], "Frame"] | None = None  # batches the tasks that are not yet
     deferred: tuple[_phases.Deferred, ...] = ()
     phase: _phases.Phase | None = None  # None while the techniques are being applied
-    selections: tuple[_selection.Selection, ...] = ()
-    levels: Levels | None = None
+    draw_lists: tuple[DrawList, ...] = field(default=(), compare=False)  # which tasks number
     sampling: Sampling = field(default_factory=Sampling)
     owners: Mapping[str, Owner] = field(default_factory=dict)  # by technique
     held: tuple[Owner, ...] = ()  # those whose state some of a draw's frames do not advance
@@ -98,6 +97,8 @@ class Frame:
 
     # Set by gpuexp/_frame_methods.py.
     _repr_svg_: ClassVar[Callable[["Frame"], str]]
+    with_selection: ClassVar[Callable[..., "Frame"]]
+    with_levels: ClassVar[Callable[..., "Frame"]]
 
     @property
     def pass_names(self) -> tuple[str, ...]:
@@ -141,7 +142,7 @@ class Frame:
         """A row for each batched draw, with the reason that it could not join the one before."""
         rows, counts = [], Counter[str]()
         for task in self.tasks:
-            if isinstance(task, RenderTask) and task.batched:
+            if isinstance(task, RenderTask) and task.batched and not task.continues:
                 for call in task.batched.report(task.draws):
                     rows.append((task.name, counts[task.name], *call))
                     counts[task.name] += 1
@@ -192,13 +193,42 @@ class Frame:
         old = self._pixel_pass(name)
         return self.claim(f"the size of the pass {name!r}")._with_changed({old: old.resized(size)})
 
-    def draws(self, name: str) -> pd.DataFrame:
-        """A row for each mesh that a pass draws, in drawing order."""
-        return draws_as_frame(self._mesh_tasks(name), self.meshes, self.still_pose)
+    def views(self, name: str | None = None) -> tuple[View, ...]:
+        """List the cameras that a pass draws meshes for, such as one for each shadow map.
 
-    def with_draws(self, name: str, draws: pd.DataFrame) -> "Frame":
-        """Draw these rows of `draws`, in this order."""
-        return self._with_changed(draws_from_frame(self._mesh_tasks(name), draws, self.meshes))
+        Args:
+            name: A pass's, which covers those named under it. By default, all passes.
+
+        Example:
+            sizes = {view.name: view.size for view in frame.views("shadows")}
+        """
+        return views_of(self, name)
+
+    def draws(self, name: str | View) -> pd.DataFrame:
+        """Give a row for each mesh that a pass, or one of its views, draws, in drawing order.
+
+        Example:
+            frame.draws("gbuffer")["triangles"].sum()
+        """
+        tasks = [each[0] for each in rounds_of(self, name)]
+        return draws_as_frame(tasks, self.meshes, self.still_pose)
+
+    def with_draws(self, name: str | View, draws: pd.DataFrame | Steps) -> "Frame":
+        """Change what a pass of meshes draws. It keeps its materials, batching and overrides.
+
+        Args:
+            name: The pass's, or one of its `views`.
+            draws: Rows of `frame.draws(name)`, in their order; a `DrawList`; or a list of steps.
+                A step is a `DrawList`, which is drawn over what the last one left, or a `Compute`
+                named under the pass, which runs there with the view's camera.
+
+        Example:
+            frame.with_draws(view, [gx.Compute("gbuffer/fill", ...), draw_list])
+        """
+        if isinstance(draws, DrawList | list | tuple):
+            return with_lists(self, name, draws)
+        tasks = [each[0] for each in rounds_of(self, name)]
+        return self._with_changed(draws_from_frame(tasks, draws, self.meshes))
 
     def with_depth(
         self, name: str, *, test: str | None = None, write: bool | None = None
@@ -274,26 +304,6 @@ class Frame:
         """
         return with_deferred_materials(self, kernels)
 
-    def with_selection(
-        self,
-        wgsl: Wgsl,
-        *,
-        passes: str | Sequence[str] | None = None,
-        bind: _selection.Bind = None,
-        constants: Mapping[str, Any] | None = None,
-        from_depth: _selection.FromDepth = None,
-    ) -> "Frame":
-        """Let `fn choose(candidate: Candidate) -> i32` give each object's level, or `SKIP`.
-
-        It runs on the GPU for every view of `passes`. `bind` can be a function of the view.
-        `from_depth(view)` gives kernels that run whenever that view's depth is ready.
-        """
-        return _selection.with_selection(self, wgsl, passes, bind, constants, from_depth)
-
-    def with_levels(self, levels: GivenLevels) -> "Frame":
-        """Give some of `shapes` coarser levels, for a selection to choose among."""
-        return _selection.with_levels(self, levels)
-
     def with_tags(self, tags: Mapping[str, int]) -> "Frame":
         """Give the meshes under each name a number up to 63, which `read_tag(uv)` gives back."""
         return _mesh_edits.with_tags(self, tags)
@@ -333,13 +343,14 @@ class Frame:
         own = replace(own, history=max(own.history, count))
         return replace(self, owners={**self.owners, self.author: own})
 
-    def defer(self, phase: _phases.Phase, rewrite: _phases.Rewrite) -> "Frame":
-        """Run `rewrite(frame)` once every technique has been applied, in one of the phases.
+    def defer(self, phase: _phases.Phase, rewrite: Callable[..., "Frame"], *items: Any) -> "Frame":
+        """Run `rewrite(frame, *items)` once every technique has been applied, in one of the phases.
 
         They are "shading", "caching", "selection" and "visibility", in that order. A technique that
-        defers its work sees the same frame wherever it stands in the list.
+        defers its work sees the same frame wherever it stands in the list. A function that is
+        deferred several times runs once, with the items of every call.
         """
-        return _phases.defer(self, phase, rewrite)
+        return _phases.defer(self, phase, rewrite, items)
 
     def note(self, text: str) -> "Frame":
         """Record something, such as why a technique does not apply, in the results."""
@@ -363,7 +374,8 @@ class Frame:
         return self._with_tasks(changed.get(task, task) for task in self.tasks)._batched()
 
     def _with_additions(self, lookup: Lookup, parameters: Mapping[str, Parameter]) -> "Frame":
-        return replace(self, declared=lookup.declared, parameters={**self.parameters, **parameters})
+        parameters, lists = {**self.parameters, **parameters}, lookup.draw_lists
+        return replace(self, declared=lookup.declared, parameters=parameters, draw_lists=lists)
 
     def _batched(self) -> "Frame":
         return self.batcher(self) if self.batcher else self

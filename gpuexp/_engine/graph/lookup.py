@@ -62,6 +62,7 @@ class Lookup:
         self.frame, self._pass_name = frame, pass_name
         self.resources = resources_at(frame, index)
         self.declared = dict(frame.declared)
+        self.draw_lists = frame.draw_lists
         self.redefinable: set[str] = set()  # only a pass that is being replaced uses these
         self.decoders: dict[str, Task] = {}
 
@@ -97,6 +98,8 @@ class Lookup:
             self._settle_type(old, value, layout, format)
         if isinstance(value, str):
             found = self._named(value, fail, written)
+        elif isinstance(value, Buffer) and value._binding:
+            found = Found(name, value._resource(layout), fixed=value._binding)
         else:
             found = self._given(value, fail, written, layout, format)
         if written and (found.fixed or found.name in self.decoders):

@@ -20,12 +20,15 @@ class Deferred:
     """A rewrite that runs in a phase, or as soon as the pass that it `awaits` has been added."""
 
     author: str
-    rewrite: Rewrite
+    rewrite: Callable[..., "Frame"]
     phase: Phase | None = None
+    items: tuple[object, ...] = ()
     awaits: str | None = None
 
 
-def defer(frame: "Frame", phase: Phase, rewrite: Rewrite) -> "Frame":
+def defer(
+    frame: "Frame", phase: Phase, rewrite: Callable[..., "Frame"], items: tuple[object, ...]
+) -> "Frame":
     check_choice("phase", phase, PHASES)
     if not callable(rewrite):
         raise ArgumentError(f"defer takes a function from a frame to a frame; got {brief(rewrite)}")
@@ -33,9 +36,14 @@ def defer(frame: "Frame", phase: Phase, rewrite: Rewrite) -> "Frame":
         raise ArgumentError(
             f"{frame.author} is too late for the phase {phase!r}: {frame.phase!r} has begun"
         )
-    if any(each.phase == phase and each.rewrite is rewrite for each in frame.deferred):
-        return frame
-    return replace(frame, deferred=(*frame.deferred, Deferred(frame.author, rewrite, phase)))
+    deferred = list(frame.deferred)
+    for index, each in enumerate(deferred):
+        if each.phase == phase and each.rewrite is rewrite:
+            deferred[index] = replace(each, items=each.items + items)
+            break
+    else:
+        deferred.append(Deferred(frame.author, rewrite, phase, items))
+    return replace(frame, deferred=tuple(deferred))
 
 
 def once_present(frame: "Frame", name: str | None, edit: Rewrite) -> "Frame":
@@ -58,7 +66,7 @@ def run_next(frame: "Frame") -> "Frame":
     due = min(frame.deferred, key=turn)
     rest = tuple(each for each in frame.deferred if each is not due)
     result = due.rewrite(
-        replace(frame, deferred=rest, author=due.author, phase=due.phase or frame.phase)
+        replace(frame, deferred=rest, author=due.author, phase=due.phase or frame.phase), *due.items
     )
     if not isinstance(result, type(frame)):
         raise ArgumentError(

@@ -17,6 +17,7 @@ from ..shaders.parse import Declaration
 from ..shaders.program import Program
 from ..shaders.reflect import Scope
 from .buffer import Buffer
+from .draw_list import DrawList
 from .linking import Linker
 from .lookup import Lookup
 from .parameters import Parameter
@@ -24,6 +25,7 @@ from .raster_meshes import mesh_task
 from .raster_targets import Attachment, check_blending, resolves_of, targets_of
 from .raster_vertices import own_draw
 from .texture import Texture
+from .views import View, check_view, seen_from
 from .wgsl import (
     Sources,
     Wgsl,
@@ -67,7 +69,8 @@ class Raster:
     Args:
         name: The pass's.
         wgsl: As for `Compute`, like `bind` and `constants`.
-        meshes: The name of a pass, or rows of `frame.draws(name)`, whose meshes to draw.
+        meshes: The name of a pass, rows of `frame.draws(name)` or a `DrawList`, to draw.
+        view: One of `frame.views(name)`, whose camera it has in the place of the picture's.
         vertices: A count, or buffers with a row for each vertex. An input of the vertex function
             takes the field, or else the buffer, of its own name.
         instances: Likewise, for each instance.
@@ -92,7 +95,8 @@ class Raster:
     name: str
     wgsl: Wgsl = field(default="", repr=False)
     _: KW_ONLY
-    meshes: str | pd.DataFrame | None = None
+    meshes: str | pd.DataFrame | DrawList | None = None
+    view: View | None = None
     vertices: int | Buffer | str | Sequence[Buffer | str] | None = None
     instances: int | Buffer | str | Sequence[Buffer | str] = 1
     indices: Buffer | str | None = None
@@ -130,9 +134,11 @@ class Raster:
         object.__setattr__(self, "depth_bias", bias)
         if bias and (self.depth is None or not self.topology.startswith("triangle")):
             raise ArgumentError(f"{label} has a depth_bias, which needs triangles and a depth")
-        if not isinstance(self.meshes, str | pd.DataFrame | None):
+        if self.view is not None:
+            check_view(self.view)
+        if not isinstance(self.meshes, str | pd.DataFrame | DrawList | None):
             raise ArgumentError(
-                "meshes must be a pass's name, or rows of frame.draws(name); "
+                "meshes must be a pass's name, or rows of frame.draws(name), or a gx.DrawList; "
                 f"got {brief(self.meshes)}"
             )
         if self.meshes is not None:
@@ -213,6 +219,7 @@ class Raster:
             attachments.append(depth.found.write(loads=True))
         elif depth and isinstance(read := depth.found.read(), Read):
             attachments.append(read)
+        task = replace(task, bindings=seen_from(self.view, task.bindings))
         return replace(task, attachments=tuple(attachments)), linker.parameters
 
     def _functions(self, scope: Scope, label: str) -> tuple[Declaration | None, Declaration | None]:

@@ -18,6 +18,7 @@ from ..shaders.reflect import Constant, Scope
 from ..shaders.variables import variable_of
 from ..shaders.variant import Deform, MeshPass
 from .draw_frames import meshes_of, rows_of_meshes
+from .draw_list import DrawList
 from .linking import Linker
 from .lookup import Lookup
 from .mesh_draws import Recipe, mesh_draws, single_program
@@ -45,10 +46,16 @@ def mesh_task(
         drawn = np.concatenate([task.draws.rows["mesh"] for task in sources])
         order = drawn[np.sort(np.unique(drawn, return_index=True)[1])]
         sorts = any(task.back_to_front for task in sources)
+    elif isinstance(chosen, DrawList):
+        order, sorts = chosen._layout.mesh, chosen.sort
     else:
         assert chosen is not None
         order, sorts = meshes_of(chosen, frame.meshes), False
     assert frame.meshes
+    camera, clockwise = MAIN_VIEW, frame.mirrored
+    if raster.view and (seen := raster.view._task).view != MAIN_VIEW:
+        camera = str(seen.view)
+        clockwise = any(each.pipeline.clockwise for each in seen.draws.states)
     snippet = _snippet(scope, constants, linker) if scope.names else None
     bindings: dict[str, Binding] = {name: frame.library.bindings[name] for name in _MESH_VARIABLES}
 
@@ -64,21 +71,22 @@ def mesh_task(
         plain = MeshPass.CUTOUT if material.cutout else MeshPass.DEPTH
         program = linked(single_program(MeshPass.CUSTOM if snippet else plain, material, deform))
         cull = state.cull if raster.cull else material.cull
-        return replace(state, program=program, cull=cull, clockwise=frame.mirrored)
+        return replace(state, program=program, cull=cull, clockwise=clockwise)
 
     table = mesh_draws(
         frame.meshes, Recipe(pipeline, np.isin(range(len(frame.meshes.table)), order))
     )
-    return RenderTask(
+    task = RenderTask(
         raster.name,
         (),
         DrawTable(table.states, rows_of_meshes(table, order)),
         bindings,
-        MAIN_VIEW,
+        camera,
         back_to_front=sorts,
         culls="project" not in scope.names,
         keeps_order=frame.batcher is not None and not isinstance(chosen, str),
     )
+    return chosen._drawn_by(task, lookup) if isinstance(chosen, DrawList) else task
 
 
 def _snippet(scope: Scope, constants: Mapping[str, Constant], linker: Linker) -> Snippet:

@@ -13,7 +13,7 @@ from .meshes import MeshSet
 from .plan import Plan
 from .tasks import RenderTask
 
-# One thread compacts the objects of an indirect draw, in wgsl/selection/sorted.wgsl.
+# Few enough for one thread to compact the objects of an indirect draw.
 _MAX_DRAW_OBJECTS = 256
 
 
@@ -150,8 +150,8 @@ def _deformed_centres(meshes: MeshSet, drawn: NDArray[Any]) -> list[_DeformedCen
     return centres
 
 
-class SortedSelections:
-    """Keeps a feed for each sorted pass whose objects the GPU chooses.
+class SortedLists:
+    """Keeps a feed for each draw list that is sorted.
 
     Row n has the item at place n, and the place at which indirect draw n begins.
     """
@@ -160,13 +160,13 @@ class SortedSelections:
         self.feeds: dict[str, DynamicBuffer] = {}
         self._sorters: list[tuple[Sorter, NDArray[np.bool_], DynamicBuffer]] = []
         for task in (planned.step.task for span in plan.spans for planned in span.tasks):
-            if isinstance(task, RenderTask) and task.listed and task.order and plan.meshes:
+            if isinstance(task, RenderTask) and task.indirect and task.order and plan.meshes:
                 sorter = Sorter(task, plan.meshes)
                 feed = self.feeds[task.order] = DynamicBuffer(
                     np.zeros((len(sorter.objects) + 1, 2), "u4")
                 )
                 # Neighbours may get different levels, so each needs a draw of its own.
-                self._sorters.append((sorter, task.listed.levels > 1, feed))
+                self._sorters.append((sorter, task.indirect.levels > 1, feed))
 
     def follow(self, feeds: DynamicBuffers) -> DynamicBuffers:
         """These feeds and its own, for a frame."""

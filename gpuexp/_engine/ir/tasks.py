@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 from numpy.typing import NDArray
 
 from ..shaders.program import Program
-from .draws import Binding, Bindings, DrawTable
+from .draws import Binding, Bindings, DrawTable, Geometry
 from .raster_state import RasterState
 from .resources import Format, Read, Size, Target, Write
 
@@ -49,20 +49,24 @@ class OwnDraw:
 
 
 @dataclass(frozen=True, eq=False)
-class ListedDraws:
+class IndirectDraws:
     """In the place of a table's rows: indirect draws, each of a range of a list of objects."""
 
     objects: Read
-    arguments: Read  # of each draw, which is called a command
-    tally: Read
-    first_command: NDArray[Any]  # of each row
+    arguments: Read
+    counts: Read | None  # of the triangles and the draws, if a kernel counts them
+    meshes: NDArray[Any]  # the mesh of each row
+    first_draw: NDArray[Any]  # of each row
     levels: NDArray[Any]  # of each row
-    first_listed: NDArray[Any]  # of each command; in a sorted pass, of the most that it can have
-    has_offsets: bool  # whether the arguments say where in the list a command starts
+    first_listed: NDArray[Any]  # of each draw; in a sorted list, of the most that it can have
+    pages: tuple[Geometry, ...]  # the mesh set's, with the levels
+    has_offsets: bool  # whether the arguments say where in the list a draw starts
+    number: int  # of the frame's draw list that it stands for
+    round: int  # among the tasks of one view
 
     @property
-    def buffers(self) -> tuple[Read, Read, Read]:
-        return self.objects, self.arguments, self.tally
+    def buffers(self) -> tuple[Read, ...]:
+        return self.objects, self.arguments, *([self.counts] if self.counts else [])
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,10 +98,10 @@ class RenderTask:
     keeps_order: bool = False  # batching joins only neighbours
     batched: Batched | None = None
     own_draw: OwnDraw | None = None  # in place of `draws`
-    listed: ListedDraws | None = None
+    indirect: IndirectDraws | None = None
     only_when: tuple[str, int] | None = None  # a feed, and its row that says whether the task runs
     chosen: str | None = None  # a feed with a word for each object: those of 0 need not be drawn
-    # A feed with the order in which its rows are drawn; or its objects, if it is `listed`.
+    # A feed with the order in which its rows are drawn; or its objects, if it is `indirect`.
     order: str | None = None
     stencil_reference: int = 0
 
@@ -106,6 +110,11 @@ class RenderTask:
         """Its attachments, and then the targets that they are resolved to."""
         resolves = (use.resolve for use in self.attachments if isinstance(use, Write))
         return *self.attachments, *filter(None, resolves)
+
+    @property
+    def continues(self) -> bool:
+        """Whether it is a later round of the view that an earlier task has begun."""
+        return bool(self.indirect and self.indirect.round)
 
     @property
     def is_sorted(self) -> bool:
@@ -118,8 +127,8 @@ class RenderTask:
         yield from self.bindings.values()
         for state in self.draws.states:
             yield from state.bindings.values()
-        if self.listed:
-            yield from self.listed.buffers
+        if self.indirect:
+            yield from self.indirect.buffers
         if own := self.own_draw:
             sources = own.indices, own.counts, *(each.source for each in own.buffers)
             yield from (each for each in sources if isinstance(each, Read))

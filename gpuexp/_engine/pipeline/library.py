@@ -29,6 +29,9 @@ _MODULES = {
     "struct/View": "View",
     "struct/Light": "Light",
     "struct/Surroundings": "Surroundings",
+    "struct/ListedMesh": "ListedMesh",
+    "struct/ListedDraw": "ListedDraw",
+    "mesh/posed_box": "PosedBox posed_box",
     "enum/LightKind": "LIGHT_KIND_DIRECTIONAL LIGHT_KIND_POINT LIGHT_KIND_SPOT",
     "view": "view view_position world_position relative_position to_relative ray_through "
     "toward_eye uv_of",
@@ -90,6 +93,6 @@ def world_library(
             "layers_texture": stored_layers(),
             "environment": environment or NOTHING,
         },
-        constants,
+        {**constants, **world.meshes.constants},
         {**always.inputs, **{each.resource.name: each for each in inputs}},
     )

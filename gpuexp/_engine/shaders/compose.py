@@ -22,7 +22,7 @@ from .workgroup import zeroing_code
 STAGES = ("compute", "vertex", "fragment")
 RENAMED = re.compile(r"_gx\d+\b")  # how a name that collided ends
 
-_HOOKS = ("material", "light", "project", "choose", "light_list", "listed_light")
+_HOOKS = ("material", "light", "project", "light_list", "listed_light")
 
 
 @dataclass(frozen=True)
@@ -97,9 +97,13 @@ def _rename(units: list[_Unit]) -> None:
         colliding = {each.name for each in unit.declarations} & others - {*unit.snippet.exports}
         unit.renames = {name: f"{name}_gx{number}" for name in colliding}
         for hook, function in unit.snippet.hooks:
-            unit.renames.setdefault(f"standard_{hook}", hooked[hook])
+            unit.renames.setdefault(f"standard_{hook}", hooked.get(hook, f"standard_{hook}"))
             hooked[hook] = unit.renames.get(function, function)
     units[0].renames = {f"hooked_{hook}": function for hook, function in hooked.items()}
+    for unit in units[1:2]:  # Whole WGSL calls a function that is overridden by its plain name.
+        if unit.snippet:
+            exports = unit.snippet.exports
+            unit.renames |= {k: v for k, v in hooked.items() if f"standard_{k}" in exports}
 
 
 class _Linker:

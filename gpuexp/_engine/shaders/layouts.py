@@ -258,24 +258,15 @@ FRAME_INFO = Struct(
     jitter=Type.VEC2,
 )
 
-SELECTION_COUNTS = Struct(
-    "SelectionCounts",
-    items=Type.U32,
-    rows=Type.U32,
-    commands=Type.U32,
-    blocks=Type.U32,
-    levels=Type.U32,
-)
-
-# A mesh, with a box around its geometry at rest.
-SELECTION_ROW = Struct(
-    "SelectionRow",
+# A mesh of a draw list, with a box around its geometry at rest.
+LISTED_MESH = Struct(
+    "ListedMesh",
     center=Type.VEC3,
     first_item=Type.U32,
     extent=Type.VEC3,
     first_object=Type.U32,
     morph_reach=Type.VEC3,
-    first_command=Type.U32,
+    first_draw=Type.U32,
     levels=Type.U32,
     palette=Type.U32,
     bones=Type.U32,
@@ -284,21 +275,21 @@ SELECTION_ROW = Struct(
     weight_slack=Type.F32,
 )
 
-SELECTION_COMMAND = Struct(
-    "SelectionCommand",
+LISTED_DRAW = Struct(
+    "ListedDraw",
     index_count=Type.U32,
     first_index=Type.U32,
     base_vertex=Type.U32,
+    first_instance=Type.U32,
     first_listed=Type.U32,
     first_item=Type.U32,
     end_item=Type.U32,
     level=Type.U32,
     error=Type.F32,
+    page=Type.U32,
 )
-
-SELECTION_ROUND = Struct("SelectionRound", target_size=Type.VEC2, index=Type.U32)
 
 STRUCTS = (
     *(VIEW, OBJECT, MAP, LIGHT, SURROUNDINGS, FOG, EFFECT, FRAME_INFO),
-    *(SELECTION_COUNTS, SELECTION_ROW, SELECTION_COMMAND, SELECTION_ROUND),
+    *(LISTED_MESH, LISTED_DRAW),
 )

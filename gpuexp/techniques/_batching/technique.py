@@ -4,6 +4,7 @@ from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import partial
 from typing import Literal, assert_never, get_args
 
+from ..._engine.graph.draw_list import fitted
 from ..._engine.graph.frame import Frame
 from ..._engine.ir.draws import DrawTable
 from ..._engine.ir.meshes import MeshSet
@@ -81,7 +82,7 @@ class Batching:
         for task in tasks:
             result = rewritten[task.draws]
             batched = Batched(task.draws, partial(describe_calls, result.labels, meshes))
-            changed[task] = replace(task, draws=result.draws, batched=batched)
+            changed[task] = fitted(replace(task, draws=result.draws, batched=batched), meshes)
         return frame._with_tasks(changed.get(task, task) for task in frame.tasks)
 
     def _rewrite(

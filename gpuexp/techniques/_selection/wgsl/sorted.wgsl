@@ -1,12 +1,13 @@
-// Lists the objects of a blended pass in the order that _plan/sorting.py gives.
-#import selection/list
+// Lists the objects of a blended pass in the draw list's `order`.
 
 // For each n: the item at place n, and the place at which draw n begins.
-@group(0) var<storage> selection_order: array<vec2u>;
+@group(0) @binding(7) var<storage> selection_order: array<vec2u>;
 
 // A draw's items are of one row. If that has several levels, the draw has just one item.
-fn list_draw(draw: u32) {
-    if draw >= selection.counts.items {
+@compute @workgroup_size(256)
+fn list_draw(@builtin(global_invocation_id) id: vec3u) {
+    let draw = id.x;
+    if draw >= selection.items {
         return;
     }
     let start = selection_order[draw].y;
@@ -14,7 +15,7 @@ fn list_draw(draw: u32) {
     if start == end {
         return;
     }
-    let row = selection.rows[row_of(selection_order[start].x)];
+    let row = selection_rows[row_of(selection_order[start].x)];
     var chosen_level = 0u;
     var count = 0u;
     for (var place = start; place < end; place++) {
@@ -27,5 +28,5 @@ fn list_draw(draw: u32) {
             }
         }
     }
-    write_draw(draw, selection_commands[row.first_command + chosen_level], start, count);
+    write_draw(draw, selection_draws[row.first_draw + chosen_level], start, count);
 }

@@ -1,0 +1,1 @@
+"""Selections: WGSL that chooses what each view draws. `Culling` and `Lod` are built on them."""
