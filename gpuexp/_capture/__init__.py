@@ -1,0 +1,1 @@
+"""Times and counts the wgpu calls of other programs."""
