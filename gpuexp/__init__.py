@@ -1,6 +1,7 @@
 """Find out whether a rendering optimisation is worth it, on your scene and your GPU."""
 
 from . import _frame_methods, scenes  # noqa: F401
+from ._capture.instrument import instrument
 from ._engine.cards.card import Card
 from ._engine.cards.style import Border, BoxShadow, Gradient
 from ._engine.gpu.device import adapter_info
@@ -67,6 +68,7 @@ __all__ = [
     "adapter_info",
     "compare",
     "explore",
+    "instrument",
     "load",
     "previous",
     "render",

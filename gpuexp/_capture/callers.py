@@ -106,7 +106,9 @@ def _function_name(frame: FrameType) -> str:
     while parts and parts[-1].startswith("<"):
         parts.pop()
     name = ".".join(parts).rpartition("<locals>.")[2]
-    return name or ("pass" if _file_of(frame).startswith("cell") else PurePath(_file_of(frame)).stem)
+    return name or (
+        "pass" if _file_of(frame).startswith("cell") else PurePath(_file_of(frame)).stem
+    )
 
 
 def _library_name(frame: FrameType) -> tuple[str, Hashable] | None:
@@ -152,4 +154,4 @@ def _subplot_of(frame: FrameType) -> str:
                 return "figure/"
             index = list(each.f_locals["self"]._subplots.ravel()).index(subplot)
             return f"{subplot.name or f'subplot {index}'}/"
-    return ""
+    return "scene/"

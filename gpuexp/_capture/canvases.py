@@ -1,4 +1,4 @@
-"""Draws rendercanvas canvases, pygfx renderers and fastplotlib figures, and takes their pictures."""
+"""Draws canvases, pygfx renderers and fastplotlib figures, and takes their pictures."""
 
 import re
 from typing import Any

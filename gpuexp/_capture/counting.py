@@ -80,7 +80,9 @@ class Counting(Layer):
         call(encoder, *args, **kwargs)
         self.outside.calls += 1
         place = {"clear_buffer": 0, "copy_buffer_to_buffer": 2, "resolve_query_set": 3}.get(name, 1)
-        target = args[place] if place < len(args) else kwargs.get("destination", kwargs.get("buffer"))
+        target = (
+            args[place] if place < len(args) else kwargs.get("destination", kwargs.get("buffer"))
+        )
         source = args[0] if args else kwargs.get("source", target)
         self.overwritten.add(_resource_of(target))
         self.outside.used.add(_resource_of(target))

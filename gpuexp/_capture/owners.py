@@ -59,6 +59,9 @@ class Owners(Layer):
         """Return the objects that bind a wgpu buffer or texture. The camera's belongs to none."""
         return [] if resource in self._cameras else list(self._of_resource.get(resource, ()))
 
+    def is_cameras(self, resource: Any) -> bool:
+        return resource in self._cameras
+
     def names(self) -> dict[Any, str]:
         """Name every object of the scenes drawn, so that no two share a name."""
         names, seen = {}, Counter[str]()

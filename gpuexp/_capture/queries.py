@@ -65,7 +65,9 @@ class DeviceQueries:
             heapq.heappush(self._free, self._returned.pop())
         if not self._free:
             first = len(self._sets) * _PAIRS_A_SET
-            self._sets.append(self.device.create_query_set(type="timestamp", count=2 * _PAIRS_A_SET))
+            self._sets.append(
+                self.device.create_query_set(type="timestamp", count=2 * _PAIRS_A_SET)
+            )
             self._free = list(range(first, first + _PAIRS_A_SET))
             self._last_ticks = np.pad(self._last_ticks, ((0, _PAIRS_A_SET), (0, 0)))
         index = heapq.heappop(self._free)
@@ -102,7 +104,9 @@ class DeviceQueries:
 
     def _resolve(self, indices: list[int]) -> NDArray[np.uint64]:
         runs, size = [], 0
-        for _, run in groupby(enumerate(indices), lambda at: (at[1] - at[0], at[1] // _PAIRS_A_SET)):
+        for _, run in groupby(
+            enumerate(indices), lambda at: (at[1] - at[0], at[1] // _PAIRS_A_SET)
+        ):
             members = [index for _, index in run]
             runs.append((members[0], len(members), size))
             size += round_up(len(members) * _PAIR_BYTES, _RESOLVE_ALIGNMENT)

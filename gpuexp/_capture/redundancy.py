@@ -1,5 +1,6 @@
 """Finds the work in a program's frames that changes nothing, or that fewer calls could do."""
 
+import bisect
 import hashlib
 import statistics
 from collections import Counter, defaultdict
@@ -72,6 +73,9 @@ class Contents:
 
     def __init__(self) -> None:
         self._digests: dict[Any, dict[Box, bytes]] = defaultdict(dict)
+        # Sorted, so that a buffer of 10,000 slots is not searched whole for each upload.
+        self._boxes: dict[Any, list[Box]] = defaultdict(list)
+        self._widest: dict[Any, int] = defaultdict(int)
 
     def write(self, place: Any, box: Box, data: Any) -> bool:
         """Record an upload, and return whether that part already held these bytes."""
@@ -79,13 +83,18 @@ class Contents:
         is_same = known.get(box) == digest
         if box not in known:
             self.forget(place, box)
+            bisect.insort(self._boxes[place], box)
+            self._widest[place] = max(self._widest[place], box[0][1] - box[0][0])
         known[box] = digest
         return is_same
 
     def forget(self, place: Any, box: Box) -> None:
-        known = self._digests[place]
-        for other in [each for each in known if _overlap(each, box)]:
-            del known[other]
+        boxes, (start, end) = self._boxes[place], box[0]
+        first = bisect.bisect(boxes, start - self._widest[place], key=lambda each: each[0][0])
+        last = bisect.bisect_left(boxes, end, key=lambda each: each[0][0])
+        for other in [each for each in boxes[first:last] if _overlap(each, box)]:
+            boxes.remove(other)
+            del self._digests[place][other]
 
 
 def _overlap(one: Box, other: Box) -> bool:
@@ -172,7 +181,9 @@ class Inspection(Counting):
         texture, nbytes = destination["texture"], region_bytes(destination["texture"], size)
         origin = triple(destination.get("origin") or (), ("x", "y", "z"), 0)
         box = tuple((at, at + span) for at, span in zip(origin, extent_of(size), strict=True))
-        layout = repr([data_layout.get(key) for key in ("offset", "bytes_per_row", "rows_per_image")])
+        layout = repr(
+            [data_layout.get(key) for key in ("offset", "bytes_per_row", "rows_per_image")]
+        )
         digest = hashlib.sha1(_as_bytes(data), usedforsecurity=False).digest() + layout.encode()
         place = texture, destination.get("mip_level", 0)
         self._upload("texture", texture, nbytes, self._contents.write(place, box, digest))
@@ -236,6 +247,8 @@ def findings_of(frames: Sequence[InspectedFrame]) -> list[dict[str, Any]]:
             for event in last
             for wobject in ([event.owner] if event.span else owners.of_resource(event.resource))
         ]
+        named = [names[each] for each in involved if each in names]
+        named += ["the camera" for event in last if owners.is_cameras(event.resource)]
         rows.append(
             {
                 "kind": kind,
@@ -244,7 +257,7 @@ def findings_of(frames: Sequence[InspectedFrame]) -> list[dict[str, Any]]:
                 "bytes": statistics.median_low(sum(e.nbytes for e in each) for each in same),
                 "cost_ms": 1000 * statistics.median(sum(e.seconds for e in each) for each in same),
                 "line": line,
-                "objects": _listed([names[each] for each in involved if each in names]),
+                "objects": _listed(named),
             }
         )
     return sorted(rows, key=lambda row: -row["cost_ms"])

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 import wgpu
 
-from .._engine.gpu.spinning import WAITING_THREAD
 from .callers import PassNames, caller
 from .commands import DISPATCHES, Tally
 from .hooks import Call, Layer, intercepts, unhooked
@@ -50,7 +49,7 @@ class Timing(Layer):
 
     def __init__(self, names: PassNames, *, stamped: bool) -> None:
         self._names, self._is_stamped = names, stamped
-        self._threads = {threading.current_thread().name, WAITING_THREAD}
+        self._threads = {threading.current_thread().name, "gpuexp-wait"}
         self.spans: list[Span] = []
         self.devices: dict[Any, DeviceQueries] = {}
         self.destroyed: list[Any] = []  # devices, which have to outlive the reading of their stamps
@@ -223,7 +222,9 @@ def attachments_of(descriptor: dict[str, Any]) -> Iterator[Any]:
 
 
 def _mark(encoder: Any, writes: dict[str, Any]) -> None:
-    unhooked("compute.end")(unhooked("encoder.begin_compute_pass")(encoder, timestamp_writes=writes))
+    unhooked("compute.end")(
+        unhooked("encoder.begin_compute_pass")(encoder, timestamp_writes=writes)
+    )
 
 
 def _union_ms(spans: list[Span]) -> float:
