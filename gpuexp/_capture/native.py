@@ -1,4 +1,4 @@
-"""Temporary."""
+"""The private names of wgpu that capture needs."""
 
 from typing import Any
 
