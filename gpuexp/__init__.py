@@ -18,7 +18,18 @@ from ._measure.sweep import sweep
 from ._measure.tune.entry import tune
 from ._notebook.entry import explore
 from ._report.results import Results
-from .graph import Buffer, Compute, DrawList, Frame, Pass, Raster, Technique, Texture, previous
+from .graph import (
+    Buffer,
+    Compute,
+    DrawList,
+    Frame,
+    FrameContext,
+    Pass,
+    Raster,
+    Technique,
+    Texture,
+    previous,
+)
 from .techniques._batching.technique import Batching
 from .techniques._bundles.technique import Bundles
 from .techniques._clustered_lights.technique import ClusteredLights
@@ -48,6 +59,7 @@ __all__ = [
     "Error",
     "Fog",
     "Frame",
+    "FrameContext",
     "Gradient",
     "Instances",
     "Lod",

@@ -5,6 +5,7 @@ All of it is plain, immutable data, which needs no GPU. `gpuexp` itself exports 
 
 from ._engine.graph.buffer import Buffer
 from ._engine.graph.compute import Compute
+from ._engine.graph.context import FrameContext
 from ._engine.graph.draw_list import DrawList
 from ._engine.graph.frame import Frame, Technique
 from ._engine.graph.pixel_pass import Pass
@@ -19,6 +20,7 @@ __all__ = [
     "Compute",
     "DrawList",
     "Frame",
+    "FrameContext",
     "Pass",
     "Raster",
     "Technique",

@@ -18,6 +18,7 @@ from .graph.sampling import FRAMES_A_SECOND
 from .ir.dynamic_buffers import DynamicBuffers
 from .ir.resources import Size
 from .runtime.backend import CompiledFrame, Request, build
+from .runtime.callbacks import CallbackRunner
 from .runtime.inspection import read_resource
 from .runtime.own_feeds import OwnFeeds
 from .runtime.timing import run_once, total_of
@@ -59,7 +60,7 @@ class Renderer:
         self._drawn: Executor | None = None
         self._drawn_frame: Frame | None = None
         self._feeds: DynamicBuffers = {}
-        self._own_feeds = OwnFeeds()
+        self._own_feeds, self._callbacks = OwnFeeds(), CallbackRunner()
         self._passes: list[dict[str, Any]] = []
         self._time = 0.0
 
@@ -142,7 +143,10 @@ class Renderer:
     ) -> dict[str, Any]:
         runs = []
         for feeds, held in self._samples(executor, time, frames_back):
-            runs.append(run_once(executor, feeds, began, timed=timed, held=held))
+            spent = self._callbacks.ms
+            runs.append(
+                run_once(executor, feeds, began, timed=timed, held=held, callbacks_ms=spent)
+            )
             began = perf_counter()
         row, self._passes = total_of(runs)
         return {"time": time, **row}
@@ -172,7 +176,9 @@ class Renderer:
             feeds = self._own_feeds.beside(
                 self._feeds, frame, time, repeat, has_previous=executor.has_previous, held=held
             )
+            feeds = self._callbacks.run(frame, feeds, time, held)
             yield feeds, frozenset(name for each in held for name in each.resources)
+            self._callbacks.submitted()
         self._drawn, self._drawn_frame = executor, frame
         self._own_feeds.count_draw(self._feeds, time, frame, is_warm_up=frames_back > 0)
 
@@ -194,7 +200,7 @@ class Renderer:
         self._check_open()
         if self._drawn is None or self._drawn_frame is None:
             raise Error("there is nothing to read yet: call draw() first")
-        feeds = {**self._feeds, **self._own_feeds.feeds}
+        feeds = {**self._feeds, **self._own_feeds.feeds, **self._callbacks.buffers}
         return read_resource(self._drawn_frame, self._drawn, feeds, name, mip)
 
     def close(self) -> None:
@@ -231,7 +237,7 @@ class Renderer:
         assert self.frame and self._published
         tasks = (task for span in self._published.plan.spans for task in span.tasks)
         used = (each for task in tasks for each in (*task.reads.values(), *task.writes.values()))
-        return any(each.keep or each.remembered for each in used)
+        return bool(self.frame.callbacks) or any(each.keep or each.remembered for each in used)
 
     def _check_open(self) -> None:
         if self._closed:
@@ -273,6 +279,7 @@ class Renderer:
         try:
             if not self._published or published.plan is not self._published.plan:
                 self._executor = Executor(published.plan, feeds, self._executor)
+                self._callbacks = CallbackRunner()
                 if not self._executor.has_previous:
                     self._own_feeds.restart(published.frame.owners.values())
         except PipelineError as error:

@@ -17,7 +17,7 @@ from wgpu.backends.wgpu_native import GPUDevice
 
 from gpuexp._engine.gpu import binder, device, layouts, statics
 from gpuexp._engine.graph import triangle_ids as _triangle_ids
-from gpuexp._engine.graph.fitting import ADAPTER_FORMATS
+from gpuexp._engine.ir.fitting import ADAPTER_FORMATS
 from gpuexp._engine.ir.resources import Data, ImageArray
 
 _DEPTH = "texture_depth_2d"

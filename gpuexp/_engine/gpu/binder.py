@@ -8,9 +8,9 @@ from typing import Any, assert_never
 import wgpu
 
 from ..._errors import LimitError
-from ..graph.fitting import size_misfit
 from ..ir.draws import Binding, Bindings
-from ..ir.dynamic_buffers import DynamicBuffers
+from ..ir.dynamic_buffers import DynamicBuffers, written_by_cpu
+from ..ir.fitting import size_misfit
 from ..ir.live import LiveData
 from ..ir.memory import Allocation, Use
 from ..ir.plan import Plan, PlannedTask
@@ -54,7 +54,7 @@ class Binder:
         self.live: LiveResources = LiveResources(previous.live if previous else None)
         self.pooled: dict[Allocation, Any] = {}
         self.side = 0  # of what swaps, the one that is written
-        self._feeds, self._previous = feeds, previous
+        self._feeds, self._previous, self._dynamic = feeds, previous, plan.dynamic
         self._statics: dict[Hashable, Any] = {}
         self._views: dict[Hashable, Any] = {}
         self._groups: dict[Hashable, BoundGroup] = {}
@@ -84,6 +84,8 @@ class Binder:
         return sum(map(bytes_of, held))
 
     def memory(self, allocation: Allocation) -> Any:
+        if (resource := allocation.resource).name in self._dynamic:
+            return self._stream(written_by_cpu(resource.name), resource.nbytes).buffer
         if allocation.swaps:
             allocation = replace(allocation, side=allocation.side ^ self.side)
         if allocation not in self.pooled:
@@ -187,9 +189,9 @@ class Binder:
                 assert_never(unknown)
         return found
 
-    def _stream(self, name: str) -> StreamBuffer:
+    def _stream(self, name: str, size: int = 0) -> StreamBuffer:
         if name not in self.streams:
-            size = self._feeds[name].array.nbytes
+            size = size or self._feeds[name].array.nbytes
             old = self._previous.streams.get(name) if self._previous else None
             self.streams[name] = old if old and old.size == size else StreamBuffer(size)
         return self.streams[name]

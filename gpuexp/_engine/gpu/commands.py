@@ -2,11 +2,12 @@
 
 import math
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 from ..ir.plan import Plan, PlannedTask, Reset
 from ..ir.resources import InitialContents, TransientBuffer
-from ..ir.tasks import ComputeTask
+from ..ir.tasks import ComputeTask, Conditions
 from .binder import Binder
 from .compute_pass import ComputePass
 from .conditional import Conditional
@@ -28,6 +29,7 @@ class Readback:
     nbytes: int
     pixels: int = 0
     draws: ListedPass | OwnDrawPass | None = None
+    only_when: Conditions = ()
 
 
 @dataclass
@@ -77,13 +79,14 @@ def commands_of(
             task = planned.step.task
             encoded = Conditional(made, task.only_when) if task.only_when else made
             commands.passes.append((index, encoded, stamps))
+            readback = partial(Readback, index, only_when=task.only_when)
             if isinstance(task, ComputeTask) and task.shaded:
                 buffer = binder.memory(planned.reads[task.shaded.buffer.key])
-                commands.readbacks.append(Readback(index, buffer, 4, task.shaded.pixels))
+                commands.readbacks.append(readback(buffer, 4, task.shaded.pixels))
             if isinstance(made, OwnDrawPass) and made.arguments:
-                commands.readbacks.append(Readback(index, *made.arguments, draws=made))
+                commands.readbacks.append(readback(*made.arguments, draws=made))
             if isinstance(made, ListedPass):
-                commands.readbacks.append(Readback(index, *made.counts, draws=made))
+                commands.readbacks.append(readback(*made.counts, draws=made))
     commands.readable = {name: binder.memory(each) for name, each in plan.readable.items()}
     return commands
 

@@ -1,21 +1,21 @@
-"""A pass that a frame leaves out unless a feed asks for it."""
+"""A pass that a frame leaves out unless its conditions hold."""
 
 from functools import cache
 from typing import Any
 
 from ..ir.dynamic_buffers import DynamicBuffers
 from ..ir.plan import Plan
-from ..ir.tasks import RenderTask
+from ..ir.tasks import Conditions, RenderTask
 from .counters import Counters
 from .device import forget_with_device, gpu
 
 
 class Conditional:
-    def __init__(self, inner: Any, condition: tuple[str, int]) -> None:
-        self._inner, self._condition = inner, condition
+    def __init__(self, inner: Any, conditions: Conditions) -> None:
+        self._inner, self._conditions = inner, conditions
 
     def encode(self, encoder: Any, feeds: DynamicBuffers, stamps: Any, counters: Counters) -> None:
-        if _holds(self._condition, feeds):
+        if all_hold(self._conditions, feeds):
             self._inner.encode(encoder, feeds, stamps, counters)
         elif stamps:  # Unwritten ones would keep an older frame's values.
             encoder.begin_render_pass(color_attachments=[_texel()], timestamp_writes=stamps).end()
@@ -28,7 +28,7 @@ class IdleSpans:
     """
 
     def __init__(self, plan: Plan) -> None:
-        self._conditions: dict[int, list[tuple[str, int]]] = {}
+        self._conditions: dict[int, list[Conditions]] = {}
         for index, span in enumerate(plan.spans):
             tasks = [planned.step.task for planned in span.tasks]
             conditions = [task.only_when for task in tasks if task.only_when]
@@ -40,13 +40,12 @@ class IdleSpans:
         return frozenset(
             index
             for index, conditions in self._conditions.items()
-            if not any(_holds(each, feeds) for each in conditions)
+            if not any(all_hold(each, feeds) for each in conditions)
         )
 
 
-def _holds(condition: tuple[str, int], feeds: DynamicBuffers) -> bool:
-    feed, row = condition
-    return bool(feeds[feed].array[row])
+def all_hold(conditions: Conditions, feeds: DynamicBuffers) -> bool:
+    return all(feeds[name].array[row] for name, row in conditions)
 
 
 @cache

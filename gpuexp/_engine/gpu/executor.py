@@ -19,9 +19,9 @@ from ..ir.schedule import FINAL, Step
 from ..ir.sorting import SortedLists
 from ..ir.tasks import ComputeTask, reads_of, writes_of
 from .binder import Binder
-from .commands import commands_of
+from .commands import Readback, commands_of
 from .compute_pass import ComputePass
-from .conditional import IdleSpans
+from .conditional import IdleSpans, all_hold
 from .counters import Counters
 from .device import gpu, translated_errors
 from .eviction import Evictor, shared_evictor
@@ -104,11 +104,12 @@ class Executor:
                 stream.upload(feeds[name], counters)
             self._binder.live.upload(feeds, counters)
             upload_ms = (perf_counter() - began) * 1000
+            idle = self._idle.among(feeds)
             # Every query is written once, since a driver may wait for one that never was.
-            idle = frozenset() if self._ticks is None else self._idle.among(feeds)
+            unstamped = frozenset() if self._ticks is None else idle
 
             def own_stamps(stamps: Any, span: int) -> Any:
-                return stamps if timed and span not in idle else None
+                return stamps if timed and span not in unstamped else None
 
             stamps_for = ring.take(len(self._names)) if ring else own_stamps
             submission = Submission()
@@ -123,7 +124,7 @@ class Executor:
         counters.calls += submission.calls
         self._caches.drawn()
         self._advance()
-        queries, readbacks = (self._queries, self._last.readbacks) if timed else (None, [])
+        queries, readbacks = (self._queries, self._readbacks()) if timed else (None, [])
         return Ticket(counters, draws, queries, readbacks, 1, upload_ms, submit_ms, idle)
 
     def using(self, memory: Mapping[str, Any]) -> "Executor":
@@ -172,8 +173,13 @@ class Executor:
                 self._advance()
             submission.submit()
             gpu().wait()
-        ticket = Ticket(counters, draws, queries, self._last.readbacks, repeats)
+        idle = self._idle.among(self._feeds)
+        ticket = Ticket(counters, draws, queries, self._readbacks(), repeats, idle=idle)
         return self.collect(ticket, (perf_counter() - began) * 1000)
+
+    def _readbacks(self) -> list[Readback]:
+        """List what the last frame's passes counted, but for those that it skipped."""
+        return [each for each in self._last.readbacks if all_hold(each.only_when, self._feeds)]
 
     def _encode_restore(self, submission: Submission, cold: bool) -> None:
         commands = self._sides[self._side]
@@ -226,8 +232,10 @@ class Executor:
             if queries:
                 ticks = stamps.view(np.uint64).reshape(-1, 2)
                 before, tick_ns = queries.exchange(ticks), gpu().tick_ns
-                if ticket.unstamped:
-                    times = times_with_idle_spans(ticks, before, tick_ns, wall_ms, ticket.unstamped)
+                if ticket.idle:
+                    times = times_with_idle_spans(
+                        ticks, before, tick_ns, wall_ms, ticket.idle, repeats
+                    )
                 else:
                     times = times_of(ticks, before, tick_ns, wall_ms, repeats)
                 self._ticks = ticks

@@ -18,4 +18,4 @@ class Ticket:
     repeats: int = 1
     upload_ms: float = 0.0
     submit_ms: float = 0.0
-    unstamped: frozenset[int] = frozenset()  # spans that had nothing to do
+    idle: frozenset[int] = frozenset()  # spans that had nothing to do

@@ -57,12 +57,20 @@ def times_of(
 
 
 def times_with_idle_spans(
-    ticks: Ticks, before: Ticks | None, tick_ns: float, wall_ms: float, idle: Collection[int]
+    ticks: Ticks,
+    before: Ticks | None,
+    tick_ns: float,
+    wall_ms: float,
+    idle: Collection[int],
+    repeats: int = 1,
 ) -> Times:
-    """Those wrote no stamps. Each takes no time, at the start of the next one that did."""
-    ran = np.isin(np.arange(len(ticks)), list(idle), invert=True)
-    times = times_of(ticks[ran], None if before is None else before[ran], tick_ns, wall_ms)
-    durations = np.zeros(len(ran))
+    """Those were skipped. Each takes no time, at the start of the next one that ran."""
+    ran = np.isin(np.arange(len(ticks) // repeats), list(idle), invert=True)
+    durations, rows = np.zeros(len(ran)), np.tile(ran, repeats)
+    if not ran.any():
+        return Times(durations, durations, 0.0)
+    earlier = None if before is None else before[rows]
+    times = times_of(ticks[rows], earlier, tick_ns, wall_ms, repeats)
     durations[ran] = times.durations
     starts = np.append(times.starts, times.whole)[np.cumsum(ran) - ran]
     return Times(starts, durations, times.whole)

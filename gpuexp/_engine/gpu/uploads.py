@@ -12,7 +12,7 @@ from ..ir.uniforms import Upload
 from .counters import Counters
 from .device import gpu
 from .scatter import scatter
-from .statics import as_bytes, new_buffer
+from .statics import BUFFER_USAGE, as_bytes, new_buffer
 
 _GAP_BYTES = 1 << 10  # unchanged bytes that are sent along, to spare a write
 _MAX_WRITES = 8  # more cost as much as a pass that scatters the rows
@@ -149,7 +149,7 @@ class StreamTexture(TextureRows):
 class StreamBuffer:
     def __init__(self, size: int) -> None:
         self.size = size
-        self.buffer: Any = new_buffer(size, "VERTEX|INDEX|STORAGE|UNIFORM|COPY_DST")
+        self.buffer: Any = new_buffer(size, BUFFER_USAGE)
         self._feed: DynamicBuffer | None = None
         self._version = 0
 

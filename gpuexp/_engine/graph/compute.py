@@ -19,6 +19,7 @@ from ..shaders.program import Program, Snippet
 from ..shaders.reflect import Scope
 from ..shaders.workgroup import Workgroup, workgroup_of
 from .buffer import Buffer
+from .callbacks import OnFrame, check_callback
 from .linking import Linker, Use
 from .lookup import Lookup
 from .parameters import Parameter
@@ -68,6 +69,7 @@ class Compute:
         constants: Values for `override` declarations.
         shaded: A `Buffer` whose first u32 counts the pixels shaded, for the column `shaded`.
         zero_workgroup: Whether workgroup memory starts as zeros, as WGSL promises.
+        when: A function of a `FrameContext`. The pass runs only in frames in which it is true.
         view: One of `frame.views(name)`, whose camera the library's `view` then is.
     """
 
@@ -81,6 +83,7 @@ class Compute:
     constants: Mapping[str, Any] = field(default_factory=dict)
     shaded: Buffer | str | None = None
     zero_workgroup: bool = True
+    when: OnFrame | None = None
     view: View | None = None
     _sources: Sources = field(default=(), init=False, repr=False)
     _overrides: tuple[_Override, ...] = field(default=(), init=False, repr=False)
@@ -93,6 +96,8 @@ class Compute:
         check_choice("zero_workgroup", self.zero_workgroup, (False, True))
         if self.view is not None:
             check_view(self.view)
+        if self.when is not None:
+            check_callback("when", self.when)
         if self.threads is not None and self.groups is not None:
             raise ArgumentError("give threads= or groups=, not both")
         if self.threads is not None:

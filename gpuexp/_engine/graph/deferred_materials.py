@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 from ..._errors import ArgumentError, brief
 from ..ir.draws import Binding
+from ..ir.fitting import ADAPTER_FORMATS
 from ..ir.formats import Format
 from ..ir.limits import Limits
 from ..ir.resources import Data, Read, Target, TransientBuffer, Write
@@ -29,7 +30,6 @@ from ..shaders.program import Program
 from ..shaders.reflect import Scope
 from ..shaders.variant import MeshPass
 from .compute import Compute
-from .fitting import ADAPTER_FORMATS
 from .library import by_name
 from .material_bins import Bin, material_bins
 from .triangle_ids import MAX_BINS, id_layout, id_task, object_table, word

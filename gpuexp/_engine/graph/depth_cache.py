@@ -94,13 +94,13 @@ def _split(name: str, frame: "Frame") -> "Frame":
                 name=still.name,
                 attachments=(Write(still, layer, fresh=False),),
                 bindings={variable: hiding(use) for variable, use in task.bindings.items()},
-                only_when=redrawn,
+                only_when=(redrawn,),
             )
         )
         copies.append(_copy(f"{name}/copy", still, onto(whole, layer), runs, copied))
         movers.append(
             replace(
-                task, attachments=(onto(whole, layer),), only_when=refreshed, chosen=feeds.moving
+                task, attachments=(onto(whole, layer),), only_when=(refreshed,), chosen=feeds.moving
             )
         )
     if whole.name in frame.declared:
@@ -144,5 +144,5 @@ def _copy(
         DrawTable((), draw_rows(0)),
         {_COPY.key("still"): Read(still.name, layer.layer), _COPY.key("runs"): runs},
         own_draw=OwnDraw(state, (), None, (4, 1), instances=count),
-        only_when=count,
+        only_when=(count,),
     )

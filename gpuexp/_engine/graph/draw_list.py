@@ -25,6 +25,7 @@ from ..ir.uniforms import Block
 from ..shaders.layouts import LISTED_DRAW, LISTED_MESH
 from ..shaders.variant import Access
 from .buffer import Buffer
+from .callbacks import conditioned
 from .compute import Compute, words
 from .draw_frames import places_of
 from .lookup import Lookup
@@ -280,7 +281,9 @@ def _with_steps(
             own = {variable: Block(name) for variable, name in names.items()}
             if "view" in kernel.bindings and not step.view:
                 own["view"] = Block(str(task.view))
-            new += *lookup.decoders.values(), replace(kernel, bindings={**kernel.bindings, **own})
+            kernel = replace(kernel, bindings={**kernel.bindings, **own}, step_of=view)
+            frame, made = conditioned(frame, [*lookup.decoders.values(), kernel], step.when)
+            new += made
             frame = frame._with_additions(lookup, {names[k]: v for k, v in parameters.items()})
         else:
             raise ArgumentError(
@@ -288,7 +291,9 @@ def _with_steps(
                 f"got {brief(step)}"
             )
     rest = (each for each in frame.tasks[index:] if each not in rounds)
-    new = [replace(each, only_when=task.only_when) for each in new]
+    new = [
+        replace(each, only_when=tuple(sorted({*task.only_when, *each.only_when}))) for each in new
+    ]
     return frame._with_tasks((*frame.tasks[:index], *new, *rest))
 
 

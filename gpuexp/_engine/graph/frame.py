@@ -25,6 +25,7 @@ from ..ir.tasks import (
 )
 from ..ir.uniforms import Upload
 from ..shaders.variant import Variant
+from . import callbacks as _callbacks
 from . import depth_cache as _depth_cache
 from . import mesh_edits as _mesh_edits
 from . import overrides as _overrides
@@ -77,6 +78,7 @@ class Frame:
     # What techniques have added.
     declared: Mapping[str, Resource] = field(default_factory=dict)
     parameters: Mapping[str, Parameter] = field(default_factory=dict)  # by their feeds' names
+    callbacks: tuple[_callbacks.Callback, ...] = ()
     added: tuple[str, ...] = ()
     placed_before: tuple[tuple[str, str], ...] = ()
     overrides: tuple[_overrides.Override, ...] = ()
@@ -343,6 +345,45 @@ class Frame:
         own = replace(own, history=max(own.history, count))
         return replace(self, owners={**self.owners, self.author: own})
 
+    def on_frame(
+        self,
+        callback: _callbacks.OnFrame,
+        *,
+        writes: Buffer | Sequence[Buffer] = (),
+        follows_scene: bool = False,
+    ) -> "Frame":
+        """Call `callback(now)` ahead of every frame, and ahead of the passes' conditions.
+
+        Args:
+            callback: It is given a `FrameContext`. Its time counts in `cpu_ms`.
+            writes: The buffers that it may set with `now.write`. Passes can only read those.
+            follows_scene: A promise that the technique's work changes only when the scene does,
+                as a cache's. It spares a comparison of a still scene the search for hitches.
+
+        Example:
+            >>> places = gx.Buffer("places", dtype=("f4", 3), count=4)
+            >>> frame = frame.on_frame(
+            ...     lambda now: now.write(places, now.bounds[:4, 0]), writes=places
+            ... )
+        """
+        return _callbacks.on_frame(self, callback, writes, follows_scene)
+
+    def with_condition(self, name: str, when: _callbacks.OnFrame) -> "Frame":
+        """Run a pass, and those named under it, only in the frames in which `when(now)` is true.
+
+        A skipped pass takes 0 ms, and later passes read what it last wrote.
+
+        Args:
+            name: The pass. If it has several conditions, all must hold.
+            when: A function of a `FrameContext`.
+
+        Example:
+            >>> frame = frame.with_condition("shadows", lambda now: now.is_first or now.index % 2)
+        """
+        return _phases.once_present(
+            self, name, lambda frame: _callbacks.with_condition(frame, name, when)
+        )
+
     def defer(self, phase: _phases.Phase, rewrite: Callable[..., "Frame"], *items: Any) -> "Frame":
         """Run `rewrite(frame, *items)` once every technique has been applied, in one of the phases.
 
@@ -398,7 +439,7 @@ class Frame:
         )
         task, parameters = new._task(lookup)
         frame = replace(self._with_additions(lookup, parameters), added=(*self.added, new.name))
-        return frame, [*lookup.decoders.values(), task]
+        return _callbacks.conditioned(frame, [*lookup.decoders.values(), task], new.when)
 
     def _pixel_pass(self, name: str) -> ComputeTask:
         self._find(name)

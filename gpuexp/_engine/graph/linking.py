@@ -9,6 +9,7 @@ import numpy as np
 
 from ..._errors import ArgumentError, brief
 from ..ir.draws import Binding
+from ..ir.fitting import check_fit, size_misfit
 from ..ir.formats import Format
 from ..ir.names import listed
 from ..ir.resources import Read, Sampler, Target, TransientBuffer, Wrap
@@ -19,7 +20,6 @@ from ..shaders.program import Program, Snippet
 from ..shaders.reflect import Constant
 from ..shaders.variables import Variable
 from .buffer import Buffer
-from .fitting import check_fit, size_misfit
 from .lookup import Bindable, Found, Lookup, resources_at
 from .parameters import Parameter, parameter_of
 from .previous import Previous

@@ -8,6 +8,7 @@ from ..._errors import ArgumentError, brief
 from ..ir.resources import Write
 from ..ir.schedule import FINAL
 from ..ir.tasks import Task, is_subpass_of, reads_of, writes_of
+from .callbacks import conditioned
 from .compute import Compute
 from .lookup import Lookup
 from .pixel_pass import Pass
@@ -69,7 +70,10 @@ def wrap_pass(frame: "Frame", name: str, kernels: Sequence[Compute]) -> "Frame":
         for variable, use in bindings.items():
             if isinstance(use, Write) and use.resource.name == output.name:
                 bindings[variable], is_written = Write(output, fresh=not is_written), True
-        tasks += *lookup.decoders.values(), replace(task, bindings=bindings)
+        own = *lookup.decoders.values(), replace(task, bindings=bindings)
+        inheriting = (replace(each, only_when=old.only_when) for each in own)
+        edited, new = conditioned(edited, inheriting, kernel.when)
+        tasks += new
     if not is_written:
         raise ArgumentError(f"none of the kernels for {name!r} writes {output.name!r}")
     # It may take over a pass that another technique replaced, but none may change it after.

@@ -14,6 +14,7 @@ from ..shaders.program import Program
 from ..shaders.reflect import Scope
 from ..shaders.structs import Struct, Type
 from ..shaders.variant import Variant
+from .callbacks import OnFrame, check_callback
 from .linking import Linker
 from .lookup import Lookup
 from .parameters import Parameter, check_function_of_time
@@ -38,7 +39,8 @@ class Pass:
     `Pixel` has `xy`, `uv` and `size`. Each name in `reads` gives a function `read_<name>(uv)`, and
     `previous(name)` gives `read_previous_<name>(uv)`. Each of `params`, a value or a function of
     time, gives a member `params.<name>`. The result becomes the resource `writes`, at `scale` times
-    the size of the frame.
+    the size of the frame. With `when`, a function of a `FrameContext`, the pass runs only in frames
+    in which that is true.
     """
 
     name: str
@@ -48,6 +50,7 @@ class Pass:
     writes: str = "color"
     params: Mapping[str, Param | Callable[[float], Param]] = field(default_factory=dict)
     scale: float = 1.0
+    when: OnFrame | None = None
 
     def __post_init__(self) -> None:
         check_pass_name(self.name)
@@ -59,6 +62,8 @@ class Pass:
             raise ArgumentError(f"{self.writes!r} can be read but not written; choose another name")
         check_number("scale", self.scale, 1 / 64, 4)
         _struct_of(self.params)
+        if self.when is not None:
+            check_callback("when", self.when)
 
     def apply(self, frame: "Frame") -> "Frame":
         return frame.add(self)

@@ -17,6 +17,7 @@ from ..shaders.parse import Declaration
 from ..shaders.program import Program
 from ..shaders.reflect import Scope
 from .buffer import Buffer
+from .callbacks import OnFrame, check_callback
 from .draw_list import DrawList
 from .linking import Linker
 from .lookup import Lookup
@@ -90,6 +91,7 @@ class Raster:
             WebGPU's (source factor, target factor, operation); or a list with one for each target.
         cull: "back", "front" or "none"; by default each material's own, or else none.
         entry: The names of the entry points, if there are several of a stage.
+        when: A function of a `FrameContext`. The pass runs only in frames in which it is true.
     """
 
     name: str
@@ -114,6 +116,7 @@ class Raster:
     bind: Mapping[str, Any] = field(default_factory=dict)
     constants: Mapping[str, Any] = field(default_factory=dict)
     entry: str | Sequence[str] | None = None
+    when: OnFrame | None = None
     _sources: Sources = field(default=(), init=False, repr=False)
 
     def __post_init__(self) -> None:
@@ -149,6 +152,8 @@ class Raster:
         elif self.vertices is None and self.indices is None and self.indirect is None:
             raise ArgumentError(f"{label} needs meshes, vertices, indices or indirect to draw")
         self._check_counts()
+        if self.when is not None:
+            check_callback("when", self.when)
         if not all(isinstance(each, str) for each in self._entries):
             raise ArgumentError(f"entry must be names of functions; got {brief(self.entry)}")
 

@@ -4,13 +4,13 @@ import re
 from typing import TYPE_CHECKING
 
 from ..._errors import ArgumentError, brief
+from ..ir.fitting import ADAPTER_FORMATS, view_misfit
 from ..ir.formats import Format
 from ..ir.limits import Limits
 from ..ir.resources import Target
 from ..shaders.memory_layout import Layout
 from ..shaders.parse import Declaration
 from ..shaders.reflect import Scope
-from .fitting import ADAPTER_FORMATS, view_misfit
 from .linking import Use
 from .lookup import Lookup
 from .texture import Texture, TextureView

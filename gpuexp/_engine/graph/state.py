@@ -62,11 +62,11 @@ def with_held_state(frame: "Frame") -> "Frame":
     stateless = [each for each in frame.owners.values() if not each.resources & state]
     history = max((each.history for each in stateless), default=0)
     repeats = frame.sampling.repeats == 1 or any(each.repeats for each in stateless)
-    held = []
+    held, calling = [], {each.author for each in frame.callbacks if not each.is_cache}
     for owner in sorted(frame.owners.values(), key=lambda each: -each.history):
         own, state = owner.resources & state, state - owner.resources
         frames, is_repeated = max(owner.history, history), owner.repeats or repeats
-        if own and (frames < frame.history or not is_repeated):
+        if (own or owner.author in calling) and (frames < frame.history or not is_repeated):
             held.append(replace(owner, resources=own, history=frames, repeats=is_repeated))
 
     def rebound(task: Task) -> Task:

@@ -31,7 +31,7 @@ class DepthCaches:
         tasks = [planned.step.task for span in plan.spans for planned in span.tasks]
         for task in tasks:
             if isinstance(task, RenderTask) and task.chosen and task.only_when:
-                layers.setdefault(task.chosen, {})[task.only_when[1]] = task
+                layers.setdefault(task.chosen, {})[task.only_when[0][1]] = task
         self._caches = [
             _DepthCache(CacheFeeds.beside(name), list(own.values()), tasks, plan.meshes, feeds)
             for name, own in layers.items()
@@ -161,7 +161,7 @@ def _selection_inputs(
     layers: Sequence[RenderTask], tasks: Sequence[Task], names: CacheFeeds
 ) -> Iterator[list[str] | None]:
     """The feeds that each layer's selections read. None if they read what another pass writes."""
-    others = (x for x in tasks if not (x.only_when and x.only_when[0] == names.work))
+    others = (x for x in tasks if not (x.only_when and x.only_when[0][0] == names.work))
     foreign = {use.resource.name for task in others for use in writes_of(task)}
     kernels = [each for each in tasks if isinstance(each, ComputeTask)]
     for layer in layers:

@@ -1,4 +1,4 @@
-"""Feeds: the values that change from frame to frame while the frame's structure stands.
+"""Dynamic buffers: the values that change from frame to frame while the frame's structure stands.
 
 They are the one mutable thing in the model. A scene writes them, and any number of executors
 follow them, each at its own pace.
@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 # Feeds that more than one folder knows by name.
 CLOCK = "clock"
 FRAME = "frame"  # the renderer's own, like the parameters of passes
+CONDITIONS = "conditions"  # the renderer's own too: what each of a frame's callbacks answered
 MAIN_VIEW = "view"
 POSE = "pose"  # like the bounds and the shadow matrices, relative to the views' origin
 PREVIOUS_POSE = "previous_pose"
@@ -84,6 +85,11 @@ class DynamicBuffer:
 
 
 DynamicBuffers = Mapping[str, DynamicBuffer]
+
+
+def written_by_cpu(resource: str) -> str:
+    """Name the dynamic buffer that holds a resource which a callback writes."""
+    return f"contents of {resource}"
 
 
 def shadow_view(layer: int) -> str:

@@ -1,22 +1,22 @@
 """A frame into a plan: its live tasks in order, with their calls, memory and uniform slots."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import groupby
 
-from ..graph.fitting import can_filter, check_fit
-from ..graph.frame import Frame
 from ..shaders.compose import compose
 from ..shaders.variables import Variable
 from .calls import Calls, calls_of
+from .fitting import can_filter, check_fit
 from .limits import Limits
 from .memory import Allocation, allocate
 from .meshes import MeshSet
-from .resources import InitialContents, Read, Resource, Target, Write
-from .schedule import FINAL, ScheduleError, Step, Version
+from .resources import InitialContents, Read, Resource, Size, Target, Write
+from .schedule import FINAL, Schedule, ScheduleError, Step, Version
 from .tasks import RenderTask, programs_of
 from .uniform_slots import UniformLayout, lay_out
+from .uniforms import Upload
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,14 +53,28 @@ class Plan:
     uniforms: UniformLayout
     meshes: MeshSet | None
     recorded: bool
+    dynamic: frozenset[str]  # the buffers that the CPU writes
 
 
-def make_plan(frame: Frame, feed_bytes: Mapping[str, int]) -> Plan:
-    ordered = frame._schedule()
-    if frame.has_picture:
-        _check_picture(ordered.last[FINAL], frame)
-    readable = {name for name in ordered.last if name.isidentifier() or name in frame.declared}
-    memory = allocate(ordered, readable, frame.limits)
+@dataclass(frozen=True)
+class PlanOptions:
+    """What a plan needs to know of a frame, beside its schedule."""
+
+    limits: Limits
+    picture_size: Size | None  # None if it has no picture
+    meshes: MeshSet | None
+    declared: Collection[str]  # the resources that techniques added
+    dynamic: frozenset[str]
+    checks_reads: bool  # The built-in passes alone always fit together.
+    upload: Upload
+    recorded: bool
+
+
+def make_plan(ordered: Schedule, options: PlanOptions, feed_bytes: Mapping[str, int]) -> Plan:
+    if options.picture_size:
+        _check_picture(ordered.last[FINAL], options.picture_size)
+    readable = {name for name in ordered.last if name.isidentifier() or name in options.declared}
+    memory = allocate(ordered, readable, options.limits)
     written = {version for step in ordered.steps for version in step.writes.values()}
     calls_once = cache(calls_of)  # the layers of a shadow map share one table
     started: set[Version] = set()
@@ -68,14 +82,15 @@ def make_plan(frame: Frame, feed_bytes: Mapping[str, int]) -> Plan:
     lasting = {*ordered.remembered, *(ordered.last[name] for name in readable)}
     tasks = []
     for step in ordered.steps:
-        if frame.added or frame.overrides or frame.declared:
-            _check_reads(step, frame.limits)
+        if options.checks_reads:
+            _check_reads(step, options.limits)
         current = [each for key, each in step.reads.items() if key == each.resource.name]
         first = [
             each for each in dict.fromkeys([*current, *step.writes.values()]) if each not in started
         ]
         started.update(first)
-        clears = _cleared_by_drawing(step, first)
+        # A pass that may be skipped cannot be relied on to clear anything.
+        clears = [] if step.task.only_when else _cleared_by_drawing(step, first)
         resets = (
             Reset(memory[each], each.resource.start)
             for each in first
@@ -105,9 +120,10 @@ def make_plan(frame: Frame, feed_bytes: Mapping[str, int]) -> Plan:
     return Plan(
         tuple(Span(name, tuple(group)) for name, group in by_name),
         {name: memory[ordered.last[name]] for name in readable},
-        lay_out(uses, frame.upload, feed_bytes, frame.limits.uniform_alignment),
-        frame.meshes,
-        frame.recorded,
+        lay_out(uses, options.upload, feed_bytes, options.limits.uniform_alignment),
+        options.meshes,
+        options.recorded,
+        options.dynamic,
     )
 
 
@@ -116,9 +132,9 @@ def _is_scratch(resource: Resource) -> bool:
     return isinstance(resource, Target) and resource.samples > 1 and not resource.start.keep
 
 
-def _check_picture(final: Version, frame: Frame) -> None:
+def _check_picture(final: Version, size: Size) -> None:
     target = final.resource
-    if not isinstance(target, Target) or target.size != frame.picture_size:
+    if not isinstance(target, Target) or target.size != size:
         raise ScheduleError(f"the last pass writes the picture, {FINAL!r}, so it must have scale 1")
     images = target.layers * target.mips * target.samples
     if target.format.value not in ("rgba8unorm", "rgba16float") or images > 1:

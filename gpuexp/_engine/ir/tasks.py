@@ -14,6 +14,9 @@ from .resources import Format, Read, Size, Target, Write
 GROUP_SIDE = 8
 REGION_COLORS = {"group": "#3d8bfd", "clip": "#f59f00", "blur": "#d6409f"}
 
+# Rows of dynamic buffers, by name. A task runs only in a frame in which none of them is 0.
+Conditions = tuple[tuple[str, int], ...]
+
 
 class Region(NamedTuple):
     """The place of one small task in a target that it shares."""
@@ -99,7 +102,7 @@ class RenderTask:
     batched: Batched | None = None
     own_draw: OwnDraw | None = None  # in place of `draws`
     indirect: IndirectDraws | None = None
-    only_when: tuple[str, int] | None = None  # a feed, and its row that says whether the task runs
+    only_when: Conditions = ()
     chosen: str | None = None  # a feed with a word for each object: those of 0 need not be drawn
     # A feed with the order in which its rows are drawn; or its objects, if it is `indirect`.
     order: str | None = None
@@ -156,7 +159,8 @@ class ComputeTask:
     is_pixel_pass: bool = False
     shaded: CounterReadback | None = None
     groups_offset: int = 0  # in bytes, where a buffer holds several dispatches' numbers
-    only_when: tuple[str, int] | None = None  # as for a render task
+    step_of: str | None = None  # the name of the view whose draw lists it serves
+    only_when: Conditions = ()
 
     def uses(self) -> Iterator[Binding]:
         yield from self.bindings.values()

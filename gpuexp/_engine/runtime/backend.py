@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Self
 
 from ..._errors import ArgumentError
+from ..graph.callbacks import lower_conditions, written_buffers
 from ..graph.frame import Frame, Technique
 from ..graph.linking import hidden_readers
 from ..graph.phases import run_next
@@ -12,7 +13,7 @@ from ..graph.state import with_held_state, with_owner
 from ..ir.dynamic_buffers import BOUNDS, FRAME, MAIN_VIEW, DynamicBuffers
 from ..ir.limits import Limits
 from ..ir.meshes import StillPose
-from ..ir.plan import Plan, make_plan
+from ..ir.plan import Plan, PlanOptions, make_plan
 from ..ir.tasks import reads_of
 from ..pipeline.frame import build_frame
 from ..scene.scene import Structure
@@ -62,18 +63,32 @@ def build(request: Request, last: CompiledFrame | None = None) -> CompiledFrame:
     if world and motion != reads_motion:
         motion = not motion
         frame = _rewritten(request, motion)
-    if last and is_same_scene and is_same_work(last.frame, frame):
+    has_same_buffers = last and last.plan.dynamic == written_buffers(frame)
+    if last and is_same_scene and has_same_buffers and is_same_work(last.frame, frame):
         plan = last.plan
     else:
         sizes = {name: each.nbytes for name, each in frame.parameters.items()}
         infos = FRAME, *(each.feed for each in frame.held)
         sizes |= dict.fromkeys(infos, FRAME_INFO.dtype.itemsize)
-        plan = make_plan(frame, {**request.feed_bytes, **sizes})
+        plan = make_plan(frame._schedule(), _plan_options(frame), {**request.feed_bytes, **sizes})
     live = {span.name for span in plan.spans}
     for name in frame.added:
         if name in frame.pass_names and name not in live:
             frame = frame.note(f"the pass {name!r} is skipped: nothing reads what it writes")
     return CompiledFrame(request, frame, plan, motion)
+
+
+def _plan_options(frame: Frame) -> PlanOptions:
+    return PlanOptions(
+        frame.limits,
+        frame.picture_size if frame.has_picture else None,
+        frame.meshes,
+        frame.declared.keys(),
+        written_buffers(frame),
+        bool(frame.added or frame.overrides or frame.declared),
+        frame.upload,
+        frame.recorded,
+    )
 
 
 def _rewritten(
@@ -102,4 +117,4 @@ def _rewritten(
         # What later phases keep are caches, which must follow every frame that is drawn.
         if frame.phase in (None, "shading"):
             frame = with_owner(before, frame)
-    return with_held_state(frame)
+    return with_held_state(lower_conditions(frame))

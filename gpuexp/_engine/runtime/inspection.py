@@ -10,7 +10,7 @@ from ..gpu.executor import Executor
 from ..graph.frame import Frame
 from ..graph.library import DECODED, decoded_target, decoding_task
 from ..graph.lookup import Lookup
-from ..ir.dynamic_buffers import DynamicBuffers
+from ..ir.dynamic_buffers import DynamicBuffers, written_by_cpu
 from ..ir.live import LiveImage
 from ..ir.names import listed
 from ..ir.resources import ImageArray, Read, Resource, Stream, Target
@@ -26,6 +26,9 @@ def read_resource(
         raise ArgumentError(
             f"there is no resource {brief(name)}; there are: {listed(frame.resources)}"
         )
+    if written := feeds.get(written_by_cpu(name)):
+        check_count(f"the mip of {name!r}", mip, 0, 0)
+        return written.array.copy()
     found = lookup.find(name)
     resource = executor.resource(found.name) or found.resource
     assert resource

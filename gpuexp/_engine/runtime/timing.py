@@ -14,9 +14,15 @@ Timed = tuple[Row, list[Row]]  # a frame's times and counters, and its passes'
 
 
 def run_once(
-    executor: Executor, feeds: DynamicBuffers, began: float, *, timed: bool, held: frozenset[str]
+    executor: Executor,
+    feeds: DynamicBuffers,
+    began: float,
+    *,
+    timed: bool,
+    held: frozenset[str],
+    callbacks_ms: float = 0.0,
 ) -> Timed:
-    """The scene has been being read since `began`."""
+    """The scene has been being read since `began`, but for the time that callbacks took."""
     sync_ms = (perf_counter() - began) * 1000
     with interrupts_held():
         began = perf_counter()
@@ -25,6 +31,7 @@ def run_once(
         gpu().wait()
         wall_ms = sync_ms + (perf_counter() - began) * 1000
         gpu_ms, passes = executor.collect(ticket, wall_ms)
+    sync_ms, cpu_ms = sync_ms - callbacks_ms, cpu_ms + callbacks_ms
     times = {"wall_ms": wall_ms, "sync_ms": sync_ms, "cpu_ms": cpu_ms, "gpu_ms": gpu_ms}
     parts = {"upload_ms": ticket.upload_ms, "submit_ms": ticket.submit_ms}
     return {**times, **ticket.counters.as_dict(), **parts}, passes

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..ir.formats import Format
-from ..ir.limits import Limits
-from ..ir.resources import Resource, Target, TransientBuffer
 from ..shaders.memory_layout import Layout, is_padding
 from ..shaders.structs import round_up
 from ..shaders.variables import Variable
+from .formats import Format
+from .limits import Limits
+from .resources import Resource, Target, TransientBuffer
 
 _ANY_WORD = 1  # an atomic, in which floats are kept by their bits too
 _COMPARED_BYTES = 1 << 16

@@ -1,0 +1,163 @@
+"""Python that runs ahead of every frame: callbacks that write buffers, and passes' conditions."""
+
+import inspect
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+from ..._errors import ArgumentError, brief, check_choice
+from ..ir.dynamic_buffers import CONDITIONS
+from ..ir.resources import TransientBuffer, Write
+from ..ir.tasks import RenderTask, Task, is_subpass_of, reads_of, writes_of
+from .buffer import Buffer
+from .context import FrameContext
+from .lookup import Lookup
+
+if TYPE_CHECKING:
+    from .frame import Frame
+
+OnFrame = Callable[[FrameContext], object]
+
+
+@dataclass(frozen=True)
+class Callback:
+    """One function of a `FrameContext`. Its place in `frame.callbacks` is its row of CONDITIONS."""
+
+    function: OnFrame
+    author: str
+    is_cache: bool  # added after the phase "shading", so it follows every frame that is drawn
+    is_condition: bool = False
+    covers: str | None = None  # the pass that takes it as a condition, once the frame is whole
+    writes: tuple[str, ...] = ()
+    follows_scene: bool = False
+
+    @property
+    def group(self) -> tuple[str, bool]:
+        """The callbacks of one group share their state."""
+        return self.author, self.is_cache
+
+
+def check_callback(what: str, function: object) -> None:
+    try:
+        inspect.signature(function).bind(None)  # type: ignore[arg-type]
+    except TypeError:
+        raise ArgumentError(
+            f"{what} must be a function of one argument, as in lambda now: now.index % 2 == 0; "
+            f"got {brief(function)}"
+        ) from None
+    except ValueError:  # Some built-in functions do not say what they take.
+        pass
+
+
+def on_frame(
+    frame: "Frame", callback: OnFrame, writes: Buffer | Sequence[Buffer], follows_scene: bool
+) -> "Frame":
+    check_callback("on_frame's callback", callback)
+    check_choice("follows_scene", follows_scene, (False, True))
+    buffers = writes if isinstance(writes, list | tuple) else [writes]
+    lookup, names = Lookup(frame, len(frame.tasks), ""), []
+    for each in buffers:
+        if not isinstance(each, Buffer):
+            raise ArgumentError(f"writes must be a list of gx.Buffer; got {brief(writes)}")
+        found = lookup.find(each, written=True)
+        resource = found.resource
+        if not found.is_declared or not isinstance(resource, TransientBuffer):
+            raise ArgumentError(f"{each.name!r} is the frame's own; choose another name")
+        if (size := resource.nbytes // resource.shape[0]) % 4:
+            raise ArgumentError(
+                f"the elements of {each.name!r} have {size} bytes; a callback can write only "
+                "multiples of 4"
+            )
+        frame = frame.claim(f"the contents of {each.name!r}")
+        names.append(each.name)
+    frame = frame._with_additions(lookup, {})
+    return _with_callback(frame, callback, writes=tuple(names), follows_scene=follows_scene)
+
+
+def with_condition(frame: "Frame", name: str, when: OnFrame) -> "Frame":
+    check_callback("when", when)
+    frame._find(name)
+    return _with_callback(frame, when, is_condition=True, covers=name)
+
+
+def conditioned(
+    frame: "Frame", tasks: Iterable[Task], when: OnFrame | None
+) -> tuple["Frame", list[Task]]:
+    """Give a new pass's tasks its `when`."""
+    if when is None:
+        return frame, list(tasks)
+    row = len(frame.callbacks)
+    return _with_callback(frame, when, is_condition=True), [_only_if(each, row) for each in tasks]
+
+
+def written_buffers(frame: "Frame") -> frozenset[str]:
+    """Return the names of the buffers that callbacks write."""
+    return frozenset(name for each in frame.callbacks for name in each.writes)
+
+
+def lower_conditions(frame: "Frame") -> "Frame":
+    """Attach each condition to all of its pass, and keep what a skipped pass last wrote.
+
+    It runs on the whole frame, so that it does not matter which technique came first.
+    """
+    if not frame.callbacks:
+        return frame
+    tasks, dynamic = list(frame.tasks), written_buffers(frame)
+    for row, each in enumerate(frame.callbacks):
+        if name := each.covers:
+            tasks = [_only_if(x, row) if is_subpass_of(x.name, name) else x for x in tasks]
+    owners = dict(frame.owners)
+    for index in range(len(tasks)):
+        for write in writes_of(task := tasks[index]):
+            name = write.resource.name
+            if name in dynamic:
+                raise ArgumentError(
+                    f"a callback writes {name!r}, so the pass {task.name!r} can only read it"
+                )
+            if task.only_when and write.fresh and not write.resource.start.keep:
+                tasks[index:] = _keeping(tasks[index:], write)
+                for each in (frame.callbacks[row] for _, row in task.only_when):
+                    if not each.is_cache and (owner := owners.get(each.author)):
+                        owners[each.author] = replace(owner, resources=owner.resources | {name})
+    return replace(frame, tasks=tuple(tasks), owners=owners)
+
+
+def _keeping(tasks: Sequence[Task], first: Write) -> list[Task]:
+    """Keep, from frame to frame, the version of a resource that the first task starts."""
+    writer, resource, name = tasks[0], first.resource, first.resource.name
+    problem = f"the pass {writer.name!r} has a condition, so a frame that skips it keeps {name!r}"
+    advice = "let it write a resource of its own, which a later pass reads"
+    if any(use.key == name for use in reads_of(writer)) or (
+        resource.start.reset and (first.loads or not isinstance(writer, RenderTask))
+    ):
+        raise ArgumentError(f"{problem}; but it builds on this frame's {name!r}, so {advice}")
+    start = replace(resource.start, reset=0, keep=True)
+
+    def kept(use: Any) -> Any:
+        if not isinstance(use, Write):
+            return use
+        own = replace(use.resource, start=start) if use.resource.name == name else use.resource
+        return replace(use, resource=own, resolve=kept(use.resolve))
+
+    edited = list(tasks)
+    for index, task in enumerate(tasks):
+        if not (writes := [use for use in writes_of(task) if use.resource.name == name]):
+            continue
+        if index and writes[0].fresh:
+            break
+        if not {*writer.only_when} <= {*task.only_when}:
+            raise ArgumentError(f"{problem}; but {task.name!r} then changes that, so {advice}")
+        task = replace(task, bindings={key: kept(use) for key, use in task.bindings.items()})
+        if isinstance(task, RenderTask):
+            task = replace(task, attachments=tuple(map(kept, task.attachments)))
+        edited[index] = task
+    return edited
+
+
+def _with_callback(frame: "Frame", function: OnFrame, **role: Any) -> "Frame":
+    new = Callback(function, frame.author, frame.phase not in (None, "shading"), **role)
+    return replace(frame, callbacks=(*frame.callbacks, new))
+
+
+def _only_if(task: Task, row: int) -> Task:
+    return replace(task, only_when=(*task.only_when, (CONDITIONS, row)))

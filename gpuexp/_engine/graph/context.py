@@ -1,0 +1,195 @@
+"""`FrameContext`: what a technique's callbacks and conditions are told about the coming frame."""
+
+from collections.abc import Mapping
+from copy import deepcopy
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ..._errors import ArgumentError, brief
+from ..ir.draws import concatenated_ranges
+from ..ir.dynamic_buffers import BOUNDS, MAIN_VIEW, POSE, DynamicBuffer, DynamicBuffers
+from ..ir.live import SHAPES
+from ..ir.meshes import MeshSet
+from ..ir.names import listed
+from .buffer import Buffer, check_nothing_lost
+
+_UNBOUNDED = 1e17  # A skinned or morphed mesh's half extent is larger than this.
+
+Objects = NDArray[np.intp]
+
+
+class _ChangeTracker:
+    """Finds the objects that have changed, by content: a scene rewrites what has not moved."""
+
+    def __init__(self, meshes: MeshSet, scene: DynamicBuffers) -> None:
+        self._table, self._pose = meshes.table, scene[POSE].array.copy()
+        self._seen = {name: (scene[name], scene[name].version) for name in (POSE, SHAPES)}
+        self._objects = len(scene[BOUNDS].array)
+        self._deformed = np.flatnonzero(scene[BOUNDS].array[:, 1, 0] > _UNBOUNDED)
+
+    def changed(self, scene: DynamicBuffers) -> Objects:
+        rows, pose = self._written(scene, POSE), scene[POSE].array
+        if len(rows):
+            rows = rows[(pose[rows] != self._pose[rows]).any(axis=(1, 2))]
+            self._pose[rows] = pose[rows]
+        objects = rows[rows < self._objects]
+        if len(objects) < len(rows):  # The other rows hold bones and morph weights.
+            objects = np.union1d(objects, self._deformed)
+        if len(reshaped := self._table[self._written(scene, SHAPES)]):
+            ranges = concatenated_ranges(reshaped["first_object"], reshaped["object_count"])
+            objects = np.union1d(objects, ranges)
+        return objects
+
+    def _written(self, scene: DynamicBuffers, name: str) -> Objects:
+        (seen, version), buffer = self._seen[name], scene[name]
+        self._seen[name] = buffer, buffer.version
+        if seen is not buffer:
+            return np.arange(len(buffer.array))
+        return buffer.changed_since(version) if version != buffer.version else np.empty(0, np.intp)
+
+    def __deepcopy__(self, _: object) -> "_ChangeTracker":
+        """The scene's buffers are known by identity, so they must not be copied."""
+        twin = object.__new__(_ChangeTracker)
+        vars(twin).update(vars(self), _pose=self._pose.copy(), _seen=dict(self._seen))
+        return twin
+
+
+@dataclass
+class Memory:
+    """All that one technique's callbacks carry from frame to frame, in one renderer."""
+
+    buffers: Mapping[str, DynamicBuffer]
+    state: dict[Any, Any] = field(default_factory=dict)
+    is_first: bool = True
+    tracker: _ChangeTracker | None = None
+
+    def fork(self) -> "Memory":
+        """Copy it, for a frame that must leave no trace."""
+        try:
+            return deepcopy(self)
+        except TypeError as error:
+            raise ArgumentError(
+                f"a callback's state must be something that copy.deepcopy can copy: {error}"
+            ) from None
+
+
+class FrameContext:
+    """What `Frame.on_frame`'s callbacks and passes' conditions are called with.
+
+    It holds for one frame, and so do its arrays, which are read-only: copy what you keep.
+
+    Attributes:
+        index: The frame's number, as `frame.index` in WGSL.
+        time: The scene's time, in seconds.
+        has_previous: As `frame.has_previous` in WGSL.
+        is_first: Whether nothing from earlier frames can be relied on. That is so in a renderer's
+            first frame, after its passes, its size or the scene's structure have changed, and
+            after a frame that was interrupted. `state` and the written buffers then start afresh.
+        state: A dict for whatever the technique remembers. Its callbacks and conditions share it,
+            and each renderer has its own.
+
+    Example:
+        >>> frame = frame.with_condition("volumetrics", lambda now: now.is_first or now.index % 2)
+    """
+
+    def __init__(
+        self, memory: Memory, info: NDArray[Any], time: float, scene: DynamicBuffers,
+        meshes: MeshSet | None,
+    ) -> None:  # fmt: skip
+        self.index, self.time = int(info["index"]), time
+        self.has_previous = bool(info["has_previous"])
+        self.is_first, self.state = memory.is_first, memory.state
+        self._memory, self._scene, self._meshes = memory, scene, meshes
+        self._changed: Objects | None = None
+
+    @property
+    def origin(self) -> NDArray[np.float32]:
+        """The point of the world that `transforms`, `bounds` and `camera` are relative to.
+
+        It is zero unless the camera is far from the world's own origin.
+        """
+        return _read_only(self._of_scene(MAIN_VIEW)["origin"][0])
+
+    @property
+    def transforms(self) -> NDArray[np.float32]:
+        """The first three rows of each object's matrix. A hidden object's are zeros."""
+        return _read_only(self._of_scene(POSE)[: len(self._of_scene(BOUNDS))])
+
+    @property
+    def bounds(self) -> NDArray[np.float32]:
+        """The centre and the half extent of each object's box, as objects x 2 x 3.
+
+        A skinned or morphed mesh has no bounds, so its extent is vast.
+        """
+        return _read_only(self._of_scene(BOUNDS)[:, :2])
+
+    @property
+    def changed(self) -> Objects:
+        """The objects that have moved or changed shape since the technique last asked, ascending.
+
+        The first answer has them all. Any change of a bone or a morph weight counts for every
+        skinned or morphed mesh.
+        """
+        if self._changed is None:
+            count, memory = len(self._of_scene(BOUNDS)), self._memory
+            assert self._meshes
+            found = memory.tracker.changed(self._scene) if memory.tracker else np.arange(count)
+            memory.tracker = memory.tracker or _ChangeTracker(self._meshes, self._scene)
+            self._changed = _read_only(found)
+        return self._changed
+
+    def camera(self) -> NDArray[np.float32]:
+        """Return the matrix `m` for which `m @ (x, y, z, 1)` is in clip space, with any jitter."""
+        return _read_only(self._of_scene(MAIN_VIEW)["clip_from_relative"][0].T)
+
+    def write(self, buffer: Buffer | str, values: ArrayLike, rows: Any = slice(None)) -> None:
+        """Set elements of a buffer, as `array[rows] = values` does. Only those are uploaded.
+
+        Args:
+            buffer: One of those that `on_frame` was given as `writes`, or its name.
+            values: Their new values, which stay until they are written again.
+            rows: An index, a slice, or an array of indices or of flags. By default, all.
+        """
+        name, own = getattr(buffer, "name", buffer), self._memory.buffers
+        if not isinstance(name, str) or name not in own:
+            raise ArgumentError(
+                f"{brief(name)} is not among the writes= of this technique's on_frame; "
+                f"those are: {listed(own)}"
+            )
+        target = own[name]
+        try:
+            if not isinstance(rows, slice):
+                rows = _indices(rows, len(target.array))
+            with np.errstate(all="ignore"):
+                kept = np.asarray(values, target.array.dtype)
+            if kept is not values and kept.dtype.kind != "V":
+                check_nothing_lost(repr(name), np.asarray(values), kept, str(kept.dtype))
+            target.write(rows, kept)
+        except (TypeError, ValueError, IndexError, OverflowError) as error:
+            raise ArgumentError(f"the buffer {name!r} cannot be written so: {error}") from None
+
+    def _of_scene(self, name: str) -> NDArray[Any]:
+        if not self._meshes:
+            raise ArgumentError("only a 3D scene has objects and a camera, and this frame has none")
+        return self._scene[name].array
+
+
+def _indices(rows: ArrayLike, count: int) -> Objects:
+    given = np.atleast_1d(rows)
+    if given.dtype == bool and given.shape == (count,):
+        return np.flatnonzero(given)
+    if given.ndim > 1 or (given.size and given.dtype.kind not in "iu"):
+        raise IndexError("rows must be an index, a slice, indices, or a flag for each element")
+    indices = given.astype(np.intp)
+    if ((indices < -count) | (indices >= count)).any():
+        raise IndexError(f"it has only {count:,} elements")
+    return indices % count
+
+
+def _read_only(array: NDArray[Any]) -> NDArray[Any]:
+    view = array.view()
+    view.flags.writeable = False
+    return view
