@@ -3,6 +3,7 @@
 import sys
 from collections import Counter
 from collections.abc import Hashable, Iterator
+from functools import lru_cache
 from itertools import islice
 from pathlib import PurePath
 from types import FrameType
@@ -28,6 +29,12 @@ def caller() -> FrameType:
     while frame.f_back and module_of(frame).startswith(_PLUMBING):
         frame = frame.f_back
     return frame
+
+
+@lru_cache(4096)
+def as_line(text: str) -> str:
+    """Replace the control codes that a label may hold, which would break a table."""
+    return "".join(letter if letter.isprintable() else " " for letter in text)
 
 
 def module_of(frame: FrameType) -> str:
@@ -153,5 +160,5 @@ def _subplot_of(frame: FrameType) -> str:
             if subplot is None or not _locals_of(frame, "PlotArea._render"):
                 return "figure/"
             index = list(each.f_locals["self"]._subplots.ravel()).index(subplot)
-            return f"{subplot.name or f'subplot {index}'}/"
+            return f"subplot {subplot.name or index}/"
     return "scene/"

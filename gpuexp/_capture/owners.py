@@ -118,4 +118,4 @@ def _title_of(wobject: Any) -> str:
 
 
 def _titled(thing: Any) -> str:
-    return f"{type(thing).__name__} {thing.name!r}" if thing.name else type(thing).__name__
+    return f"{type(thing).__name__} {str(thing.name)!r}" if thing.name else type(thing).__name__

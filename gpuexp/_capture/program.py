@@ -2,6 +2,7 @@
 
 import math
 import sys
+import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -9,6 +10,7 @@ from dataclasses import dataclass, field
 from time import perf_counter
 from typing import Any
 
+from .._errors import Error
 from .callers import PassNames
 from .canvases import CanvasDrawing, Pixels, is_drawable, picture_of_texture
 from .commands import COUNTS, Tally
@@ -18,7 +20,15 @@ from .instrument import TIMESTAMPS, layers_unless_instrumented
 from .objects import bytes_of, held_bytes
 from .owners import Owners
 from .queries import DeviceQueries
-from .redundancy import Contents, InspectedFrame, Inspection, Stopwatch, findings_of, objects_of
+from .redundancy import (
+    Contents,
+    InspectedFrame,
+    Inspection,
+    Stopwatch,
+    contents_of,
+    findings_of,
+    objects_of,
+)
 from .timing import Timing
 
 Row = dict[str, Any]
@@ -43,6 +53,13 @@ _WHOLE_DEVICE = "its memory is that of everything on its device"
 _UNSTAMPED = "some of its passes got no valid timestamps"
 
 
+_recording = threading.Lock()
+
+
+def is_recording() -> bool:
+    return _recording.locked()
+
+
 @dataclass
 class Recording:
     """One frame. Its times are there once the block that records it has ended."""
@@ -58,6 +75,7 @@ class Report:
 
     findings: list[Row]
     objects: list[Row]
+    pass_contents: dict[str, str]
     held_bytes: int
 
 
@@ -79,13 +97,12 @@ class Program:
         self._canvas_texture: Any = None
         self._held_bytes: int | None = None
 
-    @property
-    def has_counts(self) -> bool:
-        return bool(self._counters)
-
     def time(self, time: float) -> tuple[Row, list[Row]]:
-        """Draw a frame and wait for it. Return its row, and one for each pass."""
-        with self.recording(timed=True) as frame:
+        """Draw a frame and wait for it. Return its row, and one for each pass.
+
+        The very first frame is counted too, so it is slower than its like.
+        """
+        with self.recording(timed=True, counting=None if self._counters else Counting()) as frame:
             self._call(time)
         return self.rows(frame)
 
@@ -106,9 +123,9 @@ class Program:
                 self._call(time)
             assert frame.total
             frames.append(InspectedFrame(inspection, frame.timing.spans, frame.total))
-        findings, objects = findings_of(frames), objects_of(frames)
+        found = findings_of(frames), objects_of(frames), contents_of(frames[-1])
         del frames, inspection, contents, frame  # They hold what those frames made and dropped.
-        return Report(findings, objects, held_bytes(self.devices))
+        return Report(*found, held_bytes(self.devices))
 
     def picture(self) -> Pixels | None:
         """Return the last frame's picture, if it drew on a canvas that can be read."""
@@ -119,6 +136,8 @@ class Program:
     @contextmanager
     def recording(self, *, timed: bool, counting: Counting | None = None) -> Iterator[Recording]:
         """Record the block as one frame, and wait for the GPU at its end."""
+        if not _recording.acquire(blocking=False):
+            raise Error("a frame is already being profiled, and one cannot be inside another")
         timing = Timing(self._names, stamped=timed)
         frame = Recording(timing)
         layers = [*layers_unless_instrumented(), timing, *filter(None, [counting]), *self.layers]
@@ -147,6 +166,7 @@ class Program:
                 self._keep_counts(timing, frame.total)
             self._take_notes(timing, timed)
         finally:
+            _recording.release()
             for device in timing.destroyed:
                 self.devices.pop(device, None)
                 device.destroy()

@@ -290,6 +290,15 @@ def objects_of(frames: Sequence[InspectedFrame]) -> list[dict[str, Any]]:
     return [{"object": name, **totals[each]} for each, name in names.items() if each in totals]
 
 
+def contents_of(frame: InspectedFrame) -> dict[str, str]:
+    """Return, for each pass that draws pygfx objects, those with the most triangles in it."""
+    names, drawn = frame.inspection.owners.names(), defaultdict(list)
+    for span, wobject, _ in sorted(frame.inspection.draws, key=lambda each: -max(0, each[2])):
+        if wobject in names:
+            drawn[span.name].append(names[wobject])
+    return {name: _listed(list(dict.fromkeys(each))) for name, each in drawn.items()}
+
+
 _OBJECT_COUNTS = ("draws", "triangles", "uploads", "upload_bytes", "unchanged_bytes")
 
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import wgpu
 
-from .callers import PassNames, caller
+from .callers import PassNames, as_line, caller
 from .commands import DISPATCHES, Tally
 from .hooks import Call, Layer, intercepts, unhooked
 from .native import device_of
@@ -61,9 +61,9 @@ class Timing(Layer):
 
     @intercepts("encoder.begin_render_pass", "encoder.begin_compute_pass", named=True)
     def _begin_pass(self, method: str, call: Call, encoder: Any, **descriptor: Any) -> Any:
-        began, kind = perf_counter(), method.split("_")[1]
+        began, kind = self._encoding_clock(), method.split("_")[1]
         self._end_copies(encoder)
-        name = descriptor.get("label") or self._names.of_pass(caller())
+        name = as_line(descriptor.get("label") or self._names.of_pass(caller()))
         span = Span(name, kind, self._queries(encoder), None, kind == "compute", encoder)
         span.began = began
         if descriptor.get("timestamp_writes") is not None:
@@ -94,7 +94,7 @@ class Timing(Layer):
         call(pass_encoder)
         if span := vars(pass_encoder).pop(NOTE, None):
             self._end(span)
-            self.encode_s += perf_counter() - span.began
+            self.encode_s += self._encoding_clock() - span.began
 
     @intercepts(*COPIES)
     def _copy(self, call: Call, encoder: Any, *args: Any, **kwargs: Any) -> None:
@@ -180,6 +180,10 @@ class Timing(Layer):
                     span.start_ms, span.gpu_ms, span.stamps = float(start), float(ms), None
             busy_ms += _union_ms(spans)
         return busy_ms if self.spans and not self.unobserved else math.nan
+
+    def _encoding_clock(self) -> float:
+        """It stands still during what is timed apart, such as an upload between two draws."""
+        return perf_counter() - self.upload_s - self.submit_s - self.wait_s
 
     def _uploaded(self, began: float, nbytes: int, usage: int) -> None:
         self.upload_s += perf_counter() - began

@@ -89,6 +89,10 @@ def messages(errors: Sequence[Problem], notes: Sequence[str]) -> str:
     return _html("messages", errors, notes)
 
 
+def live_panel(*parts: object) -> str:
+    return _html("live_panel", *parts)
+
+
 def at_switch(message: str) -> str:
     return _html("at_switch", message) if message else ""
 

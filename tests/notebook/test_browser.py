@@ -269,3 +269,42 @@ def test_at_pixel_ratio_2_it_has_a_pixel_for_each_of_the_screens(open_browser):
         assert picture.shape == (320, 480, 3)
         assert_same_image(picture, rendered(picture, pixel_ratio=2))
         expect(lab.find(".gx-source")).to_contain_text("480 \N{MULTIPLICATION SIGN} 320 physical")
+
+
+FIGURE = """
+import numpy as np
+import gpuexp as gx
+gx.instrument()
+import fastplotlib
+figure = fastplotlib.Figure(size=(320, 220))
+figure[0, 0].add_line(np.sin(np.arange(50, dtype="f4") / 4) * 9, name="<b>wave</b>")
+panel = gx.explore(figure)
+panel"""
+
+
+def test_the_live_panel_follows_a_figure_as_it_is_dragged_and_edited(lab):
+    lab.run(0, FIGURE)
+    image = lab.page.locator(".gx-live img.renderview-view[src^='blob:']")
+    panel = lab.page.locator(".gx-live .gx-live-panel")
+    expect(panel).to_contain_text("subplot (0, 0)/")
+    expect(panel).to_contain_text("canvas readback")  # Only the canvas's own frames have that.
+    box, side = image.bounding_box(), lab.page.locator(".gx-live > .widget-html").bounding_box()
+    assert side["x"] >= box["x"] + box["width"] and abs(side["y"] - box["y"]) < 40
+    assert float(panel.locator("[data-counter=gpu_ms] b").inner_text().replace(",", "")) > 0
+
+    where = "float(figure[0, 0].camera.local.x)"
+    before, frames = lab.ask(where), panel.get_attribute("data-frames")
+    lab.page.mouse.move(box["x"] + 160, box["y"] + 110)
+    lab.page.mouse.down()
+    lab.page.mouse.move(box["x"] + 200, box["y"] + 120, steps=4)
+    lab.page.wait_for_timeout(50)
+    lab.page.mouse.up()
+    lab.until(lambda: lab.ask(where) != before)
+    expect(panel).not_to_have_attribute("data-frames", frames)
+
+    triangles = panel.locator("[data-counter=triangles] b")
+    lab.run(1, "figure[0, 0].add_scatter(np.zeros((20_000, 2), 'f4'), sizes=1);")
+    lab.until(lambda: int(triangles.inner_text().replace(",", "")) >= 40_000)
+    if folder := os.environ.get("GPUEXP_SCREENSHOTS"):
+        lab.page.screenshot(path=f"{folder}/live-panel.png")
+    lab.run(1, "panel.close(); figure.canvas.close()")
