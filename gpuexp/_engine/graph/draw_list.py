@@ -260,7 +260,7 @@ def _with_steps(
             "are batched by material"
         )
     new: list[Task] = []
-    count = 0
+    count, values = 0, dict[tuple[str, int], int]()
     for step in steps:
         if isinstance(step, DrawList):
             if task.is_sorted and not step.sort:
@@ -277,7 +277,10 @@ def _with_steps(
             lookup = Lookup(frame, index + bool(count), step.name)
             kernel, parameters = step._task(lookup)
             # Views share their shaders, but each has its own values of their parameters.
-            names = {name: f"{name} in {view}, step {len(new)}" for name in parameters}
+            names = {
+                name: f"{name} in {view}, {values.setdefault((name, id(each.given)), len(values))}"
+                for name, each in parameters.items()
+            }
             own = {variable: Block(name) for variable, name in names.items()}
             if "view" in kernel.bindings and not step.view:
                 own["view"] = Block(str(task.view))

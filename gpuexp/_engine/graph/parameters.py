@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,7 @@ from ..shaders.structs import round_up
 class Parameter:
     nbytes: int
     value: bytes | Callable[[float], bytes]  # a function is asked at every draw, with the time
+    given: object = field(default=None, compare=False)  # what the user bound
 
     def at(self, time: float) -> bytes:
         return self.value(time) if callable(self.value) else self.value
@@ -35,8 +36,8 @@ def parameter_of(value: object, layout: Layout, name: str, line: Line) -> Parame
 
     if callable(value):
         check_function_of_time(name, value)
-        return Parameter(nbytes, lambda time: packed(value(time)))
-    return Parameter(nbytes, packed(value))
+        return Parameter(nbytes, lambda time: packed(value(time)), value)
+    return Parameter(nbytes, packed(value), value)
 
 
 def check_function_of_time(name: str, function: Callable[..., object]) -> None:

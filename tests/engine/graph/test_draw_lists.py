@@ -149,3 +149,18 @@ def reds_only(frame):
 def test_mistakes(edit, message):
     with pytest.raises(gx.Error, match=message):
         settled(two_crowds(lights=[sun(shadow=True)], shadow_size=16), [Edit(edit)])
+
+
+def test_overrides_of_a_kernel_chain_and_keep_their_own_names():
+    kernel = """@group(0) @binding(0) var<storage, read_write> result: f32;
+    const START = 1.0;
+    fn standard_value() -> f32 { return START; }
+    @compute @workgroup_size(1) fn main() { result = value(); }"""
+    step = """@group(0) @binding(0) var<uniform> factor: f32;
+    fn value() -> f32 { return standard_value() * factor + START; }"""
+    made = gx.Compute("value", kernel, threads=1)
+    for factor in (2, 10):
+        made = made.with_override("value", step, bind={"factor": factor})
+    with gx.Renderer(gx.Arrays(result=np.zeros(1, "f4")), [made]) as renderer:
+        renderer.draw()
+        assert renderer.read("result") == [(1 * 2 + 1) * 10 + 1]
