@@ -90,7 +90,8 @@ def quad_program(form: Form, **constants: Constant) -> Program:
     parts += ("dashes", "lines") if form >= Form.LINE else ("markers", "points")
     folder = files(__package__) / "wgsl" / "points_lines"
     named = {f"MARKER_{name.upper()}": number for number, name in enumerate(MARKERS)}
-    named |= {f"{type(x).__name__.upper()}_{x.name}": x.value for x in (*SizeSpace, *Form)}
+    named |= {f"SPACE_{x.name}": x.value for x in SizeSpace}
+    named |= {f"FORM_{x.name}": x.value for x in Form}
     code = [
         *(f"const {name} = {number}u;" for name, number in named.items()),
         *(STYLE.wgsl, PICTURE.wgsl),
