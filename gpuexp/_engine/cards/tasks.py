@@ -12,9 +12,9 @@ from ..ir.raster_state import Blend, RasterState
 from ..ir.resources import NOTHING, Data, Format, ImageStream, Read, Size, Stream, Target, Write
 from ..ir.tasks import RenderTask
 from ..ir.uniforms import Heap, HeapOffsets, UniformTable
-from ..shaders.choose import card_variant
 from ..shaders.layouts import CARD_INSTANCE, CardKind
 from ..shaders.program import Program
+from ..shaders.variant import card_variant
 from . import display_list as names
 from .display_list import NONE, RATIO_ROW, ROOT, TIME_ROW, VALUES, DisplayList
 

@@ -14,7 +14,7 @@ import wgpu
 
 from ..._errors import Error, check_choice
 from ..ir.limits import Limits
-from .c_types import parse_c_types_at_once
+from .compat import parse_c_types_at_once, timestamp_period
 from .spinning import STILL_RUNNING, Fence, has_abandoned_work, wait_until_idle
 from .stamp_probe import writes_stamps
 
@@ -136,8 +136,6 @@ def gpu() -> Gpu:
         )
         info = _as_opened(_describe(adapter), device)
     limits = device.limits
-    # wgpu-py does not offer the period, which is 1 ns on some GPUs and 83 ns on others.
-    period = wgpu.backends.wgpu_native.lib.wgpuQueueGetTimestampPeriod(device.queue._internal)
     return Gpu(
         device,
         info,
@@ -163,7 +161,7 @@ def gpu() -> Gpu:
             storage_buffers=limits["max-storage-buffers-per-shader-stage"],
             sample_counts=tuple(x for x in (1, 2, 4, 8, 16) if _can_multisample(device, x)),
         ),
-        float(period),
+        timestamp_period(device),
     )
 
 

@@ -3,13 +3,13 @@
 from typing import Any
 
 import wgpu
-from wgpu.backends.wgpu_native._ffi import ffi, lib
 
 from ..ir.formats import Format
 from ..ir.memory import Allocation, Use
 from ..ir.plan import Reset
 from ..ir.resources import Target, TransientBuffer
 from ..shaders.structs import round_up
+from .compat import clear_texture
 from .counters import Counters
 from .device import CLEAR_TEXTURE, gpu
 from .statics import BUFFER_USAGE, as_bytes, fill_buffer, new_buffer, note_staging
@@ -91,10 +91,6 @@ class Copy:
                 places = ({"texture": each, "mip_level": mip} for each in (source, memory))
                 encoder.copy_texture_to_texture(*places, resource.stored_extent(mip))
             counters.calls += resource.mips - 1
-        else:  # wgpu-py does not offer this, and a render pass cannot clear every format.
-            layers = 1 if resource.volume else resource.layers
-            whole = {"mipLevelCount": resource.mips, "arrayLayerCount": layers}
-            whole["aspect"] = lib.WGPUTextureAspect_All
-            part = ffi.new("WGPUImageSubresourceRange *", whole)
-            lib.wgpuCommandEncoderClearTexture(encoder._internal, memory._internal, part)
+        else:
+            clear_texture(encoder, memory)
         counters.calls += 1

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from ..ir.resources import Format, Resource, Target, TransientBuffer
 from ..shaders.structs import round_up
+from .compat import map_for_reading
 from .device import gpu
 from .interrupts import interrupts_held
 from .memory import aspect_of
@@ -46,9 +47,7 @@ class StagingReader:
         copy(encoder, buffer)
         device.queue.submit([encoder.finish()])
         gpu().wait()  # Ctrl-C can end this, so no mapping may be pending yet.
-        mapping = buffer.map_async("READ_NOSYNC")
-        device._poll_wait()
-        mapping.sync_wait()
+        map_for_reading(device, buffer)
         content = keep(np.frombuffer(buffer.read_mapped(copy=False), np.uint8)[:size])
         buffer.unmap()
         self._buffer = buffer

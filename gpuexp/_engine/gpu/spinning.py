@@ -13,13 +13,12 @@ import os
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
-from functools import cache
+from functools import cache, partial
 from queue import SimpleQueue
 from time import perf_counter, sleep
 from typing import Any
 
-from wgpu.backends.wgpu_native._ffi import ffi, lib
-
+from .compat import poll, poll_until_idle, work_done_notifier
 from .interrupts import drop_held_interrupt, interrupts_held, is_interrupt_held
 
 STILL_RUNNING = (
@@ -36,14 +35,7 @@ _GRACE_SECONDS = 2.0  # in which the work may still end after one
 _abandoned: list[Future[None]] = []  # waits that Ctrl-C gave up
 _numbers = itertools.count(1)
 _unfinished: set[int] = set()
-
-
-def _finish(_status: int, _message: Any, number: Any, _: Any) -> None:
-    _unfinished.discard(int(ffi.cast("uintptr_t", number)))
-
-
-# wgpu-py's own promise of this is kept by a second thread, which would take turns with this one.
-_on_finished = ffi.callback("WGPUQueueWorkDoneCallback", _finish)
+_notify_when_done = work_done_notifier(_unfinished.discard)
 
 
 class Fence:
@@ -51,21 +43,16 @@ class Fence:
 
     def __init__(self, device: Any, *, spins: bool) -> None:
         self._device, self._spins, self._number = device, spins, next(_numbers)
-        request = {
-            "mode": lib.WGPUCallbackMode_AllowProcessEvents,
-            "callback": _on_finished,
-            "userdata1": ffi.cast("void *", self._number),
-        }
         with interrupts_held():
             _unfinished.add(self._number)
-            lib.wgpuQueueOnSubmittedWorkDone(device.queue._internal, request)
+            _notify_when_done(device, self._number)
 
     def spin(self) -> bool:
         """Return whether the work is done. It gives up on very long work."""
         until = perf_counter() + _LONGEST_SECONDS
         with interrupts_held():
             while self._number in _unfinished and perf_counter() < until:
-                self._device._poll()
+                poll(self._device)
         return self._number not in _unfinished
 
     def wait(self) -> None:
@@ -76,7 +63,7 @@ class Fence:
             while self._number in _unfinished:
                 if is_interrupt_held():
                     _sleep_until_idle(self._device)
-                self._device._poll()
+                poll(self._device)
                 if self._number in _unfinished:
                     sleep(_NAP_SECONDS)
 
@@ -87,7 +74,7 @@ def wait_until_idle(device: Any, *, spins: bool) -> None:
         return
     with interrupts_held():
         if spins and Fence(device, spins=True).spin():
-            device._poll_wait()
+            poll_until_idle(device)
         else:
             _sleep_until_idle(device)
 
@@ -102,7 +89,7 @@ def has_abandoned_work() -> bool:
 def _sleep_until_idle(device: Any) -> None:
     """Wait through another thread, as Python handles no signal inside wgpu's own wait."""
     idle = Future[None]()
-    _waiter().put((device._poll_wait, idle))
+    _waiter().put((partial(poll_until_idle, device), idle))
     looks_left = round(_GRACE_SECONDS / _LOOK_SECONDS)
     while looks_left:
         try:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from .compat import poll_until_idle
 from .interrupts import interrupts_held
 
 _PASSES = 3
@@ -37,7 +38,7 @@ def _is_stamped(device: Any, encode: Encode) -> bool:
         places = {"beginning_of_pass_write_index": at, "end_of_pass_write_index": at + 1}
         encode(encoder, {"query_set": queries, **places})
     device.queue.submit([encoder.finish()])
-    device._poll_wait()  # Metal resolves them only after that.
+    poll_until_idle(device)  # Metal resolves them only after that.
     resolved = device.create_buffer(size=8 * queries.count, usage="QUERY_RESOLVE|COPY_SRC")
     encoder = device.create_command_encoder()
     encoder.resolve_query_set(queries, 0, queries.count, resolved, 0)

@@ -12,11 +12,10 @@ from ..ir.live import MATERIALS
 from ..ir.meshes import Map, Material, MeshSet
 from ..ir.raster_state import RasterState
 from ..ir.uniforms import Block, Patch
-from ..shaders.choose import mesh_variant
 from ..shaders.layouts import AnyMap, MapKind, PhysicalMap
 from ..shaders.maps import mask_of, unit_names
 from ..shaders.program import Program
-from ..shaders.variant import Access, Deform, MeshPass
+from ..shaders.variant import Access, Deform, MeshPass, mesh_variant
 
 # Of WebGPU's 16 textures, shadows, the environment, the glass's depth and the picture take four.
 GLASS_UNITS = 4

@@ -18,11 +18,10 @@ from ..ir.live import Rows, derived, words_of
 from ..ir.meshes import MeshSet
 from ..ir.resources import Data, Image, Size, Target, Write
 from ..ir.tasks import RenderTask, programs_of
-from ..shaders.choose import mesh_variant
 from ..shaders.compose import compose
 from ..shaders.layouts import MapKind
 from ..shaders.maps import mask_of
-from ..shaders.variant import Access, Family, MeshPass
+from ..shaders.variant import Access, Family, MeshPass, mesh_variant
 
 MAX_BINS = 1 << 10
 _FIRST_CORNER = 1 << 30

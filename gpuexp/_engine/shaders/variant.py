@@ -8,7 +8,7 @@ no interface, such as the set of maps in use, is a constant of the `Program` ins
 from dataclasses import dataclass
 from enum import Enum, unique
 
-from .layouts import CARD_INSTANCE, SKIN, SLOT, VERTEX
+from .layouts import CARD_INSTANCE, SKIN, SLOT, VERTEX, CardKind
 from .structs import VertexLayout
 
 
@@ -216,3 +216,27 @@ class Variant(Enum):
     @classmethod
     def from_source_key(cls, key: str) -> "Variant | None":
         return next((variant for variant in cls if variant.source_key == key), None)
+
+
+# A variant that has no family, or no access, serves them all.
+_MESH_VARIANTS = {
+    (parts.stage, family, parts.deform, access): variant
+    for variant in Variant
+    if (parts := variant.mesh)
+    for family in Family
+    for access in Access
+    if parts.family in (family, None) and parts.access in (access, None)
+}
+# Alone, and batched.
+_CARD_VARIANTS = dict.fromkeys(CardKind, (Variant.CARD_ALPHA, Variant.CARD_ALPHA_BATCH)) | {
+    CardKind.CLIP: (Variant.CARD_CLIP, Variant.CARD_CLIP_BATCH),
+    CardKind.BLUR: (Variant.CARD_BLUR, Variant.CARD_BLUR_BATCH),
+}
+
+
+def mesh_variant(stage: MeshPass, family: Family, deform: Deform, access: Access) -> Variant:
+    return _MESH_VARIANTS[stage, family, deform, access]
+
+
+def card_variant(kind: CardKind, *, batched: bool) -> Variant:
+    return _CARD_VARIANTS[kind][batched]

@@ -7,6 +7,8 @@ just a step in the level of the smooth picture.
 import numpy as np
 from numpy.typing import NDArray
 
+from ..._engine.pixels.color import to_linear, to_srgb
+
 Floats = NDArray[np.float64]
 
 _LEVELS = np.arange(256.0)
@@ -44,17 +46,11 @@ def _fit(counts: Floats, means: Floats, *, linear: bool) -> Floats:
         )
         gain = (together + 1e-12) / (spread + 1e-12)  # 1, if there is only one level.
         line = (mean_y + gain * (x - mean_x)).clip(0, 255)
-        curve: Floats = _encoded(line) if linear else line
+        curve: Floats = 255 * to_srgb(line / 255, float) if linear else line
         misses = np.maximum(abs(curve - means), _NEAR)
     return curve
 
 
 def _decoded(levels: Floats) -> Floats:
     """From sRGB to linear light, both with 255 for white."""
-    curve = 255 * ((levels / 255 + 0.055) / 1.055) ** 2.4
-    return np.where(levels <= 0.04045 * 255, levels / 12.92, curve)
-
-
-def _encoded(light: Floats) -> Floats:
-    curve = 255 * (1.055 * (light / 255) ** (1 / 2.4) - 0.055)
-    return np.where(light <= 0.0031308 * 255, light * 12.92, curve)
+    return 255 * to_linear(levels / 255, float)

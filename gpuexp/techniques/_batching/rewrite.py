@@ -11,8 +11,7 @@ from ..._engine.ir.draws import DrawTable, Geometry, State
 from ..._engine.ir.meshes import MeshSet
 from ..._engine.ir.raster_state import RasterState
 from ..._engine.ir.resources import Data
-from ..._engine.shaders.choose import mesh_variant
-from ..._engine.shaders.variant import Access, Family, Variant
+from ..._engine.shaders.variant import Access, Family, Variant, mesh_variant
 from .merge import Merged
 from .schemes import Batch, Scheme
 

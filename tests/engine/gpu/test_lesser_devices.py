@@ -58,7 +58,7 @@ def test_timestamps_that_stop_working_are_warned_of_too(monkeypatch):
 
 def test_a_texture_starts_each_frame_as_zeros_with_no_feature_to_clear_it(monkeypatch):
     monkeypatch.setitem(vars(gpu().limits), "features", gpu().limits.features - {CLEAR_TEXTURE})
-    monkeypatch.setattr("gpuexp._engine.gpu.memory.lib", None)
+    monkeypatch.setattr("gpuexp._engine.gpu.memory.clear_texture", None)
     add = """
     @group(0) @binding(0) var sums: texture_storage_2d<r32uint, read_write>;
     @compute @workgroup_size(1) fn main() {

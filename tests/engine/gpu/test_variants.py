@@ -7,10 +7,9 @@ import pytest
 from gpuexp._engine.gpu.pipelines import Formats, compute_pipeline, render_pipeline
 from gpuexp._engine.ir.raster_state import Blend, Depth, RasterState
 from gpuexp._engine.ir.resources import Format
-from gpuexp._engine.shaders.choose import mesh_variant
 from gpuexp._engine.shaders.compose import compose
 from gpuexp._engine.shaders.program import Program
-from gpuexp._engine.shaders.variant import Access, Deform, Family, MeshPass, Variant
+from gpuexp._engine.shaders.variant import Access, Deform, Family, MeshPass, Variant, mesh_variant
 from tests.engine.gpu.variants import program_of
 
 TARGETS = {
