@@ -8,7 +8,7 @@ import pytest
 
 import gpuexp as gx
 from gpuexp._engine.cards.resource_cache import TextRun
-from gpuexp._engine.gpu.census import gpu_object_counts
+from gpuexp._engine.gpu.device import gpu_object_counts
 from tests import long_use
 
 

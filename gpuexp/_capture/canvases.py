@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from rendercanvas import BaseRenderCanvas
 from rendercanvas.contexts import WgpuContext
 
+from .._engine.gpu.compat import device_of
 from .._engine.pixels.color import to_srgb
 from .._errors import ArgumentError
 from .hooks import unhooked
-from .native import device_of
 from .objects import NOTE
 from .timing import CANVAS_LABEL
 

@@ -25,7 +25,7 @@ from functools import cache, partial, update_wrapper
 from pkgutil import resolve_name
 from typing import Any, TypeVar
 
-from .native import NATIVE_CLASSES, PRIVATE_METHODS
+from .._engine.gpu.compat import NATIVE_CLASSES, PRIVATE_METHODS
 
 Call = Callable[..., Any]
 F = TypeVar("F", bound=Call)

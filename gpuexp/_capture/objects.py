@@ -10,7 +10,7 @@ from typing import Any
 
 import wgpu
 
-from .native import NATIVE_CLASSES, bits_per_texel, device_of
+from .._engine.gpu.compat import NATIVE_CLASSES, bits_per_texel, device_of
 
 NOTE = "_gpuexp"  # the attribute of a wgpu object that holds what is known about it
 

@@ -9,13 +9,12 @@ from weakref import WeakValueDictionary
 import numpy as np
 from numpy.typing import NDArray
 
-from .._engine.gpu.interrupts import interrupts_held
-from .._engine.gpu.spinning import wait_until_idle
+from .._engine.gpu.compat import map_for_reading, timestamp_period
 from .._engine.gpu.timer import Times, times_of
+from .._engine.gpu.waiting import interrupts_held, wait_until_idle
 from .._engine.shaders.structs import round_up
 from .hooks import unhooked
 from .instrument import TIMESTAMPS
-from .native import poll_wait, tick_ns
 from .objects import NOTE
 
 BEGIN, END = "beginning_of_pass_write_index", "end_of_pass_write_index"
@@ -84,7 +83,7 @@ class DeviceQueries:
         ticks[order] = self._resolve(indices[order].tolist())
         before = self._last_ticks[indices]
         self._last_ticks[indices] = ticks
-        return times_of(ticks, before, tick_ns(self.device), wall_ms)
+        return times_of(ticks, before, timestamp_period(self.device), wall_ms)
 
     def new_buffer(self, size: int, usage: str) -> Any:
         buffer = unhooked("device.create_buffer")(self.device, size=size, usage=usage)
@@ -95,9 +94,7 @@ class DeviceQueries:
     def read(self, buffer: Any) -> NDArray[np.uint8]:
         """Return the contents of a buffer for mapping, once all submitted work is done."""
         self.wait()
-        mapping = buffer.map_async("READ_NOSYNC")
-        poll_wait(self.device)
-        mapping.sync_wait()
+        map_for_reading(self.device, buffer)
         content = np.frombuffer(buffer.read_mapped(), np.uint8)
         buffer.unmap()
         return content

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 import wgpu
 
+from .._engine.gpu.compat import device_of
 from .callers import PassNames, as_line, caller
 from .commands import DISPATCHES, Tally
 from .hooks import Call, Layer, intercepts, unhooked
-from .native import device_of
 from .objects import NOTE, note_of, region_bytes, texture_of
 from .queries import BEGIN, END, DeviceQueries, StampPair, queries_of
 

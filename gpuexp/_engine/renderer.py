@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from .._errors import ArgumentError, Error, LimitError, brief, check_count, check_number
 from .gpu.device import gpu
 from .gpu.executor import Executor
-from .gpu.interrupts import interrupts_held
 from .gpu.pipelines import PipelineError
 from .gpu.stamp_ring import StampRing
+from .gpu.waiting import interrupts_held
 from .graph.frame import Frame, Technique
 from .graph.sampling import FRAMES_A_SECOND
 from .ir.dynamic_buffers import DynamicBuffers

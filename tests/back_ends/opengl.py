@@ -15,7 +15,9 @@ import numpy as np
 import wgpu
 from wgpu.backends.wgpu_native import GPUDevice
 
-from gpuexp._engine.gpu import binder, device, layouts, statics
+from gpuexp._engine.gpu import binder, device
+from gpuexp._engine.gpu import memory as statics
+from gpuexp._engine.gpu import pipelines as layouts
 from gpuexp._engine.graph import triangle_ids as _triangle_ids
 from gpuexp._engine.ir.fitting import ADAPTER_FORMATS
 from gpuexp._engine.ir.resources import Data, ImageArray

@@ -8,7 +8,7 @@ import gpuexp as gx
 from examples import reductions
 from examples.cheap_material import CheapMaterial
 from gpuexp._engine.drivers import selftest
-from gpuexp._engine.gpu import device, eviction, stamp_probe
+from gpuexp._engine.gpu import device, eviction
 from gpuexp._engine.graph.frame import ConflictError
 from gpuexp._engine.graph.library import DECODED, decoded_target, decoding_task
 from gpuexp._engine.ir.limits import Limits
@@ -43,7 +43,7 @@ def all_shaders():
     found = {shader.code: name for name, shader in composed()}
     for path in sorted((ROOT / "gpuexp/_gpu").glob("*.wgsl")):
         found[path.read_text("utf-8")] = path.name
-    found |= {eviction._WGSL: "eviction", copy_rate._WGSL: "copy", stamp_probe.WGSL: "probe"}
+    found |= {eviction._WGSL: "eviction", copy_rate._WGSL: "copy", device.PROBE_WGSL: "probe"}
     return {f"{number}: {name}": code for number, (code, name) in enumerate(found.items())}
 
 

@@ -13,8 +13,7 @@ from pathlib import Path
 
 import psutil
 
-from gpuexp._engine.gpu.census import gpu_object_counts
-from gpuexp._engine.gpu.device import adapter_info
+from gpuexp._engine.gpu.device import adapter_info, gpu_object_counts
 from tests import long_use
 
 USES = [  # warm-up steps, measured steps

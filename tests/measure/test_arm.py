@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import gpuexp as gx
-from gpuexp._engine.gpu.census import gpu_object_counts
+from gpuexp._engine.gpu.device import gpu_object_counts
 from gpuexp._measure import comparison
 from gpuexp._report.presentation import KINDS
 from tests.fixtures.synthetic import start_times

@@ -10,8 +10,7 @@ import pygfx as gfx
 import pytest
 
 import gpuexp as gx
-from gpuexp._engine.gpu.census import gpu_object_counts
-from gpuexp._engine.gpu.device import adapter_info
+from gpuexp._engine.gpu.device import adapter_info, gpu_object_counts
 from gpuexp._measure import comparison, pacing, provenance, runner
 from gpuexp._measure.comparison import Comparison
 from gpuexp._measure.image_error.check import PictureCheck

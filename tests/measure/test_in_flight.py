@@ -13,7 +13,7 @@ import pytest
 import gpuexp as gx
 from gpuexp._cli import main
 from gpuexp._engine.drivers import overlap
-from gpuexp._engine.gpu import spinning
+from gpuexp._engine.gpu import waiting
 from gpuexp._engine.gpu.executor import Executor
 from gpuexp._measure.survey import Survey
 from gpuexp._report.changes import changes
@@ -103,7 +103,7 @@ def test_it_adds_its_own_times_and_changes_no_picture_or_counter(both):
 
 @pytest.mark.parametrize("arm", ARMS)
 def test_overlapped_frames_are_those_drawn_alone_with_no_history_warm_up(arm, monkeypatch):
-    events, submit, wait = [], Executor.submit, spinning.Fence.wait
+    events, submit, wait = [], Executor.submit, waiting.Fence.wait
     with gx.Renderer(sliding(), ARMS[arm], size=SIZE) as renderer:
         for frame in range(7):
             renderer.draw(frame / 60)
@@ -112,7 +112,7 @@ def test_overlapped_frames_are_those_drawn_alone_with_no_history_warm_up(arm, mo
         monkeypatch.setattr(
             Executor, "submit", lambda *a, **k: events.append("s") or submit(*a, **k)
         )
-        monkeypatch.setattr(spinning.Fence, "wait", lambda self: events.append("w") or wait(self))
+        monkeypatch.setattr(waiting.Fence, "wait", lambda self: events.append("w") or wait(self))
         overlap.periods(renderer, 1 / 60, 2, 1)
         assert np.array_equal(renderer.image(), expected)
     frame = "s" * (4 if arm == "sampled" else 1)
@@ -195,7 +195,7 @@ def test_an_interrupt_with_frames_in_flight_keeps_whole_trials_and_leaves_none_b
     with pytest.warns(UserWarning, match=r"Interrupted; the finished trials \(1\)"):
         results = gx.compare(boxes(), arms, trials=5, in_flight=3, **QUICK)
     assert len(results.frames) == 6 and results.frames["period_ms"].notna().all()
-    assert not spinning._unfinished
+    assert not waiting._unfinished
 
 
 def test_a_sweep_and_the_command_line_pass_it_on(tmp_path, capsys):

@@ -10,7 +10,7 @@ import pytest
 from matplotlib.text import Text
 
 import gpuexp as gx
-from gpuexp._engine.gpu.census import gpu_object_counts
+from gpuexp._engine.gpu.device import gpu_object_counts
 from gpuexp._measure.arm import check_arms
 from gpuexp._measure.image_error.check import PictureCheck
 from gpuexp._measure.image_error.frames import picture_times

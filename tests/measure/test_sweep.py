@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import gpuexp as gx
-from gpuexp._engine.gpu.census import gpu_object_counts
+from gpuexp._engine.gpu.device import gpu_object_counts
 from gpuexp._measure import comparison
 from tests.fixtures.workloads import SIZE, boxes
 

@@ -18,7 +18,7 @@ from tests.support import assert_same_image, share_differing
 
 CELL = """
 import gpuexp as gx
-from gpuexp._engine.gpu.census import gpu_object_counts
+from gpuexp._engine.gpu.device import gpu_object_counts
 from tests.notebook.front_end import sliding_scene, small_scene
 scene = {scene}
 view = gx.explore(scene, {arguments})

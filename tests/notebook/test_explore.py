@@ -16,8 +16,7 @@ from nbclient import NotebookClient
 from nbconvert import HTMLExporter
 
 import gpuexp as gx
-from gpuexp._engine.gpu.census import gpu_object_counts
-from gpuexp._engine.gpu.device import adapter_info
+from gpuexp._engine.gpu.device import adapter_info, gpu_object_counts
 from tests.notebook.front_end import SIZE, small_scene
 from tests.support import ROOT, python
 

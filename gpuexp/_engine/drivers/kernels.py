@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ..._errors import ArgumentError
 from ..gpu.counters import Counters
 from ..gpu.device import gpu
-from ..gpu.interrupts import interrupts_held
+from ..gpu.waiting import interrupts_held
 from ..graph.frame import Technique
 from ..ir.resources import Resource, TransientBuffer
 from ..renderer import Renderer

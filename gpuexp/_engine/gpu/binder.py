@@ -30,10 +30,18 @@ from ..ir.uniforms import Block, Heap, HeapOffsets
 from ..shaders.structs import round_up
 from ..shaders.variables import Variable
 from .device import gpu
-from .layouts import GroupLayout
 from .live import LiveResources, is_live
-from .memory import aspect_of, bytes_of, can_clear_textures, new_memory
-from .statics import buffer_of, sampler_of, texture_of, zero_texture
+from .memory import (
+    aspect_of,
+    buffer_of,
+    bytes_of,
+    can_clear_textures,
+    new_memory,
+    sampler_of,
+    texture_of,
+    zero_texture,
+)
+from .pipelines import GroupLayout
 from .uploads import StreamBuffer, StreamTexture, Uniforms
 
 

@@ -1,5 +1,6 @@
 """Chooses an adapter, and holds the one device that every renderer shares."""
 
+import gc
 import os
 import re
 import sys
@@ -10,13 +11,13 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
+import numpy as np
 import wgpu
 
 from ..._errors import Error, check_choice
 from ..ir.limits import Limits
-from .compat import parse_c_types_at_once, timestamp_period
-from .spinning import STILL_RUNNING, Fence, has_abandoned_work, wait_until_idle
-from .stamp_probe import writes_stamps
+from .compat import parse_c_types_at_once, poll_until_idle, timestamp_period
+from .waiting import STILL_RUNNING, Fence, has_abandoned_work, interrupts_held, wait_until_idle
 
 _TIMESTAMPS = "timestamp-query"
 CLEAR_TEXTURE = "clear-texture"
@@ -79,6 +80,20 @@ _HOW_TO_GET_ONE = {
     "darwin": "it needs Metal, which some virtual machines lack",
     "win32": "update your graphics driver, which must offer Vulkan or Direct3D 12",
 }
+
+
+_PROBE_PASSES = 3
+# Metal gives zeros for a pass that does nothing, so each of these writes something.
+PROBE_WGSL = """
+@group(0) @binding(0) var<storage, read_write> count: u32;
+@compute @workgroup_size(1) fn add() { count += 1u; }
+
+@vertex fn cover(@builtin(vertex_index) at: u32) -> @builtin(position) vec4f {
+    return vec4f(f32(at & 1u) * 4.0 - 1.0, f32(at & 2u) * 2.0 - 1.0, 0.0, 1.0);
+}
+@fragment fn fill() -> @location(0) vec4f { return vec4f(1.0); }
+"""
+Encode = Callable[[Any, dict[str, Any]], None]  # of an encoder, and the stamps to write
 
 
 class DeviceError(Error):
@@ -263,3 +278,70 @@ def _describe(adapter: Any) -> AdapterInfo:
         timestamps,
         "" if timestamps else "this adapter has no timestamp queries, so GPU times are NaN",
     )
+
+
+@interrupts_held()
+def writes_stamps(device: Any) -> bool:
+    """Whether either kind of pass gets timestamps. Some Macs offer them, and give only zeros."""
+    module = device.create_shader_module(code=PROBE_WGSL)
+    return any(
+        _is_stamped(device, kind(device, module)) for kind in (_compute_probe, _render_probe)
+    )
+
+
+def _is_stamped(device: Any, encode: Encode) -> bool:
+    queries = device.create_query_set(type="timestamp", count=2 * _PROBE_PASSES)
+    encoder = device.create_command_encoder()
+    for at in range(0, queries.count, 2):
+        places = {"beginning_of_pass_write_index": at, "end_of_pass_write_index": at + 1}
+        encode(encoder, {"query_set": queries, **places})
+    device.queue.submit([encoder.finish()])
+    poll_until_idle(device)  # Metal resolves them only after that.
+    resolved = device.create_buffer(size=8 * queries.count, usage="QUERY_RESOLVE|COPY_SRC")
+    encoder = device.create_command_encoder()
+    encoder.resolve_query_set(queries, 0, queries.count, resolved, 0)
+    device.queue.submit([encoder.finish()])
+    ticks = np.frombuffer(device.queue.read_buffer(resolved), np.uint64).reshape(-1, 2)
+    return bool(ticks.all(axis=1).any())
+
+
+def _compute_probe(device: Any, module: Any) -> Encode:
+    stage = {"module": module, "entry_point": "add"}
+    pipeline = device.create_compute_pipeline(layout="auto", compute=stage)
+    entry = {"binding": 0, "resource": {"buffer": device.create_buffer(size=4, usage="STORAGE")}}
+    group = device.create_bind_group(layout=pipeline.get_bind_group_layout(0), entries=[entry])
+
+    def encode(encoder: Any, stamps: dict[str, Any]) -> None:
+        compute_pass = encoder.begin_compute_pass(timestamp_writes=stamps)
+        compute_pass.set_pipeline(pipeline)
+        compute_pass.set_bind_group(0, group)
+        compute_pass.dispatch_workgroups(1)
+        compute_pass.end()
+
+    return encode
+
+
+def _render_probe(device: Any, module: Any) -> Encode:
+    target = device.create_texture(size=(8, 8, 1), format="rgba8unorm", usage="RENDER_ATTACHMENT")
+    pipeline = device.create_render_pipeline(
+        layout="auto",
+        vertex={"module": module, "entry_point": "cover"},
+        fragment={"module": module, "entry_point": "fill", "targets": [{"format": target.format}]},
+    )
+    color = {"view": target.create_view(), "load_op": "clear", "store_op": "store"}
+
+    def encode(encoder: Any, stamps: dict[str, Any]) -> None:
+        render_pass = encoder.begin_render_pass(color_attachments=[color], timestamp_writes=stamps)
+        render_pass.set_pipeline(pipeline)
+        render_pass.draw(3)
+        render_pass.end()
+
+    return encode
+
+
+def gpu_object_counts() -> dict[str, int]:
+    """Python's wrappers, and the native command buffers, which can outlive theirs."""
+    gc.collect()
+    counts = wgpu.diagnostics.object_counts.get_dict()
+    counts["NativeCommandBuffer"] = wgpu.diagnostics.wgpu_native_counts.get_dict()["CommandBuffer"]
+    return {kind: int(each["count"]) for kind, each in counts.items() if kind != "total"}

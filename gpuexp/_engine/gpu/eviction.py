@@ -4,7 +4,7 @@ from typing import Any
 from weakref import WeakValueDictionary
 
 from .device import Gpu, gpu
-from .statics import new_buffer
+from .memory import new_buffer
 
 _HARDWARE_BYTES = 128 << 20  # WebGPU's default limit on a binding, and beyond any L2
 _SOFTWARE_BYTES = 1 << 20

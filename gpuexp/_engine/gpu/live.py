@@ -6,7 +6,7 @@ from ..ir.dynamic_buffers import DynamicBuffer, DynamicBuffers
 from ..ir.live import LiveData, LiveImage, words_of
 from ..ir.resources import Image, ImageArray
 from .counters import Counters
-from .statics import upload_texture
+from .memory import upload_texture
 from .uploads import StreamBuffer, TextureRows
 
 

@@ -10,9 +10,8 @@ from ..ir.resources import Format, Resource, Target, TransientBuffer
 from ..shaders.structs import round_up
 from .compat import map_for_reading
 from .device import gpu
-from .interrupts import interrupts_held
-from .memory import aspect_of
-from .statics import new_buffer
+from .memory import aspect_of, new_buffer
+from .waiting import interrupts_held
 
 Bytes = NDArray[np.uint8]
 

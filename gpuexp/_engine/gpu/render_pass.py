@@ -18,8 +18,8 @@ from ..ir.visibility import Visibility
 from .binder import Binder, BoundGroup
 from .counters import Counters
 from .device import gpu
+from .memory import buffer_of
 from .pipelines import Formats, render_pipeline
-from .statics import buffer_of
 
 
 @dataclass(frozen=True, slots=True)

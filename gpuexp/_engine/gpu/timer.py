@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .device import forget_with_device, gpu
-from .statics import new_buffer
+from .memory import new_buffer
 
 Ticks = NDArray[np.uint64]
 

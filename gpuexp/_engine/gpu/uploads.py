@@ -11,8 +11,8 @@ from ..ir.uniform_slots import UniformLayout
 from ..ir.uniforms import Upload
 from .counters import Counters
 from .device import gpu
+from .memory import BUFFER_USAGE, as_bytes, new_buffer
 from .scatter import scatter
-from .statics import BUFFER_USAGE, as_bytes, new_buffer
 
 _GAP_BYTES = 1 << 10  # unchanged bytes that are sent along, to spare a write
 _MAX_WRITES = 8  # more cost as much as a pass that scatters the rows

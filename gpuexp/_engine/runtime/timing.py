@@ -6,7 +6,7 @@ from typing import Any
 
 from ..gpu.device import gpu
 from ..gpu.executor import Executor
-from ..gpu.interrupts import interrupts_held
+from ..gpu.waiting import interrupts_held
 from ..ir.dynamic_buffers import DynamicBuffers
 
 Row = dict[str, Any]

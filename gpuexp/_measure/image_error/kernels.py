@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from ..._engine.gpu.device import translated_errors
 from ..._engine.gpu.executor import Executor
-from ..._engine.gpu.interrupts import interrupts_held
 from ..._engine.gpu.memory import new_memory
+from ..._engine.gpu.waiting import interrupts_held
 from ..._engine.graph.buffer import Buffer
 from ..._engine.graph.compute import Compute
 from ..._engine.graph.texture import Texture

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 from ..._data.files import PathLike
 from ..._data.run import Run
-from ..._engine.gpu.spinning import has_abandoned_work
+from ..._engine.gpu.waiting import has_abandoned_work
 from ..._engine.scene.arrays import Arrays
 from ..._engine.scene.scene import Scene
 from ..._errors import ArgumentError, check_number

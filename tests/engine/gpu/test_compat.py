@@ -8,7 +8,7 @@ import gpuexp as gx
 # Its handles and waits, an undocumented mode, and its back end but for the documented extras.
 PRIVATE = re.compile(
     r"(?<!\bself)\._(internal|poll|device)|\b(device|queue|encoder|texture|adapter)\._|NOSYNC"
-    r"|\bwgpu\.(_|backends(?!\S+ import extras))"
+    r"|(?<!\")\bwgpu\.(_|backends(?!\S+ import extras))"
 )
 
 

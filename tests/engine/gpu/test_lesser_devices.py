@@ -7,8 +7,7 @@ import pytest
 from wgpu.backends.wgpu_native import GPUCommandEncoder
 
 import gpuexp as gx
-from gpuexp._engine.gpu import stamp_probe
-from gpuexp._engine.gpu.device import CLEAR_TEXTURE, gpu
+from gpuexp._engine.gpu.device import CLEAR_TEXTURE, gpu, writes_stamps
 from tests.fixtures.workloads import SIZE, boxes
 from tests.support import python
 
@@ -46,7 +45,7 @@ def test_timestamps_stay_on_if_render_passes_alone_get_them(monkeypatch):
         calls.append(arguments)
 
     monkeypatch.setattr(GPUCommandEncoder, "resolve_query_set", all_but_the_first)
-    assert stamp_probe.writes_stamps(device) and len(calls) == 2
+    assert writes_stamps(device) and len(calls) == 2
 
 
 def test_timestamps_that_stop_working_are_warned_of_too(monkeypatch):

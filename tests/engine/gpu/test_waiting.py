@@ -12,9 +12,9 @@ import pytest
 from wgpu.backends.wgpu_native._ffi import ffi, lib
 
 import gpuexp as gx
-from gpuexp._engine.gpu import spinning
+from gpuexp._engine.gpu import waiting
 from gpuexp._engine.gpu.device import Gpu, gpu
-from gpuexp._engine.gpu.interrupts import interrupts_held
+from gpuexp._engine.gpu.waiting import interrupts_held
 from tests.engine.graph.kit import kernel
 from tests.fixtures.workloads import SIZE, boxes, heavy
 from tests.support import ROOT, python
@@ -56,13 +56,13 @@ def test_no_interrupt_is_lost_or_hangs_a_draw(how):
 
 NEVER_ENDS = """
 import os, signal, sys, threading, numpy as np, gpuexp as gx
-from gpuexp._engine.gpu import spinning
+from gpuexp._engine.gpu import waiting
 from gpuexp._engine.gpu.device import gpu
 from gpuexp._engine.gpu.stamp_ring import StampRing
 from tests.engine.graph.kit import kernel
 
 signal.signal(signal.SIGINT, signal.default_int_handler)
-spinning._GRACE_SECONDS = spinning._LONGEST_SECONDS = 0.1
+waiting._GRACE_SECONDS = waiting._LONGEST_SECONDS = 0.1
 object.__setattr__(gx.adapter_info(), "software", sys.argv[1] == "asleep")
 # lavapipe leaves a loop after 65,535 turns, so it takes many threads to keep it busy for hours.
 body = "while go > 0.0 { atomicAdd(&y, 1u); }"
@@ -108,7 +108,7 @@ def test_the_device_is_back_once_work_that_was_only_slow_has_ended(monkeypatch):
         ended.wait(60)
         wait()
 
-    monkeypatch.setattr(spinning, "_GRACE_SECONDS", 0.05)
+    monkeypatch.setattr(waiting, "_GRACE_SECONDS", 0.05)
     monkeypatch.setitem(vars(gpu().info), "software", True)
     with gx.Renderer(boxes(), size=SIZE) as renderer:
         renderer.draw()
@@ -121,7 +121,7 @@ def test_the_device_is_back_once_work_that_was_only_slow_has_ended(monkeypatch):
                 renderer.draw()
         finally:
             ended.set()
-            for each in spinning._abandoned:
+            for each in waiting._abandoned:
                 each.result()
         renderer.draw()
         assert np.array_equal(renderer.image(), before)
@@ -132,9 +132,9 @@ def test_a_search_blames_no_candidate_for_a_device_that_is_still_busy(monkeypatc
 
     def make(groups):
         seen.add(groups)
-        if len(seen) == 4 and not spinning._abandoned:
-            monkeypatch.setattr(spinning, "_abandoned", [Future()])
-            raise KeyboardInterrupt(spinning.STILL_RUNNING)
+        if len(seen) == 4 and not waiting._abandoned:
+            monkeypatch.setattr(waiting, "_abandoned", [Future()])
+            raise KeyboardInterrupt(waiting.STILL_RUNNING)
         return gx.Compute("k", wgsl, groups=groups)
 
     arrays, options = gx.Arrays(y=np.zeros(1, "u4")), {"trials": 3, "progress": False}
@@ -166,13 +166,13 @@ def test_a_fence_lasts_until_the_work_is_done(monkeypatch, spins):
     is_idle = []
 
     def wait(self):
-        fence = spinning.Fence(self.device, spins=spins)
+        fence = waiting.Fence(self.device, spins=spins)
         fence.spin() if spins else fence.wait()
         is_idle.append(lib.wgpuDevicePoll(self.device._internal, False, ffi.NULL))
 
     with gx.Renderer(boxes(), [heavy(12_000)], size=SIZE) as renderer:
         monkeypatch.setattr(Gpu, "wait", wait)
-        monkeypatch.setattr(spinning, "_LONGEST_SECONDS", math.inf)
+        monkeypatch.setattr(waiting, "_LONGEST_SECONDS", math.inf)
         for _ in range(3):
             renderer._draw_untimed(0)
-        assert len(is_idle) == 3 and all(is_idle) and not spinning._unfinished
+        assert len(is_idle) == 3 and all(is_idle) and not waiting._unfinished

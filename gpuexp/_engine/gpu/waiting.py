@@ -3,6 +3,9 @@
 A thread that sleeps wakes late, and its next frame's time scatters. On a virtual machine, that can
 be most of the noise in a short frame.
 
+wgpu's callbacks and finalisers swallow a `KeyboardInterrupt`. That loses the interrupt, and leaves
+whoever waits for the callback waiting for ever, so Ctrl-C is held back inside wgpu.
+
 Nothing in WebGPU stops a shader that is running. A wait for one that never ends can only be given
 up, and the device is then of no use until the work ends or the driver resets it.
 """
@@ -10,16 +13,18 @@ up, and the device is then of no use until the work ends or the driver resets it
 import ctypes
 import itertools
 import os
+import signal
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
+from contextlib import contextmanager
 from functools import cache, partial
 from queue import SimpleQueue
 from time import perf_counter, sleep
+from types import FrameType
 from typing import Any
 
 from .compat import poll, poll_until_idle, work_done_notifier
-from .interrupts import drop_held_interrupt, interrupts_held, is_interrupt_held
 
 STILL_RUNNING = (
     "the GPU is still running work that Ctrl-C could not stop. If it is only slow, try again once "
@@ -35,7 +40,42 @@ _GRACE_SECONDS = 2.0  # in which the work may still end after one
 _abandoned: list[Future[None]] = []  # waits that Ctrl-C gave up
 _numbers = itertools.count(1)
 _unfinished: set[int] = set()
+_held: list[FrameType | None] = []  # interrupts that have yet to take effect
 _notify_when_done = work_done_notifier(_unfinished.discard)
+
+
+def _hold(_: int, frame: FrameType | None) -> None:
+    _held.append(frame)
+
+
+def is_interrupt_held() -> bool:
+    """Whether a Ctrl-C is waiting for this thread to leave `interrupts_held`."""
+    return bool(_held) and threading.current_thread() is threading.main_thread()
+
+
+def drop_held_interrupt() -> None:
+    """Forget the Ctrl-C that is waiting, for a caller that raises its own."""
+    _held.clear()
+
+
+@contextmanager
+def interrupts_held() -> Iterator[None]:
+    """An interrupt takes effect when the outermost such block ends."""
+    handler = signal.getsignal(signal.SIGINT)
+    is_main = threading.current_thread() is threading.main_thread()
+    if not is_main or handler is _hold or not callable(handler):
+        yield
+        return
+    _held.clear()
+    signal.signal(signal.SIGINT, _hold)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        if _held:
+            frame = _held.pop()
+            _held.clear()
+            handler(signal.SIGINT, frame)
 
 
 class Fence:
