@@ -15,9 +15,7 @@ import numpy as np
 import wgpu
 from wgpu.backends.wgpu_native import GPUDevice
 
-from gpuexp._engine.gpu import binder, device
-from gpuexp._engine.gpu import memory as statics
-from gpuexp._engine.gpu import pipelines as layouts
+from gpuexp._engine.gpu import binder, device, memory, pipelines
 from gpuexp._engine.graph import triangle_ids as _triangle_ids
 from gpuexp._engine.ir.fitting import ADAPTER_FORMATS
 from gpuexp._engine.ir.resources import Data, ImageArray
@@ -71,7 +69,7 @@ def use():
 
 
 def _rewrite_shaders():
-    create, kind = GPUDevice.create_shader_module, layouts._kind
+    create, kind = GPUDevice.create_shader_module, pipelines._kind
 
     def as_floats(variable):
         if (variable.texel, variable.dimension) == ("depth", "2d"):
@@ -79,7 +77,7 @@ def _rewrite_shaders():
         return kind(variable)
 
     GPUDevice.create_shader_module = lambda self, code: create(self, code=_padded(_of_floats(code)))
-    layouts._kind = as_floats
+    pipelines._kind = as_floats
 
 
 def _padded(code):
@@ -129,7 +127,7 @@ def _keep_arrays_arrays():
 
     def padded(image):
         if isinstance(image, ImageArray) and len(image.layers) == 1:
-            return statics.upload_texture(image.layers * 2)
+            return memory.upload_texture(image.layers * 2)
         return texture_of(image)
 
     def fitting(self, texture, dimension, *more):
