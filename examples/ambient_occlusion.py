@@ -80,17 +80,17 @@ class AmbientOcclusion:
     scale: float = field(default=0.5, metadata={"range": (0.25, 1.0)})
 
     def apply(self, frame):
-        if "lighting" not in frame.pass_names:
+        if not (lit := frame.producers("lit")):
             return frame.note("AmbientOcclusion: the scene has no meshes")
         params = {"radius": self.radius, "samples": self.samples}
         small = {"writes": "ao", "scale": self.scale}
         estimate = gx.Pass("ao", ESTIMATE, reads=[], params=params, **small)
         blur = gx.Pass("ao/blur", BLUR + GATHER, reads=["ao"], **small)
-        frame = frame.add(estimate, before="lighting").add(blur, before="lighting")
+        frame = frame.add(estimate, before="lit").add(blur, before="lit")
 
-        # Only "lighting" shades what the G-buffer shows: blended meshes and probes do not.
+        # Only those passes shade what the G-buffer shows: blended meshes and probes do not.
         options = {"size": frame.output_of("ao").size, "power": self.power}
-        return frame.with_light([LIGHT, GATHER], passes="lighting", bind={"options": options})
+        return frame.with_light([LIGHT, GATHER], passes=lit, bind={"options": options})
 
 
 if __name__ == "__main__":

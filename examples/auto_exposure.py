@@ -79,7 +79,7 @@ class AutoExposure:
     adaptation: float = field(default=0.05, metadata={"range": (0.01, 1.0)})
 
     def apply(self, frame):
-        if "lighting" not in frame.pass_names:
+        if not frame.producers("lit"):
             return frame.note("AutoExposure: the scene has no light to expose")
         bind = {
             "bins": gx.Buffer("bins", dtype="u4", count=64),

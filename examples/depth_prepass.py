@@ -15,18 +15,18 @@ class DepthPrepass:
     min_radius: float = field(default=0.0, metadata={"range": (0.0, 50.0)})
 
     def apply(self, frame):
-        if "gbuffer" not in frame.pass_names:
+        if not frame.producers("opaque"):
             return frame.note("DepthPrepass: the scene has no meshes")
-        draws = frame.draws("gbuffer")
+        draws = frame.draws("opaque")
         large = draws[draws["radius"] >= self.min_radius]
         if large.empty:
             return frame.note("DepthPrepass: no opaque mesh is that large")
-        meshes = "gbuffer" if len(large) == len(draws) else large
+        meshes = "opaque" if len(large) == len(draws) else large
 
-        # With no WGSL, a Raster writes depth alone. That lies a hair behind the meshes, so the
-        # G-buffer keeps its own test. With "equal", the last of two coplanar meshes would show.
+        # With no WGSL, a Raster writes depth alone. That lies a hair behind the meshes, so their
+        # pass keeps its own test. With "equal", the last of two coplanar meshes would show.
         prepass = gx.Raster("prepass", meshes=meshes, depth="depth", depth_bias=-4)
-        return frame.add(prepass, before="gbuffer").with_depth("gbuffer")
+        return frame.add(prepass, before="opaque").with_depth("opaque")
 
 
 if __name__ == "__main__":

@@ -34,7 +34,9 @@ from .techniques._batching.technique import Batching
 from .techniques._bundles.technique import Bundles
 from .techniques._clustered_lights.technique import ClusteredLights
 from .techniques._culling.technique import Culling
+from .techniques._forward.technique import Forward
 from .techniques._lod.technique import Lod
+from .techniques._msaa.technique import Msaa
 from .techniques._shading_rate.technique import ShadingRate
 from .techniques._shadow_cache.technique import ShadowCache
 from .techniques._supersample.technique import Supersample
@@ -58,11 +60,13 @@ __all__ = [
     "DrawList",
     "Error",
     "Fog",
+    "Forward",
     "Frame",
     "FrameContext",
     "Gradient",
     "Instances",
     "Lod",
+    "Msaa",
     "Pass",
     "Raster",
     "Renderer",

@@ -13,7 +13,9 @@ from ..techniques._clustered_lights.technique import ClusteredLights
 from ..techniques._culling.technique import GHOST_COLOR, Culling
 from ..techniques._debug_views import views as debug_views
 from ..techniques._debug_views.views import Legend
+from ..techniques._forward.technique import Forward
 from ..techniques._lod.technique import LEVEL_COLORS, Lod
+from ..techniques._msaa.technique import Msaa
 from ..techniques._shading_rate.rates import DEFAULT_COLORS
 from ..techniques._shading_rate.technique import ShadingRate
 from ..techniques._shadow_cache.technique import ShadowCache
@@ -117,6 +119,8 @@ def techniques_for(scene: Scene) -> list[Technique]:
         (VisibilityBuffer(), scene._world),
         (Culling(), scene._world),
         (Lod(), scene._world),
+        (Forward(), scene._world),
+        (Msaa(), scene._world),
     ]
     return [technique for technique, suits in suited if suits]
 

@@ -28,9 +28,11 @@ from ..shaders.variant import Variant
 from . import callbacks as _callbacks
 from . import depth_cache as _depth_cache
 from . import mesh_edits as _mesh_edits
+from . import multisampling as _multisampling
 from . import overrides as _overrides
 from . import pass_edits as _pass_edits
 from . import phases as _phases
+from . import roles as _roles
 from .buffer import Buffer
 from .compute import Compute
 from .deferred_materials import Kernels, with_deferred_materials
@@ -75,7 +77,9 @@ class Frame:
     mirrored: bool = False  # the camera is, so front faces wind clockwise
     has_picture: bool = True
     library: Library = field(default_factory=Library)
+    roles: frozenset[tuple[str, str]] = frozenset()  # each role that is given, and its pass
     # What techniques have added.
+    baseline_edits: tuple[tuple[str, _phases.Rewrite], ...] = ()  # each with its author
     declared: Mapping[str, Resource] = field(default_factory=dict)
     parameters: Mapping[str, Parameter] = field(default_factory=dict)  # by their feeds' names
     callbacks: tuple[_callbacks.Callback, ...] = ()
@@ -155,6 +159,51 @@ class Frame:
         """The distinct geometries of the scene's meshes."""
         return shapes_of(self.meshes) if self.meshes else ()
 
+    def producers(self, role: str) -> tuple[str, ...]:
+        """List the passes that produce a role for the camera's view, in order.
+
+        The methods that take a pass's name also take a role, unless a pass has that name.
+
+        Args:
+            role: "surface", "depth", "motion", "shadow_maps", "background", "opaque", "lit",
+                "blended" or "transmissive". docs/roles.md has the contract of each.
+
+        Example:
+            >>> if frame.producers("surface"):
+            ...     frame = frame.add(decals, after="surface")
+        """
+        return _roles.producers(self, role)
+
+    def with_role(self, role: str, name: str) -> "Frame":
+        """Say that a pass produces a role which does not show in what it writes.
+
+        Args:
+            role: "opaque", "lit", "blended" or "transmissive".
+            name: The pass. One that replaces another has that one's roles already.
+
+        Example:
+            >>> frame.add(smoke, after="lit").with_role("blended", smoke.name)
+        """
+        return _roles.with_role(self, role, name)
+
+    def with_baseline(self, rewrite: _phases.Rewrite) -> "Frame":
+        """Rewrite the baseline frame itself, so that every technique starts from the result.
+
+        It is for a technique that changes which passes produce the roles. The frame is built
+        again, and all techniques are applied again, wherever this one stands in the list.
+
+        Args:
+            rewrite: A function from a frame to a frame.
+
+        Example:
+            >>> frame.with_baseline(lambda baseline: baseline.replace("lit", my_lighting))
+        """
+        if not callable(rewrite):
+            raise ArgumentError(f"rewrite must be a function of a frame; got {brief(rewrite)}")
+        if self.phase:
+            raise ArgumentError(f"{self.author} is too late to rewrite the baseline, in a phase")
+        return replace(self, baseline_edits=(*self.baseline_edits, (self.author, rewrite)))
+
     def reads(self, name: str) -> tuple[str, ...]:
         """The resources that a pass, with those named under it, takes from this frame's passes."""
         uses = (use for index in self._find(name) for use in reads_of(self.tasks[index]))
@@ -168,12 +217,15 @@ class Frame:
 
     def add(self, new: AnyPass, *, after: str | None = None, before: str | None = None) -> "Frame":
         """Add a pass. By default it goes last, ahead of the conversion to sRGB."""
+        after = after and _roles.passes_named(self, after)[-1]
+        before = before and _roles.passes_named(self, before)[0]
         return _phases.once_present(
             self, after or before, lambda frame: _pass_edits.add_pass(frame, new, after, before)
         )
 
     def replace(self, name: str, new: AnyPass) -> "Frame":
         """Put a pass in the place of another, and of those named under it."""
+        name = _roles.only_pass_named(self, name)
         return _phases.once_present(
             self, name, lambda frame: _pass_edits.replace_pass(frame, name, new)
         )
@@ -183,17 +235,19 @@ class Frame:
 
         They are named as it is, or under it, and together write all of `output_of(name)`.
         """
-        return _pass_edits.wrap_pass(self, name, kernels)
+        return _pass_edits.wrap_pass(self, _roles.only_pass_named(self, name), kernels)
 
     def remove(self, name: str) -> "Frame":
         """Remove a pass and those named under it. Whatever served only them goes too."""
+        name = _roles.only_pass_named(self, name)
         return _phases.once_present(self, name, lambda frame: _pass_edits.remove_pass(frame, name))
 
     def scaled(self, name: str, scale: float) -> "Frame":
         """Run a pixel pass at `scale` times the size of the frame."""
         size = scaled_size(self.size, check_number("scale", scale, 1 / 64, 4))
         old = self._pixel_pass(name)
-        return self.claim(f"the size of the pass {name!r}")._with_changed({old: old.resized(size)})
+        frame = self.claim(f"the size of the pass {old.name!r}")
+        return frame._with_changed({old: old.resized(size)})
 
     def views(self, name: str | None = None) -> tuple[View, ...]:
         """List the cameras that a pass draws meshes for, such as one for each shadow map.
@@ -236,7 +290,7 @@ class Frame:
         self, name: str, *, test: str | None = None, write: bool | None = None
     ) -> "Frame":
         """Change how a pass tests depth. It then keeps the depth that an earlier pass left."""
-        return _mesh_edits.with_depth(self, name, test, write)
+        return _mesh_edits.with_depth(self, _roles.only_pass_named(self, name), test, write)
 
     def with_depth_cache(self, name: str) -> "Frame":
         """Keep the depth that a pass of meshes draws, and draw again only what has moved."""
@@ -335,6 +389,24 @@ class Frame:
             frame = frame.add(each)
         return replace(frame, last_stop=resolve[0].name) if resolve else frame
 
+    def with_multisampling(
+        self, samples: int, resolves: _multisampling.Resolves, *, until: str | None = None
+    ) -> "Frame":
+        """Draw some of the frame's textures with several samples in each pixel.
+
+        Render passes whose targets are all among them draw to "<name>/samples" instead, until
+        another kind of pass writes one. A texture is resolved wherever a pass then needs it.
+
+        Args:
+            samples: In each pixel.
+            resolves: For each texture's name, a pass that writes all of it from "<name>/samples".
+            until: A pass or a role, from which on passes have one sample in any case.
+
+        Example:
+            >>> frame.with_multisampling(4, {"color": mean_color, "depth": nearest_depth})
+        """
+        return _multisampling.with_multisampling(self, samples, resolves, until)
+
     def with_history(self, frames: int) -> "Frame":
         """Say that the picture depends on so many earlier frames, 1/60 s apart.
 
@@ -406,6 +478,8 @@ class Frame:
 
     def _schedule(self) -> Schedule:
         demands = Demands(self.has_picture, self.declared, self.placed_before, self.resource_names)
+        if why := _roles.why_missing(self, "surface"):
+            demands = replace(demands, reasons=dict.fromkeys(("gbuffer", "emissive"), why))
         return schedule(tuple(with_resampling(self.tasks)), demands)
 
     def _with_tasks(self, tasks: Iterable[Task]) -> "Frame":
@@ -442,6 +516,7 @@ class Frame:
         return _callbacks.conditioned(frame, [*lookup.decoders.values(), task], new.when)
 
     def _pixel_pass(self, name: str) -> ComputeTask:
+        name = _roles.only_pass_named(self, name)
         self._find(name)
         tasks = (task for task in self.tasks if isinstance(task, ComputeTask))
         passes = {task.name: task for task in tasks if task.is_pixel_pass}
@@ -451,17 +526,21 @@ class Frame:
         return passes[name]
 
     def _find(self, name: str) -> list[int]:
-        check_pass_name(name)
-        found = [index for index, task in enumerate(self.tasks) if is_subpass_of(task.name, name)]
+        names = _roles.passes_named(self, check_pass_name(name))
+        found = [
+            index
+            for index, task in enumerate(self.tasks)
+            if any(is_subpass_of(task.name, each) for each in names)
+        ]
         if not found:
             self.claim(f"the pass {name!r}")  # says so if another technique removed it
             raise ArgumentError(f"there is no pass {name!r}; there are: {listed(self.pass_names)}")
         return found
 
     def _mesh_tasks(self, name: str) -> list[RenderTask]:
-        self._find(name)
+        named = {self.tasks[index] for index in self._find(name)}
         tasks = [task for task in self.tasks if isinstance(task, RenderTask) and task.view]
-        if not (found := [task for task in tasks if is_subpass_of(task.name, name)]):
+        if not (found := [task for task in tasks if task in named]):
             names = listed(task.name for task in tasks)
             raise ArgumentError(f"the pass {name!r} draws no meshes; these do: {names}")
         return found

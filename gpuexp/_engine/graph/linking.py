@@ -12,7 +12,7 @@ from ..ir.draws import Binding
 from ..ir.fitting import check_fit, size_misfit
 from ..ir.formats import Format
 from ..ir.names import listed
-from ..ir.resources import Read, Sampler, Target, TransientBuffer, Wrap
+from ..ir.resources import Read, Sampler, Target, TransientBuffer, Wrap, Write
 from ..ir.uniforms import Block
 from ..shaders.compose import compose
 from ..shaders.parse import Line
@@ -142,6 +142,7 @@ class Linker:
                 else:
                     bindings[variable.name] = outcome
         self.uses += [use for use in uses.values() if use not in self.uses]
+        self._add_library_uses([x for name, x in bindings.items() if not name.startswith(prefix)])
         for variable, use in uses.items():
             bindings[variable.name] = self._binding(variable, use)
         unfiltered = {
@@ -153,6 +154,19 @@ class Linker:
         unfiltered |= {name for name, binding in bindings.items() if binding in nearest}
         self._check_places(variables)
         return replace(program, unfiltered=program.unfiltered | unfiltered), bindings
+
+    def _add_library_uses(self, bindings: Sequence[Binding]) -> None:
+        """Record what the library's functions read, since the pass may write that too."""
+        written = {each.resource.name for each in bindings if isinstance(each, Write)}
+        for name in (each.name for each in bindings if isinstance(each, Read)):
+            if name in written:
+                raise ArgumentError(
+                    f"{self._label} reads the G-buffer that it writes; read it in another kernel, "
+                    "or use a gx.Raster, which reads a copy"
+                )
+            if resource := self._lookup.resources.get(name):
+                use = Use(Found(name, resource), written=False)
+                self.uses += [use] * (use not in self.uses)
 
     def _binding(self, variable: Variable, use: Use) -> Binding:
         if use.written:

@@ -44,6 +44,7 @@ SIGNATURES = {
     "light": "fn light(surface: Surface, position: vec3f) -> vec3f",
     "light_list": "fn light_list(position: vec3f, along_ray: bool) -> vec2u",
     "listed_light": "fn listed_light(slot: u32) -> u32",
+    "background": "fn background(uv: vec2f) -> vec4f",
 }
 
 

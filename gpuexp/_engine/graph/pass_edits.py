@@ -13,6 +13,7 @@ from .compute import Compute
 from .lookup import Lookup
 from .pixel_pass import Pass
 from .raster import Raster
+from .roles import WRITTEN, handed_over, passes_named
 
 if TYPE_CHECKING:
     from .frame import Frame
@@ -34,9 +35,12 @@ def add_pass(frame: "Frame", new: AnyPass, after: str | None, before: str | None
         ahead = frame._find(stops[0])[0]
         task = edited._lowered(new, ahead)[1][-1]
         uses = [each.resource.name for each in writes_of(task)]
+        writes_surface = WRITTEN["surface"] in uses and passes_named(frame, "surface")
         if not isinstance(new, Pass):
             uses += [each.name for each in reads_of(task) if not each.previous]
         index = index if FINAL in uses else ahead
+        if writes_surface:  # Any later, it would not be lit.
+            index = frame._find(writes_surface[-1])[-1] + 1
     edited, tasks = edited._lowered(new, index)
     return edited._with_tasks((*frame.tasks[:index], *tasks, *frame.tasks[index:]))._batched()
 
@@ -45,7 +49,7 @@ def replace_pass(frame: "Frame", name: str, new: AnyPass) -> "Frame":
     _check_pass(new)
     found = frame._find(name)
     edited, tasks = frame._lowered(new, found[0], _forgetting(frame, name).declared)
-    edited = _without(edited, name)
+    edited = handed_over(_without(edited, name), name, new.name)
     if not is_subpass_of(new.name, name):
         edited = _claim_new(edited, new.name)
     index = found[-1] - len(found) + 1

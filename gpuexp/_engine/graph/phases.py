@@ -10,7 +10,7 @@ from ..ir.tasks import is_subpass_of
 if TYPE_CHECKING:
     from .frame import Frame
 
-Phase = Literal["shading", "caching", "selection", "visibility"]
+Phase = Literal["shading", "caching", "selection", "visibility", "multisampling"]
 PHASES: tuple[Phase, ...] = get_args(Phase)
 Rewrite = Callable[["Frame"], "Frame"]
 

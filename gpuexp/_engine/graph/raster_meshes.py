@@ -63,6 +63,8 @@ def mesh_task(
     def linked(program: Program) -> Program:
         if snippet:
             custom = replace(program, snippets=(snippet,)).with_constants(FRAGMENT=True)
+            if "fragment_motion" in linker.free_names and frame.producers("motion"):
+                custom = custom.with_constants(MOTION=True)
             program, own = linker.link(custom, snippet)
             bindings.update(own)
         return program
@@ -71,7 +73,10 @@ def mesh_task(
         plain = MeshPass.CUTOUT if material.cutout else MeshPass.DEPTH
         program = linked(single_program(MeshPass.CUSTOM if snippet else plain, material, deform))
         cull = state.cull if raster.cull else material.cull
-        return replace(state, program=program, cull=cull, clockwise=clockwise)
+        own = replace(state, program=program, cull=cull, clockwise=clockwise)
+        if material.wins_ties and own.depth_test == ("greater", True):
+            return replace(own, own_test=("greater-equal", True))
+        return own
 
     table = mesh_draws(
         frame.meshes, Recipe(pipeline, np.isin(range(len(frame.meshes.table)), order))

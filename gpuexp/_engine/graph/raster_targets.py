@@ -34,10 +34,12 @@ def targets_of(
     label, fail = f"pass {raster.name!r}", fragment.line.error if fragment else ArgumentError
     results, gives_depth = _results(scope, fragment) if fragment else ({}, False)
     given = ["color"][: len(results)] if raster.targets is None else raster.targets
-    colors = [
-        _attachment(lookup, each, is_depth=False, written=True)
-        for each in (given if isinstance(given, list | tuple) else [given])
-    ]
+    given = list(given) if isinstance(given, list | tuple) else [given]
+    if len(given) > 1 and given[-1] == "motion" and not lookup.frame.producers("motion"):
+        # Nothing reads it, so the frame has none. WebGPU ignores a result that has no target.
+        given.pop()
+        results.pop(len(given), None)
+    colors = [_attachment(lookup, each, is_depth=False, written=True) for each in given]
     if sorted(results) != list(range(len(colors))):
         raise fail(
             f"{label} has {len(colors)} targets, and its fragment function returns the locations "

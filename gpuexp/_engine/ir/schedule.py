@@ -3,7 +3,7 @@
 import heapq
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
 
 from ..._errors import Error
@@ -50,6 +50,7 @@ class Demands:
     outputs: Collection[str] = ()  # a task that writes only these runs, even if none reads them
     order: Collection[tuple[str, str]] = ()  # a pass, and one that it was placed before
     offered: Iterable[str] = ()  # for messages
+    reasons: Mapping[str, str] = field(default_factory=dict)  # why no pass writes a resource
 
 
 def schedule(tasks: Sequence[Task], demands: Demands) -> Schedule:
@@ -156,8 +157,10 @@ class _Dependencies:
             offered = sorted(
                 name for name, at in self._writers.items() if at and name.isidentifier()
             )
+        why = self._demands.reasons.get(use.name, "")
         return (
-            f"{self._reading(index, use)}, which no pass writes; a pass can read: {listed(offered)}"
+            f"{self._reading(index, use)}, which no pass writes{why}; a pass can read: "
+            + listed(offered)
         )
 
     def live(self) -> set[int]:

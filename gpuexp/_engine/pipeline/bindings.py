@@ -3,9 +3,10 @@
 from ..ir.draws import Binding
 from ..ir.dynamic_buffers import LIGHTS, POSE, PREVIOUS_POSE, SHADOW_MATRICES, SURROUNDINGS_FEED
 from ..ir.meshes import MeshSet
-from ..ir.resources import Read, Sampler, Stream
+from ..ir.resources import NOTHING, Image, ImageArray, Read, Sampler, Stream
 from ..ir.uniforms import Block
 from ..scene.world import Snapshot
+from ..shaders.layouts import Backdrop
 from ..shaders.reflect import Constant
 
 # For the modules in wgsl/read/.
@@ -52,3 +53,26 @@ def light_bindings(view: str) -> dict[str, Binding]:
         "shadow_sampler": Sampler(compare=True),
         "linear_sampler": Sampler(),
     }
+
+
+def background_constants(world: Snapshot) -> dict[str, Constant]:
+    """For wgsl/background.wgsl."""
+    picture = world.background.picture
+    kind = Backdrop.SKYBOX if picture else Backdrop.GRADIENT
+    kind = Backdrop.IMAGE if isinstance(picture, Image) else kind
+    return {"BACKDROP": kind.value, "ENCODED_BACKDROP": is_encoded(picture)}
+
+
+def background_bindings(world: Snapshot) -> dict[str, Binding]:
+    picture = world.background.picture
+    return {
+        "backdrop_image": picture if isinstance(picture, Image) else NOTHING,
+        "backdrop_cube": picture if isinstance(picture, ImageArray) else NOTHING,
+        "backdrop_sampler": world.background.sampler,
+    }
+
+
+def is_encoded(picture: Binding | None) -> bool:
+    """Whether a texture holds sRGB values that the shader has to decode."""
+    image = picture.layers[0] if isinstance(picture, ImageArray) else picture
+    return isinstance(image, Image) and image.encoded

@@ -10,17 +10,24 @@ from ..graph.mesh_draws import Recipe, mesh_draws, single_program
 from ..ir.draws import Binding, DrawTable
 from ..ir.meshes import Material, StillPose
 from ..ir.raster_state import Depth, RasterState
-from ..ir.resources import NOTHING, Format, Image, ImageArray, Read, Target, Write, onto
+from ..ir.resources import NOTHING, Format, Read, Target, Write, onto
 from ..ir.tasks import ComputeTask, RenderTask, Task, pixel_task, writes_of
 from ..scene.world import Snapshot
-from ..shaders.layouts import Backdrop
 from ..shaders.program import Program
 from ..shaders.reflect import Constant
 from ..shaders.variant import Deform, Family, MeshPass, Variant
-from .bindings import light_bindings, light_constants, mesh_bindings
+from .bindings import (
+    background_bindings,
+    background_constants,
+    is_encoded,
+    light_bindings,
+    light_constants,
+    mesh_bindings,
+)
 from .forward import ForwardPasses
 
 LAYERS = "material_layers"
+SURFACE_FORMATS = {"gbuffer": Format.RGBA32U, "emissive": Format.RGBA16F}
 
 
 @dataclass(frozen=True)
@@ -102,15 +109,13 @@ class DeferredView:
             "SHADOWS": bool(self.world.shadow_culls),
             "SUN_ONLY": self.world.sun_only,
             "ENVIRONMENT": self.environment is not None,
-            "ENCODED_ENVIRONMENT": _is_encoded(self.environment),
+            "ENCODED_ENVIRONMENT": is_encoded(self.environment),
             "PBR": Family.PBR in families,
             "PHONG": Family.PHONG in families,
         }
 
     def _gbuffer(self, view: str, depth: Target, draws: DrawTable) -> RenderTask:
-        formats = {"gbuffer": Format.RGBA32U, "emissive": Format.RGBA16F}
-        if self.motion:
-            formats["motion"] = Format.RG16F
+        formats = SURFACE_FORMATS | ({"motion": Format.RG16F} if self.motion else {})
         targets = [Target(self.prefix + name, depth.size, each) for name, each in formats.items()]
         bindings = mesh_bindings(self.world.meshes, view, motion=self.motion)
         attachments = tuple(Write(target) for target in (*targets, depth))
@@ -128,24 +133,16 @@ class DeferredView:
         return RenderTask(name, attachments, draws, mesh_bindings(self.world.meshes, view), view)
 
     def _lighting(self, view: str, color: Write) -> ComputeTask:
-        background = self.world.background
-        image = background.picture if isinstance(background.picture, Image) else None
-        cube = background.picture if isinstance(background.picture, ImageArray) else None
         bindings = light_bindings(view) | {
             "environment": self.environment or NOTHING,
             "depth_texture": Read(f"{self.prefix}depth"),
             "gbuffer_texture": Read(f"{self.prefix}gbuffer"),
             "emissive_texture": Read(f"{self.prefix}emissive"),
-            "backdrop_image": image or NOTHING,
-            "backdrop_cube": cube or NOTHING,
-            "backdrop_sampler": background.sampler,
+            **background_bindings(self.world),
         }
-        backdrop = Backdrop.IMAGE if image else Backdrop.SKYBOX if cube else Backdrop.GRADIENT
         families = {each.family for each in self.world.meshes.materials if each.deferred}
         program = Program(Variant.LIGHTING).with_constants(
-            BACKDROP=backdrop.value,
-            ENCODED_BACKDROP=_is_encoded(background.picture),
-            **self.features(families),
+            **background_constants(self.world), **self.features(families)
         )
         if "LAYERS" in dict(program.constants):
             bindings["layers_texture"] = stored_layers(self.prefix)
@@ -162,8 +159,3 @@ class DeferredView:
 
 def stored_layers(prefix: str = "") -> Read:
     return Read(f"{prefix}{LAYERS}/packed", optional=True)
-
-
-def _is_encoded(picture: Binding | None) -> bool:
-    image = picture.layers[0] if isinstance(picture, ImageArray) else picture
-    return isinstance(image, Image) and image.encoded

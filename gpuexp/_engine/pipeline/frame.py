@@ -14,7 +14,6 @@ from ..ir.schedule import FINAL
 from ..ir.tasks import Task, color_target, scaled_size
 from ..scene.scene import Structure
 from ..scene.world import Snapshot
-from ..shaders.variant import Family
 from .deferred import DeferredView
 from .effects import (
     OVERLAY,
@@ -26,7 +25,7 @@ from .effects import (
     tone_mapping_task,
 )
 from .library import world_library
-from .points_lines import with_points_and_lines
+from .points_lines import BLENDED_PASS, with_points_and_lines
 from .probe import PROBE, probe_tasks
 from .shadows import shadow_tasks
 
@@ -65,8 +64,17 @@ def build_frame(
         meshes=world.meshes,
         still_pose=still_pose,
         mirrored=mirrored,
-        library=world_library(world, size, environment, view.features(set(Family)), feed_bytes),
+        library=world_library(view, size, limits, feed_bytes),
+        roles=_roles(world),
     )
+
+
+def _roles(world: Snapshot) -> frozenset[tuple[str, str]]:
+    roles = {("opaque", "gbuffer"), ("lit", "lighting")}
+    roles |= {("blended", "forward"), ("blended", BLENDED_PASS)}
+    if any(each.transmits for each in world.meshes.materials):
+        roles.add(("transmissive", "forward"))
+    return frozenset(roles)
 
 
 def _options(world: Snapshot) -> Mapping[str, object]:

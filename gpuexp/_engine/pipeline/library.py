@@ -5,7 +5,6 @@ from collections.abc import Mapping
 import numpy as np
 
 from ..graph.library import Input, Library, by_name
-from ..ir.draws import Binding
 from ..ir.dynamic_buffers import (
     BOUNDS,
     LIGHTS,
@@ -16,14 +15,21 @@ from ..ir.dynamic_buffers import (
     WORLD_POSE,
     WORLD_SHADOW_MATRICES,
 )
+from ..ir.fitting import ADAPTER_FORMATS
 from ..ir.formats import Format
-from ..ir.resources import NOTHING, ImageArray, Read, Size, Stream, Target, TransientBuffer
+from ..ir.limits import Limits
+from ..ir.resources import NOTHING, ImageArray, Read, Size, Stream, Target, TransientBuffer, Write
 from ..ir.uniforms import Block
-from ..scene.world import Snapshot
 from ..shaders.layouts import LIGHT, SURROUNDINGS, VIEW
-from ..shaders.reflect import Constant
-from .bindings import SURFACE_BINDINGS, light_bindings, mesh_bindings
-from .deferred import stored_layers
+from ..shaders.variant import Family
+from .bindings import (
+    SURFACE_BINDINGS,
+    background_bindings,
+    background_constants,
+    light_bindings,
+    mesh_bindings,
+)
+from .deferred import SURFACE_FORMATS, DeferredView, stored_layers
 
 _MODULES = {
     "struct/View": "View",
@@ -35,7 +41,10 @@ _MODULES = {
     "enum/LightKind": "LIGHT_KIND_DIRECTIONAL LIGHT_KIND_POINT LIGHT_KIND_SPOT",
     "view": "view view_position world_position relative_position to_relative ray_through "
     "toward_eye uv_of",
-    "surface": "Surface MODEL_UNLIT MODEL_PHONG MODEL_PBR",
+    "surface": "Surface MODEL_UNLIT MODEL_PHONG MODEL_PBR pack_surface",
+    "produce": "pbr_surface pack_emissive point_motion",
+    "mesh/store": "write_surface write_background",
+    "background": "background_color standard_background",
     "read/depth": "read_depth stored_depth",
     "read/position": "read_position",
     "read/normal": "read_normal",
@@ -47,17 +56,15 @@ _MODULES = {
     "light/lights": "lights surroundings Incident incident light_count light_list listed_light "
     "relative_light_position",
     "light/brdf": "diffuse_color",
-    "light/shade": "ambient_light light_shadow reflected_light standard_light",
+    "light/shade": "ambient_light light_shadow reflected_light standard_light lit_color",
 }
 
 
 def world_library(
-    world: Snapshot,
-    size: Size,
-    environment: Binding | None,
-    constants: Mapping[str, Constant],
-    feed_bytes: Mapping[str, int],
+    view: DeferredView, size: Size, limits: Limits, feed_bytes: Mapping[str, int]
 ) -> Library:
+    world, environment = view.world, view.environment
+
     def rows(name: str, binding: Stream | Block, dtype: np.dtype[np.generic]) -> Input:
         feed = binding.feed if isinstance(binding, Stream) else str(binding.source)
         shape = max(feed_bytes[feed] // dtype.itemsize, 1), *dtype.shape
@@ -82,14 +89,21 @@ def world_library(
         face = environment.layers[0]
         mips = max(face.size).bit_length() if face.mipmapped else 1
         inputs.append(Input(environment, Target("environment", face.size, face.format, 6, mips)))
+    # Not every adapter can store two half floats from compute.
+    is_wide = ADAPTER_FORMATS not in limits.features
+    stored = SURFACE_FORMATS | {"motion": Format.RGBA16F if is_wide else Format.RG16F}
+    constants = view.features(set(Family)) | background_constants(world)
+    constants |= {"STORES_MOTION": view.motion, "WIDE_MOTION": is_wide}
     always = Library()
     return Library(
         {**always.modules, **by_name(_MODULES)},
         {
             **always.bindings,
-            **mesh_bindings(world.meshes, MAIN_VIEW),
+            **mesh_bindings(world.meshes, MAIN_VIEW, motion=view.motion),
             **light_bindings(MAIN_VIEW),
+            **background_bindings(world),
             **SURFACE_BINDINGS,
+            **{f"{k}_store": Write(Target(k, size, v), fresh=False) for k, v in stored.items()},
             "layers_texture": stored_layers(),
             "environment": environment or NOTHING,
         },

@@ -1,6 +1,6 @@
 """Builds a frame, applies the techniques and plans it. It needs no GPU, so any thread will do."""
 
-from collections.abc import Mapping, Set
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -8,7 +8,7 @@ from ..._errors import ArgumentError
 from ..graph.callbacks import lower_conditions, written_buffers
 from ..graph.frame import Frame, Technique
 from ..graph.linking import hidden_readers
-from ..graph.phases import run_next
+from ..graph.phases import Rewrite, run_next
 from ..graph.state import with_held_state, with_owner
 from ..ir.dynamic_buffers import BOUNDS, FRAME, MAIN_VIEW, DynamicBuffers
 from ..ir.limits import Limits
@@ -92,12 +92,23 @@ def _plan_options(frame: Frame) -> PlanOptions:
 
 
 def _rewritten(
-    request: Request, motion: bool, scale: float = 1.0, hidden: Set[str] = frozenset()
+    request: Request,
+    motion: bool,
+    scale: float = 1.0,
+    hidden: Set[str] = frozenset(),
+    edits: Sequence[tuple[str, Rewrite]] = (),
 ) -> Frame:
     parts = request.structure, request.still_pose, request.limits, request.feed_bytes
     frame = build_frame(*parts, motion=motion, scale=scale)
     modules = {name: each for name, each in frame.library.modules.items() if name not in hidden}
     frame = replace(frame, broken=request.broken, library=replace(frame.library, modules=modules))
+    for author, rewrite in edits:
+        before, frame = frame, rewrite(replace(frame, author=author))
+        if not isinstance(frame, Frame) or frame.baseline_edits:
+            raise ArgumentError(
+                f"what {author} gave to with_baseline must return a Frame, and not call it again"
+            )
+        frame = with_owner(before, frame)
     names = [type(technique).__name__ for technique in request.techniques]
     for index, (name, technique) in enumerate(zip(names, request.techniques, strict=True)):
         author = name if names.count(name) == 1 else f"{name} (technique {index + 1})"
@@ -105,13 +116,15 @@ def _rewritten(
         if not isinstance(frame, Frame):
             raise ArgumentError(f"{name}.apply must return a Frame; it returned {frame!r}")
         frame = with_owner(before, frame)
+        if len(frame.baseline_edits) > len(edits):
+            return _rewritten(request, motion, scale, hidden, frame.baseline_edits)
         if scale == 1 and frame.sampling.scale != 1:
-            return _rewritten(request, motion, frame.sampling.scale, hidden)
+            return _rewritten(request, motion, frame.sampling.scale, hidden, edits)
     if frame.sampling.scale != scale:
         raise ArgumentError("with_sampling's scale must not depend on frame.size; use picture_size")
     # A pass can read what a later technique writes, and the user's names come before gpuexp's.
     if late := hidden_readers(frame):
-        return _rewritten(request, motion, scale, hidden | late)
+        return _rewritten(request, motion, scale, hidden | late, edits)
     while frame.deferred:
         before, frame = frame, run_next(frame)
         # What later phases keep are caches, which must follow every frame that is drawn.

@@ -22,7 +22,7 @@ from .workgroup import zeroing_code
 STAGES = ("compute", "vertex", "fragment")
 RENAMED = re.compile(r"_gx\d+\b")  # how a name that collided ends
 
-_HOOKS = ("material", "light", "project", "light_list", "listed_light")
+_HOOKS = ("material", "light", "project", "light_list", "listed_light", "background")
 
 
 @dataclass(frozen=True)

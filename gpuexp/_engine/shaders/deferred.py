@@ -66,7 +66,7 @@ def gradient_maps_module(mask: int) -> str:
 
 def motion_store_module(constants: Mapping[str, Constant]) -> str:
     head = "fn store_motion(xy: vec2u, motion: vec2f)"
-    if not constants.get("MOTION"):
+    if not constants.get("STORES_MOTION"):
         return f"{head} {{}}"
     format = "rgba16float" if constants.get("WIDE_MOTION") else "rg16float"
     return (

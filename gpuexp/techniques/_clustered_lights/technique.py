@@ -54,7 +54,9 @@ class ClusteredLights:
         self, frame: Frame, seen_by: str, tiles: tuple[float, float], passes: list[str]
     ) -> Frame:
         is_probe, lights = seen_by == "probe", _light_count(frame)
-        under, faces = ("probe/lighting", 6) if is_probe else ("lighting", 1)
+        # Its passes count toward the time of the one that lights most of the picture.
+        lighting = (*frame.producers("lit"), *passes)[0]
+        under, faces = ("probe/lighting", 6) if is_probe else (lighting, 1)
         columns, rows = map(math.ceil, tiles)
         # Each tile has one more list, of all its depth, for fog.
         clusters = faces * columns * rows * (self.slices + 1)

@@ -135,7 +135,8 @@ class DrawCalls:
         lit = """
         let light = 0.62 + 0.38 * dot(read_normal(uv), vec3f(0.35, 0.81, 0.47));
         return vec4f(read_debug_paint(uv).rgb * light, 1.0);"""
-        return _painted(frame, colors, Blend.REPLACE).add(_shading(lit, "debug_paint", "normal"))
+        body = lit if frame.producers("surface") else "return vec4f(read_debug_paint(uv).rgb, 1.0);"
+        return _painted(frame, colors, Blend.REPLACE).add(_shading(body, "debug_paint"))
 
 
 _HEAT = ("#1d2b6b", "#1f6fb5", "#22b5a0", "#8fd744", "#fde725", "#fb9b2a", "#e8442e", "#ffffff")
@@ -203,7 +204,8 @@ def _distinct(numbers: NDArray[Any]) -> NDArray[np.float32]:
 
 def _camera_tasks(frame: Frame) -> list[RenderTask]:
     tasks = (task for task in frame.tasks if isinstance(task, RenderTask))
-    return [task for task in tasks if task.name in ("gbuffer", "wireframes", "forward")]
+    names = *frame.producers("opaque"), "wireframes", *frame.producers("blended")
+    return [task for task in tasks if task.view and task.name in names]
 
 
 def _painted(frame: Frame, colors: NDArray[np.float32], blend: Blend) -> Frame:

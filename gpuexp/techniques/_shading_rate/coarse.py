@@ -40,7 +40,7 @@ def coarse_kernels(
     assert size
     # Lighting stands for the shading of triangles. Hardware keeps their coverage at any rate, and
     # the background is no part of them.
-    is_lighting = name == "lighting"
+    is_lighting = name in frame.producers("lit")
     stage = _Stage.CORNERS if smooth else _Stage.CENTRES if is_lighting else _Stage.REPEATED
     stage = _Stage.TURNS if reuse else stage
     repeated = stage is _Stage.REPEATED

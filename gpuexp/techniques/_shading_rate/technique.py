@@ -30,7 +30,7 @@ _IMAGE = "shading_rate"
 _BUILT_IN = {
     "volumetrics": " (the scene has no fog)",
     "motion_blur": " (the scene has no motion blur)",
-    "lighting": "",
+    "lighting": " (only deferred shading has it)",
 }
 
 
@@ -109,7 +109,7 @@ class ShadingRate:
             object.__setattr__(self, name, value)
 
     def apply(self, frame: Frame) -> Frame:
-        if "gbuffer" not in frame.pass_names:
+        if not frame.producers("depth"):
             return frame.note("ShadingRate does not apply: the scene has no 3D view.")
         frame, passes = self._claim_passes(frame)
         if self.passes and not passes:
@@ -122,7 +122,7 @@ class ShadingRate:
         image = Texture(name, format="r32uint", size=tiles_over(frame.size, self.tile), clear=False)
         first = _first_need(frame, name, passes)
         earlier = frame.pass_names[: frame.pass_names.index(first) if first else None]
-        source = self._source(frame, passes, lit="lighting" in earlier)
+        source = self._source(frame, passes, lit=not {*earlier}.isdisjoint(frame.producers("lit")))
         frame = frame.add(self._image_kernel(frame, image, source), before=first)
         for each in passes:
             kernels = coarse_kernels(

@@ -41,7 +41,7 @@ class Supersample:
         check_count("factor", self.factor, 1, 16)
 
     def apply(self, frame: Frame) -> Frame:
-        if "gbuffer" not in frame.pass_names:
+        if not frame.producers("depth"):
             return frame.note("Supersample does not apply: the scene has no 3D view.")
         offsets = [(step + 0.5) / self.factor - 0.5 for step in range(self.factor)]
         total = Texture("supersample/total", format="rgba32float", clear=False)

@@ -18,7 +18,6 @@ _SHARPNESS = 2.0  # mip levels finer than the picture's pixels take, as 4x4 samp
 # From this scale up, the history has 2x2 texels a pixel. Resampling in every frame would blur one
 # that is no finer than the samples.
 _FINE_FROM = 0.7
-_BLENDING = ("forward", "points_lines/blended")  # the passes that write no motion
 
 
 @dataclass(frozen=True)
@@ -35,12 +34,12 @@ class TemporalAA:
         check_number("scale", self.scale, *_SCALES)
 
     def apply(self, frame: Frame) -> Frame:
-        if "gbuffer" not in frame.pass_names:
+        if not frame.producers("depth"):
             return frame.note("TemporalAA does not apply: the scene has no 3D view.")
         blended = Texture("temporal_aa/blended", np.zeros((1, 1), "f4"))
-        if passes := [each for each in _BLENDING if each in frame.pass_names]:
+        if frame.producers("blended"):  # They write no motion.
             blended = _texture("blended", "r32float")
-            frame = _with_blended_mask(frame, blended, passes)
+            frame = _with_blended_mask(frame, blended)
         return frame.with_history(_HISTORY).with_sampling(
             _resolve(frame, blended, self.scale),
             scale=self.scale,
@@ -49,12 +48,12 @@ class TemporalAA:
         )
 
 
-def _with_blended_mask(frame: Frame, blended: Texture, passes: list[str]) -> Frame:
+def _with_blended_mask(frame: Frame, blended: Texture) -> Frame:
     """Finds what blended meshes change. Drawing them again would cost far more than two kernels."""
     opaque = _texture("opaque")
     copy = _kernel("opaque", opaque=opaque)
     subtract = _kernel("blended", opaque=opaque, blended=blended)
-    return frame.add(copy, before=passes[0]).add(subtract, after=passes[-1])
+    return frame.add(copy, before="blended").add(subtract, after="blended")
 
 
 def _resolve(frame: Frame, blended: Texture, scale: float) -> list[Compute]:

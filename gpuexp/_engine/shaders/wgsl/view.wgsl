@@ -10,6 +10,12 @@ fn uv_of(clip: vec4f) -> vec2f {
     return clip.xy / clip.w * vec2f(0.5, -0.5) + 0.5;
 }
 
+// In pixels. `before` is the x, y and w that the point had in clip space.
+fn motion_from(xy: vec2f, before: vec3f) -> vec2f {
+    let uv = uv_of(vec4f(before.xy, 0.0, max(before.z, 1e-6)));
+    return clamp(xy - uv * view.size, vec2f(-4096.0), vec2f(4096.0));
+}
+
 // Going by way of view space keeps the precision that reversed depth gives.
 fn view_position(uv: vec2f, depth: f32) -> vec3f {
     let position = view.view_from_clip * vec4f(ndc_of(uv), depth, 1.0);

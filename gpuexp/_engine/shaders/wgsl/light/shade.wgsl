@@ -74,6 +74,10 @@ fn exposed_light(surface: Surface, relative: vec3f) -> vec3f {
     return hooked_light(surface, shaded_point(relative)) * surroundings.exposure;
 }
 
+fn lit_color(surface: Surface, position: vec3f) -> vec4f {
+    return vec4f(exposed_light(surface, to_relative(position)), 1.0);
+}
+
 // pygfx blends into 8 bits, so a highlight on faint glass is as faint as the glass.
 fn blended_light(surface: Surface, relative: vec3f) -> vec3f {
     let light = exposed_light(surface, relative);

@@ -75,8 +75,7 @@ fn motion_of(in: Varyings) -> vec2f {
     if !MOTION {
         return vec2f(0.0);
     }
-    let before = uv_of(vec4f(in.previous_clip.xy, 0.0, max(in.previous_clip.z, 1e-6)));
-    return clamp(in.clip.xy - before * view.size, vec2f(-4096.0), vec2f(4096.0));
+    return motion_from(in.clip.xy, in.previous_clip);
 }
 
 // `normal` is that of the front face. Without tangents, the frame comes from the UV gradients.

@@ -1,0 +1,115 @@
+"""`Frame.with_multisampling`: render passes draw to multisampled twins of the frame's textures.
+
+The passes are rewritten in the last phase. So techniques meet single-sampled textures only, and
+whichever passes they leave reading one get a resolve ahead of them.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+from ..._errors import ArgumentError, brief, check_count
+from ..ir.names import check_pass_name, listed
+from ..ir.resources import InitialContents, Read, Target, Write
+from ..ir.tasks import RenderTask, Task, reads_of, writes_of
+from .compute import Compute
+from .lookup import Lookup
+from .raster import Raster
+
+if TYPE_CHECKING:
+    from .frame import Frame
+
+Resolves = Mapping[str, Compute | Raster]
+
+
+def with_multisampling(
+    frame: "Frame", samples: int, resolves: Resolves, until: str | None
+) -> "Frame":
+    count = check_count("samples", samples, 2, 16)
+    passes = list(resolves.values()) if isinstance(resolves, Mapping) else []
+    if not passes or not all(isinstance(each, Compute | Raster) for each in passes):
+        raise ArgumentError(
+            f"resolves must map textures' names to a gx.Compute or gx.Raster; got {brief(resolves)}"
+        )
+    rewrite = partial(_multisampled, count, dict(resolves), until and check_pass_name(until))
+    return frame.claim("how many samples a pixel has").defer("multisampling", rewrite)
+
+
+def _multisampled(samples: int, resolves: Resolves, until: str | None, frame: "Frame") -> "Frame":
+    end = frame._find(until)[0] if until else len(frame.tasks)
+    drawn: set[str] = set()
+    unresolved: set[str] = set()
+    tasks: list[Task] = []
+
+    def resolve(names: Iterable[str]) -> None:
+        nonlocal frame
+        for name in sorted(unresolved.intersection(names)):
+            frame, added = _resolve_tasks(frame, tasks, name, resolves[name])
+            tasks.extend(added)
+            unresolved.remove(name)
+
+    for index, task in enumerate(frame.tasks):
+        attached = task.attachments if isinstance(task, RenderTask) else ()
+        names = {_name_of(each) for each in attached}
+        written = {each.resource.name for each in writes_of(task)} & resolves.keys()
+        if index < end and names and names <= resolves.keys() and written <= names:
+            assert isinstance(task, RenderTask)
+            task = replace(task, attachments=tuple(_twin(each, samples) for each in attached))
+            resolve(each.name for each in reads_of(task) if not each.previous)
+            drawn |= written
+            unresolved |= written
+        else:
+            if written and not drawn:
+                raise ArgumentError(
+                    f"{frame.author} cannot multisample {listed(sorted(written))}, which the pass "
+                    f"{task.name!r} writes first: that must be a render pass whose targets are "
+                    f"all among {listed(resolves)}"
+                )
+            resolve(each.name for each in reads_of(task) if not each.previous)
+            resolve(each.resource.name for each in writes_of(task) if not each.fresh)
+            unresolved -= written
+            # The twin no longer holds all that has been drawn, so nothing more can go there.
+            end = min(end, index) if written else end
+        tasks.append(task)
+    resolve(resolves)  # for the next frame; the schedule drops those that nothing reads
+    return frame._with_tasks(tasks)
+
+
+def _name_of(use: Write | Read) -> str:
+    return use.name if isinstance(use, Read) else use.resource.name
+
+
+def _twin(use: Write | Read, samples: int) -> Write | Read:
+    name = f"{_name_of(use)}/samples"
+    if isinstance(use, Read):
+        return replace(use, name=name, declared=None)
+    assert isinstance(use.resource, Target)
+    return replace(use, resource=replace(use.resource, name=name, samples=samples))
+
+
+def _resolve_tasks(
+    frame: "Frame", earlier: list[Task], name: str, resolve: Compute | Raster
+) -> tuple["Frame", list[Task]]:
+    """Make the tasks that fill the texture `name` from its twin, after the `earlier` ones."""
+    lookup = Lookup(frame._with_tasks(earlier), len(earlier), resolve.name)
+    twin = lookup.resources[f"{name}/samples"]
+    assert isinstance(twin, Target)
+    lookup.resources[name] = target = replace(twin, name=name, samples=1)
+    task, parameters = resolve._task(lookup)
+    if name not in {each.resource.name for each in writes_of(task)}:
+        raise ArgumentError(f"the pass {resolve.name!r} must write {name!r}, which it resolves")
+
+    # It writes every texel, so the last resolve's result need be neither kept nor cleared.
+    def is_output(use: object) -> bool:
+        return isinstance(use, Write) and use.resource.name == name
+
+    whole = Write(replace(target, start=InitialContents()))
+    task = replace(
+        task, bindings={k: whole if is_output(v) else v for k, v in task.bindings.items()}
+    )
+    if isinstance(task, RenderTask):
+        task = replace(
+            task, attachments=tuple(whole if is_output(x) else x for x in task.attachments)
+        )
+    return frame._with_additions(lookup, parameters), [*lookup.decoders.values(), task]

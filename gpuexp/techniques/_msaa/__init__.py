@@ -1,0 +1,1 @@
+"""Multisample anti-aliasing."""

@@ -1,0 +1,115 @@
+"""Forward shading draws what deferred shading does."""
+
+import numpy as np
+import pygfx as gfx
+import pytest
+
+import gpuexp as gx
+from examples.ambient_occlusion import AmbientOcclusion
+from examples.cheap_material import CheapMaterial
+from examples.decals import Decals
+from examples.depth_prepass import DepthPrepass
+from gpuexp._data.flip import flip_map
+from tests import stage
+from tests.engine.graph.kit import two_boxes
+from tests.engine.pipeline.materials.kit import showroom
+from tests.engine.pipeline.points_lines.kit import all_kinds
+from tests.techniques.forward.kit import SIZE, street
+
+
+def assert_alike(deferred, forward):
+    """Only the G-buffer rounds normals and roughness."""
+    print(np.abs(deferred.astype(int) - forward).max(), flip_map(deferred, forward).mean())
+    assert np.abs(deferred.astype(int) - forward).max() <= 3
+    assert flip_map(deferred, forward).mean() < 0.012
+
+
+def with_effects():
+    effects = {"bloom": 1, "motion_blur": 1, "tone_mapping": "neutral", "probe": (0, 2, 0)}
+    return street(fog=gx.Fog(steps=4), **effects)
+
+
+@pytest.mark.parametrize("make", [with_effects, showroom, all_kinds])
+def test_the_picture_is_the_deferred_one(make):
+    scene = make()
+    picture, draws, frame = stage.drawn(scene, [gx.Forward()], SIZE, time=1.0)
+    assert_alike(gx.render(scene, size=SIZE, time=1.0), picture)
+    assert not {"gbuffer", "lighting", "material_layers"} & draws.keys() and not frame.notes
+
+
+def test_it_has_no_pass_to_spare_and_needs_less_memory():
+    def run(techniques):
+        with gx.Renderer(two_boxes(), techniques, size=(256, 256)) as renderer:
+            return renderer.draw()["gpu_bytes"], [each["pass_name"] for each in renderer.passes]
+
+    (deferred, _), (forward, passes) = run([]), run([gx.Forward()])
+    assert passes == ["opaque", "background", "output"]
+    assert deferred - forward >= 256 * 256 * 24
+
+
+def test_motion_is_the_deferred_one():
+    def motion(techniques):
+        with gx.Renderer(street(motion_blur=1), techniques, size=SIZE) as renderer:
+            renderer.draw(1.0)
+            return renderer.read("motion")
+
+    deferred = motion([])
+    assert np.abs(deferred).max() > 1
+    assert np.allclose(motion([gx.Forward()]), deferred, atol=0.01)
+
+
+@pytest.mark.parametrize("mine", [gx.Forward(), gx.Msaa()], ids=repr)
+def test_lossless_techniques_keep_the_picture_in_either_order(mine):
+    scene = street()
+    others = [gx.Batching(), gx.Culling(), gx.Lod(0.01), gx.ClusteredLights(), gx.ShadowCache()]
+    others += [DepthPrepass(), gx.Bundles()]
+    alone, passes = gx.render(scene, [mine], size=SIZE), []
+    for techniques in ([mine, *others], [*others, mine]):
+        with gx.Renderer(scene, techniques, size=SIZE) as renderer:
+            for _ in range(2):  # The second is culled by the depth of the first.
+                renderer.draw()
+                assert np.abs(renderer.image().astype(int) - alone).max() <= 1
+            passes.append([each["pass_name"] for each in renderer.passes])
+    assert passes[0] == passes[1] and "opaque/lists" in passes[0]
+
+
+def test_material_and_light_functions_hold():
+    scene, cheap = street(), CheapMaterial()
+    deferred = gx.render(scene, [cheap], size=SIZE)
+    assert np.abs(deferred.astype(int) - gx.render(scene, size=SIZE)).max() > 10
+    assert_alike(deferred, gx.render(scene, [cheap, gx.Forward()], size=SIZE))
+
+
+def test_temporal_anti_aliasing_gives_what_it_does_when_deferred():
+    scene, temporal = street(), gx.TemporalAA(0.75)
+    deferred, forward = (
+        gx.render(scene, techniques, size=SIZE, time=1.0)
+        for techniques in ([temporal], [temporal, gx.Forward()])
+    )
+    assert flip_map(deferred, forward).mean() < 0.012
+
+
+def test_the_mesh_that_wins_a_tie_still_does():
+    red = gfx.MeshBasicMaterial(color="#f00")
+    blue = gfx.MeshBasicMaterial(color="#00f", depth_compare="<=")
+    scene = stage.staged(stage.sheet(red, scale=9), stage.sheet(blue, scale=9))
+    assert gx.render(scene, [gx.Forward()], size=(8, 8))[4, 4].tolist() == [0, 0, 255, 255]
+
+
+def test_a_scene_with_no_opaque_mesh():
+    veil = stage.sheet(gfx.MeshBasicMaterial(opacity=0.5, alpha_mode="blend"))
+    scene = stage.staged(veil, gfx.Background.from_color("#048", "#fa0"))
+    assert_alike(gx.render(scene, size=SIZE), gx.render(scene, [gx.Forward()], size=SIZE))
+
+
+@pytest.mark.parametrize("other", [AmbientOcclusion(), Decals(), gx.VisibilityBuffer()], ids=repr)
+def test_what_needs_the_gbuffer_says_so_in_either_order(other):
+    for techniques in ([other, gx.Forward()], [gx.Forward(), other]):
+        with pytest.raises(gx.Error, match=r"Forward (leaves the frame without a G-b|and Visib)"):
+            gx.render(two_boxes(), techniques, size=(8, 8))
+
+
+@pytest.mark.parametrize("technique", [gx.Forward(), gx.Msaa()], ids=repr)
+def test_cards_are_drawn_with_a_note(technique):
+    (note,) = gx.Renderer(gx.scenes.cards(1), [technique], size=(8, 8)).frame.notes
+    assert "no 3D view" in note
