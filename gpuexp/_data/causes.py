@@ -12,7 +12,7 @@ from .statistics import Floats
 
 Kind = Literal["python", "driver", "gpu", "other"]
 
-CALLS_AND_UPLOADS = "calls and uploads from Python"  # Older files do not time the two apart.
+CALLS_AND_UPLOADS = "calls and uploads from Python"  # Where the two were not timed apart.
 DRIVER = "wgpu and the driver"
 _REST = "the rest"
 
@@ -48,7 +48,7 @@ def causes(run: Run) -> list[Cause | None]:
         uploads = run.visits("upload_ms")
         on_cpu = {"scene sync": sync, "uploads": uploads, "calls from Python": cpu - uploads}
         # A software adapter draws during the submit, which is then no measure of a driver's work.
-        if "submit_ms" in run.frames and not run.meta["software"]:
+        if "submit_ms" in run.frames and not run.meta.software:
             on_cpu[DRIVER] = run.visits("submit_ms")
             on_cpu["calls from Python"] = cpu - uploads - on_cpu[DRIVER]
     families = dict.fromkeys(name.split("/")[0] for name in run.passes["pass_name"].unique())
@@ -98,5 +98,5 @@ def _sure_change(run: Run, wall: Floats, change: Floats, whole: Speedup, parts: 
     alone = speedup_of(timings, parts)
     faster_ms, slower_ms = sorted([whole.baseline_ms, whole.baseline_ms / whole.ratio])
     ms = sign * slower_ms * (1 / alone.ratio - 1)
-    matters = abs(ms) > run.meta["margin"] / 2 * faster_ms
+    matters = abs(ms) > run.meta.margin / 2 * faster_ms
     return ms if matters and (alone.low > 1 or alone.high < 1) else 0.0

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from .records import Amount, Count, Positive
 from .statistics import Floats
 
 _WORTH_NAMING = 1.25  # The slow frames' time over the others'.
@@ -14,10 +15,10 @@ _STALLED = 2.0  # A frame's time over that of its like in the other turns.
 class Hitch:
     """Of every `period` frames, `slow` take `slow_ms` each, and the others `usual_ms`."""
 
-    period: int
-    slow: int
-    slow_ms: float
-    usual_ms: float
+    period: Positive
+    slow: Count
+    slow_ms: Amount
+    usual_ms: Amount
 
     @property
     def is_worth_naming(self) -> bool:

@@ -5,7 +5,6 @@ a constant cost. Its header says where the finished records end, and is changed 
 on the disk, so a write that is cut short spoils nothing. docs/results.md describes the format.
 """
 
-import json
 import os
 import secrets
 import struct
@@ -16,7 +15,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from .files import replacing, writing
+from .labels import point_key
+from .meta import Meta
 
 MAGIC = b"gpuexp journal 1"
 
@@ -30,24 +33,18 @@ Key = tuple[str, str, str]  # A point, and the name and the driver of the adapte
 class Entry:
     """A stored run whose tables and pictures have not been unpacked."""
 
-    meta: dict[str, Any]  # As in meta.json.
+    meta: Meta
+    pictures: dict[str, Any] | None  # The members that hold them, as in meta.json.
+    outputs: dict[str, dict[str, str]]  # Likewise.
+    tables: dict[str, str | pd.DataFrame]  # Each one's member, or itself if it was migrated.
     archive: zipfile.ZipFile
-    index: int  # Of its tables in `archive`.
 
     def without_pictures(self) -> "Entry":
-        return replace(self, meta=self.meta | {"pictures": None, "outputs": {}})
+        return replace(self, pictures=None, outputs={})
 
 
-def point_key(point: dict[str, Any]) -> str:
-    return json.dumps(point, sort_keys=True)
-
-
-def key_of(meta: dict[str, Any]) -> Key:
-    return point_key(meta["point"]), meta["adapter"], meta["driver"]
-
-
-def is_whole(meta: dict[str, Any]) -> bool:
-    return meta["stopped"] not in ("interrupted", "failed")
+def key_of(meta: Meta) -> Key:
+    return point_key(meta.point), meta.adapter, meta.driver
 
 
 def start(path: Path, first: bytes) -> None:
@@ -111,62 +108,20 @@ def merged(entries: Iterable[Entry]) -> dict[Key, Entry]:
     pictured = None
     for entry in entries:
         old = kept.get(key := key_of(entry.meta))
-        if old and "tuning" in entry.meta:
-            tuning = _merged_search(old.meta, entry.meta)
-            entry = replace(entry, meta=entry.meta | {"tuning": tuning})
-        elif old and is_whole(old.meta) and not is_whole(entry.meta):
+        if old and old.meta.tuning and entry.meta.tuning:
+            is_stale = _subject(old.meta) != _subject(entry.meta)
+            tuning = entry.meta.tuning.merged_onto(old.meta.tuning, is_stale=is_stale)
+            entry = replace(entry, meta=replace(entry.meta, tuning=tuning))
+        elif old and old.meta.is_whole and not entry.meta.is_whole:
             continue
         kept[key] = entry
-        if entry.meta["pictures"] or entry.meta.get("outputs"):
+        if entry.pictures or entry.outputs:
             pictured = key[0]
     return {
         key: each if key[0] == pictured else each.without_pictures() for key, each in kept.items()
     }
 
 
-def search_update(earlier: dict[str, Any], tuning: dict[str, Any]) -> dict[str, Any]:
-    """Reduce a search to the candidates that changed since `earlier`, and those that it names."""
-    known, nearest = _by_values(earlier["candidates"]), _nearest(tuning)
-    changed = [
-        each
-        for key, each in _by_values(tuning["candidates"]).items()
-        if each != known.get(key) or each["status"] == "best" or each is nearest
-    ]
-    index = changed.index(nearest) if nearest else None
-    return tuning | {"candidates": changed, "set_aside": [], "nearest": index, "is_update": True}
-
-
-def _merged_search(old: dict[str, Any], new: dict[str, Any]) -> dict[str, Any]:
-    """Keep each candidate of `old` until `new` has a successor. Outdated ones are never reused."""
-    earlier, tuning = old["tuning"], dict(new["tuning"])
-    is_update = tuning.pop("is_update", False)
-    subjects = [
-        (each.get("workload"), each["metric"], each["tuning"]["setup"]) for each in (old, new)
-    ]
-    outdated = earlier.get("outdated", [])
-    if subjects[0] != subjects[1]:
-        outdated = [*outdated, *earlier["set_aside"], *earlier["candidates"]]
-        earlier = {"candidates": [], "set_aside": []}
-    tried = _by_values(tuning["candidates"])
-    if is_update:
-        unseated = [
-            each | {"status": "timed"} if each["status"] == "best" else each
-            for each in earlier["candidates"]
-        ]
-        tried = _by_values(unseated) | tried
-        if nearest := _nearest(tuning):
-            tuning["nearest"] = list(tried).index(point_key(nearest["values"]))
-    others = _by_values([*earlier["set_aside"], *tuning["set_aside"], *earlier["candidates"]])
-    return tuning | {
-        "candidates": list(tried.values()),
-        "set_aside": [each for key, each in others.items() if key not in tried],
-        "outdated": [each for key, each in _by_values(outdated).items() if key not in tried],
-    }
-
-
-def _by_values(candidates: Iterable[dict[str, Any]]) -> dict[str, dict[str, Any]]:
-    return {point_key(each["values"]): each for each in candidates}
-
-
-def _nearest(tuning: dict[str, Any]) -> dict[str, Any] | None:
-    return None if tuning["nearest"] is None else tuning["candidates"][tuning["nearest"]]
+def _subject(meta: Meta) -> object:
+    """Return what a search's candidates were measured of."""
+    return meta.workload, meta.metric, meta.tuning and meta.tuning.setup

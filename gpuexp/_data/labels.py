@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import hashlib
+import json
 import math
 import re
 from collections.abc import Iterable, Mapping
@@ -21,6 +22,11 @@ def label(name: str, value: object) -> int | float | str:
         return "x".join(map(str, value))
     described = describe(value)
     return described if isinstance(described, int | float | str) else str(described)
+
+
+def point_key(point: Mapping[str, Any]) -> str:
+    """Return text that is the same for two sets of labels only if they are the same."""
+    return json.dumps(point, sort_keys=True)
 
 
 def describe(value: object, depth: int = _DEPTH) -> Any:

@@ -13,25 +13,40 @@ from . import statistics
 from .array_error import Array
 from .course import VISITS_TO_CONFIRM, Timings
 from .hitches import Hitch, without_stalls
-from .kernel_summary import kernel_columns
-from .picture_summary import picture_columns
+from .meta import Meta
 from .pictures import Pictures
 from .speedup import Speedup, speedup_of
 from .statistics import Floats
 
 TIME_COLUMNS = ("wall_ms", "sync_ms", "cpu_ms", "gpu_ms")
-LONE_TIMES = (*TIME_COLUMNS, "upload_ms", "submit_ms")  # Older files lack the last two.
+LONE_TIMES = (*TIME_COLUMNS, "upload_ms", "submit_ms")
 PERIOD = "period_ms"
 OVERLAPPED_TIMES = (PERIOD, "period_cpu_ms", "period_gpu_ms")  # Only with frames in flight.
 FRAME_TIMES = (*LONE_TIMES, *OVERLAPPED_TIMES)
 
 # What every run's tables hold at least. The renderer may give more.
 COLUMNS = {
-    "frames": ("arm", "trial", "frame", "time", *TIME_COLUMNS),
+    "frames": ("arm", "trial", "frame", "time", *TIME_COLUMNS, "renderer"),
     "passes": ("arm", "trial", "frame", "pass_name", "start_ms", "gpu_ms", "draws", "shaded"),
     "batches": ("arm", "pass_name", "batch", "meshes", "materials", "textures", "reason"),
-    "errors": ("arm", "time", "flip", "psnr", "max_error"),
+    "errors": ("arm", "time", "flip", "psnr", "max_error", "non_finite", "worst", "flicker"),
 }
+# Likewise for the tables that only some runs have, in `more_tables`. A line here is all that a new
+# one needs to be saved, and checked at load.
+OPTIONAL_COLUMNS = {
+    "shaders": ("arm", "label", "name", "source"),
+}
+TEXT_COLUMNS = {"arm", "pass_name", "reason", "batch", "label", "name", "source"}  # No others are.
+
+_IMAGE_ERRORS = (
+    "flip",
+    "flicker",
+    "psnr",
+    "max_error",
+    "worst_flip",
+    "worst_time",
+    "non_finite",
+)
 
 
 def metrics_of(pass_names: list[str], in_flight: int = 1) -> list[str]:
@@ -45,41 +60,48 @@ def metrics_of(pass_names: list[str], in_flight: int = 1) -> list[str]:
 
 @dataclass(frozen=True, eq=False)
 class Run:
-    meta: dict[str, Any]  # JSON data; docs/results.md lists the keys.
+    """One comparison's metadata, tables and pictures."""
+
+    meta: Meta
     frames: pd.DataFrame
     passes: pd.DataFrame
     batches: pd.DataFrame
     errors: pd.DataFrame
     pictures: Pictures | None
     outputs: dict[str, dict[str, Array]] = field(default_factory=dict)  # By arm and name.
+    more_tables: dict[str, pd.DataFrame] = field(default_factory=dict)  # See `OPTIONAL_COLUMNS`.
+    best: dict[str, Any] | None = None  # A search's winning objects, which a file cannot hold.
+
+    @property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        return {name: getattr(self, name) for name in COLUMNS} | self.more_tables
+
+    def table(self, name: str) -> pd.DataFrame:
+        """Return a table by name. An optional one that the run lacks has no rows."""
+        found = self.tables.get(name)
+        return pd.DataFrame(columns=list(OPTIONAL_COLUMNS[name])) if found is None else found
 
     @property
     def is_of_kernels(self) -> bool:
         """Whether it ran on `Arrays`, and not on a scene."""
-        return "kernels" in self.meta
-
-    @property
-    def in_flight(self) -> int:
-        """Older files do not record it."""
-        return int(self.meta.get("in_flight", 1))
+        return self.meta.kernels is not None
 
     @property
     def arms(self) -> list[str]:
-        return list(self.meta["arms"])
+        return list(self.meta.arms)
 
     @property
     def has_cycles(self) -> bool:
-        """Whether its turns are whole cycles of work that recurs. Older files have no survey."""
-        return any(each["cycle"] > 1 for each in self.meta.get("survey", {}).values())
+        """Whether its turns are whole cycles of work that recurs."""
+        return any(each.cycle > 1 for each in self.meta.survey.values())
 
     def hitches(self, arm: str) -> dict[str, Hitch]:
-        """By metric."""
-        found = self.meta.get("survey", {}).get(arm, {}).get("hitches", {})
-        return {metric: Hitch(**each) for metric, each in found.items()}
+        """Return an arm's hitches by metric."""
+        return self.meta.survey[arm].hitches if arm in self.meta.survey else {}
 
     @property
     def metrics(self) -> list[str]:
-        return metrics_of(list(self.passes["pass_name"].unique()), self.in_flight)
+        return metrics_of(list(self.passes["pass_name"].unique()), self.meta.in_flight)
 
     def samples(self, metric: str) -> pd.DataFrame:
         """arm, trial, frame and ms, of the arms that have `metric`; NaN where not timed."""
@@ -105,10 +127,7 @@ class Run:
     @property
     def duration(self) -> float | None:
         """Of the animation that the trials sample. None if their times were listed."""
-        if self.meta.get("times"):
-            return None
-        # Older files do not record it, but their first trial is at the middle.
-        return float(self.meta.get("duration", 2 * self.starts.iloc[0]))
+        return None if self.meta.times else self.meta.duration
 
     def trial_times(self, metric: str, absent: float = math.nan) -> pd.DataFrame:
         """Trials by arms, with `absent` where a pass did not run.
@@ -120,7 +139,7 @@ class Run:
         if self.has_cycles and len(self.starts) > 2 and self.starts.nunique() == 1:
             samples = without_stalls(samples)
         turns = samples.groupby(["trial", "arm"])["ms"]
-        is_mean = self.has_cycles or self.meta.get("revisits") is not None
+        is_mean = self.has_cycles or self.meta.revisits is not None
         times: Any = turns.mean() if is_mean else turns.median()
         table = times.astype(float).unstack("arm", fill_value=absent)
         return pd.DataFrame(table.reindex(self.starts.index, columns=self.arms, fill_value=absent))
@@ -131,19 +150,17 @@ class Run:
         times = np.full((*first.T.shape, VISITS_TO_CONFIRM), np.nan)
         times[:, :, 0] = first.T
         counts = dict.fromkeys(first.index, 0)
-        for revisit in self.meta.get("revisits") or ():
-            trial = revisit["trial"]
+        for revisit in self.meta.revisits or ():
+            trial = revisit.trial
             counts[trial] += 1
-            again = [revisit["ms"][arm].get(metric, absent) for arm in self.arms]
+            again = [revisit.ms[arm].get(metric, absent) for arm in self.arms]
             times[:, first.index.get_loc(trial), counts[trial]] = np.array(again, float)
         return times
 
     def timings(self, baseline: Floats, arms: Iterable[Floats]) -> list[Timings]:
         """From times as `visits` gives them."""
         starts, duration = np.asarray(self.starts, np.float64), self.duration
-        renderers = np.zeros(len(starts), np.int64)
-        if "renderer" in self.frames:
-            renderers = self.frames.groupby("trial")["renderer"].max().to_numpy(np.int64)
+        renderers = self.frames.groupby("trial")["renderer"].max().to_numpy(np.int64)
         return [Timings(baseline, arm, starts, renderers, duration) for arm in arms]
 
     def speedups(self, metric: str) -> list[Speedup]:
@@ -168,23 +185,23 @@ class Run:
                     "speedup": speedup,
                     "low": low,
                     "high": high,
-                    "verdict": statistics.verdict(speedup, low, high, self.meta["margin"]),
-                    **picture_columns(errors),
+                    "verdict": statistics.verdict(speedup, low, high, self.meta.margin),
+                    **_picture_columns(errors),
                     "trials": estimate.trials,
                     "missing": int(np.isnan(times).sum()),
-                    "notes": "; ".join(self.meta["arms"][arm]["notes"]),
+                    "notes": "; ".join(self.meta.arms[arm].notes),
                 }
             )
         table = pd.DataFrame(rows, index=pd.Index(self.arms, name="arm"))
         if "gpu_bytes" in self.frames:
             table["gpu_bytes"] = self.frames.groupby("arm")["gpu_bytes"].max()
-        if self.is_of_kernels:
+        if self.meta.kernels:
             runs = self.frames
             if self.has_cycles:  # The median run is not the typical one.
                 runs = runs.assign(
                     gpu_ms=runs.groupby(["arm", "trial"])["gpu_ms"].transform("mean")
                 )
-            for name, column in kernel_columns(self.meta["kernels"], runs).items():
+            for name, column in self.meta.kernels.columns(runs).items():
                 table[name] = column
         return table
 
@@ -192,6 +209,26 @@ class Run:
         """Kernels' has no columns about pictures."""
         table = self.summary(metric)
         if self.is_of_kernels:
-            of_pictures = picture_columns(self.errors).keys() - {"max_error", "non_finite"}
+            of_pictures = {*_IMAGE_ERRORS, "frames_compared"} - {"max_error", "non_finite"}
             table = table.drop(columns=list(of_pictures))
-        return table.assign(software=self.meta["software"])
+        return table.assign(software=self.meta.software)
+
+
+def _picture_columns(errors: pd.DataFrame) -> dict[str, float]:
+    """Sum up one arm's image errors over all the frames compared."""
+    errors = errors[errors["flip"].notna()]
+    if not len(errors):
+        return dict.fromkeys(_IMAGE_ERRORS, math.nan) | {"frames_compared": 0}
+    worst = errors.iloc[int(errors["worst"].argmax())]
+    non_finite = float(errors["non_finite"].max())
+    flawed = errors["max_error"].max() > 0 or non_finite > 0
+    return {
+        "flip": float(errors["flip"].mean()),
+        "flicker": float(errors["flicker"].mean()),
+        "psnr": float(errors["psnr"].min()),
+        "max_error": float(errors["max_error"].max()),
+        "worst_flip": float(worst["flip"]),
+        "worst_time": float(worst["time"]) if flawed else math.nan,
+        "non_finite": non_finite,
+        "frames_compared": len(errors),
+    }

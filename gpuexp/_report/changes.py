@@ -93,7 +93,10 @@ def changes(
 
 
 def _setting(run: Run) -> dict[str, Any]:
-    return {name: run.meta[name] for name in ("adapter", "scene", "point", "size", "pixel_ratio")}
+    return {
+        name: getattr(run.meta, name)
+        for name in ("adapter", "scene", "point", "size", "pixel_ratio")
+    }
 
 
 def _by_setting(runs: Sequence[Run], name: str) -> dict[str, Run]:
@@ -104,9 +107,9 @@ def _by_setting(runs: Sequence[Run], name: str) -> dict[str, Run]:
 
 
 def _described(run: Run) -> str:
-    point = "".join(f", {name}={value}" for name, value in run.meta["point"].items())
-    size = "" if run.is_of_kernels else " at {}x{}".format(*run.meta["size"])
-    return f"{run.meta['scene']}{point}{size} on {run.meta['adapter']}"
+    point = "".join(f", {name}={value}" for name, value in run.meta.point.items())
+    size = "" if run.is_of_kernels else " at {}x{}".format(*run.meta.size)
+    return f"{run.meta.scene}{point}{size} on {run.meta.adapter}"
 
 
 def _mismatch(old: Run, new: Run) -> str:
@@ -118,15 +121,15 @@ def _mismatch(old: Run, new: Run) -> str:
 
 
 def _other_differences(old: Run, new: Run) -> list[str]:
-    before, after = ({"driver": run.meta["driver"], **run.meta["versions"]} for run in (old, new))
+    before, after = ({"driver": run.meta.driver, **run.meta.versions} for run in (old, new))
     remarks = [
         f"{name} went from {before[name]} to {after[name]}."
         for name in before
         if before[name] != after.get(name, before[name])
     ]
-    if old.in_flight != new.in_flight:
-        remarks.append(f"in_flight went from {old.in_flight} to {new.in_flight}.")
-    if old.meta.get("times") != new.meta.get("times") or old.duration != new.duration:
+    if old.meta.in_flight != new.meta.in_flight:
+        remarks.append(f"in_flight went from {old.meta.in_flight} to {new.meta.in_flight}.")
+    if old.meta.times != new.meta.times or old.duration != new.duration:
         remarks.append("The two timed different parts of the animation, which may differ in cost.")
     summaries = [run.summary("wall_ms") for run in (old, new)]
     standards = [_standard(run) for run in (old, new)]
@@ -138,19 +141,18 @@ def _other_differences(old: Run, new: Run) -> list[str]:
         change = "has changed" if earlier == later else f"went from {earlier} to {later}"
         remarks.append(f"The reference {change}, so FLIP and flicker are not compared.")
     for age, run in (("old", old), ("new", new)):
-        if run.meta["flip_sampled"]:
-            remarks.append(f"The {age} results' FLIP is an estimate, from a sample of tiles.")
+        remarks += [f"Of the {age} results: {note}" for note in run.meta.image_error_notes or ()]
     for arm in dict.fromkeys(old.arms + new.arms):
         if arm not in old.arms or arm not in new.arms:
             remarks.append(f"Only the {'old' if arm in old.arms else 'new'} results have {arm}.")
             continue
-        first, second = old.meta["arms"][arm], new.meta["arms"][arm]
-        if first["techniques"] != second["techniques"]:
+        first, second = old.meta.arms[arm], new.meta.arms[arm]
+        if first.techniques != second.techniques:
             remarks.append(f"The techniques of {arm} have changed.")
         for key, what in (("shaders", "WGSL"), ("parameters", "parameters")):
-            if names := _changed(first.get(key), second.get(key)):
+            if names := _changed(getattr(first, key), getattr(second, key)):
                 remarks.append(f"Changed in the {what} of {arm}: {', '.join(names)}.")
-        remarks += [f"Old {arm}: {note}" for note in first["notes"] if note not in second["notes"]]
+        remarks += [f"Old {arm}: {note}" for note in first.notes if note not in second.notes]
         for name, (column, least, digits) in _IMAGE_ERRORS.items():
             was, now = (each[column][arm] for each in summaries)
             if abs(now - was) > least and standards[0] == standards[1]:
@@ -159,14 +161,14 @@ def _other_differences(old: Run, new: Run) -> list[str]:
     return remarks
 
 
-def _changed(old: object, new: object) -> list[str]:
-    """List the names whose hashes differ. Older files record none."""
-    if not isinstance(old, dict) or not isinstance(new, dict):
+def _changed(old: dict[str, str] | None, new: dict[str, str] | None) -> list[str]:
+    """List the names whose hashes differ. An arm that the user draws has none."""
+    if old is None or new is None:
         return []
     return [name for name in old | new if old.get(name) != new.get(name)]
 
 
 def _standard(run: Run) -> str | None:
     """How its reference was drawn, if it has one."""
-    reference = run.meta.get("reference")
+    reference = run.meta.reference
     return picture_wording.recipe(reference) if reference else None

@@ -7,11 +7,11 @@ from typing import Any
 
 import pandas as pd
 
-from .._data import tuning
 from .._data.files import write_whole
 from .._data.run import Run
 from .._errors import ArgumentError, check_choice, check_number
 from . import animated_files, html, presentation
+from .candidates import candidates_table, search_of, tuned
 from .charts import trace
 from .text.picture_wording import reference_name
 
@@ -72,9 +72,9 @@ def _charts(runs: Sequence[Run], metric: str | None) -> dict[str, bytes]:
     """Every chart that has something to show, as PNG, by name."""
     view = presentation.view(runs, metric)
     wanted: dict[str, dict[str, Any]] = {"speedup": {"metric": metric}}
-    if len({run.meta["tuning"]["metric"] for run in tuning.tuned(runs)}) == 1:
+    if len({search_of(run).metric for run in tuned(runs)}) == 1:
         wanted = {"front": {}} | wanted
-    adapters = {(run.meta["adapter"], run.meta["driver"]) for run in runs}
+    adapters = {(run.meta.adapter, run.meta.driver) for run in runs}
     if len(adapters) > 1 and any(len(run.arms) > 1 for run in runs):
         wanted["adapters"] = {"metric": metric}
     if view.parameters:
@@ -115,7 +115,7 @@ def _clip(runs: Sequence[Run], extension: str, fps: object = 15) -> bytes:
     if not run or not run.pictures:
         raise ArgumentError("these results hold no pictures, and so no clip")
     if not run.pictures.clip:
-        why = "they were saved with image_width, or by an older gpuexp"
+        why = "they were saved without one, as image_width does"
         if not run.errors["max_error"].max() > 0:
             why = "no arm's picture differs, so there is nothing to set side by side"
         raise ArgumentError(f"these results hold no clip: {why}")
@@ -125,7 +125,7 @@ def _clip(runs: Sequence[Run], extension: str, fps: object = 15) -> bytes:
 
 def _summary(runs: Sequence[Run], tables: Tables, metric: str) -> pd.DataFrame:
     """Each row says what reference its errors are against."""
-    names = [reference_name(run.meta) if run.meta.get("reference") else "" for run in runs]
+    names = [reference_name(run.meta) if run.meta.reference else "" for run in runs]
     table = tables("summary", metric, ["reference"] * any(names))
     if any(names):
         table["reference"] = [names[index] for index in table.get("run", [0] * len(table))]
@@ -133,19 +133,19 @@ def _summary(runs: Sequence[Run], tables: Tables, metric: str) -> pd.DataFrame:
 
 
 def _candidates(runs: Sequence[Run]) -> pd.DataFrame:
-    if not (searches := tuning.tuned(runs)):
+    if not (searches := tuned(runs)):
         raise ArgumentError("only the results of gx.tune have candidates")
-    records = [run.meta["tuning"] for run in searches]
-    metrics = [record["metric"] for record in records for _ in record["candidates"]]
-    return tuning.candidates_table(runs, ["metric"]).assign(metric=metrics).reset_index()
+    records = [search_of(run) for run in searches]
+    metrics = [record.metric for record in records for _ in record.candidates]
+    return candidates_table(runs, ["metric"]).assign(metric=metrics).reset_index()
 
 
 def _caveats(runs: Sequence[Run], table: pd.DataFrame) -> pd.DataFrame:
     """A file goes on without its results, so each row says what was software or emulated."""
     metas = [runs[index].meta for index in table.get("run", [0] * len(table))]
-    notes = [meta["arms"][arm]["notes"] for meta, arm in zip(metas, table["arm"], strict=True)]
+    notes = [meta.arms[arm].notes for meta, arm in zip(metas, table["arm"], strict=True)]
     return table.assign(
-        software=[meta["software"] for meta in metas], notes=["; ".join(each) for each in notes]
+        software=[meta.software for meta in metas], notes=["; ".join(each) for each in notes]
     )
 
 

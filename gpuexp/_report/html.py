@@ -24,8 +24,8 @@ def as_report(view: Tables, charts: dict[str, bytes], batches: Sequence[pd.DataF
         {
             "name": name,
             "meta": meta,
-            "arms": {arm: recipe(about) for arm, about in meta["arms"].items()},
-            "reference": meta.get("reference") and recipe(meta["reference"]),
+            "arms": {arm: recipe(about) for arm, about in meta.arms.items()},
+            "reference": meta.reference and recipe(meta.reference),
             "batch_count": len(table),
             "batch_columns": list(table.columns),
             "batches": table.head(_BATCHES_SHOWN).to_numpy().tolist(),

@@ -32,20 +32,17 @@ def picture_change(old: Run, new: Run, arm: str, tolerance: int | None) -> Findi
     """Any pixel counts, unless there is a `tolerance` for the mean of a cell, of 255."""
     if old.is_of_kernels and new.is_of_kernels:
         return Finding(PICTURES, *_output_change(old, new, arm), noun="output")
-    try:
-        before, after = _signed(old, arm), _signed(new, arm)
-        pairs = [(time, before[time], after[time]) for time in before if time in after]
-        steps = [distance(first, second) for _, first, second in pairs]
-        for _, first, second in pairs:
-            if first["size"] != second["size"]:
-                sizes = "from {}x{} to {}x{}".format(*first["size"], *second["size"])
-                return Finding(PICTURES, True, f"in size, {sizes}")
-    except (LookupError, TypeError, ValueError):
-        return Finding(PICTURES, None, "a picture signature is damaged")
+    before, after = _signed(old, arm), _signed(new, arm)
+    pairs = [(time, before[time], after[time]) for time in before if time in after]
+    steps = [distance(first, second) for _, first, second in pairs]
+    for _, first, second in pairs:
+        if first.size != second.size:
+            sizes = "from {}x{} to {}x{}".format(*first.size, *second.size)
+            return Finding(PICTURES, True, f"in size, {sizes}")
 
     kept = [run.pictures.images.get(arm) if run.pictures else None for run in (old, new)]
     times = [time for time, _, _ in pairs]
-    was, now = (run.meta["image_time"] for run in (old, new))
+    was, now = (run.meta.image_time for run in (old, new))
     reduced = ""
     if kept[0] is None or kept[1] is None:
         obstacle = "a file holds no picture of the arm"
@@ -56,7 +53,7 @@ def picture_change(old: Run, new: Run, arm: str, tolerance: int | None) -> Findi
     elif now not in times:
         times.append(now)
         steps.append(distance(thumbnail(kept[0]), thumbnail(kept[1])))
-        if not pairs and kept[1].shape[1] < new.meta["size"][0]:
+        if not pairs and kept[1].shape[1] < new.meta.size[0]:
             reduced = ", in reduced pictures"
     if not times:
         return Finding(PICTURES, None, obstacle)
@@ -74,8 +71,8 @@ def picture_change(old: Run, new: Run, arm: str, tolerance: int | None) -> Findi
 
 def _output_change(old: Run, new: Run, arm: str) -> tuple[bool | None, str]:
     """By their hashes, which every file has, and by their values where both files hold them."""
-    records = [run.meta["kernels"]["arms"][arm]["outputs"] or {} for run in (old, new)]
-    before, after = ({name: each["hash"] for name, each in one.items()} for one in records)
+    records = [run.meta.kernels.arms[arm].outputs or {} for run in (old, new) if run.meta.kernels]
+    before, after = ({name: each.hash for name, each in one.items()} for one in records)
     if not before or not after:
         return None, "a file records no output of the arm"
     changed = []
@@ -126,7 +123,4 @@ def _spans(frames: pd.DataFrame, counter: str) -> pd.DataFrame:
 
 
 def _signed(run: Run, arm: str) -> dict[float, Thumbnail]:
-    if not (signature := run.meta.get("picture_signature")):
-        return {}
-    keys = zip(signature["times"], signature["arms"][arm], strict=True)
-    return {float(time): signature["pictures"][key] for time, key in keys if key}
+    return run.meta.picture_signature.of(arm) if run.meta.picture_signature else {}

@@ -7,8 +7,8 @@ import pandas as pd
 
 from .._data.causes import causes
 from .._data.run import FRAME_TIMES, Run
-from .._data.tuning import tuned
 from .._errors import ArgumentError, check_choice
+from .candidates import search_of, tuned
 from .tables import Tables
 from .text import tuning_wording, wording
 
@@ -39,7 +39,7 @@ _MAX_ARMS_SHOWN = 12
 def check_metric(runs: Sequence[Run], metric: str | None) -> str:
     """By default, the one that the runs watched, if they could time it."""
     if metric is None:
-        watched: str = runs[0].meta["metric"]
+        watched = runs[0].meta.metric
         timed = all(run.samples(watched)["ms"].notna().any() for run in runs)
         return watched if timed else "wall_ms"
     return check_choice("metric", metric, {name: 0 for run in runs for name in run.metrics})
@@ -84,7 +84,7 @@ def worth_showing(runs: Sequence[Run]) -> list[str]:
     if sum(len(run.arms) - 1 for run in runs) > _MAX_ARMS_SHOWN:
         return []
     if any(run.is_of_kernels for run in runs):
-        return ["bandwidth"] if all(run.meta.get("kernels", {}).get("copy") for run in runs) else []
+        return ["bandwidth"] * all(run.meta.kernels and run.meta.kernels.copy for run in runs)
     shows = {
         "animation": any(len(run.arms) > 1 and run.starts.nunique() > 2 for run in runs),
         "waterfall": any(cause and cause.parts for run in runs for cause in causes(run)),
@@ -109,8 +109,8 @@ def plot(runs: Sequence[Run], kind: str, **options: Any) -> "Figure":
     if kind == "front":
         if not (runs := tuned(runs)):
             raise ArgumentError('the front chart is for results of gx.tune; others have "tradeoff"')
-        options["metric"] = runs[0].meta["tuning"]["metric"]
-        if any(run.meta["tuning"]["metric"] != options["metric"] for run in runs):
+        options["metric"] = search_of(runs[0]).metric
+        if any(search_of(run).metric != options["metric"] for run in runs):
             raise ArgumentError("these searches watched different metrics; select one of them")
     if kind == "tradeoff":
         runs = [run for run in runs if not run.is_of_kernels]

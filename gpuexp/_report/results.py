@@ -1,6 +1,5 @@
 """`Results`: the tables, pictures and charts of one or more comparisons."""
 
-import copy
 import os
 from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
@@ -8,14 +7,15 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from .._data import storage, tuning
+from .._data import storage
 from .._data.array_error import Array
 from .._data.files import PathLike, check_path
 from .._data.labels import label
 from .._data.pictures import REFERENCE, Pixels
+from .._data.records import as_json
 from .._data.run import PERIOD, Run
 from .._errors import ArgumentError, check_choice, check_count
-from . import export, html, presentation
+from . import candidates, export, html, presentation
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -63,29 +63,29 @@ class Results:
     @property
     def best(self) -> dict[str, Any] | None:
         """The values that `tune` found fastest within its bounds, or None if there are none."""
-        return tuning.best_of(self._runs)
+        return candidates.best_of(self._runs)
 
     @property
     def code(self) -> str | None:
         """`best` as Python to paste."""
-        return tuning.code_of(self._runs)
+        return candidates.code_of(self._runs)
 
     @cached_property
     def candidates(self) -> pd.DataFrame:
         """A row for each candidate that `tune` tried, in that order."""
-        return tuning.candidates_table(self._runs)
+        return candidates.candidates_table(self._runs)
 
     @cached_property
     def meta(self) -> dict[str, Any]:
         """What was measured, and on what. With several runs: what they share, and "runs"."""
-        first, *others = metas = [copy.deepcopy(run.meta) for run in self._runs]
+        first, *others = metas = [as_json(run.meta) for run in self._runs]
         shared = {
             key: value
             for key, value in first.items()
             if all(other.get(key) == value for other in others)
         }
         shared["format_version"] = storage.FORMAT_VERSION
-        shared["software"] = any(meta["software"] for meta in metas)
+        shared["software"] = any(run.meta.software for run in self._runs)
         return shared | {"runs": metas} if others else shared
 
     def summary(self, metric: str | None = None) -> pd.DataFrame:
@@ -96,14 +96,14 @@ class Results:
         The column "metric" names it.
         """
         if metric is None and not all(run.is_of_kernels for run in self._runs):
-            metric = PERIOD if all(run.in_flight > 1 for run in self._runs) else "wall_ms"
+            metric = PERIOD if all(run.meta.in_flight > 1 for run in self._runs) else "wall_ms"
         metric = presentation.check_metric(self._runs, metric)
         return self._table("summary", metric).set_index("arm")
 
     def select(self, /, **values: object) -> "Results":
         """The runs with these values of a sweep's parameters, of `adapter` or of `run`."""
         runs = [
-            (run, {"adapter": run.meta["adapter"], "run": index} | run.meta["point"])
+            (run, {"adapter": run.meta.adapter, "run": index} | run.meta.point)
             for index, run in enumerate(self._runs)
         ]
         for name, value in values.items():
@@ -179,7 +179,7 @@ class Results:
 
     def _table(self, name: str, metric: str, reserved: Collection[str] = ()) -> pd.DataFrame:
         if name != "summary":
-            return self._stack([getattr(run, name) for run in self._runs], reserved)
+            return self._stack([run.table(name) for run in self._runs], reserved)
         tables = [run.public_summary(metric).assign(metric=metric) for run in self._runs]
         return self._stack([table.reset_index() for table in tables], reserved)
 
@@ -189,7 +189,7 @@ class Results:
         No parameter takes the name of a column, nor one that is `reserved` for a later column.
         """
         taken = {"adapter", "run", *reserved, *(name for table in tables for name in table.columns)}
-        columns = {name: name for run in self._runs for name in run.meta["point"]}
+        columns = {name: name for run in self._runs for name in run.meta.point}
         for name in [name for name in columns if name in taken]:
             prefixed = f"scene_{name}"
             while prefixed in taken or prefixed in columns.values():
@@ -197,8 +197,8 @@ class Results:
             columns[name] = prefixed
         marked = []
         for index, (run, table) in enumerate(zip(self._runs, tables, strict=True)):
-            point = {columns[name]: value for name, value in run.meta["point"].items()}
-            origin = {"adapter": run.meta["adapter"]} | ({"run": index} if len(tables) > 1 else {})
+            point = {columns[name]: value for name, value in run.meta.point.items()}
+            origin = {"adapter": run.meta.adapter} | ({"run": index} if len(tables) > 1 else {})
             front, back = (pd.DataFrame(each, index=table.index) for each in (point, origin))
             marked.append(
                 pd.concat([table[["arm"]], front, table.drop(columns="arm"), back], axis=1)

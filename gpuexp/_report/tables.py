@@ -11,19 +11,20 @@ from numpy.typing import NDArray
 
 from .._data.causes import Cause, causes
 from .._data.mean_times import mean_times
+from .._data.meta import Meta
 from .._data.run import PERIOD, Run
 from .._data.speedup import Speedup
 
 _MARKS = "*†‡§¶"
 
 
-def pixels(meta: dict[str, Any]) -> str:
+def pixels(meta: Meta) -> str:
     """Arrays have none."""
-    return "" if "kernels" in meta else "{}x{}".format(*meta["size"])
+    return "" if meta.kernels else "{}x{}".format(*meta.size)
 
 
-def scene_name(meta: dict[str, Any]) -> str:
-    return str(meta["scene"].removesuffix(", cold cache") if "kernels" in meta else meta["scene"])
+def scene_name(meta: Meta) -> str:
+    return meta.scene.removesuffix(", cold cache") if meta.kernels else meta.scene
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +40,7 @@ class Tables:
     passes: pd.DataFrame
 
     @cached_property
-    def runs(self) -> list[dict[str, Any]]:
+    def runs(self) -> list[Meta]:
         """Each run's metadata."""
         return [run.meta for run in self.sources]
 
@@ -71,7 +72,7 @@ class Tables:
     @cached_property
     def parameters(self) -> list[str]:
         """The swept parameters that every run has, and that take several values."""
-        points = [run["point"] for run in self.runs]
+        points = [run.point for run in self.runs]
         return [
             name
             for name in points[0]
@@ -83,7 +84,7 @@ class Tables:
         """The arms' notes: a mark, the rows that bear it, and what it says."""
         bearers: dict[str, set[int]] = {}
         for row in self.records:
-            for note in self.runs[row.run]["arms"][row.arm]["notes"]:
+            for note in self.runs[row.run].arms[row.arm].notes:
                 bearers.setdefault(note, set()).add(row.Index)
         grouped: dict[frozenset[int], list[str]] = {}
         for note, rows in bearers.items():
@@ -97,7 +98,7 @@ class Tables:
         return bool(row.arm == self.baseline_of(row))
 
     def baseline_of(self, row: Any) -> str:
-        return str(next(iter(self.runs[row.run]["arms"])))
+        return self.sources[row.run].arms[0]
 
     def baseline_row(self, row: Any) -> int:
         return int((self.rows["run"] == row.run).argmax())
@@ -108,18 +109,18 @@ class Tables:
 
     def run_names(self, without: str | None = None) -> list[str]:
         """For each run, what tells it from the others, but for the parameter `without`."""
-        drivers = {(run["adapter"], run["driver"]) for run in self.runs}
+        drivers = {(run.adapter, run.driver) for run in self.runs}
         is_name_shared = len(drivers) > len(dict(drivers))
         traits = [
             {
-                "adapter": run["adapter"],
-                "driver": run["driver"] if is_name_shared else "",
-                "scene": "" if run["point"] else scene_name(run),
-                "pixels": "" if "size" in run["point"] else pixels(run),
-                "cache": f"{run['kernels']['cache']} cache" if "kernels" in run else "",
-                "in_flight": f"{run.get('in_flight', 1)} in flight",
+                "adapter": run.adapter,
+                "driver": run.driver if is_name_shared else "",
+                "scene": "" if run.point else scene_name(run),
+                "pixels": "" if "size" in run.point else pixels(run),
+                "cache": f"{run.kernels.cache} cache" if run.kernels else "",
+                "in_flight": f"{run.in_flight} in flight",
             }
-            | {f"={name}": f"{name}={value}" for name, value in run["point"].items()}
+            | {f"={name}": f"{name}={value}" for name, value in run.point.items()}
             for run in self.runs
         ]
         keys = dict.fromkeys(key for each in traits for key in each)

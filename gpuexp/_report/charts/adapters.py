@@ -4,6 +4,7 @@ from typing import Any
 
 from matplotlib.axes import Axes
 
+from ..._data.meta import Meta
 from ..._errors import ArgumentError
 from ..tables import Tables, pixels, scene_name
 from ..text import wording
@@ -60,22 +61,22 @@ def adapters(view: Tables, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def _adapter_names(runs: list[dict[str, Any]]) -> list[str]:
+def _adapter_names(runs: list[Meta]) -> list[str]:
     """With the driver, where one adapter has had several."""
-    known = {(run["adapter"], run["driver"]) for run in runs}
-    shared = [sum(name == run["adapter"] for name, _ in known) > 1 for run in runs]
+    known = {(run.adapter, run.driver) for run in runs}
+    shared = [sum(name == run.adapter for name, _ in known) > 1 for run in runs]
     return [
-        wording.adapter(run) + (f", {run['driver']}" if is_shared else "")
+        wording.adapter(run) + (f", {run.driver}" if is_shared else "")
         for run, is_shared in zip(runs, shared, strict=True)
     ]
 
 
-def _places(runs: list[dict[str, Any]]) -> list[str]:
+def _places(runs: list[Meta]) -> list[str]:
     """What tells each run's workload from the others'."""
     traits = [
-        [f"{name}={value}" for name, value in run["point"].items()]
-        + ([] if run["point"] else [scene_name(run)])
-        + ([] if "size" in run["point"] else [pixels(run)])
+        [f"{name}={value}" for name, value in run.point.items()]
+        + ([] if run.point else [scene_name(run)])
+        + ([] if "size" in run.point else [pixels(run)])
         for run in runs
     ]
     shared = set(traits[0]).intersection(*traits)

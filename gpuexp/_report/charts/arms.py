@@ -37,7 +37,7 @@ _DOTS = 400
 
 
 def speedup(view: Tables, ax: Axes | None = None) -> Axes:
-    margin = max(run["margin"] for run in view.runs)
+    margin = max(run.margin for run in view.runs)
     key = f"Whiskers are 95% intervals. The band is the margin of {margin * 100:g}%."
     title = f"Speed-up in {wording.measured(view)}"
     labels, runs = [row.arm + view.marks(row.Index) for row in view.records], view.run_names()

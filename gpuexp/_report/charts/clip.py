@@ -61,7 +61,7 @@ def _sheet(
 
     meta = view.runs[0]
     write(_MARGIN, 36, "From frame to frame", 21, weight="bold")
-    setting = "{} · {}x{}".format(meta["scene"], *meta["size"])
+    setting = "{} · {}x{}".format(meta.scene, *meta.size)
     write(_MARGIN, 58, style.wrapped(setting, width // 9, lines=1), 14, color=style.MUTED)
     corners = []
     for index, arm in enumerate(clip.frames):

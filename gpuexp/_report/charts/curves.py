@@ -53,7 +53,7 @@ def _crop_wild_intervals(ax: Axes, values: "pd.Series[float]", *, below: bool) -
 
 
 def _parameter(view: Tables, x: str | None) -> str:
-    shared = [name for name in view.runs[0]["point"] if all(name in r["point"] for r in view.runs)]
+    shared = [name for name in view.runs[0].point if all(name in r.point for r in view.runs)]
     if not shared:
         raise ArgumentError("this chart needs the results of gx.sweep, over the same parameter")
     return (view.parameters or shared)[0] if x is None else check_choice("x", x, shared)
@@ -62,7 +62,7 @@ def _parameter(view: Tables, x: str | None) -> str:
 def _curves(
     view: Tables, points: pd.DataFrame, x: str, title: str, key: str, ax: Axes | None
 ) -> Axes:
-    values = [run["point"][x] for run in view.runs]
+    values = [run.point[x] for run in view.runs]
     distinct = list(dict.fromkeys(values))
     numeric = all(type(value) in (int, float) for value in values)
     places = values if numeric else [distinct.index(value) for value in values]

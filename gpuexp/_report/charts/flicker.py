@@ -23,7 +23,7 @@ _DOTS_AN_INCH = 160
 def flicker(view: Tables, pictures: Pictures) -> Axes:
     compared = [row for row in view.records if picture_wording.is_compared(view, row)]
     if view.rows["flicker"].isna().all():
-        raise ArgumentError("these results hold no flicker: an older gpuexp did not measure it")
+        raise ArgumentError("these results hold no flicker: it was not measured")
     shown = [row for row in compared if row.arm in pictures.flicker_maps]
     lines = math.ceil((len(shown) + 1) / (2 if len(shown) == 3 else 3))
     columns = math.ceil((len(shown) + 1) / lines)
@@ -53,8 +53,8 @@ def flicker(view: Tables, pictures: Pictures) -> Axes:
         return ax
 
     meta = view.runs[0]
-    name = "the reference" if meta.get("reference") else view.labels[0]
-    when = f"at {picture_wording.seconds(meta['image_time'])}"
+    name = "the reference" if meta.reference else view.labels[0]
+    when = f"at {picture_wording.seconds(meta.image_time)}"
     ax = slot(
         style.wrapped(name, int(cell * 10), 1), when, pictures.images[pictures.reference][..., :3]
     )

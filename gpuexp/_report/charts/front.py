@@ -7,8 +7,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from ..._data.run import Run
-from ..._data.tuning import candidates_of, error_column, table_of
 from ..._errors import ArgumentError
+from ..candidates import error_column, search_of, table_of
 from ..tables import Tables
 from ..text import picture_wording, tuning_wording, wording
 from . import style
@@ -32,9 +32,9 @@ def front(view: Tables, ax: Axes | None = None) -> Axes:
         "A time is the baseline's, divided by the speed-up that was paired with it. A rejected "
         "candidate has no time. The whisker is the best's 95% interval"
     )
-    is_fresh = all("best" in run.arms or not run.meta["tuning"]["best"] for run in view.sources)
+    is_fresh = all("best" in run.arms or not search_of(run).best for run in view.sources)
     key += ", from fresh trials." if is_fresh else ". It was not measured again, and may flatter."
-    key = f"{key} {picture_wording.about_sampling(view)}".rstrip()
+    key = f"{key} {picture_wording.about_accuracy(view)}".rstrip()
     count = len(view.sources)
     if count == 1:
         axes = [style.panel(view, title, key, _HEIGHT, ax)]
@@ -57,13 +57,13 @@ def front(view: Tables, ax: Axes | None = None) -> Axes:
 
 
 def _panel(run: Run, ax: Axes, name: str, marks: str) -> tuple[list[Point], list[Any]]:
-    table, error, tuning = table_of(run), error_column(run), run.meta["tuning"]
+    table, error, tuning = table_of(run), error_column(run), search_of(run)
     timed = table[table["status"].isin(list(_LOOKS)) & table[error].notna()]
     rejected = table[table["status"] == "rejected"]
     # Where none that was timed has an error, the front would be one point.
     by_order = len(timed) > 0 and not timed[error].any()
     x = table.index.to_series() if by_order else table[error]
-    baseline_ms = run.speedups(tuning["metric"])[0].baseline_ms
+    baseline_ms = run.speedups(tuning.metric)[0].baseline_ms
     lines = [ax.axhline(baseline_ms, color=style.GREY, lw=1.2, ls="--")]
     entries: list[tuple[Any, str]] = []
     points = []
@@ -74,10 +74,10 @@ def _panel(run: Run, ax: Axes, name: str, marks: str) -> tuple[list[Point], list
     for index in timed.index[timed["status"] == "best"]:
         ends = baseline_ms / timed.loc[index, ["low", "high"]].to_numpy(float)
         ax.plot([x[index]] * 2, ends, "_-", color=style.INK, lw=1, zorder=3)
-        text = style.wrapped(tuning_wording.values(candidates_of(run)[index]), 40)
+        text = style.wrapped(tuning_wording.values(search_of(run).candidates[index]), 40)
         points.append(Point((x[index], timed["mean_ms"][index]), text, entries[0][0]))
 
-    bound = None if by_order else tuning["bounds"].get(error)
+    bound = None if by_order else tuning.bounds.get(error)
     right = _right_end(x[timed.index], x[rejected.index], bound, by_order=by_order)
     if len(timed):
         steps = timed["mean_ms"].cummin() if by_order else timed.loc[timed["front"], "mean_ms"]
@@ -126,5 +126,5 @@ def _x_name(run: Run, *, by_order: bool) -> str:
         return "Candidate, in the order tried (none that was timed has any error)"
     if run.is_of_kernels:
         return "Largest difference from the baseline's outputs"
-    standard = "the reference" if run.meta["tuning"].get("has_reference") else "the baseline"
+    standard = "the reference" if search_of(run).has_reference else "the baseline"
     return f"Image error (mean FLIP against {standard}; 0 is identical)"

@@ -37,7 +37,7 @@ class _Panel:
 
 
 def images(view: Tables, pictures: Pictures, crop: object = None) -> Axes:
-    time = view.runs[0]["image_time"]
+    time = view.runs[0].image_time
     rows = [row for row in view.records if row.arm in pictures.images]
     if not rows:
         raise ArgumentError("no arm of these results gave a picture")
@@ -133,7 +133,7 @@ def _is_identical(row: Any) -> bool:
 def _caption(panel: _Panel) -> str:
     """The figure is that of the frame shown, where that is known."""
     row = panel.row
-    if panel.time == row.worst_time and not picture_wording.has_only_stills(row):
+    if panel.time == row.worst_time:
         worst, mean = picture_wording.flip(row.worst_flip), picture_wording.flip(row.flip)
         if worst != mean:
             return f"FLIP {worst} · mean {mean}"
@@ -148,7 +148,7 @@ def _key(
     frames = picture_wording.frames(baseline.row)
     if paired:
         parts = [f"Each arm's worst of the {frames}."]
-    elif flawed and not picture_wording.has_only_stills(baseline.row):
+    elif flawed and any(each.row.worst_time == baseline.time for each in panels):
         parts = [f"At {seconds(baseline.time)}, the worst of the {frames}."]
     else:
         among = f", of the {frames}" if len(panels) > 1 else ""
@@ -162,7 +162,7 @@ def _key(
     elif baseline.image.shape[1] < size[0]:
         parts.append("The pictures were saved reduced.")
 
-    labels, resampled = view.labels, meta.get("resampled_from", {})
+    labels, resampled = view.labels, meta.resampled_from
     pictured = {each.row.Index for each in panels}
     lists = {
         f"Identical to {picture_wording.standard(meta)}": [each.label for each in copies],
@@ -182,7 +182,7 @@ def _key(
     }
     parts += [f"{heading}: {', '.join(arms)}." for heading, arms in lists.items() if arms]
     parts += filter(
-        None, [picture_wording.about_reference(meta), picture_wording.about_sampling(view)]
+        None, [picture_wording.about_reference(meta), picture_wording.about_accuracy(view)]
     )
     return " ".join(parts)
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from matplotlib.axes import Axes
 
-from ..._data.tuning import pareto_front
+from ..candidates import pareto_front
 from ..tables import Tables
 from ..text import picture_wording, wording
 from . import style
@@ -22,7 +22,7 @@ def tradeoff(view: Tables, ax: Axes | None = None) -> Axes:
     key = " ".join(
         dict.fromkeys(filter(None, [key, *map(picture_wording.about_reference, view.runs)]))
     )
-    key = f"{key} {picture_wording.about_sampling(view)}".rstrip()
+    key = f"{key} {picture_wording.about_accuracy(view)}".rstrip()
     names = [style.wrapped(label, 34) for label in view.labels]
     height = min(max(4.8, 1 + 0.25 * sum(name.count("\n") + 1 for name in names)), 9)
     ax = style.panel(view, f"{name} against image error", key, height, ax)

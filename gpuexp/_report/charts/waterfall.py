@@ -56,7 +56,7 @@ def waterfall(view: Tables, ax: Axes | None = None) -> Axes:
     ax.set(ylim=(places[-1] + 0.7, -0.7), xlabel="Frame time (ms)")
 
     used = {"other", *(part.kind for _, cause in arms for part in cause.parts)}
-    software = any(run["software"] for run in view.runs)
+    software = any(run.software for run in view.runs)
     entries = [
         (Patch(color=color), _SOFTWARE_GPU if software and kind == "gpu" else meaning)
         for kind, (color, meaning) in _KINDS.items()

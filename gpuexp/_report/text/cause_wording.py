@@ -29,7 +29,7 @@ def sentence(view: Tables, row: Any) -> str:
     if cause.arm_ms > cause.baseline_ms:
         sides.reverse()
     said = [f"{verb} {_listed(view, row, parts)}" for verb, parts in sides if parts]
-    software = view.runs[row.run]["software"]
+    software = view.runs[row.run].software
     subject = "It" if view.metric == "wall_ms" else "In the whole frame it"
     if in_flight(view.runs[row.run]):  # Parts that overlap do not add up.
         subject = "In a frame drawn alone it"

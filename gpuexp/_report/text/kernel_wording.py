@@ -4,7 +4,8 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-from ..._data.kernel_summary import TIMED_RUN, error_of, is_all_nan
+from ..._data.kernels import TIMED_RUN, KernelArm, Kernels, Output
+from ..._data.meta import Meta
 from ..tables import Tables, scene_name
 from .numbers import MISSING, number, percent
 
@@ -27,34 +28,41 @@ def amount(nbytes: float) -> str:
     return f"{nbytes:.0f} bytes"
 
 
-def subject(meta: dict[str, Any], is_shared: bool) -> str:
+def subject(meta: Meta, is_shared: bool) -> str:
     """Runs with arrays of several sizes give only their names."""
-    kernels = meta["kernels"]
-    arrays = scene_name(meta) if is_shared else _few(kernels["arrays"])
-    return f"{arrays}, {kernels['cache']} cache"
+    kernels = meta.kernels
+    assert kernels
+    arrays = scene_name(meta) if is_shared else _few(kernels.arrays)
+    return f"{arrays}, {kernels.cache} cache"
 
 
 def sentence(view: Tables, row: Any) -> str:
     return " ".join(filter(None, [_outputs(view, row), *_flaws(view, row), _rate(view, row)]))
 
 
+def _arms(view: Tables, row: Any) -> dict[str, KernelArm]:
+    kernels = view.runs[row.run].kernels
+    assert kernels
+    return kernels.arms
+
+
 def _outputs(view: Tables, row: Any) -> str:
-    arms, baseline = view.runs[row.run]["kernels"]["arms"], view.baseline_of(row)
+    arms, baseline = _arms(view, row), view.baseline_of(row)
     arm = arms[row.arm]
-    unwritten = arm["unwritten"] and f"It never writes {_few(arm['unwritten'])}."
+    unwritten = arm.unwritten and f"It never writes {_few(arm.unwritten)}."
     if view.is_baseline(row):
         return unwritten or ""
-    if arm["outputs"] is None or arms[baseline]["outputs"] is None:
-        giver = "this arm" if arm["outputs"] is None else "the baseline"
+    if arm.outputs is None or arms[baseline].outputs is None:
+        giver = "this arm" if arm.outputs is None else "the baseline"
         return f"Its outputs were not compared: {giver} gave none."
-    errors = {name: error_of(each) for name, each in arm["outputs"].items()}
-    wrong = [_difference(name, arm["outputs"][name]) for name in errors if errors[name] > 0]
+    errors = {name: each.error for name, each in arm.outputs.items()}
+    wrong = [_difference(name, arm.outputs[name]) for name in errors if errors[name] > 0]
     said = []
     if wrong:
         said.append(f"Its outputs differ from those of {baseline}: {_few(wrong, '; ')}.")
     elif same := [name for name in errors if errors[name] == 0]:
-        if any(arm["outputs"][name].get("nan") for name in same):
-            if not all(is_all_nan(arm["outputs"][name]) for name in same):
+        if any(arm.outputs[name].nan for name in same):
+            if not all(arm.outputs[name].is_all_nan for name in same):
                 said.append(f"Its outputs agree where they are numbers ({_few(same)}).")
         else:
             said.append(f"Its outputs are identical ({_few(same)}).")
@@ -67,30 +75,30 @@ def _outputs(view: Tables, row: Any) -> str:
 
 def _flaws(view: Tables, row: Any) -> Iterator[str]:
     """Yield what is amiss with an arm's own outputs, whatever the baseline's are."""
-    outputs = view.runs[row.run]["kernels"]["arms"][row.arm]["outputs"] or {}
+    outputs = _arms(view, row)[row.arm].outputs or {}
     for key, what in (("nan", "NaN"), ("infinite", "infinity")):
         places = [
-            f"{name} in {each[key]:,} of {each['size']:,} values"
+            f"{name} in {getattr(each, key):,} of {each.size:,} values"
             for name, each in outputs.items()
-            if each.get(key)
+            if getattr(each, key)
         ]
         if places:
             yield f"Its outputs hold {what}: {_few(places, '; ')}."
-    if changing := [name for name, each in outputs.items() if each.get("changes")]:
+    if changing := [name for name, each in outputs.items() if each.changes]:
         yield f"Not every run leaves the same {_few(changing)}."
 
 
-def _difference(name: str, output: dict[str, Any]) -> str:
-    run = output.get("run")
+def _difference(name: str, output: Output) -> str:
+    run = output.run
     when = " after a timed run" if run == TIMED_RUN else f" after run {run}" if run else ""
     return _gap(name, output) + when
 
 
-def _gap(name: str, output: dict[str, Any]) -> str:
-    if "fault" in output:
-        return f"{name} {output['fault']}"
-    largest, values = error_of(output), output["values"]
-    where = f" in {output['differing']:,} of {values:,} values," if values > 1 else ""
+def _gap(name: str, output: Output) -> str:
+    if output.fault:
+        return f"{name} {output.fault}"
+    largest, values = output.error, output.values or 0
+    where = f" in {output.differing:,} of {values:,} values," if values > 1 else ""
     if math.isinf(largest):
         return f"{name}{where} with NaN or infinity on one side"
     return f"{name}{where} by {'up to ' * (values > 1)}{error(largest)}"
@@ -104,14 +112,14 @@ def _rate(view: Tables, row: Any) -> str:
     return f"It moves {number(row.gb_per_s)} GB/s{beside}."
 
 
-def cautions(meta: dict[str, Any], metric: str) -> list[str]:
+def cautions(meta: Meta, metric: str) -> list[str]:
     lines = []
     if metric == "wall_ms":
         lines.append(
             "Wall time includes submitting and waiting, which can take far longer than a short "
             "kernel, and hide a difference."
         )
-    if meta["kernels"]["cache"] == "cold" and meta["software"]:
+    if meta.kernels and meta.kernels.cache == "cold" and meta.software:
         lines.append("On a software adapter, a cold cache is only partly emptied.")
     return lines
 
@@ -119,7 +127,7 @@ def cautions(meta: dict[str, Any], metric: str) -> list[str]:
 def remarks(view: Tables) -> list[str]:
     lines = []
     for meta, name in zip(view.runs, view.run_names(), strict=True):
-        if kernels := meta.get("kernels"):
+        if kernels := meta.kernels:
             text = " ".join(filter(None, [_copy(kernels), _fit(kernels), _repeats(kernels)]))
             lines += [f"{name}: {text}" if name else text] if text else []
     if "gb_per_s" in view.rows and view.rows["gb_per_s"].notna().any():
@@ -129,28 +137,28 @@ def remarks(view: Tables) -> list[str]:
     return lines
 
 
-def _copy(kernels: dict[str, Any]) -> str:
-    if not kernels["copy"]:
+def _copy(kernels: Kernels) -> str:
+    if not kernels.copy:
         return ""
     rates = dict.fromkeys(
-        f"{number(each['gb_per_s'])} GB/s for {amount(each['bytes'])}"
-        for each in kernels["copy"].values()
+        f"{number(each.gb_per_s)} GB/s for {amount(each.bytes)}"
+        for each in (kernels.copy.comparable, kernels.copy.large)
     )
     return f"The copy rate is {', and '.join(rates)}."
 
 
-def _fit(kernels: dict[str, Any]) -> str:
-    footprint = max(arm["footprint"] or 0 for arm in kernels["arms"].values())
-    if kernels["cache"] == "cold" or not 0 < footprint <= _MAY_FIT_BYTES:
+def _fit(kernels: Kernels) -> str:
+    footprint = max(arm.footprint or 0 for arm in kernels.arms.values())
+    if kernels.cache == "cold" or not 0 < footprint <= _MAY_FIT_BYTES:
         return ""
-    copy = kernels["copy"]
-    shows = copy and copy["comparable"]["gb_per_s"] > _CACHED_RATE * copy["large"]["gb_per_s"]
+    copy = kernels.copy
+    shows = copy and copy.comparable.gb_per_s > _CACHED_RATE * copy.large.gb_per_s
     fits = "fits" if footprint <= _FITS_BYTES or shows else "may fit"
     return f'The data ({amount(footprint)}) {fits} in cache; cache="cold" times it from memory.'
 
 
-def _repeats(kernels: dict[str, Any]) -> str:
-    counts = sorted({arm["repeats"] for arm in kernels["arms"].values() if arm["repeats"]})
+def _repeats(kernels: Kernels) -> str:
+    counts = sorted({arm.repeats for arm in kernels.arms.values() if arm.repeats})
     if not counts or counts == [1]:
         return ""
     many = f"{counts[0]} to {counts[-1]}" if len(counts) > 1 else counts[0]

@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+from ..._data.meta import Meta
 from ..._data.run import OVERLAPPED_TIMES, PERIOD
 from ..tables import Tables
 from .numbers import number
@@ -10,8 +11,8 @@ from .numbers import number
 _BUSY = 0.85  # The share of the time from which a processor is what holds the frames back.
 
 
-def in_flight(meta: dict[str, Any]) -> str:
-    count = meta.get("in_flight", 1)
+def in_flight(meta: Meta) -> str:
+    count = meta.in_flight
     return f"{count} frames in flight" if count > 1 else ""
 
 
@@ -25,7 +26,7 @@ def sentence(view: Tables, row: Any) -> str:
     if not in_flight(meta) or math.isnan(period := view.periods[row.Index]):
         return ""
     rate = f"With {in_flight(meta)} it draws {number(1000 / period)} frames a second"
-    if meta["software"]:  # Its GPU is the CPU.
+    if meta.software:  # Its GPU is the CPU.
         return f"{rate}."
     frames = view.frames[view.frames["row"] == row.Index]
     turns = frames.groupby("trial")[list(OVERLAPPED_TIMES)].mean()  # A hitch is in few windows.

@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+from ..._data.meta import ArmMeta, Meta, TechniqueMeta
 from ..._data.pictures import REFERENCE
 from ..tables import Tables
 from .numbers import factor
@@ -22,59 +23,60 @@ def flicker(value: float) -> str:
     return "0" if value == 0 else "<0.00001" if value < 1e-5 else f"{value:.5f}"
 
 
-def standard(meta: dict[str, Any]) -> str:
+def standard(meta: Meta) -> str:
     """What a run's pictures were set against."""
-    return "the reference" if meta.get("reference") else "the baseline"
+    return "the reference" if meta.reference else "the baseline"
 
 
 def is_compared(view: Tables, row: Any) -> bool:
     """The baseline has errors of its own only against a reference."""
-    return bool(view.runs[row.run].get("reference")) or not view.is_baseline(row)
+    return bool(view.runs[row.run].reference) or not view.is_baseline(row)
 
 
-def recipe(arm: dict[str, Any]) -> str:
+def recipe(arm: ArmMeta) -> str:
     """How an arm or a reference was drawn, from its entry in the metadata."""
-    how = arm.get("draw") or ", ".join(map(_call, arm["techniques"])) or "no technique"
-    size = arm.get("size") and "{}x{}".format(*arm["size"])
-    return " · ".join(filter(None, [how, arm.get("scene"), size]))
+    how = arm.draw or ", ".join(map(_call, arm.techniques)) or "no technique"
+    size = arm.size and "{}x{}".format(*arm.size)
+    return " · ".join(filter(None, [how, arm.scene, size]))
 
 
-def _call(technique: dict[str, Any]) -> str:
-    settings = ", ".join(f"{name}={value!r}" for name, value in technique["settings"].items())
-    return f"{technique['name']}({settings})"
+def _call(technique: TechniqueMeta) -> str:
+    settings = ", ".join(f"{name}={value!r}" for name, value in technique.settings.items())
+    return f"{technique.name}({settings})"
 
 
-def reference_name(meta: dict[str, Any]) -> str:
+def reference_name(meta: Meta) -> str:
     """In a few words, as for an axis."""
-    reference = meta["reference"]
-    how = reference["draw"] or ", ".join(map(_call, reference["techniques"]))
+    reference = meta.reference
+    assert reference
+    how = reference.draw or ", ".join(map(_call, reference.techniques))
     if len(how) > _SHORT:  # A setting can be a page of WGSL.
-        how = ", ".join(each["name"] for each in reference["techniques"]) or "the user's drawing"
-    size = reference["size"] != meta["size"] and reference["size"]
+        how = ", ".join(each.name for each in reference.techniques) or "the user's drawing"
+    size = reference.size != meta.size and reference.size
     parts = [
         how or "no technique",
-        "" if reference["scene"] in (None, meta["scene"]) else f"of {reference['scene']}",
-        size and "at {}x{}".format(*size),
+        "" if reference.scene in (None, meta.scene) else f"of {reference.scene}",
+        "at {}x{}".format(*size) if size else "",
     ]
     return " ".join(filter(None, parts))
 
 
-def about_reference(meta: dict[str, Any]) -> str:
-    if not (reference := meta.get("reference")):
+def about_reference(meta: Meta) -> str:
+    if not (reference := meta.reference):
         return ""
     text = f"Image errors are against a reference that was not timed: {reference_name(meta)}"
-    if REFERENCE in meta.get("resampled_from", {}):
+    if REFERENCE in meta.resampled_from:
         text += ", resampled"
-    text += "".join(f" ({note})" for note in reference["notes"]) + "."
-    if count := reference["non_finite"]:
+    text += "".join(f" ({note})" for note in reference.notes) + "."
+    if count := reference.non_finite:
         text += f" It has NaN or infinity in up to {_pixels(count)} a frame."
     return text
 
 
-def about_sampling(view: Tables) -> str:
-    if not any(run["flip_sampled"] for run in view.runs):
-        return ""
-    return "An older gpuexp estimated FLIP from a sample of tiles, which can miss a patch."
+def about_accuracy(view: Tables) -> str:
+    """Say how the image errors are less than exact, if they are."""
+    notes = (note for run in view.runs for note in run.image_error_notes or ())
+    return " ".join(dict.fromkeys(notes))
 
 
 def seconds(time: float) -> str:
@@ -82,14 +84,8 @@ def seconds(time: float) -> str:
     return f"{round(time, 3):.12g} s"
 
 
-def has_only_stills(row: Any) -> bool:
-    """Whether it is from an older file, which compared a few stills and counted no NaN."""
-    return bool(row.frames_compared) and math.isnan(row.non_finite)
-
-
 def frames(row: Any) -> str:
-    noun = "still" if has_only_stills(row) else "frame"
-    return f"{row.frames_compared} {noun}{'' if row.frames_compared == 1 else 's'} compared"
+    return f"{row.frames_compared} frame{'' if row.frames_compared == 1 else 's'} compared"
 
 
 def non_finite(row: Any) -> str:
@@ -105,12 +101,12 @@ def sentence(view: Tables, row: Any) -> str:
     if not is_compared(view, row):
         return flaw and f"Its picture has {flaw}."
     baseline = view.records[view.baseline_row(row)]
-    referred = bool(view.runs[row.run].get("reference"))
+    referred = bool(view.runs[row.run].reference)
     if not row.frames_compared:
         giver = "this arm" if referred or baseline.frames_compared else "the baseline"
         return f"The picture was not compared: {giver} gave none."
     subject = "The picture"
-    if size := view.runs[row.run].get("resampled_from", {}).get(row.arm):
+    if size := view.runs[row.run].resampled_from.get(row.arm):
         subject += ", resampled from {}x{},".format(*size)
     if row.max_error > 0:
         parts = [
@@ -130,15 +126,14 @@ def sentence(view: Tables, row: Any) -> str:
 
 def _difference(row: Any) -> str:
     text = f"by up to {row.max_error:.0f}/255 (FLIP {flip(row.flip)}) in the {frames(row)}"
-    # An older file sampled the two apart, so its worst can be a little under its mean.
     if flip(row.worst_flip) == flip(row.flip) or row.worst_flip < row.flip:
         return text
     return f"{text}; the worst, at {seconds(row.worst_time)}, has FLIP {flip(row.worst_flip)}"
 
 
-def _growth(meta: dict[str, Any], row: Any) -> str:
-    if (settling := meta.get("settling")) and row.arm in settling["growing"]:
-        return f"That error was still growing after {settling['frames']:,} frames."
+def _growth(meta: Meta, row: Any) -> str:
+    if (settling := meta.settling) and row.arm in settling.growing:
+        return f"That error was still growing after {settling.frames:,} frames."
     return ""
 
 
@@ -160,12 +155,10 @@ def _beside_baseline(row: Any, baseline: Any) -> str:
 
 def remarks(view: Tables) -> list[str]:
     lines = list(dict.fromkeys(filter(None, map(about_reference, view.runs))))
-    lines += filter(None, [about_sampling(view)])
-    if frames_drawn := [run["settling"]["frames"] for run in view.runs if run.get("settling")]:
+    lines += filter(None, [about_accuracy(view)])
+    if frames_drawn := [run.settling.frames for run in view.runs if run.settling]:
         lines.append(
             f"Pictures that depend on earlier frames were given {max(frames_drawn):,} frames to "
             "settle before they were compared."
         )
-    if any(has_only_stills(row) and not view.is_baseline(row) for row in view.records):
-        lines.append("An older gpuexp compared stills, which can miss a brief or flickering error.")
     return lines

@@ -62,10 +62,10 @@ def hitch(view: Tables, row: Any, name_of: Callable[[str], str]) -> str:
 def unseen_hitches(run: Run) -> list[str]:
     """A caution for each arm whose frames were too slow to survey."""
     return [
-        f"Only {each['frames']} consecutive frames of {arm} were timed: too few to see work that "
+        f"Only {each.frames} consecutive frames of {arm} were timed: too few to see work that "
         "recurs less often."
-        for arm, each in run.meta.get("survey", {}).items()
-        if each["is_cut_short"]
+        for arm, each in run.meta.survey.items()
+        if each.is_cut_short
     ]
 
 
@@ -73,11 +73,11 @@ def coverage(run: Run) -> str:
     """A caution, if a stretch of the animation could have been missed."""
     times = np.unique(run.starts)
     count = f"{len(times)} animation time{' was' if len(times) == 1 else 's were'} timed"
-    if run.duration is None:
-        listed = len(set(run.meta["times"]))
+    if run.meta.times:
+        listed = len(set(run.meta.times))
         return f"Only {count}, of the {listed} given." if len(times) < listed else ""
-    gap = np.diff([0, *times, run.duration]).max()
-    if gap <= _SHORTEST_STRETCH * run.duration or len(run.arms) == 1:
+    gap = np.diff([0, *times, run.meta.duration]).max()
+    if gap <= _SHORTEST_STRETCH * run.meta.duration or len(run.arms) == 1:
         return ""
     return f"Only {count}: too few to see a slow stretch of up to {number(gap)} s between them."
 
@@ -89,8 +89,8 @@ def remarks(view: Tables) -> list[str]:
         gap = max(row.low, 1 / row.high) - 1
         if row.verdict not in ("faster", "slower") or gap > _RENDERER_BIAS:
             continue
-        arms = view.runs[row.run]["arms"]
-        by_user = any(arms[name].get("draw") for name in (row.arm, view.baseline_of(row)))
+        arms = view.runs[row.run].arms
+        by_user = any(arms[name].draw for name in (row.arm, view.baseline_of(row)))
         if by_user or view.speedups[row.Index].renderers < MIN_RENDERERS:
             lines.append(label)
     if not lines:

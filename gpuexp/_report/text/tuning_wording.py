@@ -2,12 +2,13 @@
 
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from ..._data.run import Run
-from ..._data.tuning import Candidate, candidates_of, error_column, table_of, tuned
+from ..._data.tuning import Candidate, Tuning, Verified
+from ..candidates import error_column, search_of, table_of, tuned
 from . import kernel_wording, picture_wording, wording
 
 FIGURES = {
@@ -48,8 +49,8 @@ def values(candidate: Candidate) -> str:
     return ", ".join(f"{name}={value}" for name, value in candidate.values.items() if value != "")
 
 
-def bounds(tuning: Mapping[str, Any]) -> str:
-    given = {name: bound for name, bound in tuning["bounds"].items() if name != "non_finite"}
+def bounds(tuning: Tuning) -> str:
+    given = {name: bound for name, bound in tuning.bounds.items() if name != "non_finite"}
     return " and ".join(
         f"{FIGURES[name]} ≤ {figure(name, most)}" if most else f"a {FIGURES[name]} of 0"
         for name, most in given.items()
@@ -62,7 +63,7 @@ def accounts(runs: Sequence[Run]) -> list[Account]:
             f"Search on {wording.adapter(run.meta)}",
             [_verdict(run), _count(run), *_cautions(run)],
             *_table(run),
-            run.meta["tuning"]["code"] or "",
+            search_of(run).code or "",
         )
         for run in tuned(runs)
     ]
@@ -79,23 +80,24 @@ def as_text(runs: Sequence[Run]) -> list[str]:
 
 
 def warnings(runs: Sequence[Run]) -> list[str]:
-    lines = [_verdict(run) for run in runs if run.meta["tuning"]["best"] is None]
-    lines += [text for run in runs for text in (*run.meta["warnings"], *run.meta["omissions"])]
+    lines = [_verdict(run) for run in runs if search_of(run).best is None]
+    lines += [text for run in runs for text in (*run.meta.warnings, *(run.meta.omissions or ()))]
     return list(dict.fromkeys(lines))
 
 
 def _verdict(run: Run) -> str:
-    tuning, found = run.meta["tuning"], candidates_of(run)
+    tuning = search_of(run)
+    found = tuning.candidates
     limits = bounds(tuning)
     if best := next((each for each in found if each.status == "best"), None):
         text = f"The fastest{f' with {limits}' if limits else ''} is {values(best)}."
         if "best" not in run.arms:
             return f"{text} It was not measured again, so its speed-up is likely to be too high."
-        if run.summary(tuning["metric"]).loc["best", "verdict"] != "faster":
+        if run.summary(tuning.metric).loc["best", "verdict"] != "faster":
             text += " It is not surely faster than the baseline."
         return text
-    if tuning["nearest"] is not None:
-        nearest = found[tuning["nearest"]]
+    if tuning.nearest is not None:
+        nearest = found[tuning.nearest]
         return f"No candidate meets the bounds. The nearest is {values(nearest)}: {nearest.reason}."
     failed = [each for each in found if each.status == "failed"]
     first = f" The first was {values(failed[0])}: {_cut(failed[0].reason)}" if failed else ""
@@ -103,7 +105,8 @@ def _verdict(run: Run) -> str:
 
 
 def _count(run: Run) -> str:
-    tuning, found = run.meta["tuning"], candidates_of(run)
+    tuning = search_of(run)
+    found = tuning.candidates
     counts = Counter("timed" if each.status == "best" else each.status for each in found)
     words = {
         "timed": "timed",
@@ -116,24 +119,23 @@ def _count(run: Run) -> str:
         f"{counts[status]} {text}" for status, text in words.items() if counts[status]
     )
     return (
-        f"It tried {len(found):,} of {tuning['combinations']:,} combinations in "
-        f"{tuning['seconds']:,.0f} s{_ENDS[tuning['stopped']]}: {parts}."
+        f"It tried {len(found):,} of {tuning.combinations:,} combinations in "
+        f"{tuning.seconds:,.0f} s{_ENDS[tuning.stopped]}: {parts}."
     )
 
 
 def _cautions(run: Run) -> list[str]:
-    tuning, found = run.meta["tuning"], candidates_of(run)
+    tuning = search_of(run)
+    found = tuning.candidates
     lines = []
-    if not run.is_of_kernels and not tuning["bounds"].keys() & {"flip", "flicker", "max_error"}:
+    if not run.is_of_kernels and not tuning.bounds.keys() & {"flip", "flicker", "max_error"}:
         lines.append("Nothing bounds the picture's error; max_flip would.")
-    elif not run.is_of_kernels and tuning["best"] is not None:
-        lines.append(_verification(tuning.get("verified")))
-    if not run.is_of_kernels and "verified" not in tuning:
-        lines.append("An older gpuexp estimated the candidates' FLIP from a sample of tiles.")
-    if tuning["baseline"]:
-        lines.append(f"The baseline, whose outputs are taken as right, has {tuning['baseline']}.")
+    elif not run.is_of_kernels and tuning.best is not None:
+        lines.append(_verification(tuning.verified))
+    if tuning.baseline:
+        lines.append(f"The baseline, whose outputs are taken as right, has {tuning.baseline}.")
     failed = [each for each in found if each.status == "failed"]
-    if failed and (tuning["best"] or tuning["nearest"] is not None):
+    if failed and (tuning.best or tuning.nearest is not None):
         lines.append(f"The first to fail was {values(failed[0])}: {_cut(failed[0].reason)}")
     if "best" in run.arms and len(found) > 1:
         lines.append("Only the best was measured on fresh trials; the others' figures are rough.")
@@ -142,13 +144,13 @@ def _cautions(run: Run) -> list[str]:
     return lines
 
 
-def _verification(verified: Mapping[str, Any] | None) -> str:
+def _verification(verified: Verified | None) -> str:
     if not verified:
         return "The best's picture was not confirmed on fresh frames."
-    if not verified["frames"]:
+    if not verified.frames:
         return "The best's picture met the bounds in a comparison of every frame of the animation."
-    rest = ", which are all the rest of the animation" * verified["is_whole"]
-    return f"The best's picture was confirmed on {verified['frames']:,} fresh frames{rest}."
+    rest = ", which are all the rest of the animation" * verified.is_whole
+    return f"The best's picture was confirmed on {verified.frames:,} fresh frames{rest}."
 
 
 def _cut(reason: str) -> str:
@@ -157,7 +159,7 @@ def _cut(reason: str) -> str:
 
 def _table(run: Run) -> tuple[list[str], list[list[str]]]:
     """The best, then the others by speed, then by error."""
-    table, found, error = table_of(run), candidates_of(run), error_column(run)
+    table, found, error = table_of(run), search_of(run).candidates, error_column(run)
     table["rank"] = table["status"].map({"best": 0, "timed": 1, "dropped": 1, "rejected": 2})
     shown = table.sort_values(["rank", "mean_ms", error], kind="stable").head(_ROWS)
     columns: dict[str, Any] = {"max_error": kernel_wording.error}

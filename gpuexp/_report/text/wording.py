@@ -5,6 +5,7 @@ import textwrap
 from collections.abc import Iterable
 from typing import Any
 
+from ..._data.meta import Meta
 from ..._data.run import FRAME_TIMES, OVERLAPPED_TIMES, PERIOD
 from ..tables import Tables, pixels, scene_name
 from . import cause_wording, kernel_wording, period_wording, picture_wording, time_wording
@@ -61,8 +62,8 @@ def sentence(view: Tables, row: Any) -> str:
     """One arm's result, to follow its name."""
     meta, baseline = view.runs[row.run], view.baseline_of(row)
     if math.isnan(row.median_ms):
-        reason = meta["timestamp_note"] or ("no valid timestamp" if row.missing else "no such pass")
-        if meta["arms"][row.arm].get("draw"):
+        reason = meta.timestamp_note or ("no valid timestamp" if row.missing else "no such pass")
+        if meta.arms[row.arm].draw:
             reason = "the user's code draws it"
         if view.metric in OVERLAPPED_TIMES and not period_wording.in_flight(meta):
             reason = "it was measured without in_flight"
@@ -78,7 +79,7 @@ def sentence(view: Tables, row: Any) -> str:
     elif row.verdict == "slower":
         timing = f"is slower than {baseline}, taking {percent(1 / row.speedup - 1)} longer"
     elif row.verdict == "same":
-        timing = f"is as fast as {baseline}, to within {meta['margin'] * 100:g}%"
+        timing = f"is as fast as {baseline}, to within {meta.margin * 100:g}%"
     elif math.isnan(row.low):
         count = "one trial" if row.trials == 1 else f"{row.trials} trials"
         timing = f"has {TOO_FEW}: it cannot be told from {baseline} in {count}"
@@ -87,7 +88,7 @@ def sentence(view: Tables, row: Any) -> str:
     if view.metric != "wall_ms" and not math.isnan(row.median_ms):
         timing += f" ({metric_name(view.metric)})"  # Or it is quoted as the whole frame's.
     of_scenes = [period_wording, picture_wording, cause_wording]
-    about = [kernel_wording] if "kernels" in meta else of_scenes
+    about = [kernel_wording] if meta.kernels else of_scenes
     parts = [f"{timing}{time_wording.when(view, row)}.", time_wording.hitch(view, row, metric_name)]
     parts += [each.sentence(view, row) for each in about]
     text = " ".join(filter(None, parts))
@@ -134,18 +135,18 @@ def table(view: Tables) -> tuple[list[str], list[list[str]]]:
 
 def setting(view: Tables) -> str:
     """What was measured, and on what, in one line."""
-    trials = sorted({run["trials"] for run in view.runs})
+    trials = sorted({run.trials for run in view.runs})
     count = f"{trials[0]} to {trials[-1]}" if len(trials) > 1 else trials[0]
     is_shared = len({scene_name(run) for run in view.runs}) == 1
     parts = [
         _few(
-            kernel_wording.subject(run, is_shared) if "kernels" in run else run["scene"]
+            kernel_wording.subject(run, is_shared) if run.kernels else run.scene
             for run in view.runs
         ),
         ", ".join(
             f"{name}={value}"
-            for name, value in view.runs[0]["point"].items()
-            if name != "size" and all(run["point"].get(name) == value for run in view.runs)
+            for name, value in view.runs[0].point.items()
+            if name != "size" and all(run.point.get(name) == value for run in view.runs)
         ),
         _few(filter(None, map(pixels, view.runs))),
         _few(filter(None, map(period_wording.in_flight, view.runs))),
@@ -155,8 +156,8 @@ def setting(view: Tables) -> str:
     return " · ".join(part for part in parts if part)
 
 
-def adapter(run: dict[str, Any]) -> str:
-    return str(run["adapter"]) + (" [software]" if run["software"] else "")
+def adapter(run: Meta) -> str:
+    return run.adapter + (" [software]" if run.software else "")
 
 
 def _few(names: Iterable[str]) -> str:
@@ -166,16 +167,16 @@ def _few(names: Iterable[str]) -> str:
 
 def cautions(view: Tables) -> list[str]:
     """What a reader must know before quoting a figure."""
-    lines = [SOFTWARE] if any(run["software"] for run in view.runs) else []
+    lines = [SOFTWARE] if any(run.software for run in view.runs) else []
     for run, name in zip(view.runs, view.run_names(), strict=True):
-        if not run["timestamps"]:
-            lines.append(f"No GPU times: {run['timestamp_note']}")
-        if "kernels" in run:
+        if not run.timestamps:
+            lines.append(f"No GPU times: {run.timestamp_note}")
+        if run.kernels:
             lines += kernel_wording.cautions(run, view.metric)
-        lines += [f"{name}: {warning}" if name else warning for warning in run["warnings"]]
+        lines += [f"{name}: {warning}" if name else warning for warning in run.warnings]
     lines += filter(None, map(time_wording.coverage, view.sources))
     lines += [line for run in view.sources for line in time_wording.unseen_hitches(run)]
-    lines += [text for run in view.runs for text in run.get("omissions", ())]
+    lines += [text for run in view.runs for text in run.omissions or ()]
     return list(dict.fromkeys(lines))
 
 
@@ -192,7 +193,7 @@ def remarks(view: Tables) -> list[str]:
     """The small print of a table."""
     lines = footnotes(view) + time_wording.remarks(view) + picture_wording.remarks(view)
     lines += kernel_wording.remarks(view)
-    scene_notes = dict.fromkeys(note for run in view.runs for note in run["scene_notes"])
+    scene_notes = dict.fromkeys(note for run in view.runs for note in run.scene_notes)
     return lines + [f"Scene: {note}" for note in scene_notes]
 
 
