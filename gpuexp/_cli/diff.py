@@ -2,12 +2,12 @@
 
 import argparse
 from collections import defaultdict
+from typing import Any, NamedTuple
 
-from .._data import storage
 from .._errors import ArgumentError, check_choice, check_count, check_number
 from .._report import presentation
-from .._report.changes import changes, matches
-from .._report.output_changes import COUNTERS, PICTURES, Finding, counter_changes, picture_change
+from .._report.diff import CHANGED, COUNTERS, OUTPUTS, PICTURES, TIME, UNKNOWN, not_counted
+from .._report.results import Results
 from .._report.text import wording
 from .terminal import Status, say
 
@@ -16,6 +16,13 @@ _WEAKER = (
     "Separate runs are weaker evidence than interleaved ones: the intervals know nothing of what "
     "else changed on the machine between the two. To be sure, measure both as arms of one run."
 )
+
+
+class _Row(NamedTuple):
+    label: str
+    subject: str
+    verdict: str
+    detail: str
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -60,16 +67,21 @@ def execute(arguments: argparse.Namespace) -> Status:
     }
     if (tolerance := arguments.picture_tolerance) is not None:
         check_count("--picture-tolerance", tolerance, 0, 255)
-    old, new = storage.read(arguments.old), storage.read(arguments.new)
-    view = presentation.view(new, arguments.metric)
-    found, remarks = changes(old, new, view.metric, margin, relative=arguments.relative)
-    findings = [
-        (each.label, finding)
-        for each in matches(old, new, view.metric)
-        for finding in (
-            picture_change(each.old, each.new, each.arm, tolerance),
-            *counter_changes(each.old, each.new, each.arm, fail_on),
-        )
+    old, new = Results.load(arguments.old), Results.load(arguments.new)
+    view = presentation.view(new._runs, arguments.metric)
+    table = new.diff(
+        old, view.metric, margin=margin, relative=arguments.relative, picture_tolerance=tolerance
+    )
+    rows: list[Any] = list(table.itertuples())
+    found = [row for row in rows if row.subject == TIME]
+    findings = [_Row(row.label, row.subject, row.verdict, row.detail) for row in rows]
+    findings = [each for each in findings if each.subject != TIME]
+    listed = {(each.label, each.subject) for each in findings}
+    findings += [
+        _Row(label, name, UNKNOWN, not_counted(name))
+        for label in table["label"].unique()
+        for name in COUNTERS
+        if name in fail_on and (label, name) not in listed
     ]
     changed, unknown = _failures(findings, fail_on)
 
@@ -105,7 +117,7 @@ def execute(arguments: argparse.Namespace) -> Status:
             wording.aligned(headings, cells),
             outcome,
             _sentences(findings),
-            [_WEAKER, *remarks, *wording.cautions(view), *wording.footnotes(view)],
+            [_WEAKER, *table.attrs["remarks"], *wording.cautions(view), *wording.footnotes(view)],
         )
     )
     if slower or changed or (unsure and _INCONCLUSIVE in fail_on):
@@ -115,37 +127,37 @@ def execute(arguments: argparse.Namespace) -> Status:
     return Status.OK
 
 
-def _failures(
-    findings: list[tuple[str, Finding]], fail_on: set[str]
-) -> tuple[list[str], list[str]]:
-    """Of what `fail_on` names, what has changed, and what could not be compared."""
-    counted = {each.subject for _, each in findings if each.changed is not None} - {PICTURES}
+def _failures(findings: list[_Row], fail_on: set[str]) -> tuple[list[str], list[str]]:
+    """Return those of `fail_on` that have changed, and those that could not be compared."""
+    found = {
+        (PICTURES if each.subject == OUTPUTS else each.subject, each.verdict) for each in findings
+    }
+    counted = {subject for subject, verdict in found if verdict != UNKNOWN} - {PICTURES}
     # A counter that only one version of gpuexp has does not stand in the way of the others.
     named = fail_on | (counted if "counters" in fail_on else set())
     changed, unknown = (
-        {each.subject for _, each in findings if each.subject in named and each.changed is state}
-        for state in (True, None)
+        {name for name in named if (name, each) in found} for each in (CHANGED, UNKNOWN)
     )
     if "counters" in fail_on and not counted:
         unknown.add("counters")
     return sorted(changed), sorted(unknown)
 
 
-def _sentences(findings: list[tuple[str, Finding]]) -> list[str]:
+def _sentences(findings: list[_Row]) -> list[str]:
     """What has changed comes first. Arms of which the same is true share a sentence."""
     lines = []
     counters: dict[str, list[str]] = defaultdict(list)
     same: dict[str, dict[str, None]] = defaultdict(dict)
-    for label, each in findings:
-        if each.changed is None:
-            what = f"{each.noun.title()}s" if each.subject == PICTURES else "Counters"
-            same[f"{what} could not be compared, as {each.detail}"][label] = None
-        elif each.subject != PICTURES:
-            counters[label] += [each.detail] if each.changed else []
-        elif each.changed:
-            lines.append(f"The {each.noun} of {label} has changed {each.detail}.")
+    for label, subject, verdict, detail in findings:
+        if verdict == UNKNOWN:
+            what = "Counters" if subject in COUNTERS else subject.title()
+            same[f"{what} could not be compared, as {detail}"][label] = None
+        elif subject in COUNTERS:
+            counters[label] += [detail] if verdict == CHANGED else []
+        elif verdict == CHANGED:
+            lines.append(f"The {subject.removesuffix('s')} of {label} has changed {detail}.")
         else:
-            same[f"{each.noun.title()}s are {each.detail}"][label] = None
+            same[f"{subject.title()} are {detail}"][label] = None
     for label, details in counters.items():
         if details:
             lines.append(f"The counters of {label} have changed: {'; '.join(details)}.")

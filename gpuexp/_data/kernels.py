@@ -99,10 +99,9 @@ class Kernels:
         for arm in self.arms.values():
             for each in (arm.outputs or {}).values():
                 is_counted = each.differing is not None and each.values is not None
-                is_valid = each.max_error is None or (
-                    each.error >= 0 and (each.fault or is_counted)
-                )
-                expect(is_valid and (each.nan is None) == (each.size is None), "an output is wrong")
+                is_explained = each.error >= 0 and (each.fault or is_counted)
+                expect(each.max_error is None or is_explained, "an output's error is not valid")
+                expect((each.nan is None) == (each.size is None), "an output's size is not valid")
 
     def columns(self, frames: pd.DataFrame) -> pd.DataFrame:
         """Return the summary's columns, with a row for each arm."""

@@ -15,7 +15,7 @@ from .candidates import candidates_table, search_of, tuned
 from .charts import trace
 from .text.picture_wording import reference_name
 
-_TABLES = ("summary", "frames", "passes", "batches", "candidates")
+_TABLES = ("summary", "frames", "passes", "batches", "shaders", "candidates")
 EXTENSIONS = (".png", ".svg", ".pdf", ".csv", ".json", ".html", *animated_files.FORMATS)
 _ROUNDING_FLIP = 0.002  # Differences up to this are no trade-off worth a chart.
 

@@ -14,8 +14,8 @@ from .._data.labels import label
 from .._data.pictures import REFERENCE, Pixels
 from .._data.records import as_json
 from .._data.run import PERIOD, Run
-from .._errors import ArgumentError, check_choice, check_count
-from . import candidates, export, html, presentation
+from .._errors import ArgumentError, check_choice, check_count, check_number
+from . import candidates, diff, export, html, presentation
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -23,10 +23,19 @@ if TYPE_CHECKING:
 
 
 class Results:
-    """What `compare`, `sweep`, `tune` and `Results.load` return.
+    """The measurements of `compare`, `sweep` or `tune`, with their tables, pictures and charts.
 
-    It holds one run for each comparison, point of a sweep or file, and never pools them: every
-    speed-up is against the baseline of its own run.
+    Printed, or as a cell's last value, it shows a table and a sentence for each arm. It holds one
+    run for each comparison, point of a sweep or loaded file, and never pools them: every speed-up
+    is against the baseline of its own run. Each table has a column `adapter`, one for each
+    parameter of a sweep, and `run` if there are several. Get one from those functions or from
+    `Results.load`, and do not construct it.
+
+    Example:
+        results = gx.compare(gx.scenes.city(), {"baseline": [], "batched": [gx.Batching()]})
+        results.summary()
+        results.plot("passes")
+        results.save("batching.gpuexp")
     """
 
     def __init__(self, runs: Sequence[Run]) -> None:
@@ -34,50 +43,121 @@ class Results:
 
     @cached_property
     def frames(self) -> pd.DataFrame:
-        """A row for each timed frame, in the order drawn."""
+        """A DataFrame with a row for each timed frame, in the order drawn.
+
+        It has `arm`, `trial`, `frame` and the animation `time`; times in ms such as `wall_ms`,
+        `cpu_ms` and `gpu_ms`; and counters such as `draws`, `binds` and `triangles`.
+
+        Example:
+            results.frames.groupby("arm")["draws"].median()
+        """
         return self._stack([run.frames for run in self._runs])
 
     @cached_property
     def passes(self) -> pd.DataFrame:
-        """A row for each pass of each timed frame."""
+        """A DataFrame with a row for each pass of each timed frame.
+
+        It has `arm`, `trial`, `frame`, `pass_name`, `start_ms`, `gpu_ms`, `draws`, and `shaded`: the
+        share of pixels shaded, where a shading rate applies.
+
+        Example:
+            results.passes.pivot_table("gpu_ms", "pass_name", "arm", aggfunc="median")
+        """
         return self._stack([run.passes for run in self._runs])
 
     @cached_property
     def batches(self) -> pd.DataFrame:
-        """A row for each batch of each arm, with the reason why it is a batch of its own."""
+        """A DataFrame with a row for each batched draw of each arm.
+
+        It has `arm`, `pass_name`, `batch`, counts of `meshes`, `materials` and `textures`, and the
+        `reason` why the batch could not join the one before.
+
+        Example:
+            results.batches["reason"].value_counts()
+        """
         return self._stack([run.batches for run in self._runs])
+
+    @cached_property
+    def shaders(self) -> pd.DataFrame:
+        """A DataFrame of the shader source that each arm's techniques added, as it was measured.
+
+        It has `arm`, the `label` of the pass or function, the `name` of the source, and `source`.
+
+        Example:
+            print(results.shaders.query("arm == 'tiled'")["source"].item())
+        """
+        return self._stack([run.table("shaders") for run in self._runs])
 
     @property
     def images(self) -> dict[str, Pixels]:
-        """Each arm's picture, from the last run that has pictures."""
+        """Each arm's picture, as a uint8 array of height x width x 4.
+
+        They show the frame at `meta["image_time"]`, in the last run that has pictures.
+
+        Example:
+            PIL.Image.fromarray(results.images["baseline"])
+        """
         pictured = [run.pictures for run in self._runs if run.pictures]
         images = pictured[-1].images if pictured else {}
         return {arm: image for arm, image in images.items() if arm != REFERENCE}
 
     @property
     def outputs(self) -> dict[str, dict[str, Array]]:
-        """Each arm's read-only outputs by name, from the last run on `Arrays` that has them."""
+        """The read-only arrays that each arm's kernels wrote, by arm and then by name.
+
+        They are those of the last run on `Arrays` that has any. For scenes it is empty.
+
+        Example:
+            np.allclose(results.outputs["tiled"]["y"], results.outputs["plain"]["y"])
+        """
         found = [run.outputs for run in self._runs if run.outputs]
         return {arm: dict(arrays) for arm, arrays in found[-1].items()} if found else {}
 
     @property
     def best(self) -> dict[str, Any] | None:
-        """The values that `tune` found fastest within its bounds, or None if there are none."""
+        """The values that `tune` found fastest within its bounds, or None if there are none.
+
+        In loaded results, a value that has no Python literal is its label. With several searches
+        whose winners differ, `select` one first.
+
+        Example:
+            results = gx.tune(scene, gx.ShadingRate, over={"rate": ["2x2", "4x4"]}, max_flip=0.05)
+            technique = gx.ShadingRate(**results.best)
+        """
         return candidates.best_of(self._runs)
 
     @property
     def code(self) -> str | None:
-        """`best` as Python to paste."""
+        """The winner of `tune` as Python to paste, or None if there is none.
+
+        Example:
+            print(results.code)
+        """
         return candidates.code_of(self._runs)
 
     @cached_property
     def candidates(self) -> pd.DataFrame:
-        """A row for each candidate that `tune` tried, in that order."""
+        """A DataFrame with a row for each candidate that `tune` tried, in that order.
+
+        It has the candidate's values, its `status` and the `reason` for it, `mean_ms`, `speedup`
+        with `low` and `high`, its errors, and whether it is on the Pareto `front`. For other results
+        it is empty.
+
+        Example:
+            results.candidates.query("front").sort_values("mean_ms")
+        """
         return candidates.candidates_table(self._runs)
 
     @cached_property
     def meta(self) -> dict[str, Any]:
-        """What was measured, and on what. With several runs: what they share, and "runs"."""
+        """A dict of what was measured, on which adapter and host, and with which options.
+
+        It is JSON data, whose keys the manual lists under Results. With several runs it holds what
+        they share, and each run's own under "runs".
+
+        Example:
+            results.meta["adapter"], results.meta["host"]["cpu"], results.meta["stopped"]
+        """
         first, *others = metas = [as_json(run.meta) for run in self._runs]
         shared = {
             key: value
@@ -89,11 +169,15 @@ class Results:
         return shared | {"runs": metas} if others else shared
 
     def summary(self, metric: str | None = None) -> pd.DataFrame:
-        """A row for each arm: its time, speed-up, 95% interval, verdict and image error.
+        """Return a DataFrame of each arm's time, speed-up, 95% interval, verdict and image error.
 
-        `metric` is a time column of `frames`, or a pass name. By default it is "wall_ms" for
-        scenes, "period_ms" with frames in flight, and for kernels the one that the run watched.
-        The column "metric" names it.
+        Args:
+            metric: A time column of `frames`, or a pass name. By default it is "wall_ms" for
+                scenes, "period_ms" with frames in flight, and for kernels the one that the run
+                watched. The column "metric" names it.
+
+        Example:
+            results.summary("gpu_ms").loc["batched", ["speedup", "low", "high", "verdict"]]
         """
         if metric is None and not all(run.is_of_kernels for run in self._runs):
             metric = PERIOD if all(run.meta.in_flight > 1 for run in self._runs) else "wall_ms"
@@ -101,7 +185,15 @@ class Results:
         return self._table("summary", metric).set_index("arm")
 
     def select(self, /, **values: object) -> "Results":
-        """The runs with these values of a sweep's parameters, of `adapter` or of `run`."""
+        """Return the `Results` of only those runs that have the given values.
+
+        Args:
+            **values: Values of a sweep's parameters, of `adapter`, or of `run`, which counts from
+                0. It is an error if no run has them.
+
+        Example:
+            results.select(objects=1000).plot("passes")
+        """
         runs = [
             (run, {"adapter": run.meta.adapter, "run": index} | run.meta.point)
             for index, run in enumerate(self._runs)
@@ -116,6 +208,55 @@ class Results:
                 raise ArgumentError(f"{name} must be one of {valid}; got {value!r}")
         return Results([run for run, _ in runs])
 
+    def diff(
+        self,
+        earlier: "Results",
+        metric: str | None = None,
+        *,
+        margin: float = 0.1,
+        relative: bool = False,
+        picture_tolerance: int | None = None,
+    ) -> pd.DataFrame:
+        """Return a DataFrame of how each arm's time, picture and counters changed since `earlier`.
+
+        Runs are matched by scene, size, adapter and point of a sweep, and arms by name. This is
+        weaker evidence than one comparison, as the two were not interleaved.
+
+        Args:
+            earlier: The results to set these against.
+            metric: A time column or a pass name; by default the one that these results watched.
+            margin: The share by which a time must change to be "faster" or "slower".
+            relative: Compare each arm's speed-up over its own baseline, which a busy machine
+                changes less, and not its time.
+            picture_tolerance: How much of 255 the mean of a part of a picture may change by. By
+                default no pixel may change.
+
+        Returns:
+            A row for each `arm` and `subject`: "time", "pictures", "outputs" or a counter. The
+            `verdict` of a time is as in `summary`, with the `speedup` of new over old and its
+            interval from `low` to `high`. Any other is "same", "changed" or "unknown", and
+            `detail` says more. Times and counters have `old` and `new`. `label` is the arm's name
+            in printed tables. `attrs["remarks"]` lists what else differs, such as the driver.
+
+        Example:
+            changes = results.diff(gx.Results.load("last week.gpuexp"))
+            assert not changes["verdict"].isin(["slower", "changed"]).any()
+        """
+        if not isinstance(earlier, Results):
+            raise ArgumentError(
+                f"earlier must be a gx.Results, as Results.load gives; got {type(earlier).__name__}"
+            )
+        margin = check_number("margin", margin, 0, 0.5)
+        if picture_tolerance is not None:
+            check_count("picture_tolerance", picture_tolerance, 0, 255)
+        metric = presentation.check_metric(self._runs, metric)
+        tables, remarks = diff.diff(
+            earlier._runs, self._runs, metric, margin, picture_tolerance, relative=relative
+        )
+        table = self._stack(tables)
+        table.attrs["remarks"] = remarks
+        return table
+
     def plot(
         self,
         kind: str = "speedup",
@@ -125,7 +266,7 @@ class Results:
         crop: str | tuple[int, int, int, int] | None = None,
         ax: "Axes | None" = None,
     ) -> "Figure":
-        """Draw a chart. The figure is not pyplot's, so there is nothing to close.
+        """Draw a chart, and return its figure. That is not pyplot's, so it needs no closing.
 
         Args:
             kind: "speedup", "passes", "distribution", "timeline", "counters", "scaling",
@@ -137,15 +278,24 @@ class Results:
             crop: For "images", a close-up: (x, y, width, height), or "auto" for where the arms
                 differ most.
             ax: Draw into these axes, for a chart of one panel.
+
+        Example:
+            results.plot("distribution", metric="gpu_ms")
+            results.plot("images", crop="auto")
         """
         return presentation.plot(self._runs, kind, metric=metric, x=x, crop=crop, ax=ax)
 
     def save(self, path: PathLike, *, image_width: int | None = None) -> None:
-        """Write one .gpuexp file.
+        """Write one .gpuexp file, which `Results.load` reads. If this fails, the old file stays.
 
-        `image_width` makes it small: pictures are reduced to at most that width, beside a close-up
-        at full resolution. With 0 they are left out. The clip is left out. Of kernels' outputs, it
-        keeps 64 KiB. No figure in a table changes.
+        Args:
+            path: The file. Its folder is made if need be.
+            image_width: Make the file small by reducing pictures to at most this width, beside a
+                close-up at full resolution. With 0 they are left out. Either leaves out the clip,
+                and all but 64 KiB of kernels' outputs. No figure in a table changes.
+
+        Example:
+            results.save("run.gpuexp", image_width=480)
         """
         if image_width is not None:
             check_count("image_width", image_width)
@@ -153,7 +303,15 @@ class Results:
 
     @classmethod
     def load(cls, path: PathLike | Iterable[PathLike], *more: PathLike) -> "Results":
-        """Read one .gpuexp file, or several into one. It needs no GPU."""
+        """Read one .gpuexp file, or several into one `Results`. It needs no GPU.
+
+        Args:
+            path: A file or checkpoint of this gpuexp or an earlier one, or a list of them.
+            *more: Further files. Each run stays apart from the others.
+
+        Example:
+            gx.Results.load("laptop.gpuexp", "desktop.gpuexp").plot("adapters")
+        """
         single = isinstance(path, str | os.PathLike) or not isinstance(path, Iterable)
         paths = [check_path(each) for each in ([path] if single else path)]  # type: ignore[union-attr]
         if not paths and not more:
@@ -161,13 +319,20 @@ class Results:
         return cls([run for each in (*paths, *more) for run in storage.read(each)])
 
     def export(self, path: PathLike, kind: str | None = None, **options: Any) -> None:
-        """Write a file for other programs, chosen by the extension of `path`.
+        """Write a file for other programs, of the type that the extension of `path` names.
 
-        .png, .svg and .pdf take the arguments of `plot`. For .csv, `kind` is "summary" (the
-        default), "frames", "passes", "batches" or "candidates". .json is a Chrome trace, for
-        Perfetto. .html is a report in one file. The summary and the report take `metric`. .webp,
-        .apng and .gif are a short clip of the arms side by side, played at `fps` frames a second,
-        15 by default.
+        Args:
+            path: .png, .svg or .pdf for a chart; .csv for a table; .json for a Chrome trace, which
+                Perfetto opens; .html for a report in one file; .webp, .apng or .gif for a short
+                clip of the arms side by side.
+            kind: For a chart, as for `plot`. For a table, "summary" (the default), "frames",
+                "passes", "batches", "shaders" or "candidates".
+            **options: For a chart, those of `plot`. The summary and the report take `metric`. A
+                clip takes `fps`, which is 15 by default.
+
+        Example:
+            results.export("report.html")
+            results.export("passes.csv", "passes")
         """
         export.export(self._runs, self._table, check_path(path), kind, options)
 

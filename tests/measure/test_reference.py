@@ -6,12 +6,12 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
+from gpuexp._report.changes import changes
 from matplotlib.text import Text
 
 import gpuexp as gx
 from gpuexp._measure.comparison import Comparison
 from gpuexp._measure.options import Options
-from gpuexp._report.changes import changes
 from tests.fixtures.synthetic import make_run, picture
 from tests.fixtures.workloads import SIZE, Shade, boxes
 from tests.reference import image_error
