@@ -69,6 +69,6 @@ def execute(arguments: argparse.Namespace) -> Status:
     if savings:
         say(f"The baseline has {', '.join(map(repr, savings))}.", "")
     metas = [run.meta for run in results._runs]
-    status = output.write(results, [text for meta in metas for text in meta["omissions"]])
-    is_unmet = any(meta["tuning"]["best"] is None for meta in metas)
+    status = output.write(results, [text for meta in metas for text in meta.omissions or ()])
+    is_unmet = any(meta.tuning and meta.tuning.best is None for meta in metas)
     return Status.FOUND_FAULT if is_unmet and status == Status.OK else status

@@ -75,7 +75,6 @@ class Host:
 
     cpu: str
     cores: Count | None  # Logical.
-    cpu_mhz: Amount | None
     memory_bytes: Count
     load: Amount | None  # The share of all cores that other processes kept busy, from 0 to 1.
 

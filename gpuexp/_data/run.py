@@ -186,7 +186,7 @@ class Run:
                     "low": low,
                     "high": high,
                     "verdict": statistics.verdict(speedup, low, high, self.meta.margin),
-                    **_picture_columns(errors),
+                    **picture_columns(errors),
                     "trials": estimate.trials,
                     "missing": int(np.isnan(times).sum()),
                     "notes": "; ".join(self.meta.arms[arm].notes),
@@ -214,7 +214,7 @@ class Run:
         return table.assign(software=self.meta.software)
 
 
-def _picture_columns(errors: pd.DataFrame) -> dict[str, float]:
+def picture_columns(errors: pd.DataFrame) -> dict[str, float]:
     """Sum up one arm's image errors over all the frames compared."""
     errors = errors[errors["flip"].notna()]
     if not len(errors):

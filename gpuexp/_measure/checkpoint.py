@@ -8,9 +8,11 @@ from typing import Any, Literal
 
 from .._data import journal, storage
 from .._data.files import PathLike, check_path, check_writable, locked
-from .._data.journal import Entry, Key, is_whole, key_of, point_key
+from .._data.journal import Entry, Key, key_of
+from .._data.labels import point_key
+from .._data.meta import Meta
 from .._data.run import Run
-from .._data.tuning import Candidate
+from .._data.tuning import Candidate, Tuning
 from .._errors import FileError
 from . import failures, provenance
 from .workers.work import Adapter
@@ -68,7 +70,7 @@ class Checkpoint:
             self._by_point[point][Adapter(*adapter)] = entry
         self._waiting: list[Run] = []
         self._added: list[bytes] = []  # To write again if the file is lost.
-        self._searches: dict[Key, dict[str, Any]] = {}  # As each was last added.
+        self._searches: dict[Key, Tuning] = {}  # As each was last added.
         self._journal: bytes | None = None  # The id of the one that was last written to.
 
     def adapters(self, point: dict[str, Any]) -> list[Adapter]:
@@ -77,7 +79,7 @@ class Checkpoint:
 
     def finished(self, point: dict[str, Any]) -> dict[Adapter, Stored]:
         entries = self._by_point[point_key(point)].items()
-        return {at: self._stored(each.meta) for at, each in entries if is_whole(each.meta)}
+        return {at: self._stored(each.meta) for at, each in entries if each.meta.is_whole}
 
     def run(self, point: dict[str, Any], adapter: Adapter) -> Run:
         return storage.unpacked(self.path, [self._by_point[point_key(point)][adapter]])[0]
@@ -89,23 +91,24 @@ class Checkpoint:
         here = Adapter.of(opening.meta)
         old = self.run({}, here if here in adapters else adapters[0]).meta
         reason: str | None = f"they were measured on {adapters[0]}"
+        assert old.tuning and opening.meta.workload
         if here in adapters:
-            reason = self._stored(old).why_stale(opening.meta["workload"], opening.meta["metric"])
-        tried = (*old["tuning"]["candidates"], *old["tuning"]["set_aside"])
-        return [Candidate.of_json(each) for each in tried], reason
+            reason = self._stored(old).why_stale(opening.meta.workload, opening.meta.metric)
+        return [*old.tuning.candidates, *old.tuning.set_aside], reason
 
     def add_point(self, run: Run) -> None:
         """Queue a point for `save`. A stale one gives way only to a successor that is finished."""
-        if is_whole(run.meta) or Adapter.of(run.meta) not in self.finished(run.meta["point"]):
+        if run.meta.is_whole or Adapter.of(run.meta) not in self.finished(run.meta.point):
             self._waiting.append(run)
 
     def add_search(self, run: Run, *, is_done: bool) -> None:
         """Queue a search for `save`: until it is done, just what has changed, with no pictures."""
-        tuning, key = run.meta["tuning"], key_of(run.meta)
+        tuning, key = run.meta.tuning, key_of(run.meta)
+        assert tuning
         if not is_done:
             earlier = self._searches.get(key)
-            update = journal.search_update(earlier, tuning) if earlier else tuning
-            run = replace(without_pictures(run), meta=run.meta | {"tuning": update})
+            update = tuning.update_since(earlier) if earlier else tuning
+            run = replace(without_pictures(run), meta=replace(run.meta, tuning=update))
         self._searches[key] = tuning
         self._waiting.append(run)
 
@@ -177,30 +180,30 @@ class Checkpoint:
                     )
             return journal.merged(entries)
 
-    def _differences(self, meta: dict[str, Any]) -> list[str]:
+    def _differences(self, meta: Meta) -> list[str]:
         here, there = self._setup, self._setup_of(meta)
         changed = [name for name in _IDENTITY if here.get(name) != there.get(name)]
-        if self._kind == "sweep" and list(meta["arms"]) != [name for name, *_ in here["arms"]]:
+        if self._kind == "sweep" and list(meta.arms) != [name for name, *_ in here["arms"]]:
             changed.insert(0, "arms")
         machine = self._machine
         return changed + [
-            key for key in ("adapter", "driver") if machine and meta[key] != machine[key]
+            key for key in ("adapter", "driver") if machine and getattr(meta, key) != machine[key]
         ]
 
-    def _setup_of(self, meta: dict[str, Any]) -> dict[str, Any]:
-        setup = meta.get("sweep") if self._kind == "sweep" else meta.get("tuning", {}).get("setup")
+    def _setup_of(self, meta: Meta) -> dict[str, Any]:
+        setup = meta.sweep if self._kind == "sweep" else meta.tuning and meta.tuning.setup
         if not isinstance(setup, dict):
             raise FileError(f"{self.path} is no {self._kind}'s checkpoint; choose another file")
         return setup
 
-    def _stored(self, meta: dict[str, Any]) -> Stored:
+    def _stored(self, meta: Meta) -> Stored:
         then = self._setup_of(meta).get("options", {})
         changed = [
             f"{name} went from {then.get(name, 'an unknown value')} to {value}"
             for name, value in self._setup["options"].items()
             if name not in then or then[name] != value
         ]
-        return Stored(meta.get("workload"), meta["metric"], " and ".join(changed) or None)
+        return Stored(meta.workload, meta.metric, " and ".join(changed) or None)
 
 
 def without_pictures(run: Run) -> Run:

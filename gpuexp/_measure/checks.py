@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from .._data.array_error import Array
+from .._data.meta import ReferenceMeta
 from . import provenance
 from .image_error.check import PictureCheck
 from .progress import Steps
@@ -35,7 +36,8 @@ class Check:
         """Free what it holds on the GPU."""
 
     def meta(self) -> dict[str, Any]:
-        return {**self.pictures.meta(), "reference": None, "picture_signature": None}
+        """Return the fields of `Meta` that it knows."""
+        return self.pictures.meta()
 
 
 class ImageCheck(Check):
@@ -65,10 +67,11 @@ class ImageCheck(Check):
             self._reference.close()
 
     def meta(self) -> dict[str, Any]:
-        meta = super().meta() | {"picture_signature": self._signature or None}
+        meta = super().meta() | {"picture_signature": self._signature}
         if self._reference:
             target = self._reference.baseline
             notes = dict.fromkeys(map(provenance.as_line, target.remarks()))  # None on its timing.
             non_finite = self.pictures.reference_non_finite
-            meta["reference"] = target.about(None) | {"notes": [*notes], "non_finite": non_finite}
+            about = vars(target.about(None)) | {"notes": [*notes]}
+            meta["reference"] = ReferenceMeta(**about, non_finite=non_finite)
         return meta

@@ -85,7 +85,7 @@ def compare(
                     "`results`. If it was not caught, that is `sys.last_value.results`."
                 )
             raise
-    for warning in run.meta["warnings"]:
+    for warning in run.meta.warnings:
         warnings.warn(warning, stacklevel=2)
     return Results([run])
 

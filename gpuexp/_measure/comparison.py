@@ -14,11 +14,12 @@ steps is neither timed nor charged to the budget, but it must not edit the scene
 
 from collections.abc import Generator, Iterator
 from time import perf_counter
-from typing import Any, Self, cast
+from typing import Self, cast
 
 import pandas as pd
 
 from .._data import statistics
+from .._data.meta import Meta, Stop
 from .._data.run import COLUMNS, Run, metrics_of
 from .._engine.gpu.device import adapter_info
 from .._engine.scene.arrays import Arrays
@@ -55,7 +56,8 @@ class Comparison:
         self.progress = 0.0  # From 0 to 1; it may jump to the end.
         self.status = "Setting up"
         self._batches: list[Row] = []
-        self._stopped = "interrupted"
+        self._conditions = provenance.Conditions()
+        self._stopped: Stop = "interrupted"
         self._warnings: list[str] = []
         self._steps = self._work()
 
@@ -83,6 +85,7 @@ class Comparison:
         if not self._trials:
             return None
         frames, passes = self._trials.rows()
+        shaders = [{"arm": each.name, **row} for each in self._lineup for row in each.shaders]
         run = Run(
             self._meta(),
             pd.DataFrame(frames),
@@ -91,12 +94,13 @@ class Comparison:
             _table("errors", self._check.pictures.errors),
             self._check.pictures.pictures(),
             self._check.outputs,
+            {"shaders": pd.DataFrame(shaders)} if shaders else {},
         )
         what, metric = "Frame", "wall_ms"
         if self._lineup.has_outputs:
             what, metric = "Kernel", self._trials.watched
         if rise := statistics.drift(run.trial_times(metric).to_numpy()):
-            run.meta["warnings"].append(
+            run.meta.warnings.append(
                 f"{what} times drifted {rise:+.0%} during the run, perhaps from heat or other "
                 "work. Speed-ups are paired and allow for that; absolute times do not."
             )
@@ -120,7 +124,9 @@ class Comparison:
         yield from self._tracked(runner.find_cycles(of_animation=True), _CHECKED, _CHECKED)
         rebuild_seconds = runner.build_seconds if any(each.is_rebuilt for each in lineup) else None
         pacing = Pacing(options, lineup.budget, lineup.duration, rebuild_seconds)
+        self._conditions.start()
         is_precise = yield from self._tracked(runner.run(pacing), _CHECKED, 1)
+        self._conditions.sample()
         self._stopped = "precise" if is_precise else "trials" if options.trials else "budget"
         self._check.check_timed_runs()
         self.progress, self.status = 1.0, "Done"
@@ -132,6 +138,7 @@ class Comparison:
                 share, self.status = next(steps)
             except StopIteration as stop:
                 return cast("T", stop.value)
+            self._conditions.sample()
             self.progress = max(self.progress, start + (end - start) * share)
             yield True
 
@@ -151,25 +158,27 @@ class Comparison:
                     f"{self.metric} could not be timed, so the run watched wall_ms: {why}."
                 )
 
-    def _meta(self) -> dict[str, Any]:
+    def _meta(self) -> Meta:
         cause, count = _CUT_SHORT.get(self._stopped), len(self._trials)
         ending = [f"{cause}; the finished trials ({count}) are kept."] if cause else []
         options = self._lineup.options
-        return provenance.environment() | {
+        return Meta(
+            **provenance.environment(),
+            host=self._conditions.host(),
+            gpu_clocks=self._conditions.gpu_clocks(),
             **self._lineup.meta(),
-            "point": {},
-            "metric": self.metric,
-            "in_flight": options.in_flight,
-            "margin": options.margin,
-            "times": provenance.describe(options.times),
-            "seed": options.seed,
-            "trials": count,
-            "revisits": self._trials.revisits(),
-            **self._runner.survey.meta(),
-            "stopped": self._stopped,
+            metric=self.metric,
+            in_flight=options.in_flight,
+            margin=options.margin,
+            times=provenance.describe(options.times),
+            seed=options.seed,
+            trials=count,
+            revisits=self._trials.revisits(),
+            survey=self._runner.survey.found,
+            stopped=self._stopped,
             **self._check.meta(),
-            "warnings": self._warnings + ending,
-        }
+            warnings=self._warnings + ending,
+        )
 
 
 def _table(name: str, rows: list[Row]) -> pd.DataFrame:

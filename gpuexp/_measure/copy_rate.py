@@ -3,8 +3,8 @@
 import math
 import statistics
 from functools import cache
-from typing import Any
 
+from .._data.kernels import CopyRate, CopyRates
 from .._engine.drivers.kernels import KernelRenderer
 from .._engine.gpu.device import forget_with_device, gpu
 from .._engine.graph.buffer import Buffer
@@ -23,17 +23,14 @@ _WGSL = """
 """
 
 
-def copy_rates(moved: int, *, cold: bool) -> dict[str, Any] | None:
-    """As JSON data: for about `moved` bytes, and for many. None where the GPU cannot be timed."""
+def copy_rates(moved: int, *, cold: bool) -> CopyRates | None:
+    """Measure a copy of about `moved` bytes, and one of many. None with no timestamps."""
     if not gpu().info.timestamps:
         return None
     large = _LARGE_SOFTWARE_BYTES if gpu().info.software else _LARGE_BYTES
     comparable = min(1 << round(math.log2(max(moved, 32))), large)
-    rates = {
-        name: {"bytes": size, "gb_per_s": _rate(size, cold)}
-        for name, size in (("comparable", comparable), ("large", large))
-    }
-    return rates if all(each["gb_per_s"] > 0 for each in rates.values()) else None
+    rates = [CopyRate(size, _rate(size, cold)) for size in (comparable, large)]
+    return CopyRates(*rates) if all(each.gb_per_s > 0 for each in rates) else None
 
 
 @cache

@@ -5,8 +5,7 @@ import itertools
 from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any
 
-from .._data.journal import point_key
-from .._data.labels import label
+from .._data.labels import label, point_key
 from .._engine.renderer import check_size
 from .._errors import ArgumentError
 

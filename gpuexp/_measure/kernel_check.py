@@ -7,12 +7,12 @@ themselves leave is compared too, wherever the baseline's output does not depend
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from time import perf_counter
-from typing import Any
+from typing import Any, Literal
 
 from .._data.array_error import Array, content_hash, difference, is_comparable, non_finite
-from .._data.kernel_summary import TIMED_RUN, error_of, largest_error
+from .._data.kernels import TIMED_RUN, CopyRates, KernelArm, Kernels, Output
 from .._engine.gpu.eviction import evicted_bytes
 from .._engine.runtime.traffic import Traffic
 from .checks import Check
@@ -24,8 +24,6 @@ from .targets.lineup import Lineup
 MIN_RUNS = 3  # Both sides of what gx.previous reads have then been written and read.
 MAX_RUNS = 65  # The first, and every phase of work that recurs within 64.
 MAX_SECONDS_AN_ARM = 0.5
-
-Record = dict[str, Any]  # JSON data
 
 
 @dataclass(frozen=True)
@@ -42,11 +40,11 @@ class OutputCheck(Check):
         self._cache, self._baseline = lineup.options.cache, lineup.names[0]
         self._written: set[str] = set()
         self._first_hashes: dict[str, dict[str, str]] = {}
-        self._records: dict[str, dict[str, Record]] = {}  # by arm and output
+        self._records: dict[str, dict[str, Output]] = {}  # by arm and output
         self._alike: dict[str, Array] = {}  # by hash, so that arms that agree share one array
-        self._arms: dict[str, Record] = {}
+        self._arms: dict[str, KernelArm] = {}
         self._traffic: dict[str, Traffic] = {}
-        self._copy: Record | None = None
+        self._copy: CopyRates | None = None
 
     def steps(self, time: float) -> Steps[None]:
         yield from self.compare_outputs(time)
@@ -56,7 +54,7 @@ class OutputCheck(Check):
             self._copy = copy_rates(max(sizes), cold=self._cache == "cold")
 
     def largest_error(self, arm: str) -> float:
-        return float(largest_error(self._arms[arm]))
+        return float(self._arms[arm].largest_error)
 
     def compare_outputs(self, time: float) -> Steps[None]:
         """Run the arms side by side. Each target must have drawn once, and no more."""
@@ -66,13 +64,15 @@ class OutputCheck(Check):
             self._written.update(traffic[arm].written if arm in traffic else self._read(arm) or ())
         yield from self._run_side_by_side(time)
         for arm in lineup.names:
-            record: Record = dict.fromkeys(("read_bytes", "written_bytes", "footprint"))
-            record |= {"unwritten": [], "outputs": self._records.get(arm)}
+            record = KernelArm(outputs=self._records.get(arm))
             if moved := traffic.get(arm):
-                record |= {key: getattr(moved, key) for key in record if hasattr(moved, key)}
-                record["unwritten"] = [
-                    each for each in self._names(arm) if each not in moved.written
-                ]
+                record = replace(
+                    record,
+                    read_bytes=moved.read_bytes,
+                    written_bytes=moved.written_bytes,
+                    footprint=moved.footprint,
+                    unwritten=[each for each in self._names(arm) if each not in moved.written],
+                )
             self._arms[arm] = record
 
     def check_timed_runs(self) -> None:
@@ -89,7 +89,7 @@ class OutputCheck(Check):
         expected = {
             name: _Output(array, self._first_hashes[baseline][name])
             for name, array in self.outputs[baseline].items()
-            if not (can_vary and self._records[baseline][name].get("changes"))
+            if not (can_vary and self._records[baseline][name].changes)
         }
         for arm in lineup.names[1:]:
             if arm in self._records:
@@ -98,16 +98,16 @@ class OutputCheck(Check):
                 self._keep_worst(arm, found, expected, TIMED_RUN)
 
     def meta(self) -> dict[str, Any]:
-        kernels = {
-            "arrays": list(self._lineup.baseline.array_names or sorted(self._written)),
-            "cache": self._cache,
-            "evicted_bytes": evicted_bytes() if self._cache == "cold" else 0,
-            "copy": self._copy,
-            "arms": {
-                arm: record | {"repeats": self._lineup[arm].repeats}
+        kernels = Kernels(
+            arrays=list(self._lineup.baseline.array_names or sorted(self._written)),
+            cache=self._cache,
+            evicted_bytes=evicted_bytes() if self._cache == "cold" else 0,
+            copy=self._copy,
+            arms={
+                arm: replace(record, repeats=self._lineup[arm].repeats)
                 for arm, record in self._arms.items()
             },
-        }
+        )
         return super().meta() | {"kernels": kernels}
 
     def _names(self, arm: str) -> list[str]:
@@ -146,54 +146,57 @@ class OutputCheck(Check):
         self._first_hashes[arm] = {name: each.hash for name, each in found.items()}
         self.outputs[arm] = {name: self._shared(each) for name, each in found.items()}
         self._records[arm] = {
-            name: {"hash": self._first_hashes[arm].get(name)}
-            | _compared(expected.get(name), found.get(name))
-            | (_flaws(found[name].array) if name in found else {})
+            name: _compared(Output(), expected.get(name), found.get(name))
             for name in expected | found
         }
+        for name, each in found.items():
+            record = self._records[arm][name]
+            record.hash = each.hash
+            record.nan, record.infinite, record.size = non_finite(each.array)
 
     def _note_flaws(self, arm: str, found: dict[str, _Output]) -> None:
         """Record the outputs that are not as the first run left them, and the most NaNs in each."""
         for name, first_hash in self._first_hashes[arm].items():
             if name in found and found[name].hash != first_hash:
                 record = self._records[arm][name]
-                record["changes"] = True
-                for key, count in _flaws(found[name].array).items():
-                    record[key] = max(record[key], count)
+                nan, infinite, size = non_finite(found[name].array)
+                record.changes = True
+                record.nan = max(record.nan or 0, nan)
+                record.infinite = max(record.infinite or 0, infinite)
+                record.size = max(record.size or 0, size)
 
     def _keep_worst(
-        self, arm: str, found: dict[str, _Output], expected: dict[str, _Output], run: int | str
+        self,
+        arm: str,
+        found: dict[str, _Output],
+        expected: dict[str, _Output],
+        run: int | Literal["timed"],
     ) -> None:
         for name in expected.keys() & self._first_hashes[arm].keys():
             own, record = found.get(name), self._records[arm][name]
             if own and own.hash == expected[name].hash:
                 continue
-            compared = _compared(expected[name], own)
-            if error_of(compared) > error_of(record):
-                record |= compared | {"run": run}
+            compared = _compared(record, expected[name], own)
+            if compared.error > record.error:
+                record = self._records[arm][name] = replace(compared, run=run)
                 # It is worth seeing only beside the baseline's, which is kept from its first run.
                 if own and expected[name].hash == self._first_hashes[self._baseline][name]:
                     own.array.flags.writeable = False
-                    self.outputs[arm][name], record["hash"] = own.array, own.hash
+                    self.outputs[arm][name], record.hash = own.array, own.hash
 
     def _shared(self, output: _Output) -> Array:
         output.array.flags.writeable = False
         return self._alike.setdefault(output.hash, output.array)
 
 
-def _compared(baseline: _Output | None, own: _Output | None) -> Record:
-    """Its "max_error" is None where the baseline has nothing to compare with."""
+def _compared(record: Output, baseline: _Output | None, own: _Output | None) -> Output:
+    """Return `record` with the error of `own`, unless the baseline has nothing to compare with."""
     if own is None:
-        return {"max_error": "inf", "fault": "is missing"}
+        return replace(record, max_error=math.inf, fault="is missing")
     if baseline is None:
-        return {"max_error": None}
+        return record
     if not is_comparable(baseline.array, own.array):
-        return {"max_error": "inf", "fault": "has another shape or other fields"}
+        return replace(record, max_error=math.inf, fault="has another shape or other fields")
     largest, differing, values = difference(baseline.array, own.array)
-    error = largest if math.isfinite(largest) else "inf"
-    return {"max_error": error, "differing": differing, "values": values}
-
-
-def _flaws(array: Array) -> Record:
-    nan, infinite, size = non_finite(array)
-    return {"nan": nan, "infinite": infinite, "size": size}
+    error = largest if math.isfinite(largest) else math.inf
+    return replace(record, max_error=error, differing=differing, values=values)

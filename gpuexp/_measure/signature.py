@@ -4,17 +4,15 @@ The pictures that a run keeps are of its worst frame, which is seldom that of an
 """
 
 from collections.abc import Mapping
-from typing import Any
 
-from .._data.thumbnails import Thumbnail, picture_hash, thumbnail
+from .._data.thumbnails import PictureSignature, Thumbnail, picture_hash, thumbnail
 from .options import FRAME_STEP
 from .targets.base import Target
 
 _PICTURES = 4
 
 
-def picture_signature(arms: Mapping[str, Target], duration: float) -> dict[str, Any]:
-    """JSON data. An arm has a key of "pictures" for each of "times", or None if it has none."""
+def picture_signature(arms: Mapping[str, Target], duration: float) -> PictureSignature:
     times = _times(duration)
     pictures: dict[str, Thumbnail] = {}
     keys: dict[str, list[str | None]] = {name: [] for name in arms}
@@ -27,7 +25,7 @@ def picture_signature(arms: Mapping[str, Target], duration: float) -> dict[str, 
             keys[name].append(key := picture_hash(image))
             if key not in pictures:
                 pictures[key] = thumbnail(image)
-    return {"times": times, "arms": keys, "pictures": pictures}
+    return PictureSignature(times, keys, pictures)
 
 
 def _times(duration: float) -> list[float]:

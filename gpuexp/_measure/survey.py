@@ -8,14 +8,13 @@ import functools
 import math
 import random
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field
 from time import perf_counter
-from typing import Any
 
 import numpy as np
 
 from .._data.course import MIN_TO_STAND_OUT
-from .._data.hitches import Hitch, hitch_of
+from .._data.hitches import hitch_of
+from .._data.meta import ArmSurvey
 from .._data.run import metrics_of
 from .._data.statistics import Floats
 from .options import FRAME_STEP
@@ -34,27 +33,16 @@ _MINOR_WALL_MS = 0.02  # Python has rhythms of its own below this.
 _MINOR_PASS = 0.1  # Of the GPU's time, for a pass that is not watched.
 
 
-@dataclass(frozen=True)
-class _Finding:
-    frames: int  # That were drawn.
-    cycle: int = 1
-    hitches: dict[str, Hitch] = field(default_factory=dict)  # By metric.
-    is_cut_short: bool = False
-
-
 class Survey:
     def __init__(self, lineup: Lineup) -> None:
         self._lineup, self._options = lineup, lineup.options
         self._random = random.Random(lineup.options.seed)
-        self._found: dict[str, _Finding] = {}
+        self.found: dict[str, ArmSurvey] = {}
 
     @property
     def cycles(self) -> dict[str, int]:
         """The frames of one cycle, for each arm that has one."""
-        return {arm: each.cycle for arm, each in self._found.items() if each.cycle > 1}
-
-    def meta(self) -> dict[str, Any]:
-        return {"survey": {arm: asdict(each) for arm, each in self._found.items()}}
+        return {arm: each.cycle for arm, each in self.found.items() if each.cycle > 1}
 
     def of_arms(self, watched: str) -> Iterator[str]:
         """Surveys each arm whose cost can change by itself. Yields a status at every step."""
@@ -66,13 +54,13 @@ class Survey:
         lineup, trials = self._lineup, self._options.trials or MIN_TO_STAND_OUT
         if self._options.times or trials < MIN_TO_STAND_OUT:
             return
-        others = [arm for arm in lineup.names if arm not in self._found and lineup[arm].duration]
+        others = [arm for arm in lineup.names if arm not in self.found and lineup[arm].duration]
         seconds = _SCENES_SHARE * lineup.budget
         if not others or not seconds:
             return
         for arm in sorted(others, key=lambda arm: lineup[arm].draw(0)["wall_ms"]):
             yield from self._survey(arm, watched, within=seconds)
-            if self._found[arm].cycle == 1:
+            if self.found[arm].cycle == 1:
                 return
 
     def _can_vary(self, arm: str) -> bool:
@@ -111,7 +99,7 @@ class Survey:
         }
         cycle = functools.reduce(common_cycle, (each.period for each in found.values()), 1)
         is_cut_short = within is None and len(frames) <= LONGEST_PERIOD
-        self._found[arm] = _Finding(len(frames), cycle, hitches, is_cut_short)
+        self.found[arm] = ArmSurvey(len(frames), cycle, hitches, is_cut_short)
         self._lineup[arm].fit_repeats(cycle)
 
     def _draw_on(self, arm: str, frames: Turn, wanted: int, seconds: float) -> float:

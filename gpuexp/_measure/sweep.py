@@ -10,6 +10,7 @@ from typing import Any
 
 from .._data.files import PathLike
 from .._data.journal import Key, key_of
+from .._data.records import as_json
 from .._data.run import Run
 from .._engine.graph.frame import Technique
 from .._engine.renderer import DEFAULT_SIZE
@@ -88,7 +89,7 @@ def sweep(
     setup: dict[str, Any] = {
         "make_scene": provenance.describe(make_scene),
         "arms": [
-            [name, *map(provenance.describe_technique, arm.techniques)]
+            [name, *(as_json(provenance.describe_technique(each)) for each in arm.techniques)]
             for name, arm in checked.items()
         ],
         "parameters": sorted(over),
@@ -98,11 +99,9 @@ def sweep(
         "margin": float(margin),
         "times": provenance.describe(options.times),
         "options": provenance.describe({"trials": trials, "budget": budget, "seed": seed}),
+        "cache": cache,
+        "in_flight": options.in_flight,
     }
-    if cache != "warm":  # Older checkpoints have no such key.
-        setup["cache"] = cache
-    if options.in_flight > 1:
-        setup["in_flight"] = options.in_flight
     file = None
     if checkpoint is not None:
         file = Checkpoint(checkpoint, "sweep", setup, is_local=not workers)
@@ -164,13 +163,14 @@ class _Sweep:
         lines = [provenance.as_line(text) for text in self._omissions()]
         order = {key: index for index, key in enumerate(self.grid)}
         keys = sorted(self.finished, key=lambda key: (order[key[0]], key))
-        shared = {"sweep": self.setup, "omissions": lines}
         runs = [self.finished[key] for key in keys]
-        return Results([dataclasses.replace(run, meta=run.meta | shared) for run in runs])
+        for run in runs:
+            run.meta.sweep, run.meta.omissions = self.setup, lines
+        return Results(runs)
 
     def warnings(self) -> list[str]:
         metas = [run.meta for run in self.finished.values()]
-        own = [f"{where(meta['point'])}: {text}" for meta in metas for text in meta["warnings"]]
+        own = [f"{where(meta.point)}: {text}" for meta in metas for text in meta.warnings]
         return own + self._omissions()
 
     def _omissions(self) -> list[str]:
@@ -217,7 +217,7 @@ class _Sweep:
         _say_why_again(point, visit.why_again)
         if visit.comparison:
             run, self.interrupted = run_to_end(visit.comparison, report)
-            run.meta.update(visit.meta)
+            visit.mark(run)
         self._keep(point, Adapter.here(), run)
 
     def _hand_out(self, points: list[Point], report: Report, workers: Workers) -> None:
@@ -265,7 +265,7 @@ class _Sweep:
         """With no run, the checkpoint's."""
         is_new = run is not None
         if run:
-            run.meta["sweep"] = self.setup
+            run.meta.sweep = self.setup
             if self.checkpoint:
                 self.checkpoint.add_point(run)
         else:

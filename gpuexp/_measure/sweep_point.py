@@ -14,7 +14,7 @@ from .comparison import Comparison
 from .options import Options
 from .progress import Steps
 from .workers.work import Adapter
-from .workload import workload_of
+from .workload import Workload, workload_of
 
 
 @dataclass(frozen=True)
@@ -29,8 +29,12 @@ class Visit:
     """`comparison` is None if the checkpoint's point is current."""
 
     comparison: Comparison | None
-    meta: dict[str, Any]
+    point: dict[str, Any]  # As labels.
+    workload: Workload | None = None
     why_again: str | None = None
+
+    def mark(self, run: Run) -> None:
+        run.meta.point, run.meta.workload = self.point, self.workload
 
 
 @dataclass(frozen=True)
@@ -44,10 +48,10 @@ class PointWork:
         scene = self.make_scene(**{name: value for name, value in values.items() if name != "size"})
         options = replace(self.options, size=values.get("size", self.options.size))
         comparison = Comparison(scene, self.arms, options)
-        visit = Visit(comparison, {"point": point.labels})
+        visit = Visit(comparison, point.labels)
         if point.stored is None:
             return visit
-        drawn = visit.meta["workload"] = workload_of(scene, self.arms, options)
+        drawn = visit.workload = workload_of(scene, self.arms, options)
         if old := point.stored.get(Adapter.here()):
             visit.why_again = old.why_stale(drawn, comparison.metric)
             if not visit.why_again:
@@ -68,7 +72,7 @@ class PointWork:
                 yield comparison.progress, comparison.status
             run = comparison.finish_run()
         assert run
-        run.meta.update(visit.meta)
+        visit.mark(run)
         return run, visit.why_again
 
     def close(self) -> None:

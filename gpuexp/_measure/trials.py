@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from .._data.course import MIN_TO_STAND_OUT, VISITS_TO_CONFIRM, Timings, course_of
+from .._data.meta import Revisit
 from .._data.run import FRAME_TIMES, LONE_TIMES, metrics_of
 from .._engine.ir.tasks import is_subpass_of
 from .options import FRAME_STEP, frame_before
@@ -112,12 +113,12 @@ class Trials:
                     passes += [{**key, **each} for each in its_passes]
         return frames, passes
 
-    def revisits(self) -> list[Row] | None:
-        """As JSON data. None if this run could draw no trial again."""
+    def revisits(self) -> list[Revisit] | None:
+        """Return each later visit to a trial, or None if this run could make none."""
         if not self._revisiting:
             return None
         return [
-            {"trial": index, "ms": {arm: self._times(turn) for arm, turn in visit.turns.items()}}
+            Revisit(index, {arm: self._times(turn) for arm, turn in visit.turns.items()})
             for index, trial in enumerate(self._trials)
             for visit in trial.visits[1:]
         ]

@@ -57,8 +57,8 @@ class Results:
     def passes(self) -> pd.DataFrame:
         """A DataFrame with a row for each pass of each timed frame.
 
-        It has `arm`, `trial`, `frame`, `pass_name`, `start_ms`, `gpu_ms`, `draws`, and `shaded`: the
-        share of pixels shaded, where a shading rate applies.
+        It has `arm`, `trial`, `frame`, `pass_name`, `start_ms`, `gpu_ms`, `draws`, and `shaded`:
+        the share of pixels shaded, where a shading rate applies.
 
         Example:
             results.passes.pivot_table("gpu_ms", "pass_name", "arm", aggfunc="median")
@@ -140,8 +140,8 @@ class Results:
         """A DataFrame with a row for each candidate that `tune` tried, in that order.
 
         It has the candidate's values, its `status` and the `reason` for it, `mean_ms`, `speedup`
-        with `low` and `high`, its errors, and whether it is on the Pareto `front`. For other results
-        it is empty.
+        with `low` and `high`, its errors, and whether it is on the Pareto `front`. For other
+        results it is empty.
 
         Example:
             results.candidates.query("front").sort_values("mean_ms")

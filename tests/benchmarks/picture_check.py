@@ -12,10 +12,10 @@ import warnings
 from time import perf_counter
 
 import pandas as pd
-from gpuexp._data.picture_summary import picture_columns
 
 import gpuexp as gx
 from gpuexp._data.flip import flip_map
+from gpuexp._data.run import picture_columns
 from gpuexp._engine.gpu.device import adapter_info
 from gpuexp._measure.image_error.check import PictureCheck
 from gpuexp._measure.options import Options

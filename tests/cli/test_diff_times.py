@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 import gpuexp as gx
-from gpuexp._report.changes import changes
 from tests.fixtures.synthetic import make_run_of_parts
 
 
@@ -21,7 +20,8 @@ def slow_start(time):
 
 
 def change_of(old, new, relative=False):
-    return changes([old], [new], "wall_ms", 0.1, relative=relative)[0][-1]
+    found = gx.Results([new]).diff(gx.Results([old]), relative=relative)
+    return found.query("subject == 'time'").iloc[-1]
 
 
 @pytest.mark.parametrize("relative", [False, True])

@@ -68,7 +68,7 @@ def test_other_programs_can_read_it(saved):
         frames = pd.read_parquet(io.BytesIO(archive.read("runs/0/frames.parquet")))
         image = Image.open(archive.open(meta["runs"][0]["pictures"]["images"]["b"]))
         assert {Path(name).suffix for name in archive.namelist()} == {".json", ".parquet", ".png"}
-    assert (meta["format_version"], len(frames), image.size) == (1, 18, (24, 16))
+    assert (meta["format_version"], len(frames), image.size) == (2, 18, (24, 16))
 
 
 def test_small_pictures_change_no_figure(tmp_path):
@@ -83,7 +83,7 @@ def test_small_pictures_change_no_figure(tmp_path):
 def test_a_killed_save_leaves_the_old_file_whole(saved):
     before = saved.read_bytes()
     script = (
-        "import os, sys; from gpuexp._report import storage\n"
+        "import os, sys; from gpuexp._data import storage\n"
         "runs = storage.read(sys.argv[1]) * 20\n"
         "storage._write_pictures = lambda archive, _: (archive.fp.flush(), os._exit(9))\n"
         "storage.write(sys.argv[1], runs)"
@@ -108,11 +108,11 @@ def test_a_full_disk_leaves_the_old_file_and_nothing_else(saved, monkeypatch):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda _, meta: meta.update(format_version=2), "version 2.*upgrade gpuexp"),
+        (lambda _, meta: meta.update(format_version=3), "version 3.*upgrade gpuexp"),
         (lambda _, meta: meta.update(runs=[]), "holds no run"),
-        (lambda _, meta: meta["runs"][0].pop("adapter"), "lacks 'adapter'"),
-        (lambda _, meta: meta["runs"][0].update(margin="1%"), "margin is not valid"),
-        (lambda _, meta: meta["runs"][0].update(warnings=[1]), "warnings is not valid"),
+        (lambda _, meta: meta["runs"][0].pop("adapter"), "missing required field `adapter`"),
+        (lambda _, meta: meta["runs"][0].update(margin="1%"), "got `str`.*margin"),
+        (lambda _, meta: meta["runs"][0].update(warnings=[1]), "got `int`.*warnings"),
         (lambda _, meta: meta["runs"][0]["arms"].pop("b"), "not those of its arms"),
         (lambda members, _: members.pop("runs/0/passes.parquet"), "lacks 'runs/0/passes"),
         (lambda members, _: members.update({"runs/0/frames.parquet": b"x"}), "damaged"),

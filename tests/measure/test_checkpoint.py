@@ -279,7 +279,7 @@ def test_a_checkpoint_without_digests_opens_and_loses_nothing(sweep):
     first = sweep()
     runs = storage.read(sweep.file)
     for each in runs:
-        del each.meta["workload"]
+        each.meta.workload = None
     storage.write(sweep.file, runs)
     with pytest.warns(UserWarning, match="count=2 again: the checkpoint does not record"):
         second = sweep(counts=[2])

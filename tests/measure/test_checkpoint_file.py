@@ -36,13 +36,13 @@ def path(tmp_path, monkeypatch):
 
 def add(checkpoint, *counts, **meta):
     for count in counts:
-        checkpoint.add_point(replace(RUN, meta=RUN.meta | {"point": {"count": count}} | meta))
+        checkpoint.add_point(replace(RUN, meta=replace(RUN.meta, point={"count": count}, **meta)))
         checkpoint.save(stacklevel=1)
     return checkpoint
 
 
 def counts(path):
-    return sorted(run.meta["point"]["count"] for run in storage.read(path))
+    return sorted(run.meta.point["count"] for run in storage.read(path))
 
 
 def test_processes_that_write_at_once_keep_all_points(path):
@@ -125,14 +125,14 @@ def test_a_point_costs_the_same_however_many_there_are(path, monkeypatch):
 
 def test_searches_store_only_what_changed_and_keep_each_others_candidates(path):
     (run,) = storage.read(FIXTURES / "version1-search.gpuexp")
-    setup = run.meta["tuning"]["setup"] | {"options": {}}
+    setup = run.meta.tuning.setup | {"options": {}}
 
     def save(file, values, is_done=False):
         """The latest candidate is the best."""
         found = [Candidate({"packed": each}, "timed", figures={"speedup": 1}) for each in values]
         found[-1] = replace(found[-1], status="best")
-        tuning = {"candidates": [each.as_json() for each in found], "setup": setup}
-        meta = run.meta | {"tuning": run.meta["tuning"] | tuning}
+        tuning = replace(run.meta.tuning, candidates=found, setup=setup)
+        meta = replace(run.meta, tuning=tuning)
         file.add_search(replace(run, meta=meta), is_done=is_done)
         file.save(stacklevel=1)
         return path.stat().st_size

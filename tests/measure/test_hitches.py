@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 
 import gpuexp as gx
+from gpuexp._data.meta import ArmSurvey
 from gpuexp._engine.drivers import overlap
 from gpuexp._engine.drivers.kernels import KernelRenderer
 from gpuexp._engine.runtime.variation import varies_by_itself
@@ -91,7 +92,7 @@ def test_the_true_mean_is_charged_and_the_hitch_is_named(tmp_path):
         meta["runs"][0]["survey"]["b"]["hitches"]["wall_ms"]["period"] = "<b>"
         for name in old.namelist():
             new.writestr(name, json.dumps(meta) if name == "meta.json" else old.read(name))
-    with pytest.raises(gx.Error, match="its survey is not valid"):
+    with pytest.raises(gx.Error, match=r"damaged.*survey.*period"):
         gx.Results.load(tmp_path / "bad")
 
 
@@ -197,11 +198,11 @@ def test_identical_arms_with_a_hitch_get_few_false_verdicts():
     keys = pd.MultiIndex.from_product(
         [range(6), ["a", "b"], range(8)], names=["trial", "arm", "frame"]
     )
-    meta = template.meta | {"survey": {"a": {"cycle": 8}}}
+    meta = replace(template.meta, survey={"a": ArmSurvey(67, cycle=8)})
     for _ in range(60):
         costs = [np.roll([16, *[1] * 7], random.integers(8)) for _ in range(12)]
         ms = np.concatenate(costs) * machine(random, len(keys), jitter=0.05, stalls=0.1)
-        frames = keys.to_frame(index=False).assign(time=0.0, wall_ms=ms)
+        frames = keys.to_frame(index=False).assign(time=0.0, wall_ms=ms, renderer=0)
         found = replace(template, meta=meta, frames=frames).speedups("wall_ms")[1]
         wrong += not found.low <= 1 <= found.high
     assert wrong <= 3

@@ -16,7 +16,6 @@ from gpuexp._engine.drivers import overlap
 from gpuexp._engine.gpu import waiting
 from gpuexp._engine.gpu.executor import Executor
 from gpuexp._measure.survey import Survey
-from gpuexp._report.changes import changes
 from tests.fixtures.synthetic import make_run_of_parts
 from tests.fixtures.workloads import SIZE, boxes, heavy
 
@@ -126,7 +125,7 @@ def test_a_file_keeps_it_and_opens_beside_one_without(both, tmp_path):
     mixed = gx.Results.load(tmp_path / "overlapped", tmp_path / "alone")
     assert mixed.summary("period_ms")["median_ms"].notna().tolist() == [True] * 3 + [False] * 3
     assert "(1 in flight)" in repr(mixed) and repr(mixed).startswith("Frame time")
-    remarks = changes(both[0]._runs, both[1]._runs, "wall_ms", 0.1, relative=False)[1]
+    remarks = both[1].diff(both[0], "wall_ms").attrs["remarks"]
     assert "in_flight went from 1 to 2." in remarks
 
     (run,) = both[1]._runs

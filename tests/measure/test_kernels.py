@@ -14,7 +14,6 @@ import gpuexp as gx
 from gpuexp._cli import main
 from gpuexp._data import stored_outputs
 from gpuexp._data.array_error import difference
-from gpuexp._data.journal import is_whole
 from gpuexp._engine.drivers.kernels import KernelRenderer, repeats_for
 from gpuexp._engine.gpu.compute_pass import ComputePass
 from gpuexp._engine.gpu.device import gpu
@@ -23,7 +22,6 @@ from gpuexp._engine.gpu.memory import Copy
 from gpuexp._engine.gpu.timer import times_of
 from gpuexp._measure import kernel_check
 from gpuexp._report import presentation
-from gpuexp._report.output_changes import picture_change
 from tests.engine.graph.kit import Edit, kernel, two_boxes
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*times drifted")
@@ -359,8 +357,8 @@ def test_a_damaged_file_is_refused(results, damage, tmp_path):
 
 def test_a_diff_sees_changed_outputs(results, tmp_path, capsys):
     later = gx.compare(data(), {"add": run(), "same": run(threads=63)}, **QUICK)
-    found = [picture_change(results._runs[0], later._runs[0], arm, None) for arm in ("add", "same")]
-    assert [each.changed for each in found] == [False, True]
+    found = later.diff(results).query("subject == 'outputs'")
+    assert found["verdict"].tolist() == ["same", "changed"]
     results.save(old := tmp_path / "old.gpuexp"), later.save(new := tmp_path / "new.gpuexp")
     assert main(["diff", str(old), str(new), "--fail-on", "pictures"]) == 1
     assert "same has changed in y, by up to 63" in capsys.readouterr().out
@@ -380,5 +378,5 @@ def test_a_sweep_measures_again_only_what_has_changed(tmp_path):
     assert same[0] and second.outputs["add"]["y"][0] == 2
     with pytest.raises(gx.Error, match="differs in cache"):
         sweep(data, cache="cold")
-    failed = dataclasses.replace(first._runs[0], meta={"stopped": "failed"})
-    assert is_whole(first._runs[0].meta) and not is_whole(failed.meta)
+    failed = dataclasses.replace(first._runs[0].meta, stopped="failed")
+    assert first._runs[0].meta.is_whole and not failed.is_whole

@@ -242,7 +242,7 @@ def test_a_picture_of_half_floats_is_compared_as_it_is_read():
     renderers = built(scene, {"base": [], "dim": [dim]})
     run = checked(renderers)
     assert renderers["dim"].picture(0)[0].format == "rgba16float"
-    renderers["dim"].draw(run.meta["image_time"])
+    renderers["dim"].draw(run.meta.image_time)
     assert np.array_equal(run.pictures.images["dim"], renderers["dim"].image())
     assert run.summary("wall_ms")["max_error"]["dim"] > 0
 

@@ -6,7 +6,6 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
-from gpuexp._report.changes import changes
 from matplotlib.text import Text
 
 import gpuexp as gx
@@ -127,7 +126,7 @@ def test_a_diff_reports_flicker_unless_the_reference_has_changed():
             make_run({"a": 1, "b": 1}, trials=3, **meta),
         )
         old.errors["flicker"], new.errors["flicker"] = [0, 0.002], [0, 0.005]
-        return changes([old], [new], "wall_ms", 0.01, relative=False)[1]
+        return gx.Results([new]).diff(gx.Results([old])).attrs["remarks"]
 
     assert remarks() == ["The flicker of b went from 0.00200 to 0.00500."]
     larger = {"techniques": [], "draw": None, "scene": None, "size": [192, 128], "notes": []}

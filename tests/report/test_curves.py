@@ -29,7 +29,7 @@ def test_each_known_interval_is_drawn_and_the_other_points_are_marked(kind):
 def test_no_two_curves_look_alike():
     points = [{"x": x, "other": other} for other in range(9) for x in (1, 2)]
     run = make_run(COSTS, trials=3)
-    runs = [replace(run, meta=run.meta | {"point": each}) for each in points]
+    runs = [replace(run, meta=replace(run.meta, point=each)) for each in points]
     lines = gx.Results(runs).plot("speedup", x="x").axes[0].lines
     looks = {(line.get_color(), repr(line._unscaled_dash_pattern)) for line in lines}
     assert len(looks) == len(lines) == 18

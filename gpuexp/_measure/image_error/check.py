@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..._data.flip import COLOR_EXPONENT
+from ..._data.meta import Settling
 from ..._data.pictures import REFERENCE, Box, Clip, Pictures, Pixels, densest_window
 from ..._engine.ir.resources import Size
 from ..._errors import ArgumentError
@@ -16,7 +17,7 @@ from .errors import ArmFrame, FrameErrors, Row
 from .frames import clip_times, middle_pair, picture_times
 from .meter import CELL, Cells, Flicker, GpuPicture, Meter, Pair
 from .players import Player, pictures_at
-from .settling import Settling, lead_up
+from .settling import lead_up
 
 NO_REFERENCE_PICTURE = "a reference is there for its pictures, so give image with its draw"
 
@@ -38,7 +39,7 @@ class PictureCheck:
         self._pictures: Pictures | None = None
         self._image_time = 0.0
         self._settling: Settling | None = None
-        self._resampled_from: dict[str, list[int]] = {}
+        self._resampled_from: dict[str, tuple[int, int]] = {}
 
     def steps(
         self, arms: Mapping[str, Target], duration: float, reference: Target | None = None
@@ -63,7 +64,7 @@ class PictureCheck:
                 self.errors = [_not_compared(each) for each in arms]
                 return
         meter = Meter(sizes.get(baseline, sizes[against]))
-        self._resampled_from = {arm: [*each] for arm, each in sizes.items() if each != meter.size}
+        self._resampled_from = {arm: each for arm, each in sizes.items() if each != meter.size}
         if len(targets) == 1:  # There is nothing to compare, but it has a picture to show.
             times = middle_pair(times)
 
@@ -90,10 +91,10 @@ class PictureCheck:
         return self._pictures
 
     def meta(self) -> dict[str, Any]:
+        """Return the fields of `Meta` that it knows."""
         return {
             "image_time": self._image_time,
-            "flip_sampled": False,  # Older files have FLIP from a sample of tiles.
-            "settling": self._settling and self._settling.as_json(),
+            "settling": self._settling,
             "resampled_from": self._resampled_from,
         }
 

@@ -5,11 +5,12 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from ..._data.meta import Settling
 from ..progress import Steps
 from .frames import follows
 from .meter import Difference, Flicker, GpuPicture, Meter
 from .players import Player, pictures_at
-from .settling import Settling, lead_up, settle
+from .settling import lead_up, settle
 
 Row = dict[str, Any]
 

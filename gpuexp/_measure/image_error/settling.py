@@ -6,9 +6,8 @@ moment is drawn after ever longer runs of frames, until its error stops changing
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
 
+from ..._data.meta import Settling
 from ..options import FRAME_STEP
 from ..progress import Steps
 from .frames import follows, middle_pair
@@ -20,16 +19,6 @@ _LEAD_INS = (0, 1, 2, 4, 8, 16, 32, *_RUNS[1:])
 _TOLERANCE = 0.05
 
 Errors = dict[str, Difference]
-
-
-@dataclass(frozen=True)
-class Settling:
-    frames: int  # That were drawn for the errors to settle.
-    lead_in: int  # The frames that settle them again, after a jump in time.
-    growing: list[str]  # Arms whose error had not stopped growing.
-
-    def as_json(self) -> dict[str, Any]:
-        return dict(vars(self))
 
 
 def settle(

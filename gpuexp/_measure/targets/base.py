@@ -7,6 +7,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from ..._data.meta import ArmMeta
 from ..._data.pictures import Pixels
 from ..._engine.ir.resources import Size
 from ..._engine.runtime.traffic import Traffic
@@ -40,6 +41,7 @@ class Target(ABC):
         self.scene = arm.scene or shared
         self.size: Size | None = None  # Of its picture, once that is known.
         self.repeats: int | None = None  # The runs whose mean is one GPU time, if calibrated.
+        self.shaders: list[Row] = []  # Its rows of the table of that name, once it is built.
 
     # Setting up
 
@@ -179,18 +181,17 @@ class Target(ABC):
         """Return the notes that its frames and its own scene have made."""
         return []
 
-    def about(self, usual_size: Size | None) -> dict[str, Any]:
-        """Describe the arm as JSON data. Its notes say what sets it apart from the others."""
+    def about(self, usual_size: Size | None) -> ArmMeta:
+        """Describe the arm. Its notes say what sets it apart from the others."""
         arm, notes = self.arm, []
         if self.size and self.size != usual_size:
             notes.append("drawn at {}x{}".format(*self.size))
         if arm.scene and self.shared and arm.scene is not self.shared:
             kind = "arrays" if self.array_names else "a scene"
             notes.append(f"has {kind} of its own ({arm.scene.name})")
-        return {
-            "techniques": [provenance.describe_technique(each) for each in arm.techniques],
-            "scene": self.scene and provenance.as_line(self.scene.name),
-            "size": self.size and list(self.size),
-            "draw": None,
-            "notes": list(dict.fromkeys(map(provenance.as_line, notes + self.remarks()))),
-        }
+        return ArmMeta(
+            techniques=[provenance.describe_technique(each) for each in arm.techniques],
+            scene=provenance.as_line(self.scene.name) if self.scene else None,
+            size=self.size,
+            notes=list(dict.fromkeys(map(provenance.as_line, notes + self.remarks()))),
+        )

@@ -71,6 +71,7 @@ class Lineup:
             target.close()
 
     def meta(self) -> dict[str, Any]:
+        """Return the fields of `Meta` that it knows."""
         scene, options = self.scene, self.options
         size = options.size if scene else next((each.size for each in self if each.size), None)
         name = provenance.as_line(scene.name) if scene else NO_SCENE
@@ -78,7 +79,7 @@ class Lineup:
             # A cold run has another name, so that no diff sets it against a warm one.
             "scene": name + ", cold cache" * (options.cache == "cold"),
             "scene_notes": [provenance.as_line(note) for note in (scene.notes if scene else ())],
-            "size": [0, 0] if self.has_outputs or not size else list(size),
+            "size": (0, 0) if self.has_outputs or not size else size,
             "pixel_ratio": options.pixel_ratio,
             "duration": self.duration,
             "arms": {target.name: target.about(size) for target in self},

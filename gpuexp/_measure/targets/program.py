@@ -3,12 +3,14 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from time import perf_counter
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..._data.meta import ArmMeta
 from ..._data.pictures import Pixels
 from ..._data.run import LONE_TIMES
 from ..._engine.gpu.counters import Counters
@@ -101,16 +103,17 @@ class ProgramTarget(Target):
             for name, data in given.items()
         }
 
-    def about(self, usual_size: Size | None) -> dict[str, Any]:
+    def about(self, usual_size: Size | None) -> ArmMeta:
         about = super().about(usual_size)
         limit = "drawn by the user's code, so only its frame time is known"
         if self.array_names or self.arm.outputs:
             limit = "run by the user's code, so only its wall time is known"
-        return about | {
-            "scene": self.arm.scene and about["scene"],
-            "draw": provenance.as_line(provenance.describe(self._draw)),
-            "notes": [limit, *about["notes"]],
-        }
+        return replace(
+            about,
+            scene=about.scene if self.arm.scene else None,
+            draw=provenance.as_line(provenance.describe(self._draw)),
+            notes=[limit, *about.notes],
+        )
 
     @contextmanager
     def _named(self, call: str) -> Iterator[None]:

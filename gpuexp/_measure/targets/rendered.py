@@ -7,10 +7,12 @@ import itertools
 import math
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any, Generic, TypeVar
 
 from numpy.typing import NDArray
 
+from ..._data.meta import ArmMeta
 from ..._data.pictures import Pixels
 from ..._engine.drivers.kernels import KernelRenderer
 from ..._engine.drivers.overlap import periods
@@ -57,7 +59,9 @@ class _RenderedTarget(Target, Generic[R]):
         finally:
             if old:
                 old.close()
-        self._added = self._added or provenance.describe_frame(self.renderer.frame)
+        if not self._added:
+            self._added = provenance.describe_frame(self.renderer.frame)
+            self.shaders = provenance.shader_sources(self.renderer.frame)
 
     def close(self) -> None:
         if self._renderer:
@@ -89,8 +93,8 @@ class _RenderedTarget(Target, Generic[R]):
         notes = [*self._notes, *(self.arm.scene.notes if self.arm.scene else ())]
         return [note for note in notes if not self.shared or note not in self.shared.notes]
 
-    def about(self, usual_size: Size | None) -> dict[str, Any]:
-        return super().about(usual_size) | self._added
+    def about(self, usual_size: Size | None) -> ArmMeta:
+        return replace(super().about(usual_size), **self._added)
 
 
 class SceneTarget(_RenderedTarget[Renderer]):

@@ -9,7 +9,7 @@ from time import perf_counter
 from typing import Any
 
 from ..._data.run import Run
-from ..._data.tuning import Candidate
+from ..._data.tuning import Candidate, Status, Tuning
 from ..._engine.gpu.device import gpu
 from ..._engine.ir.resources import Size
 from ..._engine.renderer import check_techniques
@@ -167,9 +167,11 @@ class Bench:
         bounds, (baseline, values) = self._bounds, self._baseline
         arms = {BASELINE: baseline}
         run = yield from self._compare(arms, replace(self._options, trials=3, reference=None))
-        run.meta["tuning"] = {"baseline": provenance.as_line(values), "bounds": bounds.most}
+        run.meta.tuning = Tuning(
+            baseline=provenance.as_line(values), bounds=bounds.most, metric=run.meta.metric
+        )
         if task.with_workload:
-            run.meta["workload"] = workload_of(self._scene, arms, self._options)
+            run.meta.workload = workload_of(self._scene, arms, self._options)
         return run
 
     def _verify(self, task: Verify) -> Steps[Verification]:
@@ -238,7 +240,7 @@ class Bench:
             # Trials are worth as long as it took to get to them.
             pacing = RacePacing(self._options, perf_counter() - began, task.longest, task.leader)
             (speedup,) = yield from race(runner, pacing)
-        status = "dropped" if speedup.high < task.leader else "timed"
+        status: Status = "dropped" if speedup.high < task.leader else "timed"
         reason = "it was surely slower than the leader" if status == "dropped" else ""
         return replace(found, status=status, reason=reason, figures=figures | timing_of(speedup))
 

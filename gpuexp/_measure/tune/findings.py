@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from ..._data.tuning import TunedRun, as_literals
+from ..._data.run import Run
+from ..._data.tuning import Tuning, Verified, as_literals
+from ..._report.candidates import search_of
 from .. import provenance
 from ..comparison import INTERRUPTED
 from .search import Search
 
 
-def run_of(
-    search: Search, setup: dict[str, Any], code: str | None, notes: Sequence[str]
-) -> TunedRun:
+def run_of(search: Search, setup: dict[str, Any], code: str | None, notes: Sequence[str]) -> Run:
     """That of the winner's fresh trials or, until there are any, of the baseline alone."""
     assert search.opening
     ledger, opening, winner = search.ledger, search.opening.meta, search.winner
@@ -27,24 +27,24 @@ def run_of(
     best = search.setup.space.values(winner) if winner else None
     verified = search.verified.get(winner) if winner else None
     tried = [each.values for each in entries.values()]
-    tuning = {
-        "parameters": search.setup.space.names,
-        "combinations": search.setup.space.size,
-        "bounds": ledger.bounds.most,
-        "baseline": opening["tuning"]["baseline"],
-        "has_reference": search.setup.options.reference is not None,
-        "metric": search.metric,
-        "budget": search.budget,
-        "seconds": search.seconds,
-        "stopped": search.stopped or "running",
-        "candidates": [each.as_json() for each in entries.values()],
-        "set_aside": [each.as_json() for each in search.set_aside if each.values not in tried],
-        "best": best and as_literals(best),
-        "verified": verified and {"frames": verified.frames, "is_whole": verified.is_whole},
-        "nearest": nearest and list(entries).index(nearest),
-        "code": code,
-        "setup": setup,
-    }
-    meta = run.meta | {name: opening[name] for name in opening.keys() & {"workload"}}
-    meta |= {"tuning": tuning, "omissions": [provenance.as_line(each) for each in omissions]}
-    return replace(TunedRun(**vars(run)), meta=meta, best=best)
+    tuning = Tuning(
+        parameters=search.setup.space.names,
+        combinations=search.setup.space.size,
+        bounds=ledger.bounds.most,
+        baseline=search_of(search.opening).baseline,
+        has_reference=search.setup.options.reference is not None,
+        metric=search.metric,
+        budget=search.budget,
+        seconds=search.seconds,
+        stopped=search.stopped or "running",
+        candidates=[each.as_stored() for each in entries.values()],
+        set_aside=[each.as_stored() for each in search.set_aside if each.values not in tried],
+        best=best and as_literals(best),
+        verified=Verified(verified.frames, verified.is_whole) if verified else None,
+        nearest=list(entries).index(nearest) if nearest else None,
+        code=code,
+        setup=setup,
+    )
+    lines = [provenance.as_line(each) for each in omissions]
+    meta = replace(run.meta, workload=opening.workload, tuning=tuning, omissions=lines)
+    return replace(run, meta=meta, best=best)

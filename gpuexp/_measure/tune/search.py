@@ -13,8 +13,9 @@ from dataclasses import replace
 from time import monotonic
 
 from ..._data.run import Run
-from ..._data.tuning import GROWING, TIMING, Candidate
+from ..._data.tuning import GROWING, TIMING, Candidate, SearchStop
 from ..._errors import Error
+from ..._report.candidates import search_of
 from ..._report.presentation import check_metric
 from .. import provenance
 from ..checkpoint import Checkpoint, StalePointWarning
@@ -50,7 +51,8 @@ class Search:
         self.opening: Run | None = None
         self.final: tuple[Point, Run] | None = None
         self.verified: dict[Point, Verification] = {}
-        self.metric = self.stopped = ""
+        self.metric = ""
+        self.stopped: SearchStop | None = None
         self.omissions: list[str] = []
         self.set_aside: list[Candidate] = []  # The checkpoint's, unless known to be stale.
         self.is_done = False
@@ -202,7 +204,7 @@ class Search:
             raise outcome.error or Error(f"the baseline could not be measured: {outcome.failure}")
         run: Run = outcome.value
         self.adapter, self.metric = Adapter.of(run.meta), check_metric([run], None)
-        self.ledger = Ledger(Bounds(run.meta["tuning"]["bounds"]))
+        self.ledger = Ledger(Bounds(search_of(run).bounds))
         stored, why_stale = self._store.candidates_for(run) if self._store else ([], None)
         for each in stored:
             if point := self.setup.space.find(each.values):
@@ -248,7 +250,7 @@ class Search:
             self._record(point, Candidate(labels, "failed", provenance.as_line(outcome.failure)))
         elif outcome.value:
             self._record(point, outcome.value)
-        elif self.stopped in ("", "exhausted"):
+        elif self.stopped in (None, "exhausted"):
             self.stopped = "budget"
 
     def _record(self, point: Point, candidate: Candidate) -> None:

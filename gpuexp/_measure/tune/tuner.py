@@ -141,8 +141,9 @@ class Tuner:
         if self.store:
             self.store.close()
         for run in runs:
-            run.meta["omissions"] += filter(None, [self.store and self.store.unsaved])
-            run.meta["warnings"] = [*run.meta["warnings"], *self._remarks]
+            unsaved = [self.store.unsaved] if self.store and self.store.unsaved else []
+            run.meta.omissions = [*(run.meta.omissions or ()), *unsaved]
+            run.meta.warnings = [*run.meta.warnings, *self._remarks]
         return Results(runs) if runs else None
 
     def close(self) -> None:

@@ -1,10 +1,11 @@
 """What a worker is given, and what it gives back."""
 
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
+from ..._data.meta import Meta
 from ..._engine.gpu.device import adapter_info
 from .. import failures
 from ..progress import Steps
@@ -21,8 +22,8 @@ class Adapter(NamedTuple):
         return cls(adapter_info().name, adapter_info().driver)
 
     @classmethod
-    def of(cls, meta: Mapping[str, Any]) -> "Adapter":
-        return cls(meta["adapter"], meta["driver"])
+    def of(cls, meta: Meta) -> "Adapter":
+        return cls(meta.adapter, meta.driver)
 
     def __str__(self) -> str:
         return f"{self.name} ({self.driver})"
