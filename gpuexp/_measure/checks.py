@@ -45,7 +45,8 @@ class ImageCheck(Check):
 
     def __init__(self, lineup: Lineup) -> None:
         super().__init__(lineup)
-        arm, self._signature = lineup.options.reference, dict[str, Any]()
+        self._signature: PictureSignature | None = None
+        arm = lineup.options.reference
         untimed = replace(lineup.options, in_flight=1)
         self._reference = arm and Lineup(lineup.scene, {"reference": arm}, untimed)
 
@@ -72,6 +73,6 @@ class ImageCheck(Check):
             target = self._reference.baseline
             notes = dict.fromkeys(map(provenance.as_line, target.remarks()))  # None on its timing.
             non_finite = self.pictures.reference_non_finite
-            about = vars(target.about(None)) | {"notes": [*notes]}
+            about: dict[str, Any] = vars(target.about(None)) | {"notes": [*notes]}
             meta["reference"] = ReferenceMeta(**about, non_finite=non_finite)
         return meta

@@ -141,7 +141,6 @@ def test_cells_notice_a_blur_and_a_loss_of_coverage():
         ({}, (24, None), 2, "pictures of different widths: a *, b."),
         ({}, (None, 0), 2, "holds no picture"),
         ({"image_time": 2.0}, (None, None), 2, "different animation times, 0 s and 2 s"),
-        ({"picture_signature": {"times": 3}}, (None, None), 2, "signature is damaged"),
     ],
 )
 def test_kept_pictures_are_compared_only_with_their_like(diff, meta, widths, expected, words):

@@ -110,6 +110,7 @@ def test_a_full_disk_leaves_the_old_file_and_nothing_else(saved, monkeypatch):
     [
         (lambda _, meta: meta.update(format_version=3), "version 3.*upgrade gpuexp"),
         (lambda _, meta: meta.update(runs=[]), "holds no run"),
+        (lambda _, meta: meta["runs"][0].update(picture_signature={"times": 3}), "signature"),
         (lambda _, meta: meta["runs"][0].pop("adapter"), "missing required field `adapter`"),
         (lambda _, meta: meta["runs"][0].update(margin="1%"), "got `str`.*margin"),
         (lambda _, meta: meta["runs"][0].update(warnings=[1]), "got `int`.*warnings"),

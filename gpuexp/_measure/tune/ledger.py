@@ -39,7 +39,7 @@ class Ledger:
         figures = old.figures | {name: timing[name] for name in TIMING}
         self.entries[point] = replace(old, status="timed", reason="", figures=figures)
 
-    def rule_out(self, point: Point, status: str, reason: str) -> None:
+    def rule_out(self, point: Point, status: Status, reason: str) -> None:
         self.entries[point] = replace(self.entries[point], status=status, reason=reason)
 
     @property

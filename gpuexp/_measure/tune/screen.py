@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import pandas as pd
 
-from ..._data.picture_summary import picture_columns
+from ..._data.run import picture_columns
 from ..._data.tuning import GROWING
 from ..._engine.ir.resources import Size
 from ..image_error.errors import FrameErrors
