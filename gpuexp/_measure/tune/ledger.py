@@ -3,7 +3,7 @@
 import math
 from dataclasses import replace
 
-from ..._data.tuning import TIMING, Candidate
+from ..._data.tuning import TIMING, Candidate, Status
 from .bounds import Bounds
 from .space import Point
 
