@@ -219,12 +219,13 @@ def picture_columns(errors: pd.DataFrame) -> dict[str, float]:
     errors = errors[errors["flip"].notna()]
     if not len(errors):
         return dict.fromkeys(_IMAGE_ERRORS, math.nan) | {"frames_compared": 0}
-    worst = errors.iloc[int(errors["worst"].argmax())]
+    # A search's quick check marks no frame as the worst.
+    worst = errors.iloc[int(errors.get("worst", errors["flip"]).argmax())]
     non_finite = float(errors["non_finite"].max())
     flawed = errors["max_error"].max() > 0 or non_finite > 0
     return {
         "flip": float(errors["flip"].mean()),
-        "flicker": float(errors["flicker"].mean()),
+        "flicker": float(errors["flicker"].mean()) if "flicker" in errors else math.nan,
         "psnr": float(errors["psnr"].min()),
         "max_error": float(errors["max_error"].max()),
         "worst_flip": float(worst["flip"]),
