@@ -191,17 +191,18 @@ class Renderer:
             raise Error("arrays have no picture; read(name) gives each of them")
         return self._drawn.picture()
 
-    def read(self, name: str, *, mip: int = 0) -> NDArray[Any]:
+    def read(self, name: str, *, mip: int = 0, stencil: bool = False) -> NDArray[Any]:
         """One of `frame.resources`, as the last draw left it.
 
-        A buffer has its own dtype and shape. A texture is height x width, with its layers before
-        that and its channels after, if it has several.
+        A buffer has its own dtype and shape. A texture is height x width, with its layers or
+        samples before that and its channels after, if it has several. Depth and compressed
+        formats give float32. With `stencil`, a depth and stencil texture gives its stencil.
         """
         self._check_open()
         if self._drawn is None or self._drawn_frame is None:
             raise Error("there is nothing to read yet: call draw() first")
         feeds = {**self._feeds, **self._own_feeds.feeds, **self._callbacks.buffers}
-        return read_resource(self._drawn_frame, self._drawn, feeds, name, mip)
+        return read_resource(self._drawn_frame, self._drawn, feeds, name, mip, stencil)
 
     def close(self) -> None:
         """Free its GPU memory now, without waiting for the garbage collector."""

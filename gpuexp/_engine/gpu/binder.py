@@ -32,13 +32,13 @@ from ..shaders.variables import Variable
 from .device import gpu
 from .live import LiveResources, is_live
 from .memory import (
-    aspect_of,
     buffer_of,
     bytes_of,
     can_clear_textures,
     new_memory,
     sampler_of,
     texture_of,
+    view_of,
     zero_texture,
 )
 from .pipelines import GroupLayout
@@ -118,18 +118,10 @@ class Binder:
     def view(
         self, texture: Any, dimension: str, layer: int = 0, mip: int | None = None, texel: str = ""
     ) -> Any:
-        """`texel` is what a shader reads, which chooses between depth and stencil."""
-        aspect = aspect_of(Format(texture.format), texel)
-        key = texture, dimension, layer, mip, aspect
+        # Other formats have one aspect, so one view serves however it is used.
+        key = texture, dimension, layer, mip, texel if "stencil" in texture.format else ""
         if key not in self._views:
-            self._views[key] = texture.create_view(
-                dimension=dimension,
-                aspect=aspect,
-                base_mip_level=mip or 0,
-                mip_level_count=None if mip is None else 1,
-                base_array_layer=layer,
-                array_layer_count={"2d": 1, "cube": 6}.get(dimension),
-            )
+            self._views[key] = view_of(*key)
         return self._views[key]
 
     def groups(

@@ -276,10 +276,10 @@ class Executor:
         """What the frame leaves under that name, if it can be read."""
         return self._plan.readable[name].resource if name in self._plan.readable else None
 
-    def read(self, name: str, mip: int) -> NDArray[Any]:
+    def read(self, name: str, mip: int, stencil: bool = False) -> NDArray[Any]:
         with translated_errors():
             resource = self._plan.readable[name].resource
-            return self._picture_reader.array(self._last.readable[name], resource, mip)
+            return self._picture_reader.array(self._last.readable[name], resource, mip, stencil)
 
     def decode(self, task: ComputeTask) -> NDArray[Any]:
         """Runs one more task on what the last frame left, and reads the texture that it writes."""

@@ -14,7 +14,7 @@ from ..ir.tasks import RenderTask
 from .binder import Binder
 from .counters import Counters
 from .device import INDIRECT_COUNT, gpu
-from .render_pass import StateSetter, attachments_of, states_of
+from .render_pass import Attachments, StateSetter, states_of
 
 _ARGUMENT_BYTES = 20
 
@@ -29,8 +29,8 @@ class ListedPass:
         task = planned.step.task
         assert isinstance(task, RenderTask) and task.indirect and plan.meshes
         self._task, self._listed = task, task.indirect
-        self._attachments, formats = attachments_of(task, planned, binder)
-        self._states = states_of(task, planned, binder, formats)
+        self._attachments = Attachments(task, planned, binder)
+        self._states = states_of(task, planned, binder, self._attachments.formats)
         self._objects, self._arguments, *counts = (
             binder.memory(planned.reads[each.key]) for each in task.indirect.buffers
         )
@@ -73,7 +73,7 @@ class ListedPass:
     def encode(self, encoder: Any, feeds: DynamicBuffers, stamps: Any, counters: Counters) -> None:
         if self._task.order:
             self._follow(feeds[self._task.order])
-        render_pass = encoder.begin_render_pass(**self._attachments, timestamp_writes=stamps)
+        render_pass = self._attachments.begin(encoder, stamps, counters)
         setter = StateSetter(render_pass, counters)
         for number, first, end in self._spans:
             state = self._states[number]
@@ -90,8 +90,6 @@ class ListedPass:
             counters.calls += end - first
             counters.draw_calls += end - first
         render_pass.end()
-        counters.render_passes += 1
-        counters.calls += 2
 
     def _multi_draw(self, render_pass: Any, offset: int, count: int) -> None:
         if self._counts is None:

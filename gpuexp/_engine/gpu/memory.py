@@ -63,11 +63,21 @@ def new_memory(allocation: Allocation) -> Any:
     return texture
 
 
-def aspect_of(format: Format, texel: str) -> str:
-    """The part of a depth and stencil texture that a shader reads as `texel`, if one does."""
-    if texel and format.has_depth and format.has_stencil:
-        return "stencil-only" if texel == "u32" else "depth-only"
-    return "all"
+def view_of(texture: Any, dimension: str, layer: int, mip: int | None, texel: str) -> Any:
+    """Make a view. `texel` is what a shader reads, which chooses between depth and stencil."""
+    format, aspect = texture.format, "all"
+    if texel and format.endswith("-stencil8"):
+        depth, stencil = format.split("-")
+        format, aspect = (stencil, "stencil-only") if texel == "u32" else (depth, "depth-only")
+    return texture.create_view(
+        format=format,
+        aspect=aspect,
+        dimension=dimension,
+        base_mip_level=mip or 0,
+        mip_level_count=None if mip is None else 1,
+        base_array_layer=layer,
+        array_layer_count={"2d": 1, "cube": 6}.get(dimension),
+    )
 
 
 def bytes_of(held: Any) -> int:

@@ -12,7 +12,7 @@ from ..ir.tasks import RenderTask
 from .binder import Binder
 from .counters import Counters
 from .pipelines import render_pipeline
-from .render_pass import attachments_of
+from .render_pass import Attachments
 
 
 class OwnDrawPass:
@@ -22,8 +22,10 @@ class OwnDrawPass:
         task = planned.step.task
         assert isinstance(task, RenderTask) and task.own_draw
         self._draw = draw = task.own_draw
-        self._attachments, formats = attachments_of(task, planned, binder)
-        built = render_pipeline(draw.state, formats, tuple(each.layout for each in draw.buffers))
+        self._attachments = Attachments(task, planned, binder)
+        built = render_pipeline(
+            draw.state, self._attachments.formats, tuple(each.layout for each in draw.buffers)
+        )
         self._pipeline, self._groups = built.pipeline, binder.groups(built.groups, planned, {})
         self._vertices = [binder.exactly(planned.reads[each.source.key]) for each in draw.buffers]
         self._indices = draw.indices and binder.exactly(planned.reads[draw.indices.key])
@@ -43,7 +45,7 @@ class OwnDrawPass:
         return int((each.get(self._draw.state.topology, 0) * instances).sum())
 
     def encode(self, encoder: Any, feeds: DynamicBuffers, stamps: Any, counters: Counters) -> None:
-        render_pass = encoder.begin_render_pass(**self._attachments, timestamp_writes=stamps)
+        render_pass = self._attachments.begin(encoder, stamps, counters)
         render_pass.set_pipeline(self._pipeline)
         for index, bound in self._groups:
             render_pass.set_bind_group(index, bound.group)
@@ -68,4 +70,4 @@ class OwnDrawPass:
         render_pass.end()
         binds = 1 + len(self._groups) + len(self._vertices) + bool(self._indices)
         counters.draw_calls += draws
-        counters.add(Counters(draws=draws, binds=binds, render_passes=1, calls=2 + binds + draws))
+        counters.add(Counters(draws=draws, binds=binds, calls=binds + draws))

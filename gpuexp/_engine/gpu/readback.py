@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..ir.memory import Allocation, Use
 from ..ir.resources import Format, Resource, Target, TransientBuffer
 from ..shaders.structs import round_up
 from .compat import map_for_reading
-from .device import gpu
-from .memory import aspect_of, new_buffer
+from .device import gpu, translated_errors
+from .memory import new_buffer, new_memory, view_of
 from .waiting import interrupts_held
 
 Bytes = NDArray[np.uint8]
@@ -104,6 +105,13 @@ class StagingReader:
         return content.view(format.dtype).reshape(layers, height, width, format.channels)
 
 
+def decompressed(target: Target, mip: int) -> NDArray[Any]:
+    """Decode a level of a compressed texture that no pass uses, so that it is not on the GPU."""
+    with translated_errors():
+        texture = new_memory(Allocation(target, Use(0), 0, target.start.data))
+        return StagingReader().array(texture, target, mip)
+
+
 def _drawn_copies(texture: Any, target: Target, mip: int, read: Format) -> Iterator[Any]:
     """Draw each layer or sample of a texture that cannot be copied to a buffer to one that can."""
     device, texel = gpu().device, read.texel
@@ -122,14 +130,7 @@ def _drawn_copies(texture: Any, target: Target, mip: int, read: Format) -> Itera
     size, usage = (*target.extent(mip)[:2], 1), "RENDER_ATTACHMENT|COPY_SRC"
     copy = device.create_texture(size=size, format=read.value, usage=usage)
     for layer, sample in np.ndindex(target.layers, target.samples):
-        source = texture.create_view(
-            dimension="2d",
-            aspect=aspect_of(target.format, texel),
-            base_mip_level=mip,
-            mip_level_count=1,
-            base_array_layer=layer,
-            array_layer_count=1,
-        )
+        source = view_of(texture, "2d", layer, mip, texel)
         group = device.create_bind_group(
             layout=pipeline.get_bind_group_layout(0), entries=[{"binding": 0, "resource": source}]
         )

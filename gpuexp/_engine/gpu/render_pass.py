@@ -22,6 +22,63 @@ from .memory import buffer_of
 from .pipelines import Formats, render_pipeline
 
 
+class Attachments:
+    """What a render task draws to, and how each target starts and ends the pass."""
+
+    def __init__(self, task: RenderTask, planned: PlannedTask, binder: Binder) -> None:
+        colors, formats, depth, depth_format, samples = [], [], None, None, 1
+        for use in task.attachments:
+            is_read = isinstance(use, Read)
+            name = use.key if isinstance(use, Read) else use.resource.name
+            texture = binder.memory((planned.reads if is_read else planned.writes)[name])
+            format, samples = Format(texture.format), texture.sample_count
+            attachment: dict[str, Any] = {
+                "view": binder.view(texture, "2d", use.layer, use.mip or 0)
+            }
+            operations: dict[str, Any] = {"read_only": True}
+            if isinstance(use, Write):
+                operations = {
+                    "load_op": "load" if use.loads and name not in planned.clears else "clear",
+                    "store_op": "discard" if name in planned.discards else "store",
+                    "clear_value": 0 if format.is_depth_or_stencil else (0, 0, 0, 0),
+                }
+                if to := use.resolve:
+                    resolved = binder.memory(planned.writes[to.resource.name])
+                    attachment["resolve_target"] = binder.view(resolved, "2d", to.layer, to.mip)
+            if format.is_depth_or_stencil:
+                aspects = ["depth"] * format.has_depth + ["stencil"] * format.has_stencil
+                own = {f"{x}_{key}": value for x in aspects for key, value in operations.items()}
+                depth, depth_format = attachment | own, format
+            else:
+                formats.append(format)
+                colors.append(attachment | operations)
+        self._colors, self._depth, self._reference = colors, depth, task.stencil_reference
+        self.formats = Formats(tuple(formats), depth_format, samples)
+
+    def begin(self, encoder: Any, stamps: Any, counters: Counters) -> Any:
+        """Begin the pass, and count that and its end."""
+        render_pass = encoder.begin_render_pass(
+            color_attachments=self._colors,
+            depth_stencil_attachment=self._depth,
+            timestamp_writes=stamps,
+        )
+        if self._reference:
+            render_pass.set_stencil_reference(self._reference)
+        counters.render_passes += 1
+        counters.calls += 2 + bool(self._reference)
+        return render_pass
+
+    def bundle_encoder(self) -> Any:
+        formats, depth = self.formats, self._depth or {}
+        return gpu().device.create_render_bundle_encoder(
+            color_formats=[each.value for each in formats.colors],
+            depth_stencil_format=formats.depth and formats.depth.value,
+            sample_count=formats.samples,
+            depth_read_only="depth_load_op" not in depth,
+            stencil_read_only="stencil_load_op" not in depth,
+        )
+
+
 @dataclass(frozen=True, slots=True)
 class BuiltState:
     pipeline: Any
@@ -132,13 +189,13 @@ class RenderPass:
         task = planned.step.task
         assert isinstance(task, RenderTask) and planned.calls is not None
         self._recorded = plan.recorded
-        self._attachments, self._formats = attachments_of(task, planned, binder)
+        self._attachments = Attachments(task, planned, binder)
         self._objects: Any = None
         self._uploaded: NDArray[np.uint32] | None = None
         if task.is_sorted and plan.meshes and len(instanced_states(task.draws)):
             count = plan.meshes.table["object_count"][task.draws.rows["mesh"]].sum()
             self._objects = binder.buffer(Data(np.zeros(count, np.uint32)))
-        self._states = states_of(task, planned, binder, self._formats, self._objects)
+        self._states = states_of(task, planned, binder, self._attachments.formats, self._objects)
         # A recording cannot skip a draw, and recording again would cost what it is meant to save.
         culls = task.culls and not plan.recorded
         self._visibility = Visibility(task, planned.calls, plan.meshes, culls=culls)
@@ -146,6 +203,9 @@ class RenderPass:
             binder.buffer(planned.calls.indices)  # so that it counts as held
         self._commands = _Commands(planned.calls, self._states)
         self._counts = LiveCounts(plan.meshes)
+        # wgpu applies the stencil reference when a pipeline is set, but not if a bundle sets it.
+        stenciled = (x for at, x in self._states.items() if task.draws.states[at].pipeline.stencil)
+        self._stencil_pipeline = next((each.pipeline for each in stenciled), None)
         self._checked = False
         self._bundle: tuple[_Commands, Any, Counters] | None = None
 
@@ -163,69 +223,32 @@ class RenderPass:
             counters.calls += 1
         if self._recorded and not (self._bundle and self._bundle[0] is self._commands):
             self._record(counters)
-        render_pass = encoder.begin_render_pass(**self._attachments, timestamp_writes=stamps)
+        render_pass = self._attachments.begin(encoder, stamps, counters)
         if self._bundle:
+            if self._stencil_pipeline:
+                render_pass.set_pipeline(self._stencil_pipeline)
+                counters.calls += 1
             render_pass.execute_bundles([self._bundle[1]])
             counters.add(self._bundle[2])
         else:
             self._commands.encode(render_pass, self._visibility.visible, counters)
         render_pass.end()
-        counters.render_passes += 1
-        counters.calls += 2
 
     def _record(self, counters: Counters) -> None:
         device = gpu().device
         if not self._checked:
             # An error in a bundle aborts the process. In an ordinary pass, it raises.
             encoder = device.create_command_encoder()
-            render_pass = encoder.begin_render_pass(**self._attachments)
+            render_pass = self._attachments.begin(encoder, None, Counters())
             render_pass.set_scissor_rect(0, 0, 0, 0)
             self._commands.encode(render_pass, None, Counters())
             render_pass.end()
             # wgpu never frees commands that are not submitted, nor anything that they use.
             device.queue.submit([encoder.finish()])
             self._checked = True
-        formats, depth = self._formats, self._attachments["depth_stencil_attachment"] or {}
-        recorder = device.create_render_bundle_encoder(
-            color_formats=[each.value for each in formats.colors],
-            depth_stencil_format=formats.depth and formats.depth.value,
-            sample_count=formats.samples,
-            depth_read_only="depth_load_op" not in depth,
-            stencil_read_only="stencil_load_op" not in depth,
-        )
+        recorder = self._attachments.bundle_encoder()
         replayed = Counters()
         self._commands.encode(recorder, None, replayed)
         counters.calls += replayed.calls + 2
         replayed.calls = 1
         self._bundle = self._commands, recorder.finish(), replayed
-
-
-def attachments_of(
-    task: RenderTask, planned: PlannedTask, binder: Binder
-) -> tuple[dict[str, Any], Formats]:
-    colors, formats, depth, depth_format, samples = [], [], None, None, 1
-    for use in task.attachments:
-        is_read = isinstance(use, Read)
-        name = use.key if isinstance(use, Read) else use.resource.name
-        texture = binder.memory((planned.reads if is_read else planned.writes)[name])
-        format, samples = Format(texture.format), texture.sample_count
-        attachment: dict[str, Any] = {"view": binder.view(texture, "2d", use.layer, use.mip or 0)}
-        operations: dict[str, Any] = {"read_only": True}
-        if isinstance(use, Write):
-            operations = {
-                "load_op": "load" if use.loads and name not in planned.clears else "clear",
-                "store_op": "discard" if name in planned.discards else "store",
-                "clear_value": 0 if format.is_depth_or_stencil else (0, 0, 0, 0),
-            }
-            if to := use.resolve:
-                resolved = binder.memory(planned.writes[to.resource.name])
-                attachment["resolve_target"] = binder.view(resolved, "2d", to.layer, to.mip)
-        if format.is_depth_or_stencil:
-            aspects = ["depth"] * format.has_depth + ["stencil"] * format.has_stencil
-            own = {f"{x}_{key}": value for x in aspects for key, value in operations.items()}
-            depth, depth_format = attachment | own, format
-        else:
-            formats.append(format)
-            colors.append(attachment | operations)
-    attachments = {"color_attachments": colors, "depth_stencil_attachment": depth}
-    return attachments, Formats(tuple(formats), depth_format, samples)

@@ -23,7 +23,15 @@ from .linking import Linker
 from .lookup import Lookup
 from .parameters import Parameter
 from .raster_meshes import mesh_task
-from .raster_targets import Attachment, check_blending, resolves_of, targets_of
+from .raster_targets import (
+    Attachment,
+    PerFace,
+    check_blending,
+    has_depth,
+    resolves_of,
+    stencil_of,
+    targets_of,
+)
 from .raster_vertices import own_draw
 from .texture import Texture
 from .views import View, check_view, seen_from
@@ -87,6 +95,14 @@ class Raster:
         depth_test: WebGPU's name of the comparison; "greater" lets the nearer pass.
         depth_write: Whether depth is written.
         depth_bias: WebGPU's, for triangles: the least steps of depth to move toward the camera.
+        stencil_test: WebGPU's name of the comparison of `stencil_reference` with the stencil of
+            `depth`. Like the three operations, it may be a pair, for front and back faces.
+        stencil_reference: From 0 to 255.
+        stencil_pass: WebGPU's name of what is done to the stencil where both tests pass.
+        stencil_fail: Likewise, where the stencil test fails.
+        stencil_depth_fail: Likewise, where only the depth test fails.
+        stencil_read_mask: The bits that are compared.
+        stencil_write_mask: The bits that are written.
         blend: "over", "add", "subtract", "multiply", "min" or "max", of premultiplied colours;
             WebGPU's (source factor, target factor, operation); or a list with one for each target.
         cull: "back", "front" or "none"; by default each material's own, or else none.
@@ -111,6 +127,13 @@ class Raster:
     depth_test: str = "greater"
     depth_write: bool = True
     depth_bias: int = 0
+    stencil_test: PerFace = "always"
+    stencil_reference: int = 0
+    stencil_pass: PerFace = "keep"
+    stencil_fail: PerFace = "keep"
+    stencil_depth_fail: PerFace = "keep"
+    stencil_read_mask: int = 255
+    stencil_write_mask: int = 255
     blend: Any = None
     cull: str | None = None
     bind: Mapping[str, Any] = field(default_factory=dict)
@@ -128,6 +151,7 @@ class Raster:
         check_choice("depth_test", self.depth_test, COMPARISONS)
         check_choice("depth_write", self.depth_write, (False, True))
         check_choice("alpha_to_coverage", self.alpha_to_coverage, (False, True))
+        stencil_of(self)
         check_choice("cull", self.cull, (None, *(each.value for each in Cull)))
         if self.depth is None and self.depth_test not in ("greater", "always"):
             raise ArgumentError(
@@ -194,8 +218,9 @@ class Raster:
             topology=self.topology,
             depth_bias=self.depth_bias,
             own_equations=equations_by_target,
-            own_test=(self.depth_test, self.depth_write) if depth else ("always", False),
+            own_test=(self.depth_test, self.depth_write) if has_depth(depth) else ("always", False),
             alpha_to_coverage=self.alpha_to_coverage,
+            stencil=stencil_of(self),
         )
         if self.meshes is None:
             assert vertex
@@ -220,11 +245,15 @@ class Raster:
             attachments.append(replace(use.found.write(fresh=fresh, loads=True), resolve=resolved))
         if depth and depth.written:
             if linker.needs_new_version(depth):
-                raise ArgumentError(f"{label} reads its own depth, so it needs depth_write=False")
+                raise ArgumentError(
+                    f"{label} reads its own depth, so it needs depth_write=False, and can "
+                    "write no stencil"
+                )
             attachments.append(depth.found.write(loads=True))
         elif depth and isinstance(read := depth.found.read(), Read):
             attachments.append(read)
         task = replace(task, bindings=seen_from(self.view, task.bindings))
+        task = replace(task, stencil_reference=int(self.stencil_reference))
         return replace(task, attachments=tuple(attachments)), linker.parameters
 
     def _functions(self, scope: Scope, label: str) -> tuple[Declaration | None, Declaration | None]:

@@ -1,12 +1,14 @@
 """What a `Raster` draws to, and whether its fragment function and the device allow that."""
 
 import re
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from ..._errors import ArgumentError, brief
+from ..._errors import ArgumentError, brief, check_choice, check_count
 from ..ir.fitting import ADAPTER_FORMATS, view_misfit
 from ..ir.formats import Format
 from ..ir.limits import Limits
+from ..ir.raster_state import COMPARISONS, Stencil, StencilFace
 from ..ir.resources import Target
 from ..shaders.memory_layout import Layout
 from ..shaders.parse import Declaration
@@ -19,7 +21,12 @@ if TYPE_CHECKING:
     from .raster import Raster
 
 Attachment = str | Texture | TextureView
+PerFace = str | tuple[str, str]
 
+_STENCIL_OPERATIONS = (
+    *("keep", "zero", "replace", "invert"),
+    *("increment-clamp", "decrement-clamp", "increment-wrap", "decrement-wrap"),
+)
 _NUMBERS = re.compile(r"[fiu]\d\d|vec[234]\w")
 _FEATURE_TO_DRAW = {
     Format.RGBA8_SNORM: ADAPTER_FORMATS,
@@ -39,7 +46,7 @@ def targets_of(
         # Nothing reads it, so the frame has none. WebGPU ignores a result that has no target.
         given.pop()
         results.pop(len(given), None)
-    colors = [_attachment(lookup, each, is_depth=False, written=True) for each in given]
+    colors = [_attachment(lookup, "each of targets", each) for each in given]
     if sorted(results) != list(range(len(colors))):
         raise fail(
             f"{label} has {len(colors)} targets, and its fragment function returns the locations "
@@ -59,7 +66,7 @@ def targets_of(
             )
     depth = None
     if raster.depth is not None:
-        depth = _attachment(lookup, raster.depth, is_depth=True, written=raster.depth_write)
+        depth = _depth_stencil(raster, lookup, gives_depth)
     elif gives_depth:
         raise fail(f"this returns frag_depth, so {label} needs a depth, as in depth='depth'")
     if not colors and not (depth and depth.written):
@@ -86,6 +93,52 @@ def targets_of(
     return colors, depth
 
 
+def stencil_of(raster: "Raster") -> Stencil | None:
+    """Check its stencil arguments, and return their state if it does anything."""
+    label, pairs = f"pass {raster.name!r}", []
+    for name in ("stencil_test", "stencil_pass", "stencil_fail", "stencil_depth_fail"):
+        given = getattr(raster, name)
+        pair = given if isinstance(given, tuple | list) and len(given) == 2 else (given, given)
+        choices = COMPARISONS if name == "stencil_test" else _STENCIL_OPERATIONS
+        pairs.append([check_choice(name, each, choices) for each in pair])
+    front, back = (StencilFace(*each) for each in zip(*pairs, strict=True))
+    reference, *masks = (
+        check_count(name, getattr(raster, name), 0, 255)
+        for name in ("stencil_reference", "stencil_read_mask", "stencil_write_mask")
+    )
+    if front == back == StencilFace():
+        if reference or masks != [255, 255]:
+            raise ArgumentError(
+                f"{label} has a stencil reference or mask, but no stencil_test or operation"
+            )
+        return None
+    if raster.depth is None:
+        raise ArgumentError(f"{label} uses a stencil, so give it a gx.Texture as its depth")
+    return Stencil(front, back, *masks)
+
+
+def has_depth(attachment: Use | None) -> bool:
+    return attachment is not None and _target(attachment).format.has_depth
+
+
+def _depth_stencil(raster: "Raster", lookup: Lookup, gives_depth: bool) -> Use:
+    label, stencil = f"pass {raster.name!r}", stencil_of(raster)
+    writes_stencil = bool(stencil and stencil.writes)
+    usual = Format.DEPTH24_STENCIL if stencil else Format.DEPTH
+    use = _attachment(lookup, "depth", raster.depth, usual, raster.depth_write or writes_stencil)
+    name, format = repr(use.found.name), _target(use).format
+    if stencil and not format.has_stencil:
+        raise ArgumentError(
+            f"{label} uses a stencil, but {name} is {format.value}; give it a gx.Texture of "
+            "depth24plus-stencil8"
+        )
+    if format.has_depth:
+        return use
+    if gives_depth or raster.depth_bias or raster.depth_test not in ("greater", "always"):
+        raise ArgumentError(f"{label} uses depth, but {name} is stencil8, which has none")
+    return replace(use, written=writes_stencil)
+
+
 def resolves_of(raster: "Raster", lookup: Lookup, colors: list[Use]) -> list[Use | None]:
     """Find the texture that each colour target is resolved to, if it is."""
     label, given = f"pass {raster.name!r}", raster.resolve
@@ -110,7 +163,7 @@ def resolves_of(raster: "Raster", lookup: Lookup, colors: list[Use]) -> list[Use
                 f"{name} is {format.value}, which cannot be resolved; load its samples from a "
                 "texture_multisampled_2d"
             )
-        use = _attachment(lookup, each, is_depth=False, written=True, resolving=format)
+        use = _attachment(lookup, "resolve", each, format)
         to = _target(use)
         if (to.extent(use.found.mip or 0)[:2], to.format, to.samples) != (source.size, format, 1):
             raise ArgumentError(
@@ -141,12 +194,12 @@ def _target(use: Use) -> Target:
 
 
 def _attachment(
-    lookup: Lookup, given: object, *, is_depth: bool, written: bool, resolving: Format | None = None
+    lookup: Lookup, what: str, given: object, usual: Format | None = None, written: bool = True
 ) -> Use:
-    what = "depth" if is_depth else "resolve" if resolving else "each of targets"
+    """Find what an argument names. A texture that states no format gets the `usual` one."""
+    is_depth = bool(usual and usual.is_depth_or_stencil)
     if not isinstance(given, Attachment):
         raise ArgumentError(f"{what} must be a gx.Texture or its name; got {brief(given)}")
-    usual = Format.DEPTH if is_depth else resolving
     found = lookup.find(given, written=written, format=usual and usual.value)
     target = found.resource
     if (

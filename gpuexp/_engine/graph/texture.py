@@ -23,12 +23,27 @@ _WIDE_KINDS = {"u": "32uint", "i": "32sint", "f": "32float"}
 
 @dataclass(frozen=True, eq=False)
 class Texture:
-    """It starts each frame as `data`, or as zeros. With `keep`, only the first frame does.
+    """An image on the GPU, which passes sample, store to or draw to.
 
-    `size` is (width, height), or that and a depth for a 3D texture; by default, `scale` times the
-    frame's. `format` is WebGPU's name: by default what suits `data`, or else what the first shader
-    to store to it declares, or else "rgba16float". `clear=False` spares the cost of starting
-    afresh, for passes that write every texel that is read.
+    Args:
+        name: What passes bind it by, and `Renderer.read` reads it by.
+        data: What it holds as a frame starts; by default zeros. An array of height x width, with
+            layers before that and channels after it if it has them. For a compressed format,
+            its blocks: bytes or a uint8 array, or a list with one of those for each mip level.
+        format: WebGPU's name. By default it is what suits `data`, or else what the first shader to
+            store to it declares, or else "rgba16float" ("depth32float" as a `Raster`'s depth).
+        size: (width, height), or that and a depth for a 3D texture.
+        scale: Its size as a share of the frame's, if it has no `size` or `data`.
+        layers: How many 2D images it is an array of. Six make a cube.
+        mips: How many mip levels it has, or "all". They are made from uncompressed `data`.
+        samples: How many samples each texel has. Only a `Raster` can write more than one.
+        keep: Whether it keeps its contents from one frame to the next.
+        clear: False spares the cost of starting afresh, if passes write every texel that is read.
+
+    Example:
+        >>> half = gx.Texture("half", format="rg16float", scale=0.5)
+        >>> edges = gx.Texture("edges", samples=4)
+        >>> bricks = gx.Texture("bricks", bytes(32), format="bc1-rgba-unorm", size=(8, 8))
     """
 
     name: str
@@ -75,11 +90,17 @@ class Texture:
                 f"the texture {self.name!r} is multisampled, so it is 2D and has no data, layers "
                 "or mips"
             )
-        if self.data is not None:
+        if self.data is not None and self.format and Format(self.format).is_compressed:
+            self._take_blocks(Format(self.format))
+        elif self.data is not None:
             self._take_data()
 
     def view(self, *, mip: int | None = None, layer: int | None = None) -> "TextureView":
-        """One mip level or one layer of it, to bind or to draw to."""
+        """Return one mip level or one layer of it, to bind or to draw to.
+
+        Example:
+            >>> second = gx.Texture("pyramid", mips="all").view(mip=1)
+        """
         for name, value in (("mip", mip), ("layer", layer)):
             if value is not None:
                 check_count(name, value)
@@ -112,7 +133,7 @@ class Texture:
         format = Format(check_choice(f"the format of {self.name!r}", name, _FORMATS))
         if depth and format.is_depth_or_stencil:
             raise ArgumentError(f"the texture {self.name!r} holds depth, so it cannot be 3D")
-        if format.is_compressed and not self._levels:
+        if format.is_compressed and self.data is None and not self._levels:
             raise ArgumentError(f"the texture {self.name!r} is {name}, so it needs blocks as data")
         start = InitialContents(
             self._levels, math.inf if self.clear and not self.keep else 0, self.keep
@@ -123,6 +144,37 @@ class Texture:
         return Target(
             self.name, size, format, layers, mips, bool(depth), start, is_untyped, self.samples
         )
+
+    def _take_blocks(self, format: Format) -> None:
+        what, (across, down) = f"the texture {self.name!r}", format.block
+        is_list = isinstance(self.data, list | tuple)
+        given = [_block_bytes(what, each) for each in (self.data if is_list else [self.data])]
+        if self.size is None and given and given[0].ndim in (3, 4):
+            *layers, rows, columns, _ = given[0].shape
+            object.__setattr__(self, "size", (columns * across, rows * down))
+            object.__setattr__(self, "layers", layers[0] if layers else self.layers)
+        size = self.size or ()
+        if len(size) != 2 or size[0] % across or size[1] % down:
+            raise ArgumentError(
+                f"{what} is {format.value}, so it needs size=(width, height), in whole blocks of "
+                f"{across}x{down} texels; got {self.size}"
+            )
+        if is_list and self.mips == 1:
+            object.__setattr__(self, "mips", max(len(given), 1))
+        target = self._resource((1, 1), None)
+        needed = [target.level_bytes(mip) for mip in range(target.mips)]
+        if [each.size for each in given] not in (needed, [sum(needed)]):
+            raise ArgumentError(
+                f"{what} needs {needed} bytes of blocks, by mip level; got "
+                f"{[each.size for each in given]}"
+            )
+        parts = np.split(np.concatenate([each.ravel() for each in given]), np.cumsum(needed)[:-1])
+        levels = tuple(
+            frozen_copy(what, part.reshape(*target.blocks(mip)[::-1], -1))
+            for mip, part in enumerate(parts)
+        )
+        object.__setattr__(self, "_levels", levels)
+        object.__setattr__(self, "data", tuple(each.array for each in levels))
 
     def _take_data(self) -> None:
         what = f"the texture {self.name!r}"
@@ -162,13 +214,24 @@ class TextureView:
     layer: int | None
 
 
+def _block_bytes(what: str, blocks: object) -> NDArray[np.uint8]:
+    if isinstance(blocks, bytes | bytearray | memoryview):
+        blocks = np.frombuffer(bytes(blocks), np.uint8)
+    if not isinstance(blocks, np.ndarray) or blocks.dtype != np.uint8 or not blocks.size:
+        raise ArgumentError(
+            f"{what} is compressed, so its data must be blocks, as bytes or a uint8 array; gpuexp "
+            f"does not compress texels. Got {brief(blocks)}"
+        )
+    return blocks
+
+
 def _usual_format(texels: NDArray[Any]) -> Format:
     kind = _USUAL_KINDS.get(texels.dtype.str[1:]) or _WIDE_KINDS[texels.dtype.kind]
     return Format(("r", "rg", "rgba", "rgba")[texels.shape[3] - 1] + kind)
 
 
 def _converted(what: str, texels: NDArray[Any], format: Format) -> NDArray[Any]:
-    if format.is_packed or format.is_depth_or_stencil or format.is_compressed:
+    if format.is_packed or format.is_depth_or_stencil:
         raise ArgumentError(f"{what} is {format.value}, which starts empty; write it in a pass")
     channels, dtype = texels.shape[3], format.dtype
     if channels != format.channels and (channels, format.channels) != (3, 4):

@@ -74,7 +74,7 @@ def allocate(
         versions = dict.fromkeys([*step.writes.values(), *step.reads.values()])
         for version in (each for each in versions if each not in allocations):
             resource, remembered = version.resource, version in schedule.remembered
-            _check(resource, limits)
+            check_limits(resource, limits)
             start = resource.start
             # A buffer starts afresh as the frame begins, so it serves one purpose a frame.
             is_shared = isinstance(resource, Target) and version in written
@@ -102,7 +102,7 @@ def allocate(
     return allocations
 
 
-def _check(resource: Resource, limits: Limits) -> None:
+def check_limits(resource: Resource, limits: Limits) -> None:
     if isinstance(resource, TransientBuffer):
         if resource.nbytes > limits.buffer_bytes:
             raise LimitError(

@@ -5,13 +5,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._errors import ArgumentError, brief, check_count
+from ..._errors import ArgumentError, brief, check_choice, check_count
 from ..gpu.executor import Executor
+from ..gpu.readback import decompressed
 from ..graph.frame import Frame
 from ..graph.library import DECODED, decoded_target, decoding_task
 from ..graph.lookup import Lookup
 from ..ir.dynamic_buffers import DynamicBuffers, written_by_cpu
 from ..ir.live import LiveImage
+from ..ir.memory import check_limits
 from ..ir.names import listed
 from ..ir.resources import ImageArray, Read, Resource, Stream, Target
 from ..ir.tasks import reads_of
@@ -19,7 +21,12 @@ from ..ir.uniforms import Block
 
 
 def read_resource(
-    frame: Frame, executor: Executor, feeds: DynamicBuffers, name: str, mip: int
+    frame: Frame,
+    executor: Executor,
+    feeds: DynamicBuffers,
+    name: str,
+    mip: int,
+    stencil: bool = False,
 ) -> NDArray[Any]:
     lookup = Lookup(frame, len(frame.tasks), "")
     if not isinstance(name, str) or name not in frame.resources:
@@ -35,8 +42,11 @@ def read_resource(
     check_count(
         f"the mip of {name!r}", mip, 0, resource.mips - 1 if isinstance(resource, Target) else 0
     )
+    has_stencil = isinstance(resource, Target) and resource.format.has_stencil
+    if check_choice("stencil", stencil, (False, True)) and not has_stencil:
+        raise ArgumentError(f"{name!r} has no stencil")
     if executor.resource(found.name):
-        return _shaped(executor.read(found.name, mip), resource)
+        return _shaped(executor.read(found.name, mip, stencil), resource)
     if lookup.decoders:
         target = decoded_target(name, found.name, frame.size, exact=True)
         task = decoding_task(frame.library, name, target)
@@ -56,6 +66,9 @@ def read_resource(
         case Read() if name not in lookup.resources:
             why = "no pass reads it, so it is not made" if name == "motion" else "no pass makes it"
             raise ArgumentError(f"this frame has no {name!r}: {why}")
+    if isinstance(resource, Target) and resource.format.is_compressed:
+        check_limits(resource, frame.limits)
+        return _shaped(decompressed(resource, mip), resource)
     if found.is_declared and resource.start.data:
         return _shaped(resource.start.data[mip].array.copy(), resource)
     raise ArgumentError(
