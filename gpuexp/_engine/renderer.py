@@ -11,7 +11,7 @@ from .._errors import ArgumentError, Error, LimitError, brief, check_count, chec
 from .gpu.device import gpu
 from .gpu.executor import Executor
 from .gpu.pipelines import PipelineError
-from .gpu.stamp_ring import StampRing
+from .gpu.timer import StampRing
 from .gpu.waiting import interrupts_held
 from .graph.frame import Frame, Technique
 from .graph.sampling import FRAMES_A_SECOND

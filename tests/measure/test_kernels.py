@@ -15,10 +15,10 @@ from gpuexp._cli import main
 from gpuexp._data import stored_outputs
 from gpuexp._data.array_error import difference
 from gpuexp._engine.drivers.kernels import KernelRenderer, repeats_for
-from gpuexp._engine.gpu.compute_pass import ComputePass
 from gpuexp._engine.gpu.device import gpu
 from gpuexp._engine.gpu.eviction import Evictor
 from gpuexp._engine.gpu.memory import Copy
+from gpuexp._engine.gpu.passes import ComputePass
 from gpuexp._engine.gpu.timer import times_of
 from gpuexp._measure import kernel_check
 from gpuexp._report import presentation

@@ -9,7 +9,7 @@ import pylinalg as la
 import pytest
 
 import gpuexp as gx
-from gpuexp._engine.gpu.submission import Submission
+from gpuexp._engine.gpu.commands import Submission
 from tests import stage
 
 SIZE = (32, 24)

@@ -8,7 +8,7 @@ from itertools import pairwise
 from time import perf_counter
 
 from ..gpu.device import gpu
-from ..gpu.stamp_ring import StampRing
+from ..gpu.timer import StampRing
 from ..gpu.waiting import interrupts_held
 from ..graph.sampling import FRAMES_A_SECOND
 from ..renderer import Renderer

@@ -30,7 +30,6 @@ from ..ir.uniforms import Block, Heap, HeapOffsets
 from ..shaders.structs import round_up
 from ..shaders.variables import Variable
 from .device import gpu
-from .live import LiveResources, is_live
 from .memory import (
     buffer_of,
     bytes_of,
@@ -42,7 +41,7 @@ from .memory import (
     zero_texture,
 )
 from .pipelines import GroupLayout
-from .uploads import StreamBuffer, StreamTexture, Uniforms
+from .uploads import LiveResources, StreamBuffer, StreamTexture, Uniforms, is_live
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,23 +1,42 @@
-"""A plan's passes, ready to encode, for one side of what is double-buffered."""
+"""A plan's passes and copies, ready to encode, and the submits that carry them."""
 
 import math
+from collections.abc import Set
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
+from ..ir.dynamic_buffers import DynamicBuffers
+from ..ir.memory import Allocation
 from ..ir.plan import Plan, PlannedTask, Reset
 from ..ir.resources import InitialContents, TransientBuffer
-from ..ir.tasks import ComputeTask, Conditions
+from ..ir.tasks import ComputeTask, Conditions, RenderTask
 from .binder import Binder
-from .compute_pass import ComputePass
-from .conditional import Conditional
-from .listed_pass import ListedPass
+from .counters import Counters
+from .device import forget_with_device, gpu
 from .memory import Copy
-from .own_draw_pass import OwnDrawPass
-from .render_pass import RenderPass
+from .passes import ComputePass, IndirectPass, ProceduralPass, RenderPass
 from .timer import Queries
 
-Encodable = RenderPass | ListedPass | OwnDrawPass | ComputePass | Copy | Conditional
+# wgpu loses a Metal device that has 4,096 command buffers made and not yet submitted. It makes two
+# for a pass, and one for the copies between two passes.
+PASSES_A_SUBMIT = 1300
+
+
+class Conditional:
+    """A pass that a frame leaves out unless its conditions hold."""
+
+    def __init__(self, inner: Any, conditions: Conditions) -> None:
+        self._inner, self._conditions = inner, conditions
+
+    def encode(self, encoder: Any, feeds: DynamicBuffers, stamps: Any, counters: Counters) -> None:
+        if all_hold(self._conditions, feeds):
+            self._inner.encode(encoder, feeds, stamps, counters)
+        elif stamps:  # Unwritten ones would keep an older frame's values.
+            encoder.begin_render_pass(color_attachments=[_texel()], timestamp_writes=stamps).end()
+
+
+Encodable = RenderPass | IndirectPass | ProceduralPass | ComputePass | Copy | Conditional
 
 
 @dataclass(frozen=True)
@@ -28,7 +47,7 @@ class Readback:
     buffer: Any
     nbytes: int
     pixels: int = 0
-    draws: ListedPass | OwnDrawPass | None = None
+    draws: IndirectPass | ProceduralPass | None = None
     only_when: Conditions = ()
 
 
@@ -46,17 +65,17 @@ class Commands:
 def commands_of(
     plan: Plan, binder: Binder, queries: Queries | None, other_side: Commands | None
 ) -> Commands:
-    """It shares with the `other_side` the passes that use nothing that swaps."""
+    """Build one side of what is double-buffered.
+
+    It shares with the `other_side` the passes that use nothing that swaps.
+    """
     commands, copied, in_use = Commands(), set(), set()
     for index, span in enumerate(plan.spans):
         for planned in span.tasks:
             used = [*planned.reads.values(), *planned.writes.values()]
             for last in (each for each in used if each.side and each.keep and each not in copied):
                 copied.add(last)
-                memory, source = binder.memory(last), binder.memory(replace(last, side=0))
-                commands.opening.append(
-                    Copy(Reset(last, InitialContents(reset=math.inf)), memory, source)
-                )
+                commands.opening.append(_whole_copy(binder, last, replace(last, side=0)))
             for reset in planned.resets:
                 copy = Copy(
                     reset, binder.memory(reset.allocation), binder.pristine(reset.allocation)
@@ -83,9 +102,9 @@ def commands_of(
             if isinstance(task, ComputeTask) and task.shaded:
                 buffer = binder.memory(planned.reads[task.shaded.buffer.key])
                 commands.readbacks.append(readback(buffer, 4, task.shaded.pixels))
-            if isinstance(made, OwnDrawPass) and made.arguments:
+            if isinstance(made, ProceduralPass) and made.arguments:
                 commands.readbacks.append(readback(*made.arguments, draws=made))
-            if isinstance(made, ListedPass):
+            if isinstance(made, IndirectPass):
                 commands.readbacks.append(readback(*made.counts, draws=made))
     commands.readable = {name: binder.memory(each) for name, each in plan.readable.items()}
     return commands
@@ -96,5 +115,100 @@ def _pass_of(planned: PlannedTask, binder: Binder, plan: Plan) -> Encodable:
     if isinstance(task, ComputeTask):
         return ComputePass(planned, binder)
     if task.indirect:
-        return ListedPass(planned, binder, plan)
-    return OwnDrawPass(planned, binder) if task.own_draw else RenderPass(planned, binder, plan)
+        return IndirectPass(planned, binder, plan)
+    return ProceduralPass(planned, binder) if task.own_draw else RenderPass(planned, binder, plan)
+
+
+def _whole_copy(binder: Binder, to: Allocation, source: Allocation) -> Copy:
+    whole = Reset(to, InitialContents(reset=math.inf))
+    return Copy(whole, binder.memory(to), binder.memory(source))
+
+
+def holding_copies(binder: Binder, names: Set[str], side: int) -> tuple[list[Copy], list[Copy]]:
+    """List the copies that go before and after a frame on that side, to hold those resources."""
+    copy = partial(_whole_copy, binder)
+    before, after = [], []
+    state = [each for each in binder.pooled if each.keep or each.remembered]
+    for live in state:
+        if live.resource.name not in names or live.side or live.number < 0:
+            continue
+        if live.keep:
+            backup = replace(live, number=-1, data=())
+            before.append(copy(backup, live))
+            after.append(copy(live, backup))
+        else:  # What this frame wrote is the next one's previous.
+            written = side ^ binder.side
+            after.append(copy(replace(live, side=written), replace(live, side=1 - written)))
+    return before, after
+
+
+class IdleSpans:
+    """Stamps need a pass, which would charge a cache for the steps that it skips.
+
+    The pass that is cached keeps its stamps, so that its time with its steps' is never 0.
+    """
+
+    def __init__(self, plan: Plan) -> None:
+        self._conditions: dict[int, list[Conditions]] = {}
+        for index, span in enumerate(plan.spans):
+            tasks = [planned.step.task for planned in span.tasks]
+            conditions = [task.only_when for task in tasks if task.only_when]
+            is_cached = any(isinstance(task, RenderTask) and task.chosen for task in tasks)
+            if len(conditions) == len(tasks) and not is_cached:
+                self._conditions[index] = conditions
+
+    def among(self, feeds: DynamicBuffers) -> frozenset[int]:
+        return frozenset(
+            index
+            for index, conditions in self._conditions.items()
+            if not any(all_hold(each, feeds) for each in conditions)
+        )
+
+
+def all_hold(conditions: Conditions, feeds: DynamicBuffers) -> bool:
+    return all(feeds[name].array[row] for name, row in conditions)
+
+
+@cache
+def _texel() -> dict[str, Any]:
+    """The least that a pass can do. Some adapters write no stamps for one that does nothing."""
+    texture = gpu().device.create_texture(
+        size=(1, 1, 1), format="r8unorm", usage="RENDER_ATTACHMENT"
+    )
+    return {
+        "view": texture.create_view(),
+        "load_op": "clear",
+        "store_op": "store",
+        "clear_value": (0, 0, 0, 0),
+    }
+
+
+forget_with_device(_texel.cache_clear)
+
+
+class Submission:
+    """Sends commands to the queue, in as many submits as Metal needs."""
+
+    def __init__(self) -> None:
+        self._encoders = [gpu().device.create_command_encoder()]
+        self._room = PASSES_A_SUBMIT
+
+    @property
+    def calls(self) -> int:
+        """Into wgpu, to make, finish and submit its encoders."""
+        return 3 * len(self._encoders)
+
+    def encoder(self) -> Any:
+        """For one more pass or copy."""
+        if not self._room:
+            self._encoders.append(gpu().device.create_command_encoder())
+            self._room = PASSES_A_SUBMIT
+        self._room -= 1
+        return self._encoders[-1]
+
+    def submit(self) -> None:
+        # Finishing is what makes the command buffers, and it is slow. Where it can all come first,
+        # the GPU does not idle in the middle of a frame.
+        finished = (each.finish() for each in self._encoders)
+        for commands in finished if gpu().info.backend == "Metal" else list(finished):
+            gpu().device.queue.submit([commands])

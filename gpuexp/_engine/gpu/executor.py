@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 from copy import copy as shallow_copy
+from dataclasses import dataclass
 from functools import partial
 from time import perf_counter
 from typing import Any
@@ -19,18 +20,27 @@ from ..ir.schedule import FINAL, Step
 from ..ir.sorting import SortedLists
 from ..ir.tasks import ComputeTask, reads_of, writes_of
 from .binder import Binder
-from .commands import Readback, commands_of
-from .compute_pass import ComputePass
-from .conditional import IdleSpans, all_hold
+from .commands import IdleSpans, Readback, Submission, all_hold, commands_of, holding_copies
 from .counters import Counters
 from .device import gpu, translated_errors
 from .eviction import Evictor, shared_evictor
-from .holding import holding_copies
+from .passes import ComputePass
 from .readback import Bytes, StagingReader
-from .stamp_ring import StampRing
-from .submission import Submission
-from .ticket import Ticket
-from .timer import Queries, Ticks, Times, times_of, times_with_idle_spans
+from .timer import Queries, StampRing, Ticks, Times, times_of, times_with_idle_spans
+
+
+@dataclass(frozen=True)
+class Ticket:
+    """What a submit leaves to be collected once the GPU is done. It holds until the next submit."""
+
+    counters: Counters
+    draws: list[int]  # of each span
+    queries: Queries | None  # with a pair of stamps for each span of each repeat
+    readbacks: list[Readback]
+    repeats: int = 1
+    upload_ms: float = 0.0
+    submit_ms: float = 0.0
+    idle: frozenset[int] = frozenset()  # spans that had nothing to do
 
 
 class Executor:

@@ -1,18 +1,21 @@
-"""The buffers that follow feeds: the uniform heap, and streams."""
+"""Keeps the GPU's copies of uniforms, dynamic buffers and live textures up to date."""
 
+from functools import cache
+from importlib.resources import files
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..ir.dynamic_buffers import DynamicBuffer, DynamicBuffers
+from ..ir.live import LiveData, LiveImage, words_of
+from ..ir.resources import Image, ImageArray
 from ..ir.shared_slots import SharedSlots
 from ..ir.uniform_slots import UniformLayout
 from ..ir.uniforms import Upload
 from .counters import Counters
-from .device import gpu
-from .memory import BUFFER_USAGE, as_bytes, new_buffer
-from .scatter import scatter
+from .device import forget_with_device, gpu
+from .memory import BUFFER_USAGE, as_bytes, new_buffer, upload_texture
 
 _GAP_BYTES = 1 << 10  # unchanged bytes that are sent along, to spare a write
 _MAX_WRITES = 8  # more cost as much as a pass that scatters the rows
@@ -20,6 +23,11 @@ _SMALL_BYTES = 16 << 10
 # Until the next submit each write holds about 2 kB, and running out of that loses the device.
 _WRITES_A_SUBMIT = 100_000
 _UNKNOWN = 0xFFFF_FFFF  # a NaN, which no table holds
+
+
+_SCATTER_THREADS = 64
+_ALIGNMENT = 256
+_WINDOW_BYTES = 64 << 20  # of the buffer that one dispatch reaches: within any binding limit
 
 
 class HeapBuffer:
@@ -175,3 +183,122 @@ class StreamBuffer:
             gpu().device.queue.write_buffer(self.buffer, start * stride, content[start:end])
             counters.upload_bytes += (end - start) * stride
             counters.calls += 1
+
+
+def scatter(
+    buffer: Any, rows: NDArray[np.intp], content: NDArray[np.uint8], counters: Counters
+) -> None:
+    """Send scattered rows in one write, and let the GPU put each in its place.
+
+    `rows` are in order, and `content` has each one's bytes.
+    """
+    device, pipeline, stride = gpu().device, _scatter_pipeline(), content.shape[1]
+    window = max(_WINDOW_BYTES // stride // _ALIGNMENT, 1) * _ALIGNMENT  # rows
+    encoder = device.create_command_encoder()
+    compute_pass = encoder.begin_compute_pass()
+    compute_pass.set_pipeline(pipeline)
+    for first in range(rows[0] // window * window, rows[-1] + 1, window):
+        own = slice(*np.searchsorted(rows, (first, first + window)))
+        if not (count := len(rows[own])):
+            continue
+        places = (rows[own] - first).astype(np.uint32)
+        parts = (
+            np.array([count, stride // 4], np.uint32),
+            places,
+            content[own].view(np.uint32).ravel(),
+        )
+        words = np.concatenate(parts)
+        source = device.create_buffer(size=words.nbytes, usage="STORAGE|COPY_DST")
+        device.queue.write_buffer(source, 0, words)
+        size = min(window * stride, buffer.size - first * stride)
+        bound = {"buffer": source}, {"buffer": buffer, "offset": first * stride, "size": size}
+        entries = [{"binding": index, "resource": each} for index, each in enumerate(bound)]
+        layout = pipeline.get_bind_group_layout(0)
+        compute_pass.set_bind_group(0, device.create_bind_group(layout=layout, entries=entries))
+        compute_pass.dispatch_workgroups(min(-(-count // _SCATTER_THREADS), 65_535))
+        counters.upload_bytes += words.nbytes
+        counters.calls += 6
+    compute_pass.end()
+    device.queue.submit([encoder.finish()])
+    counters.calls += 6
+
+
+@cache
+def _scatter_pipeline() -> Any:
+    device = gpu().device
+    module = device.create_shader_module(
+        code=(files(__package__) / "scatter.wgsl").read_text("utf-8")
+    )
+    return device.create_compute_pipeline(layout="auto", compute={"module": module})
+
+
+forget_with_device(_scatter_pipeline.cache_clear)
+
+
+class _LiveBuffer:
+    def __init__(self, data: LiveData) -> None:
+        self._data, self.stream = data, StreamBuffer(data.array.nbytes)
+        self._derived = DynamicBuffer(words_of(data.array).copy()) if data.steps else None
+        self._seen: tuple[DynamicBuffer, int] | None = None
+
+    def upload(self, feeds: DynamicBuffers, counters: Counters) -> None:
+        feed, seen = feeds[self._data.feed], self._seen
+        if self._derived and seen != (feed, feed.version):
+            rows = feed.changed_since(seen[1] if seen and seen[0] is feed else -1)
+            values = feed.array[rows]
+            for step in self._data.steps:
+                rows, values = step(rows, values)
+            self._derived.update(rows, words_of(values))
+            self._seen = feed, feed.version
+        self.stream.upload(self._derived or feed, counters)
+
+
+class _LiveTexture:
+    def __init__(self, layers: tuple[Image, ...]) -> None:
+        self.texture = upload_texture(layers, blank=all(map(is_live, layers)))
+        self._levels = [
+            (name, TextureRows(self.texture, mip, layer))
+            for layer, image in enumerate(layers)
+            if isinstance(image, LiveImage)
+            for mip, name in enumerate(image.feeds)
+        ]
+
+    def upload(self, feeds: DynamicBuffers, counters: Counters) -> None:
+        for name, level in self._levels:
+            level.upload(feeds[name], counters)
+
+
+class LiveResources:
+    """What the `previous` plan's had is used again, so that it need not be uploaded whole."""
+
+    def __init__(self, previous: "LiveResources | None") -> None:
+        self._buffers: dict[LiveData, _LiveBuffer] = {}
+        self._textures: dict[Image | ImageArray, _LiveTexture] = {}
+        self._previous = previous
+
+    def finish(self) -> None:
+        self._previous = None
+
+    def buffer(self, data: LiveData) -> Any:
+        if data not in self._buffers:
+            old = self._previous._buffers.get(data) if self._previous else None
+            self._buffers[data] = old or _LiveBuffer(data)
+        return self._buffers[data].stream.buffer
+
+    def texture(self, image: Image | ImageArray) -> Any:
+        if image not in self._textures:
+            old = self._previous._textures.get(image) if self._previous else None
+            layers = image.layers if isinstance(image, ImageArray) else (image,)
+            self._textures[image] = old or _LiveTexture(layers)
+        return self._textures[image].texture
+
+    def upload(self, feeds: DynamicBuffers, counters: Counters) -> None:
+        for buffer in self._buffers.values():
+            buffer.upload(feeds, counters)
+        for texture in self._textures.values():
+            texture.upload(feeds, counters)
+
+
+def is_live(image: Image | ImageArray) -> bool:
+    layers = image.layers if isinstance(image, ImageArray) else (image,)
+    return any(isinstance(each, LiveImage) for each in layers)

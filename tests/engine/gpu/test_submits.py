@@ -5,7 +5,7 @@ import pytest
 from wgpu.backends.wgpu_native import GPUCommandEncoder, GPUQueue
 
 import gpuexp as gx
-from gpuexp._engine.gpu import submission
+from gpuexp._engine.gpu import commands
 from gpuexp._engine.gpu.device import gpu
 
 METALS_COMMAND_BUFFERS = 4096
@@ -36,14 +36,14 @@ def test_the_baseline_of_450_panels_stays_within_metals_limit(outstanding, monke
         assert 2 * split["render_passes"] > METALS_COMMAND_BUFFERS > 1.5 * max(outstanding)
         assert split["gpu_ms"] > 0
 
-        monkeypatch.setattr(submission, "PASSES_A_SUBMIT", 10**6)
+        monkeypatch.setattr(commands, "PASSES_A_SUBMIT", 10**6)
         whole = renderer.draw()
         assert max(outstanding) > METALS_COMMAND_BUFFERS
         assert np.array_equal(renderer.image(), image) and whole["draws"] == split["draws"]
 
 
 def test_a_kernels_repeats_are_split_too_and_keep_their_order(outstanding, monkeypatch):
-    monkeypatch.setattr(submission, "PASSES_A_SUBMIT", 2)
+    monkeypatch.setattr(commands, "PASSES_A_SUBMIT", 2)
     step = """
     @group(0) @binding(0) var<storage, read_write> x: u32;
     override DIGIT: u32;

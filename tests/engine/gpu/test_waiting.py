@@ -58,7 +58,7 @@ NEVER_ENDS = """
 import os, signal, sys, threading, numpy as np, gpuexp as gx
 from gpuexp._engine.gpu import waiting
 from gpuexp._engine.gpu.device import gpu
-from gpuexp._engine.gpu.stamp_ring import StampRing
+from gpuexp._engine.gpu.timer import StampRing
 from tests.engine.graph.kit import kernel
 
 signal.signal(signal.SIGINT, signal.default_int_handler)

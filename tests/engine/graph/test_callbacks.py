@@ -7,7 +7,7 @@ import pygfx as gfx
 import pytest
 
 import gpuexp as gx
-from gpuexp._engine.gpu.submission import Submission
+from gpuexp._engine.gpu.commands import Submission
 from tests import stage
 
 SIZE = (16, 12)

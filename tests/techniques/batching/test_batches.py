@@ -6,7 +6,7 @@ import pygfx as gfx
 import pytest
 
 import gpuexp as gx
-from gpuexp._engine.gpu import pipelines, render_pass
+from gpuexp._engine.gpu import passes, pipelines
 from gpuexp._engine.gpu.device import device_limits
 from gpuexp._engine.ir.limits import Limits
 from gpuexp._engine.shaders.variant import Access, Variant
@@ -120,7 +120,7 @@ def break_variant(monkeypatch, name):
     def nonsense(program):
         return pipelines.gpu().device.create_shader_module(code="not WGSL")
 
-    monkeypatch.setattr(render_pass, "render_pipeline", spoiled)
+    monkeypatch.setattr(passes, "render_pipeline", spoiled)
 
 
 @pytest.mark.parametrize("mode", ["slots", "arrays"])

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import gpuexp as gx
-from gpuexp._engine.gpu import listed_pass
+from gpuexp._engine.gpu import passes
 from tests.stage import staged, sun
 from tests.techniques.culling.kit import SIZE, crowd, settled
 
@@ -57,7 +57,7 @@ def test_triangles_past_32_bits_are_counted():
         return frame.with_levels({frame.shapes[0]: [level]}).with_selection(COARSEST)
 
     with pytest.MonkeyPatch.context() as patch:  # Counted by the GPU, but too many to draw here.
-        patch.setattr(listed_pass.ListedPass, "_multi_draw", lambda *_: None)
+        patch.setattr(passes.IndirectPass, "_multi_draw", lambda *_: None)
         row = settled(staged(crowd(np.zeros((130_001, 3)))), [Rewrite(huge)])[0]
     assert row["triangles"] == 70_000 * 130_001
 

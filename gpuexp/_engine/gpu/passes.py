@@ -1,4 +1,4 @@
-"""Encodes a render task: directly, or by replaying a bundle."""
+"""Encodes one task: draws that are direct, bundled, indirect or procedural, or a dispatch."""
 
 from dataclasses import dataclass, replace
 from itertools import compress, pairwise
@@ -6,20 +6,24 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from wgpu.backends.wgpu_native import extras
 
 from ..ir.calls import ARGUMENTS, Calls
-from ..ir.dynamic_buffers import DynamicBuffers
+from ..ir.dynamic_buffers import DynamicBuffer, DynamicBuffers
+from ..ir.interning import interned_data
 from ..ir.live_counts import LiveCounts
 from ..ir.plan import Plan, PlannedTask
 from ..ir.resources import Data, Format, Read, Write
 from ..ir.sorting import instanced_states
-from ..ir.tasks import RenderTask
+from ..ir.tasks import ComputeTask, RenderTask
 from ..ir.visibility import Visibility
 from .binder import Binder, BoundGroup
 from .counters import Counters
-from .device import gpu
+from .device import INDIRECT_COUNT, gpu
 from .memory import buffer_of
-from .pipelines import Formats, render_pipeline
+from .pipelines import Formats, compute_pipeline, render_pipeline
+
+_ARGUMENT_BYTES = 20
 
 
 class Attachments:
@@ -32,9 +36,7 @@ class Attachments:
             name = use.key if isinstance(use, Read) else use.resource.name
             texture = binder.memory((planned.reads if is_read else planned.writes)[name])
             format, samples = Format(texture.format), texture.sample_count
-            attachment: dict[str, Any] = {
-                "view": binder.view(texture, "2d", use.layer, use.mip or 0)
-            }
+            attachment = {"view": binder.view(texture, "2d", use.layer, use.mip or 0)}
             operations: dict[str, Any] = {"read_only": True}
             if isinstance(use, Write):
                 operations = {
@@ -185,6 +187,8 @@ class _Commands:
 
 
 class RenderPass:
+    """Draws a table of meshes, directly or by replaying a bundle."""
+
     def __init__(self, planned: PlannedTask, binder: Binder, plan: Plan) -> None:
         task = planned.step.task
         assert isinstance(task, RenderTask) and planned.calls is not None
@@ -252,3 +256,186 @@ class RenderPass:
         counters.calls += replayed.calls + 2
         replayed.calls = 1
         self._bundle = self._commands, recorder.finish(), replayed
+
+
+class ListedPass:
+    """Draws the objects that a draw list holds, with indirect draws.
+
+    It makes one call for each state, so a bundle would spare little, and has no multi-draw.
+
+    `counts` is the buffer that tells what was drawn, and the bytes of it that do.
+    """
+
+    def __init__(self, planned: PlannedTask, binder: Binder, plan: Plan) -> None:
+        task = planned.step.task
+        assert isinstance(task, RenderTask) and task.indirect and plan.meshes
+        self._task, self._listed = task, task.indirect
+        self._attachments = Attachments(task, planned, binder)
+        self._states = states_of(task, planned, binder, self._attachments.formats)
+        self._objects, self._arguments, *counts = (
+            binder.memory(planned.reads[each.key]) for each in task.indirect.buffers
+        )
+        every_draw = _ARGUMENT_BYTES * len(task.indirect.first_listed)
+        self.counts = (counts[0], 12) if counts else (self._arguments, every_draw)
+        _, runs = np.unique(task.indirect.first_draw, return_index=True)
+        self._spans = self._spans_of(
+            task.draws.rows["state"][runs].repeat(task.indirect.levels[runs])
+        )
+        self._first_listed, self._order_version = task.indirect.first_listed, -1
+        # wgpu spends the CPU's time on each draw of a multi-draw, unless a buffer holds its count.
+        # On Direct3D 12, that work is also what gives `vertex_index` its base.
+        self._counts = None
+        if INDIRECT_COUNT in gpu().limits.features and gpu().info.backend == "Vulkan":
+            every_count = np.arange(len(task.indirect.first_listed) + 1, dtype=np.uint32)
+            self._counts = binder.buffer(interned_data(every_count))
+
+    def counted(self, words: NDArray[Any]) -> tuple[int, int]:
+        """The triangles that were drawn, and the draws that were not empty."""
+        if self._listed.counts:
+            low, high, draws = words.tolist()
+            return high << 32 | low, draws
+        end = self._spans[-1][2]
+        indices, instances = words.reshape(-1, 5)[:end, :2].T.astype(np.int64)
+        return int(indices // 3 @ instances), int(np.count_nonzero(instances))
+
+    def _spans_of(self, states: NDArray[Any]) -> list[tuple[int, int, int]]:
+        """A state, and a range of commands, for each call; from the state of each command."""
+        edges = np.flatnonzero(np.diff(states, prepend=-1, append=-1)).tolist()
+        return [(int(states[first]), first, end) for first, end in pairwise(edges)]
+
+    def _follow(self, order: DynamicBuffer) -> None:
+        """Takes its commands from the feed that `SortedLists` keeps."""
+        if self._order_version != order.version:
+            items, starts = order.array.T
+            rows, self._first_listed = self._task.draws.rows, starts[starts < starts[-1]]
+            drawn = np.searchsorted(rows["instances"].cumsum(), items[self._first_listed], "right")
+            self._spans, self._order_version = self._spans_of(rows["state"][drawn]), order.version
+
+    def encode(self, encoder: Any, feeds: DynamicBuffers, stamps: Any, counters: Counters) -> None:
+        if self._task.order:
+            self._follow(feeds[self._task.order])
+        render_pass = self._attachments.begin(encoder, stamps, counters)
+        setter = StateSetter(render_pass, counters)
+        for number, first, end in self._spans:
+            state = self._states[number]
+            if self._listed.has_offsets:
+                setter.set(state, state.indices, (*state.vertices, self._objects))
+                self._multi_draw(render_pass, first * _ARGUMENT_BYTES, end - first)
+                counters.calls += 1
+                counters.draw_calls += 1
+                continue
+            setter.set(state, state.indices, state.vertices)
+            for command, start in enumerate(self._first_listed[first:end].tolist(), first):
+                setter.set_part(len(state.vertices), self._objects, 4 * start)
+                render_pass.draw_indexed_indirect(self._arguments, command * _ARGUMENT_BYTES)
+            counters.calls += end - first
+            counters.draw_calls += end - first
+        render_pass.end()
+
+    def _multi_draw(self, render_pass: Any, offset: int, count: int) -> None:
+        if self._counts is None:
+            extras.multi_draw_indexed_indirect(
+                render_pass, self._arguments, offset=offset, count=count
+            )
+        else:
+            extras.multi_draw_indexed_indirect_count(
+                render_pass,
+                self._arguments,
+                offset=offset,
+                count_buffer=self._counts,
+                count_buffer_offset=4 * count,
+                max_count=count,
+            )
+
+
+class OwnDrawPass:
+    """Draws a user's own vertices.
+
+    `arguments` is the buffer of its indirect draws, if it has one, and their bytes.
+    """
+
+    def __init__(self, planned: PlannedTask, binder: Binder) -> None:
+        task = planned.step.task
+        assert isinstance(task, RenderTask) and task.own_draw
+        self._draw = draw = task.own_draw
+        self._attachments = Attachments(task, planned, binder)
+        built = render_pipeline(
+            draw.state, self._attachments.formats, tuple(each.layout for each in draw.buffers)
+        )
+        self._pipeline, self._groups = built.pipeline, binder.groups(built.groups, planned, {})
+        self._vertices = [binder.exactly(planned.reads[each.source.key]) for each in draw.buffers]
+        self._indices = draw.indices and binder.exactly(planned.reads[draw.indices.key])
+        self._words = 5 if draw.indices else 4
+        self.arguments: tuple[Any, int] | None = None
+        if isinstance(draw.counts, Read):
+            self.arguments = binder.exactly(planned.reads[draw.counts.key])[::2]
+
+    def counted(self, arguments: NDArray[Any]) -> tuple[int, int]:
+        """The triangles, and no draws, as `encode` counts those."""
+        return self.triangles(arguments), 0
+
+    def triangles(self, arguments: NDArray[Any]) -> int:
+        """Of draws whose arguments start with their counts of vertices and instances."""
+        vertices, instances = arguments.reshape(-1, self._words)[:, :2].T.astype(np.int64)
+        each = {"triangle-list": vertices // 3, "triangle-strip": np.maximum(vertices - 2, 0)}
+        return int((each.get(self._draw.state.topology, 0) * instances).sum())
+
+    def encode(self, encoder: Any, feeds: DynamicBuffers, stamps: Any, counters: Counters) -> None:
+        render_pass = self._attachments.begin(encoder, stamps, counters)
+        render_pass.set_pipeline(self._pipeline)
+        for index, bound in self._groups:
+            render_pass.set_bind_group(index, bound.group)
+            counters.texture_binds += bound.textures
+        for slot, part in enumerate(self._vertices):
+            render_pass.set_vertex_buffer(slot, *part)
+        if self._indices:
+            render_pass.set_index_buffer(self._indices[0], "uint32", *self._indices[1:])
+        draws = 1
+        if self.arguments:
+            buffer, nbytes = self.arguments
+            draw = render_pass.draw_indexed_indirect if self._indices else render_pass.draw_indirect
+            draws = nbytes // (4 * self._words)
+            counters.indirect_draws += draws
+            for index in range(draws):
+                draw(buffer, index * 4 * self._words)
+        elif not isinstance(counts := self._draw.counts, Read):
+            if given := self._draw.instances:
+                counts = counts[0], int(feeds[given[0]].array[given[1]])
+            (render_pass.draw_indexed if self._indices else render_pass.draw)(*counts)
+            counters.triangles += self.triangles(np.resize(counts, self._words))
+        render_pass.end()
+        binds = 1 + len(self._groups) + len(self._vertices) + bool(self._indices)
+        counters.draw_calls += draws
+        counters.add(Counters(draws=draws, binds=binds, calls=binds + draws))
+
+
+class ComputePass:
+    def __init__(self, planned: PlannedTask, binder: Binder) -> None:
+        task = planned.step.task
+        assert isinstance(task, ComputeTask)
+        built = compute_pipeline(task.program)
+        self._pipeline = built.pipeline
+        self._groups = binder.groups(built.groups, planned, {})
+        self._counts, self._offset = task.groups, task.groups_offset
+        if isinstance(task.groups, Read):
+            self._arguments = binder.memory(planned.reads[task.groups.key])
+        # Mesa 22's lavapipe writes a begin stamp only once the next dispatch has run, so that
+        # 33 ms read as 0.1 ms. An empty dispatch takes that place.
+        self._primes_stamp = gpu().info.software
+
+    def encode(self, encoder: Any, feeds: DynamicBuffers, stamps: Any, counters: Counters) -> None:
+        compute_pass = encoder.begin_compute_pass(timestamp_writes=stamps)
+        compute_pass.set_pipeline(self._pipeline)
+        for index, bound in self._groups:
+            compute_pass.set_bind_group(index, bound.group)
+            counters.texture_binds += bound.textures
+        if stamps and self._primes_stamp:
+            compute_pass.dispatch_workgroups(0)
+            counters.calls += 1
+        if isinstance(self._counts, Read):
+            compute_pass.dispatch_workgroups_indirect(self._arguments, self._offset)
+        else:
+            compute_pass.dispatch_workgroups(*self._counts)
+        compute_pass.end()
+        counters.binds += 1 + len(self._groups)
+        counters.calls += 4 + len(self._groups)
