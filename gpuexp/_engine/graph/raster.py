@@ -1,38 +1,46 @@
-"""`Raster`: a user's render pass, and its targets and state."""
+"""`Raster`: a user's render pass, of the scene's meshes or of vertices of its own."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
 from ..._errors import ArgumentError, brief, check_choice, check_count
-from ..ir.draws import DrawTable, draw_rows
-from ..ir.names import check_pass_name
+from ..ir.draws import Binding, DrawTable, draw_rows
+from ..ir.dynamic_buffers import MAIN_VIEW
+from ..ir.meshes import Material
+from ..ir.names import check_pass_name, listed
 from ..ir.raster_state import COMPARISONS, Cull, RasterState, equations_of
-from ..ir.resources import Read, Target, Write
+from ..ir.resources import Read, Target, TransientBuffer, Write
 from ..ir.schedule import FINAL
-from ..ir.tasks import RenderTask
-from ..shaders.parse import Declaration
-from ..shaders.program import Program
-from ..shaders.reflect import Scope
-from .buffer import Buffer
-from .callbacks import OnFrame, check_callback
-from .draw_list import DrawList
-from .linking import Linker
-from .lookup import Lookup
-from .parameters import Parameter
-from .raster_meshes import mesh_task
-from .raster_targets import (
+from ..ir.tasks import OwnDraw, RenderTask, RowLayout, VertexBuffer
+from ..shaders.parse import Declaration, Member, text_of
+from ..shaders.program import Program, Snippet
+from ..shaders.reflect import Constant, Scope
+from ..shaders.variables import variable_of
+from ..shaders.variant import Deform, MeshPass
+from .attachments import (
     Attachment,
     PerFace,
+    as_list,
     check_blending,
     has_depth,
     resolves_of,
     stencil_of,
     targets_of,
 )
-from .raster_vertices import own_draw
+from .buffer import Buffer
+from .callbacks import OnFrame, check_callback
+from .compute import words
+from .draw_frames import meshes_of, rows_of_meshes
+from .draw_list import DrawList
+from .linking import Linker, Use
+from .lookup import Lookup
+from .mesh_draws import Recipe, mesh_draws, single_program
+from .parameters import Parameter
 from .texture import Texture
 from .views import View, check_view, seen_from
 from .wgsl import (
@@ -65,6 +73,28 @@ struct Corner { @builtin(position) clip: vec4f, @location(0) uv: vec2f }
 _PICTURES = "color", FINAL
 _MAX_BIAS = 1 << 23
 _OWN_ONLY = {"vertices": None, "instances": 1, "indices": None, "indirect": None, "entry": None}
+
+
+_MESH_VARIABLES = (
+    *("view", "objects", "morph_deltas"),
+    *("pose", "more_pose", "previous_pose", "more_previous_pose"),
+)
+_MAX_ROW_BYTES = 2048
+# By what a buffer holds and what the shader takes: the format, and the lengths that it comes in.
+_VERTEX_FORMATS = {
+    ("f4", "f"): ("float32", (1, 2, 3, 4)),
+    ("u4", "u"): ("uint32", (1, 2, 3, 4)),
+    ("i4", "i"): ("sint32", (1, 2, 3, 4)),
+    ("f2", "f"): ("float16", (2, 4)),
+    ("u2", "u"): ("uint16", (2, 4)),
+    ("u2", "f"): ("unorm16", (2, 4)),
+    ("i2", "i"): ("sint16", (2, 4)),
+    ("i2", "f"): ("snorm16", (2, 4)),
+    ("u1", "u"): ("uint8", (4,)),
+    ("u1", "f"): ("unorm8", (4,)),
+    ("i1", "i"): ("sint8", (4,)),
+    ("i1", "f"): ("snorm8", (4,)),
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,6 +138,11 @@ class Raster:
         cull: "back", "front" or "none"; by default each material's own, or else none.
         entry: The names of the entry points, if there are several of a stage.
         when: A function of a `FrameContext`. The pass runs only in frames in which it is true.
+
+    Example:
+        >>> one = "fn fragment(in: Fragment) -> vec4f { return vec4f(1.0); }"
+        >>> layers = gx.Texture("layers")
+        >>> count = gx.Raster("count", one, meshes="gbuffer", targets=layers, blend="add")
     """
 
     name: str
@@ -195,10 +230,10 @@ class Raster:
 
     @property
     def _entries(self) -> list[str]:
-        given: Any = [] if self.entry is None else self.entry
-        return list(given) if isinstance(given, list | tuple) else [given]
+        return [] if self.entry is None else as_list(self.entry)
 
     def apply(self, frame: "Frame") -> "Frame":
+        """Add this pass to a frame, as its last."""
         return frame.add(self)
 
     def _task(self, lookup: Lookup) -> tuple[RenderTask, dict[str, Parameter]]:
@@ -228,10 +263,12 @@ class Raster:
             entries = tuple(each.name for each in (vertex, fragment) if each)
             whole = Program(None, snippets=(snippet,), entry_points=entries)
             program, bindings = linker.link(whole, snippet)
-            own = own_draw(self, replace(state, program=program), vertex, scope, lookup, linker)
+            own = _procedural_draw(
+                self, replace(state, program=program), vertex, scope, lookup, linker
+            )
             task = RenderTask(self.name, (), DrawTable((), draw_rows(0)), bindings, own_draw=own)
         else:
-            task = mesh_task(self, state, constants, scope, lookup, linker)
+            task = _mesh_task(self, state, constants, scope, lookup, linker)
         attachments: list[Write | Read] = []
         for use, resolve, equations in zip(colors, resolves, equations_by_target, strict=True):
             if equations:
@@ -253,8 +290,9 @@ class Raster:
         elif depth and isinstance(read := depth.found.read(), Read):
             attachments.append(read)
         task = replace(task, bindings=seen_from(self.view, task.bindings))
-        task = replace(task, stencil_reference=int(self.stencil_reference))
-        return replace(task, attachments=tuple(attachments)), linker.parameters
+        reference = int(self.stencil_reference)
+        task = replace(task, attachments=tuple(attachments), stencil_reference=reference)
+        return task, linker.parameters
 
     def _functions(self, scope: Scope, label: str) -> tuple[Declaration | None, Declaration | None]:
         stages = "vertex", "fragment"
@@ -299,3 +337,170 @@ def _reading_a_copy(task: RenderTask, target: Target, lookup: Lookup) -> RenderT
         if isinstance(use, Read) and use.key == target.name
     }
     return replace(task, bindings={**task.bindings, **reads})
+
+
+def _mesh_task(
+    raster: Raster,
+    state: RasterState,
+    constants: Mapping[str, Constant],
+    scope: Scope,
+    lookup: Lookup,
+    linker: Linker,
+) -> RenderTask:
+    frame, chosen = lookup.frame, raster.meshes
+    if isinstance(chosen, str):
+        sources = frame._mesh_tasks(chosen)
+        drawn = np.concatenate([task.draws.rows["mesh"] for task in sources])
+        order = drawn[np.sort(np.unique(drawn, return_index=True)[1])]
+        sorts = any(task.back_to_front for task in sources)
+    elif isinstance(chosen, DrawList):
+        order, sorts = chosen._layout.mesh, chosen.sort
+    else:
+        assert chosen is not None
+        order, sorts = meshes_of(chosen, frame.meshes), False
+    assert frame.meshes
+    camera, clockwise = MAIN_VIEW, frame.mirrored
+    if raster.view and (seen := raster.view._task).view != MAIN_VIEW:
+        camera = str(seen.view)
+        clockwise = any(each.pipeline.clockwise for each in seen.draws.states)
+    snippet = _snippet(scope, constants, linker) if scope.names else None
+    bindings: dict[str, Binding] = {name: frame.library.bindings[name] for name in _MESH_VARIABLES}
+
+    @cache
+    def linked(program: Program) -> Program:
+        if snippet:
+            custom = replace(program, snippets=(snippet,)).with_constants(FRAGMENT=True)
+            if "fragment_motion" in linker.free_names and frame.producers("motion"):
+                custom = custom.with_constants(MOTION=True)
+            program, own = linker.link(custom, snippet)
+            bindings.update(own)
+        return program
+
+    def pipeline(material: Material, deform: Deform) -> RasterState:
+        plain = MeshPass.CUTOUT if material.cutout else MeshPass.DEPTH
+        program = linked(single_program(MeshPass.CUSTOM if snippet else plain, material, deform))
+        cull = state.cull if raster.cull else material.cull
+        own = replace(state, program=program, cull=cull, clockwise=clockwise)
+        if material.wins_ties and own.depth_test == ("greater", True):
+            return replace(own, own_test=("greater-equal", True))
+        return own
+
+    table = mesh_draws(
+        frame.meshes, Recipe(pipeline, np.isin(range(len(frame.meshes.table)), order))
+    )
+    task = RenderTask(
+        raster.name,
+        (),
+        DrawTable(table.states, rows_of_meshes(table, order)),
+        bindings,
+        camera,
+        back_to_front=sorts,
+        culls="project" not in scope.names,
+        keeps_order=frame.batcher is not None and not isinstance(chosen, str),
+    )
+    return chosen._drawn_by(task, lookup) if isinstance(chosen, DrawList) else task
+
+
+def _snippet(scope: Scope, constants: Mapping[str, Constant], linker: Linker) -> Snippet:
+    fragment = scope.names.get("fragment")
+    result = text_of(fragment.type) if fragment else ""
+    place = "" if fragment and scope.struct(fragment.type, fragment.line) else "@location(0)"
+    steps = [
+        f"{'let out = ' * bool(result)}fragment(fragment_of(in, front));" if fragment else "",
+        "if is_missing(in) { discard; }",
+    ]
+    # Derivatives need the fragments that are cut out, but those must store nothing.
+    used = scope.used_by([fragment] if fragment else [])
+    stores = any(
+        variable_of(each, scope, laid_out=False).is_written for each in used if each.is_resource
+    )
+    linker.add(
+        "@fragment fn gx_fragment(given: VertexOutput, @builtin(front_facing) front: bool) "
+        + (f"-> {place} {result} " if result else "")
+        + f"{{ let in = from_output(given); {' '.join(steps[:: -1 if stores else 1])} "
+        + ("return out; }" if result else "}")
+    )
+    return linker.snippet(constants, hooks=(("project", "project"),) * ("project" in scope.names))
+
+
+def _procedural_draw(
+    raster: Raster,
+    state: RasterState,
+    vertex: Declaration,
+    scope: Scope,
+    lookup: Lookup,
+    linker: Linker,
+) -> OwnDraw:
+    inputs = [each for each in scope.inputs(vertex).values() if each.attributes.get("location")]
+    buffers: list[VertexBuffer] = []
+    counts, fed, offered = [1, 1], set[str](), list[str]()
+    for per_instance, given in enumerate((raster.vertices, raster.instances)):
+        if given is None or isinstance(given, int):
+            counts[per_instance] = given or 0
+            continue
+        sources = [_rows(lookup, linker, each) for each in as_list(given)]
+        if len(lengths := {buffer.shape[0] for _, buffer in sources}) != 1:
+            raise ArgumentError(f"the buffers of pass {raster.name!r} differ in length: {lengths}")
+        counts[per_instance] = lengths.pop()
+        for read, buffer in sources:
+            whole = np.dtype((buffer.dtype, buffer.shape[1:]))
+            alone = inputs[0].name if len(inputs) == 1 else buffer.name
+            fields = whole.fields or {alone: (whole, 0)}
+            own = [each for each in inputs if each.name in fields and each.name not in fed]
+            fed |= {each.name for each in own}
+            offered += fields
+            attributes = tuple(_attribute(each, fields[each.name], vertex, scope) for each in own)
+            if attributes:
+                if whole.itemsize % 4 or whole.itemsize > _MAX_ROW_BYTES:
+                    raise ArgumentError(
+                        f"the rows of {buffer.name!r} have {whole.itemsize:,} bytes; they must be "
+                        f"a multiple of 4, up to {_MAX_ROW_BYTES:,}"
+                    )
+                layout = RowLayout(whole.itemsize, bool(per_instance), attributes)
+                buffers.append(VertexBuffer(read, layout))
+    for each in inputs:
+        if each.name not in fed:
+            raise vertex.line.error(
+                f"no buffer or field of vertices or instances is named {each.name!r}; there are: "
+                f"{listed(offered)}"
+            )
+    indices = None
+    if raster.indices is not None:
+        indices, counts[0] = words(lookup, "indices", raster.indices, 1, linker)
+    if raster.indirect is None:
+        return OwnDraw(state, tuple(buffers), indices, (counts[0], counts[1]))
+    each_draw = 5 if indices else 4
+    arguments, length = words(lookup, "indirect", raster.indirect, each_draw, linker)
+    if length % each_draw:
+        raise ArgumentError(f"indirect needs {each_draw} numbers for each draw; it holds {length}")
+    return OwnDraw(state, tuple(buffers), indices, arguments)
+
+
+def _rows(lookup: Lookup, linker: Linker, given: object) -> tuple[Read, TransientBuffer]:
+    found = lookup.find(given) if isinstance(given, Buffer | str) else None
+    read = found.read() if found else None
+    if not found or not isinstance(found.resource, TransientBuffer) or not isinstance(read, Read):
+        raise ArgumentError(f"vertices and instances are counts or gx.Buffers; got {brief(given)}")
+    linker.add_argument(Use(found, written=False))
+    return read, found.resource
+
+
+def _attribute(
+    member: Member, field: tuple[Any, ...], vertex: Declaration, scope: Scope
+) -> tuple[int, str, int]:
+    dtype, offset = field[:2]
+    taken = scope.layout(member.type, vertex.line)
+    length = int(np.prod(dtype.shape))
+    name, lengths = _VERTEX_FORMATS.get((dtype.base.str[1:], taken.dtype.base.kind), ("", ()))
+    # A vec4 takes three components too, and its fourth is then 1.
+    if length not in lengths or length < min(taken.count or 1, 3):
+        raise vertex.line.error(
+            f"{member.name!r} is a {taken.name}, which cannot be read from rows of {length} "
+            f"{dtype.base}; rows of {taken.count or 1} {taken.dtype.base} fit"
+        )
+    if offset % 4:
+        raise vertex.line.error(
+            f"{member.name!r} is at byte {offset} of its row, not a multiple of 4"
+        )
+    location = scope.integer(member.attributes["location"][0], vertex.line)
+    return location, name + f"x{length}" * (length > 1), offset

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ..._errors import ArgumentError, brief, check_choice, check_count
 from ..ir.fitting import ADAPTER_FORMATS, view_misfit
@@ -34,6 +34,10 @@ _FEATURE_TO_DRAW = {
 }
 
 
+def as_list(given: Any) -> list[Any]:
+    return list(given) if isinstance(given, list | tuple) else [given]
+
+
 def targets_of(
     raster: "Raster", lookup: Lookup, scope: Scope, fragment: Declaration | None
 ) -> tuple[list[Use], Use | None]:
@@ -41,7 +45,7 @@ def targets_of(
     label, fail = f"pass {raster.name!r}", fragment.line.error if fragment else ArgumentError
     results, gives_depth = _results(scope, fragment) if fragment else ({}, False)
     given = ["color"][: len(results)] if raster.targets is None else raster.targets
-    given = list(given) if isinstance(given, list | tuple) else [given]
+    given = as_list(given)
     if len(given) > 1 and given[-1] == "motion" and not lookup.frame.producers("motion"):
         # Nothing reads it, so the frame has none. WebGPU ignores a result that has no target.
         given.pop()
@@ -144,7 +148,7 @@ def resolves_of(raster: "Raster", lookup: Lookup, colors: list[Use]) -> list[Use
     label, given = f"pass {raster.name!r}", raster.resolve
     if given is None:
         return [None] * len(colors)
-    wanted = given if isinstance(given, list | tuple) else [given]
+    wanted = as_list(given)
     if len(wanted) != len(colors):
         raise ArgumentError(
             f"resolve needs a texture, or None, for each of the {len(colors)} targets of {label}"
