@@ -258,7 +258,7 @@ class RenderPass:
         self._bundle = self._commands, recorder.finish(), replayed
 
 
-class ListedPass:
+class IndirectPass:
     """Draws the objects that a draw list holds, with indirect draws.
 
     It makes one call for each state, so a bundle would spare little, and has no multi-draw.
@@ -348,7 +348,7 @@ class ListedPass:
             )
 
 
-class OwnDrawPass:
+class ProceduralPass:
     """Draws a user's own vertices.
 
     `arguments` is the buffer of its indirect draws, if it has one, and their bytes.
