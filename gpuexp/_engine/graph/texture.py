@@ -168,6 +168,13 @@ class Texture:
                 f"{what} needs {needed} bytes of blocks, by mip level; got "
                 f"{[each.size for each in given]}"
             )
+        for mip, each in enumerate(given):
+            shape = *target.blocks(mip)[::-1], format.block_bytes
+            if each.ndim > 2 and each.shape not in (shape, shape[1:]):
+                raise ArgumentError(
+                    f"mip {mip} of {what} has the shape {each.shape}; as layers, rows and columns "
+                    f"of blocks, and bytes, it needs {shape}"
+                )
         parts = np.split(np.concatenate([each.ravel() for each in given]), np.cumsum(needed)[:-1])
         levels = tuple(
             frozen_copy(what, part.reshape(*target.blocks(mip)[::-1], -1))

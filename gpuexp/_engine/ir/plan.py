@@ -176,7 +176,7 @@ def _unmet_need(variable: Variable, resource: Resource, limits: Limits) -> str |
     if not isinstance(resource, Target) or resource.volume == is_flat:
         return "it needs a 2D texture"
     if variable.multisampled != (resource.samples > 1):
-        return "it needs " + ("several samples" if variable.multisampled else "one sample a texel")
+        return f"it needs one that is {'' if variable.multisampled else 'not '}multisampled"
     if variable.texel != "f32" or variable.multisampled:
         fits = resource.format.is_read_as(variable.texel)
         return None if fits else f"it needs a texture of {variable.texel}"

@@ -14,6 +14,7 @@ _NUMBERED = re.compile(r"(?<=[a-z]) \[\d+\](?= ')|\. Check the limit .*")
 _SCALAR = re.compile(r"Scalar \{ kind: (\w+), width: (\d) \}")
 _VECTOR = re.compile(r"Vector \{ size: (Bi|Tri|Quad), scalar: (\w+) \}")
 _PLAINER = {
+    r"Unable to operate on image class .*multi: true \}": "load the samples of this texture",
     r"(Expression|Local variable) \[\d+\] is invalid; |Function '\w+' is invalid; ": "",
     r"Entry point \w+ at \w+ is invalid; ": "",
     r"\[\d+\] \(of type (\S+?)\)": r"a \1",

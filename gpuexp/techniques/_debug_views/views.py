@@ -25,12 +25,7 @@ _NAME = "debug_view"
 _GOLDEN = 0.6180339887498949
 
 # The output pass encodes to sRGB, so a value that must be seen as it is gets decoded first.
-_AS_IS = """
-fn as_is(value: vec3f) -> vec4f {
-    let curve = pow((saturate(value) + 0.055) / 1.055, vec3f(2.4));
-    return vec4f(select(curve, value / 12.92, value <= vec3f(0.04045)), 1.0);
-}
-"""
+_AS_IS = "fn as_is(value: vec3f) -> vec4f { return vec4f(srgb_to_linear(saturate(value)), 1.0); }\n"
 
 
 class DebugView(Technique, Protocol):

@@ -123,6 +123,9 @@ MISTAKES = {
     "whole blocks of 4x4": lambda: gx.Texture("t", bytes(16), format=BC1, size=(6, 4)),
     r"needs \[32, 8\] bytes": lambda: gx.Texture("t", bytes(32), format=BC1, size=(8, 8), mips=2),
     r"needs \[32\] bytes": lambda: gx.Texture("t", np.zeros((2, 2, 4), "u1"), format=BC1),
+    r"needs \(1, 2, 1, 8\)": lambda: gx.Texture(
+        "t", np.zeros((1, 2, 8), "u1"), format=BC1, size=(4, 8)
+    ),
     "room for 3 mips": lambda: gx.Texture("t", [bytes(8)] * 4, format=BC1, size=(4, 4)),
     "does not compress": lambda: gx.Texture("t", np.zeros((4, 4, 4)), format=BC1),
     "needs blocks as data": lambda: gx.Texture("t", format=BC1),

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import gpuexp as gx
-from tests.engine.graph.kit import SIZE, after, kernel, nothing, two_boxes
+from tests.engine.graph.kit import SIZE, Edit, after, kernel, nothing, two_boxes
 
 WIDTH = 8
 # Covers the columns from FIRST on, with a front face. A back face if SIGN is -1.
@@ -118,6 +118,21 @@ def test_meshes_mark_a_stencil(others):
         assert covered.any() and np.array_equal(renderer.read("z", stencil=True), covered * 7)
         with pytest.raises(gx.Error, match="'depth' has no stencil"):
             renderer.read("depth", stencil=True)
+
+
+def test_a_bundled_pass_is_masked_by_a_stencil_that_has_no_depth():
+    white = "fn fragment(in: Fragment) -> vec4f { return vec4f(1.0); }"
+    mask, out = gx.Texture("z", format="stencil8"), gx.Texture("out")
+
+    def mark(frame):
+        left = frame.draws("gbuffer").iloc[:1]
+        return frame.add(gx.Raster("mark", meshes=left, depth=mask, stencil_pass="increment-clamp"))
+
+    state = {"depth": mask, "stencil_test": "not-equal", "targets": out}
+    passes = [Edit(mark), gx.Raster("masked", white, meshes="gbuffer", **state), gx.Bundles()]
+    marked, drawn, depth = after(two_boxes(), passes, "z", "out", "depth")
+    assert 0 < np.count_nonzero(marked) < np.count_nonzero(depth)
+    assert np.array_equal(drawn[..., 0], marked > 0)
 
 
 MISTAKES = {
