@@ -5,7 +5,6 @@ A point is never proposed twice. Optuna would return to its best ones, which tea
 
 import math
 import random
-from typing import Any
 
 from .promise import most_promising
 from .space import Point, Space
@@ -19,28 +18,10 @@ _GROSS = 2.0  # An excess beyond this says no more about its neighbours.
 
 class Proposals:
     def __init__(self, space: Space, seed: int | None) -> None:
-        import optuna  # Slow to import, so not with the package.
-
-        self._optuna, self._space, self._random = optuna, space, random.Random(seed)
+        self._space, self._random = space, random.Random(seed)
         self._taken: set[Point] = set()
         self._gains: dict[Point, float] = {}
         self._excesses: dict[Point, float] = {}
-        kinds = optuna.distributions
-        self._distributions: dict[str, Any] = {
-            axis.name: kinds.IntDistribution(0, len(axis.values) - 1)
-            if axis.is_ordered
-            else kinds.CategoricalDistribution(range(len(axis.values)))
-            for axis in space.axes
-        }
-        sampler = optuna.samplers.TPESampler(
-            n_startup_trials=1, multivariate=True, seed=self._random.getrandbits(32)
-        )
-        verbosity = optuna.logging.get_verbosity()
-        optuna.logging.set_verbosity(optuna.logging.WARNING)  # It would announce the study.
-        try:
-            self._study = optuna.create_study(sampler=sampler)
-        finally:
-            optuna.logging.set_verbosity(verbosity)
         self._spread = self._latin_hypercube()
 
     @property
@@ -55,30 +36,16 @@ class Proposals:
 
     def propose(self, leader: Point | None) -> Point:
         count = len(self._taken)
-        if count < _SPREAD_POINTS:
-            point = self._spread[count]
-        elif leader and count % 4:
-            point = self._most_promising(leader)
-        else:
-            trial = self._study.ask(self._distributions)
-            point = tuple(trial.params[name] for name in self._space.names)
-            self._study.tell(trial, state=self._optuna.trial.TrialState.FAIL)  # See `tell`.
+        point = self._spread[count] if count < _SPREAD_POINTS else self._choose(leader)
         point = self._untried_near(point)
         self.take(point)
         return point
 
     def tell(self, point: Point, speedup: float | None, excess: float) -> None:
-        """As a trial of its own, since the point need not be one that Optuna chose."""
+        """Record a point's speed-up, if it was timed, and its constraint violation."""
         if speedup and excess <= 0:
             self._gains[point] = math.log(speedup)
         self._excesses[point] = min(max(excess, -_GROSS), _GROSS)
-        trial = self._optuna.trial.create_trial(
-            params=dict(zip(self._space.names, point, strict=True)),
-            distributions=self._distributions,
-            value=-math.log(speedup or 1),
-            constraints={"bounds": excess},
-        )
-        self._study.add_trial(trial)
 
     def _latin_hypercube(self) -> list[Point]:
         """Points that cover each axis evenly."""
@@ -89,8 +56,10 @@ class Proposals:
             columns.append(self._random.sample(column, len(column)))
         return list(zip(*columns, strict=True))
 
-    def _most_promising(self, leader: Point) -> Point:
-        """Of points near the leader, and points from anywhere."""
+    def _choose(self, leader: Point | None) -> Point:
+        """Return the best by acquisition, of points near the leader and points from anywhere."""
+        if leader is None:
+            return self._anywhere()
         pool = {self._anywhere() for _ in range(_POOL)}
         pool |= {self._walk(leader, 1 + index % 3) for index in range(_POOL)}
         if not (untried := sorted(pool - self._taken)):
