@@ -8,10 +8,10 @@ from .._engine.gpu.device import device_limits
 from .._engine.graph.frame import Frame
 from .._engine.ir.dynamic_buffers import LIGHTS, MAIN_VIEW, POSE
 from .._engine.runtime.backend import Request, build
+from .._engine.runtime.likeness import changed_fields, is_same
 from .._engine.scene.scene import Scene
 from .._errors import brief
 from .._measure.digest import array_digest
-from .._report.code.values import changed_fields, is_same
 from .fields import matters, own_fields, settings_of, title_of
 from .kept import scene_key
 from .navigation import Navigator

@@ -13,8 +13,8 @@ from typing import Any, Literal
 from .._engine.graph.compute import Compute
 from .._engine.graph.pass_edits import AnyPass
 from .._engine.graph.raster import Raster
+from .._engine.runtime.likeness import is_same
 from .._errors import ArgumentError, check_number
-from .._report.code.values import is_same
 
 POINTER_FIELD = "center"
 

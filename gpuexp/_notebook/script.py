@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from .._engine.graph.frame import Technique
+from .._engine.runtime.likeness import changed_fields
 from .._report.code.expressions import Names, Writer, quoted
-from .._report.code.values import changed_fields
 from .conditions import Conditions
 from .fields import title_of
 from .kept import Keeper, scene_at

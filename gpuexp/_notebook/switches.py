@@ -10,7 +10,7 @@ from typing import Any
 
 import ipywidgets as widgets
 
-from .._report.code.values import is_same
+from .._engine.runtime.likeness import is_same
 from . import readout
 from .fields import POINTER_FIELD, Setting, follows_pointer, matters, settings_of, title_of
 from .kernel import Change

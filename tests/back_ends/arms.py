@@ -13,9 +13,9 @@ import numpy as np
 import pygfx as gfx
 
 import gpuexp as gx
+from gpuexp._engine.runtime.likeness import changed_fields
 from gpuexp._notebook import offers
 from gpuexp._notebook.fields import matters, settings_of
-from gpuexp._report.code.values import changed_fields
 from tests import stage
 from tests.support import ROOT
 

@@ -21,9 +21,9 @@ from ..._engine.graph.compute import Compute
 from ..._engine.graph.previous import Previous
 from ..._engine.graph.raster import Raster
 from ..._engine.graph.texture import Texture, TextureView
+from ..._engine.runtime.likeness import changed_fields, is_same
 from ..._errors import Error
 from ...techniques._shading_rate.masks import Mask
-from .values import changed_fields, is_same
 
 Names = Mapping[str, object]
 
