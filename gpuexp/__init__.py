@@ -15,7 +15,7 @@ from ._io.load import load
 from ._measure.arm import Arm
 from ._measure.compare import compare
 from ._measure.sweep import sweep
-from ._measure.tune.entry import tune
+from ._measure.tune.tuner import tune
 from ._notebook.entry import explore
 from ._report.results import Results
 from .graph import (

@@ -7,7 +7,7 @@ from .._data.files import check_writable
 from .._engine.graph.frame import Technique
 from .._errors import ArgumentError
 from .._measure.grid import check_fit
-from .._measure.tune.entry import tune
+from .._measure.tune.tuner import tune
 from . import experiments, measuring, parsing
 from .terminal import Status, say
 

@@ -29,8 +29,8 @@ from .._report.results import Results
 from . import provenance
 from .arm import Arms, check_arms
 from .checks import ImageCheck
-from .kernel_check import OutputCheck
 from .options import Options
+from .output_check import OutputCheck
 from .pacing import Pacing
 from .progress import Steps, T
 from .runner import Runner

@@ -6,6 +6,7 @@ import gc
 import traceback
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 from .._data.files import PathLike
@@ -20,15 +21,77 @@ from .._errors import Error
 from .._report.results import Results
 from . import failures, provenance
 from .arm import Arm, Arms, check_arms
-from .checkpoint import Checkpoint, StalePointWarning, without_pictures
+from .checkpoint import Checkpoint, StalePointWarning, Stored, without_pictures
 from .compare import run_to_end
-from .comparison import INTERRUPTED
+from .comparison import INTERRUPTED, Comparison
 from .grid import grid_of, labels_of, where
 from .options import Options, check_reference, check_times
-from .progress import Report, progress_bar
-from .sweep_point import Point, PointWork
+from .progress import Report, Steps, progress_bar
 from .workers.pool import Workers
 from .workers.work import Adapter, Outcome
+from .workload import Workload, workload_of
+
+
+@dataclass(frozen=True)
+class Point:
+    labels: dict[str, Any]
+    values: dict[str, Any]
+    stored: Mapping[Adapter, Stored] | None  # None with no checkpoint.
+
+
+@dataclass
+class Visit:
+    """`comparison` is None if the checkpoint's point is current."""
+
+    comparison: Comparison | None
+    point: dict[str, Any]  # As labels.
+    workload: Workload | None = None
+    why_again: str | None = None
+
+    def mark(self, run: Run) -> None:
+        run.meta.point, run.meta.workload = self.point, self.workload
+
+
+@dataclass(frozen=True)
+class PointWork:
+    make_scene: Callable[..., Scene | Arrays | None]
+    arms: dict[str, Arm]
+    options: Options  # Of each comparison.
+
+    def prepare(self, point: Point) -> Visit:
+        values = point.values
+        scene = self.make_scene(**{name: value for name, value in values.items() if name != "size"})
+        options = replace(self.options, size=values.get("size", self.options.size))
+        comparison = Comparison(scene, self.arms, options)
+        visit = Visit(comparison, point.labels)
+        if point.stored is None:
+            return visit
+        drawn = visit.workload = workload_of(scene, self.arms, options)
+        if old := point.stored.get(Adapter.here()):
+            visit.why_again = old.why_stale(drawn, comparison.metric)
+            if not visit.why_again:
+                visit.comparison = None
+        elif point.stored:
+            visit.why_again = f"it was measured on {', '.join(map(str, point.stored))}"
+        return visit
+
+    def steps(self, point: Point) -> Steps[tuple[Run | None, str | None]]:
+        """On a worker. Gives the run, unless the checkpoint's is current, and `why_again`."""
+        gc.collect()  # Scene graphs are cyclic, and hold their textures until this.
+        yield 0, "Making the scene"
+        visit = self.prepare(point)
+        if not (comparison := visit.comparison):
+            return None, None
+        with comparison:
+            while comparison.step():
+                yield comparison.progress, comparison.status
+            run = comparison.finish_run()
+        assert run
+        visit.mark(run)
+        return run, visit.why_again
+
+    def close(self) -> None:
+        """Each point frees its own."""
 
 
 def sweep(
@@ -61,14 +124,31 @@ def sweep(
 
     Args:
         make_scene: Called with each point's parameters as keywords. It gives a scene or `Arrays`.
-        arms: As for `compare`, like all the arguments not listed here. `budget` is for each point.
+        arms: A list of techniques, or an `Arm`, for each name. The first is the baseline.
         over: The values of each parameter. "size" is the picture's, and not passed to `make_scene`.
+        trials: Run exactly this many at each point, however long they take.
+        budget: Seconds to spend on each point's trials, 1.5 for each arm by default.
+        size: Width and height in physical pixels.
+        pixel_ratio: Physical pixels for each logical one.
+        margin: The share within which two arms are "the same".
+        metric: The time to compare: a time column or a pass name. The default is `compare`'s.
+        times: Animation times at which trials start. By default they cover the animation.
+        seed: Repeats the order of the arms.
+        progress: Whether long work shows a progress bar.
+        cache: For `Arrays`, "cold" empties the GPU's caches ahead of each run of the kernels.
+        reference: Techniques, or an `Arm`, against whose pictures image errors are measured.
+        in_flight: Above 1, throughput is measured too, with up to this many frames overlapped.
         checkpoint: A results file, written after each point. A point already in it is measured
             again only if what it draws, or `trials`, `budget` or `seed`, has changed.
         executor: A Dask client or a `concurrent.futures.Executor`, whose workers measure the
             points. Each point runs whole on one worker, and one at a time on each GPU.
         every_adapter: Measure each point on every adapter of a Dask cluster, and not just on one.
         timeout: A worker that makes no progress for so many seconds, 120 by default, has hung.
+
+    Example:
+        arms = {"baseline": [], "batched": [gx.Batching()]}
+        results = gx.sweep(gx.scenes.city, arms, over={"objects": [100, 1000, 10_000]})
+        results.plot("scaling")
     """
     workers = Workers.checked(executor, every_adapter, timeout)
     checked = check_arms(arms)

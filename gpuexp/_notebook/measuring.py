@@ -13,7 +13,7 @@ from .._engine.graph.frame import Technique
 from .._engine.scene.scene import Scene
 from .._measure.comparison import Comparison
 from .._measure.options import Options
-from .._measure.tune.space import Space
+from .._measure.tune.space import SearchSpace
 from .._measure.tune.tuner import Tuner
 from .._report.results import Results
 from . import kernel, readout
@@ -50,7 +50,7 @@ class Tuning:
         self._tuner = Tuner(
             scene,
             lambda **values: self._with_values(values),
-            Space(over, self._in_effect),
+            SearchSpace(over, self._in_effect),
             {"flip": max_flip},
             Options(request.size, request.pixel_ratio, times=[request.time]),
             names=kernel.namespace(),

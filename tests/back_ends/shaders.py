@@ -16,7 +16,7 @@ from gpuexp._engine.ir.tasks import programs_of
 from gpuexp._engine.runtime.backend import Request, build
 from gpuexp._engine.shaders.compose import compose
 from gpuexp._engine.shaders.variant import Variant
-from gpuexp._measure import copy_rate
+from gpuexp._measure import output_check
 from gpuexp._measure.image_error import meter
 from tests.back_ends import arms
 from tests.engine.gpu.variants import program_of
@@ -43,7 +43,7 @@ def all_shaders():
     found = {shader.code: name for name, shader in composed()}
     for path in sorted((ROOT / "gpuexp/_gpu").glob("*.wgsl")):
         found[path.read_text("utf-8")] = path.name
-    found |= {eviction._WGSL: "eviction", copy_rate._WGSL: "copy", device.PROBE_WGSL: "probe"}
+    found |= {eviction._WGSL: "eviction", output_check._WGSL: "copy", device.PROBE_WGSL: "probe"}
     return {f"{number}: {name}": code for number, (code, name) in enumerate(found.items())}
 
 

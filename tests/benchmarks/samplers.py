@@ -18,7 +18,7 @@ from scipy import stats
 
 import gpuexp as gx
 from gpuexp._measure.tune.proposals import Proposals
-from gpuexp._measure.tune.space import Space
+from gpuexp._measure.tune.space import SearchSpace
 
 SIDE = 24
 COUNTS = (12, 24, 48)
@@ -209,7 +209,7 @@ def main():
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     print(gx.adapter_info().name)
     for name, (wgsl, over, finest) in WORKLOADS.items():
-        table = measured(wgsl, space := Space(over), finest)
+        table = measured(wgsl, space := SearchSpace(over), finest)
         print(f"\n{name}, {len(table)} points. Regret and its 95% interval after {COUNTS} of them:")
         found = {
             label: np.array([regrets(sampler, space, table, seed) for seed in seeds])

@@ -24,7 +24,7 @@ import pygfx as gfx
 import gpuexp as gx
 from examples.ambient_occlusion import AmbientOcclusion
 from gpuexp._measure.options import Options
-from gpuexp._measure.tune.space import Space
+from gpuexp._measure.tune.space import SearchSpace
 from gpuexp._measure.tune.tuner import Tuner
 from tests.stage import ball, box, floor, staged
 
@@ -64,7 +64,9 @@ def exhaustive(over):
     random.Random(0).shuffle(points)
     search = {"names": {}, "baseline": baseline, "budget": 1e6, "first": points}
     began = perf_counter()
-    with Tuner(scene, make, Space(over), {"flip": MAX_FLIP}, Options(**options), **search) as tuner:
+    with Tuner(
+        scene, make, SearchSpace(over), {"flip": MAX_FLIP}, Options(**options), **search
+    ) as tuner:
         while tuner.step():
             if tuner.status.startswith("Candidate"):
                 seconds = perf_counter() - began

@@ -20,7 +20,7 @@ from gpuexp._engine.gpu.eviction import Evictor
 from gpuexp._engine.gpu.memory import Copy
 from gpuexp._engine.gpu.passes import ComputePass
 from gpuexp._engine.gpu.timer import times_of
-from gpuexp._measure import kernel_check
+from gpuexp._measure import output_check
 from gpuexp._report import presentation
 from tests.engine.graph.kit import Edit, kernel, two_boxes
 
@@ -201,8 +201,8 @@ def flagged(condition, **options):
 
 
 def test_the_outputs_of_later_runs_are_checked(monkeypatch, tmp_path):
-    monkeypatch.setattr(kernel_check, "MAX_SECONDS_AN_ARM", math.inf)
-    monkeypatch.setattr(kernel_check, "MAX_RUNS", 9)
+    monkeypatch.setattr(output_check, "MAX_SECONDS_AN_ARM", math.inf)
+    monkeypatch.setattr(output_check, "MAX_RUNS", 9)
     arms = {
         "copy": run(COPY),
         "honest": flagged("true"),
@@ -221,7 +221,7 @@ def test_the_outputs_of_later_runs_are_checked(monkeypatch, tmp_path):
 
 
 def test_kept_outputs_are_compared_after_as_many_runs(monkeypatch):
-    monkeypatch.setattr(kernel_check, "MAX_RUNS", 3)
+    monkeypatch.setattr(output_check, "MAX_RUNS", 3)
     repeats = itertools.cycle([2, 5])
 
     def calibrate(renderer, time):
@@ -238,7 +238,7 @@ def test_kept_outputs_are_compared_after_as_many_runs(monkeypatch):
 
 
 def test_a_sweep_and_a_search_see_a_kernel_that_skips_its_work(monkeypatch):
-    monkeypatch.setattr(kernel_check, "MAX_RUNS", 3)
+    monkeypatch.setattr(output_check, "MAX_RUNS", 3)
     arms = {"copy": run(COPY), "once": flagged("runs == 0u")}
     assert gx.sweep(data, arms, over={"n": [64]}, **QUICK).summary()["max_error"].max() == 62
     found = gx.tune(

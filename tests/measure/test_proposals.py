@@ -6,11 +6,11 @@ import math
 import pytest
 
 from gpuexp._measure.tune.proposals import Proposals
-from gpuexp._measure.tune.space import Space
+from gpuexp._measure.tune.space import SearchSpace
 
 
 def values(given):
-    return list(Space({"x": given}).axes[0].values)
+    return list(SearchSpace({"x": given}).axes[0].values)
 
 
 def test_ranges_are_cut_into_round_steps():
@@ -24,7 +24,7 @@ def test_ranges_are_cut_into_round_steps():
 
 
 def test_a_baseline_is_sought_from_the_first_values_in_the_order_given():
-    space = Space({"a": [9, 5, 1], "b": ["p", "q"]})
+    space = SearchSpace({"a": [9, 5, 1], "b": ["p", "q"]})
     order = [tuple(space.values(point).values()) for point in space.from_the_first(99)]
     assert order[:3] == [(9, "p"), (9, "q"), (5, "p")] and len(set(order)) == 6
 
@@ -41,7 +41,7 @@ def search(space, judge, seed, count):
 
 
 def test_every_point_comes_once():
-    space = Space({"a": [1, 2, 3], "b": ["x", "y"], "c": (0, 3), "d": [None]})
+    space = SearchSpace({"a": [1, 2, 3], "b": ["x", "y"], "c": (0, 3), "d": [None]})
     proposals, times = search(space, lambda a, b, c, d: (a + c, a / 2), 0, space.size)
     assert proposals.is_exhausted and len(times) == 24
 
@@ -63,5 +63,5 @@ def test_a_fifth_of_the_points_finds_the_best_along_a_bound(seed):
     judged = [judge(*each) for each in itertools.product(*over.values())]
     best = min(time for time, error in judged if error <= 1)
     assert sum(error <= 1 and time <= 1.05 * best for time, error in judged) <= 2
-    _, times = search(Space(over), judge, seed, len(judged) // 5)
+    _, times = search(SearchSpace(over), judge, seed, len(judged) // 5)
     assert min(filter(None, times.values())) <= 1.05 * best

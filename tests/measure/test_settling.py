@@ -7,7 +7,7 @@ import pygfx as gfx
 import pytest
 
 import gpuexp as gx
-from gpuexp._measure.image_error import settling
+from gpuexp._measure.image_error import players
 from gpuexp._measure.image_error.frames import fresh_times, picture_times
 from tests.fixtures.tuning import Dim, script_times
 from tests.fixtures.workloads import Shade, boxes
@@ -90,7 +90,7 @@ def test_tune_rejects_an_error_that_grows_past_the_bound(history, monkeypatch):
 
 
 def test_an_error_that_never_settles_is_named_and_rejected(monkeypatch):
-    monkeypatch.setattr(settling, "_RUNS", (4, 60, 70))
+    monkeypatch.setattr(players, "_RUNS", (4, 60, 70))
     endless = [Feedback(last=255, step=0.1)]
     assert "still growing after 134 frames" in said(compare(wall(), endless))
     with pytest.warns(UserWarning, match="its error was still growing after 134 frames"):

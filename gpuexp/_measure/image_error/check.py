@@ -16,8 +16,7 @@ from ..targets.base import Target
 from .errors import ArmFrame, FrameErrors, Row
 from .frames import clip_times, middle_pair, picture_times
 from .meter import CELL, Cells, Flicker, GpuPicture, Meter, Pair
-from .players import Player, pictures_at
-from .settling import lead_up
+from .players import Player, lead_up, pictures_at
 
 NO_REFERENCE_PICTURE = "a reference is there for its pictures, so give image with its draw"
 

@@ -9,8 +9,7 @@ from ..._data.meta import Settling
 from ..progress import Steps
 from .frames import follows
 from .meter import Difference, Flicker, GpuPicture, Meter
-from .players import Player, pictures_at
-from .settling import lead_up, settle
+from .players import Player, lead_up, pictures_at, settle
 
 Row = dict[str, Any]
 

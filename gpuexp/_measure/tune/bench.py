@@ -23,18 +23,17 @@ from ..comparison import Comparison
 from ..grid import where
 from ..image_error.check import NO_REFERENCE_PICTURE
 from ..image_error.frames import frame_count, fresh_times, picture_times
-from ..kernel_check import OutputCheck
 from ..options import FRAME_STEP, Options
+from ..output_check import OutputCheck
 from ..progress import Steps
 from ..runner import Runner
 from ..targets.base import Target
 from ..targets.lineup import Lineup, target_of
-from ..workload import workload_of
-from .bounds import Bounds
-from .fingerprints import Fingerprints
+from ..workload import Fingerprints, workload_of
+from .history import Bounds
 from .race import RacePacing, race, timing_of
 from .screen import Screen
-from .space import Point, Space
+from .space import Point, SearchSpace
 from .tasks import Confirm, Open, PlayOff, Recheck, Task, Try, Verification, Verify
 
 BASELINE, _CANDIDATE = "baseline", "candidate"
@@ -45,7 +44,7 @@ _BASELINES_TRIED = 64
 class Setup:
     scene: Scene | Arrays | Callable[[], Scene | Arrays] | None
     make: Callable[..., Any]
-    space: Space
+    space: SearchSpace
     baseline: Arm | None  # None for the default.
     bounds: Bounds
     options: Options  # With a seed, and no budget.

@@ -22,15 +22,14 @@ from ..checkpoint import Checkpoint, StalePointWarning
 from ..grid import where
 from ..workers.work import Adapter, Outcome
 from .bench import Setup
-from .bounds import Bounds
-from .ledger import Ledger
+from .history import Bounds, TrialHistory
 from .proposals import Proposals
 from .space import Point
 from .tasks import Confirm, Open, PlayOff, Recheck, Task, Try, Verification, Verify
 
 # Shares of the budget.
 _FINAL_TRIALS = 0.06  # For those of the play-off, and again for the winner's.
-_LONGEST_HEAT = 0.1
+_LONGEST_RACE = 0.1
 _MAX_RESERVED = 0.5
 _FINAL_SET_UP = 4  # How many candidates' time it takes to set up both, and check the picture.
 _VERIFICATION = 4  # Likewise, for fresh frames. There can be many, but they need no trials.
@@ -47,7 +46,7 @@ class Search:
         first: Iterable[Point] = (),
     ) -> None:
         self.setup, self.budget, self.adapter, self._store = setup, budget, adapter, store
-        self.ledger = Ledger(setup.bounds)
+        self.history = TrialHistory(setup.bounds)
         self.opening: Run | None = None
         self.final: tuple[Point, Run] | None = None
         self.verified: dict[Point, Verification] = {}
@@ -108,7 +107,7 @@ class Search:
     def interrupt(self) -> None:
         """The first ends the search, and the leader is still measured again. A second ends that."""
         is_confirming = any(isinstance(each, Confirm) for each in self._pending)
-        self.is_done |= is_confirming or self.stopped == "interrupted" or not self.ledger.entries
+        self.is_done |= is_confirming or self.stopped == "interrupted" or not self.history.entries
         if not self.final:
             self.stopped = "interrupted"
         self._pending, self._unchecked, self._has_played_off = [], {}, True
@@ -116,7 +115,7 @@ class Search:
     @property
     def winner(self) -> Point | None:
         """Fresh trials do not unseat it, or its figures would again be the best of several."""
-        ranked = self.ledger.ranked()
+        ranked = self.history.ranked()
         chosen = self.final[0] if self.final else self._favourite
         return chosen if chosen in ranked else next(iter(ranked), None)
 
@@ -125,7 +124,7 @@ class Search:
         if self.is_done or not self.opening:
             return float(self.is_done)
         spent = (monotonic() - self._began) / max(self.budget, 1e-9)
-        return min(max(spent, 0.9 * len(self.ledger.entries) / self.setup.space.size), 0.99)
+        return min(max(spent, 0.9 * len(self.history.entries) / self.setup.space.size), 0.99)
 
     def status(self, doing: str = "") -> str:
         task = self._pending[0] if self._pending else None
@@ -136,31 +135,31 @@ class Search:
         elif isinstance(task, PlayOff | Confirm):
             heading = "Play-off" if isinstance(task, PlayOff) else f"Measuring the {task.arm} again"
         else:
-            heading = f"Candidate {len(self.ledger.entries) + 1}"
-            if ranked := self.ledger.ranked():
-                heading += f", best {self.ledger.speedup(ranked[0]):.2f}\N{MULTIPLICATION SIGN}"
+            heading = f"Candidate {len(self.history.entries) + 1}"
+            if ranked := self.history.ranked():
+                heading += f", best {self.history.speedup(ranked[0]):.2f}\N{MULTIPLICATION SIGN}"
         return f"{heading}: {doing[0].lower()}{doing[1:]}" if doing else heading
 
     def _next_try(self) -> Try | None:
         if self.stopped:
             return None
-        ledger, proposals = self.ledger, self._proposals
+        history, proposals = self.history, self._proposals
         left = self.budget - self._reserved() - (monotonic() - self._began)
         if proposals.is_exhausted and not any(self._queued.values()):
             self.stopped = "exhausted"
-        elif left <= 0 and (ledger.entries or self._pending):
+        elif left <= 0 and (history.entries or self._pending):
             self.stopped = "budget"
         if self.stopped:
             return None
-        leader = next(iter(ledger.ranked()), None)
-        point, known = self._next_queued() or (proposals.propose(leader or ledger.nearest()), None)
+        leader = next(iter(history.ranked()), None)
+        point, known = self._next_queued() or (proposals.propose(leader or history.nearest()), None)
         return Try(
             point,
             self.metric,
-            ledger.speedup(leader) if leader else 0,
+            history.speedup(leader) if leader else 0,
             left if leader else math.inf,  # Any answer is better than none.
-            _LONGEST_HEAT * self.budget,
-            ledger.digests,
+            _LONGEST_RACE * self.budget,
+            history.digests,
             known,
         )
 
@@ -173,7 +172,7 @@ class Search:
 
     def _reserved(self) -> float:
         """The seconds that the play-off and the winner's measurement will take."""
-        costs = [self.ledger.entries[point].seconds for point in self.ledger.ranked()]
+        costs = [self.history.entries[point].seconds for point in self.history.ranked()]
         set_up = _FINAL_SET_UP + self._verifies * _VERIFICATION
         wanted = 2 * _FINAL_TRIALS * self.budget + set_up * statistics.median(costs or [0])
         return min(wanted, _MAX_RESERVED * self.budget)
@@ -181,30 +180,30 @@ class Search:
     def _next_final(self) -> Task | None:
         # A search that ran out of candidates early is not followed by a long measurement.
         seconds = min(_FINAL_TRIALS * self.budget, max(_FINAL_TRIALS * self.seconds, 1.5))
-        if not self._has_played_off and len(contenders := self.ledger.contenders()) > 1:
+        if not self._has_played_off and len(contenders := self.history.contenders()) > 1:
             return PlayOff(contenders, self.metric, seconds)
         self._has_played_off = True
         if self.final or self._failed_winners == _MAX_FAILED_WINNERS:
             return None
         if winner := self.winner:
             if self._verifies and winner not in self.verified and self.stopped != "interrupted":
-                figures = self.ledger.entries[winner].figures
-                return Verify(winner, self.ledger.bounds.are_near(figures))
+                figures = self.history.entries[winner].figures
+                return Verify(winner, self.history.bounds.are_near(figures))
             return Confirm(winner, "best", seconds)
-        nearest = self.ledger.nearest()
+        nearest = self.history.nearest()
         return Confirm(nearest, "nearest", seconds) if nearest else None
 
     @property
     def _verifies(self) -> bool:
         assert self.opening
-        return self.ledger.bounds.limit_errors and not self.opening.is_of_kernels
+        return self.history.bounds.limit_errors and not self.opening.is_of_kernels
 
     def _take_opening(self, outcome: Outcome) -> None:
         if outcome.failure:
             raise outcome.error or Error(f"the baseline could not be measured: {outcome.failure}")
         run: Run = outcome.value
         self.adapter, self.metric = Adapter.of(run.meta), check_metric([run], None)
-        self.ledger = Ledger(Bounds(search_of(run).bounds))
+        self.history = TrialHistory(Bounds(search_of(run).bounds))
         stored, why_stale = self._store.candidates_for(run) if self._store else ([], None)
         for each in stored:
             if point := self.setup.space.find(each.values):
@@ -224,7 +223,7 @@ class Search:
             elif digest != stored.digest:
                 stale[point] = stored
                 self.set_aside.remove(stored)
-            elif current := self.ledger.rejudged(stored):
+            elif current := self.history.rejudged(stored):
                 self._proposals.take(point)
                 self._record(point, current)
             else:
@@ -255,14 +254,14 @@ class Search:
 
     def _record(self, point: Point, candidate: Candidate) -> None:
         """Points that differ only in values that are not in effect are one candidate."""
-        entries = self.ledger.entries
+        entries = self.history.entries
         listed = next(
             (at for at, each in entries.items() if each.values == candidate.values), point
         )
         if listed == point:
-            self.ledger.add(point, candidate)
-        speedup = self.ledger.entries[listed].figures.get("speedup")
-        self._proposals.tell(point, speedup, self.ledger.excess(listed))
+            self.history.add(point, candidate)
+        speedup = self.history.entries[listed].figures.get("speedup")
+        self._proposals.tell(point, speedup, self.history.violation(listed))
 
     def _take_play_off(self, points: list[Point], outcome: Outcome) -> None:
         self._has_played_off = True
@@ -270,36 +269,36 @@ class Search:
             self.omissions.append(f"The leaders were not timed side by side: {outcome.failure}")
             return
         for point, timing in zip(points, outcome.value, strict=True):
-            self.ledger.retime(point, timing)
-        self._favourite = max(points, key=self.ledger.speedup)
+            self.history.retime(point, timing)
+        self._favourite = max(points, key=self.history.speedup)
 
     def _take_failed_winner(self, point: Point, failure: str) -> None:
         reason = provenance.as_line(f"when it was measured again, {failure}")
-        self.omissions.append(f"Left out {where(self.ledger.entries[point].values)}: {reason}")
-        self.ledger.rule_out(point, "failed", reason)
+        self.omissions.append(f"Left out {where(self.history.entries[point].values)}: {reason}")
+        self.history.rule_out(point, "failed", reason)
         self._failed_winners += 1
 
     def _take_verification(self, point: Point, found: Verification) -> None:
         """Both sets of frames must meet the bounds, so the candidate keeps the worse of each."""
-        ledger, old = self.ledger, self.ledger.entries[point]
+        history, old = self.history, self.history.entries[point]
         worse = {name: max(each, old.figures.get(name, 0)) for name, each in found.figures.items()}
-        ledger.entries[point] = replace(old, figures=old.figures | worse)
-        if reason := ledger.bounds.broken(old.figures | worse):
-            ledger.rule_out(point, "rejected", f"on fresh frames, {reason}")
+        history.entries[point] = replace(old, figures=old.figures | worse)
+        if reason := history.bounds.broken(old.figures | worse):
+            history.rule_out(point, "rejected", f"on fresh frames, {reason}")
         else:
             self.verified[point] = found
 
     def _take_final(self, point: Point, run: Run) -> None:
-        ledger = self.ledger
-        row, old = run.summary(self.metric).iloc[1], ledger.entries[point]
+        history = self.history
+        row, old = run.summary(self.metric).iloc[1], history.entries[point]
         fresh = {name: float(row[name]) for name in TIMING}
         for name in old.figures.keys() - {*TIMING, "non_finite", GROWING}:
             fresh[name] = max(float(row[name]), old.figures[name])  # It may be from other frames.
         figures = old.figures | {name: each for name, each in fresh.items() if not math.isnan(each)}
         if math.isnan(fresh["low"]):
             figures = {name: each for name, each in figures.items() if name not in ("low", "high")}
-        ledger.entries[point] = replace(old, figures=figures)
-        if old.status != "rejected" and (reason := ledger.bounds.broken(figures)):
-            ledger.rule_out(point, "rejected", f"when it was measured again, {reason}")
+        history.entries[point] = replace(old, figures=figures)
+        if old.status != "rejected" and (reason := history.bounds.broken(figures)):
+            history.rule_out(point, "rejected", f"when it was measured again, {reason}")
         else:
             self.final = point, run

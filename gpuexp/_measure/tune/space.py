@@ -38,7 +38,7 @@ class Axis:
         return next((index for index, each in enumerate(labels) if each == wanted), None)
 
 
-class Space:
+class SearchSpace:
     """`in_effect` leaves out of a point's values those that the others make pointless."""
 
     def __init__(self, over: object, in_effect: Callable[[Values], Values] = dict) -> None:
