@@ -7,9 +7,8 @@ import numpy as np
 import pandas as pd
 
 from . import statistics
-from .course import Timings
 from .run import Run
-from .speedup import Speedup, speedup_of
+from .speedup import Speedup, Timings, speedup_of
 from .statistics import Floats
 
 

@@ -9,8 +9,8 @@ from typing import Any, Literal
 
 from .hitches import Hitch
 from .kernels import Kernels
+from .pictures import PictureSignature
 from .records import OPTIONAL, Amount, Count, Label, Positive, expect
-from .thumbnails import PictureSignature
 from .tuning import Tuning
 
 Size = tuple[Count, Count]

@@ -11,11 +11,10 @@ import pandas as pd
 from .._engine.ir.tasks import is_subpass_of
 from . import statistics
 from .array_error import Array
-from .course import VISITS_TO_CONFIRM, Timings
 from .hitches import Hitch, without_stalls
 from .meta import Meta
 from .pictures import Pictures
-from .speedup import Speedup, speedup_of
+from .speedup import VISITS_TO_CONFIRM, Speedup, Timings, speedup_of
 from .statistics import Floats
 
 TIME_COLUMNS = ("wall_ms", "sync_ms", "cpu_ms", "gpu_ms")
@@ -225,7 +224,7 @@ def picture_columns(errors: pd.DataFrame) -> dict[str, float]:
     flawed = errors["max_error"].max() > 0 or non_finite > 0
     return {
         "flip": float(errors["flip"].mean()),
-        "flicker": float(errors["flicker"].mean()) if "flicker" in errors else math.nan,
+        "flicker": float(errors["flicker"].mean()),
         "psnr": float(errors["psnr"].min()),
         "max_error": float(errors["max_error"].max()),
         "worst_flip": float(worst["flip"]),

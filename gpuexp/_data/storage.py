@@ -8,32 +8,38 @@ import copy
 import hashlib
 import io
 import json
+import warnings
 import zipfile
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
 import pandas as pd
+from numpy.lib import recfunctions
 from PIL import Image
 
 from .._errors import Error, FileError, LimitError
 from . import journal, migration
-from .array_error import Array
-from .course import VISITS_TO_CONFIRM
+from .array_error import Array, content_hash
 from .files import PathLike, check_path, replacing
 from .journal import Entry
 from .meta import Meta
 from .pictures import REFERENCE, Clip, Pictures, Pixels
 from .records import as_json, expect, from_json
 from .run import COLUMNS, OPTIONAL_COLUMNS, OVERLAPPED_TIMES, TEXT_COLUMNS, Run
-from .stored_outputs import OutputWriter, read_array
+from .speedup import VISITS_TO_CONFIRM
 
 FORMAT_VERSION = 2
 MAX_UNPACKED_BYTES = 4 << 30
 
 _PICTURE_SETS = {"images": "RGBA", "heat_maps": "L", "close_ups": "RGBA", "flicker_maps": "L"}
+
+Outputs = Mapping[str, Mapping[str, Array]]
+
+MAX_OUTPUT_BYTES = 1 << 30  # In one file: well within what may be unpacked.
+_MAX_BYTES_IF_SMALL = 64 << 10
 
 
 def write(path: PathLike, runs: Sequence[Run], image_width: int | None = None) -> None:
@@ -313,3 +319,52 @@ def _check_tables(meta: Meta, tables: dict[str, pd.DataFrame]) -> None:
     revisits = Counter(each.trial for each in meta.revisits or ())
     expect(revisits.keys() <= set(frames["trial"]), "a revisit has no trial")
     expect(max(revisits.values(), default=0) < VISITS_TO_CONFIRM, "a trial has too many revisits")
+
+
+class OutputWriter:
+    """What does not fit is left out. Its error and its hash are in the run's metadata."""
+
+    def __init__(self, archive: zipfile.ZipFile, *, small: bool) -> None:
+        self._archive, self._is_small = archive, small
+        self._room = _MAX_BYTES_IF_SMALL if small else MAX_OUTPUT_BYTES
+
+    def write(self, outputs: Outputs) -> dict[str, dict[str, str]]:
+        """Returns the member that holds each output of each arm."""
+        listed = [(arm, name, each) for arm in outputs for name, each in outputs[arm].items()]
+        members: dict[str, dict[str, str]] = {arm: {} for arm in outputs}
+        left_out = set()
+        for arm, name, array in sorted(listed, key=lambda each: each[2].nbytes):
+            member = f"outputs/{content_hash(array)}.npy"  # So that arms that agree share it.
+            if member not in self._archive.namelist():
+                if array.nbytes > self._room:
+                    left_out.add(name)
+                    continue
+                self._room -= array.nbytes
+                with self._archive.open(member, "w") as file:
+                    np.save(file, _storable(array), allow_pickle=False)
+            members[arm][name] = member
+        if left_out and not self._is_small:
+            warnings.warn(
+                f"A results file holds at most {MAX_OUTPUT_BYTES >> 20:,} MiB of outputs, so it "
+                f"lacks some arms' {', '.join(sorted(left_out))}. Their errors are kept.",
+                stacklevel=4,
+            )
+        return members
+
+
+def read_array(member: io.BytesIO) -> Array:
+    try:
+        array: Array = np.lib.format.read_array(member, allow_pickle=False)
+    except MemoryError:
+        raise ValueError("an output claims to be larger than it is") from None
+    array.flags.writeable = False
+    return array
+
+
+def _storable(array: Array) -> Any:
+    """The format cannot describe fields that overlap or are out of order."""
+    try:
+        np.lib.format.dtype_to_descr(array.dtype)
+    except ValueError:
+        return recfunctions.repack_fields(array, recurse=True)
+    return array

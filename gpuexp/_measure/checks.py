@@ -5,7 +5,7 @@ from typing import Any
 
 from .._data.array_error import Array
 from .._data.meta import ReferenceMeta
-from .._data.thumbnails import PictureSignature
+from .._data.pictures import PictureSignature
 from . import provenance
 from .image_error.check import PictureCheck
 from .progress import Steps

@@ -2,8 +2,7 @@
 
 import statistics
 
-from .._data.course import Timings
-from .._data.speedup import MIN_RENDERERS, is_precise
+from .._data.speedup import MIN_RENDERERS, Timings, is_precise
 from .options import Options
 
 _MIN_TRIALS = 6  # Whatever the budget.

@@ -5,7 +5,7 @@ The pictures that a run keeps are of its worst frame, which is seldom that of an
 
 from collections.abc import Mapping
 
-from .._data.thumbnails import PictureSignature, Thumbnail, picture_hash, thumbnail
+from .._data.pictures import PictureSignature, Thumbnail, picture_hash, thumbnail
 from .options import FRAME_STEP
 from .targets.base import Target
 

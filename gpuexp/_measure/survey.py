@@ -12,10 +12,10 @@ from time import perf_counter
 
 import numpy as np
 
-from .._data.course import MIN_TO_STAND_OUT
 from .._data.hitches import hitch_of
 from .._data.meta import ArmSurvey
 from .._data.run import metrics_of
+from .._data.speedup import MIN_TO_STAND_OUT
 from .._data.statistics import Floats
 from .options import FRAME_STEP
 from .periodicity import LONGEST_PERIOD, by_phase, common_cycle, periodicity_of

@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from .._data.course import MIN_TO_STAND_OUT, VISITS_TO_CONFIRM, Timings, course_of
 from .._data.meta import Revisit
 from .._data.run import FRAME_TIMES, LONE_TIMES, metrics_of
+from .._data.speedup import MIN_TO_STAND_OUT, VISITS_TO_CONFIRM, Timings, ratio_series
 from .._engine.ir.tasks import is_subpass_of
 from .options import FRAME_STEP, frame_before
 from .targets.base import Row
@@ -82,8 +82,8 @@ class Trials:
         """The trials that must be drawn again to tell a stall from a cost."""
         if not self._revisiting or len(self._lineup.names) == 1:
             return []
-        courses = filter(None, map(course_of, self.timings()))
-        found = sorted({index for course in courses for index in course.suspects()})
+        series = filter(None, map(ratio_series, self.timings()))
+        found = sorted({index for each in series for index in each.suspects()})
         return [index for index in found if len(self._trials[index].visits) < VISITS_TO_CONFIRM]
 
     def timings(self) -> list[Timings]:

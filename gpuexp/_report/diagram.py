@@ -1,16 +1,17 @@
-"""A frame as an SVG diagram: its tasks by pass, from first to last, and what needs what."""
+"""A frame as an SVG diagram: its tasks by pass, what needs what, and a table of resources."""
 
-from collections.abc import Iterator
+import math
+import re
+import sys
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from html import escape
 
 from .._engine.graph.frame import Frame
-from .._engine.ir.resources import Target
-from .._engine.ir.schedule import Schedule, Step
+from .._engine.ir.draws import call_starts
+from .._engine.ir.resources import Read, Resource, Target
+from .._engine.ir.schedule import FINAL, Schedule, Step
 from .._engine.ir.tasks import REGION_COLORS, Region, RenderTask, Task, writes_of
-from . import diagram_words as words
-from .diagram_resources import PILL_WIDTH, listed_resources, pill, resource_table
-from .diagram_words import count
 
 _RENDER, _COMPUTE = "#12a594", "#8e6fe0"
 
@@ -35,6 +36,16 @@ _STYLE = """<style>
 .gx-frame .pill{fill:var(--ground);font-size:10px;font-weight:600;text-anchor:middle}
 </style>"""
 
+LINE = 26
+PILL_WIDTH = 44
+
+_MAX_LINES = 32
+_PIPELINES_OWN = ("color", "depth", FINAL)
+
+TIMES = "\N{MULTIPLICATION SIGN}"
+
+_PASS_KINDS = ("Pass", "Compute", "Raster")
+
 
 @dataclass(eq=False)
 class _Row:
@@ -47,7 +58,7 @@ class _Row:
 
 
 def frame_diagram(frame: Frame) -> str:
-    schedule, users = frame._schedule(), words.users_passes(frame)
+    schedule, users = frame._schedule(), users_passes(frame)
     rows = _rows(schedule)
     lanes = _lanes(rows)
     past_lanes = _past_lanes(rows, lanes)
@@ -141,10 +152,10 @@ def _heading(schedule: Schedule) -> Iterator[str]:
     tasks = [step.task for step in schedule.steps]
     render = sum(isinstance(task, RenderTask) for task in tasks)
     facts = [count(render, "render pass"), count(len(tasks) - render, "compute pass")]
-    facts.append(words.draws(schedule.steps))
+    facts.append(draws(schedule.steps))
     yield (
         f'<text x="18" y="33" font-size="15" font-weight="600">Frame<tspan class="dim" dx="12" '
-        f'font-weight="400">{words.joined(facts)}</tspan></text>'
+        f'font-weight="400">{joined(facts)}</tspan></text>'
     )
     used = {_color(task) for task in tasks if not _regions(task)}
     used |= {REGION_COLORS[region.kind] for task in tasks for region in _regions(task)}
@@ -162,20 +173,20 @@ def _heading(schedule: Schedule) -> Iterator[str]:
 
 def _labels(row: _Row, x: float, frame: Frame, *, is_users: bool) -> Iterator[str]:
     tasks = [step.task for step in row.steps]
-    facts = [count(len(tasks), "pass") if len(tasks) > 1 else "", words.draws(row.steps)]
+    facts = [count(len(tasks), "pass") if len(tasks) > 1 else "", draws(row.steps)]
     facts.append(count(sum(len(_regions(task)) for task in tasks), "task"))
-    facts.append(words.work(row.steps[0]) if tasks[0].name in frame.added else "")
-    summary, flow = words.joined(facts), words.printable(words.flow(row.steps, frame.declared))
-    short = flow if len(flow) <= _TEXT_LETTERS else "…" + flow[1 - _TEXT_LETTERS :]
+    facts.append(work(row.steps[0]) if tasks[0].name in frame.added else "")
+    summary, traffic = joined(facts), printable(flow(row.steps, frame.declared))
+    short = traffic if len(traffic) <= _TEXT_LETTERS else "…" + traffic[1 - _TEXT_LETTERS :]
     room = max(44 - 6 * is_users - round(0.8 * len(summary)), 12)
-    name = words.printable(tasks[0].name)
+    name = printable(tasks[0].name)
     if is_users:
         yield pill(x, row.top + 19)
     yield (
         f'<g><title>{escape(name)}</title><text x="{x + PILL_WIDTH * is_users}" '
-        f'y="{row.top + 19}" font-weight="600">{escape(words.shortened(name, room))}'
+        f'y="{row.top + 19}" font-weight="600">{escape(shortened(name, room))}'
         f'<tspan class="dim" dx="10" font-weight="400">{summary}</tspan></text></g>'
-        f'<text class="dim" x="{x}" y="{row.top + 35}"><title>{escape(flow)}</title>'
+        f'<text class="dim" x="{x}" y="{row.top + 35}"><title>{escape(traffic)}</title>'
         f"{escape(short)}</text>"
     )
 
@@ -203,7 +214,7 @@ def _marks(row: _Row, left: float) -> tuple[list[str], float]:
             marks += (f'<rect class="layer" {box}>{tip}</rect>', *_miniature(task, x, y, cell[0]))
         elif len(tasks) <= 2:
             marks.append(f'<rect {box} rx="6" fill="{_color(task)}" opacity=".28">{tip}</rect>')
-            label = words.shape(writes_of(task)[0].resource, whole=False)
+            label = shape(writes_of(task)[0].resource, whole=False)
             place = f'x="{x + 88:g}" y="{y + 15:g}"'
             marks.append(f'<text {place} font-size="11" text-anchor="middle">{label}</text>')
         else:
@@ -242,7 +253,7 @@ def _miniature(task: Task, x: float, y: float, width: float) -> Iterator[str]:
 
 def _outputs(task: Task) -> str:
     written = (write.resource for write in writes_of(task))
-    return words.printable("; ".join(f"{each.name}: {words.shape(each)}" for each in written))
+    return printable("; ".join(f"{each.name}: {shape(each)}" for each in written))
 
 
 def _regions(task: Task) -> tuple[Region, ...]:
@@ -253,3 +264,177 @@ def _color(task: Task) -> str:
     if not isinstance(task, RenderTask):
         return _COMPUTE
     return REGION_COLORS.get(task.name.rpartition("/")[2], _RENDER)
+
+
+@dataclass(frozen=True)
+class Listed:
+    resource: Resource
+    is_users: bool
+    life: str
+
+
+def listed_resources(frame: Frame, schedule: Schedule, users: Collection[str]) -> list[Listed]:
+    resources, by_users, by_others = dict(frame.declared), set[str](), set[str]()
+    for step in schedule.steps:
+        used = (each.resource.name for each in (*step.reads.values(), *step.writes.values()))
+        (by_users if step.task.name in users else by_others).update(used)
+        if step.task.name in frame.added:
+            written = {name: each.resource for name, each in step.writes.items()}
+            resources |= {k: v for k, v in written.items() if k not in _PIPELINES_OWN}
+    added = set(resources)
+    remembered = {each.resource.name: each.resource for each in schedule.remembered}
+    listed = []
+    for name in [*resources, *sorted(remembered.keys() - added)]:
+        resource = resources.get(name) or remembered[name]
+        life = (
+            "kept" * resource.start.keep,
+            "from data" * bool(resource.start.data),
+            "read by the next frame" * (name in remembered),
+            "unused" * (name not in schedule.last),
+        )
+        is_users = name in added and (name in by_users or name not in by_others)
+        listed.append(Listed(resource, is_users, joined(life)))
+    return listed
+
+
+def resource_table(listed: list[Listed], top: float, width: int) -> tuple[list[str], float]:
+    """Its parts and its height."""
+    if not listed:
+        return [], 0
+    parts = [f'<text x="18" y="{top + 24}" font-size="15" font-weight="600">Resources</text>']
+    y = top + 36
+    for each in listed[:_MAX_LINES]:
+        parts += _line(each, y, width)
+        y += LINE
+    if more := len(listed[_MAX_LINES:]):
+        parts.append(f'<text class="dim" x="18" y="{y + 17}">and {more:,} more</text>')
+        y += LINE
+    return parts, y - top
+
+
+def pill(x: float, y: float) -> str:
+    """Marks what is the user's. `y` is the baseline of the text beside it."""
+    return (
+        f'<rect class="yours" x="{x:g}" y="{y - 12:g}" width="{PILL_WIDTH - 6}" height="15" '
+        f'rx="7.5"/><text class="pill" x="{x + PILL_WIDTH / 2 - 3:g}" y="{y - 1:g}">yours</text>'
+    )
+
+
+def _line(listed: Listed, top: float, width: int) -> Iterator[str]:
+    resource, y = listed.resource, top + 17
+    name, is_texture = printable(resource.name), isinstance(resource, Target)
+    yield f'<g class="resource"><path class="rule" d="M18,{top}H{width - 16}"/>'
+    if listed.is_users:
+        yield pill(18, y)
+    yield (
+        f'<text x="{18 + PILL_WIDTH * listed.is_users}" y="{y}" font-weight="600">'
+        f"{escape(shortened(given_name(name), 20))}</text><title>{escape(name)}</title>"
+        f'<text class="dim" x="230" y="{y}">{"texture" if is_texture else "buffer"}</text>'
+        f'<text x="286" y="{y}" font-size="12">{shape(resource)}</text>'
+        f'<text class="dim" x="596" y="{y}" text-anchor="end">{size(resource.nbytes)}</text>'
+        f'<text class="dim" x="614" y="{y}">{listed.life}</text></g>'
+    )
+
+
+def users_passes(frame: Frame) -> set[str]:
+    """Those that were added, unless by one of gpuexp's own techniques."""
+    built_in = set(sys.modules["gpuexp"].__all__).difference(_PASS_KINDS)
+    authors = {name: frame.claims.get(f"the pass {name!r}", "") for name in frame.added}
+    return {name for name, author in authors.items() if author.partition(" ")[0] not in built_in}
+
+
+def count(number: int, noun: str) -> str:
+    plural = "" if number == 1 else "es" if noun.endswith("s") else "s"
+    return f"{number:,} {noun}{plural}" if number else ""
+
+
+def joined(facts: Iterable[str]) -> str:
+    return " · ".join(filter(None, facts))
+
+
+def printable(text: str) -> str:
+    """XML has no way to write most control characters."""
+    return "".join(each if each.isprintable() else "\N{REPLACEMENT CHARACTER}" for each in text)
+
+
+def shortened(text: str, letters: int) -> str:
+    return text if len(text) <= letters else text[: letters - 1] + "…"
+
+
+def given_name(name: str) -> str:
+    """An array that is bound as it is goes by its variable, which is named with its pass."""
+    return re.sub(r" of (pass|kernel) (['\"]).*\2$", "", name)
+
+
+def draws(steps: Sequence[Step]) -> str:
+    """Before any culling by the camera."""
+    direct = indirect = 0
+    for step in steps:
+        if not isinstance(task := step.task, RenderTask):
+            continue
+        if task.indirect:
+            indirect += len(task.indirect.first_listed)
+        elif not (own := task.own_draw):
+            direct += len(call_starts(task.draws.rows))
+        elif isinstance(own.counts, Read):
+            indirect += step.reads[own.counts.key].resource.nbytes // (20 if own.indices else 16)
+        else:
+            direct += 1
+    if direct and indirect:
+        return f"{count(direct + indirect, 'draw')}, {indirect:,} indirect"
+    return count(direct, "draw") or count(indirect, "indirect draw")
+
+
+def work(step: Step) -> str:
+    """How much a dispatch, or a draw of a user's own vertices, asks for."""
+    task = step.task
+    if not isinstance(task, RenderTask):
+        groups = task.groups
+        return "indirect" if isinstance(groups, Read) else count(math.prod(groups), "group")
+    if not task.own_draw or isinstance(task.own_draw.counts, Read):
+        return ""
+    vertices, instances = task.own_draw.counts
+    nouns = ("index", "indices") if task.own_draw.indices else ("vertex", "vertices")
+    return f"{instances:,} {TIMES} " * (instances > 1) + f"{vertices:,} {nouns[vertices != 1]}"
+
+
+def flow(steps: Sequence[Step], declared: Collection[str]) -> str:
+    """Names go without the pass that they are under, but a user's `declared` one stays whole."""
+
+    def short(name: str) -> str:
+        return given_name(name) if name in declared else name.rpartition("/")[2]
+
+    reads = (
+        "previous " * (key != each.resource.name) + short(each.resource.name)
+        for step in steps
+        for key, each in step.reads.items()
+    )
+    writes = (short(name) for step in steps for name in step.writes)
+    return f"{_few(reads)} → {_few(writes)}".strip()
+
+
+def shape(resource: Resource, *, whole: bool = True) -> str:
+    """Its size and its format or dtype; if `whole`, with a texture's layers and mips."""
+    if not isinstance(resource, Target):
+        dtype = resource.dtype
+        element = f"records of {dtype.itemsize} B" if dtype.kind == "V" else dtype.name
+        return f"{TIMES.join(f'{side:,}' for side in resource.shape)} {element}"
+    sides = resource.extent()[: 3 if resource.volume else 2]
+    parts = [f"{TIMES.join(map(str, sides))} {resource.format.value}"]
+    if whole and resource.layers > 1 and not resource.volume:
+        parts.append(count(resource.layers, "layer"))
+    if whole and resource.mips > 1:
+        parts.append(count(resource.mips, "mip"))
+    return ", ".join(parts)
+
+
+def size(nbytes: int) -> str:
+    for unit, step in (("GB", 10**9), ("MB", 10**6), ("kB", 10**3)):
+        if nbytes >= 0.9995 * step:
+            return f"{nbytes / step:.3g} {unit}"
+    return f"{nbytes} B"
+
+
+def _few(names: Iterable[str]) -> str:
+    unique = list(dict.fromkeys(names))
+    return ", ".join(unique) if len(unique) <= 8 else f"{len(unique):,} targets"

@@ -14,8 +14,8 @@ import pandas as pd
 from .._data import statistics
 from .._data.array_error import difference, is_comparable
 from .._data.between_runs import step_in_speedup, step_in_time
+from .._data.pictures import Thumbnail, distance, thumbnail
 from .._data.run import Run
-from .._data.thumbnails import Thumbnail, distance, thumbnail
 from .._errors import ArgumentError
 from . import presentation
 from .text import picture_wording

@@ -108,7 +108,7 @@ def _chart(runs: Sequence[Run], kind: str, format: str, **options: Any) -> bytes
 
 
 def _clip(runs: Sequence[Run], extension: str, fps: object = 15) -> bytes:
-    from .charts import clip  # matplotlib is slow to import, so not with the package.
+    from .charts import images as clip  # matplotlib is slow to import, so not with the package.
 
     speed = check_number("fps", fps, 1, 50)  # Browsers slow down a GIF that is any faster.
     run = next((run for run in reversed(runs) if run.pictures), None)

@@ -7,7 +7,7 @@ import pygfx as gfx
 import pytest
 
 import gpuexp as gx
-from gpuexp._data import thumbnails
+from gpuexp._data import pictures as thumbnails
 from gpuexp._measure.signature import picture_signature
 from tests.fixtures.synthetic import make_run, picture
 from tests.fixtures.workloads import SIZE, boxes

@@ -3,8 +3,7 @@
 import numpy as np
 import pytest
 
-from gpuexp._data.course import VISITS_TO_CONFIRM, Timings, course_of
-from gpuexp._data.speedup import speedup_of
+from gpuexp._data.speedup import VISITS_TO_CONFIRM, Timings, ratio_series, speedup_of
 from gpuexp._measure.options import Options
 from gpuexp._measure.pacing import Pacing
 from tests.fixtures.synthetic import machine, start_times
@@ -35,7 +34,7 @@ def measure(random, costs, trials, *, bias=0.0, renderers=4, times=None, revisit
             drawn_by = -1 if visits[trial] else renderer[trial]
             ms[:, trial, visits[trial]] = true[trial] * biases[drawn_by] * next(slowed)
             visits[trial] += 1
-        wanted = course_of(timings).suspects() if revisit else []
+        wanted = ratio_series(timings).suspects() if revisit else []
     return speedup_of(timings)
 
 

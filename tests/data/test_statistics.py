@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from gpuexp._data import speedup, statistics
-from gpuexp._data.course import Timings
+from gpuexp._data.speedup import Timings
 from tests.fixtures.synthetic import machine
 
 MARGIN = 0.01

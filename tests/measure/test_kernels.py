@@ -12,7 +12,7 @@ import pytest
 
 import gpuexp as gx
 from gpuexp._cli import main
-from gpuexp._data import stored_outputs
+from gpuexp._data import storage
 from gpuexp._data.array_error import difference
 from gpuexp._engine.drivers.kernels import KernelRenderer, repeats_for
 from gpuexp._engine.gpu.device import gpu
@@ -316,7 +316,7 @@ def test_outputs_are_saved_as_far_as_there_is_room(results, tmp_path, monkeypatc
     assert repr(loaded) == repr(results)
     assert loaded.outputs["short"]["y"].tolist() == results.outputs["short"]["y"].tolist()
     assert difference(loaded.outputs["idle"]["y"], records).differing == 0
-    monkeypatch.setattr(stored_outputs, "MAX_BYTES", 300)
+    monkeypatch.setattr(storage, "MAX_OUTPUT_BYTES", 300)
     with pytest.warns(UserWarning, match="lacks some arms' y"):
         results.save(path)
     loaded = gx.Results.load(path)

@@ -2,8 +2,7 @@
 
 from dataclasses import replace
 
-from ..._data.course import Timings
-from ..._data.speedup import Speedup, speedup_of
+from ..._data.speedup import Speedup, Timings, speedup_of
 from ..._errors import Error
 from ..options import Options
 from ..pacing import Pacing

@@ -1,19 +1,22 @@
-"""The arms' pictures of the worst frame, each above a heat map of where it differs."""
+"""The arms' pictures side by side: the worst frame, where they flicker, and the clip's frames."""
 
 import math
+import textwrap
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import PowerNorm
 from matplotlib.patches import Rectangle
+from PIL import Image, ImageColor
 
-from ..._data.pictures import REFERENCE, Box, Pictures, Pixels
+from ..._data.pictures import REFERENCE, Box, Clip, Pictures, Pixels
 from ..._errors import ArgumentError
 from ..tables import Tables
-from ..text import picture_wording
+from ..text import picture_wording, wording
 from ..text.picture_wording import seconds
 from . import style
 
@@ -21,6 +24,13 @@ _SCALES = (0.1, 0.2, 0.4, 0.6, 0.8, 1.0)
 _COLUMNS = 4
 _CHECKS_ACROSS = 32
 _CHECK_GREYS = np.array([150, 200])
+
+_FLICKER_SCALES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0)
+_DOTS_AN_INCH = 160
+
+_PANEL = (480, 400)  # At most, in pixels, like all lengths here.
+_MARGIN, _GAP, _HEADING, _LINE, _BAR = 20, 12, 72, 18, 4
+_DPI = 72  # So that a point is a pixel.
 
 
 @dataclass(frozen=True)
@@ -213,3 +223,171 @@ def _locate(ax: Axes, overview: Pixels, box: Box, size: tuple[int, int]) -> None
     ax.imshow(overview[..., :3], extent=(0, size[0], size[1], 0))
     for color, thickness in (("black", 3), ("white", 1.4)):
         ax.add_patch(Rectangle((x, y), width, height, fill=False, color=color, lw=thickness))
+
+
+def flicker(view: Tables, pictures: Pictures) -> Axes:
+    compared = [row for row in view.records if picture_wording.is_compared(view, row)]
+    if view.rows["flicker"].isna().all():
+        raise ArgumentError("these results hold no flicker: it was not measured")
+    shown = [row for row in compared if row.arm in pictures.flicker_maps]
+    lines = math.ceil((len(shown) + 1) / (2 if len(shown) == 3 else 3))
+    columns = math.ceil((len(shown) + 1) / lines)
+    figure_width = style.WIDTH if columns < 3 else 12.0
+    cell = (figure_width - 1.2) / max(columns, 2)
+    width, height = pictures.size
+    names = [style.wrapped(view.labels[row.Index], int(cell * 10), lines=2) for row in shown]
+    above = 0.66 + 0.2 * any("\n" in name for name in names)
+    inches = lines * (cell * min(max(height / width, 0.25), 1.25) + above)
+    title = "Where the arms flicker" if shown else "Flicker: none in any arm that was compared"
+    figure = style.framed_figure(
+        view, title, _flicker_key(view, compared, pictures), inches, figure_width
+    )
+
+    maps = [_fitted(pictures.flicker_maps[row.arm], cell) for row in shown]
+    # As for FLIP, the scale ends near the largest values and is a root.
+    peak = max((np.quantile(each[each > 0], 0.98) for each in maps if each.any()), default=0)
+    extent = PowerNorm(0.5, 0, next(top for top in _FLICKER_SCALES if peak <= top))
+    colors = ScalarMappable(extent, "magma")
+
+    def slot(name: str, caption: str, image: Any, **look: Any) -> Axes:
+        ax = figure.add_subplot(lines, columns, len(figure.axes) + 1)
+        ax.set_axis_off()
+        ax.set_title(name, loc="left", weight="bold", pad=22)
+        at: Any = {"xycoords": "axes fraction", "textcoords": "offset points"}
+        ax.annotate(caption, (0, 1), (0, 7), size=10, color=style.MUTED, **at)
+        sampling = "nearest" if image.shape[1] < cell * _DOTS_AN_INCH / 2 else "antialiased"
+        ax.imshow(image, extent=(0, width, height, 0), interpolation=sampling, **look)
+        return ax
+
+    meta = view.runs[0]
+    name = "the reference" if meta.reference else view.labels[0]
+    when = f"at {picture_wording.seconds(meta.image_time)}"
+    ax = slot(
+        style.wrapped(name, int(cell * 10), 1), when, pictures.images[pictures.reference][..., :3]
+    )
+    if pictures.clip and pictures.clip.box[2:] != pictures.size:
+        x, y, *sides = pictures.clip.box
+        for color, thickness in (("black", 3), ("white", 1.4)):
+            ax.add_patch(Rectangle((x, y), *sides, fill=False, color=color, lw=thickness))
+    errors = view.sources[0].errors
+    for row, name, values in zip(shown, names, maps, strict=True):
+        worst = errors[errors["arm"] == row.arm].nlargest(1, "flicker").iloc[0]
+        most, mean = map(picture_wording.flicker, (worst["flicker"], row.flicker))
+        caption = f"{most} at {picture_wording.seconds(worst['time'])} · mean {mean}"
+        slot(name, caption, values, cmap=colors.cmap, norm=extent)
+    if shown:
+        bar = figure.colorbar(colors, ax=figure.axes, shrink=0.8, aspect=20, pad=0.015)
+        bar.set_label("flicker (of 1; square-root scale)", size=10)
+        bar.ax.spines["outline"].set_visible(False)
+        bar.ax.tick_params(length=0, labelcolor=style.MUTED, labelsize=9)
+    return figure.axes[0]
+
+
+def _fitted(levels: Pixels, inches: float) -> Any:
+    """From 0 to 1, at about the size that it is shown, so that the scale suits what is seen."""
+    factor = max(int(levels.shape[1] / (inches * _DOTS_AN_INCH)), 1)
+    return np.asarray(Image.fromarray(levels / np.float32(255)).reduce(factor))
+
+
+def _flicker_key(view: Tables, compared: list[Any], pictures: Pictures) -> str:
+    meta = view.runs[0]
+    standard = picture_wording.standard(meta)
+    parts = [
+        f"How far the change from one frame to the next departs from {standard}'s"
+        + (", in each arm's worst pair of frames." if pictures.flicker_maps else ".")
+    ]
+    if pictures.clip and pictures.clip.box[2:] != pictures.size:
+        parts.append("The box is the place of the clip.")
+    lists = {
+        "No flicker": [view.labels[row.Index] for row in compared if row.flicker == 0],
+        "Not compared": [view.labels[row.Index] for row in compared if math.isnan(row.flicker)],
+    }
+    parts += [f"{heading}: {', '.join(arms)}." for heading, arms in lists.items() if arms]
+    return " ".join(filter(None, [*parts, picture_wording.about_reference(meta)]))
+
+
+def labelled_frames(view: Tables, clip: Clip, fps: float) -> list[Pixels]:
+    *_, width, height = clip.box
+    zoom = max(min(_PANEL[0] // width, _PANEL[1] // height), 1)
+    with style.house_style():
+        sheet, corners, bar = _sheet(view, clip, zoom, fps)
+    reference, *others = clip.frames.values()
+    checkered = any((each[..., 3] != reference[..., 3]).any() for each in others)
+    frames = []
+    for index in range(len(clip.times)):
+        frame = sheet.copy()
+        for (x, y), pictures in zip(corners, clip.frames.values(), strict=True):
+            picture = over_checks(pictures[index]) if checkered else pictures[index, ..., :3]
+            enlarged = picture.repeat(zoom, axis=0).repeat(zoom, axis=1)
+            frame[y : y + height * zoom, x : x + width * zoom] = enlarged
+        # It shows where the clip starts again, which would otherwise look like a fault.
+        done = (sheet.shape[1] - 2 * _MARGIN) * (index + 1) // len(clip.times)
+        frame[bar : bar + _BAR, _MARGIN : _MARGIN + done] = ImageColor.getrgb(style.GREY)
+        frames.append(frame)
+    return frames
+
+
+def _sheet(
+    view: Tables, clip: Clip, zoom: int, fps: float
+) -> tuple[Pixels, list[tuple[int, int]], int]:
+    """All that stands still; the corner of each panel; and the top of the progress bar."""
+    lines = math.ceil(len(clip.frames) / (3 if len(clip.frames) != 4 else 2))
+    columns = math.ceil(len(clip.frames) / lines)
+    cell = max(clip.box[2] * zoom, 300) + _GAP, clip.box[3] * zoom + 2 * _LINE + 2 * _GAP
+    width, bar = columns * cell[0] - _GAP + 2 * _MARGIN, _HEADING + lines * cell[1]
+    small_print = [
+        line
+        for text in (_clip_key(view, clip, zoom, fps), *wording.footnotes(view, 300))
+        for line in textwrap.wrap(text, (width - 2 * _MARGIN) // 7)
+    ]
+    height = bar + _BAR + _LINE * len(small_print) + _MARGIN
+    figure = style.Chart(figsize=((width + 0.5) / _DPI, (height + 0.5) / _DPI), dpi=_DPI)
+
+    def write(x: int, y: int, text: str, size: int, **font: Any) -> None:
+        figure.text(x, height - y, text, transform=None, size=size, **font)
+
+    meta = view.runs[0]
+    write(_MARGIN, 36, "From frame to frame", 21, weight="bold")
+    setting = "{} · {}x{}".format(meta.scene, *meta.size)
+    write(_MARGIN, 58, style.wrapped(setting, width // 9, lines=1), 14, color=style.MUTED)
+    corners = []
+    for index, arm in enumerate(clip.frames):
+        x, y = _MARGIN + index % columns * cell[0], _HEADING + index // columns * cell[1]
+        name, caption = _labels(view, arm)
+        write(x, y + _LINE, style.wrapped(name, cell[0] // 12, lines=1), 16, weight="bold")
+        caption = style.wrapped(caption, cell[0] // 8, lines=1)
+        write(x, y + 2 * _LINE + 1, caption, 13, color=style.MUTED)
+        corners.append((x, y + 2 * _LINE + _GAP - 2))
+    for index, line in enumerate(small_print):
+        write(_MARGIN, bar + _BAR + _LINE * (index + 1) + 4, line, 12, color=style.MUTED)
+    canvas: Any = FigureCanvasAgg(figure)
+    canvas.draw()
+    return np.array(canvas.buffer_rgba())[..., :3], corners, bar
+
+
+def _labels(view: Tables, arm: str) -> tuple[str, str]:
+    if arm == REFERENCE:
+        return "the reference", picture_wording.reference_name(view.runs[0])
+    row = next(row for row in view.records if row.arm == arm)
+    flip, flicker = picture_wording.flip(row.flip), picture_wording.flicker(row.flicker)
+    compared = picture_wording.is_compared(view, row)
+    return view.labels[
+        row.Index
+    ], f"FLIP {flip} · flicker {flicker}" if compared else "the baseline"
+
+
+def _clip_key(view: Tables, clip: Clip, zoom: int, fps: float) -> str:
+    x, y, width, height = clip.box
+    text = (
+        f"{len(clip.times)} frames from {picture_wording.seconds(clip.times[0])}, drawn at 60 a "
+        f"second and played at {fps:g}. {width}x{height} pixels from ({x}, {y})"
+        f"{f', enlarged {zoom} times' * (zoom > 1)}. The figures are for all that was compared."
+    )
+    left_out = [row for row in view.records if row.arm not in clip.frames]
+    lists = {
+        f"Identical to {picture_wording.standard(view.runs[0])}": [
+            row.arm for row in left_out if row.max_error == 0
+        ],
+        "Not shown": [row.arm for row in left_out if row.max_error != 0],
+    }
+    return text + "".join(f" {name}: {', '.join(arms)}." for name, arms in lists.items() if arms)

@@ -8,25 +8,12 @@ from matplotlib.figure import Figure
 
 from ..._errors import ArgumentError
 from ..tables import Tables
-from . import (
-    adapters,
-    animation,
-    arms,
-    bandwidth,
-    curves,
-    flicker,
-    front,
-    images,
-    passes,
-    style,
-    tradeoff,
-    waterfall,
-)
+from . import arms, curves, images, passes, style, tradeoff
 
 _CHARTS: dict[str, Callable[..., Axes]] = {
     "speedup": arms.speedup,
-    "animation": animation.animation,
-    "waterfall": waterfall.waterfall,
+    "animation": curves.animation,
+    "waterfall": passes.waterfall,
     "passes": passes.stacked,
     "distribution": arms.distribution,
     "timeline": passes.timeline,
@@ -34,10 +21,10 @@ _CHARTS: dict[str, Callable[..., Axes]] = {
     "scaling": curves.scaling,
     "tradeoff": tradeoff.tradeoff,
     "images": images.images,
-    "flicker": flicker.flicker,
-    "bandwidth": bandwidth.bandwidth,
-    "front": front.front,
-    "adapters": adapters.adapters,
+    "flicker": images.flicker,
+    "bandwidth": arms.bandwidth,
+    "front": tradeoff.front,
+    "adapters": arms.adapters,
 }
 
 
