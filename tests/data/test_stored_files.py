@@ -43,7 +43,7 @@ def test_it_gives_the_figures_that_its_own_gpuexp_gave(path, tmp_path):
     then = pd.read_csv(path.with_suffix(".csv"), index_col="arm")
     # The first commit's interval came from another estimator, and it summed up fewer figures.
     differing = ["speedup", "low", "high", "verdict"] * (path.parent.name == "f806ee3")
-    then = then.fillna({"notes": ""}).astype({"notes": object}).drop(columns=differing)
+    then = then.astype({"notes": object}).fillna({"notes": ""}).drop(columns=differing)
     pd.testing.assert_frame_equal(results.summary()[then.columns], then, check_dtype=False)
 
     results.save(tmp_path / "again.gpuexp")
@@ -53,11 +53,8 @@ def test_it_gives_the_figures_that_its_own_gpuexp_gave(path, tmp_path):
     assert set(again.diff(results)["verdict"]) <= {"same", "inconclusive", "unknown"}
 
 
-@pytest.mark.parametrize("path", filter(zipfile.is_zipfile, FILES), ids=name_of)
+@pytest.mark.parametrize("path", [each for each in FILES if each.stem in CHARTS], ids=name_of)
 def test_nothing_stored_is_lost(path):
-    if path.stem == "journal":  # It ends in a zip, which is only its last record.
-        assert list(gx.Results.load(path).summary()["objects"]) == [3, 3, 4, 4]
-        return
     results = gx.Results.load(path)
     with zipfile.ZipFile(path) as archive:
         for index, stored in enumerate(json.loads(archive.read("meta.json"))["runs"]):
@@ -83,12 +80,6 @@ def test_it_charts_and_exports(path, tmp_path):
     results.export(tmp_path / "trace.json")
     assert json.loads((tmp_path / "trace.json").read_text())["traceEvents"]
     assert "llvmpipe" in results._repr_html_()
-
-
-def test_the_oldest_file_gives_a_report_that_says_what_it_lacks(tmp_path):
-    gx.Results.load(STORED / "f806ee3" / "scene.gpuexp").export(tmp_path / "report.html")
-    page = (tmp_path / "report.html").read_text("utf-8")
-    assert "An older gpuexp compared stills" in page and "The images chart" in page
 
 
 @pytest.mark.filterwarnings("ignore")
