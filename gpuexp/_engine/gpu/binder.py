@@ -182,8 +182,8 @@ class Binder:
                 if variable.is_buffer:
                     found = self.exactly(allocation)
                 else:
-                    part = variable.dimension, binding.layer, binding.mip, variable.texel
-                    found = self.view(self.memory(allocation), *part)
+                    shape = variable.dimension, binding.layer, binding.mip, variable.texel
+                    found = self.view(self.memory(allocation), *shape)
             case unknown:
                 assert_never(unknown)
         return found

@@ -53,7 +53,7 @@ class Format(Enum):
     DEPTH24_STENCIL = "depth24plus-stencil8"
     DEPTH32_STENCIL = "depth32float-stencil8"
     STENCIL = "stencil8"
-    _ignore_ = ("each",)
+    _ignore_ = "each"
     for each in _COMPRESSED:
         vars()[each] = each
 
@@ -68,11 +68,11 @@ class Format(Enum):
 
     @property
     def has_depth(self) -> bool:
-        return self.value.startswith("depth")
+        return str(self.value).startswith("depth")
 
     @property
     def has_stencil(self) -> bool:
-        return self.value.endswith("stencil8")
+        return str(self.value).endswith("stencil8")
 
     @property
     def is_depth_or_stencil(self) -> bool:

@@ -11,13 +11,13 @@ BRIGHTEST = 60_000  # that is stored in half floats, as in wgsl/color.wgsl
 def to_linear(encoded: ArrayLike, dtype: DTypeLike = np.float32) -> NDArray[Any]:
     value = np.asarray(encoded, dtype)
     curve = ((np.maximum(value, 0) + 0.055) / 1.055) ** 2.4
-    return np.where(value <= 0.04045, value / 12.92, curve).astype(dtype)
+    return np.asarray(np.where(value <= 0.04045, value / 12.92, curve), dtype)
 
 
 def to_srgb(linear: ArrayLike, dtype: DTypeLike = np.float32) -> NDArray[Any]:
     value = np.asarray(linear, dtype)
     curve = 1.055 * np.maximum(value, 0) ** (1 / 2.4) - 0.055
-    return np.where(value <= 0.0031308, value * 12.92, curve).astype(dtype)
+    return np.asarray(np.where(value <= 0.0031308, value * 12.92, curve), dtype)
 
 
 def full_scale(colors: NDArray[Any]) -> int:

@@ -53,4 +53,4 @@ def _fit(counts: Floats, means: Floats, *, linear: bool) -> Floats:
 
 def _decoded(levels: Floats) -> Floats:
     """From sRGB to linear light, both with 255 for white."""
-    return 255 * to_linear(levels / 255, float)
+    return np.asarray(255 * to_linear(levels / 255, float))
