@@ -12,6 +12,9 @@ from .records import OPTIONAL, Count, Positive, expect
 
 TIMED_RUN: Final = "timed"
 
+MAX_OVER_COPY = 4  # A kernel that only reads can beat a copy, but not by this factor.
+MIN_BYTES_TO_JUDGE = 1 << 16  # The time for fewer is that of the dispatch.
+
 
 @dataclass(kw_only=True)
 class Output:
@@ -103,6 +106,14 @@ class Kernels:
                 expect(each.max_error is None or is_explained, "an output's error is not valid")
                 expect((each.nan is None) == (each.size is None), "an output's size is not valid")
 
+    def _rate(self, arm: KernelArm, gpu_ms: float) -> float:
+        """Return an upper bound on GB/s, or NaN if the arm cannot have touched its arrays whole."""
+        rate = arm.bytes_moved / gpu_ms / 1e6 if gpu_ms > 0 else math.nan
+        if self.copy and arm.bytes_moved >= MIN_BYTES_TO_JUDGE:
+            fastest = max(self.copy.comparable.gb_per_s, self.copy.large.gb_per_s)
+            return rate if rate <= MAX_OVER_COPY * fastest else math.nan
+        return rate
+
     def columns(self, frames: pd.DataFrame) -> pd.DataFrame:
         """Return the summary's columns, with a row for each arm."""
         arms, gpu_ms = self.arms.items(), frames.groupby("arm")["gpu_ms"].median()
@@ -112,7 +123,7 @@ class Kernels:
             {
                 "max_error": pd.Series(errors, dtype=float if is_exact else object),
                 "non_finite": {name: arm.non_finite for name, arm in arms},
-                "gb_per_s": {name: arm.bytes_moved / gpu_ms[name] / 1e6 for name, arm in arms},
+                "gb_per_s": {name: self._rate(arm, gpu_ms[name]) for name, arm in arms},
                 "copy_gb_per_s": self.copy.comparable.gb_per_s if self.copy else math.nan,
             }
         )

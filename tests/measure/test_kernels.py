@@ -380,3 +380,26 @@ def test_a_sweep_measures_again_only_what_has_changed(tmp_path):
         sweep(data, cache="cold")
     failed = dataclasses.replace(first._runs[0].meta, stopped="failed")
     assert first._runs[0].meta.is_whole and not failed.is_whole
+
+
+def test_no_rate_is_given_for_a_kernel_that_touches_little_of_its_arrays():
+    wgsl = """
+    @group(0) @binding(0) var<storage, read_write> x: array<vec4u>;
+    @compute @workgroup_size(64) fn main(@builtin(global_invocation_id) id: vec3u) {
+        x[id.x] += 1u;
+    }
+    """
+    count = 1 << 12
+    arms = {
+        name: [gx.Compute("add", wgsl, threads=threads)]
+        for name, threads in {"whole": count, "part": 64}.items()
+    }
+    results = gx.compare(gx.Arrays(x=np.zeros((count, 4), "u4")), arms, trials=1, progress=False)
+    run = results._runs[0]
+    copy = max(run.meta.kernels.copy.comparable.gb_per_s, run.meta.kernels.copy.large.gb_per_s)
+    copy_ms = 2 * 16 * count / copy / 1e6
+    run.frames["gpu_ms"] = run.frames["arm"].map({"whole": 2 * copy_ms, "part": copy_ms / 100})
+    results = gx.Results([dataclasses.replace(run)])
+    rates, said = results.summary()["gb_per_s"], " ".join(repr(results).split())
+    assert rates["whole"] == pytest.approx(copy / 2) and np.isnan(rates["part"])
+    assert said.count("moves at most") == 1 and said.count("GB/s is not known") == 1

@@ -323,3 +323,22 @@ def test_awkward_names_and_values_stay_as_they_are(trials, tmp_path):
 def test_bad_arguments(options, message):
     with pytest.raises(gx.Error, match=message):
         tune(**options)
+
+
+@pytest.mark.filterwarnings("ignore:.*times drifted")
+def test_a_candidate_whose_pass_takes_no_time_wins(tmp_path):
+    def make(runs):
+        wgsl = """
+        @group(0) @binding(0) var<storage, read_write> count: u32;
+        @compute @workgroup_size(1) fn main() { count += 1u; }"""
+        bind = {"count": gx.Buffer("count", dtype="u4", count=1, keep=True)}
+        return gx.Compute("count", wgsl, bind=bind, groups=1, when=lambda now: runs)
+
+    options = {"baseline": make(True), "metric": "count", "max_flip": None, "trials": 3}
+    tune(make, {"runs": [True, False]}, **options).save(tmp_path / "search.gpuexp")
+    results = gx.Results.load(tmp_path / "search.gpuexp")
+    row = results.candidates.set_index("runs").loc[False]
+    assert results.best == {"runs": False} and "failed" not in statuses(results, "runs").values()
+    assert row[["mean_ms", "speedup", "trials"]].tolist() == [0, np.inf, 3]
+    assert "skipped in every trial" in " ".join(repr(results).split())
+    assert results.plot("front").axes[0].get_ylim()[0] == 0

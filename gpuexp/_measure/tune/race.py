@@ -1,5 +1,6 @@
 """Times candidates against the baseline, for no longer than it takes to tell them apart."""
 
+import math
 from dataclasses import replace
 
 from ..._data.speedup import Speedup, Timings, speedup_of
@@ -28,6 +29,7 @@ class RacePacing(Pacing):
 
     def __init__(self, options: Options, seconds: float, longest: float, leader: float = 0) -> None:
         super().__init__(replace(options, trials=None), longest, 0, None)
+        self._min_trials = MIN_TRIALS
         self._max_trials = options.trials or MAX_TRIALS
         self._seconds, self._leader, self._next_look = min(seconds, longest), leader, MIN_TRIALS
 
@@ -35,7 +37,7 @@ class RacePacing(Pacing):
     def done(self) -> float:
         count = len(self._trial_seconds)
         seconds = self._seconds if count >= _USUAL_TRIALS else self._budget
-        of_time = min(self._spent / max(seconds, 1e-9), count / MIN_TRIALS)
+        of_time = min(self._spent / max(seconds, 1e-9), count / self._min_trials)
         return min(max(count / self._max_trials, of_time), 1)
 
     def take_look(self) -> bool:
@@ -45,7 +47,12 @@ class RacePacing(Pacing):
         return True
 
     def is_settled(self, timings: list[Timings]) -> bool:
-        found, margin = [speedup_of(each) for each in timings], self._options.margin
+        found, margin = [_speedup(each) for each in timings], self._options.margin
+        if any(each.ratio == math.inf for each in found):
+            # A pass that was skipped so far may yet run in another part of the animation.
+            cover = self._options.times_to_cover(timings[0].duration or 0)
+            self._min_trials = max(_USUAL_TRIALS, cover)
+            return len(self._trial_seconds) >= self._min_trials
         is_precise = all(each.high <= each.low * (1 + margin) for each in found)
         return (
             not all(each.trials for each in found)
@@ -61,9 +68,22 @@ def race(runner: Runner, pacing: RacePacing) -> Steps[list[Speedup]]:
     yield from runner.find_cycles(of_animation=False)
     yield 0, "Trial 1"
     yield from runner.run(pacing)
-    found = [speedup_of(each) for each in runner.trials.timings()]
+    found = [_speedup(each) for each in runner.trials.timings()]
+    if any(each.baseline_ms == 0 for each in found):
+        raise Error(
+            f"the baseline's {runner.metric} took 0 ms in every trial, so nothing is faster"
+        )
     if not all(each.trials for each in found):
         raise Error(f"it has no {runner.metric} to set against the baseline's")
+    return found
+
+
+def _speedup(timings: Timings) -> Speedup:
+    """Return an arm's speed-up, which is infinite if it skipped the pass in every trial."""
+    found = speedup_of(timings)
+    if not found.trials and found.baseline_ms > 0:
+        skipped = int((timings.arm[:, 0] == 0).sum())
+        return replace(found, ratio=math.inf, low=math.inf, high=math.inf, trials=skipped)
     return found
 
 

@@ -292,6 +292,8 @@ class Search:
         history = self.history
         row, old = run.summary(self.metric).iloc[1], history.entries[point]
         fresh = {name: float(row[name]) for name in TIMING}
+        if row["median_ms"] == 0 and math.isnan(fresh["speedup"]):  # Its pass never ran.
+            fresh |= {"speedup": math.inf, "trials": run.meta.trials}
         for name in old.figures.keys() - {*TIMING, "non_finite", GROWING}:
             fresh[name] = max(float(row[name]), old.figures[name])  # It may be from other frames.
         figures = old.figures | {name: each for name, each in fresh.items() if not math.isnan(each)}

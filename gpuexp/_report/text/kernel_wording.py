@@ -106,10 +106,13 @@ def _gap(name: str, output: Output) -> str:
 
 def _rate(view: Tables, row: Any) -> str:
     if not row.gb_per_s > 0:
+        kernels = view.runs[row.run].kernels
+        if kernels and kernels.copy and kernels.arms[row.arm].bytes_moved > 0 and row.median_ms > 0:
+            return "Its GB/s is not known: it is too fast to have touched its arrays whole."
         return ""
     share = row.gb_per_s / row.copy_gb_per_s
     beside = f", {percent(share)} of the copy rate" if share > 0 else ""
-    return f"It moves {number(row.gb_per_s)} GB/s{beside}."
+    return f"It moves at most {number(row.gb_per_s)} GB/s{beside}."
 
 
 def cautions(meta: Meta, metric: str) -> list[str]:
@@ -132,7 +135,8 @@ def remarks(view: Tables) -> list[str]:
             lines += [f"{name}: {text}" if name else text] if text else []
     if "gb_per_s" in view.rows and view.rows["gb_per_s"].notna().any():
         lines.append(
-            "GB/s counts the whole of each array once if it is read, and once if it is written."
+            "GB/s is an upper bound: it counts the whole of each array, once if any of it is read "
+            "and once if any is written."
         )
     return lines
 

@@ -93,7 +93,9 @@ def _verdict(run: Run) -> str:
         text = f"The fastest{f' with {limits}' if limits else ''} is {values(best)}."
         if "best" not in run.arms:
             return f"{text} It was not measured again, so its speed-up is likely to be too high."
-        if run.summary(tuning.metric).loc["best", "verdict"] != "faster":
+        if best.figures.get("speedup") == math.inf:
+            text += f" Its {tuning.metric} was skipped in every trial, and took 0 ms."
+        elif run.summary(tuning.metric).loc["best", "verdict"] != "faster":
             text += " It is not surely faster than the baseline."
         return text
     if tuning.nearest is not None:
@@ -180,6 +182,8 @@ def _table(run: Run) -> tuple[list[str], list[list[str]]]:
             *(
                 ["", ""]
                 if math.isnan(row.speedup)
+                else ["0 ms", ""]
+                if math.isinf(row.speedup)
                 else [wording.speedup(row), wording.interval(row)]
             ),
             *(text(getattr(row, name)) for name, text in columns.items()),
