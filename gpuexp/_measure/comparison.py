@@ -31,9 +31,8 @@ from .arm import Arms, check_arms
 from .checks import ImageCheck
 from .options import Options
 from .output_check import OutputCheck
-from .pacing import Pacing
 from .progress import Steps, T
-from .runner import Runner
+from .runner import Pacing, Runner
 from .targets.base import Row
 from .targets.lineup import Lineup
 from .trials import time_of

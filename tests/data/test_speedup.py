@@ -5,7 +5,7 @@ import pytest
 
 from gpuexp._data.speedup import VISITS_TO_CONFIRM, Timings, ratio_series, speedup_of
 from gpuexp._measure.options import Options
-from gpuexp._measure.pacing import Pacing
+from gpuexp._measure.runner import Pacing
 from tests.fixtures.synthetic import machine, start_times
 
 COSTS = {

@@ -11,7 +11,7 @@ import pytest
 
 import gpuexp as gx
 from gpuexp._engine.gpu.device import adapter_info, gpu_object_counts
-from gpuexp._measure import comparison, pacing, provenance, runner
+from gpuexp._measure import comparison, provenance, runner
 from gpuexp._measure.comparison import Comparison
 from gpuexp._measure.image_error.check import PictureCheck
 from gpuexp._measure.options import Options
@@ -150,7 +150,7 @@ def test_a_stall_is_drawn_again_and_not_counted(after_each_draw):
 
 
 def test_frames_too_slow_to_cover_the_animation_say_so(monkeypatch):
-    monkeypatch.setattr(pacing, "_SECONDS_TO_COVER", 0)
+    monkeypatch.setattr(runner, "_SECONDS_TO_COVER", 0)
     results = compare(scene=boxes(animate=lambda time: None), budget=0)
     assert "Only 6 animation times were timed: too few to see a slow stretch" in repr(results)
 
@@ -191,7 +191,7 @@ def test_image_error_is_taken_at_several_times():
 def test_trials_stop_when_precise_or_out_of_time(
     after_each_draw, monkeypatch, noise, budget, stopped, trials
 ):
-    monkeypatch.setattr(pacing, "_REBUILDING_SHARE", 1)  # Rounds then do not depend on the clock.
+    monkeypatch.setattr(runner, "_REBUILDING_SHARE", 1)  # Rounds then do not depend on the clock.
     random = np.random.default_rng(0)
     after_each_draw(lambda _, row: row.update(wall_ms=random.lognormal(0, noise)))
     results = compare(budget=budget, seed=0)

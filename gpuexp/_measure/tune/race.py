@@ -6,9 +6,8 @@ from dataclasses import replace
 from ..._data.speedup import Speedup, Timings, speedup_of
 from ..._errors import Error
 from ..options import Options
-from ..pacing import Pacing
 from ..progress import Steps
-from ..runner import Runner
+from ..runner import Pacing, Runner
 
 MIN_TRIALS = 3  # For an interval.
 _USUAL_TRIALS = 8  # Unless it is dropped, or its frames are very slow.

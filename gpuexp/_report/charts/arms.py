@@ -250,13 +250,13 @@ def _places(runs: list[Meta]) -> list[str]:
 
 def bandwidth(view: Tables, ax: Axes | None = None) -> Axes:
     key = (
-        "Each array counts once if read and once if written. "
+        "Upper bounds: each array counts whole, once if read and once if written. "
         "The dark line is the rate of a copy of about as many bytes."
     )
     ax = style.panel(view, "Effective bandwidth", key, style.rows_height(view, 0.52), ax)
     for row in view.records:
         if not row.gb_per_s > 0:
-            style.beside(ax, row.Index, "not timed", weight="bold")
+            style.beside(ax, row.Index, "not known", weight="bold")
             continue
         ax.barh(row.Index, row.gb_per_s, 0.56, color=style.arm_look(view, row.arm)["color"])
         style.beside(ax, row.Index - 0.17, f"{wording.number(row.gb_per_s)} GB/s", weight="bold")
