@@ -16,7 +16,7 @@ from ..ir.dynamic_buffers import POSE
 from ..ir.formats import Format
 from ..ir.raster_state import RasterState
 from ..ir.resources import InitialContents, Read, Stream, Target, Write, onto
-from ..ir.tasks import OwnDraw, RenderTask, is_subpass_of, programs_of, writes_of
+from ..ir.tasks import ProceduralDraw, RenderTask, is_subpass_of, programs_of, writes_of
 from ..shaders.program import Program, Snippet
 from .views import live_passes
 
@@ -143,6 +143,6 @@ def _copy(
         (layer,),
         DrawTable((), draw_rows(0)),
         {_COPY.key("still"): Read(still.name, layer.layer), _COPY.key("runs"): runs},
-        own_draw=OwnDraw(state, (), None, (4, 1), instances=count),
+        own_draw=ProceduralDraw(state, (), None, (4, 1), instances=count),
         only_when=(count,),
     )

@@ -16,7 +16,7 @@ from ..ir.names import check_pass_name, listed
 from ..ir.raster_state import COMPARISONS, Cull, RasterState, equations_of
 from ..ir.resources import Read, Target, TransientBuffer, Write
 from ..ir.schedule import FINAL
-from ..ir.tasks import OwnDraw, RenderTask, RowLayout, VertexBuffer
+from ..ir.tasks import ProceduralDraw, RenderTask, RowLayout, VertexBuffer
 from ..shaders.parse import Declaration, Member, text_of
 from ..shaders.program import Program, Snippet
 from ..shaders.reflect import Constant, Scope
@@ -430,7 +430,7 @@ def _procedural_draw(
     scope: Scope,
     lookup: Lookup,
     linker: Linker,
-) -> OwnDraw:
+) -> ProceduralDraw:
     inputs = [each for each in scope.inputs(vertex).values() if each.attributes.get("location")]
     buffers: list[VertexBuffer] = []
     counts, fed, offered = [1, 1], set[str](), list[str]()
@@ -468,12 +468,12 @@ def _procedural_draw(
     if raster.indices is not None:
         indices, counts[0] = words(lookup, "indices", raster.indices, 1, linker)
     if raster.indirect is None:
-        return OwnDraw(state, tuple(buffers), indices, (counts[0], counts[1]))
+        return ProceduralDraw(state, tuple(buffers), indices, (counts[0], counts[1]))
     each_draw = 5 if indices else 4
     arguments, length = words(lookup, "indirect", raster.indirect, each_draw, linker)
     if length % each_draw:
         raise ArgumentError(f"indirect needs {each_draw} numbers for each draw; it holds {length}")
-    return OwnDraw(state, tuple(buffers), indices, arguments)
+    return ProceduralDraw(state, tuple(buffers), indices, arguments)
 
 
 def _rows(lookup: Lookup, linker: Linker, given: object) -> tuple[Read, TransientBuffer]:

@@ -41,7 +41,7 @@ class VertexBuffer:
 
 
 @dataclass(frozen=True)
-class OwnDraw:
+class ProceduralDraw:
     """A user's vertices: `counts` of them and of instances, or the draws that a buffer lists."""
 
     state: RasterState
@@ -100,7 +100,7 @@ class RenderTask:
     culls: bool = True
     keeps_order: bool = False  # batching joins only neighbours
     batched: Batched | None = None
-    own_draw: OwnDraw | None = None  # in place of `draws`
+    own_draw: ProceduralDraw | None = None  # in place of `draws`
     indirect: IndirectDraws | None = None
     only_when: Conditions = ()
     chosen: str | None = None  # a feed with a word for each object: those of 0 need not be drawn

@@ -47,7 +47,7 @@ class _Selection:
 
 
 def with_selection(
-    frame: Frame,
+    self: Frame,
     wgsl: Any,
     *,
     passes: str | Sequence[str] | None = None,
@@ -76,18 +76,18 @@ def with_selection(
     )  # fmt: skip
     if from_depth is not None and not callable(from_depth):
         raise ArgumentError(f"from_depth must be a function of a view; got {brief(from_depth)}")
-    if not frame.shapes:
-        return frame.note("the selection is not used: the frame draws no meshes")
+    if not self.shapes:
+        return self.note("the selection is not used: the frame draws no meshes")
     names: Any = tuple(passes) if isinstance(passes, list | tuple) else (passes,)
     if not names:
         raise ArgumentError("passes is empty; leave it out to choose them all")
     for name in names if passes is not None else ():
-        frame.views(name)
+        self.views(name)
     selection = _Selection(wgsl, None if passes is None else names, bind, constants, from_depth)
-    return frame.defer("selection", _select, selection)
+    return self.defer("selection", _select, selection)
 
 
-def with_levels(frame: Frame, levels: Mapping[Shape, Sequence[Mapping[str, Any]]]) -> Frame:
+def with_levels(self: Frame, levels: Mapping[Shape, Sequence[Mapping[str, Any]]]) -> Frame:
     """Give some of `shapes` coarser levels, for a selection to choose among.
 
     Args:
@@ -98,12 +98,12 @@ def with_levels(frame: Frame, levels: Mapping[Shape, Sequence[Mapping[str, Any]]
     """
     if not isinstance(levels, Mapping):
         raise ArgumentError(f"levels must map frame.shapes to lists; got {brief(levels)}")
-    if not frame.shapes:
-        return frame.note("the levels are not used: the frame draws no meshes")
-    for each in levels.keys() - set(frame.shapes):
+    if not self.shapes:
+        return self.note("the levels are not used: the frame draws no meshes")
+    for each in levels.keys() - set(self.shapes):
         raise ArgumentError(f"the keys of levels must be of frame.shapes; got {brief(each)}")
     shapes = tuple(shape.with_levels(coarser) for shape, coarser in levels.items())
-    return frame.claim("the levels of detail").defer("selection", _select, shapes)
+    return self.claim("the levels of detail").defer("selection", _select, shapes)
 
 
 def _select(frame: Frame, *given: _Selection | tuple[Shape, ...]) -> Frame:
