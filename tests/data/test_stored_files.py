@@ -41,7 +41,7 @@ def test_every_kind_is_kept():
 def test_it_gives_the_figures_that_its_own_gpuexp_gave(path, tmp_path):
     results = gx.Results.load(path)
     then = pd.read_csv(path.with_suffix(".csv"), index_col="arm")
-    # The first commit's interval came from another estimator, and it summed up fewer figures.
+    # Speed-ups are not stored, and the release already estimated them in another way.
     differing = ["speedup", "low", "high", "verdict"] * (path.parent.name == "f806ee3")
     then = then.astype({"notes": object}).fillna({"notes": ""}).drop(columns=differing)
     pd.testing.assert_frame_equal(results.summary()[then.columns], then, check_dtype=False)

@@ -7,7 +7,10 @@ import pytest
 from matplotlib.text import Text
 
 import gpuexp as gx
+from gpuexp._data import migration
 from gpuexp._data.flip import flip_map
+from gpuexp._data.meta import Meta
+from gpuexp._data.records import as_json, from_json
 from gpuexp._measure.image_error import meter
 from tests.fixtures.synthetic import make_run, picture
 from tests.measure.test_picture_check import chart, checked, reloaded
@@ -108,7 +111,10 @@ def test_a_file_has_the_gpus_map_and_one_without_gets_the_same(tmp_path):
 
 def test_only_a_figure_from_a_sample_is_called_an_estimate():
     assert "sample" not in repr(gx.Results([compared(picture(), picture(block=4))[1]]))
-    old = make_run({"a": 1, "b": 1}, blocks={"b": 4}, flip_sampled=True)
+    old = make_run({"a": 1, "b": 1}, blocks={"b": 4})
+    stored = as_json(old.meta) | {"flip_sampled": True, "pictures": None}
+    migration.from_version_1(stored, old.tables)
+    old = dataclasses.replace(old, meta=from_json(Meta, stored))
     tradeoff = gx.Results([old]).plot("tradeoff").figure.texts[::-1]
     for said in (repr(gx.Results([old])), chart(old)[1], " ".join(map(Text.get_text, tradeoff))):
         assert "An older gpuexp estimated FLIP from a sample of tiles" in " ".join(said.split())

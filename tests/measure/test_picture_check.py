@@ -298,7 +298,7 @@ def test_dropped_steps_free_the_gpu():
 def test_an_older_file_says_that_it_compared_stills():
     results = gx.Results.load(ROOT / "tests" / "fixtures" / "version1.gpuexp")
     said = " ".join(repr(results).split())
-    assert "3 frames compared" in said and "frames compared" not in said
+    assert "3 frames compared" in said and "compared stills" in said
     assert "can miss a brief or flickering error" in said
     assert results.summary()["non_finite"].isna().all()
     assert "worst" not in chart(results._runs[-1])[1]
