@@ -301,4 +301,6 @@ def test_an_older_file_says_that_it_compared_stills():
     assert "3 frames compared" in said and "compared stills" in said
     assert "can miss a brief or flickering error" in said
     assert results.summary()["non_finite"].isna().all()
-    assert "worst" not in chart(results._runs[-1])[1]
+    run = results._runs[-1]  # Its picture is of a fixed time, which need not be the worst's.
+    run.errors["worst"] = run.errors["time"] != run.meta.image_time
+    assert "worst" not in chart(run)[1]
