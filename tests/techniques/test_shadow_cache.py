@@ -127,7 +127,7 @@ def test_a_step_that_is_skipped_takes_no_time_and_is_timed_when_it_runs_again(ot
     with gx.Renderer(yard.scene, [CACHE, *others], size=SIZE) as renderer:
         assert (times() > 0).all()
         idle = times()
-        assert idle.pop("shadows") > 0 and len(idle) >= 2 and (idle == 0).all()
+        assert len(idle) >= 3 and (idle == 0).all()
         yard.left.local.y += 0.01
         assert (times() > 0).all()
 

@@ -62,6 +62,7 @@ class Binder:
         self.pooled: dict[Allocation, Any] = {}
         self.side = 0  # of what swaps, the one that is written
         self._feeds, self._previous, self._dynamic = feeds, previous, plan.dynamic
+        self._sizes = {written_by_cpu(name): size for name, size in plan.dynamic.items()}
         self._statics: dict[Hashable, Any] = {}
         self._views: dict[Hashable, Any] = {}
         self._groups: dict[Hashable, BoundGroup] = {}
@@ -92,7 +93,7 @@ class Binder:
 
     def memory(self, allocation: Allocation) -> Any:
         if (resource := allocation.resource).name in self._dynamic:
-            return self._stream(written_by_cpu(resource.name), resource.nbytes).buffer
+            return self._stream(written_by_cpu(resource.name)).buffer
         if allocation.swaps:
             allocation = replace(allocation, side=allocation.side ^ self.side)
         if allocation not in self.pooled:
@@ -188,9 +189,9 @@ class Binder:
                 assert_never(unknown)
         return found
 
-    def _stream(self, name: str, size: int = 0) -> StreamBuffer:
+    def _stream(self, name: str) -> StreamBuffer:
         if name not in self.streams:
-            size = size or self._feeds[name].array.nbytes
+            size = self._sizes.get(name) or self._feeds[name].array.nbytes
             old = self._previous.streams.get(name) if self._previous else None
             self.streams[name] = old if old and old.size == size else StreamBuffer(size)
         return self.streams[name]

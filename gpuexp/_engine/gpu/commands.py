@@ -10,7 +10,7 @@ from ..ir.dynamic_buffers import DynamicBuffers
 from ..ir.memory import Allocation
 from ..ir.plan import Plan, PlannedTask, Reset
 from ..ir.resources import InitialContents, TransientBuffer
-from ..ir.tasks import ComputeTask, Conditions, RenderTask
+from ..ir.tasks import ComputeTask, Conditions
 from .binder import Binder
 from .counters import Counters
 from .device import forget_with_device, gpu
@@ -143,18 +143,14 @@ def holding_copies(binder: Binder, names: Set[str], side: int) -> tuple[list[Cop
 
 
 class IdleSpans:
-    """Stamps need a pass, which would charge a cache for the steps that it skips.
-
-    The pass that is cached keeps its stamps, so that its time with its steps' is never 0.
-    """
+    """Finds the spans that a frame skips whole. Stamping those would take a pass, and so time."""
 
     def __init__(self, plan: Plan) -> None:
         self._conditions: dict[int, list[Conditions]] = {}
         for index, span in enumerate(plan.spans):
             tasks = [planned.step.task for planned in span.tasks]
             conditions = [task.only_when for task in tasks if task.only_when]
-            is_cached = any(isinstance(task, RenderTask) and task.chosen for task in tasks)
-            if len(conditions) == len(tasks) and not is_cached:
+            if len(conditions) == len(tasks):
                 self._conditions[index] = conditions
 
     def among(self, feeds: DynamicBuffers) -> frozenset[int]:

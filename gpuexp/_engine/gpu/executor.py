@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..ir.depth_cache import DepthCaches
 from ..ir.dynamic_buffers import DynamicBuffers
 from ..ir.memory import Allocation, Use
 from ..ir.plan import Plan, PlannedTask
@@ -51,9 +50,8 @@ class Executor:
     ) -> None:
         self._gpu, self._plan = gpu(), plan
         self._names = [span.name for span in plan.spans]
-        self._caches = DepthCaches(plan, feeds)
         self._sorted = SortedLists(plan)
-        feeds = {**feeds, **self._caches.feeds, **self._sorted.feeds}
+        feeds = {**feeds, **self._sorted.feeds}
         self._idle = IdleSpans(plan)
         self._ticks: Ticks | None = None
         self._feeds: DynamicBuffers = {}  # of the last submit
@@ -108,7 +106,7 @@ class Executor:
                 self._gpu_bytes = self._binder.held_bytes()
             counters = Counters(gpu_bytes=self._gpu_bytes)
             began = perf_counter()
-            self._feeds = feeds = self._sorted.follow(self._caches.follow(feeds))
+            self._feeds = feeds = self._sorted.follow(feeds)
             self._binder.uniforms.upload(feeds, counters)
             for name, stream in (self._binder.streams | self._binder.image_streams).items():
                 stream.upload(feeds[name], counters)
@@ -132,7 +130,6 @@ class Executor:
             submission.submit()
             submit_ms = (perf_counter() - began) * 1000
         counters.calls += submission.calls
-        self._caches.drawn()
         self._advance()
         queries, readbacks = (self._queries, self._readbacks()) if timed else (None, [])
         return Ticket(counters, draws, queries, readbacks, 1, upload_ms, submit_ms, idle)

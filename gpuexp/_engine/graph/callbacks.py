@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from ..._errors import ArgumentError, brief, check_choice
 from ..ir.dynamic_buffers import CONDITIONS
-from ..ir.resources import TransientBuffer, Write
+from ..ir.names import listed
+from ..ir.resources import Resource, TransientBuffer, Write
 from ..ir.tasks import RenderTask, Task, is_subpass_of, reads_of, writes_of
 from .buffer import Buffer
 from .context import FrameContext
@@ -27,6 +28,7 @@ class Callback:
     author: str
     is_cache: bool  # added after the phase "shading", so it follows every frame that is drawn
     is_condition: bool = False
+    is_count: bool = False  # a condition that is a number of instances
     covers: str | None = None  # the pass that takes it as a condition, once the frame is whole
     writes: tuple[str, ...] = ()
     follows_scene: bool = False
@@ -81,18 +83,40 @@ def with_condition(frame: "Frame", name: str, when: OnFrame) -> "Frame":
 
 
 def conditioned(
-    frame: "Frame", tasks: Iterable[Task], when: OnFrame | None
+    frame: "Frame", tasks: Iterable[Task], when: OnFrame | None, instances: object = None
 ) -> tuple["Frame", list[Task]]:
-    """Give a new pass's tasks its `when`."""
+    """Give a new pass's tasks its `when`, and the last its `instances` if that is a function."""
+    if callable(instances):
+        *earlier, last = tasks
+        assert isinstance(last, RenderTask) and last.own_draw
+        row = len(frame.callbacks)
+        frame = _with_callback(frame, instances, is_condition=True, is_count=True)
+        last = replace(last, own_draw=replace(last.own_draw, instances=(CONDITIONS, row)))
+        tasks = [_only_if(each, row) for each in (*earlier, last)]
     if when is None:
         return frame, list(tasks)
     row = len(frame.callbacks)
     return _with_callback(frame, when, is_condition=True), [_only_if(each, row) for each in tasks]
 
 
-def written_buffers(frame: "Frame") -> frozenset[str]:
-    """Return the names of the buffers that callbacks write."""
-    return frozenset(name for each in frame.callbacks for name in each.writes)
+def with_kept(frame: "Frame", name: str) -> "Frame":
+    written = [use.resource for task in frame.tasks for use in writes_of(task)]
+    if not isinstance(name, str) or not (own := {each for each in written if each.name == name}):
+        names = listed(each.name for each in written)
+        raise ArgumentError(f"no pass writes {brief(name)}; they write: {names}")
+    for task in frame.tasks:
+        is_written = any(use.fresh and use.resource.name == name for use in writes_of(task))
+        if len(own) > 1 or (is_written and any(use.key == name for use in reads_of(task))):
+            raise ArgumentError(f"{name!r} cannot be kept: a pass makes it anew from itself")
+    (old,) = own
+    kept = replace(old, start=replace(old.start, reset=0, keep=True))
+    tasks = (_writing(task, kept, fresh=False) for task in frame.tasks)
+    return replace(frame, tasks=tuple(tasks), declared={**frame.declared, name: kept})
+
+
+def written_buffers(frame: "Frame") -> dict[str, int]:
+    """Give the name and the size in bytes of each buffer that a callback writes."""
+    return {name: frame.declared[name].nbytes for each in frame.callbacks for name in each.writes}
 
 
 def lower_conditions(frame: "Frame") -> "Frame":
@@ -131,14 +155,7 @@ def _keeping(tasks: Sequence[Task], first: Write) -> list[Task]:
         resource.start.reset and (first.loads or not isinstance(writer, RenderTask))
     ):
         raise ArgumentError(f"{problem}; but it builds on this frame's {name!r}, so {advice}")
-    start = replace(resource.start, reset=0, keep=True)
-
-    def kept(use: Any) -> Any:
-        if not isinstance(use, Write):
-            return use
-        own = replace(use.resource, start=start) if use.resource.name == name else use.resource
-        return replace(use, resource=own, resolve=kept(use.resolve))
-
+    kept = replace(resource, start=replace(resource.start, reset=0, keep=True))
     edited = list(tasks)
     for index, task in enumerate(tasks):
         if not (writes := [use for use in writes_of(task) if use.resource.name == name]):
@@ -147,11 +164,26 @@ def _keeping(tasks: Sequence[Task], first: Write) -> list[Task]:
             break
         if not {*writer.only_when} <= {*task.only_when}:
             raise ArgumentError(f"{problem}; but {task.name!r} then changes that, so {advice}")
-        task = replace(task, bindings={key: kept(use) for key, use in task.bindings.items()})
-        if isinstance(task, RenderTask):
-            task = replace(task, attachments=tuple(map(kept, task.attachments)))
-        edited[index] = task
+        edited[index] = _writing(task, kept)
     return edited
+
+
+def _writing(task: Task, resource: Resource, **changes: Any) -> Task:
+    """Make a task write this resource in the place of the one of the same name."""
+
+    def edited(use: Any) -> Any:
+        if not isinstance(use, Write):
+            return use
+        if use.resource.name == resource.name:
+            return replace(use, resource=resource, **changes)
+        return replace(use, resolve=edited(use.resolve))
+
+    if all(use.resource.name != resource.name for use in writes_of(task)):
+        return task
+    task = replace(task, bindings={key: edited(use) for key, use in task.bindings.items()})
+    if isinstance(task, RenderTask):
+        return replace(task, attachments=tuple(map(edited, task.attachments)))
+    return task
 
 
 def _with_callback(frame: "Frame", function: OnFrame, **role: Any) -> "Frame":

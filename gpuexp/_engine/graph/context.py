@@ -1,6 +1,6 @@
 """`FrameContext`: what a technique's callbacks and conditions are told about the coming frame."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,11 +10,22 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..._errors import ArgumentError, brief
 from ..ir.draws import concatenated_ranges
-from ..ir.dynamic_buffers import BOUNDS, MAIN_VIEW, POSE, DynamicBuffer, DynamicBuffers
+from ..ir.dynamic_buffers import (
+    BOUNDS,
+    MAIN_VIEW,
+    POSE,
+    DynamicBuffer,
+    DynamicBuffers,
+    written_by_cpu,
+)
 from ..ir.live import SHAPES
 from ..ir.meshes import MeshSet
 from ..ir.names import listed
+from ..ir.resources import ImageStream, Read, Stream, Write
+from ..ir.tasks import ComputeTask, RenderTask, Task, writes_of
+from ..ir.uniforms import Block
 from .buffer import Buffer, check_nothing_lost
+from .views import View, check_view
 
 _UNBOUNDED = 1e17  # A skinned or morphed mesh's half extent is larger than this.
 
@@ -65,6 +76,8 @@ class Memory:
     state: dict[Any, Any] = field(default_factory=dict)
     is_first: bool = True
     tracker: _ChangeTracker | None = None
+    # By view: the names of its inputs, or None if a pass writes one, and what they last held.
+    views: dict[str, tuple[list[str] | None, bytes]] = field(default_factory=dict)
 
     def fork(self) -> "Memory":
         """Copy it, for a frame that must leave no trace."""
@@ -96,14 +109,21 @@ class FrameContext:
     """
 
     def __init__(
-        self, memory: Memory, info: NDArray[Any], time: float, scene: DynamicBuffers,
+        self,
+        memory: Memory,
+        info: NDArray[Any],
+        time: float,
+        scene: DynamicBuffers,
         meshes: MeshSet | None,
-    ) -> None:  # fmt: skip
+        tasks: Sequence[Task],
+    ) -> None:
         self.index, self.time = int(info["index"]), time
         self.has_previous = bool(info["has_previous"])
         self.is_first, self.state = memory.is_first, memory.state
         self._memory, self._scene, self._meshes = memory, scene, meshes
+        self._tasks = tasks
         self._changed: Objects | None = None
+        self._changed_views: dict[str, bool] = {}
 
     @property
     def origin(self) -> NDArray[np.float32]:
@@ -115,8 +135,11 @@ class FrameContext:
 
     @property
     def transforms(self) -> NDArray[np.float32]:
-        """The first three rows of each object's matrix. A hidden object's are zeros."""
-        return _read_only(self._of_scene(POSE)[: len(self._of_scene(BOUNDS))])
+        """The first three rows of each object's matrix. A hidden object's are zeros.
+
+        Bones and morph weights follow the objects, as in the resource "transforms".
+        """
+        return _read_only(self._of_scene(POSE))
 
     @property
     def bounds(self) -> NDArray[np.float32]:
@@ -141,9 +164,31 @@ class FrameContext:
             self._changed = _read_only(found)
         return self._changed
 
-    def camera(self) -> NDArray[np.float32]:
-        """Return the matrix `m` for which `m @ (x, y, z, 1)` is in clip space, with any jitter."""
-        return _read_only(self._of_scene(MAIN_VIEW)["clip_from_relative"][0].T)
+    def camera(self, view: View | None = None) -> NDArray[np.float32]:
+        """Return the matrix `m` for which `m @ (x, y, z, 1)` is in clip space, with any jitter.
+
+        Args:
+            view: One of `frame.views(name)`. By default, the picture's.
+        """
+        if view is not None:
+            check_view(view)
+        name = str(view._task.view) if view else MAIN_VIEW
+        return _read_only(self._of_scene(name)["clip_from_relative"][0].T)
+
+    def view_changed(self, view: View) -> bool:
+        """Whether a view may draw unchanged objects differently than when the technique last asked.
+
+        It may if its camera has changed, or anything that the kernels of its draw lists read, such
+        as a selection's parameters. What another pass writes always counts as changed, and so does
+        everything the first time.
+        """
+        camera, known = self.camera(view), self._memory.views
+        if view.name not in self._changed_views:
+            inputs, old = known.get(view.name) or (_inputs_of(view, self._tasks, self._scene), b"")
+            arrays = camera, *(self._scene[name].array for name in inputs or ())
+            known[view.name] = inputs, (new := b"".join(each.tobytes() for each in arrays))
+            self._changed_views[view.name] = inputs is None or new != old
+        return self._changed_views[view.name]
 
     def write(self, buffer: Buffer | str, values: ArrayLike, rows: Any = slice(None)) -> None:
         """Set elements of a buffer, as `array[rows] = values` does. Only those are uploaded.
@@ -175,6 +220,25 @@ class FrameContext:
         if not self._meshes:
             raise ArgumentError("only a 3D scene has objects and a camera, and this frame has none")
         return self._scene[name].array
+
+
+def _inputs_of(view: View, tasks: Sequence[Task], scene: DynamicBuffers) -> list[str] | None:
+    """Name the dynamic buffers that a view's kernels read. None if they read another's output."""
+
+    def is_own(task: Task) -> bool:  # The views of a pass share some buffers.
+        is_step = (isinstance(task, RenderTask) and task.view) or getattr(task, "step_of", None)
+        return bool(is_step) and task.name.split("/")[0] == view.pass_name.split("/")[0]
+
+    kernels = (x for x in tasks if isinstance(x, ComputeTask) and x.step_of == view.name)
+    uses = [use for each in kernels for use in each.uses()]
+    resources = {use.name for use in uses if isinstance(use, Read)}
+    resources |= {use.resource.name for use in uses if isinstance(use, Write)}
+    if any(use.resource.name in resources for x in tasks if not is_own(x) for use in writes_of(x)):
+        return None
+    names = {use.feed for use in uses if isinstance(use, Stream | ImageStream)}
+    names |= {use.source for use in uses if isinstance(use, Block) and isinstance(use.source, str)}
+    names |= set(map(written_by_cpu, resources))
+    return sorted((names & scene.keys()) - {POSE, BOUNDS, str(view._task.view)})
 
 
 def _indices(rows: ArrayLike, count: int) -> Objects:

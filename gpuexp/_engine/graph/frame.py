@@ -26,13 +26,13 @@ from ..ir.tasks import (
 from ..ir.uniforms import Upload
 from ..shaders.variant import Variant
 from . import callbacks as _callbacks
-from . import depth_cache as _depth_cache
 from . import mesh_edits as _mesh_edits
 from . import multisampling as _multisampling
 from . import overrides as _overrides
 from . import pass_edits as _pass_edits
 from . import phases as _phases
 from . import roles as _roles
+from . import view_edits as _view_edits
 from .buffer import Buffer
 from .compute import Compute
 from .deferred_materials import Kernels, with_deferred_materials
@@ -46,7 +46,7 @@ from .resampling import with_resampling
 from .sampling import MAX_FRAMES, Sampling
 from .shapes import Shape, shapes_of
 from .state import Owner
-from .texture import Texture
+from .texture import Texture, TextureView
 from .views import View, rounds_of, views_of
 from .wgsl import Wgsl
 
@@ -104,6 +104,7 @@ class Frame:
     # Set by gpuexp/_frame_methods.py.
     _repr_svg_: ClassVar[Callable[["Frame"], str]]
     with_selection: ClassVar[Callable[..., "Frame"]]
+    with_depth_cache: ClassVar[Callable[["Frame", str], "Frame"]]
     with_levels: ClassVar[Callable[..., "Frame"]]
 
     @property
@@ -215,8 +216,24 @@ class Frame:
         """The texture that a pixel pass writes."""
         return Texture._describing(self._pixel_pass(name).output)
 
-    def add(self, new: AnyPass, *, after: str | None = None, before: str | None = None) -> "Frame":
-        """Add a pass. By default it goes last, ahead of the conversion to sRGB."""
+    def add(
+        self,
+        new: AnyPass | Sequence[AnyPass],
+        *,
+        after: str | None = None,
+        before: str | None = None,
+    ) -> "Frame":
+        """Add a pass. By default it goes last, ahead of the conversion to sRGB.
+
+        Args:
+            new: A `Pass`, `Compute` or `Raster`; or a list of them that share a name, which run in
+                turn and are timed as one pass.
+            after: The pass that it follows, with those named under that.
+            before: The pass that it precedes.
+
+        Example:
+            frame.add(gx.Compute("count", wgsl, groups=1), after="gbuffer")
+        """
         after = after and _roles.passes_named(self, after)[-1]
         before = before and _roles.passes_named(self, before)[0]
         return _phases.once_present(
@@ -292,9 +309,65 @@ class Frame:
         """Change how a pass tests depth. It then keeps the depth that an earlier pass left."""
         return _mesh_edits.with_depth(self, _roles.only_pass_named(self, name), test, write)
 
-    def with_depth_cache(self, name: str) -> "Frame":
-        """Keep the depth that a pass of meshes draws, and draw again only what has moved."""
-        return _depth_cache.with_depth_cache(self, name)
+    def with_duplicate(self, name: str, new_name: str) -> "Frame":
+        """Put a copy of a pass of meshes ahead of it, for `with_view` to send elsewhere.
+
+        Args:
+            name: The pass's. The copy has its views, materials, depth bias and batching.
+            new_name: The copy's.
+
+        Example:
+            frame.with_duplicate("shadows", "shadows/far").views("shadows/far")
+        """
+        return _view_edits.with_duplicate(self, name, new_name)
+
+    def with_view(
+        self,
+        view: View,
+        *,
+        depth: Texture | TextureView | None = None,
+        clear: bool | None = None,
+        only: Buffer | None = None,
+        transforms: Buffer | None = None,
+        when: _callbacks.OnFrame | None = None,
+    ) -> "Frame":
+        """Change where, when and which objects one view draws. What is left out stays as it is.
+
+        Args:
+            view: One of `frame.views(name)`.
+            depth: A texture like its depth, to draw to instead.
+            clear: Whether it clears its targets first, or draws over them.
+            only: A u32 for each object, which a callback writes. Those of 0 need not be drawn,
+                though some that share a draw with the others may be.
+            transforms: A buffer like `now.transforms`, which a callback writes, to pose the objects
+                with. Zeros hide one. They are still culled by where the scene has them.
+            when: A condition for this view alone.
+
+        Example:
+            far = frame.views("shadows")[-1]
+            frame.with_kept("shadow_maps").with_view(far, when=lambda now: now.index % 4 == 0)
+        """
+        return _view_edits.with_view(self, view, depth, clear, only, transforms, when)
+
+    def with_kept(self, name: str) -> "Frame":
+        """Keep a resource that passes write from frame to frame, as `keep=True` does a new one.
+
+        Args:
+            name: The resource's. A pass that clears it still does so, whenever it runs.
+
+        Example:
+            frame.with_kept("shadow_maps")
+        """
+        return _callbacks.with_kept(self, name)
+
+    def writers(self, resource: str) -> tuple[str, ...]:
+        """List the passes that write a resource.
+
+        Example:
+            frame.writers("depth")
+        """
+        uses = ((task.name, use.resource.name) for task in self.tasks for use in writes_of(task))
+        return tuple(dict.fromkeys(name for name, written in uses if written == resource))
 
     def callers(self, function: str) -> tuple[str, ...]:
         """List the passes that call a function which `with_override` can replace."""
@@ -513,7 +586,9 @@ class Frame:
         )
         task, parameters = new._task(lookup)
         frame = replace(self._with_additions(lookup, parameters), added=(*self.added, new.name))
-        return _callbacks.conditioned(frame, [*lookup.decoders.values(), task], new.when)
+        return _callbacks.conditioned(
+            frame, [*lookup.decoders.values(), task], new.when, getattr(new, "instances", None)
+        )
 
     def _pixel_pass(self, name: str) -> ComputeTask:
         name = _roles.only_pass_named(self, name)

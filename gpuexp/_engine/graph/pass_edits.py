@@ -21,8 +21,16 @@ if TYPE_CHECKING:
 AnyPass = Pass | Compute | Raster
 
 
-def add_pass(frame: "Frame", new: AnyPass, after: str | None, before: str | None) -> "Frame":
-    _check_pass(new)
+def add_pass(
+    frame: "Frame", given: AnyPass | Sequence[AnyPass], after: str | None, before: str | None
+) -> "Frame":
+    new, *parts = given if isinstance(given, list | tuple) and given else [given]
+    for each in (new, *parts):
+        _check_pass(each)
+        if each.name != new.name:
+            raise ArgumentError(
+                f"the parts of a pass share its name; got {each.name!r} in {new.name!r}"
+            )
     if after is not None and before is not None:
         raise ArgumentError("give after= or before=, not both")
     edited, index = _claim_new(frame, new.name), len(frame.tasks)
@@ -41,8 +49,14 @@ def add_pass(frame: "Frame", new: AnyPass, after: str | None, before: str | None
         index = index if FINAL in uses else ahead
         if writes_surface:  # Any later, it would not be lit.
             index = frame._find(writes_surface[-1])[-1] + 1
-    edited, tasks = edited._lowered(new, index)
-    return edited._with_tasks((*frame.tasks[:index], *tasks, *frame.tasks[index:]))._batched()
+    for each in (new, *parts):
+        earlier = edited.parameters
+        edited, tasks = edited._lowered(each, index)
+        if each is not new and any(edited.parameters[k] is not v for k, v in earlier.items()):
+            raise ArgumentError(f"two parts of {new.name!r} have a parameter of the same name")
+        edited = edited._with_tasks((*edited.tasks[:index], *tasks, *edited.tasks[index:]))
+        index += len(tasks)
+    return edited._batched()
 
 
 def replace_pass(frame: "Frame", name: str, new: AnyPass) -> "Frame":

@@ -112,7 +112,8 @@ class Raster:
         view: One of `frame.views(name)`, whose camera it has in the place of the picture's.
         vertices: A count, or buffers with a row for each vertex. An input of the vertex function
             takes the field, or else the buffer, of its own name.
-        instances: Likewise, for each instance.
+        instances: Likewise, for each instance; or a function of a `FrameContext` that gives their
+            count in each frame. With 0, the pass is skipped.
         indices: A `Buffer` of "u4".
         indirect: A `Buffer` of WebGPU's arguments for one or more draws.
         topology: WebGPU's name.
@@ -151,7 +152,7 @@ class Raster:
     meshes: str | pd.DataFrame | DrawList | None = None
     view: View | None = None
     vertices: int | Buffer | str | Sequence[Buffer | str] | None = None
-    instances: int | Buffer | str | Sequence[Buffer | str] = 1
+    instances: int | Buffer | str | Sequence[Buffer | str] | OnFrame = 1
     indices: Buffer | str | None = None
     indirect: Buffer | str | None = None
     topology: str = "triangle-list"
@@ -223,8 +224,11 @@ class Raster:
                 raise ArgumentError(f"{name} is an empty list")
             if isinstance(value, Buffer | str | list | tuple) or value is _OWN_ONLY[name]:
                 continue
-            count = check_count(f"{name}, unless it is a gx.Buffer,", value, 1, 2**32 - 1)
-            object.__setattr__(self, name, count)
+            if name == "instances" and callable(value):
+                check_callback(name, value)
+            else:
+                count = check_count(f"{name}, unless it is a gx.Buffer,", value, 1, 2**32 - 1)
+                object.__setattr__(self, name, count)
             for other in (each for each in counters if getattr(self, each) is not None):
                 raise ArgumentError(f"{other} says how many {name} to draw, so leave {name} out")
 
@@ -435,6 +439,8 @@ def _procedural_draw(
     buffers: list[VertexBuffer] = []
     counts, fed, offered = [1, 1], set[str](), list[str]()
     for per_instance, given in enumerate((raster.vertices, raster.instances)):
+        if callable(given):  # The executor takes that count from the frame's callbacks.
+            continue
         if given is None or isinstance(given, int):
             counts[per_instance] = given or 0
             continue

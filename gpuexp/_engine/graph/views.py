@@ -5,8 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+import numpy as np
+from numpy.typing import NDArray
+
 from ..._errors import ArgumentError, brief
-from ..ir.draws import Bindings
+from ..ir.draws import Bindings, concatenated_ranges
 from ..ir.formats import Format
 from ..ir.limits import Limits
 from ..ir.meshes import MeshSet
@@ -14,7 +17,7 @@ from ..ir.names import listed
 from ..ir.raster_state import Blend, RasterState
 from ..ir.resources import Read, Size, Stream, Target, Write
 from ..ir.schedule import ScheduleError
-from ..ir.tasks import RenderTask, Task, writes_of
+from ..ir.tasks import RenderTask, Task, is_subpass_of, programs_of, writes_of
 from ..ir.uniforms import Block
 from ..shaders.layouts import VIEW
 from .buffer import Buffer
@@ -39,6 +42,7 @@ class View:
         depth: The same, but only if a mesh that lies behind that depth can change nothing.
         lists: The `DrawList` of each round in which it draws; none if the CPU makes its draws.
         runs: Whether the frame needs the pass.
+        conditional: Whether it has a condition, and so may be skipped.
 
     Example:
         sun = frame.views("shadows")[0]
@@ -52,6 +56,7 @@ class View:
     depth: TextureView | None = field(repr=False)
     lists: "tuple[DrawList, ...]" = field(repr=False)
     runs: bool = field(repr=False)
+    conditional: bool = field(repr=False)
     _task: RenderTask = field(repr=False)
     _meshes: MeshSet = field(repr=False)
     _limits: Limits = field(repr=False)
@@ -70,6 +75,23 @@ class View:
     def meshes(self) -> int:
         """The number of meshes that it draws."""
         return len(self._task.draws.rows)
+
+    @property
+    def drawn_objects(self) -> NDArray[np.intp]:
+        """The objects of those meshes, as rows of the scene's `transforms`."""
+        drawn = self._meshes.table[np.unique(self._task.draws.rows["mesh"])]
+        return concatenated_ranges(drawn["first_object"], drawn["object_count"])
+
+    @property
+    def depth_only(self) -> bool:
+        """Whether it writes depth, and nothing else."""
+        writes = writes_of(self._task)
+        return bool(self.depth_target) and writes == [*self._task.attachments] == writes[:1]
+
+    @property
+    def has_wgsl(self) -> bool:
+        """Whether a technique's WGSL takes part in drawing it."""
+        return any(program.snippets for program in programs_of(self._task))
 
     @property
     def subset(self) -> Buffer | None:
@@ -159,7 +181,21 @@ def _view(frame: "Frame", name: str, rounds: Sequence[RenderTask], runs: bool) -
     hides = not task.chosen and _depth_decides(task) and (is_given or _is_opaque(task))
     lists = tuple(frame.draw_lists[each.indirect.number] for each in rounds if each.indirect)
     depth = target if hides else None
-    return View(name, task.name, size, target, depth, lists, runs, task, frame.meshes, frame.limits)
+    covered = (is_subpass_of(task.name, x.covers) for x in frame.callbacks if x.covers)
+    conditional = bool(task.only_when) or any(covered)
+    return View(
+        name,
+        task.name,
+        size,
+        target,
+        depth,
+        lists,
+        runs,
+        conditional,
+        task,
+        frame.meshes,
+        frame.limits,
+    )
 
 
 def _targets(task: RenderTask, earlier: Sequence[Task]) -> tuple[Size, TextureView | None, bool]:

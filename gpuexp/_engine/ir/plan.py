@@ -53,7 +53,7 @@ class Plan:
     uniforms: UniformLayout
     meshes: MeshSet | None
     recorded: bool
-    dynamic: frozenset[str]  # the buffers that the CPU writes
+    dynamic: Mapping[str, int]  # the buffers that the CPU writes, and their bytes
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ class PlanOptions:
     picture_size: Size | None  # None if it has no picture
     meshes: MeshSet | None
     declared: Collection[str]  # the resources that techniques added
-    dynamic: frozenset[str]
+    dynamic: Mapping[str, int]
     checks_reads: bool  # The built-in passes alone always fit together.
     upload: Upload
     recorded: bool

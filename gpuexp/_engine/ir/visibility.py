@@ -92,7 +92,7 @@ class Visibility:
         self._order = np.arange(len(task.draws.rows))
         self._boxes: Boxes | None = None
         self._seen: tuple[object, ...] = ()
-        self._chosen_version = -1
+        self._chosen: tuple[DynamicBuffer, int] | None = None
         self._sorter = Sorter(task, meshes) if task.is_sorted and meshes else None
         # In a sorted pass, the object of each instance, and the row of each of `calls.source`.
         self.objects: NDArray[np.uint32] | None = None
@@ -103,17 +103,13 @@ class Visibility:
         if (
             task.chosen
             and meshes
-            and (chosen := feeds[task.chosen]).version != self._chosen_version
+            and self._chosen != (chosen := feeds[task.chosen], chosen.version)
         ):
             self.calls = calls_of(
                 draws_of_objects(task.draws, meshes, np.flatnonzero(chosen.array))
             )
-            self._chosen_version, self._boxes, self._seen, self.visible = (
-                chosen.version,
-                None,
-                (),
-                None,
-            )
+            self._chosen = chosen, chosen.version
+            self._boxes, self._seen, self.visible = None, (), None
         if task.order and not np.array_equal(order := feeds[task.order].array, self._order):
             self.calls, self._order = calls_of(task.draws, order), order.copy()
         if not (task.view and meshes and len(self.calls)):

@@ -5,7 +5,7 @@ from time import perf_counter
 
 import numpy as np
 
-from ..._errors import ArgumentError, brief
+from ..._errors import ArgumentError, brief, check_count
 from ..graph.context import FrameContext, Memory
 from ..graph.frame import Frame
 from ..graph.state import Owner
@@ -49,21 +49,25 @@ class CallbackRunner:
         infos = {(each.author, False): each.feed for each in frame.held}
         for group in {(each.author, False) for each in held} & memories.keys():
             memories[group] = memories[group].fork()
-        for group, memory in memories.items():
-            info = others[infos.get(group, FRAME)].array[0]
-            contexts[group] = FrameContext(memory, info, time, others, frame.meshes)
-            memory.is_first = False
-        flags = np.zeros(len(frame.callbacks), bool)
-        for row, each in sorted(enumerate(frame.callbacks), key=lambda x: x[1].is_condition):
-            result = each.function(contexts[each.group])
-            flags[row] = each.is_condition and _checked_flag(result, each.author)
-        self.buffers = {CONDITIONS: DynamicBuffer(flags)} | {
+        answers = np.zeros(len(frame.callbacks), np.int64)
+        self.buffers = {CONDITIONS: DynamicBuffer(answers)} | {
             written_by_cpu(name): buffer
             for memory in memories.values()
             for name, buffer in memory.buffers.items()
         }
+        together = {**others, **self.buffers}
+        for group, memory in memories.items():
+            info = others[infos.get(group, FRAME)].array[0]
+            contexts[group] = FrameContext(memory, info, time, together, frame.meshes, frame.tasks)
+            memory.is_first = False
+        for row, each in sorted(enumerate(frame.callbacks), key=lambda x: x[1].is_condition):
+            result = each.function(contexts[each.group])
+            if each.is_count:
+                answers[row] = check_count("what instances= returns", result, 0, 2**32 - 1)
+            elif each.is_condition:
+                answers[row] = _checked_flag(result, each.author)
         self.ms = (perf_counter() - began) * 1000
-        return {**others, **self.buffers}
+        return together
 
     def submitted(self) -> None:
         self._is_submitted = True

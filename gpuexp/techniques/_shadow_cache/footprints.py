@@ -1,9 +1,12 @@
-"""The part of a view that some boxes cover, as runs of tiles."""
+"""The boxes that a view sees, and the part of it that they cover, as runs of tiles."""
+
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..graph.depth_cache import TILES
+TILES = 64  # along each side of a layer, for copying a part of it
+MAX_RUNS = TILES * TILES // 2
 
 _SLACK = 1e-5  # relative; the GPU rounds differently
 _MARGIN = 0.05  # of a tile, for the rasteriser's snapping
@@ -18,14 +21,27 @@ def _runs(
 WHOLE_VIEW = _runs(np.arange(TILES), np.array(0), np.array(TILES))
 
 
+def seen(clip_from_world: NDArray[np.float32], bounds: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Return those of the boxes that may reach into the view."""
+    if not len(bounds):
+        return bounds
+    x, y, z, w = clip_from_world.astype(float)
+    middle, reach = _spans(np.array([w + x, w - x, w + y, w - y, z, w - z]), bounds)
+    return bounds[(middle + reach >= 0).all(axis=0)]
+
+
+def _spans(rows: NDArray[np.float64], bounds: NDArray[np.float32]) -> tuple[NDArray[Any], ...]:
+    """Give the middle and half the width of the range that each row takes over each box."""
+    centres, extents = np.moveaxis(bounds.astype(float), 0, 2)
+    reach = abs(rows[:, :3]) @ (extents + abs(centres) * _SLACK) + abs(rows[:, 3:]) * _SLACK
+    return rows[:, :3] @ centres + rows[:, 3:], reach
+
+
 def footprint(
     clip_from_world: NDArray[np.float32], bounds: NDArray[np.float32], size: int
 ) -> NDArray[np.uint32]:
     """A word for each run. Its bytes are its first tile, its end, and its row from the bottom."""
-    centres, extents = np.moveaxis(bounds.astype(float), 0, 2)
-    rows = clip_from_world[[0, 1, 3]].astype(float)
-    middle = rows[:, :3] @ centres + rows[:, 3:]
-    reach = abs(rows[:, :3]) @ (extents + abs(centres) * _SLACK) + abs(rows[:, 3:]) * _SLACK
+    middle, reach = _spans(clip_from_world[[0, 1, 3]].astype(float), bounds)
     low, high = middle - reach, middle + reach
     if not (low[2] > 0).all():  # One reaches behind the eye.
         return WHOLE_VIEW
