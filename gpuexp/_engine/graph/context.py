@@ -57,8 +57,8 @@ class _ChangeTracker:
     def _written(self, scene: DynamicBuffers, name: str) -> Objects:
         (seen, version), buffer = self._seen[name], scene[name]
         self._seen[name] = buffer, buffer.version
-        if seen is not buffer:
-            return np.arange(len(buffer.array))
+        if seen is not buffer:  # The scene was read again, and has the same geometry as before.
+            return buffer.changed_since(-1 if name == POSE else 0)
         return buffer.changed_since(version) if version != buffer.version else np.empty(0, np.intp)
 
     def __deepcopy__(self, _: object) -> "_ChangeTracker":
