@@ -125,7 +125,8 @@ def test_a_step_that_is_skipped_takes_no_time_and_is_timed_when_it_runs_again(ot
         return passes.groupby("pass_name").gpu_ms.sum().filter(like="shadows")
 
     with gx.Renderer(yard.scene, [CACHE, *others], size=SIZE) as renderer:
-        assert (times() > 0).all()
+        first = times()
+        assert first["shadows/still"] > 0 and first["shadows"] == 0  # Nothing moves yet.
         idle = times()
         assert len(idle) >= 3 and (idle == 0).all()
         yard.left.local.y += 0.01
