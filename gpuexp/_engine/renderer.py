@@ -18,9 +18,8 @@ from .graph.sampling import FRAMES_A_SECOND
 from .ir.dynamic_buffers import DynamicBuffers
 from .ir.resources import Size
 from .runtime.backend import CompiledFrame, Request, build
-from .runtime.callbacks import CallbackRunner
 from .runtime.inspection import read_resource
-from .runtime.own_feeds import OwnFeeds
+from .runtime.own_buffers import CallbackRunner, OwnFeeds
 from .runtime.timing import run_once, total_of
 from .scene.arrays import Arrays
 from .scene.scene import Scene, Structure

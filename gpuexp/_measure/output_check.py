@@ -20,7 +20,7 @@ from .._engine.gpu.device import forget_with_device, gpu
 from .._engine.gpu.eviction import evicted_bytes
 from .._engine.graph.buffer import Buffer
 from .._engine.graph.compute import Compute
-from .._engine.runtime.traffic import Traffic
+from .._engine.runtime.analysis import Traffic
 from .._engine.scene.arrays import Arrays
 from .checks import Check
 from .options import FRAME_STEP

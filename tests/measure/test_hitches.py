@@ -13,7 +13,7 @@ import gpuexp as gx
 from gpuexp._data.meta import ArmSurvey
 from gpuexp._engine.drivers import overlap
 from gpuexp._engine.drivers.kernels import KernelRenderer
-from gpuexp._engine.runtime.variation import varies_by_itself
+from gpuexp._engine.runtime.analysis import varies_by_itself
 from gpuexp._measure import comparison, survey
 from gpuexp._measure.targets import program, rendered
 from tests.fixtures.synthetic import machine, make_run

@@ -15,8 +15,8 @@ from ..gpu.waiting import interrupts_held
 from ..graph.frame import Technique
 from ..ir.resources import Resource, TransientBuffer
 from ..renderer import Renderer
+from ..runtime.analysis import Traffic, traffic_of
 from ..runtime.inspection import _shaped
-from ..runtime.traffic import Traffic, traffic_of
 from ..scene.arrays import Arrays
 
 _GPU_MS_WANTED = 0.5  # Of all repeats together: 500 steps of a clock that counts microseconds.

@@ -8,10 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from wgpu.backends.wgpu_native import extras
 
-from ..ir.calls import ARGUMENTS, Calls
+from ..ir.calls import ARGUMENTS, Calls, LiveCounts
 from ..ir.dynamic_buffers import DynamicBuffer, DynamicBuffers
 from ..ir.interning import interned_data
-from ..ir.live_counts import LiveCounts
 from ..ir.plan import Plan, PlannedTask
 from ..ir.resources import Data, Format, Read, Write
 from ..ir.sorting import instanced_states

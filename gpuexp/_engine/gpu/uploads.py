@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 from ..ir.dynamic_buffers import DynamicBuffer, DynamicBuffers
 from ..ir.live import LiveData, LiveImage, words_of
 from ..ir.resources import Image, ImageArray
-from ..ir.shared_slots import SharedSlots
-from ..ir.uniform_slots import UniformLayout
+from ..ir.uniform_slots import SharedSlots, UniformLayout
 from ..ir.uniforms import Upload
 from .counters import Counters
 from .device import forget_with_device, gpu

@@ -1,11 +1,14 @@
-"""A draw table into draw calls: merged rows are joined."""
+"""Turns a draw table into draw calls, and cuts those down to what a frame needs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .draws import DrawTable, Rows, call_starts, concatenated_ranges
+from .dynamic_buffers import DynamicBuffers
+from .live import QUAD_INDICES, SHAPES
+from .meshes import MeshSet
 from .resources import Data
 
 ARGUMENTS = ("index_count", "instances", "first_index", "base_vertex", "first_instance")
@@ -66,3 +69,61 @@ def _gather(draws: DrawTable, rows: Rows) -> Data:
         own = source_of_place == number
         indices[own] = source.array[places[own]]
     return Data(indices)
+
+
+_MAX_RUNS = 256  # beyond one for each mesh. Each is a call, which costs more than a few instances.
+
+
+def draws_of_objects(draws: DrawTable, meshes: MeshSet, objects: NDArray[np.intp]) -> DrawTable:
+    """It has these objects, which ascend, and may have instances that lie between them."""
+    starts = meshes.table["first_object"]
+    owners = np.searchsorted(starts, objects, "right") - 1
+    gaps, is_first = np.diff(objects, prepend=-1), np.diff(owners, prepend=-1) > 0
+    breaks = np.flatnonzero((gaps > 1) & ~is_first)
+    is_first[breaks[np.argsort(-gaps[breaks], kind="stable")[:_MAX_RUNS]]] = True
+    firsts, lasts = objects[is_first], objects[np.roll(is_first, -1)]
+    run_meshes, rows = owners[is_first], draws.rows
+
+    low, high = (np.searchsorted(run_meshes, rows["mesh"], side) for side in ("left", "right"))
+    # A batch may hold a copy of each instance's vertices, and then draws them all or none.
+    is_instanced = rows["instances"] > 1
+    counts = np.where(is_instanced, high - low, high > low)
+    runs, chosen = concatenated_ranges(low, counts), rows.repeat(counts)
+    is_cut = is_instanced.repeat(counts)
+    chosen["first_instance"] += (firsts[runs] - starts[chosen["mesh"]]) * is_cut
+    chosen["instances"][is_cut] = (lasts - firsts + 1)[runs[is_cut]]
+    return DrawTable(draws.states, chosen)
+
+
+class LiveCounts:
+    """Gives the same `Calls` for as long as no count changes."""
+
+    def __init__(self, meshes: MeshSet | None) -> None:
+        self._meshes = meshes
+        self._given: Calls | None = None
+        self._of_meshes = self._of_quads = np.empty(0, np.intp)
+        self._shortened: Calls | None = None
+
+    def apply(self, calls: Calls, feeds: DynamicBuffers) -> Calls:
+        if calls is not self._given or self._shortened is None:
+            self._find_live(calls)
+            self._given = self._shortened = calls
+        for own in (self._of_meshes, self._of_quads):
+            if not len(own):
+                continue
+            table = self._shortened.table
+            if own is self._of_meshes:
+                counts = feeds[SHAPES].array["index_count"][table["mesh"][own]]
+            else:
+                counts = feeds[QUAD_INDICES].array[table["live_count"][own]]
+            if not np.array_equal(counts, table["index_count"][own]):
+                self._shortened = replace(calls, table=table.copy())
+                self._shortened.table["index_count"][own] = counts
+        return self._shortened
+
+    def _find_live(self, calls: Calls) -> None:
+        table, meshes = calls.table, self._meshes
+        self._of_quads = np.flatnonzero(table["live_count"] >= 0)
+        if meshes and meshes.has_live_indices.any():
+            own = np.flatnonzero(table["mesh"] >= 0)
+            self._of_meshes = own[meshes.has_live_indices[table["mesh"][own]]]

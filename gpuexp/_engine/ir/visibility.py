@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .calls import Calls, call_for_each, calls_of
-from .chosen_draws import draws_of_objects
+from .calls import Calls, call_for_each, calls_of, draws_of_objects
 from .dynamic_buffers import BOUNDS, DynamicBuffer, DynamicBuffers
 from .meshes import MeshSet
 from .sorting import Sorter

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ..._data.meta import ArmMeta
 from ..._data.pictures import Pixels
 from ..._engine.ir.resources import Size
-from ..._engine.runtime.traffic import Traffic
+from ..._engine.runtime.analysis import Traffic
 from ..._engine.scene.arrays import Arrays
 from ..._engine.scene.scene import Scene
 from .. import provenance

@@ -18,8 +18,7 @@ from ..._engine.drivers.kernels import KernelRenderer
 from ..._engine.drivers.overlap import periods
 from ..._engine.ir.resources import Size
 from ..._engine.renderer import Renderer
-from ..._engine.runtime.traffic import Traffic
-from ..._engine.runtime.variation import varies_by_itself
+from ..._engine.runtime.analysis import Traffic, varies_by_itself
 from ..._engine.scene.arrays import Arrays
 from ..._engine.scene.scene import Scene
 from .. import provenance

@@ -1,13 +1,38 @@
-"""The bytes that a plan's kernels must move, if they touch the whole of each array once."""
+"""What measuring needs to know of a frame: whether its work can vary, and the bytes it moves."""
 
+import math
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
+from ..graph.frame import Frame
+from ..ir.dynamic_buffers import CLOCK, FRAME
 from ..ir.plan import Plan
 from ..ir.resources import Read, Resource, TransientBuffer, Write
-from ..ir.tasks import Task, programs_of
+from ..ir.tasks import Task, programs_of, reads_of, writes_of
+from ..ir.uniforms import Block
 from ..shaders.access import LOADS, STORES, accesses
 from ..shaders.compose import compose
+
+
+def varies_by_itself(frame: Frame) -> bool:
+    """Whether something carries over from the last draw, or a pass knows the frame or the time."""
+    caches = {each.group for each in frame.callbacks if each.follows_scene}
+    if frame.history or frame.held or any(each.group not in caches for each in frame.callbacks):
+        return True
+    outlasting = {name for name, each in frame.declared.items() if each.start.reset < math.inf}
+    return any(callable(each.value) for each in frame.parameters.values()) or any(
+        _knows_the_time(task)
+        or any(use.previous for use in reads_of(task))
+        # Any condition is a cache's by now, and its pass runs only when the scene has changed.
+        or any(use.resource.name in outlasting and not task.only_when for use in writes_of(task))
+        for task in frame.tasks
+    )
+
+
+def _knows_the_time(task: Task) -> bool:
+    """The built-in passes that read the clock do the same work at every time."""
+    feeds = {use.source for use in task.uses() if isinstance(use, Block)}
+    return bool(feeds & {FRAME, CLOCK}) and any(each.snippets for each in programs_of(task))
 
 
 @dataclass(frozen=True)
