@@ -17,7 +17,7 @@ from .._errors import ArgumentError
 class Arm:
     """An arm with a scene or a size of its own, or one that your own code draws.
 
-    It stands wherever `compare` or `sweep` takes a list of techniques.
+    It stands wherever `compare`, `sweep` or `tune` takes a list of techniques.
 
     Args:
         techniques: As in a plain arm.
@@ -29,6 +29,10 @@ class Arm:
         image: `image()` gives the picture of the last `draw`: uint8, height x width x 3 or 4, sRGB.
         outputs: Where `Arrays` are compared, `outputs()` gives those that the last `draw` wrote, as
             a dict of NumPy arrays.
+
+    Example:
+        gx.compare(gx.scenes.city(), {"full": [], "half": gx.Arm(size=(640, 360))})
+        gx.compare(None, {"before": gx.Arm(draw=old), "after": gx.Arm(draw=new)})
     """
 
     techniques: Iterable[Technique] = ()

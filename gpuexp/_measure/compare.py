@@ -36,6 +36,7 @@ def compare(
 
     Trials go on until every interval is narrower than `margin`, or until `budget` is spent.
     Interrupting it returns the trials that were finished. An exception carries them as `results`.
+    `scene` can be None if every arm has a `draw` or a `scene` of its own.
 
     Args:
         scene: What to draw, or the `Arrays` on which to run kernels.
@@ -59,6 +60,11 @@ def compare(
         in_flight: Above 1, throughput is measured too, with up to this many frames overlapped as
             in an engine. "period_ms" is then the time from one frame to the next, and "wall_ms"
             is still the latency of a frame drawn alone.
+
+    Example:
+        results = gx.compare(gx.scenes.city(), {"baseline": [], "batched": [gx.Batching()]})
+        print(results)  # The speed-up, its interval, and what it does to the picture.
+        results.plot("passes")
     """
     options = Options(
         size=size,
