@@ -39,6 +39,10 @@ class LimitError(Error):
     """A stated limit of gpuexp, or one of the device, would be passed."""
 
 
+class UnfitError(LimitError):
+    """This scene cannot be drawn in that way on this device. A technique may fall back."""
+
+
 def is_users(frame: FrameType) -> bool:
     """Whether it runs the user's code or a technique: not gpuexp, Python itself or a library."""
     code, package = frame.f_code, str(frame.f_globals.get("__name__")).partition(".")[0]

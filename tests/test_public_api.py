@@ -42,7 +42,9 @@ def with_members(name, value):
             continue
         if isinstance(held, property | cached_property):
             yield f"{name}.{member}"
-        elif inspect.isfunction(held) or isinstance(held, classmethod | staticmethod):
+        elif inspect.isfunction(held):  # Bound, as not every one calls its first argument self.
+            yield f"{name}.{member}{signature(held.__get__(value))}"
+        elif isinstance(held, classmethod | staticmethod):
             yield f"{name}.{member}{signature(getattr(value, member))}"
 
 

@@ -16,7 +16,7 @@ import wgpu
 from wgpu.backends.wgpu_native import GPUDevice
 
 from gpuexp._engine.gpu import binder, device, memory, pipelines
-from gpuexp._engine.graph import triangle_ids as _triangle_ids
+from gpuexp._engine.graph import visibility as _visibility
 from gpuexp._engine.ir.fitting import ADAPTER_FORMATS
 from gpuexp._engine.ir.resources import Data, ImageArray
 
@@ -104,12 +104,12 @@ def _of_floats(code):
 
 def _put_ids_last():
     """A flat value comes from a triangle's last vertex, where WebGPU takes the first."""
-    marked = _triangle_ids._with_first_corners
+    marked = _visibility._with_first_corners
 
     def turned(indices):
         return Data(np.roll(marked(indices).array.reshape(-1, 3), -1, axis=1).ravel())
 
-    _triangle_ids._with_first_corners = cache(turned)
+    _visibility._with_first_corners = cache(turned)
 
 
 def _keep_arrays_arrays():

@@ -24,6 +24,7 @@ from .linking import Linker, Use
 from .lookup import Lookup
 from .parameters import Parameter
 from .previous import Previous
+from .scene_tables import Tables, bins_of
 from .views import View, check_view, seen_from
 from .wgsl import (
     Sources,
@@ -71,6 +72,8 @@ class Compute:
         zero_workgroup: Whether workgroup memory starts as zeros, as WGSL promises.
         when: A function of a `FrameContext`. The pass runs only in frames in which it is true.
         view: One of `frame.views(name)`, whose camera the library's `view` then is.
+        tables: `frame.scene_tables()`, or some of its bins, whose triangles it can then load. If
+            it does, it runs for each bin, and a `Buffer` of groups has three counts for each.
     """
 
     name: str
@@ -85,6 +88,7 @@ class Compute:
     zero_workgroup: bool = True
     when: OnFrame | None = None
     view: View | None = None
+    tables: Tables | None = None
     _sources: Sources = field(default=(), init=False, repr=False)
     _overrides: tuple[_Override, ...] = field(default=(), init=False, repr=False)
 
@@ -98,6 +102,8 @@ class Compute:
             check_view(self.view)
         if self.when is not None:
             check_callback("when", self.when)
+        if self.tables is not None:
+            bins_of(self.tables)
         if self.threads is not None and self.groups is not None:
             raise ArgumentError("give threads= or groups=, not both")
         if self.threads is not None:
@@ -179,6 +185,8 @@ class Compute:
     ) -> tuple[ComputeTask, dict[str, Parameter]]:
         """Its WGSL can call the `shade` of a `wrapped` pixel pass."""
         label, frame = f"pass {self.name!r}", lookup.frame
+        if self.tables is not None and "object_table" not in frame.library.bindings:
+            raise ArgumentError(f"{label} has tables, so it goes in frame.add or frame.replace")
         workgroup = self._workgroup()
         _check_workgroup(workgroup, frame.limits)
         # A wrapped Pass may have the same name, and the two must not share their variables.

@@ -32,10 +32,11 @@ from . import overrides as _overrides
 from . import pass_edits as _pass_edits
 from . import phases as _phases
 from . import roles as _roles
+from . import table_passes as _table_passes
 from . import view_edits as _view_edits
+from . import visibility as _visibility
 from .buffer import Buffer
 from .compute import Compute
-from .deferred_materials import Kernels, with_deferred_materials
 from .draw_frames import draws_as_frame, draws_from_frame
 from .draw_list import DrawList, Steps, with_lists
 from .library import DECODED, Library, decoded_target
@@ -44,6 +45,7 @@ from .parameters import Parameter
 from .pass_edits import AnyPass
 from .resampling import with_resampling
 from .sampling import MAX_FRAMES, Sampling
+from .scene_tables import SceneTables
 from .shapes import Shape, shapes_of
 from .state import Owner
 from .texture import Texture, TextureView
@@ -106,6 +108,8 @@ class Frame:
     with_selection: ClassVar[Callable[..., "Frame"]]
     with_depth_cache: ClassVar[Callable[["Frame", str], "Frame"]]
     with_levels: ClassVar[Callable[..., "Frame"]]
+    with_deferred_materials: ClassVar[Callable[..., "Frame"]]
+    with_visibility: ClassVar[Callable[..., "Frame"]]
 
     @property
     def pass_names(self) -> tuple[str, ...]:
@@ -166,8 +170,8 @@ class Frame:
         The methods that take a pass's name also take a role, unless a pass has that name.
 
         Args:
-            role: "surface", "depth", "motion", "shadow_maps", "background", "opaque", "lit",
-                "blended" or "transmissive". docs/roles.md has the contract of each.
+            role: "surface", "visibility", "depth", "motion", "shadow_maps", "background",
+                "opaque", "lit", "blended" or "transmissive". docs/roles.md has their contracts.
 
         Example:
             >>> if frame.producers("surface"):
@@ -426,12 +430,31 @@ class Frame:
         functions = "light_list", "listed_light"
         return self.with_override(functions, wgsl, passes=passes, bind=bind, constants=constants)
 
-    def with_deferred_materials(self, kernels: Kernels) -> "Frame":
-        """Draw only depth and each pixel's triangle in `gbuffer`, and fill the G-buffer in compute.
+    def scene_tables(
+        self, meshes: str | pd.DataFrame = "all", *, materials: bool = True
+    ) -> SceneTables:
+        """Describe the scene's geometry and materials, for a pass to read through `tables=`.
 
-        `kernels(bins)` gives the passes that do so, once every technique has been applied.
+        Args:
+            meshes: "all", "opaque", or rows of `draws(name)`.
+            materials: Whether surfaces can be evaluated. Positions and cut-outs need fewer bins.
+
+        Example:
+            >>> tables = frame.scene_tables("opaque", materials=False)
+            >>> frame = frame.add(gx.Compute("areas", WGSL, tables=tables, threads=1024))
         """
-        return with_deferred_materials(self, kernels)
+        return _table_passes.scene_tables(self, meshes, materials)
+
+    def with_triangle_ids(self) -> "Frame":
+        """Make the opaque meshes' pass produce "visibility" in the place of "surface".
+
+        It keeps its calls and its depth. Other passes then have to fill the G-buffer, which
+        `with_visibility` sees to. This is for the phase "visibility".
+
+        Example:
+            >>> frame.defer("visibility", lambda x: x.with_triangle_ids().add(mine, after="opaque"))
+        """
+        return _visibility.with_triangle_ids(self)
 
     def with_tags(self, tags: Mapping[str, int]) -> "Frame":
         """Give the meshes under each name a number up to 63, which `read_tag(uv)` gives back."""
@@ -584,10 +607,10 @@ class Frame:
         lookup.redefinable = self.declared.keys() - (
             self.declared if standing is None else standing
         )
-        task, parameters = new._task(lookup)
+        tasks, parameters = _table_passes.lowered(new, lookup)
         frame = replace(self._with_additions(lookup, parameters), added=(*self.added, new.name))
         return _callbacks.conditioned(
-            frame, [*lookup.decoders.values(), task], new.when, getattr(new, "instances", None)
+            frame, [*lookup.decoders.values(), *tasks], new.when, getattr(new, "instances", None)
         )
 
     def _pixel_pass(self, name: str) -> ComputeTask:

@@ -23,6 +23,7 @@ from ..shaders.reflect import Constant, Scope
 from .linking import Linker
 from .lookup import Lookup
 from .mesh_edits import TAG_SHIFT, with_marks, with_states
+from .parameters import Parameter
 from .wgsl import (
     Sources,
     Wgsl,
@@ -64,7 +65,18 @@ class Override:
         return any(each.label == self.label for each in snippets)
 
     def covers(self, task: Task) -> bool:
-        return self.passes is None or any(is_subpass_of(task.name, each) for each in self.passes)
+        names = (task.name,) if self.passes is None else self.passes
+        if not any(is_subpass_of(task.name, each) for each in names):
+            return False
+        in_bin = {material for each in programs_of(task) for material in each.materials}
+        if self.materials is None or self.mark or in_bin <= self.materials:
+            return True
+        if in_bin & self.materials:
+            raise ArgumentError(
+                f"{self.label} divides a bin of the tables of {task.name!r}; ask for those after "
+                "it, as in a deferred phase"
+            )
+        return False
 
 
 def callers(frame: "Frame", functions: Sequence[str]) -> list[Task]:
@@ -168,6 +180,25 @@ def _linked_into(frame: "Frame", override: Override, tasks: list[Task]) -> "Fram
     return frame._with_tasks([*now[:first], *lookup.decoders.values(), *now[first:]])
 
 
+def with_material_overrides(
+    task: Task, materials: frozenset[int], lookup: Lookup
+) -> tuple[Task, dict[str, Parameter]]:
+    """Link the functions of these materials into a user's pass that shades a bin of them."""
+    if isinstance(task, ComputeTask):
+        task = replace(task, program=replace(task.program, materials=materials))
+    elif own := task.own_draw:
+        state = replace(own.state, program=replace(own.state.program, materials=materials))
+        task = replace(task, own_draw=replace(own, state=state))
+    parameters: dict[str, Parameter] = {}
+    for each in lookup.frame.overrides:
+        if "material" in each.functions and each.covers(task):
+            linker = Linker(lookup, each.label, each.sources, each.bind)
+            snippet = linker.snippet(each.constants, hooks=tuple((x, x) for x in each.functions))
+            task = _overridden(lookup.frame, task, each, linker, snippet)
+            parameters |= linker.parameters
+    return task, parameters
+
+
 def _overridden(
     frame: "Frame", task: Task, override: Override, linker: Linker, snippet: Snippet
 ) -> Task:
@@ -185,6 +216,7 @@ def _overridden(
 
     def edit(state: RasterState, material: int) -> RasterState:
         is_chosen = override.mark or override.materials is None or material in override.materials
+        is_chosen = is_chosen or bool(state.program.materials)  # `covers` has chosen the bin
         return replace(state, program=linked(state.program)) if is_chosen else state
 
     if isinstance(task, ComputeTask):

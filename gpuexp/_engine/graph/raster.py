@@ -41,6 +41,7 @@ from .linking import Linker, Use
 from .lookup import Lookup
 from .mesh_draws import Recipe, mesh_draws, single_program
 from .parameters import Parameter
+from .scene_tables import Tables, bins_of
 from .texture import Texture
 from .views import View, check_view, seen_from
 from .wgsl import (
@@ -73,6 +74,7 @@ struct Corner { @builtin(position) clip: vec4f, @location(0) uv: vec2f }
 _PICTURES = "color", FINAL
 _MAX_BIAS = 1 << 23
 _OWN_ONLY = {"vertices": None, "instances": 1, "indices": None, "indirect": None, "entry": None}
+_OWN_ONLY["tables"] = None
 
 
 _MESH_VARIABLES = (
@@ -139,6 +141,7 @@ class Raster:
         cull: "back", "front" or "none"; by default each material's own, or else none.
         entry: The names of the entry points, if there are several of a stage.
         when: A function of a `FrameContext`. The pass runs only in frames in which it is true.
+        tables: As for `Compute`. It draws its own vertices once for each bin.
 
     Example:
         >>> one = "fn fragment(in: Fragment) -> vec4f { return vec4f(1.0); }"
@@ -176,6 +179,7 @@ class Raster:
     constants: Mapping[str, Any] = field(default_factory=dict)
     entry: str | Sequence[str] | None = None
     when: OnFrame | None = None
+    tables: Tables | None = None
     _sources: Sources = field(default=(), init=False, repr=False)
 
     def __post_init__(self) -> None:
@@ -214,6 +218,8 @@ class Raster:
         self._check_counts()
         if self.when is not None:
             check_callback("when", self.when)
+        if self.tables is not None:
+            bins_of(self.tables)
         if not all(isinstance(each, str) for each in self._entries):
             raise ArgumentError(f"entry must be names of functions; got {brief(self.entry)}")
 

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 # By role: the resource that its producers write.
 WRITTEN = {"surface": "gbuffer", "depth": "depth", "motion": "motion", "shadow_maps": "shadow_maps"}
+WRITTEN["visibility"] = "gbuffer/ids"
 # Their producers call the WGSL function of the same name.
 CALLED = ("background",)
 GIVEN = ("opaque", "lit", "blended", "transmissive")

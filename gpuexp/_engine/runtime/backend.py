@@ -10,6 +10,7 @@ from ..graph.frame import Frame, Technique
 from ..graph.linking import hidden_readers
 from ..graph.phases import Rewrite, run_next
 from ..graph.state import with_held_state, with_owner
+from ..graph.table_passes import needs_last_pose
 from ..ir.dynamic_buffers import BOUNDS, FRAME, MAIN_VIEW, DynamicBuffers
 from ..ir.limits import Limits
 from ..ir.meshes import StillPose
@@ -60,6 +61,7 @@ def build(request: Request, last: CompiledFrame | None = None) -> CompiledFrame:
     motion = last.motion if last and is_same_scene else bool(world and world.effects.motion_blur)
     frame = _rewritten(request, motion)
     reads_motion = any(use.name == "motion" for task in frame.tasks for use in reads_of(task))
+    reads_motion = reads_motion or needs_last_pose(frame.tasks)
     if world and motion != reads_motion:
         motion = not motion
         frame = _rewritten(request, motion)

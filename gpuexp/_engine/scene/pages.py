@@ -13,9 +13,9 @@ from ..ir.resources import Data
 from .changes import Changes
 from .shapes import MeshGeometry
 
-# Both stay within WebGPU's least buffer limit of 256 MiB.
-_PAGE_VERTICES = 4_000_000
-_PAGE_INDICES = 60_000_000
+# Both stay within WebGPU's least storage binding of 128 MiB, so that any shader can read a page.
+_PAGE_VERTICES = 2_000_000
+_PAGE_INDICES = 30_000_000
 
 # page, first vertex, vertex count, first index, index count
 Location = tuple[int, int, int, int, int]

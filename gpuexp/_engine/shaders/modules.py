@@ -10,12 +10,13 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from importlib.resources import files
 
-from .deferred import gradient_maps_module, motion_store_module, parts_of, vertices_module
 from .layouts import ENUMS, STRUCTS
 from .maps import maps_module
 from .parse import Module, parse
 from .physical import physical_module
+from .points_lines import records_module
 from .program import LIST_LOCATION, Program
+from .tables import gradient_maps_module, motion_store_module, parts_of, vertices_module
 from .variant import mesh_layouts
 from .varyings import varyings_module
 
@@ -62,10 +63,15 @@ def _text(name: str, program: Program) -> str:
     if name == "varyings":
         return varyings_module(maps, constants)
     if name == "vertices":
-        in_kernel = mesh_layouts(parts_of(constants)[1], None)
-        return vertices_module(program.mesh.layouts if program.mesh else in_kernel)
-    if name == "deferred_parts":
-        return "\n".join(f"#import mesh/{part.value}" for part in parts_of(constants))
+        layouts = (
+            program.mesh.layouts if program.mesh else mesh_layouts(parts_of(constants)[1], None)
+        )
+        return vertices_module(layouts, positions_only=bool(constants.get("POSITIONS_ONLY")))
+    if name in ("tables/family", "tables/deform"):
+        family, deform = parts_of(constants)
+        return f"#import mesh/{(family if name == 'tables/family' else deform).value}"
+    if name == "points_lines/records":
+        return records_module()
     if name == "motion_store":
         return motion_store_module(constants)
     return physical_module(name, constants) or _fixed_text(name)

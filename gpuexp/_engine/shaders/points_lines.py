@@ -83,18 +83,23 @@ STYLE = Struct(
 PICTURE = Struct("Picture", size=Type.VEC2, pixel_ratio=Type.F32, exposure=Type.F32)
 
 
+def records_module() -> str:
+    """The WGSL of the constants and the structs above."""
+    named = {f"MARKER_{name.upper()}": number for number, name in enumerate(MARKERS)}
+    named |= {f"SPACE_{x.name}": x.value for x in SizeSpace}
+    named |= {f"FORM_{x.name}": x.value for x in Form}
+    constants = (f"const {name} = {number}u;" for name, number in named.items())
+    return "\n".join([*constants, STYLE.wgsl, PICTURE.wgsl])
+
+
 @cache
 def quad_program(form: Form, **constants: Constant) -> Program:
     """With the constant `BEHIND`, it keeps to one side of the nearest blended mesh."""
     parts = ["parted" if "BEHIND" in constants else "unparted"]
     parts += ("dashes", "lines") if form >= Form.LINE else ("markers", "points")
     folder = files(__package__) / "wgsl" / "points_lines"
-    named = {f"MARKER_{name.upper()}": number for number, name in enumerate(MARKERS)}
-    named |= {f"SPACE_{x.name}": x.value for x in SizeSpace}
-    named |= {f"FORM_{x.name}": x.value for x in Form}
     code = [
-        *(f"const {name} = {number}u;" for name, number in named.items()),
-        *(STYLE.wgsl, PICTURE.wgsl),
+        records_module(),
         *((folder / f"{name}.wgsl").read_text("utf-8") for name in ("nodes", *parts)),
     ]
     values = tuple(sorted({"FORM": form.value, **constants}.items()))

@@ -1,6 +1,6 @@
 """All that is needed to compose one shader: a built-in variant, users' WGSL, or both."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 from .reflect import Constant
@@ -40,6 +40,8 @@ class Program:
     entry_points: tuple[str, ...] = ()  # in the first of the snippets
     unfiltered: frozenset[str] = frozenset()  # textures that cannot be, and samplers that do not
     zeroes_workgroup: bool = False
+    # Those of the bin of the scene's tables that it runs for.
+    materials: frozenset[int] = field(default=frozenset(), compare=False)
 
     def with_constants(self, **constants: Constant) -> Self:
         """A copy in which these `override` declarations of gpuexp's own have other values."""

@@ -12,6 +12,10 @@ from tests.support import share_differing
 
 SIZE = (107, 75)  # no multiple of a tile
 Standard, Phong = gfx.MeshStandardMaterial, gfx.MeshPhongMaterial
+SHOW_MOTION = gx.Pass(
+    "show",
+    "fn shade(p: Pixel) -> vec4f { return read_color(p.uv) + abs(read_motion(p.uv).x) * 0.01; }",
+)
 
 
 def tiles(seed, **options):

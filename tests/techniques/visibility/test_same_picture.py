@@ -11,6 +11,7 @@ from tests import stage
 from tests.reference import image_error
 from tests.support import model, python
 from tests.techniques.visibility.rig import (
+    SHOW_MOTION,
     SIZE,
     Edit,
     Phong,
@@ -23,10 +24,6 @@ from tests.techniques.visibility.rig import (
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*scene.notes")
 
-SHOW_MOTION = gx.Pass(
-    "show",
-    "fn shade(p: Pixel) -> vec4f { return read_color(p.uv) + abs(read_motion(p.uv).x) * 0.01; }",
-)
 TAGS = Edit(lambda frame: frame.with_tags({"ground": 5, "spinner": 63}))
 
 

@@ -3,7 +3,7 @@
 // In the index buffer that is drawn, each triangle's first corner is FIRST_CORNER + the triangle's
 // number. Flat outputs come from that corner. The other two stay shared with their neighbours.
 #import mesh/objects
-#import mesh/triangles
+#import tables/ids
 #import vertices
 
 const FIRST_CORNER = 1u << 30u;
@@ -29,7 +29,11 @@ fn corner_at(index: u32, instance: u32) -> Corner {
     }
     let vertex = vertex_at(place);
     let object = instance + vertex.owner;
-    return Corner(vertex, object, encode_id(object, triangle));
+    var id = vec2u();
+    if index >= FIRST_CORNER {
+        id = pack_triangle(TriangleId(object, triangle - first_triangle_of(object), false));
+    }
+    return Corner(vertex, object, id);
 }
 
 fn clip_of(corner: Corner) -> vec4f {

@@ -1,5 +1,5 @@
 // The vertex stage and the surface of the passes that light a mesh. Gradients across the screen
-// come from mesh/quads, or in compute from mesh/deferred.
+// come from mesh/quads, or in compute from tables/materials.
 #import color
 #import surface
 #import enum/PhysicalMap

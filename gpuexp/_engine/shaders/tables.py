@@ -1,4 +1,4 @@
-"""Generated WGSL for materials that are evaluated in compute, from triangles' ids."""
+"""Generated WGSL for shaders that read the scene's tables, in the place of vertex buffers."""
 
 from collections.abc import Mapping
 
@@ -20,14 +20,16 @@ _UNPACKED = {
 }
 
 
-def vertices_module(layouts: tuple[VertexLayout, ...]) -> str:
+def vertices_module(layouts: tuple[VertexLayout, ...], *, positions_only: bool = False) -> str:
     """`vertex_at(place)`, from a storage buffer in which the layouts' records alternate."""
     members, stride = [], 0
     for layout in layouts:
         for name, kind in layout.attributes.items():
+            if positions_only and name != "position":
+                continue
             count = layout.dtype[name].itemsize // 4
             words = (f"vertex_words[at + {stride + word}u]" for word in range(count))
-            members.append(_UNPACKED[kind].format(*words))
+            members.append(f"vertex.{name} = {_UNPACKED[kind].format(*words)};")
             stride += count
     return "\n".join(
         [
@@ -35,7 +37,7 @@ def vertices_module(layouts: tuple[VertexLayout, ...]) -> str:
             "@group(2) var<storage> vertex_words: array<u32>;",
             "@group(2) var<storage> vertex_indices: array<u32>;",
             f"fn vertex_at(place: u32) -> VertexIn {{ let at = place * {stride}u;",
-            f"return VertexIn({', '.join(members)}); }}",
+            f"var vertex: VertexIn; {' '.join(members)} return vertex; }}",
         ]
     )
 
