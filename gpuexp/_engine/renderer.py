@@ -23,7 +23,7 @@ from .runtime.own_buffers import CallbackRunner, OwnFeeds
 from .runtime.timing import run_once, total_of
 from .scene.arrays import Arrays
 from .scene.scene import Scene, Structure
-from .shaders.variant import Variant
+from .shaderlib.variant import AnyVariant
 
 DEFAULT_SIZE = (1280, 720)
 
@@ -71,7 +71,7 @@ class Renderer:
     def techniques(self, techniques: Iterable[Technique]) -> None:
         self._techniques = check_techniques(techniques)
         self._generation += 1
-        self._broken: dict[Variant, str] = {}
+        self._broken: dict[AnyVariant, str] = {}
 
     @property
     def size(self) -> Size:

@@ -25,7 +25,7 @@ from .._data.statistics import Floats
 from .._engine.gpu.device import adapter_info
 from .._engine.graph.frame import Frame
 from .._engine.ir.tasks import programs_of
-from .._engine.shaders.program import Snippet
+from .._engine.shaders.compose import Snippet
 
 _SECONDS_BETWEEN_SAMPLES = 0.25
 

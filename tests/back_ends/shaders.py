@@ -13,13 +13,13 @@ from gpuexp._engine.graph.frame import ConflictError
 from gpuexp._engine.graph.library import DECODED, decoded_target, decoding_task
 from gpuexp._engine.ir.limits import Limits
 from gpuexp._engine.ir.tasks import programs_of
+from gpuexp._engine.pipeline.variants import Variant
 from gpuexp._engine.runtime.backend import Request, build
 from gpuexp._engine.shaders.compose import compose
-from gpuexp._engine.shaders.variant import Variant
 from gpuexp._measure import output_check
 from gpuexp._measure.image_error import meter
 from tests.back_ends import arms
-from tests.engine.gpu.variants import program_of
+from tests.engine.gpu.variants import VARIANTS, program_of
 from tests.engine.pipeline.materials.kit import crowded
 from tests.engine.pipeline.points_lines.kit import all_kinds
 from tests.support import ROOT
@@ -48,7 +48,7 @@ def all_shaders():
 
 
 def _programs():
-    yield from ((each.name, program_of(each)) for each in Variant)
+    yield from ((each.name, program_of(each)) for each in VARIANTS)
     for each in (Variant.GBUFFER_PBR_SKINNED_ARRAYS, Variant.DEPTH_STATIC):  # of very many objects
         yield f"{each.name}, split", program_of(each).with_constants(SPLIT_POSE=True)
     yield from _image_error_programs()

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._errors import ArgumentError, LimitError
-from ..shaders.layouts import CardKind
+from ..shaderlib.layouts import CardKind
 from .card import Card, Edits, Style
 from .display_list import NONE, OP, ROOT, TASK, TIME_ROW, FlatScene
 from .geometry import NOWHERE, Affine, Box

@@ -6,7 +6,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ..shaders.layouts import CardKind
+from ..shaderlib.layouts import CardKind
 from .card import Style
 from .geometry import Box
 from .resource_cache import ResourceCache

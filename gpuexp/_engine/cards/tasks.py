@@ -12,9 +12,9 @@ from ..ir.raster_state import Blend, RasterState
 from ..ir.resources import NOTHING, Data, Format, ImageStream, Read, Size, Stream, Target, Write
 from ..ir.tasks import RenderTask
 from ..ir.uniforms import Heap, HeapOffsets, UniformTable
-from ..shaders.layouts import CARD_INSTANCE, CardKind
-from ..shaders.program import Program
-from ..shaders.variant import card_variant
+from ..shaderlib.layouts import CARD_INSTANCE, CardKind
+from ..shaderlib.program import Program
+from ..shaderlib.variant import AnyVariant, Source
 from . import display_list as names
 from .display_list import NONE, RATIO_ROW, ROOT, TIME_ROW, VALUES, DisplayList
 
@@ -28,6 +28,23 @@ SHARED_BINDINGS: dict[str, Binding] = {
 }
 
 _QUAD = Data(np.array([0, 1, 2, 2, 1, 3], np.uint32))
+
+
+class CardVariant(AnyVariant):
+    ALPHA = Source(("cards/alpha", "cards/op"), (CARD_INSTANCE,))
+    ALPHA_BATCH = Source(("cards/alpha", "cards/batch"), (CARD_INSTANCE,))
+    CLIP = Source(("cards/clip", "cards/op"), (CARD_INSTANCE,))
+    CLIP_BATCH = Source(("cards/clip", "cards/batch"), (CARD_INSTANCE,))
+    BLUR = Source(("cards/blur", "cards/op"), (CARD_INSTANCE,))
+    BLUR_BATCH = Source(("cards/blur", "cards/batch"), (CARD_INSTANCE,))
+    ATLAS_VIEW = Source(("cards/atlas_view",))
+
+
+# Alone, and batched.
+_VARIANTS = dict.fromkeys(CardKind, (CardVariant.ALPHA, CardVariant.ALPHA_BATCH)) | {
+    CardKind.CLIP: (CardVariant.CLIP, CardVariant.CLIP_BATCH),
+    CardKind.BLUR: (CardVariant.BLUR, CardVariant.BLUR_BATCH),
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,7 +119,7 @@ def instance_data(
 
 def card_pipeline(kinds: set[int], *, batched: bool) -> RasterState:
     """For kinds that one batcher takes."""
-    program = Program(card_variant(CardKind(min(kinds)), batched=batched))
+    program = Program(_VARIANTS[CardKind(min(kinds))][batched])
     return RasterState(program.with_constants(KINDS=sum(1 << kind for kind in kinds)), Blend.OVER)
 
 

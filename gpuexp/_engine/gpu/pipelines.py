@@ -12,9 +12,9 @@ from ..._errors import Error
 from ..ir.raster_state import EQUATIONS, Depth, Equation, RasterState
 from ..ir.resources import Format
 from ..ir.tasks import RowLayout
+from ..shaderlib.program import LIST_LOCATION, Program
 from ..shaders.compose import Shader, compose
 from ..shaders.diagnose import locate
-from ..shaders.program import LIST_LOCATION, Program
 from ..shaders.structs import VertexLayout
 from ..shaders.variables import Variable
 from .device import forget_with_device, gpu, is_loss

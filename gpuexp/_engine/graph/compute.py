@@ -14,8 +14,9 @@ from ..ir.limits import Limits
 from ..ir.names import check_pass_name
 from ..ir.resources import Read, Target, TransientBuffer, Write
 from ..ir.tasks import ComputeTask, CounterReadback
+from ..shaderlib.program import Program
+from ..shaders.compose import Snippet
 from ..shaders.parse import text_of
-from ..shaders.program import Program, Snippet
 from ..shaders.reflect import Scope
 from ..shaders.workgroup import Workgroup, workgroup_of
 from .buffer import Buffer
@@ -284,8 +285,7 @@ def _calling(
     wrapped: ComputeTask, program: Program, linker: Linker
 ) -> tuple[Program, dict[str, Binding]]:
     old, output = wrapped.program, wrapped.output.name
-    assert old.variant
-    for module in old.variant.value.modules[:-1]:  # The last is its entry point.
+    for module in old.modules[:-1]:  # The last is its entry point.
         linker.add(f"#import {module}")
     # A pass may read the resource that it writes, and must not see its own half-made result.
     inherited: dict[str, Binding] = {

@@ -22,8 +22,8 @@ from ..ir.names import check_resource_name
 from ..ir.resources import Data, Stream, Write
 from ..ir.tasks import IndirectDraws, RenderTask, Task, is_subpass_of
 from ..ir.uniforms import Block
-from ..shaders.layouts import LISTED_DRAW, LISTED_MESH
-from ..shaders.variant import Access
+from ..shaderlib.layouts import LISTED_DRAW, LISTED_MESH
+from ..shaderlib.variant import Access
 from .buffer import Buffer
 from .callbacks import conditioned
 from .compute import Compute, words

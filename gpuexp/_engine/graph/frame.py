@@ -24,7 +24,7 @@ from ..ir.tasks import (
     writes_of,
 )
 from ..ir.uniforms import Upload
-from ..shaders.variant import Variant
+from ..shaderlib.variant import AnyVariant
 from . import callbacks as _callbacks
 from . import mesh_edits as _mesh_edits
 from . import multisampling as _multisampling
@@ -99,7 +99,7 @@ class Frame:
     # Execution options: how commands are sent.
     upload: Upload = Upload.ALWAYS
     recorded: bool = False  # whether draws are replayed from render bundles
-    broken: Mapping[Variant, str] = field(default_factory=dict)  # variants that failed to build
+    broken: Mapping[AnyVariant, str] = field(default_factory=dict)  # variants that failed to build
     author: str = ""  # the technique that is being applied
     claims: Mapping[str, str] = field(default_factory=dict)
 

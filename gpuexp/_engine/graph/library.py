@@ -9,9 +9,10 @@ from ..ir.formats import Format
 from ..ir.resources import Resource, Sampler, Size, Target, TransientBuffer, Write
 from ..ir.tasks import ComputeTask, groups_over
 from ..ir.uniforms import Block
-from ..shaders.compose import compose
-from ..shaders.layouts import FRAME_INFO
-from ..shaders.program import Program, Snippet
+from ..shaderlib.layouts import FRAME_INFO
+from ..shaderlib.program import Program
+from ..shaderlib.variant import Access, AnyVariant, Deform, Family, MeshPass
+from ..shaders.compose import Snippet, compose
 from ..shaders.reflect import Constant
 
 # Surface values that can be had as textures, with their channels. How they are packed is private.
@@ -61,6 +62,9 @@ class Library:
         default_factory=lambda: {
             FRAME: Input(Block(FRAME), TransientBuffer(FRAME, FRAME_INFO.dtype, (1,)))
         }
+    )
+    mesh_variants: Mapping[tuple[MeshPass, Family, Deform, Access], AnyVariant] = field(
+        default_factory=dict
     )
 
     def can_decode(self, name: str) -> bool:

@@ -14,9 +14,9 @@ from ..ir.formats import Format
 from ..ir.names import listed
 from ..ir.resources import Read, Sampler, Target, TransientBuffer, Wrap, Write
 from ..ir.uniforms import Block
-from ..shaders.compose import compose
+from ..shaderlib.program import Program
+from ..shaders.compose import Snippet, compose
 from ..shaders.parse import Line
-from ..shaders.program import Program, Snippet
 from ..shaders.reflect import Constant
 from ..shaders.variables import Variable
 from .buffer import Buffer

@@ -14,9 +14,9 @@ from ..ir.limits import Limits
 from ..ir.live import MATERIALS, LiveData, Rows
 from ..ir.meshes import MeshSet
 from ..ir.resources import Data, Image, ImageArray, Sampler
-from ..shaders.layouts import AnyMap, MapKind
-from ..shaders.maps import mask_of, unit_names
-from ..shaders.variant import MeshPass
+from ..shaderlib.layouts import AnyMap, MapKind
+from ..shaderlib.maps import mask_of, unit_names
+from ..shaderlib.variant import MeshPass
 from .mesh_draws import GLASS_UNITS, is_physical, maps_for
 
 _ARRAY_BYTES = 1 << 30

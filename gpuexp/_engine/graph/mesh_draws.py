@@ -12,10 +12,10 @@ from ..ir.live import MATERIALS
 from ..ir.meshes import Map, Material, MeshSet
 from ..ir.raster_state import RasterState
 from ..ir.uniforms import Block, Patch
-from ..shaders.layouts import AnyMap, MapKind, PhysicalMap
-from ..shaders.maps import mask_of, unit_names
-from ..shaders.program import Program
-from ..shaders.variant import Access, Deform, MeshPass, mesh_variant
+from ..shaderlib.layouts import AnyMap, MapKind, PhysicalMap
+from ..shaderlib.maps import mask_of, unit_names
+from ..shaderlib.program import Program
+from ..shaderlib.variant import AnyVariant, Deform, MeshPass
 
 # Of WebGPU's 16 textures, shadows, the environment, the glass's depth and the picture take four.
 GLASS_UNITS = 4
@@ -70,8 +70,10 @@ def uniform_block(stage: MeshPass, materials: Iterable[Material]) -> Block:
     return Block(content, tuple(patches))
 
 
-def single_program(stage: MeshPass, material: Material, deform: Deform) -> Program:
-    program = Program(mesh_variant(stage, material.family, deform, Access.SINGLE))
+def material_program(variant: AnyVariant, material: Material) -> Program:
+    """Return a variant of meshes with the constants that one material needs."""
+    assert variant.mesh
+    program, stage = Program(variant), variant.mesh.stage
     maps = maps_for(stage, material)
     if maps is None:
         return program

@@ -17,8 +17,8 @@ from ..ir.draws import Binding
 from ..ir.names import check_pass_names, listed
 from ..ir.raster_state import RasterState
 from ..ir.tasks import ComputeTask, Task, is_subpass_of, programs_of
-from ..shaders.compose import compose
-from ..shaders.program import Program, Snippet
+from ..shaderlib.program import Program
+from ..shaders.compose import Snippet, compose
 from ..shaders.reflect import Constant, Scope
 from .linking import Linker
 from .lookup import Lookup

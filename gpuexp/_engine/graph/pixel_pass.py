@@ -10,10 +10,10 @@ import numpy as np
 from ..._errors import ArgumentError, brief, check_number
 from ..ir.names import check_identifier, check_pass_name, listed
 from ..ir.tasks import ComputeTask, color_target, pixel_task, scaled_size
-from ..shaders.program import Program
+from ..shaderlib.program import Program
+from ..shaderlib.variant import PassVariant
 from ..shaders.reflect import Scope
 from ..shaders.structs import Struct, Type
-from ..shaders.variant import Variant
 from .callbacks import OnFrame, check_callback
 from .linking import Linker
 from .lookup import Lookup
@@ -87,7 +87,7 @@ class Pass:
             declarations = f"{_struct_of(self.params).wgsl}\n@group(0) var<uniform> params: Params;"
             linker.add_parameters("params", declarations, _values_of(dict(self.params)))
         snippet = linker.snippet({}, exports=("shade",))
-        program, bindings = linker.link(Program(Variant.CUSTOM, snippets=(snippet,)), snippet)
+        program, bindings = linker.link(Program(PassVariant.CUSTOM, snippets=(snippet,)), snippet)
         if self.writes in lookup.declared:
             raise ArgumentError(
                 f"{self.writes!r} is a gx.Buffer or a gx.Texture, which a gx.Compute can write; "

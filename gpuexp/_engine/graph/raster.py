@@ -17,11 +17,12 @@ from ..ir.raster_state import COMPARISONS, Cull, RasterState, equations_of
 from ..ir.resources import Read, Target, TransientBuffer, Write
 from ..ir.schedule import FINAL
 from ..ir.tasks import ProceduralDraw, RenderTask, RowLayout, VertexBuffer
+from ..shaderlib.program import Program
+from ..shaderlib.variant import Access, Deform, MeshPass
+from ..shaders.compose import Snippet
 from ..shaders.parse import Declaration, Member, text_of
-from ..shaders.program import Program, Snippet
 from ..shaders.reflect import Constant, Scope
 from ..shaders.variables import variable_of
-from ..shaders.variant import Deform, MeshPass
 from .attachments import (
     Attachment,
     PerFace,
@@ -39,7 +40,7 @@ from .draw_frames import meshes_of, rows_of_meshes
 from .draw_list import DrawList
 from .linking import Linker, Use
 from .lookup import Lookup
-from .mesh_draws import Recipe, mesh_draws, single_program
+from .mesh_draws import Recipe, material_program, mesh_draws
 from .parameters import Parameter
 from .scene_tables import Tables, bins_of
 from .texture import Texture
@@ -288,7 +289,9 @@ class Raster:
             # What it does not cover must stay, unless the user has said that it covers all.
             if fresh and isinstance(target, Target) and (target.start.reset or equations):
                 task, fresh = _reading_a_copy(task, target, lookup), False
-            resolved = resolve and resolve.found.write(fresh=linker.needs_new_version(resolve))
+            resolved = (
+                resolve.found.write(fresh=linker.needs_new_version(resolve)) if resolve else None
+            )
             attachments.append(replace(use.found.write(fresh=fresh, loads=True), resolve=resolved))
         if depth and depth.written:
             if linker.needs_new_version(depth):
@@ -388,7 +391,9 @@ def _mesh_task(
 
     def pipeline(material: Material, deform: Deform) -> RasterState:
         plain = MeshPass.CUTOUT if material.cutout else MeshPass.DEPTH
-        program = linked(single_program(MeshPass.CUSTOM if snippet else plain, material, deform))
+        stage = MeshPass.CUSTOM if snippet else plain
+        variant = frame.library.mesh_variants[stage, material.family, deform, Access.SINGLE]
+        program = linked(material_program(variant, material))
         cull = state.cull if raster.cull else material.cull
         own = replace(state, program=program, cull=cull, clockwise=clockwise)
         if material.wins_ties and own.depth_test == ("greater", True):

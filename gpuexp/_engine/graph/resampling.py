@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from ..ir.draws import Bindings
 from ..ir.resources import Read, Resource, Sampler, Target
 from ..ir.tasks import Task, color_target, pixel_task, writes_of
-from ..shaders.program import Program
-from ..shaders.variant import Variant
+from ..shaderlib.program import Program
+from ..shaderlib.variant import PassVariant
 
 
 def with_resampling(tasks: Iterable[Task]) -> Iterator[Task]:
@@ -23,7 +23,7 @@ def with_resampling(tasks: Iterable[Task]) -> Iterator[Task]:
                     color_target(new.name, new.size),
                 )
                 source: Bindings = {"source": Read(new.name), "linear_sampler": Sampler()}
-                yield pixel_task(name, Program(Variant.RESAMPLE), target, source)
+                yield pixel_task(name, Program(PassVariant.RESAMPLE), target, source)
             latest[new.name] = task.name, new
         yield task
 

@@ -20,10 +20,10 @@ from ..ir.meshes import MeshSet
 from ..ir.raster_state import Blend, Cull
 from ..ir.resources import Data, Image, Stream, Target
 from ..ir.tasks import RenderTask, Task, programs_of
+from ..shaderlib.points_lines import POINT, Form, bound_as
+from ..shaderlib.variant import Family, MeshPass
 from ..shaders.compose import compose
-from ..shaders.points_lines import POINT, Form, bound_as
 from ..shaders.reflect import Constant
-from ..shaders.variant import Family, MeshPass
 from .material_arrays import array_sets
 from .mesh_draws import is_physical
 from .texture import Texture

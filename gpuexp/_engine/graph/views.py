@@ -19,7 +19,7 @@ from ..ir.resources import Read, Size, Stream, Target, Write
 from ..ir.schedule import ScheduleError
 from ..ir.tasks import RenderTask, Task, is_subpass_of, programs_of, writes_of
 from ..ir.uniforms import Block
-from ..shaders.layouts import VIEW
+from ..shaderlib.layouts import VIEW
 from .buffer import Buffer
 from .texture import Texture, TextureView
 

@@ -18,10 +18,11 @@ from ..ir.live import Rows, derived
 from ..ir.meshes import MeshSet
 from ..ir.resources import Data, Image, Target, Write
 from ..ir.tasks import RenderTask, Task, is_subpass_of, programs_of
+from ..shaderlib.layouts import MapKind
+from ..shaderlib.maps import mask_of
+from ..shaderlib.variant import Access, Family, MeshPass
 from ..shaders.compose import compose
-from ..shaders.layouts import MapKind
-from ..shaders.maps import mask_of
-from ..shaders.variant import Access, Family, MeshPass, mesh_variant
+from .library import Library
 from .roles import WRITTEN
 from .scene_tables import IdLayout, check_limits, checked_ids, object_table, pulled_geometry, word
 
@@ -41,7 +42,9 @@ def with_triangle_ids(frame: "Frame") -> "Frame":
         task.indirect.pages not in (pages, frame.meshes.pages) for task in tasks if task.indirect
     ):
         raise UnfitError("the opaque meshes' draw lists have different levels of detail")
-    drawing: dict[Task, Task] = {task: _id_task(task, frame.meshes, ids) for task in tasks}
+    drawing: dict[Task, Task] = {
+        task: _id_task(task, frame.meshes, ids, frame.library) for task in tasks
+    }
     for task in drawing.values():
         check_limits(task, frame.limits)
     return frame._with_tasks(drawing.get(each, each) for each in frame.tasks)
@@ -80,12 +83,14 @@ def _draws_surfaces(task: RenderTask) -> bool:
     return bool(parts and parts.stage is MeshPass.GBUFFER)
 
 
-def _id_task(task: RenderTask, meshes: MeshSet, ids: IdLayout) -> RenderTask:
+def _id_task(task: RenderTask, meshes: MeshSet, ids: IdLayout, library: Library) -> RenderTask:
     """Turn a pass that fills the G-buffer into one that draws only depth and ids."""
     rows, depth = task.draws.rows, task.attachments[-1]
     based = set(np.unique(rows["state"][rows["base_vertex"] != 0]).tolist())
     with_bases = {task.draws.states[number].geometry for number in based}
-    states = tuple(_id_state(each, each.geometry in with_bases) for each in task.draws.states)
+    states = tuple(
+        _id_state(each, each.geometry in with_bases, library) for each in task.draws.states
+    )
     first = task.attachments[0]
     assert isinstance(first, Write)
     new = replace(task, draws=DrawTable(states, rows))
@@ -108,13 +113,13 @@ def _variables(task: RenderTask) -> set[str]:
     return {each.name for program in programs_of(task) for each in compose(program).variables}
 
 
-def _id_state(state: State, has_base_vertex: bool) -> State:
+def _id_state(state: State, has_base_vertex: bool, library: Library) -> State:
     old = state.pipeline.program
     parts, constants = old.mesh, dict(old.constants)
     assert parts and parts.access
     cuts_out = bool(constants.get("CUTOUT"))
     stage = MeshPass.CUTOUT_IDS if cuts_out else MeshPass.IDS
-    variant = mesh_variant(stage, Family.PBR, parts.deform, parts.access)
+    variant = library.mesh_variants[stage, Family.PBR, parts.deform, parts.access]
     # What the pass does not use would only multiply its pipelines.
     maps = int(constants.get("MAPS", 0)) & mask_of([MapKind.BASE]) if cuts_out else 0
     slots = constants.get("SLOTS", 1) if cuts_out and parts.access is Access.SLOTS else 1

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..shaders.layouts import MATERIAL, PHYSICAL_MATERIAL, AnyMap
-from ..shaders.variant import Family
+from ..shaderlib.layouts import MATERIAL, PHYSICAL_MATERIAL, AnyMap
+from ..shaderlib.variant import Family
 from .draws import Geometry
 from .live import LiveData
 from .raster_state import Blend, Cull, Depth

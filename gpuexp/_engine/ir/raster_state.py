@@ -6,7 +6,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from ..._errors import ArgumentError, brief, check_choice
-from ..shaders.program import Program
+from ..shaderlib.program import Program
 
 
 class Blend(Enum):

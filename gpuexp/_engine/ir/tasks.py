@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 
 from numpy.typing import NDArray
 
-from ..shaders.program import Program
+from ..shaderlib.program import Program
 from .draws import Binding, Bindings, DrawTable, Geometry
 from .raster_state import RasterState
 from .resources import Format, Read, Size, Target, Write

@@ -6,7 +6,7 @@ from ..ir.meshes import MeshSet
 from ..ir.resources import NOTHING, Image, ImageArray, Read, Sampler, Stream
 from ..ir.uniforms import Block
 from ..scene.world import Snapshot
-from ..shaders.layouts import Backdrop
+from ..shaderlib.layouts import Backdrop
 from ..shaders.reflect import Constant
 
 # For the modules in wgsl/read/.

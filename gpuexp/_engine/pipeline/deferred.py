@@ -6,16 +6,16 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from ..graph.mesh_draws import Recipe, mesh_draws, single_program
+from ..graph.mesh_draws import Recipe, mesh_draws
 from ..ir.draws import Binding, DrawTable
 from ..ir.meshes import Material, StillPose
 from ..ir.raster_state import Depth, RasterState
 from ..ir.resources import NOTHING, Format, Read, Target, Write, onto
 from ..ir.tasks import ComputeTask, RenderTask, Task, pixel_task, writes_of
 from ..scene.world import Snapshot
-from ..shaders.program import Program
+from ..shaderlib.program import Program
+from ..shaderlib.variant import Deform, Family, MeshPass
 from ..shaders.reflect import Constant
-from ..shaders.variant import Deform, Family, MeshPass, Variant
 from .bindings import (
     background_bindings,
     background_constants,
@@ -25,6 +25,7 @@ from .bindings import (
     mesh_bindings,
 )
 from .forward import ForwardPasses
+from .variants import Variant, single_program
 
 LAYERS = "material_layers"
 SURFACE_FORMATS = {"gbuffer": Format.RGBA32U, "emissive": Format.RGBA16F}

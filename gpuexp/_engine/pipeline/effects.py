@@ -2,7 +2,7 @@
 
 import pygfx as gfx
 
-from ..graph.mesh_draws import Recipe, mesh_draws, single_program
+from ..graph.mesh_draws import Recipe, mesh_draws
 from ..ir.draws import Binding
 from ..ir.dynamic_buffers import MAIN_VIEW
 from ..ir.meshes import Material
@@ -14,10 +14,11 @@ from ..ir.uniforms import Block
 from ..pixels.color import to_linear
 from ..scene.options import Fog
 from ..scene.world import Snapshot
-from ..shaders.layouts import EFFECT, FOG
-from ..shaders.program import Program
-from ..shaders.variant import Deform, MeshPass, Variant
+from ..shaderlib.layouts import EFFECT, FOG
+from ..shaderlib.program import Program
+from ..shaderlib.variant import Deform, MeshPass
 from .bindings import light_bindings, mesh_bindings
+from .variants import Variant, single_program
 
 OVERLAY = "overlay"
 

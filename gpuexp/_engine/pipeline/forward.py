@@ -11,18 +11,19 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from ..graph.mesh_draws import MAX_GLASS_MAPS, Recipe, mesh_draws, single_program
+from ..graph.mesh_draws import MAX_GLASS_MAPS, Recipe, mesh_draws
 from ..ir.draws import Binding, DrawTable
 from ..ir.meshes import Material, MeshSet, StillPose
 from ..ir.raster_state import Blend, Cull, Depth, RasterState
 from ..ir.resources import NOTHING, Format, Read, Sampler, Target, Write
 from ..ir.sorting import back_to_front
 from ..ir.tasks import ComputeTask, RenderTask, Task, groups_over, writes_of
-from ..shaders.layouts import GlassSide
-from ..shaders.program import Program
+from ..shaderlib.layouts import GlassSide
+from ..shaderlib.program import Program
+from ..shaderlib.variant import Deform, MeshPass, PassVariant
 from ..shaders.reflect import Constant
-from ..shaders.variant import Deform, MeshPass, Variant
 from .bindings import mesh_bindings
+from .variants import Variant, single_program
 
 Pipeline = Callable[[Material, Deform], RasterState | None]
 
@@ -180,7 +181,7 @@ def _refracted_picture_tasks(name: str, color: Write) -> list[ComputeTask]:
     return [
         ComputeTask(
             name,
-            Program(Variant.HALVE if mip else Variant.RESAMPLE),
+            Program(Variant.HALVE if mip else PassVariant.RESAMPLE),
             {
                 "linear_sampler": Sampler(),
                 "source": source,

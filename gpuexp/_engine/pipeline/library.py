@@ -20,8 +20,8 @@ from ..ir.formats import Format
 from ..ir.limits import Limits
 from ..ir.resources import NOTHING, ImageArray, Read, Size, Stream, Target, TransientBuffer, Write
 from ..ir.uniforms import Block
-from ..shaders.layouts import LIGHT, SURROUNDINGS, VIEW
-from ..shaders.variant import Family
+from ..shaderlib.layouts import LIGHT, SURROUNDINGS, VIEW
+from ..shaderlib.variant import Family
 from .bindings import (
     SURFACE_BINDINGS,
     background_bindings,
@@ -30,6 +30,7 @@ from .bindings import (
     mesh_bindings,
 )
 from .deferred import SURFACE_FORMATS, DeferredView, stored_layers
+from .variants import MESH_VARIANTS
 
 _MODULES = {
     "struct/View": "View",
@@ -109,4 +110,5 @@ def world_library(
         },
         {**constants, **world.meshes.constants},
         {**always.inputs, **{each.resource.name: each for each in inputs}},
+        MESH_VARIANTS,
     )

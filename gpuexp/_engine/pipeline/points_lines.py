@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
@@ -17,8 +18,11 @@ from ..ir.uniforms import Block, Patch
 from ..scene.points_lines.pieces import DISTANCES, POSE, PREVIOUS_POSE, STYLES, Layer
 from ..scene.points_lines.styles import Style
 from ..scene.scene import Structure
-from ..shaders.points_lines import PICTURE, STYLE, Form, bound_as, quad_program
-from ..shaders.variant import Deform
+from ..shaderlib.points_lines import LABEL, PICTURE, STYLE, Form, bound_as, records_module
+from ..shaderlib.program import Program, fixed_module
+from ..shaderlib.variant import Deform
+from ..shaders.compose import Snippet
+from ..shaders.reflect import Constant
 from .bindings import mesh_bindings
 from .forward import depth_pipeline
 
@@ -148,3 +152,15 @@ def _bindings(style: Style, nodes: Data) -> dict[str, Binding]:
         "sprite": style.sprite or NOTHING,
     }
     return {bound_as(name): each for name, each in bindings.items()}
+
+
+@cache
+def quad_program(form: Form, **constants: Constant) -> Program:
+    """With the constant `BEHIND`, it keeps to one side of the nearest blended mesh."""
+    parts = ["parted" if "BEHIND" in constants else "unparted"]
+    parts += ("dashes", "lines") if form >= Form.LINE else ("markers", "points")
+    names = "points_lines/nodes", *(f"pipeline/points_lines/{each}" for each in parts)
+    code = [records_module(), *map(fixed_module, names)]
+    values = tuple(sorted({"FORM": form.value, **constants}.items()))
+    snippet = Snippet(LABEL, (), "\n".join(code), values)
+    return Program(None, snippets=(snippet,), entry_points=("quad_corner", "quad_fragment"))

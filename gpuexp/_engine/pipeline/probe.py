@@ -5,9 +5,9 @@ from ..ir.meshes import StillPose
 from ..ir.resources import Format, Read, Sampler, Target, Write
 from ..ir.tasks import ComputeTask, Task, groups_over
 from ..scene.world import PROBE_SIZE, Snapshot
-from ..shaders.program import Program
-from ..shaders.variant import Variant
+from ..shaderlib.program import Program
 from .deferred import DeferredView
+from .variants import Variant
 
 PROBE = Target("probe/cube", (PROBE_SIZE,) * 2, Format.RGBA16F, 6, PROBE_SIZE.bit_length())
 

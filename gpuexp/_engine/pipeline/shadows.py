@@ -2,15 +2,16 @@
 
 from functools import partial
 
-from ..graph.mesh_draws import Recipe, mesh_draws, single_program
+from ..graph.mesh_draws import Recipe, mesh_draws
 from ..ir.dynamic_buffers import shadow_view
 from ..ir.meshes import Material
 from ..ir.raster_state import Cull, Depth, RasterState
 from ..ir.resources import Format, Target, Write
 from ..ir.tasks import RenderTask
 from ..scene.world import Snapshot
-from ..shaders.variant import Deform, MeshPass
+from ..shaderlib.variant import Deform, MeshPass
 from .bindings import mesh_bindings
+from .variants import single_program
 
 
 def shadow_tasks(world: Snapshot) -> list[RenderTask]:

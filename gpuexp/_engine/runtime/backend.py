@@ -18,8 +18,8 @@ from ..ir.plan import Plan, PlanOptions, make_plan
 from ..ir.tasks import reads_of
 from ..pipeline.frame import build_frame
 from ..scene.scene import Structure
-from ..shaders.layouts import FRAME_INFO
-from ..shaders.variant import Variant
+from ..shaderlib.layouts import FRAME_INFO
+from ..shaderlib.variant import AnyVariant
 from .likeness import is_same_work
 
 
@@ -29,7 +29,7 @@ class Request:
 
     structure: Structure
     generation: int  # of the techniques, which need not be comparable themselves
-    broken: Mapping[Variant, str]
+    broken: Mapping[AnyVariant, str]
     techniques: tuple[Technique, ...] = field(compare=False)
     limits: Limits = field(compare=False)
     still_pose: StillPose | None = field(default=None, compare=False)

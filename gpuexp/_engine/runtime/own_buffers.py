@@ -24,7 +24,7 @@ from ..ir.dynamic_buffers import (
     written_by_cpu,
 )
 from ..ir.resources import Resource, TransientBuffer
-from ..shaders.layouts import FRAME_INFO
+from ..shaderlib.layouts import FRAME_INFO
 
 _TIME_SLACK = 1e-3  # of a frame
 _GOLDEN = 0.6180339887498949

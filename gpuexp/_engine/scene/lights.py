@@ -13,7 +13,7 @@ from ..._errors import ArgumentError, LimitError, check_choice
 from ..._limits import MAX_OBJECTS
 from ..ir.dynamic_buffers import LIGHTS, DynamicBuffer
 from ..pixels.color import to_linear
-from ..shaders.layouts import LIGHT, LightFlag, LightKind
+from ..shaderlib.layouts import LIGHT, LightFlag, LightKind
 from .options import Effects
 from .shadow_views import MAX_SHADOW_MAPS as MAX_SHADOW_MAPS
 from .shadow_views import ShadowViews

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ..ir.live import MATERIALS, SHAPES, words_of
 from ..ir.meshes import has_plain_uvs
-from ..shaders.layouts import PHYSICAL_MATERIAL
+from ..shaderlib.layouts import PHYSICAL_MATERIAL
 from .changes import Changes, Part
 from .edits import Spans, joined
 from .materials import Look

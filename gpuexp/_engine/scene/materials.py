@@ -18,7 +18,7 @@ from ..ir.meshes import Map, Material, blank_record
 from ..ir.raster_state import Blend, Cull, Depth
 from ..ir.resources import ImageArray
 from ..pixels.color import to_linear
-from ..shaders.layouts import (
+from ..shaderlib.layouts import (
     MATERIAL,
     AnyMap,
     MapKind,
@@ -27,7 +27,7 @@ from ..shaders.layouts import (
     PhysicalMap,
     Reflection,
 )
-from ..shaders.variant import Family
+from ..shaderlib.variant import Family
 from .textures import TextureReader, read_sampler
 
 _SPECULAR_MAPS = {

@@ -14,7 +14,7 @@ from ..ir.interning import digest, interned
 from ..ir.live import MATERIALS, SHAPE, SHAPES
 from ..ir.meshes import MESH, Material, MeshSet
 from ..ir.resources import Data
-from ..shaders.layouts import OBJECT, MapKind
+from ..shaderlib.layouts import OBJECT, MapKind
 from .changes import Changes, Part, Slot
 from .graph import FoundMesh
 from .instances import InstanceSource, instance_count

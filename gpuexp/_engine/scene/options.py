@@ -6,7 +6,7 @@ from typing import Any
 import pygfx as gfx
 
 from ..._errors import ArgumentError, check_choice, check_count, check_number
-from ..shaders.layouts import MAX_CASCADES
+from ..shaderlib.layouts import MAX_CASCADES
 from .panorama import Panorama, read_panorama
 
 Vector = tuple[float, float, float]

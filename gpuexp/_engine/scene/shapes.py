@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ..._errors import ArgumentError
 from ..ir.interning import digest
 from ..pixels.color import BRIGHTEST, as_rgba, full_scale
-from ..shaders.layouts import SKIN, VERTEX
+from ..shaderlib.layouts import SKIN, VERTEX
 from .materials import Look
 
 _TRIANGLE = [(0, 0), (1, 0), (0, 1)]

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from ..._errors import ArgumentError
 from ..ir.dynamic_buffers import DynamicBuffer
 from ..ir.resources import Size
-from ..shaders.layouts import VIEW
+from ..shaderlib.layouts import VIEW
 
 Matrix = NDArray[np.float64]
 Point = NDArray[np.float64]

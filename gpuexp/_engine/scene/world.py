@@ -23,7 +23,7 @@ from ..ir.live import SHAPES
 from ..ir.meshes import MeshSet
 from ..ir.raster_state import Cull
 from ..ir.resources import ImageArray, Size
-from ..shaders.layouts import SURROUNDINGS
+from ..shaderlib.layouts import SURROUNDINGS
 from .backdrop import Background, read_background
 from .budget import check_budget
 from .changes import Changes, LiveParts, Part

@@ -1,1 +1,1 @@
-"""The variant enum, WGSL files, composing them, and struct layouts."""
+"""Parses, reflects and composes WGSL."""

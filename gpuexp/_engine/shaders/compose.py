@@ -7,22 +7,64 @@ use comes with a line.
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
+from typing import Protocol
 
-from .modules import imports_of, own_module, with_imports
 from .parse import Declaration, Line, Module, ShaderError, parse
-from .program import Program, Snippet
 from .reflect import Constant, Scope
-from .structs import vertex_struct
+from .structs import VertexLayout, vertex_struct
 from .variables import Variable, variable_of
 from .workgroup import zeroing_code
 
 STAGES = ("compute", "vertex", "fragment")
 RENAMED = re.compile(r"_gx\d+\b")  # how a name that collided ends
 
+_IMPORT = re.compile(r"^#import (\S+)", re.MULTILINE)
 _HOOKS = ("material", "light", "project", "light_list", "listed_light", "background")
+
+
+@dataclass(frozen=True)
+class Snippet:
+    """A user's WGSL. Its names are its own, but for those that it `exports`.
+
+    For each (name, function) in `hooks`, that function takes the place of `hooked_<name>`, and what
+    held the place before is its `standard_<name>`.
+    """
+
+    label: str
+    sources: tuple[tuple[str, str], ...]  # each one's name for messages, and its code
+    prelude: str = ""  # the imports and declarations that gpuexp writes for it
+    constants: tuple[tuple[str, Constant], ...] = ()
+    exports: tuple[str, ...] = ()
+    hooks: tuple[tuple[str, str], ...] = ()
+
+    def key(self, variable: str) -> str:
+        """What one of its variables is bound by."""
+        return f"{self.label}: {variable}"
+
+
+class Composable(Hashable, Protocol):
+    """A program: built-in modules and users' snippets. With no modules, it is whole WGSL."""
+
+    @property
+    def modules(self) -> tuple[str, ...]: ...
+    @property
+    def layouts(self) -> tuple[VertexLayout, ...]: ...
+    @property
+    def constants(self) -> tuple[tuple[str, Constant], ...]: ...
+    @property
+    def snippets(self) -> tuple[Snippet, ...]: ...
+    @property
+    def entry_points(self) -> tuple[str, ...]: ...
+    @property
+    def unfiltered(self) -> frozenset[str]: ...
+    @property
+    def zeroes_workgroup(self) -> bool: ...
+
+    def module_text(self, name: str) -> str:
+        """Return the WGSL that `#import name` brings in."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +95,20 @@ class _Unit:
         return {name for module in self.modules for name in module.mentioned}
 
 
+def own_module(text: str, name: str) -> Module:
+    return parse(_IMPORT.sub("", text), name)
+
+
+def _with_imports(names: Iterable[str], program: Composable, seen: set[str]) -> Iterator[Module]:
+    """Yield each module once, after those that it imports."""
+    for name in names:
+        if name not in seen:
+            seen.add(name)
+            text = program.module_text(name)
+            yield from _with_imports(_IMPORT.findall(text), program, seen)
+            yield own_module(text, f"{name}.wgsl")
+
+
 def snippet_modules(snippet: Snippet) -> list[Module]:
     """Its prelude, and then its sources."""
     sources = (parse(code, name, True, snippet.label) for name, code in snippet.sources)
@@ -60,10 +116,10 @@ def snippet_modules(snippet: Snippet) -> list[Module]:
 
 
 @lru_cache(maxsize=512)
-def compose(program: Program) -> Shader:
-    names = [*(program.variant.value.modules if program.variant else ())]
-    names += [name for snippet in program.snippets for name in imports_of(snippet.prelude)]
-    own = _Unit(with_imports(names, program), dict(program.constants))
+def compose(program: Composable) -> Shader:
+    names = [*program.modules]
+    names += [name for snippet in program.snippets for name in _IMPORT.findall(snippet.prelude)]
+    own = _Unit([*_with_imports(names, program, set())], dict(program.constants))
     if program.layouts:
         own.modules.append(own_module(vertex_struct(program.layouts), "vertex layout"))
     units = [own] + [
@@ -107,7 +163,7 @@ def _rename(units: list[_Unit]) -> None:
 
 
 class _Linker:
-    def __init__(self, program: Program, units: list[_Unit]) -> None:
+    def __init__(self, program: Composable, units: list[_Unit]) -> None:
         self._program, self._units = program, units
         self._own_names = {each.name for each in units[0].declarations}
         self._unit_of = {each: unit for unit in units for each in unit.declarations}
@@ -135,7 +191,7 @@ class _Linker:
         self.variables = self._variables(used)
 
     def _is_entry_point(self, function: Declaration, unit: _Unit) -> bool:
-        if self._program.variant:
+        if self._program.modules:
             return not function.line.by_user
         return unit is self._units[1] and function.name in self._program.entry_points
 
@@ -160,7 +216,7 @@ class _Linker:
     def _variables(self, used: dict[str, set[Declaration]]) -> tuple[Variable, ...]:
         """Whole WGSL keeps its own numbers, and the rest follow them."""
         program, variables, following = self._program, [], Counter[int]()
-        whole = None if program.variant else self._units[1]
+        whole = None if program.modules else self._units[1]
         scopes = self._scopes
         resources = [each for each in self._unit_of if each.is_resource]
         fixed = {each for each in resources if self._unit_of[each] is whole and each.line.by_user}
@@ -169,7 +225,7 @@ class _Linker:
             for each, unit in self._unit_of.items()
             if each.is_resource
         }
-        if program.variant:
+        if program.modules:
             # When a pass changes pipelines, wgpu loses the bind groups that follow an empty one.
             taken = sorted(set(groups.values()))
             groups = {each: taken.index(group) for each, group in groups.items()}
@@ -184,7 +240,7 @@ class _Linker:
                 variable = variable_of(each, scopes[unit], laid_out=bool(unit.snippet))
             if variable and variable.moved_to_storage:
                 self._moved_to_storage.add(each)
-            if variable and program.variant and not unit.snippet:
+            if variable and program.modules and not unit.snippet:
                 # Used or not, so that a pass's pipelines share their bind groups. Vertex shaders
                 # here sample nothing, and some devices give them fewer texture units.
                 drawing = {"fragment", "vertex"} if variable.is_buffer else {"fragment"}

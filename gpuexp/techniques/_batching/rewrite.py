@@ -11,7 +11,8 @@ from ..._engine.ir.draws import DrawTable, Geometry, State
 from ..._engine.ir.meshes import MeshSet
 from ..._engine.ir.raster_state import RasterState
 from ..._engine.ir.resources import Data
-from ..._engine.shaders.variant import Access, Family, Variant, mesh_variant
+from ..._engine.pipeline.variants import mesh_variant
+from ..._engine.shaderlib.variant import Access, AnyVariant, Family
 from .merge import Merged
 from .schemes import Batch, Scheme
 
@@ -37,7 +38,7 @@ class Label:
 class Rewritten:
     draws: DrawTable
     labels: tuple[Label, ...]  # one for each state
-    variants: frozenset[tuple[Family, Variant]]  # the batched ones, with who needs them
+    variants: frozenset[tuple[Family, AnyVariant]]  # the batched ones, with who needs them
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,8 @@ from ..._engine.ir.draws import Binding, Bindings
 from ..._engine.ir.limits import Limits
 from ..._engine.ir.meshes import Map, MeshSet
 from ..._engine.ir.resources import NOTHING, Sampler
-from ..._engine.shaders.maps import SLOT_UNITS, UNIT_OF, mask_of, slot_unit, unit_names
-from ..._engine.shaders.variant import Access, MeshPass
+from ..._engine.shaderlib.maps import SLOT_UNITS, UNIT_OF, mask_of, slot_unit, unit_names
+from ..._engine.shaderlib.variant import Access, MeshPass
 
 MAX_SLOTS = 8
 _FORWARD_UNITS = 2  # the shadow maps and the environment

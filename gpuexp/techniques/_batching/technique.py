@@ -9,8 +9,8 @@ from ..._engine.graph.frame import Frame
 from ..._engine.ir.draws import DrawTable
 from ..._engine.ir.meshes import MeshSet
 from ..._engine.ir.tasks import Batched, RenderTask, Task
-from ..._engine.shaders.maps import SLOT_UNITS
-from ..._engine.shaders.variant import Family
+from ..._engine.shaderlib.maps import SLOT_UNITS
+from ..._engine.shaderlib.variant import Family
 from ..._errors import ArgumentError, check_choice, check_count
 from .merge import merged_geometry
 from .report import describe_calls

@@ -4,14 +4,14 @@ import numpy as np
 import PIL.Image
 import PIL.ImageDraw
 
+from ..._engine.cards.tasks import CardVariant
 from ..._engine.graph.frame import Frame
 from ..._engine.ir.draws import Binding
 from ..._engine.ir.resources import Format, Image, Read, Target, Write
 from ..._engine.ir.schedule import FINAL
 from ..._engine.ir.tasks import REGION_COLORS, RenderTask, pixel_task
 from ..._engine.ir.uniforms import Block
-from ..._engine.shaders.program import Program
-from ..._engine.shaders.variant import Variant
+from ..._engine.shaderlib.program import Program
 from ..._errors import ArgumentError
 
 
@@ -44,5 +44,5 @@ def show_layer(frame: Frame, index: int) -> Frame:
         "placement": Block(np.array([*corner, scale, 0], np.float32).tobytes()),
     }
     image = Target(FINAL, frame.picture_size, Format.RGBA8)
-    view = pixel_task("atlas_view", Program(Variant.ATLAS_VIEW), image, bindings)
+    view = pixel_task("atlas_view", Program(CardVariant.ATLAS_VIEW), image, bindings)
     return frame._with_tasks((*frame.tasks, view))

@@ -14,9 +14,10 @@ from ..._engine.ir.meshes import MeshSet
 from ..._engine.ir.raster_state import Blend
 from ..._engine.ir.resources import Data, Format, Target, Write, onto
 from ..._engine.ir.tasks import REGION_COLORS, RenderTask, Task, color_target
+from ..._engine.pipeline.variants import mesh_variant
 from ..._engine.pixels.color import to_linear
-from ..._engine.shaders.program import Program
-from ..._engine.shaders.variant import Access, Family, MeshPass, mesh_variant
+from ..._engine.shaderlib.program import Program
+from ..._engine.shaderlib.variant import Access, Family, MeshPass
 from .atlas import atlas_layers, show_layer
 
 Legend = tuple[tuple[str, str], ...]  # a CSS colour, or none, and what it means

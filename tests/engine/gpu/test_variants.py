@@ -7,10 +7,11 @@ import pytest
 from gpuexp._engine.gpu.pipelines import Formats, compute_pipeline, render_pipeline
 from gpuexp._engine.ir.raster_state import Blend, Depth, RasterState
 from gpuexp._engine.ir.resources import Format
+from gpuexp._engine.pipeline.variants import Variant, mesh_variant
+from gpuexp._engine.shaderlib.program import Program
+from gpuexp._engine.shaderlib.variant import Access, Deform, Family, MeshPass
 from gpuexp._engine.shaders.compose import compose
-from gpuexp._engine.shaders.program import Program
-from gpuexp._engine.shaders.variant import Access, Deform, Family, MeshPass, Variant, mesh_variant
-from tests.engine.gpu.variants import program_of
+from tests.engine.gpu.variants import VARIANTS, program_of
 
 TARGETS = {
     MeshPass.GBUFFER: (Format.RGBA32U, Format.RGBA16F, Format.RG16F),
@@ -22,7 +23,7 @@ TARGETS = {
 }
 
 
-@pytest.mark.parametrize("variant", Variant, ids=lambda each: each.name)
+@pytest.mark.parametrize("variant", VARIANTS, ids=lambda each: each.name)
 def test_its_pipeline_builds(variant):
     program = program_of(variant)
     if "@compute" in compose(program).code:
@@ -33,11 +34,6 @@ def test_its_pipeline_builds(variant):
         formats = Formats(TARGETS.get(stage, (Format.RGBA16F,)), Format.DEPTH)
         built = render_pipeline(RasterState(program, depth=Depth.TEST_AND_WRITE), formats)
     assert any(group.variables for group in built.groups)
-    assert Variant.from_source_key(variant.source_key) is variant
-
-
-def test_an_unknown_source_key_is_no_variant():
-    assert Variant.from_source_key("mesh/gbuffer") is None
 
 
 def test_every_mesh_variant_is_chosen_for_its_own_case():

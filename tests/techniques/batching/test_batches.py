@@ -9,7 +9,8 @@ import gpuexp as gx
 from gpuexp._engine.gpu import passes, pipelines
 from gpuexp._engine.gpu.device import device_limits
 from gpuexp._engine.ir.limits import Limits
-from gpuexp._engine.shaders.variant import Access, Variant
+from gpuexp._engine.pipeline.variants import Variant
+from gpuexp._engine.shaderlib.variant import Access
 from tests import stage
 from tests.stage import SIZE, box, drawn, noise, staged, sun
 from tests.support import assert_same_image

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...ir.dynamic_buffers import DynamicBuffer
-from ...shaders.points_lines import SizeSpace
+from ...shaderlib.points_lines import SizeSpace
 from ..changes import Changes
 from ..graph import FoundMesh
 from ..options import Effects

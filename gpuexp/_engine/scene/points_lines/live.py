@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...ir.live import QUAD_INDICES, words_of
-from ...shaders.points_lines import Form
+from ...shaderlib.points_lines import Form
 from ..changes import Changes, Part
 from ..edits import Spans, joined
 from ..shapes import MovingBox

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ...._errors import ArgumentError
 from ...pixels.color import as_rgba, full_scale
-from ...shaders.points_lines import LINE_NODE, MARKERS, POINT, Form
+from ...shaderlib.points_lines import LINE_NODE, MARKERS, POINT, Form
 from ..shapes import box_between, corners_of
 from .styles import OTHER_MARKERS, Needs
 

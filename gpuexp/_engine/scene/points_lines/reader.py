@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ...ir.dynamic_buffers import DynamicBuffer
 from ...ir.live import QUAD_INDICES
 from ...ir.raster_state import Blend, Depth
-from ...shaders.points_lines import SizeSpace
+from ...shaderlib.points_lines import SizeSpace
 from ..changes import Changes, Part
 from ..graph import FoundMesh
 from ..instances import InstanceSource

@@ -9,7 +9,7 @@ import pygfx as gfx
 from ...ir.interning import interned
 from ...ir.raster_state import Blend, Depth
 from ...ir.resources import Format, Image, Sampler
-from ...shaders.points_lines import MARKERS, MAX_DASHES, STYLE, Form, SizeSpace
+from ...shaderlib.points_lines import MARKERS, MAX_DASHES, STYLE, Form, SizeSpace
 from ..materials import blend_of
 from ..textures import TextureReader, read_sampler
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pygfx as gfx
 
-from gpuexp._engine.shaders.points_lines import MARKERS
+from gpuexp._engine.shaderlib.points_lines import MARKERS
 from tests import stage
 
 

@@ -2,7 +2,7 @@
 
 from enum import IntEnum, IntFlag
 
-from .structs import Array, Attribute, Struct, Type, VertexLayout
+from ..shaders.structs import Array, Attribute, Struct, Type, VertexLayout
 
 
 class MapKind(IntEnum):

@@ -1,85 +1,27 @@
-"""Every shader that exists, as one flat enum.
+"""Every shader of the baseline frame, as one flat enum."""
 
-A variant's source is its WGSL modules, joined. Modules of one role (static or skinned; single,
-slots or arrays; PBR or Blinn-Phong) define the same functions, so any of them fits. What changes
-no interface, such as the set of maps in use, is a constant of the `Program` instead.
-"""
+from enum import unique
 
-from dataclasses import dataclass
-from enum import Enum, unique
-
-from .layouts import CARD_INSTANCE, SKIN, SLOT, VERTEX, CardKind
-from .structs import VertexLayout
-
-
-class MeshPass(Enum):
-    """What a mesh draw produces."""
-
-    GBUFFER = "gbuffer"
-    LAYERS = "layers"  # clearcoat and sheen, beside the G-buffer
-    FORWARD = "forward"
-    CUTOUT = "cutout"  # depth alone, through the base colour's alpha
-    GLOW = "glow"
-    DEPTH = "depth"
-    FLAT = "flat"  # one colour an object, for debug views
-    CUSTOM = "custom"  # whatever a user's WGSL returns
-    IDS = "ids"  # each pixel's triangle
-    CUTOUT_IDS = "cutout_ids"
-
-
-class Family(Enum):
-    PBR = "pbr"
-    PHONG = "phong"  # unlit materials too
-
-
-class Deform(Enum):
-    STATIC = "static"
-    SKINNED = "skinned"  # morphed meshes too
-
-
-class Access(Enum):
-    """How a draw reaches its materials."""
-
-    SINGLE = "single"
-    SLOTS = "slots"
-    ARRAYS = "arrays"
-
-
-@dataclass(frozen=True)
-class MeshParts:
-    stage: MeshPass
-    deform: Deform
-    access: Access | None
-    family: Family | None
-
-    @property
-    def layouts(self) -> tuple[VertexLayout, ...]:
-        return mesh_layouts(self.deform, self.access)
-
-
-def mesh_layouts(deform: Deform, access: Access | None) -> tuple[VertexLayout, ...]:
-    skin = (SKIN,) if deform is Deform.SKINNED else ()
-    return VERTEX, *skin, *((SLOT,) if access is Access.SLOTS else ())
-
-
-@dataclass(frozen=True)
-class Source:
-    modules: tuple[str, ...]
-    layouts: tuple[VertexLayout, ...] = ()
-    mesh: MeshParts | None = None
+from ..graph.mesh_draws import material_program
+from ..ir.meshes import Material
+from ..shaderlib.program import Program
+from ..shaderlib.variant import Access, AnyVariant, Deform, Family, MeshParts, MeshPass, Source
 
 
 def _mesh(
     stage: MeshPass, deform: Deform, access: Access | None = None, family: Family | None = None
 ) -> Source:
-    modules = tuple(f"mesh/{part.value}" for part in (stage, family, deform, access) if part)
+    modules = (
+        f"pipeline/mesh/{stage.value}",
+        *(f"mesh/{x.value}" for x in (family, deform, access) if x),
+    )
     parts = MeshParts(stage, deform, access, family)
     pulls = stage in (MeshPass.IDS, MeshPass.CUTOUT_IDS)  # its vertices, from a storage buffer
     return Source(modules, () if pulls else parts.layouts, parts)
 
 
 @unique
-class Variant(Enum):
+class Variant(AnyVariant):
     GBUFFER_PBR_STATIC_SINGLE = _mesh(MeshPass.GBUFFER, Deform.STATIC, Access.SINGLE, Family.PBR)
     GBUFFER_PBR_STATIC_SLOTS = _mesh(MeshPass.GBUFFER, Deform.STATIC, Access.SLOTS, Family.PBR)
     GBUFFER_PBR_STATIC_ARRAYS = _mesh(MeshPass.GBUFFER, Deform.STATIC, Access.ARRAYS, Family.PBR)
@@ -178,48 +120,21 @@ class Variant(Enum):
     FLAT_STATIC = _mesh(MeshPass.FLAT, Deform.STATIC)
     FLAT_SKINNED = _mesh(MeshPass.FLAT, Deform.SKINNED)
 
-    LIGHTING = Source(("pixel/lighting", "pixel/every"))
-    VOLUMETRICS = Source(("pixel/volumetrics", "pixel/every"))
-    MOTION_BLUR = Source(("pixel/motion_blur", "pixel/every"))
-    CUSTOM = Source(("pixel/every",))
+    LIGHTING = Source(("pipeline/lighting", "pixel/every"))
+    VOLUMETRICS = Source(("pipeline/volumetrics", "pixel/every"))
+    MOTION_BLUR = Source(("pipeline/motion_blur", "pixel/every"))
 
-    RESAMPLE = Source(("pixel/resample", "pixel/every"))
-    SHRINK = Source(("pixel/shrink", "pixel/every"))
-    HALVE = Source(("physical/halve", "pixel/every"))
-    GAUSSIAN = Source(("pixel/gaussian", "pixel/every"))
-    COMPOSITE = Source(("pixel/composite", "pixel/every"))
-    TONE_MAPPING = Source(("pixel/tone_mapping", "pixel/every"))
-    CUBE_MIP = Source(("pixel/cube_mip",))
-    OUTPUT = Source(("pixel/output",))
-
-    CARD_ALPHA = Source(("cards/alpha", "cards/op"), (CARD_INSTANCE,))
-    CARD_ALPHA_BATCH = Source(("cards/alpha", "cards/batch"), (CARD_INSTANCE,))
-    CARD_CLIP = Source(("cards/clip", "cards/op"), (CARD_INSTANCE,))
-    CARD_CLIP_BATCH = Source(("cards/clip", "cards/batch"), (CARD_INSTANCE,))
-    CARD_BLUR = Source(("cards/blur", "cards/op"), (CARD_INSTANCE,))
-    CARD_BLUR_BATCH = Source(("cards/blur", "cards/batch"), (CARD_INSTANCE,))
-    ATLAS_VIEW = Source(("cards/atlas_view",))
-
-    @property
-    def source_key(self) -> str:
-        return "+".join(self.value.modules)
-
-    @property
-    def layouts(self) -> tuple[VertexLayout, ...]:
-        """Its vertex and instance buffers, in slot order. Compute shaders have none."""
-        return self.value.layouts
-
-    @property
-    def mesh(self) -> MeshParts | None:
-        return self.value.mesh
-
-    @classmethod
-    def from_source_key(cls, key: str) -> "Variant | None":
-        return next((variant for variant in cls if variant.source_key == key), None)
+    SHRINK = Source(("pipeline/shrink", "pixel/every"))
+    HALVE = Source(("pipeline/halve", "pixel/every"))
+    GAUSSIAN = Source(("pipeline/gaussian", "pixel/every"))
+    COMPOSITE = Source(("pipeline/composite", "pixel/every"))
+    TONE_MAPPING = Source(("pipeline/tone_mapping", "pixel/every"))
+    CUBE_MIP = Source(("pipeline/cube_mip",))
+    OUTPUT = Source(("pipeline/output",))
 
 
 # A variant that has no family, or no access, serves them all.
-_MESH_VARIANTS = {
+MESH_VARIANTS = {
     (parts.stage, family, parts.deform, access): variant
     for variant in Variant
     if (parts := variant.mesh)
@@ -227,16 +142,12 @@ _MESH_VARIANTS = {
     for access in Access
     if parts.family in (family, None) and parts.access in (access, None)
 }
-# Alone, and batched.
-_CARD_VARIANTS = dict.fromkeys(CardKind, (Variant.CARD_ALPHA, Variant.CARD_ALPHA_BATCH)) | {
-    CardKind.CLIP: (Variant.CARD_CLIP, Variant.CARD_CLIP_BATCH),
-    CardKind.BLUR: (Variant.CARD_BLUR, Variant.CARD_BLUR_BATCH),
-}
 
 
 def mesh_variant(stage: MeshPass, family: Family, deform: Deform, access: Access) -> Variant:
-    return _MESH_VARIANTS[stage, family, deform, access]
+    return MESH_VARIANTS[stage, family, deform, access]
 
 
-def card_variant(kind: CardKind, *, batched: bool) -> Variant:
-    return _CARD_VARIANTS[kind][batched]
+def single_program(stage: MeshPass, material: Material, deform: Deform) -> Program:
+    """Return the program that draws one material's meshes."""
+    return material_program(mesh_variant(stage, material.family, deform, Access.SINGLE), material)

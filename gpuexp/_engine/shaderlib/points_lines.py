@@ -1,14 +1,11 @@
-"""The shaders of points and lines, and the records that they read. Each is drawn as a quad."""
+"""The records that the shaders of points and lines read."""
 
 from enum import IntEnum
-from functools import cache
-from importlib.resources import files
 
 import numpy as np
 
-from .program import Program, Snippet
-from .reflect import Constant
-from .structs import Array, Struct, Type
+from ..shaders.compose import Snippet
+from ..shaders.structs import Array, Struct, Type
 
 LABEL = "points and lines"
 MAX_DASHES = 8
@@ -90,21 +87,6 @@ def records_module() -> str:
     named |= {f"FORM_{x.name}": x.value for x in Form}
     constants = (f"const {name} = {number}u;" for name, number in named.items())
     return "\n".join([*constants, STYLE.wgsl, PICTURE.wgsl])
-
-
-@cache
-def quad_program(form: Form, **constants: Constant) -> Program:
-    """With the constant `BEHIND`, it keeps to one side of the nearest blended mesh."""
-    parts = ["parted" if "BEHIND" in constants else "unparted"]
-    parts += ("dashes", "lines") if form >= Form.LINE else ("markers", "points")
-    folder = files(__package__) / "wgsl" / "points_lines"
-    code = [
-        records_module(),
-        *((folder / f"{name}.wgsl").read_text("utf-8") for name in ("nodes", *parts)),
-    ]
-    values = tuple(sorted({"FORM": form.value, **constants}.items()))
-    snippet = Snippet(LABEL, (), "\n".join(code), values)
-    return Program(None, snippets=(snippet,), entry_points=("quad_corner", "quad_fragment"))
 
 
 def bound_as(variable: str) -> str:
