@@ -27,7 +27,7 @@ from .comparison import INTERRUPTED, Comparison
 from .grid import grid_of, labels_of, where
 from .options import Options, check_reference, check_times
 from .progress import Report, Steps, progress_bar
-from .workers.pool import Workers
+from .workers.arguments import Workers
 from .workers.work import Adapter, Outcome
 from .workload import Workload, workload_of
 

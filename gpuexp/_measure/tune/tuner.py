@@ -26,7 +26,8 @@ from ..comparison import INTERRUPTED
 from ..grid import check_fit, labels_of
 from ..options import Options, check_reference, check_times
 from ..progress import Report, Steps, progress_bar
-from ..workers.pool import Pool, Workers
+from ..workers.arguments import Workers
+from ..workers.pool import Pool
 from ..workers.work import Outcome
 from .bench import Bench, Setup, as_arm
 from .code import code_for

@@ -72,6 +72,8 @@ def sentence(view: Tables, row: Any) -> str:
         has_hitch = view.metric in view.sources[row.run].hitches(row.arm)
         ms = view.speedups[row.Index].baseline_ms if has_hitch else row.median_ms
         timing = f"is the baseline, at {number(ms)} ms"
+    elif math.isnan(row.speedup) and row.median_ms == 0:
+        timing = f"is skipped and takes 0 ms, so it has no finite speed-up on {baseline}"
     elif math.isnan(row.speedup):
         timing = f"takes {number(row.median_ms)} ms, with no time of {baseline} to set against it"
     elif row.verdict == "faster":
