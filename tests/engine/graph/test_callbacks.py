@@ -258,3 +258,48 @@ def test_mistakes_are_named(change, message):
     renderer = gx.Renderer(stage.staged(stage.box(PAINT)), [Changed(change)], size=SIZE)
     with renderer, pytest.raises(gx.Error, match=message):
         renderer.draw()
+
+
+def test_a_duplicate_of_a_pass_draws_other_transforms_to_another_texture():
+    def change(frame):
+        like = frame.resources["transforms"]
+        first = gx.Buffer("first", dtype=like.dtype, count=like.count)
+        frame = frame.on_frame(
+            lambda now: now.is_first and now.write(first, now.transforms), writes=first
+        )
+        (view,) = (frame := frame.with_duplicate("shadows", "frozen")).views("frozen")
+        depth = gx.Texture("frozen_map", format="depth32float", size=view.size)
+        return frame.with_view(view, depth=depth, transforms=first)
+
+    with gx.Renderer(sliding(), [Changed(change)], size=SIZE) as renderer:
+        renderer.draw(0)
+        first = renderer.read("shadow_maps")
+        renderer.draw(0.5)
+        assert np.array_equal(renderer.read("frozen_map"), first)
+        assert not np.array_equal(renderer.read("shadow_maps"), first)
+
+
+def test_a_pass_with_a_condition_is_not_cached():
+    frame = gx.Renderer(sliding(), [gx.ShadowCache(), Every(2)], size=SIZE).frame
+    assert "a condition" in frame.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda frame, view: frame.with_view("shadows"), "one of frame.views"),
+        (lambda frame, view: frame.with_view(view, only=STEPS), "an earlier on_frame"),
+        (
+            lambda frame, view: frame.on_frame(id, writes=STEPS).with_view(view, only=STEPS),
+            "2 elements",
+        ),
+        (lambda frame, view: frame.with_view(view, depth=gx.Texture("small")), "must be 32x32"),
+        (lambda frame, view: frame.with_duplicate("shadows", "gbuffer"), "already a pass"),
+        (lambda frame, view: frame.with_kept("shadows"), "no pass writes 'shadows'"),
+        (lambda frame, view: frame.add([adding(), gx.Pass("clock", CLOCK)]), "share its name"),
+    ],
+)
+def test_mistakes_in_changing_a_view_are_named(change, message):
+    technique = Changed(lambda frame: change(frame, frame.views("shadows")[0]))
+    with pytest.raises(gx.Error, match=message):
+        gx.Renderer(sliding(), [technique], size=SIZE).draw()
