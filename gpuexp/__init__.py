@@ -14,6 +14,7 @@ from ._errors import Error
 from ._io.load import load
 from ._measure.arm import Arm
 from ._measure.compare import compare
+from ._measure.profile import profile
 from ._measure.sweep import sweep
 from ._measure.tune.tuner import tune
 from ._notebook.entry import explore
@@ -87,6 +88,7 @@ __all__ = [
     "instrument",
     "load",
     "previous",
+    "profile",
     "render",
     "scenes",
     "sweep",

@@ -50,8 +50,9 @@ def outwards(frame: FrameType | None) -> Iterator[FrameType]:
 
 def users_line(frame: FrameType) -> str:
     """Return `file:line` of the nearest call in the user's code, or else of `frame` itself."""
-    found = next((each for each in outwards(frame) if is_users_file(each)), frame)
-    return f"{_file_of(found)}:{found.f_lineno}"
+    if found := next(filter(is_users_file, outwards(frame)), None):
+        return f"{_file_of(found)}:{found.f_lineno}"
+    return f"{_file_of(frame)}:{frame.f_lineno} of {module_of(frame).partition('.')[0]}"
 
 
 _users_code: dict[str, bool] = {}
@@ -89,11 +90,12 @@ class PassNames:
         self._visits.clear()
 
     def of_pass(self, frame: FrameType) -> str:
-        name, key = _library_name(frame) or (_function_name(frame), None)
+        known = _library_name(frame)
+        name, key = known or (_function_name(frame), None)
         if key is None:
             # A helper begins several passes from one line, for callers on different lines.
             parent = frame.f_back
-            is_helper = parent and parent.f_globals is frame.f_globals
+            is_helper = not known and parent and parent.f_globals is frame.f_globals
             site = name, frame.f_code, frame.f_lineno, is_helper and parent and parent.f_lineno
             self._visits[site] += 1
             key = site, self._visits[site]

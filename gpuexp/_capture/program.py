@@ -40,7 +40,7 @@ TOO_LATE = (
     "and in a notebook restart the kernel"
 )
 _NO_TIMESTAMPS = "no GPU times, as its adapter has no timestamp queries"
-_NO_WGPU = "it submitted nothing to wgpu, so only its frame time is known"
+NO_WGPU = "drawn by the user's code without wgpu, so only its frame time is known"
 _UNOBSERVED = (
     "its GPU time and counters are not known, as it submits commands that it recorded "
     "outside the profiled frames"
@@ -168,7 +168,6 @@ class Program:
         finally:
             _recording.release()
             for device in timing.destroyed:
-                self.devices.pop(device, None)
                 device.destroy()
 
     def rows(self, frame: Recording) -> tuple[Row, list[Row]]:
@@ -227,9 +226,9 @@ class Program:
 
     def _take_notes(self, timing: Timing, timed: bool) -> None:
         if self.devices:
-            self.notes.pop(_NO_WGPU, None)
+            self.notes.pop(NO_WGPU, None)
         else:
-            self.notes[_NO_WGPU] = None
+            self.notes[NO_WGPU] = None
         if timing.unobserved and timed:
             self.notes[_UNOBSERVED] = None
         for span in timing.spans:

@@ -47,6 +47,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--scheduler", metavar="ADDRESS", help="measure on the workers of this Dask scheduler")
     add("--every-adapter", action="store_true", help="and do it all on each of their adapters")
     add("--timeout", type=float, metavar="SECONDS", help="after which a worker has hung (120)")
+    add_output_arguments(parser)
+
+
+def add_output_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
     add(
         "--out",
         default="out",

@@ -8,8 +8,10 @@ from collections.abc import Sequence
 from importlib.metadata import version
 
 from .._errors import Error
-from . import diff, info, lab, report, run, tune
+from . import diff, info, lab, profile, report, run, tune
 from .terminal import Status
+
+_RUN_SCRIPTS = ("profile",)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -20,7 +22,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--version", action="version", version=f"gpuexp {version('gpuexp')}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in (info, run, tune, report, diff, lab):
+    for module in (info, profile, run, tune, report, diff, lab):
         about = module.__doc__ or ""
         command = commands.add_parser(
             module.__name__.rpartition(".")[2], help=about, description=about, allow_abbrev=False
@@ -28,7 +30,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         module.add_arguments(command)
         command.set_defaults(execute=module.execute)
     words = sys.argv[1:] if argv is None else argv
-    arguments = parser.parse_args(words or ["--help"])
+    arguments = _parse(parser, list(words) or ["--help"])
 
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # A pipe on Windows cannot take every name.
@@ -42,6 +44,16 @@ def main(argv: Sequence[str] | None = None) -> int:
         except KeyboardInterrupt:
             _complain("interrupted")
             return Status.INTERRUPTED
+
+
+def _parse(parser: argparse.ArgumentParser, words: list[str]) -> argparse.Namespace:
+    """A command that runs a script hands it the words that it does not know, and all after --."""
+    if words[0] not in _RUN_SCRIPTS:
+        return parser.parse_args(words)
+    end = words.index("--") if "--" in words else len(words)
+    arguments, unknown = parser.parse_known_args(words[:end])
+    arguments.script_arguments = unknown + words[end + 1 :]
+    return arguments
 
 
 def _complain(text: str) -> None:

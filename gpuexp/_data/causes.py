@@ -51,6 +51,13 @@ def causes(run: Run) -> list[Cause | None]:
         if "submit_ms" in run.frames and not run.meta.software:
             on_cpu[DRIVER] = run.visits("submit_ms")
             on_cpu["calls from Python"] = cpu - uploads - on_cpu[DRIVER]
+    if "encode_ms" in run.frames and "upload_ms" in run.frames:
+        # A program's time outside its passes is not spent on calls.
+        encoding, calls = run.visits("encode_ms"), on_cpu["calls from Python"]
+        own = cpu - uploads - run.visits("submit_ms") - encoding
+        is_scene = np.isnan(encoding) & np.isfinite(calls)
+        on_cpu = {"Python outside passes": np.where(is_scene, 0, own)} | on_cpu
+        on_cpu["calls from Python"] = np.where(is_scene, calls, encoding)
     families = dict.fromkeys(name.split("/")[0] for name in run.passes["pass_name"].unique())
     passes = {name: run.visits(name, absent=0.0) for name in families}
 

@@ -23,6 +23,14 @@ class TechniqueMeta:
     settings: dict[str, Any]
 
 
+@dataclass(frozen=True)
+class ProgramMeta:
+    """What untimed frames showed of a program on wgpu."""
+
+    held_bytes: Count | None = None  # Of all buffers and textures on its devices.
+    pass_contents: dict[str, str] = field(default_factory=dict)  # Their main pygfx objects.
+
+
 @dataclass(frozen=True, kw_only=True)
 class ArmMeta:
     """How an arm was drawn."""
@@ -34,6 +42,7 @@ class ArmMeta:
     scene: str | None = None
     size: Size | None = None
     draw: str | None = None  # The name of the user's function.
+    program: ProgramMeta | None = field(default=None, metadata=OPTIONAL)
     notes: list[str] = field(default_factory=list)
 
 

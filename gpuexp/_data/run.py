@@ -18,7 +18,7 @@ from .speedup import VISITS_TO_CONFIRM, Speedup, Timings, speedup_of
 from .statistics import Floats
 
 TIME_COLUMNS = ("wall_ms", "sync_ms", "cpu_ms", "gpu_ms")
-LONE_TIMES = (*TIME_COLUMNS, "upload_ms", "submit_ms")
+LONE_TIMES = (*TIME_COLUMNS, "upload_ms", "submit_ms", "encode_ms")  # The last is of programs.
 PERIOD = "period_ms"
 OVERLAPPED_TIMES = (PERIOD, "period_cpu_ms", "period_gpu_ms")  # Only with frames in flight.
 FRAME_TIMES = (*LONE_TIMES, *OVERLAPPED_TIMES)
@@ -34,8 +34,19 @@ COLUMNS = {
 # one needs to be saved, and checked at load.
 OPTIONAL_COLUMNS = {
     "shaders": ("arm", "label", "name", "source"),
+    "findings": ("arm", "kind", "what", "count", "bytes", "cost_ms", "line", "objects"),
+    "objects": (
+        "arm",
+        "object",
+        "draws",
+        "triangles",
+        "uploads",
+        "upload_bytes",
+        "unchanged_bytes",
+    ),
 }
 TEXT_COLUMNS = {"arm", "pass_name", "reason", "batch", "label", "name", "source"}  # No others are.
+TEXT_COLUMNS |= {"kind", "what", "line", "objects", "object"}
 
 _IMAGE_ERRORS = (
     "flip",

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
+from .._capture.canvases import is_drawable
 from .._engine.graph.frame import Technique
 from .._engine.ir.resources import Size
 from .._engine.renderer import check_size, check_techniques
@@ -24,9 +25,13 @@ class Arm:
         scene: Drawn in place of the comparison's scene, at the same animation times. Where
             `Arrays` are compared, other `Arrays`.
         size: Width and height in physical pixels, in place of the comparison's.
-        draw: `draw(time)` draws one frame in place of gpuexp's renderer, and returns when the GPU
-            is done. With it, `scene` and `size` only record what it draws.
+        draw: `draw(time)` draws one frame in place of gpuexp's renderer. Its wgpu calls are timed,
+            counted and waited for; on any other API it must return when the GPU is done. A canvas,
+            a pygfx renderer or a fastplotlib figure can stand for it. With it, `scene` and `size`
+            only record what it draws.
         image: `image()` gives the picture of the last `draw`: uint8, height x width x 3 or 4, sRGB.
+            A canvas, renderer or figure can stand for it too. By default the picture is that of
+            the canvas on which `draw` drew, if there is one.
         outputs: Where `Arrays` are compared, `outputs()` gives those that the last `draw` wrote, as
             a dict of NumPy arrays.
 
@@ -39,8 +44,8 @@ class Arm:
     _: KW_ONLY
     scene: Scene | Arrays | None = None
     size: Size | None = None
-    draw: Callable[[float], object] | None = None
-    image: Callable[[], Any] | None = None
+    draw: Any = None
+    image: Any = None
     outputs: Callable[[], Mapping[str, Any]] | None = None
 
     def __post_init__(self) -> None:
@@ -51,7 +56,10 @@ class Arm:
             check_scene(self.scene)
         for name, of in (("draw", "time"), ("image", "nothing"), ("outputs", "nothing")):
             kind = f"a function of {of}"
-            if (function := getattr(self, name)) is not None and not callable(function):
+            if (function := getattr(self, name)) is None or callable(function):
+                continue
+            if name == "outputs" or not is_drawable(function):
+                kind += ", a canvas, a pygfx renderer or a fastplotlib figure" * (name != "outputs")
                 raise ArgumentError(f"{name} must be {kind}; got {type(function).__name__}")
         if self.draw is not None and self.techniques:
             raise ArgumentError("give techniques or draw, not both: techniques cannot change draw")
@@ -61,7 +69,7 @@ class Arm:
             raise ArgumentError("outputs gives the arrays of your own draw, so give draw too")
 
 
-Arms = Mapping[str, Sequence[Technique] | Arm]
+Arms = Mapping[str, Sequence[Technique] | Arm | Any]  # Or a canvas, a renderer or a figure.
 
 
 def check_arms(arms: object) -> dict[str, Arm]:
@@ -73,10 +81,14 @@ def check_arms(arms: object) -> dict[str, Arm]:
             raise ArgumentError(f"an arm's name must be a string that is not blank; got {name!r}")
         if any(unicodedata.category(letter) in ("Cc", "Cs") for letter in name):
             raise ArgumentError(f"an arm's name must be one line of text; got {name!r}")
-    return {
-        str(name): each if isinstance(each, Arm) else Arm(check_techniques(each, f"arm {name!r}"))
-        for name, each in arms.items()
-    }
+    return {str(name): as_arm(each, f"arm {name!r}") for name, each in arms.items()}
+
+
+def as_arm(given: object, what: str) -> Arm:
+    """Return an arm for an arm, a list of techniques, or a canvas, renderer or figure."""
+    if isinstance(given, Arm):
+        return given
+    return Arm(draw=given) if is_drawable(given) else Arm(check_techniques(given, what))
 
 
 def check_scene(scene: object) -> None:

@@ -40,7 +40,8 @@ def compare(
 
     Args:
         scene: What to draw, or the `Arrays` on which to run kernels.
-        arms: A list of techniques, or an `Arm`, for each name. The first is the baseline.
+        arms: For each name, a list of techniques, an `Arm`, or your own canvas, pygfx renderer or
+            fastplotlib figure. The first is the baseline.
         size: Width and height in physical pixels.
         pixel_ratio: Physical pixels for each logical one.
         trials: Run exactly this many, however long they take.
@@ -79,6 +80,11 @@ def compare(
         reference=check_reference(reference),
         in_flight=in_flight,
     )
+    return measure(scene, arms, options, progress)
+
+
+def measure(scene: Scene | Arrays | None, arms: Arms, options: Options, progress: bool) -> Results:
+    """Run a comparison for `compare` or `profile`, and warn their caller."""
     comparison = Comparison(scene, arms, options)
     with progress_bar(progress) as report:
         try:
@@ -92,7 +98,7 @@ def compare(
                 )
             raise
     for warning in run.meta.warnings:
-        warnings.warn(warning, stacklevel=2)
+        warnings.warn(warning, stacklevel=3)
     return Results([run])
 
 

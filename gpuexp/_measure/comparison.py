@@ -12,16 +12,17 @@ A step sets up one arm, takes one picture or runs one trial of every arm. Whatev
 steps is neither timed nor charged to the budget, but it must not edit the scene or move the camera.
 """
 
+from collections import defaultdict
 from collections.abc import Generator, Iterator
 from time import perf_counter
 from typing import Self, cast
 
 import pandas as pd
 
+from .._capture.program import TOO_LATE
 from .._data import statistics
 from .._data.meta import Meta, Stop
 from .._data.run import COLUMNS, Run, metrics_of
-from .._engine.gpu.device import adapter_info
 from .._engine.scene.arrays import Arrays
 from .._engine.scene.scene import Scene
 from .._errors import check_choice
@@ -84,7 +85,10 @@ class Comparison:
         if not self._trials:
             return None
         frames, passes = self._trials.rows()
-        shaders = [{"arm": each.name, **row} for each in self._lineup for row in each.shaders]
+        optional = defaultdict[str, list[Row]](list)
+        for target in self._lineup:
+            for name, rows in (target.tables | {"shaders": target.shaders}).items():
+                optional[name] += [{"arm": target.name, **row} for row in rows]
         run = Run(
             self._meta(),
             pd.DataFrame(frames),
@@ -93,7 +97,7 @@ class Comparison:
             _table("errors", self._check.pictures.errors),
             self._check.pictures.pictures(),
             self._check.outputs,
-            {"shaders": pd.DataFrame(shaders)} if shaders else {},
+            {name: pd.DataFrame(rows) for name, rows in optional.items() if rows},
         )
         what, metric = "Frame", "wall_ms"
         if self._lineup.has_outputs:
@@ -118,12 +122,14 @@ class Comparison:
         check_choice("metric", self.metric, metrics_of(pass_names, options.in_flight))
         # The check comes first, so that even an interrupted run has pictures or outputs.
         yield from self._tracked(self._check.steps(runner.start), _BUILT, _CHECKED)
+        for target in lineup:
+            target.inspect(runner.start)
         self._warm_up(runner.start)
         yield True
         yield from self._tracked(runner.find_cycles(of_animation=True), _CHECKED, _CHECKED)
         rebuild_seconds = runner.build_seconds if any(each.is_rebuilt for each in lineup) else None
         pacing = Pacing(options, lineup.budget, lineup.duration, rebuild_seconds)
-        self._conditions.start()
+        self._conditions.start(lineup.adapter())
         is_precise = yield from self._tracked(runner.run(pacing), _CHECKED, 1)
         self._conditions.sample()
         self._stopped = "precise" if is_precise else "trials" if options.trials else "budget"
@@ -150,9 +156,12 @@ class Comparison:
             values.append(time_of(self._trials.watched, *rows[0]))
         if not any(value > 0 for value in values):
             self._trials.watched = "wall_ms"
-            passes = rows[0][1]  # An arm that the user draws has none, and a note on that.
+            passes = rows[0][1]  # A draw function without wgpu has none, and a note on that.
             if passes and not any(each["gpu_ms"] > 0 for each in passes):
-                why = adapter_info().timestamp_note or "the adapter's timestamps were not valid"
+                why = self._lineup.adapter().timestamp_note or next(
+                    (note for note in self._lineup.baseline.about(None).notes if note == TOO_LATE),
+                    "the adapter's timestamps were not valid",
+                )
                 self._warnings.append(
                     f"{self.metric} could not be timed, so the run watched wall_ms: {why}."
                 )
@@ -162,7 +171,7 @@ class Comparison:
         ending = [f"{cause}; the finished trials ({count}) are kept."] if cause else []
         options = self._lineup.options
         return Meta(
-            **provenance.environment(),
+            **provenance.environment(self._lineup.adapter()),
             host=self._conditions.host(),
             gpu_clocks=self._conditions.gpu_clocks(),
             **self._lineup.meta(),

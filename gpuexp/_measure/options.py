@@ -9,9 +9,9 @@ from typing import Self
 from .._engine.drivers.overlap import MAX_IN_FLIGHT
 from .._engine.graph.frame import Technique
 from .._engine.ir.resources import Size
-from .._engine.renderer import DEFAULT_SIZE, check_size, check_techniques
+from .._engine.renderer import DEFAULT_SIZE, check_size
 from .._errors import ArgumentError, check_choice, check_count, check_number
-from .arm import Arm
+from .arm import Arm, as_arm
 
 FRAME_STEP = 1 / 60
 
@@ -35,6 +35,7 @@ class Options:
     cache: str = "warm"
     reference: Arm | None = None
     in_flight: int = 1
+    is_brief: bool = False  # For `profile`: the search for hitches gets half the budget at most.
 
     def __post_init__(self) -> None:
         trials, budget, seed = self.trials, self.budget, self.seed
@@ -89,9 +90,7 @@ def check_times(times: Iterable[float] | None) -> tuple[float, ...] | None:
 
 
 def check_reference(reference: Sequence[Technique] | Arm | None) -> Arm | None:
-    if reference is None or isinstance(reference, Arm):
-        return reference
-    return Arm(check_techniques(reference, "reference"))
+    return None if reference is None else as_arm(reference, "reference")
 
 
 def frame_before(time: float) -> float:

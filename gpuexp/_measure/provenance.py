@@ -22,7 +22,7 @@ from .._data.labels import describe as describe
 from .._data.labels import settings_of
 from .._data.meta import GpuClocks, Host, Range, TechniqueMeta
 from .._data.statistics import Floats
-from .._engine.gpu.device import adapter_info
+from .._engine.gpu.device import AdapterInfo, adapter_info
 from .._engine.graph.frame import Frame
 from .._engine.ir.tasks import programs_of
 from .._engine.shaders.compose import Snippet
@@ -30,9 +30,9 @@ from .._engine.shaders.compose import Snippet
 _SECONDS_BETWEEN_SAMPLES = 0.25
 
 
-def environment() -> dict[str, Any]:
+def environment(adapter: AdapterInfo | None = None) -> dict[str, Any]:
     """Return the fields of `Meta` that name the adapter and the software."""
-    adapter = adapter_info()
+    adapter = adapter or adapter_info()
     return {
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
         "adapter": adapter.name,
@@ -61,8 +61,8 @@ class Conditions:
         self._first = self._last = np.zeros(2)
         self._next_sample = math.inf
 
-    def start(self) -> None:
-        self._gpu = _nvidia_gpu(adapter_info().name)
+    def start(self, adapter: AdapterInfo) -> None:
+        self._gpu = _nvidia_gpu(adapter.name)
         self._first = self._last = _cpu_seconds()
         self._next_sample = 0.0
 

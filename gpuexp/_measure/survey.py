@@ -76,11 +76,14 @@ class Survey:
         """
         most = math.inf if within is None else self._lineup.duration / FRAME_STEP
         frames: Turn = []
-        spent = 0.0
+        spent, allowed = 0.0, math.inf
+        if self._options.is_brief:
+            allowed = max(self._lineup.budget / 2, _SECONDS_A_STEP[0])
         with self._lineup[arm].single_runs():
             for look in range(_MAX_LOOKS):
                 wanted = max(int(min(len(frames) + _FRAMES_A_LOOK, most)), 1)
                 limit = spent + _SECONDS_A_LOOK if within is None else within
+                limit = min(limit, allowed)
                 while len(frames) < wanted and spent < limit:
                     yield f"Looking for hitches in {arm}"
                     spent += self._draw_on(arm, frames, wanted, limit - spent)
@@ -90,7 +93,11 @@ class Survey:
                 is_open = any(
                     each.is_open or (each.period > 1 and not look) for each in found.values()
                 )
-                if not is_open or (within is not None and (spent >= within or wanted + 1 > most)):
+                if (
+                    not is_open
+                    or spent >= allowed
+                    or (within is not None and (spent >= within or wanted + 1 > most))
+                ):
                     break
         hitches = {
             name: hitch_of(by_phase(series[name][0], each.period))

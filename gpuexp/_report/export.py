@@ -13,9 +13,10 @@ from .._errors import ArgumentError, check_choice, check_number
 from . import animated_files, html, presentation
 from .candidates import candidates_table, search_of, tuned
 from .charts import trace
+from .text import breakdown
 from .text.picture_wording import reference_name
 
-_TABLES = ("summary", "frames", "passes", "batches", "shaders", "candidates")
+_TABLES = ("summary", "frames", "passes", "batches", "shaders", "candidates", "findings", "objects")
 EXTENSIONS = (".png", ".svg", ".pdf", ".csv", ".json", ".html", *animated_files.FORMATS)
 _ROUNDING_FLIP = 0.002  # Differences up to this are no trade-off worth a chart.
 
@@ -72,6 +73,8 @@ def _charts(runs: Sequence[Run], metric: str | None) -> dict[str, bytes]:
     """Every chart that has something to show, as PNG, by name."""
     view = presentation.view(runs, metric)
     wanted: dict[str, dict[str, Any]] = {"speedup": {"metric": metric}}
+    if breakdown.applies(view):  # A lone arm has no speed-up.
+        del wanted["speedup"]
     if len({search_of(run).metric for run in tuned(runs)}) == 1:
         wanted = {"front": {}} | wanted
     adapters = {(run.meta.adapter, run.meta.driver) for run in runs}

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from .tables import Tables
-from .text import tuning_wording, wording
+from .text import breakdown, tuning_wording, wording
 from .text.picture_wording import recipe
 
 _BATCHES_SHOWN = 200
@@ -38,6 +38,8 @@ def as_report(view: Tables, charts: dict[str, bytes], batches: Sequence[pd.DataF
 
 def _render(template: str, view: Tables, **values: object) -> str:
     headings, cells = wording.table(view)
+    if breakdown.applies(view):
+        values |= {"breakdown": breakdown.breakdown(view), "details": wording.lone_details(view)}
     page: str = (
         _templates()
         .get_template(template)

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 
 class Results:
-    """The measurements of `compare`, `sweep` or `tune`, with their tables, pictures and charts.
+    """What `profile`, `compare`, `sweep` or `tune` measured, with tables, pictures and charts.
 
     Printed, or as a cell's last value, it shows a table and a sentence for each arm. It holds one
     run for each comparison, point of a sweep or loaded file, and never pools them: every speed-up
@@ -87,6 +87,32 @@ class Results:
             print(results.shaders.query("arm == 'tiled'")["source"].item())
         """
         return self._stack([run.table("shaders") for run in self._runs])
+
+    @cached_property
+    def findings(self) -> pd.DataFrame:
+        """A DataFrame of the redundant work in each program's frame, the costliest first.
+
+        A row is the calls of one `kind` from one `line` of your code: an "upload" of unchanged
+        bytes, a "bind" that changes nothing, a "draw" that could join the one before, or a "create"
+        in every frame. `what` names the resources. `count`, `bytes` and `cost_ms`, the time inside
+        those calls, are for one frame. `objects` names the pygfx objects most involved.
+
+        Example:
+            gx.profile(canvas).findings.query("kind == 'upload'")[["bytes", "line", "objects"]]
+        """
+        return self._stack([run.table("findings") for run in self._runs])
+
+    @cached_property
+    def objects(self) -> pd.DataFrame:
+        """A DataFrame of what each pygfx object of a program drew and uploaded in one frame.
+
+        It has `object`, `draws` and `triangles` in all passes, `uploads`, `upload_bytes` and
+        `unchanged_bytes`. An upload that several objects use is shared out among them.
+
+        Example:
+            gx.profile(figure).objects.nlargest(5, "triangles")
+        """
+        return self._stack([run.table("objects") for run in self._runs])
 
     @property
     def images(self) -> dict[str, Pixels]:
@@ -326,7 +352,7 @@ class Results:
                 Perfetto opens; .html for a report in one file; .webp, .apng or .gif for a short
                 clip of the arms side by side.
             kind: For a chart, as for `plot`. For a table, "summary" (the default), "frames",
-                "passes", "batches", "shaders" or "candidates".
+                "passes", "batches", "shaders", "candidates", "findings" or "objects".
             **options: For a chart, those of `plot`. The summary and the report take `metric`. A
                 clip takes `fps`, which is 15 by default.
 

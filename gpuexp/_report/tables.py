@@ -19,8 +19,8 @@ _MARKS = "*†‡§¶"
 
 
 def pixels(meta: Meta) -> str:
-    """Arrays have none."""
-    return "" if meta.kernels else "{}x{}".format(*meta.size)
+    """Arrays have none, nor has a program whose picture is not known."""
+    return "" if meta.kernels or not any(meta.size) else "{}x{}".format(*meta.size)
 
 
 def scene_name(meta: Meta) -> str:

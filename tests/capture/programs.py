@@ -119,11 +119,13 @@ class Bare:
 class Boxes:
     """A pygfx scene of boxes on an offscreen canvas."""
 
-    def __init__(self, count=3, size=(48, 32), shadows=False, **options):
+    def __init__(
+        self, count=3, size=(48, 32), shadows=False, material=pygfx.MeshBasicMaterial, **options
+    ):
         self.canvas = RenderCanvas(size=size)
         self.renderer = pygfx.WgpuRenderer(self.canvas, **options)
         self.scene, self.meshes = pygfx.Scene(), []
-        geometry, material = pygfx.box_geometry(), pygfx.MeshPhongMaterial(color="#c84")
+        geometry, material = pygfx.box_geometry(), material(color="#c84")
         side = int(np.ceil(count**0.5))
         for index in range(count):
             mesh = pygfx.Mesh(geometry, material, name=f"box {index}")

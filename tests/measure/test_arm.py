@@ -53,8 +53,7 @@ def test_pygfx_is_an_arm_or_the_baseline(order):
     assert np.isfinite(row["speedup"]) and row["flip"] < 0.02
     assert np.array_equal(results.images["pygfx"], pygfx.image())
     frames = results.frames.query("arm == 'pygfx'")
-    known = {"arm", "trial", "frame", "time", "wall_ms", "renderer", "adapter"}
-    assert frames.drop(columns=list(known)).isna().all(axis=None)
+    assert (frames[["wall_ms", "cpu_ms", "draws", "triangles"]] > 0).all(axis=None)
 
 
 @pytest.mark.parametrize("metric", ["gpu_ms", "cpu_ms", "gbuffer"])

@@ -149,7 +149,7 @@ def gpu() -> Gpu:
             required_features=[each for each in _WANTED[held] if each in adapter.features],
             required_limits=DEFAULT_LIMITS if held else {},
         )
-        info = _as_opened(_describe(adapter), device)
+        info = _as_opened(describe_adapter(adapter), device)
     limits = device.limits
     return Gpu(
         device,
@@ -216,7 +216,7 @@ def device_limits() -> Limits:
 
 def list_adapters() -> list[AdapterInfo]:
     """The best first."""
-    return [_describe(adapter) for adapter in _adapters()]
+    return [describe_adapter(adapter) for adapter in _adapters()]
 
 
 def is_loss(error: Exception) -> bool:
@@ -261,14 +261,16 @@ def _choose_adapter() -> Any:
         advice = _HOW_TO_GET_ONE.get(sys.platform, _HOW_TO_GET_ONE["linux"])
         raise DeviceError(f"no graphics adapter was found: {advice}")
     wanted = os.environ.get("GPUEXP_ADAPTER", "").strip()
-    titles = [f"{each.name}, {each.driver}, {each.backend}" for each in map(_describe, adapters)]
+    titles = [
+        f"{each.name}, {each.driver}, {each.backend}" for each in map(describe_adapter, adapters)
+    ]
     for adapter, title in zip(adapters, titles, strict=True):
         if wanted.casefold() in title.casefold() + " lavapipe" * ("llvmpipe" in title):
             return adapter
     raise DeviceError(f"GPUEXP_ADAPTER={wanted!r} is part of none of these: {'; '.join(titles)}")
 
 
-def _describe(adapter: Any) -> AdapterInfo:
+def describe_adapter(adapter: Any) -> AdapterInfo:
     info, timestamps = adapter.info, _TIMESTAMPS in adapter.features
     return AdapterInfo(
         info["device"],

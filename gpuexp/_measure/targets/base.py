@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from ..._data.meta import ArmMeta
 from ..._data.pictures import Pixels
+from ..._engine.gpu.device import AdapterInfo, adapter_info
 from ..._engine.ir.resources import Size
 from ..._engine.runtime.analysis import Traffic
 from ..._engine.scene.arrays import Arrays
@@ -40,17 +41,19 @@ class Target(ABC):
         self.shared = shared  # The comparison's scene.
         self.scene = arm.scene or shared
         self.size: Size | None = None  # Of its picture, once that is known.
+        self.tables: dict[str, list[Row]] = {}  # Its rows of a run's optional tables, by name.
         self.repeats: int | None = None  # The runs whose mean is one GPU time, if calibrated.
         self.shaders: list[Row] = []  # Its rows of the table of that name, once it is built.
 
     # Setting up
 
-    def check_metric(self, metric: str) -> None:  # noqa: B027
-        """Raise if it is known before any drawing that the target cannot give `metric`."""
-
     def build(self, time: float) -> None:
         """Set up what draws the arm, and draw its first frame."""
         self.draw(time)
+
+    def adapter(self) -> AdapterInfo | None:
+        """Return the adapter that draws it, or None if that is not known."""
+        return adapter_info()
 
     def calibrate(self, time: float) -> None:  # noqa: B027
         """Choose how often one draw repeats work that is too short to time."""
@@ -173,6 +176,9 @@ class Target(ABC):
     def batches(self) -> list[Row]:
         """Return the rows of its frame's table of batches."""
         return []
+
+    def inspect(self, time: float) -> None:  # noqa: B027
+        """Draw untimed frames to fill `tables`, if it has any."""
 
     def take_notes(self) -> None:  # noqa: B027
         """Keep what the last frame had to say, for `remarks`."""

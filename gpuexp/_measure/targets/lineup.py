@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ..._data.run import OVERLAPPED_TIMES, PERIOD
+from ..._engine.gpu.device import AdapterInfo, adapter_info
 from ..._engine.renderer import DEFAULT_SIZE
 from ..._engine.scene.arrays import Arrays
 from ..._engine.scene.scene import Scene
@@ -48,14 +49,16 @@ class Lineup:
     def budget(self) -> float:
         return self.options.budget_for(len(self.names))
 
+    def adapter(self) -> AdapterInfo:
+        """Return the adapter of the first arm that has been seen to use one."""
+        return next(filter(None, (target.adapter() for target in self)), None) or adapter_info()
+
     def checked_metric(self) -> str:
         """Return the metric that was asked for, or else the best that every target has."""
         metric, overlaps = self.options.metric, self.options.in_flight > 1
         if metric is None:
             defaults = {PERIOD if overlaps else target.default_metric for target in self}
             metric = defaults.pop() if len(defaults) == 1 else "wall_ms"
-        for target in self:
-            target.check_metric(metric)
         if metric in OVERLAPPED_TIMES and not overlaps:
             raise ArgumentError(f"the metric {metric} needs frames that overlap: give in_flight=2")
         return metric
@@ -75,6 +78,15 @@ class Lineup:
         scene, options = self.scene, self.options
         size = options.size if scene else next((each.size for each in self if each.size), None)
         name = provenance.as_line(scene.name) if scene else NO_SCENE
+        arms, adapter = {target.name: target.about(size) for target in self}, self.adapter()
+        for target in self:
+            if (own := target.adapter()) and (own.name, own.backend) != (
+                adapter.name,
+                adapter.backend,
+            ):
+                arms[target.name].notes.append(
+                    f"drawn on another adapter: {own.name}, {own.backend}"
+                )
         return {
             # A cold run has another name, so that no diff sets it against a warm one.
             "scene": name + ", cold cache" * (options.cache == "cold"),
@@ -82,7 +94,7 @@ class Lineup:
             "size": (0, 0) if self.has_outputs or not size else size,
             "pixel_ratio": options.pixel_ratio,
             "duration": self.duration,
-            "arms": {target.name: target.about(size) for target in self},
+            "arms": arms,
         }
 
 

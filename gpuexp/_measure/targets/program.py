@@ -1,19 +1,19 @@
 """The target that someone else's code draws, through `Arm(draw=)`."""
 
-import math
+import inspect
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from time import perf_counter
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._data.meta import ArmMeta
+from ..._capture.canvases import is_drawable, picture_of
+from ..._capture.program import INSPECTED_FRAMES, NO_WGPU, Program
+from ..._data.meta import ArmMeta, ProgramMeta
 from ..._data.pictures import Pixels
-from ..._data.run import LONE_TIMES
-from ..._engine.gpu.counters import Counters
+from ..._engine.gpu.device import AdapterInfo, describe_adapter
 from ..._engine.graph.buffer import frozen_copy
 from ..._engine.ir.resources import Size
 from ..._engine.scene.arrays import Arrays
@@ -21,14 +21,14 @@ from ..._engine.scene.scene import Scene
 from ..._errors import ArgumentError
 from .. import provenance
 from ..arm import Arm
-from ..options import Options
+from ..options import FRAME_STEP, Options
 from .base import Row, Target
 
-_UNKNOWN = dict.fromkeys([*LONE_TIMES, *Counters().as_dict()], math.nan)
+_ANIMATED = "its picture changes from one draw to the next, which image errors include"
 
 
 class ProgramTarget(Target):
-    """Only its wall time is known. It owns nothing, so there is nothing to close."""
+    """Its wgpu calls are captured. Of code that makes none, only the wall time is known."""
 
     opaque = "has a draw function of its own"
 
@@ -37,37 +37,58 @@ class ProgramTarget(Target):
     ) -> None:
         super().__init__(name, arm, shared, options)
         assert arm.draw is not None
-        self._draw = arm.draw
+        self.program = Program(arm.draw)
+        self._passes: list[Row] = []
+        self._inspection = ProgramMeta()
+        _check_signature(name, arm.draw)
         self.size = arm.size  # Or that of its last picture.
         if options.in_flight > 1:
             raise ArgumentError(
-                f"the draw function of arm {name!r} waits for the GPU, so its frames cannot "
+                f"each frame of arm {name!r} waits for the GPU, so a program's frames cannot "
                 "overlap; leave out that arm, or in_flight"
             )
 
-    def check_metric(self, metric: str) -> None:
-        if metric != "wall_ms":
+    def build(self, time: float) -> None:
+        self.draw(time)
+        if not self.program.devices and (metric := self.options.metric) not in (None, "wall_ms"):
             raise ArgumentError(
-                f"arm {self.name!r} has no {metric}, as only the wall time of a draw function is "
-                'known; leave out that arm, or give metric="wall_ms"'
+                f"arm {self.name!r} has no {metric}, as only the wall time is known of a draw "
+                'function that does not use wgpu; leave out that arm, or give metric="wall_ms"'
             )
+
+    def adapter(self) -> AdapterInfo | None:
+        return adapter_of(self.program)
 
     def draw(self, time: float) -> Row:
         with self._named(f"draw({time:g})"):
-            began = perf_counter()
-            self._draw(time)
-            wall_ms = (perf_counter() - began) * 1000
-        return {"time": time} | _UNKNOWN | {"wall_ms": wall_ms}
+            row, self._passes = self.program.time(time)
+        return {"time": time} | row
+
+    def draw_untimed(self, time: float) -> None:
+        with self._named(f"draw({time:g})"):
+            self.program.count(time)
+
+    def inspect(self, time: float) -> None:
+        if not self.program.devices:
+            return
+        with self._named("draw"):
+            found = self.program.inspect([time + n * FRAME_STEP for n in range(INSPECTED_FRAMES)])
+        self.tables = {"findings": found.findings, "objects": found.objects}
+        self._inspection = ProgramMeta(found.held_bytes, found.pass_contents)
 
     @property
     def passes(self) -> Sequence[Row]:
-        return ()
+        return self._passes
 
     def image(self) -> Pixels | None:
-        if self.arm.image is None:
-            return None
+        source: Any = self.arm.image
         with self._named("image()"):
-            given = self.arm.image()
+            if source is None:
+                given = self.program.picture()
+                if given is None or self.arm.size not in (None, given.shape[1::-1]):
+                    return None
+            else:
+                given = picture_of(source) if is_drawable(source) else source()
             pixels = np.array(given)  # A copy, as the user may draw into the same array again.
         if pixels.dtype != np.uint8 or pixels.shape[2:] not in ((3,), (4,)) or not pixels.size:
             found = f"{pixels.dtype}, {pixels.shape}" if pixels.ndim else type(given).__name__
@@ -82,6 +103,14 @@ class ProgramTarget(Target):
             )
         self.size = width, height
         return np.pad(pixels, ((0, 0), (0, 0), (0, 4 - channels)), constant_values=255)
+
+    def picture_size(self, time: float) -> Size | None:
+        size = super().picture_size(time)
+        if size and self.program.devices and not self.options.is_brief:
+            first = self.image()
+            if first is not None and not np.array_equal(first, self.picture(time)):  # type: ignore[arg-type]
+                self.program.notes[_ANIMATED] = None
+        return size
 
     def outputs(self, names: Sequence[str]) -> dict[str, NDArray[Any]] | None:
         if self.arm.outputs is None:
@@ -105,14 +134,18 @@ class ProgramTarget(Target):
 
     def about(self, usual_size: Size | None) -> ArmMeta:
         about = super().about(usual_size)
-        limit = "drawn by the user's code, so only its frame time is known"
-        if self.array_names or self.arm.outputs:
-            limit = "run by the user's code, so only its wall time is known"
+        notes = list(self.program.notes)
+        if NO_WGPU in notes and (self.array_names or self.arm.outputs):
+            notes = ["run by the user's code, so only its wall time is known"]
+        draw = self.arm.draw
         return replace(
             about,
             scene=about.scene if self.arm.scene else None,
-            draw=provenance.as_line(provenance.describe(self._draw)),
-            notes=[limit, *about.notes],
+            draw=provenance.as_line(
+                type(draw).__name__ if is_drawable(draw) else provenance.describe(draw)
+            ),
+            notes=[*notes, *about.notes],
+            program=self._inspection if self.program.devices else None,
         )
 
     @contextmanager
@@ -122,3 +155,22 @@ class ProgramTarget(Target):
         except Exception as error:
             error.add_note(f"Raised by {call} of arm {self.name!r}.")
             raise
+
+
+def adapter_of(program: Program) -> AdapterInfo | None:
+    """Return the adapter of a program's first device, which need not be the one gpuexp chooses."""
+    return next((describe_adapter(device.adapter) for device in program.devices), None)
+
+
+def _check_signature(name: str, draw: Any) -> None:
+    if is_drawable(draw):
+        return
+    try:
+        inspect.signature(draw).bind(0.0)
+    except TypeError:
+        raise ArgumentError(
+            f"the draw function of arm {name!r} must be one that takes the time in seconds, "
+            "as in lambda time: canvas.draw()"
+        ) from None
+    except ValueError:  # Some built-in functions have no signature.
+        pass

@@ -12,12 +12,11 @@ from ..._data.run import Run
 from ..._data.tuning import Candidate, Status, Tuning
 from ..._engine.gpu.device import gpu
 from ..._engine.ir.resources import Size
-from ..._engine.renderer import check_techniques
 from ..._engine.scene.arrays import Arrays
 from ..._engine.scene.scene import Scene
 from ..._errors import ArgumentError
 from .. import failures, provenance
-from ..arm import Arm, check_scene
+from ..arm import Arm, as_arm, check_scene
 from ..checks import Check
 from ..comparison import Comparison
 from ..grid import where
@@ -50,14 +49,11 @@ class Setup:
     options: Options  # With a seed, and no budget.
 
     def arm(self, point: Point) -> Arm:
-        return as_arm(self.make(**self.space.values(point)), "what make returns")
+        return as_candidate(self.make(**self.space.values(point)), "what make returns")
 
 
-def as_arm(given: object, what: str) -> Arm:
-    if isinstance(given, Arm):
-        return given
-    is_one = hasattr(given, "apply")
-    return Arm(check_techniques([given] if is_one else given, what))
+def as_candidate(given: object, what: str) -> Arm:
+    return as_arm([given] if hasattr(given, "apply") else given, what)
 
 
 class Bench:

@@ -29,7 +29,7 @@ from ..progress import Report, Steps, progress_bar
 from ..workers.arguments import Workers
 from ..workers.pool import Pool
 from ..workers.work import Outcome
-from .bench import Bench, Setup, as_arm
+from .bench import Bench, Setup, as_candidate
 from .code import code_for
 from .history import Bounds
 from .search import Search
@@ -187,7 +187,7 @@ class Tuner:
                 f"gx.ShadingRate; got {type(make).__name__}"
             )
         check_fit("make", make, space.names)
-        arm = None if baseline is None else as_arm(baseline, "baseline")
+        arm = None if baseline is None else as_candidate(baseline, "baseline")
         setup = Setup(scene, make, space, arm, Bounds.checked(bounds), options.seeded())
         self._budget = DEFAULT_BUDGET if budget is None else check_number("budget", budget, 0)
         self._identity = {name: provenance.describe(getattr(options, name)) for name in _IDENTITY}

@@ -8,7 +8,14 @@ from typing import Any
 from ..._data.meta import Meta
 from ..._data.run import FRAME_TIMES, OVERLAPPED_TIMES, PERIOD
 from ..tables import Tables, pixels, scene_name
-from . import cause_wording, kernel_wording, period_wording, picture_wording, time_wording
+from . import (
+    breakdown,
+    cause_wording,
+    kernel_wording,
+    period_wording,
+    picture_wording,
+    time_wording,
+)
 from .numbers import MISSING as MISSING
 from .numbers import TIMES as TIMES
 from .numbers import factor, percent
@@ -63,8 +70,10 @@ def sentence(view: Tables, row: Any) -> str:
     meta, baseline = view.runs[row.run], view.baseline_of(row)
     if math.isnan(row.median_ms):
         reason = meta.timestamp_note or ("no valid timestamp" if row.missing else "no such pass")
-        if meta.arms[row.arm].draw:
+        if (about := meta.arms[row.arm]).draw and not about.program:
             reason = "the user's code draws it"
+        elif about.draw and row.missing:
+            reason = "see its note"
         if view.metric in OVERLAPPED_TIMES and not period_wording.in_flight(meta):
             reason = "it was measured without in_flight"
         timing = f"has no {measured(view)} ({reason.rstrip('.')})"
@@ -89,14 +98,32 @@ def sentence(view: Tables, row: Any) -> str:
         timing = f"is inconclusive: anywhere from {interval(row)} times as fast as {baseline}"
     if view.metric != "wall_ms" and not math.isnan(row.median_ms):
         timing += f" ({metric_name(view.metric)})"  # Or it is quoted as the whole frame's.
+    return " ".join([f"{timing}{time_wording.when(view, row)}.", *_details(view, row)])
+
+
+def _details(view: Tables, row: Any) -> list[str]:
+    """The sentences that follow an arm's time."""
     of_scenes = [period_wording, picture_wording, cause_wording]
-    about = [kernel_wording] if meta.kernels else of_scenes
-    parts = [f"{timing}{time_wording.when(view, row)}.", time_wording.hitch(view, row, metric_name)]
-    parts += [each.sentence(view, row) for each in about]
-    text = " ".join(filter(None, parts))
+    about = [kernel_wording] if view.runs[row.run].kernels else of_scenes
+    parts = [time_wording.hitch(view, row, metric_name), *(e.sentence(view, row) for e in about)]
     if row.missing and not math.isnan(row.median_ms):
-        text += f" Frames left out for want of a valid timestamp: {row.missing}."
-    return text
+        parts.append(f"Frames left out for want of a valid timestamp: {row.missing}.")
+    return list(filter(None, parts))
+
+
+def lone_details(view: Tables) -> list[str]:
+    """What follows the breakdown of a lone arm: the spread of the metric, and its details."""
+    (row,), lines = view.records, []
+    if math.isnan(row.median_ms):
+        return [f"It {sentence(view, row)}"]
+    if len(view.samples) > 1:
+        median, slow, slowest = map(number, (row.median_ms, row.p95_ms, row.p99_ms))
+        lines.append(
+            f"Its {measured(view)} has a median of {median} ms, p95 {slow} and p99 {slowest}."
+        )
+    if math.isfinite(getattr(row, "gb_per_s", math.nan)):
+        lines.append(f"That is {number(row.gb_per_s)} GB/s.")
+    return [" ".join(parts)] if (parts := lines + _details(view, row)) else []
 
 
 def table(view: Tables) -> tuple[list[str], list[list[str]]]:
@@ -170,6 +197,8 @@ def _few(names: Iterable[str]) -> str:
 def cautions(view: Tables) -> list[str]:
     """What a reader must know before quoting a figure."""
     lines = [SOFTWARE] if any(run.software for run in view.runs) else []
+    if breakdown.applies(view):  # It has no row to bear the mark of a footnote.
+        lines += [f"{capital(note)}." for _, _, notes in view.footnotes for note in notes]
     for run, name in zip(view.runs, view.run_names(), strict=True):
         if not run.timestamps:
             lines.append(f"No GPU times: {run.timestamp_note}")
@@ -177,7 +206,8 @@ def cautions(view: Tables) -> list[str]:
             lines += kernel_wording.cautions(run, view.metric)
         lines += [f"{name}: {warning}" if name else warning for warning in run.warnings]
     lines += filter(None, map(time_wording.coverage, view.sources))
-    lines += [line for run in view.sources for line in time_wording.unseen_hitches(run)]
+    if not breakdown.applies(view):
+        lines += [line for run in view.sources for line in time_wording.unseen_hitches(run)]
     lines += [text for run in view.runs for text in run.omissions or ()]
     return list(dict.fromkeys(lines))
 
@@ -193,7 +223,9 @@ def footnotes(view: Tables, letters: int | None = None) -> list[str]:
 
 def remarks(view: Tables) -> list[str]:
     """The small print of a table."""
-    lines = footnotes(view) + time_wording.remarks(view) + picture_wording.remarks(view)
+    is_lone = breakdown.applies(view)
+    lines = time_wording.unseen_hitches(view.sources[0]) if is_lone else footnotes(view)
+    lines += time_wording.remarks(view) + picture_wording.remarks(view)
     lines += kernel_wording.remarks(view)
     scene_notes = dict.fromkeys(note for run in view.runs for note in run.scene_notes)
     return lines + [f"Scene: {note}" for note in scene_notes]
@@ -208,6 +240,8 @@ def aligned(headings: list[str], cells: list[list[str]]) -> list[str]:
 
 
 def as_text(view: Tables) -> str:
+    if breakdown.applies(view):
+        return _breakdown_text(view)
     sentences = [
         f"{label} {sentence(view, row)}"
         for row, label in zip(view.records, view.labels, strict=True)
@@ -216,10 +250,26 @@ def as_text(view: Tables) -> str:
     return page(heading, aligned(*table(view)), sentences, [*cautions(view), *remarks(view)])
 
 
+def _breakdown_text(view: Tables) -> str:
+    found = breakdown.breakdown(view)
+    cells = [["  " * (not part.is_total) + part.name, *part.cells[1:]] for part in found.parts]
+    lines = aligned(found.headings, cells) if cells else []
+    for at, part in enumerate(found.parts, 1):
+        lines[at] = f"{lines[at].ljust(len(lines[0]))}  {part.contents}".rstrip()
+    findings = [f"- {cost} ms at {line}: {what}" for what, cost, line in found.findings]
+    return page(
+        f"{textwrap.fill(found.headline, 100)}\n{setting(view)}",
+        lines,
+        [*found.counters, *lone_details(view)],
+        [found.redundancy, *findings] if found.redundancy else [],
+        [*cautions(view), *remarks(view)],
+    )
+
+
 def page(heading: str, table_lines: list[str], *paragraphs: list[str]) -> str:
     prose = [
         "\n".join(textwrap.fill(line, 100, subsequent_indent="  ") for line in lines)
         for lines in paragraphs
         if lines
     ]
-    return "\n\n".join([heading, "\n".join(table_lines), *prose])
+    return "\n\n".join(filter(None, [heading, "\n".join(table_lines), *prose]))
