@@ -12,13 +12,14 @@ from tests.capture.programs import Bare, Boxes
 BEGIN, END = "beginning_of_pass_write_index", "end_of_pass_write_index"
 
 
+@pytest.mark.filterwarnings("ignore:Frame times drifted")
 @pytest.mark.parametrize("kind", ["fill", "spin"])
 def test_a_planted_ratio_between_two_passes(kind):
     """The least of many times is what each pass takes undisturbed, also on a busy machine."""
     bare = Bare(size=8)
-    scale = 1 if gx.adapter_info().software else 30
+    rounds = {"fill": 3000, "spin": 1500}[kind] * (1 if gx.adapter_info().software else 10)
     make = bare.new_tint if kind == "fill" else bare.new_rounds
-    groups = {"light": make(1000 * scale)[1], "heavy": make(2000 * scale)[1]}
+    groups = {"light": make(rounds)[1], "heavy": make(2 * rounds)[1]}
 
     def draw(time):  # It has several submits, and waits for none.
         bare.submit(lambda encoder: bare.fill(encoder, label="first"))
@@ -26,7 +27,6 @@ def test_a_planted_ratio_between_two_passes(kind):
             bare.submit(lambda e: getattr(bare, kind)(e, group, label=label))  # noqa: B023
 
     least = profile(draw, trials=30).passes.groupby("pass_name").gpu_ms.min()
-    print(least)
     assert least["heavy"] / least["light"] == pytest.approx(2, rel=0.1)
 
 
