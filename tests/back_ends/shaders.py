@@ -16,6 +16,7 @@ from gpuexp._engine.ir.tasks import programs_of
 from gpuexp._engine.pipeline.variants import Variant
 from gpuexp._engine.runtime.backend import Request, build
 from gpuexp._engine.shaders.compose import compose
+from gpuexp._errors import LimitError
 from gpuexp._measure import output_check
 from gpuexp._measure.image_error import meter
 from tests.back_ends import arms
@@ -59,6 +60,9 @@ def _programs():
         except ConflictError:  # Some pairs cannot be on together.
             assert len(techniques) == 2
             continue
+        except LimitError:  # WebGPU promises four samples, and no other count.
+            assert techniques in ([gx.Msaa(2)], [gx.Msaa(8)])
+            continue
         tasks = [each.step.task for span in built.plan.spans for each in span.tasks]
         for value in filter(built.frame.library.can_decode, DECODED):  # for `Renderer.read`
             target = decoded_target(value, f"read {value}", arms.SIZE, exact=True)
@@ -87,6 +91,7 @@ def _cases():
         [gx.Batching("slots"), gx.ShadingRate("2x2", passes=["lighting"])],
         [gx.Batching(), gx.VisibilityBuffer(), gx.ClusteredLights(), gx.TemporalAA()],
         [CheapMaterial()],
+        [gx.Batching("slots"), gx.Msaa(), gx.ClusteredLights()],
     ):
         yield physical, each, LEAST
     for each in ([], [gx.TemporalAA(), gx.Batching(), gx.Culling()]):
@@ -101,7 +106,8 @@ def _cases():
     yield from ((scene, [each], MOST) for each in built_in)
     yield from ((scene, [each, gx.Batching("slots")], LEAST) for each in arms.examples())
     yield from ((scene, list(pair), LEAST) for pair in itertools.combinations(built_in, 2))
-    together = [each for each in built_in if not isinstance(each, gx.Supersample)]
+    rivals = gx.Supersample, gx.Forward, gx.Msaa
+    together = [each for each in built_in if not isinstance(each, rivals)]
     yield arms.everything(probe=(0, 2, 0), **arms.OUTDOORS), together, LEAST
     yield from ((getattr(gx.scenes, name)(8), [], LEAST) for name in gx.scenes.__all__)
     yield from ((reductions.numbers(64), each, LEAST) for each in reductions.ARMS.values())

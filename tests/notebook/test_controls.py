@@ -127,6 +127,8 @@ async def test_only_the_fields_that_matter_are_shown():
                 "VisibilityBuffer",
                 "Culling",
                 "Lod",
+                "Forward",
+                "Msaa",
             ],
         ),
         (

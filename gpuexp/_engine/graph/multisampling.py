@@ -4,7 +4,7 @@ The passes are rewritten in the last phase. So techniques meet single-sampled te
 whichever passes they leave reading one get a resolve ahead of them.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
@@ -20,7 +20,8 @@ from .raster import Raster
 if TYPE_CHECKING:
     from .frame import Frame
 
-Resolves = Mapping[str, Compute | Raster]
+Resolve = Compute | Raster | Callable[["Frame"], Compute | Raster]
+Resolves = Mapping[str, Resolve]
 
 
 def with_multisampling(
@@ -28,7 +29,9 @@ def with_multisampling(
 ) -> "Frame":
     count = check_count("samples", samples, 2, 16)
     passes = list(resolves.values()) if isinstance(resolves, Mapping) else []
-    if not passes or not all(isinstance(each, Compute | Raster) for each in passes):
+    if not passes or not all(
+        isinstance(each, Compute | Raster) or callable(each) for each in passes
+    ):
         raise ArgumentError(
             f"resolves must map textures' names to a gx.Compute or gx.Raster; got {brief(resolves)}"
         )
@@ -89,10 +92,14 @@ def _twin(use: Write | Read, samples: int) -> Write | Read:
 
 
 def _resolve_tasks(
-    frame: "Frame", earlier: list[Task], name: str, resolve: Compute | Raster
+    frame: "Frame", earlier: list[Task], name: str, given: Resolve
 ) -> tuple["Frame", list[Task]]:
     """Make the tasks that fill the texture `name` from its twin, after the `earlier` ones."""
-    lookup = Lookup(frame._with_tasks(earlier), len(earlier), resolve.name)
+    so_far = frame._with_tasks(earlier)
+    resolve = given(so_far) if callable(given) else given
+    if not isinstance(resolve, Compute | Raster):
+        raise ArgumentError(f"{name!r} needs a gx.Compute or gx.Raster; got {brief(resolve)}")
+    lookup = Lookup(so_far, len(earlier), resolve.name)
     twin = lookup.resources[f"{name}/samples"]
     assert isinstance(twin, Target)
     lookup.resources[name] = target = replace(twin, name=name, samples=1)

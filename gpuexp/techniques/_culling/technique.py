@@ -102,13 +102,13 @@ def _reducing(view: Any) -> list[Compute]:
 
 def _shown(frame: Frame) -> Frame:
     depth = Texture(f"{_DEBUG}/depth", format="depth32float")
-    ghosts = Raster(_DEBUG, _GHOST, meshes="gbuffer", targets=Texture("culled"), depth=depth)
+    ghosts = Raster(_DEBUG, _GHOST, meshes="opaque", targets=Texture("culled"), depth=depth)
     return (
         frame.add(ghosts)
         .add(Pass(f"{_DEBUG}/show", _OVER_GREY, reads=["color", "culled"]))
         .with_selection(
             [_FRUSTUM, _PYRAMID, _OCCLUSION, _CHOOSE.format("!is_hidden(candidate, 0.0)")],
             passes=_DEBUG,
-            bind=lambda view: {"pyramid": _pyramid(view, "gbuffer")},
+            bind=lambda view: {"pyramid": _pyramid(view, frame.producers("opaque")[0])},
         )
     )

@@ -122,7 +122,8 @@ def _shape_named(frame: Frame, name: str) -> Any:
 def _shown(frame: Frame) -> Frame:
     count = sum(each.objects for each in frame.shapes)
     bind = {"levels": Buffer("lod/levels", dtype="u4", count=count)}
-    passes = [each for each in ("gbuffer", "wireframes", "forward") if each in frame.pass_names]
+    seen = {*frame.producers("opaque"), "wireframes", *frame.producers("blended")}
+    passes = [each for each in frame.callers("material") if each in seen]
     drawing = [each for each in passes if len(frame.draws(each))]
     frame = frame.with_selection(_REMEMBER, passes=drawing, bind=bind)
     return frame.with_material(_TINT, passes=drawing, bind=bind)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from ..._errors import check_choice
 from ...graph import Compute, Frame, Raster, Texture
@@ -40,35 +40,34 @@ class Msaa:
                 "Msaa leaves the edges of blended and transmissive meshes as they are, "
                 "since the scene has transmissive ones."
             )
-        return frame.with_multisampling(
-            self.samples, self._resolves(), until=glass[0] if glass else None
-        )
+        resolves: dict[str, Any] = {
+            "color": self._resolve_color,
+            "depth": self._farthest("depth", depth="depth", depth_test="always"),
+            "motion": self._farthest("motion", targets="motion"),
+        }
+        return frame.with_multisampling(self.samples, resolves, until=glass[0] if glass else None)
 
-    def _resolves(self) -> dict[str, Compute | Raster]:
-        constants, farthest = {"SAMPLES": int(self.samples)}, _WGSL / "farthest.wgsl"
-        color = Compute(
-            "resolve",
-            _WGSL / "color.wgsl",
-            bind={"samples": "color/samples", "color": Texture("color", clear=False)},
-            constants=constants,
-        )
-        depth = Raster(
-            "resolve/depth",
-            farthest,
-            entry="resolve_depth",
+    def _resolve_color(self, so_far: Frame) -> Compute:
+        wgsl, entry = [_WGSL / "color.wgsl"], "resolve"
+        bind: dict[str, Any] = {"samples": "color/samples", "color": Texture("color", clear=False)}
+        if (fog := so_far.options["fog"]) and "fog" in so_far.resources:
+            wgsl, entry = [*wgsl, _WGSL / "fog.wgsl"], "resolve_in_fog"
+            bind |= {
+                "depths": "depth/samples",
+                "marched": "fog",
+                "medium": {"density": fog.density, "distance": fog.distance},
+                "resolved_fog": Texture("fog", clear=False),
+            }
+        constants = {"SAMPLES": int(self.samples)}
+        return Compute("resolve", wgsl, entry=entry, bind=bind, constants=constants)
+
+    def _farthest(self, name: str, **targets: Any) -> Raster:
+        return Raster(
+            f"resolve/{name}",
+            _WGSL / "farthest.wgsl",
+            entry=f"resolve_{name}",
             vertices=3,
-            depth="depth",
-            depth_test="always",
-            bind={"depths": "depth/samples"},
-            constants=constants,
-        )
-        motion = Raster(
-            "resolve/motion",
-            farthest,
-            entry="resolve_motion",
-            vertices=3,
-            targets="motion",
             bind={"depths": "depth/samples", "motions": "motion/samples"},
-            constants=constants,
+            constants={"SAMPLES": int(self.samples)},
+            **targets,
         )
-        return {"color": color, "depth": depth, "motion": motion}

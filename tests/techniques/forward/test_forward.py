@@ -12,24 +12,16 @@ from examples.depth_prepass import DepthPrepass
 from gpuexp._data.flip import flip_map
 from tests import stage
 from tests.engine.graph.kit import two_boxes
-from tests.engine.pipeline.materials.kit import showroom
-from tests.engine.pipeline.points_lines.kit import all_kinds
-from tests.techniques.forward.kit import SIZE, street
+from tests.techniques.forward.kit import SIZE, curiosities, street
 
 
 def assert_alike(deferred, forward):
     """Only the G-buffer rounds normals and roughness."""
-    print(np.abs(deferred.astype(int) - forward).max(), flip_map(deferred, forward).mean())
-    assert np.abs(deferred.astype(int) - forward).max() <= 3
-    assert flip_map(deferred, forward).mean() < 0.012
+    assert np.abs(deferred.astype(int) - forward).max() <= 2
+    assert flip_map(deferred, forward).mean() < 0.001
 
 
-def with_effects():
-    effects = {"bloom": 1, "motion_blur": 1, "tone_mapping": "neutral", "probe": (0, 2, 0)}
-    return street(fog=gx.Fog(steps=4), **effects)
-
-
-@pytest.mark.parametrize("make", [with_effects, showroom, all_kinds])
+@pytest.mark.parametrize("make", [street, curiosities])
 def test_the_picture_is_the_deferred_one(make):
     scene = make()
     picture, draws, frame = stage.drawn(scene, [gx.Forward()], SIZE, time=1.0)
@@ -49,7 +41,7 @@ def test_it_has_no_pass_to_spare_and_needs_less_memory():
 
 def test_motion_is_the_deferred_one():
     def motion(techniques):
-        with gx.Renderer(street(motion_blur=1), techniques, size=SIZE) as renderer:
+        with gx.Renderer(street(), techniques, size=SIZE) as renderer:
             renderer.draw(1.0)
             return renderer.read("motion")
 
@@ -58,23 +50,23 @@ def test_motion_is_the_deferred_one():
     assert np.allclose(motion([gx.Forward()]), deferred, atol=0.01)
 
 
-@pytest.mark.parametrize("mine", [gx.Forward(), gx.Msaa()], ids=repr)
-def test_lossless_techniques_keep_the_picture_in_either_order(mine):
-    scene = street()
+def test_lossless_techniques_keep_the_picture_in_either_order():
+    scene, mine = street(), gx.Msaa()
     others = [gx.Batching(), gx.Culling(), gx.Lod(0.01), gx.ClusteredLights(), gx.ShadowCache()]
     others += [DepthPrepass(), gx.Bundles()]
-    alone, passes = gx.render(scene, [mine], size=SIZE), []
+    alone, passes = gx.render(scene, [mine], size=SIZE, time=1.0), []
     for techniques in ([mine, *others], [*others, mine]):
         with gx.Renderer(scene, techniques, size=SIZE) as renderer:
             for _ in range(2):  # The second is culled by the depth of the first.
-                renderer.draw()
+                renderer.draw(1.0)
                 assert np.abs(renderer.image().astype(int) - alone).max() <= 1
             passes.append([each["pass_name"] for each in renderer.passes])
     assert passes[0] == passes[1] and "opaque/lists" in passes[0]
 
 
 def test_material_and_light_functions_hold():
-    scene, cheap = street(), CheapMaterial()
+    scene = stage.staged(stage.ball(gfx.MeshStandardMaterial(metalness=1, roughness=0.4)))
+    cheap = CheapMaterial()
     deferred = gx.render(scene, [cheap], size=SIZE)
     assert np.abs(deferred.astype(int) - gx.render(scene, size=SIZE)).max() > 10
     assert_alike(deferred, gx.render(scene, [cheap, gx.Forward()], size=SIZE))
@@ -86,7 +78,16 @@ def test_temporal_anti_aliasing_gives_what_it_does_when_deferred():
         gx.render(scene, techniques, size=SIZE, time=1.0)
         for techniques in ([temporal], [temporal, gx.Forward()])
     )
-    assert flip_map(deferred, forward).mean() < 0.012
+    assert flip_map(deferred, forward).mean() < 0.001
+
+
+@pytest.mark.parametrize("view", [gx.Culling(debug=True), gx.Lod(debug=True)], ids=repr)
+def test_debug_views_show_what_they_do_when_deferred(view):
+    near, far = (stage.ball(gfx.MeshStandardMaterial(), (0, 0, z)) for z in (3, -9))
+    scene = stage.staged(near, far, eye=(0, 0, 5))
+    deferred, forward = (gx.render(scene, [view, *x], size=SIZE) for x in ([], [gx.Forward()]))
+    assert_alike(deferred, forward)
+    assert np.ptp(forward[30, 40, :3]) > 10  # The balls themselves are white.
 
 
 def test_the_mesh_that_wins_a_tie_still_does():

@@ -6,9 +6,7 @@ import gpuexp as gx
 from gpuexp._data.flip import flip_map
 from tests import stage
 from tests.engine.graph.kit import two_boxes
-from tests.engine.pipeline.materials.kit import showroom
-from tests.engine.pipeline.points_lines.kit import all_kinds
-from tests.techniques.forward.kit import SIZE, street
+from tests.techniques.forward.kit import SIZE, curiosities, street
 
 
 def slanted(material, **options):
@@ -18,19 +16,14 @@ def slanted(material, **options):
     return stage.staged(square, sky, lights=[], eye=(0, 0, 5), **options)
 
 
-def with_effects():
-    return street(fog=gx.Fog(steps=4), bloom=1, motion_blur=1, tone_mapping="agx")
-
-
-@pytest.mark.parametrize("make", [with_effects, showroom, all_kinds])
+@pytest.mark.parametrize("make", [street, curiosities])
 def test_it_is_nearer_to_the_reference_than_no_anti_aliasing(make):
     scene = make()
     reference, plain, smooth = (
         gx.render(scene, techniques, size=SIZE, time=1.0)
         for techniques in ([gx.Supersample(4)], [], [gx.Msaa()])
     )
-    print(flip_map(reference, smooth).mean(), flip_map(reference, plain).mean())
-    assert flip_map(reference, smooth).mean() < 0.95 * flip_map(reference, plain).mean()
+    assert flip_map(reference, smooth).mean() < 0.85 * flip_map(reference, plain).mean()
 
 
 @pytest.mark.parametrize("intensity", [1, 500])

@@ -3,13 +3,13 @@
 @group(0) @binding(0) var depths: texture_depth_multisampled_2d;
 @group(0) @binding(1) var motions: texture_multisampled_2d<f32>;
 
-override SAMPLES: u32;
+override SAMPLES: i32;
 
 struct Sample { index: i32, depth: f32 }
 
 fn farthest(xy: vec2u) -> Sample {
     var found = Sample(0, textureLoad(depths, xy, 0));
-    for (var index = 1; index < i32(SAMPLES); index++) {
+    for (var index = 1; index < SAMPLES; index++) {
         let depth = textureLoad(depths, xy, index);
         if depth < found.depth {
             found = Sample(index, depth);
