@@ -77,7 +77,7 @@ def strings():
         "supersampled": [gx.Supersample()],
         "temporal": [gx.TemporalAA()],
         "lit": [gx.ClusteredLights(), gx.ShadowCache()],
-        "multisampled": [gx.Msaa()],
+        "multisampled": [gx.Msaa(), gx.TemporalAA()],
         "visibility": [gx.VisibilityBuffer()],
     }
     results = gx.compare(scene, arms, size=(16, 16), trials=1, progress=False)

@@ -41,16 +41,22 @@ def with_multisampling(
 
 def _multisampled(samples: int, resolves: Resolves, until: str | None, frame: "Frame") -> "Frame":
     end = frame._find(until)[0] if until else len(frame.tasks)
-    drawn: set[str] = set()
-    unresolved: set[str] = set()
+    has_begun = False
+    # Of each texture whose twin holds all that is drawn: the pass that has resolved that, if any.
+    resolved_by: dict[str, str | None] = {}
     tasks: list[Task] = []
 
     def resolve(names: Iterable[str]) -> None:
         nonlocal frame
-        for name in sorted(unresolved.intersection(names)):
-            frame, added = _resolve_tasks(frame, tasks, name, resolves[name])
-            tasks.extend(added)
-            unresolved.remove(name)
+        for name in sorted(resolved_by.keys() & names):
+            so_far, given = frame._with_tasks(tasks), resolves[name]
+            chosen = given(so_far) if callable(given) else given
+            if not isinstance(chosen, Compute | Raster):
+                raise ArgumentError(f"{name!r} needs a Compute or a Raster; got {brief(chosen)}")
+            if resolved_by[name] != chosen.name:
+                frame, added = _resolve_tasks(so_far, name, chosen)
+                tasks.extend(added)
+                resolved_by[name] = chosen.name
 
     for index, task in enumerate(frame.tasks):
         attached = task.attachments if isinstance(task, RenderTask) else ()
@@ -60,10 +66,10 @@ def _multisampled(samples: int, resolves: Resolves, until: str | None, frame: "F
             assert isinstance(task, RenderTask)
             task = replace(task, attachments=tuple(_twin(each, samples) for each in attached))
             resolve(each.name for each in reads_of(task) if not each.previous)
-            drawn |= written
-            unresolved |= written
+            resolved_by |= dict.fromkeys(written)
+            has_begun = True
         else:
-            if written and not drawn:
+            if written and not has_begun:
                 raise ArgumentError(
                     f"{frame.author} cannot multisample {listed(sorted(written))}, which the pass "
                     f"{task.name!r} writes first: that must be a render pass whose targets are "
@@ -71,9 +77,9 @@ def _multisampled(samples: int, resolves: Resolves, until: str | None, frame: "F
                 )
             resolve(each.name for each in reads_of(task) if not each.previous)
             resolve(each.resource.name for each in writes_of(task) if not each.fresh)
-            unresolved -= written
-            # The twin no longer holds all that has been drawn, so nothing more can go there.
-            end = min(end, index) if written else end
+            for name in written:  # Its twin is out of date, so nothing more can be drawn there.
+                resolved_by.pop(name, None)
+                end = min(end, index)
         tasks.append(task)
     resolve(resolves)  # for the next frame; the schedule drops those that nothing reads
     return frame._with_tasks(tasks)
@@ -92,14 +98,10 @@ def _twin(use: Write | Read, samples: int) -> Write | Read:
 
 
 def _resolve_tasks(
-    frame: "Frame", earlier: list[Task], name: str, given: Resolve
+    frame: "Frame", name: str, resolve: Compute | Raster
 ) -> tuple["Frame", list[Task]]:
-    """Make the tasks that fill the texture `name` from its twin, after the `earlier` ones."""
-    so_far = frame._with_tasks(earlier)
-    resolve = given(so_far) if callable(given) else given
-    if not isinstance(resolve, Compute | Raster):
-        raise ArgumentError(f"{name!r} needs a gx.Compute or gx.Raster; got {brief(resolve)}")
-    lookup = Lookup(so_far, len(earlier), resolve.name)
+    """Make the tasks that fill the texture `name` from its twin, at the end of this frame."""
+    lookup = Lookup(frame, len(frame.tasks), resolve.name)
     twin = lookup.resources[f"{name}/samples"]
     assert isinstance(twin, Target)
     lookup.resources[name] = target = replace(twin, name=name, samples=1)

@@ -42,24 +42,34 @@ class Msaa:
             )
         resolves: dict[str, Any] = {
             "color": self._resolve_color,
+            "glow": self._mean("glow", "resolve/glow"),
             "depth": self._farthest("depth", depth="depth", depth_test="always"),
             "motion": self._farthest("motion", targets="motion"),
         }
         return frame.with_multisampling(self.samples, resolves, until=glass[0] if glass else None)
 
     def _resolve_color(self, so_far: Frame) -> Compute:
-        wgsl, entry = [_WGSL / "color.wgsl"], "resolve"
-        bind: dict[str, Any] = {"samples": "color/samples", "color": Texture("color", clear=False)}
-        if (fog := so_far.options["fog"]) and "fog" in so_far.resources:
-            wgsl, entry = [*wgsl, _WGSL / "fog.wgsl"], "resolve_in_fog"
-            bind |= {
-                "depths": "depth/samples",
-                "marched": "fog",
-                "medium": {"density": fog.density, "distance": fog.distance},
-                "resolved_fog": Texture("fog", clear=False),
-            }
-        constants = {"SAMPLES": int(self.samples)}
-        return Compute("resolve", wgsl, entry=entry, bind=bind, constants=constants)
+        fog = so_far.options["fog"]
+        if not fog or "fog" not in so_far.resources:
+            return self._mean("color", "resolve")
+        return self._mean(
+            "color",
+            "resolve/fog",
+            _WGSL / "fog.wgsl",
+            depths="depth/samples",
+            marched="fog",
+            medium={"density": fog.density, "distance": fog.distance},
+            resolved_fog=Texture("fog", clear=False),
+        )
+
+    def _mean(self, texture: str, name: str, *more: Path, **bind: object) -> Compute:
+        return Compute(
+            name,
+            [_WGSL / "color.wgsl", *more],
+            entry=name.replace("/", "_"),
+            bind={"samples": f"{texture}/samples", "color": Texture(texture, clear=False), **bind},
+            constants={"SAMPLES": int(self.samples)},
+        )
 
     def _farthest(self, name: str, **targets: Any) -> Raster:
         return Raster(

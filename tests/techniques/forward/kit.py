@@ -35,12 +35,11 @@ def street():
 
 
 def curiosities():
-    """Clearcoat, glass, a wireframe, a line and blended points, in the light of a probe."""
+    """Clearcoat, glass, a wireframe, a line and blended points."""
     return stage.staged(
         stage.ball(physical(color="#c33", clearcoat=1), (-1.3, 0, 0)),
         stage.sheet(glass(), (-0.5, 0, 1.5)),
         stage.box(gfx.MeshBasicMaterial(wireframe=True), (1.3, 0, 0), turn=(0.2, 0.4, 0)),
         line([(-2, 1, 0), (2, 1.5, 0)], gfx.LineMaterial(3)),
         points([(0, -1, 0)], gfx.PointsMaterial(9, opacity=0.5, alpha_mode="blend")),
-        probe=(0, 2, 0),
     )

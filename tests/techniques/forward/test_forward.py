@@ -29,6 +29,14 @@ def test_the_picture_is_the_deferred_one(make):
     assert not {"gbuffer", "lighting", "material_layers"} & draws.keys() and not frame.notes
 
 
+def test_a_probe_is_reflected():
+    mirror = stage.ball(gfx.MeshStandardMaterial(metalness=1, roughness=0))
+    scene = stage.staged(mirror, stage.floor(), probe=(0, 2, 0))
+    forward = gx.render(scene, [gx.Forward()], size=SIZE)
+    assert_alike(gx.render(scene, size=SIZE), forward)
+    assert forward[38, 40, :3].min() > 50  # The floor shows in the ball's lower half.
+
+
 def test_it_has_no_pass_to_spare_and_needs_less_memory():
     def run(techniques):
         with gx.Renderer(two_boxes(), techniques, size=(256, 256)) as renderer:
@@ -87,7 +95,7 @@ def test_debug_views_show_what_they_do_when_deferred(view):
     scene = stage.staged(near, far, eye=(0, 0, 5))
     deferred, forward = (gx.render(scene, [view, *x], size=SIZE) for x in ([], [gx.Forward()]))
     assert_alike(deferred, forward)
-    assert np.ptp(forward[30, 40, :3]) > 10  # The balls themselves are white.
+    assert np.abs(forward.astype(int) - gx.render(scene, size=SIZE)).max() > 10
 
 
 def test_the_mesh_that_wins_a_tie_still_does():

@@ -63,6 +63,7 @@ def test_only_what_is_read_is_resolved():
 
 def test_with_temporal_anti_aliasing_in_either_order():
     scene, both = street(), [gx.Msaa(), gx.TemporalAA()]
+    scene.animate = None
     reference, plain, first, second = (
         gx.render(scene, techniques, size=SIZE, time=1.0)
         for techniques in ([gx.Supersample(4)], [], both, both[::-1])

@@ -30,3 +30,15 @@ fn resolve(@builtin(global_invocation_id) thread: vec3u) {
         textureStore(color, thread.xy, mean_color(thread.xy, weights));
     }
 }
+
+// The glow is blurred afterwards, so all of its light counts.
+@compute @workgroup_size(8, 8)
+fn resolve_glow(@builtin(global_invocation_id) thread: vec3u) {
+    if all(thread.xy < textureDimensions(color)) {
+        var sum = vec4f();
+        for (var index = 0; index < SAMPLES; index++) {
+            sum += textureLoad(samples, thread.xy, index);
+        }
+        textureStore(color, thread.xy, sum / f32(SAMPLES));
+    }
+}

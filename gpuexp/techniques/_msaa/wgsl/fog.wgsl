@@ -28,7 +28,7 @@ fn fog_of(uv: vec2f, opacity: f32, own: vec4f) -> vec4f {
 }
 
 @compute @workgroup_size(8, 8)
-fn resolve_in_fog(@builtin(global_invocation_id) thread: vec3u) {
+fn resolve_fog(@builtin(global_invocation_id) thread: vec3u) {
     let size = textureDimensions(color);
     if any(thread.xy >= size) {
         return;
