@@ -24,7 +24,7 @@ from ..shaderlib.points_lines import POINT, Form, bound_as
 from ..shaderlib.variant import Family, MeshPass
 from ..shaders.compose import compose
 from ..shaders.reflect import Constant
-from .material_arrays import array_sets
+from .material_arrays import ArraySet, array_sets
 from .mesh_draws import is_physical
 from .texture import Texture
 
@@ -235,7 +235,8 @@ def build_tables(
     for page, material in (divmod(each, count) for each in np.unique(keys[chosen]).tolist()):
         kinds[page, shader_of(material)].append(material)
 
-    made, bin_of_key = [], dict[int, int]()
+    made: list[tuple[Geometry, ArraySet, dict[str, bool]]] = []
+    bin_of_key: dict[int, int] = {}
     for (page, (phong, physical, *rest)), materials in kinds.items():
         stage = MeshPass.GBUFFER if has_materials else (MeshPass.DEPTH, MeshPass.CUTOUT)[rest[0]]
         for each in array_sets(meshes, limits, stage, materials):
