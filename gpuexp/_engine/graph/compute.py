@@ -212,8 +212,8 @@ class Compute:
 
         # Arguments are found after the variables, which may give their buffer its dtype.
         program, bindings = linker.link(program, snippet, inherited)
-        for other, each in overrides:
-            program, own = other.link(program, each, inherited)
+        for other, part in overrides:
+            program, own = other.link(program, part, inherited)
             bindings |= own
             linker.parameters |= other.parameters
         if not any(isinstance(each, Write) for each in bindings.values()):

@@ -302,7 +302,7 @@ class Frame:
         Example:
             frame.with_draws(view, [gx.Compute("gbuffer/fill", ...), draw_list])
         """
-        if isinstance(draws, DrawList | list | tuple):
+        if isinstance(draws, DrawList | Sequence):
             return with_lists(self, name, draws)
         tasks = [each[0] for each in rounds_of(self, name)]
         return self._with_changed(draws_from_frame(tasks, draws, self.meshes))
