@@ -30,7 +30,7 @@ def is_same(first: Any, second: Any, leaves: Leaves = _is_same_plain, depth: int
     """
     if first is second:
         return True
-    kind: Any = type(first)
+    kind: type = type(first)
     if kind is type(second) and depth < MAX_DEPTH:
         if kind is np.ndarray:
             return first.dtype == second.dtype and np.array_equal(first, second)

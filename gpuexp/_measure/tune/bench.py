@@ -106,9 +106,10 @@ class Bench:
 
     @cached_property
     def _bounds(self) -> Bounds:
-        return self.setup.bounds.suited(
-            has_outputs=self._alone.has_outputs, has_pictures=bool(self._picture_size)
-        )
+        # Arrays settle it at once, so that a wrong bound is named before a baseline is sought.
+        has_outputs = isinstance(self._scene, Arrays) or self._alone.has_outputs
+        has_pictures = not has_outputs and bool(self._picture_size)
+        return self.setup.bounds.suited(has_outputs=has_outputs, has_pictures=has_pictures)
 
     @cached_property
     def _baseline(self) -> tuple[Arm, str]:
