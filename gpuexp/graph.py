@@ -8,8 +8,8 @@ from ._engine.graph.compute import Compute
 from ._engine.graph.context import FrameContext
 from ._engine.graph.draw_list import DrawList
 from ._engine.graph.frame import Frame, Technique
+from ._engine.graph.lookup import previous
 from ._engine.graph.pixel_pass import Pass
-from ._engine.graph.previous import previous
 from ._engine.graph.raster import Raster
 from ._engine.graph.scene_tables import SceneTables as SceneTables
 from ._engine.graph.shapes import Shape as Shape

@@ -9,7 +9,7 @@ from examples import reductions
 from examples.cheap_material import CheapMaterial
 from gpuexp._engine.drivers import selftest
 from gpuexp._engine.gpu import device, eviction
-from gpuexp._engine.graph.frame import ConflictError
+from gpuexp._engine.graph.frame_data import ConflictError
 from gpuexp._engine.graph.library import DECODED, decoded_target, decoding_task
 from gpuexp._engine.ir.limits import Limits
 from gpuexp._engine.ir.tasks import programs_of

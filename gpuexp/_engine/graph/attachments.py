@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from ..._errors import ArgumentError, brief, check_choice, check_count
 from ..ir.fitting import ADAPTER_FORMATS, view_misfit
@@ -16,9 +16,6 @@ from ..shaders.reflect import Scope
 from .linking import Use
 from .lookup import Lookup
 from .texture import Texture, TextureView
-
-if TYPE_CHECKING:
-    from .raster import Raster
 
 Attachment = str | Texture | TextureView
 PerFace = str | tuple[str, str]
@@ -34,12 +31,33 @@ _FEATURE_TO_DRAW = {
 }
 
 
+class RasterOutputs(Protocol):
+    """The arguments of a `Raster` that say what it draws to."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def targets(self) -> Any: ...
+    @property
+    def resolve(self) -> Any: ...
+    @property
+    def alpha_to_coverage(self) -> bool: ...
+    @property
+    def depth(self) -> Attachment | None: ...
+    @property
+    def depth_test(self) -> str: ...
+    @property
+    def depth_write(self) -> bool: ...
+    @property
+    def depth_bias(self) -> int: ...
+
+
 def as_list(given: Any) -> list[Any]:
     return list(given) if isinstance(given, list | tuple) else [given]
 
 
 def targets_of(
-    raster: "Raster", lookup: Lookup, scope: Scope, fragment: Declaration | None
+    raster: RasterOutputs, lookup: Lookup, scope: Scope, fragment: Declaration | None
 ) -> tuple[list[Use], Use | None]:
     """Its colours, and its depth."""
     label, fail = f"pass {raster.name!r}", fragment.line.error if fragment else ArgumentError
@@ -97,7 +115,7 @@ def targets_of(
     return colors, depth
 
 
-def stencil_of(raster: "Raster") -> Stencil | None:
+def stencil_of(raster: RasterOutputs) -> Stencil | None:
     """Check its stencil arguments, and return their state if it does anything."""
     label, pairs = f"pass {raster.name!r}", []
     for name in ("stencil_test", "stencil_pass", "stencil_fail", "stencil_depth_fail"):
@@ -125,7 +143,7 @@ def has_depth(attachment: Use | None) -> bool:
     return attachment is not None and _target(attachment).format.has_depth
 
 
-def _depth_stencil(raster: "Raster", lookup: Lookup, gives_depth: bool) -> Use:
+def _depth_stencil(raster: RasterOutputs, lookup: Lookup, gives_depth: bool) -> Use:
     label, stencil = f"pass {raster.name!r}", stencil_of(raster)
     writes_stencil = bool(stencil and stencil.writes)
     usual = Format.DEPTH24_STENCIL if stencil else Format.DEPTH
@@ -143,7 +161,7 @@ def _depth_stencil(raster: "Raster", lookup: Lookup, gives_depth: bool) -> Use:
     return replace(use, written=writes_stencil)
 
 
-def resolves_of(raster: "Raster", lookup: Lookup, colors: list[Use]) -> list[Use | None]:
+def resolves_of(raster: RasterOutputs, lookup: Lookup, colors: list[Use]) -> list[Use | None]:
     """Find the texture that each colour target is resolved to, if it is."""
     label, given = f"pass {raster.name!r}", raster.resolve
     if given is None:

@@ -2,8 +2,8 @@
 
 import inspect
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from dataclasses import replace
+from typing import Any
 
 from ..._errors import ArgumentError, brief, check_choice
 from ..ir.dynamic_buffers import CONDITIONS
@@ -12,31 +12,10 @@ from ..ir.resources import Resource, TransientBuffer, Write
 from ..ir.tasks import RenderTask, Task, is_subpass_of, reads_of, writes_of
 from .buffer import Buffer
 from .context import FrameContext
+from .frame_data import AnyFrame, Callback, FrameData
 from .lookup import Lookup
 
-if TYPE_CHECKING:
-    from .frame import Frame
-
 OnFrame = Callable[[FrameContext], object]
-
-
-@dataclass(frozen=True)
-class Callback:
-    """One function of a `FrameContext`. Its place in `frame.callbacks` is its row of CONDITIONS."""
-
-    function: OnFrame
-    author: str
-    is_cache: bool  # added after the phase "shading", so it follows every frame that is drawn
-    is_condition: bool = False
-    is_count: bool = False  # a condition that is a number of instances
-    covers: str | None = None  # the pass that takes it as a condition, once the frame is whole
-    writes: tuple[str, ...] = ()
-    follows_scene: bool = False
-
-    @property
-    def group(self) -> tuple[str, bool]:
-        """The callbacks of one group share their state."""
-        return self.author, self.is_cache
 
 
 def check_callback(what: str, function: object) -> None:
@@ -52,8 +31,8 @@ def check_callback(what: str, function: object) -> None:
 
 
 def on_frame(
-    frame: "Frame", callback: OnFrame, writes: Buffer | Sequence[Buffer], follows_scene: bool
-) -> "Frame":
+    frame: AnyFrame, callback: OnFrame, writes: Buffer | Sequence[Buffer], follows_scene: bool
+) -> AnyFrame:
     check_callback("on_frame's callback", callback)
     check_choice("follows_scene", follows_scene, (False, True))
     buffers = writes if isinstance(writes, list | tuple) else [writes]
@@ -72,19 +51,19 @@ def on_frame(
             )
         frame = frame.claim(f"the contents of {each.name!r}")
         names.append(each.name)
-    frame = frame._with_additions(lookup, {})
+    frame = lookup.added_to(frame, {})
     return _with_callback(frame, callback, writes=tuple(names), follows_scene=follows_scene)
 
 
-def with_condition(frame: "Frame", name: str, when: OnFrame) -> "Frame":
+def with_condition(frame: AnyFrame, name: str, when: OnFrame) -> AnyFrame:
     check_callback("when", when)
     frame._find(name)
     return _with_callback(frame, when, is_condition=True, covers=name)
 
 
 def conditioned(
-    frame: "Frame", tasks: Iterable[Task], when: OnFrame | None, instances: object = None
-) -> tuple["Frame", list[Task]]:
+    frame: AnyFrame, tasks: Iterable[Task], when: OnFrame | None, instances: object = None
+) -> tuple[AnyFrame, list[Task]]:
     """Give a new pass's tasks its `when`, and the last its `instances` if that is a function."""
     if callable(instances):
         *earlier, last = tasks
@@ -99,7 +78,7 @@ def conditioned(
     return _with_callback(frame, when, is_condition=True), [_only_if(each, row) for each in tasks]
 
 
-def with_kept(frame: "Frame", name: str) -> "Frame":
+def with_kept(frame: AnyFrame, name: str) -> AnyFrame:
     written = [use.resource for task in frame.tasks for use in writes_of(task)]
     if not isinstance(name, str) or not (own := {each for each in written if each.name == name}):
         names = listed(each.name for each in written)
@@ -114,12 +93,12 @@ def with_kept(frame: "Frame", name: str) -> "Frame":
     return replace(frame, tasks=tuple(tasks), declared={**frame.declared, name: kept})
 
 
-def written_buffers(frame: "Frame") -> dict[str, int]:
+def written_buffers(frame: FrameData) -> dict[str, int]:
     """Give the name and the size in bytes of each buffer that a callback writes."""
     return {name: frame.declared[name].nbytes for each in frame.callbacks for name in each.writes}
 
 
-def lower_conditions(frame: "Frame") -> "Frame":
+def lower_conditions(frame: AnyFrame) -> AnyFrame:
     """Attach each condition to all of its pass, and keep what a skipped pass last wrote.
 
     It runs on the whole frame, so that it does not matter which technique came first.
@@ -186,7 +165,7 @@ def _writing(task: Task, resource: Resource, **changes: Any) -> Task:
     return task
 
 
-def _with_callback(frame: "Frame", function: OnFrame, **role: Any) -> "Frame":
+def _with_callback(frame: AnyFrame, function: OnFrame, **role: Any) -> AnyFrame:
     new = Callback(function, frame.author, frame.phase not in (None, "shading"), **role)
     return replace(frame, callbacks=(*frame.callbacks, new))
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from copy import copy
 from dataclasses import KW_ONLY, dataclass, field, replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,10 +21,10 @@ from ..shaders.reflect import Scope
 from ..shaders.workgroup import Workgroup, workgroup_of
 from .buffer import Buffer
 from .callbacks import OnFrame, check_callback
+from .frame_data import PublicFrame
 from .linking import Linker, Use
-from .lookup import Lookup
+from .lookup import Lookup, Previous
 from .parameters import Parameter
-from .previous import Previous
 from .scene_tables import Tables, bins_of
 from .views import View, check_view, seen_from
 from .wgsl import (
@@ -39,9 +39,6 @@ from .wgsl import (
     modules_of,
     sources_of,
 )
-
-if TYPE_CHECKING:
-    from .frame import Frame
 
 Counts = int | tuple[int, ...]
 
@@ -117,7 +114,7 @@ class Compute:
             raise ArgumentError(f"entry must be a function's name; got {brief(self.entry)}")
         self._workgroup()
 
-    def apply(self, frame: "Frame") -> "Frame":
+    def apply(self, frame: PublicFrame) -> PublicFrame:
         return frame.add(self)
 
     def with_override(

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -27,14 +27,12 @@ from ..shaderlib.variant import Access
 from .buffer import Buffer
 from .callbacks import conditioned
 from .compute import Compute, words
-from .draw_frames import places_of
+from .frame_data import AnyFrame
 from .lookup import Lookup
+from .mesh_draws import places_of
 from .mesh_edits import unbatched
 from .shapes import Levels, Shape, levels_of, shape_numbers
 from .views import View, check_view, rounds_of, tasks_by_view
-
-if TYPE_CHECKING:
-    from .frame import Frame
 
 _FIRST_INSTANCE = "indirect-first-instance"
 _APPEND = Path(__file__).with_name("append.wgsl")
@@ -239,7 +237,7 @@ def _whole_numbers(what: str, given: ArrayLike, end: int) -> NDArray[np.int64]:
 Steps = DrawList | Sequence[DrawList | Compute]
 
 
-def with_lists(frame: "Frame", name: str | View, given: Steps) -> "Frame":
+def with_lists(frame: AnyFrame, name: str | View, given: Steps) -> AnyFrame:
     """Put these steps in the place of each view's tasks."""
     steps = [given] if isinstance(given, DrawList) else given
     if not any(isinstance(each, DrawList) for each in steps):
@@ -251,8 +249,8 @@ def with_lists(frame: "Frame", name: str | View, given: Steps) -> "Frame":
 
 
 def _with_steps(
-    frame: "Frame", view: str, rounds: list[RenderTask], steps: Sequence[DrawList | Compute]
-) -> "Frame":
+    frame: AnyFrame, view: str, rounds: list[RenderTask], steps: Sequence[DrawList | Compute]
+) -> AnyFrame:
     task, index = rounds[0], frame.tasks.index(rounds[0])
     if _instanceable(task) is not task.draws:
         frame = frame.note(
@@ -272,7 +270,7 @@ def _with_steps(
                 )
             lookup = Lookup(frame, index, task.name)
             new.append(step._drawn_by(task, lookup, count))
-            frame, task, count = frame._with_additions(lookup, {}), _drawing_over(task), count + 1
+            frame, task, count = lookup.added_to(frame, {}), _drawing_over(task), count + 1
         elif isinstance(step, Compute) and is_subpass_of(step.name, task.name):
             lookup = Lookup(frame, index + bool(count), step.name)
             kernel, parameters = step._task(lookup)
@@ -287,7 +285,7 @@ def _with_steps(
             kernel = replace(kernel, bindings={**kernel.bindings, **own}, step_of=view)
             frame, made = conditioned(frame, [*lookup.decoders.values(), kernel], step.when)
             new += made
-            frame = frame._with_additions(lookup, {names[k]: v for k, v in parameters.items()})
+            frame = lookup.added_to(frame, {names[k]: v for k, v in parameters.items()})
         else:
             raise ArgumentError(
                 f"a step must be a gx.DrawList, or a gx.Compute named '{task.name}/...'; "

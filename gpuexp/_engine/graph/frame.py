@@ -1,53 +1,39 @@
 """A frame: immutable data that a technique rewrites and one executor runs."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Protocol, runtime_checkable
 
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from ..._errors import ArgumentError, Error, brief, check_count, check_number
-from ..ir.limits import Limits
-from ..ir.meshes import MeshSet, StillPose
-from ..ir.names import check_pass_name, listed
-from ..ir.resources import Resource, Size, Target
-from ..ir.schedule import FINAL, Demands, Schedule, schedule
+from ..._errors import ArgumentError, brief, check_count, check_number
+from ..ir.resources import Resource, Target
 from ..ir.tasks import (
-    ComputeTask,
     RenderTask,
-    Task,
-    is_subpass_of,
     reads_of,
     scaled_size,
     writes_of,
 )
-from ..ir.uniforms import Upload
-from ..shaderlib.variant import AnyVariant
 from . import callbacks as _callbacks
 from . import mesh_edits as _mesh_edits
 from . import multisampling as _multisampling
 from . import overrides as _overrides
 from . import pass_edits as _pass_edits
 from . import phases as _phases
-from . import roles as _roles
 from . import table_passes as _table_passes
-from . import view_edits as _view_edits
 from . import visibility as _visibility
 from .buffer import Buffer
 from .compute import Compute
-from .draw_frames import draws_as_frame, draws_from_frame
 from .draw_list import DrawList, Steps, with_lists
-from .library import DECODED, Library, decoded_target
-from .lookup import Lookup, resources_at
-from .parameters import Parameter
+from .frame_data import FrameData, Owner, Phase, only_pass_named, passes_named, producers, with_role
+from .lookup import bindable_resources
+from .mesh_draws import draws_as_frame, draws_from_frame
 from .pass_edits import AnyPass
-from .resampling import with_resampling
 from .sampling import MAX_FRAMES, Sampling
 from .scene_tables import SceneTables
 from .shapes import Shape, shapes_of
-from .state import Owner
 from .texture import Texture, TextureView
 from .views import View, rounds_of, views_of
 from .wgsl import Wgsl
@@ -55,53 +41,13 @@ from .wgsl import Wgsl
 BATCH_COLUMNS = ("pass_name", "batch", "meshes", "materials", "textures", "reason")
 
 
-class ConflictError(Error):
-    """Two techniques want to change the same thing."""
-
-
 @dataclass(frozen=True, eq=False, repr=False)
-class Frame:
+class Frame(FrameData):
     """The passes of one frame. Every method that changes something returns a new frame.
 
     Of its fields, only `size`, `picture_size`, `pixel_ratio`, `notes`, `limits` and `options` are
     public. The scene is drawn at `size`, which is the picture's unless `with_sampling` scales it.
     """
-
-    tasks: tuple[Task, ...]
-    size: Size
-    picture_size: Size
-    pixel_ratio: float = 1.0
-    notes: tuple[str, ...] = ()
-    limits: Limits = field(default_factory=Limits)
-    options: Mapping[str, Any] = field(default_factory=dict)  # the scene's
-    meshes: MeshSet | None = None
-    still_pose: StillPose | None = None
-    mirrored: bool = False  # the camera is, so front faces wind clockwise
-    has_picture: bool = True
-    library: Library = field(default_factory=Library)
-    roles: frozenset[tuple[str, str]] = frozenset()  # each role that is given, and its pass
-    # What techniques have added.
-    baseline_edits: tuple[tuple[str, _phases.Rewrite], ...] = ()  # each with its author
-    declared: Mapping[str, Resource] = field(default_factory=dict)
-    parameters: Mapping[str, Parameter] = field(default_factory=dict)  # by their feeds' names
-    callbacks: tuple[_callbacks.Callback, ...] = ()
-    added: tuple[str, ...] = ()
-    placed_before: tuple[tuple[str, str], ...] = ()
-    overrides: tuple[_overrides.Override, ...] = ()
-    batcher: Callable[["Frame"], "Frame"] | None = None  # batches the tasks that are not yet
-    deferred: tuple[_phases.Deferred, ...] = ()
-    phase: _phases.Phase | None = None  # None while the techniques are being applied
-    draw_lists: tuple[DrawList, ...] = field(default=(), compare=False)  # which tasks number
-    sampling: Sampling = field(default_factory=Sampling)
-    owners: Mapping[str, Owner] = field(default_factory=dict)  # by technique
-    held: tuple[Owner, ...] = ()  # those whose state some of a draw's frames do not advance
-    last_stop: str = "output"  # the pass ahead of which others go by default
-    # Execution options: how commands are sent.
-    upload: Upload = Upload.ALWAYS
-    recorded: bool = False  # whether draws are replayed from render bundles
-    broken: Mapping[AnyVariant, str] = field(default_factory=dict)  # variants that failed to build
-    author: str = ""  # the technique that is being applied
-    claims: Mapping[str, str] = field(default_factory=dict)
 
     # Set by gpuexp/_frame_methods.py.
     _repr_svg_: ClassVar[Callable[["Frame"], str]]
@@ -112,40 +58,9 @@ class Frame:
     with_visibility: ClassVar[Callable[..., "Frame"]]
 
     @property
-    def pass_names(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(task.name for task in self.tasks))
-
-    @property
-    def history(self) -> int:
-        """How many earlier frames a picture depends on."""
-        return max((each.history for each in self.owners.values()), default=0)
-
-    @property
-    def resource_names(self) -> tuple[str, ...]:
-        """What a `Pass` can read."""
-        written = resources_at(self, len(self.tasks))
-        readers = {name[5:] for name in self.library.modules if name.startswith("read_")}
-        offered = readers - ({"shading_rate"} - written.keys()) | (
-            {"color"} if self.has_picture else set()
-        )
-        offered |= {
-            name
-            for name, each in written.items()
-            if isinstance(each, Target) and each.format.texel == "f32" and not each.volume
-            if name.isidentifier()
-        }
-        return tuple(sorted(offered))
-
-    @property
     def resources(self) -> dict[str, Buffer | Texture]:
         """All that can be bound by name, each as the last pass leaves it."""
-        library, written = self.library, resources_at(self, len(self.tasks))
-        found = {name: each.resource for name, each in library.inputs.items()}
-        for name in filter(library.can_decode, DECODED):
-            found[name] = decoded_target(name, name, self.size, exact=False)
-        found |= {k: each for k, each in written.items() if k.isidentifier() or k in self.declared}
-        if FINAL in found and not self.meshes:
-            found["color"] = replace(found[FINAL], name="color")
+        found = bindable_resources(self)
         return {name: _described(found[name]) for name in sorted(found)}
 
     @property
@@ -177,7 +92,7 @@ class Frame:
             >>> if frame.producers("surface"):
             ...     frame = frame.add(decals, after="surface")
         """
-        return _roles.producers(self, role)
+        return producers(self, role)
 
     def with_role(self, role: str, name: str) -> "Frame":
         """Say that a pass produces a role which does not show in what it writes.
@@ -189,9 +104,9 @@ class Frame:
         Example:
             >>> frame.add(smoke, after="lit").with_role("blended", smoke.name)
         """
-        return _roles.with_role(self, role, name)
+        return with_role(self, role, name)
 
-    def with_baseline(self, rewrite: _phases.Rewrite) -> "Frame":
+    def with_baseline(self, rewrite: Callable[["Frame"], "Frame"]) -> "Frame":
         """Rewrite the baseline frame itself, so that every technique starts from the result.
 
         It is for a technique that changes which passes produce the roles. The frame is built
@@ -238,15 +153,15 @@ class Frame:
         Example:
             frame.add(gx.Compute("count", wgsl, groups=1), after="gbuffer")
         """
-        after = after and _roles.passes_named(self, after)[-1]
-        before = before and _roles.passes_named(self, before)[0]
+        after = after and passes_named(self, after)[-1]
+        before = before and passes_named(self, before)[0]
         return _phases.once_present(
             self, after or before, lambda frame: _pass_edits.add_pass(frame, new, after, before)
         )
 
     def replace(self, name: str, new: AnyPass) -> "Frame":
         """Put a pass in the place of another, and of those named under it."""
-        name = _roles.only_pass_named(self, name)
+        name = only_pass_named(self, name)
         return _phases.once_present(
             self, name, lambda frame: _pass_edits.replace_pass(frame, name, new)
         )
@@ -256,11 +171,11 @@ class Frame:
 
         They are named as it is, or under it, and together write all of `output_of(name)`.
         """
-        return _pass_edits.wrap_pass(self, _roles.only_pass_named(self, name), kernels)
+        return _pass_edits.wrap_pass(self, only_pass_named(self, name), kernels)
 
     def remove(self, name: str) -> "Frame":
         """Remove a pass and those named under it. Whatever served only them goes too."""
-        name = _roles.only_pass_named(self, name)
+        name = only_pass_named(self, name)
         return _phases.once_present(self, name, lambda frame: _pass_edits.remove_pass(frame, name))
 
     def scaled(self, name: str, scale: float) -> "Frame":
@@ -311,7 +226,7 @@ class Frame:
         self, name: str, *, test: str | None = None, write: bool | None = None
     ) -> "Frame":
         """Change how a pass tests depth. It then keeps the depth that an earlier pass left."""
-        return _mesh_edits.with_depth(self, _roles.only_pass_named(self, name), test, write)
+        return _mesh_edits.with_depth(self, only_pass_named(self, name), test, write)
 
     def with_duplicate(self, name: str, new_name: str) -> "Frame":
         """Put a copy of a pass of meshes ahead of it, for `with_view` to send elsewhere.
@@ -323,7 +238,7 @@ class Frame:
         Example:
             frame.with_duplicate("shadows", "shadows/far").views("shadows/far")
         """
-        return _view_edits.with_duplicate(self, name, new_name)
+        return _mesh_edits.with_duplicate(self, name, new_name)
 
     def with_view(
         self,
@@ -351,7 +266,7 @@ class Frame:
             far = frame.views("shadows")[-1]
             frame.with_kept("shadow_maps").with_view(far, when=lambda now: now.index % 4 == 0)
         """
-        return _view_edits.with_view(self, view, depth, clear, only, transforms, when)
+        return _mesh_edits.with_view(self, view, depth, clear, only, transforms, when)
 
     def with_kept(self, name: str) -> "Frame":
         """Keep a resource that passes write from frame to frame, as `keep=True` does a new one.
@@ -552,7 +467,7 @@ class Frame:
             self, name, lambda frame: _callbacks.with_condition(frame, name, when)
         )
 
-    def defer(self, phase: _phases.Phase, rewrite: Callable[..., "Frame"], *items: Any) -> "Frame":
+    def defer(self, phase: Phase, rewrite: Callable[..., "Frame"], *items: Any) -> "Frame":
         """Run `rewrite(frame, *items)` once every technique has been applied, in one of the phases.
 
         They are "shading", "caching", "selection" and "visibility", in that order. A technique that
@@ -560,88 +475,6 @@ class Frame:
         deferred several times runs once, with the items of every call.
         """
         return _phases.defer(self, phase, rewrite, items)
-
-    def note(self, text: str) -> "Frame":
-        """Record something, such as why a technique does not apply, in the results."""
-        return replace(self, notes=tuple(dict.fromkeys((*self.notes, str(text)))))
-
-    def claim(self, what: str) -> "Frame":
-        """Record that this technique changes `what`. Another that claims it too is an error."""
-        other = self.claims.get(what, self.author)
-        if other != self.author:
-            raise ConflictError(f"{other} and {self.author} conflict: both change {what}")
-        return replace(self, claims={**self.claims, what: self.author})
-
-    def _schedule(self) -> Schedule:
-        demands = Demands(self.has_picture, self.declared, self.placed_before, self.resource_names)
-        if why := _roles.why_missing(self, "surface"):
-            demands = replace(demands, reasons=dict.fromkeys(("gbuffer", "emissive"), why))
-        return schedule(tuple(with_resampling(self.tasks)), demands)
-
-    def _with_tasks(self, tasks: Iterable[Task]) -> "Frame":
-        return replace(self, tasks=tuple(tasks))
-
-    def _with_changed(self, changed: Mapping[Task, Task]) -> "Frame":
-        return self._with_tasks(changed.get(task, task) for task in self.tasks)._batched()
-
-    def _with_additions(self, lookup: Lookup, parameters: Mapping[str, Parameter]) -> "Frame":
-        parameters, lists = {**self.parameters, **parameters}, lookup.draw_lists
-        return replace(self, declared=lookup.declared, parameters=parameters, draw_lists=lists)
-
-    def _batched(self) -> "Frame":
-        return self.batcher(self) if self.batcher else self
-
-    def _lowered(
-        self, new: AnyPass, index: int, standing: Mapping[str, Resource] | None = None
-    ) -> tuple["Frame", list[Task]]:
-        """The frame with a pass's resources, and the tasks that run it at that place."""
-        earlier = {write.resource for task in self.tasks[:index] for write in writes_of(task)}
-        is_resolved = self.size != self.picture_size and any(
-            isinstance(each, Target)
-            and each.name in ("color", FINAL)
-            and each.size == self.picture_size
-            for each in earlier
-        )
-        seen = replace(self, size=self.picture_size) if is_resolved else self
-        lookup = Lookup(seen, index, new.name)
-        lookup.redefinable = self.declared.keys() - (
-            self.declared if standing is None else standing
-        )
-        tasks, parameters = _table_passes.lowered(new, lookup)
-        frame = replace(self._with_additions(lookup, parameters), added=(*self.added, new.name))
-        return _callbacks.conditioned(
-            frame, [*lookup.decoders.values(), *tasks], new.when, getattr(new, "instances", None)
-        )
-
-    def _pixel_pass(self, name: str) -> ComputeTask:
-        name = _roles.only_pass_named(self, name)
-        self._find(name)
-        tasks = (task for task in self.tasks if isinstance(task, ComputeTask))
-        passes = {task.name: task for task in tasks if task.is_pixel_pass}
-        if name not in passes:
-            self.claim(f"the pass {name!r}")  # says so if another technique took it over
-            raise ArgumentError(f"{name!r} is not a pixel pass; these are: {listed(passes)}")
-        return passes[name]
-
-    def _find(self, name: str) -> list[int]:
-        names = _roles.passes_named(self, check_pass_name(name))
-        found = [
-            index
-            for index, task in enumerate(self.tasks)
-            if any(is_subpass_of(task.name, each) for each in names)
-        ]
-        if not found:
-            self.claim(f"the pass {name!r}")  # says so if another technique removed it
-            raise ArgumentError(f"there is no pass {name!r}; there are: {listed(self.pass_names)}")
-        return found
-
-    def _mesh_tasks(self, name: str) -> list[RenderTask]:
-        named = {self.tasks[index] for index in self._find(name)}
-        tasks = [task for task in self.tasks if isinstance(task, RenderTask) and task.view]
-        if not (found := [task for task in tasks if task in named]):
-            names = listed(task.name for task in tasks)
-            raise ArgumentError(f"the pass {name!r} draws no meshes; these do: {names}")
-        return found
 
     def __repr__(self) -> str:
         return f"<Frame {self.size[0]}x{self.size[1]}: {', '.join(self.pass_names)}>"

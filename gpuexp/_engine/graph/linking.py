@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 import numpy as np
 
@@ -20,14 +20,11 @@ from ..shaders.parse import Line
 from ..shaders.reflect import Constant
 from ..shaders.variables import Variable
 from .buffer import Buffer
-from .lookup import Bindable, Found, Lookup, resources_at
+from .frame_data import FrameData, resources_at
+from .lookup import Bindable, Found, Lookup, Previous
 from .parameters import Parameter, parameter_of
-from .previous import Previous
 from .texture import Texture
 from .wgsl import Sources, check_features, modules_of
-
-if TYPE_CHECKING:
-    from .frame import Frame
 
 _RAW = ("depth", "motion", "shading_rate")  # textures that have a reading function of their own
 _FILTERS = {"linear": Sampler(), "nearest": Sampler("nearest", "nearest", "nearest")}
@@ -248,7 +245,7 @@ class Linker:
                 raise each.line.error(f"line {other.line.number} has this @group and @binding too")
 
 
-def hidden_readers(frame: "Frame") -> set[str]:
+def hidden_readers(frame: FrameData) -> set[str]:
     """The library's reading functions that have the name of something that a user's pass writes."""
     written = resources_at(frame, 0).keys() - _RAW if frame.added else ()
     return {f"read_{name}" for name in written} & frame.library.modules.keys()

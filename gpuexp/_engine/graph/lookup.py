@@ -1,24 +1,43 @@
-"""Finds the resource that a name, a `Buffer` or a `Texture` stands for, at one place in a frame."""
+"""Finds the resource that a name, a `Buffer`, a `Texture` or `previous` of one stands for."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 from ..._errors import ArgumentError, Error
 from ..ir.draws import Binding
 from ..ir.formats import Format
-from ..ir.names import listed
+from ..ir.names import check_resource_name, listed
 from ..ir.resources import CLEARED, Read, Resource, Target, Write
 from ..ir.schedule import FINAL
-from ..ir.tasks import Task, color_target, writes_of
+from ..ir.tasks import Task, color_target
 from ..shaders.memory_layout import Layout
 from .buffer import Buffer
+from .frame_data import AnyFrame, FrameData, resources_at
 from .library import DECODED, decoded_target, decoding_task
-from .previous import Previous
+from .parameters import Parameter
 from .texture import Texture, TextureView
 
-if TYPE_CHECKING:
-    from .frame import Frame
+
+@dataclass(frozen=True)
+class Previous:
+    resource: str | Buffer | Texture | TextureView
+
+    def __repr__(self) -> str:
+        return f"gx.previous({self.resource!r})"
+
+
+def previous(name: str | Buffer | Texture | TextureView) -> Previous:
+    """Any resource as the last frame left it, for `bind` and for a `Pass`'s `reads`.
+
+    In a renderer's first frame, and in the first at a new size, it holds its data or zeros, and
+    `frame.has_previous` is 0 in WGSL.
+    """
+    if isinstance(name, Previous):
+        raise ArgumentError("previous() reaches back one frame; copy it to reach back further")
+    if not isinstance(name, Buffer | Texture | TextureView):
+        check_resource_name("the name given to previous()", name)
+    return Previous(name)
+
 
 Bindable = str | Buffer | Texture | TextureView | Previous
 
@@ -48,23 +67,33 @@ class Found:
         return Write(self.resource, self.layer or 0, self.mip or 0, fresh or self.replaces, loads)
 
 
-def resources_at(frame: "Frame", index: int) -> dict[str, Resource]:
-    """Each as the last pass ahead of `index` leaves it, or else as a later one does."""
-    tasks = (*frame.tasks[index:], *frame.tasks[:index])
-    written = {each.resource.name: each.resource for task in tasks for each in writes_of(task)}
-    return written | dict(frame.declared)
+def bindable_resources(frame: FrameData) -> dict[str, Resource]:
+    """Find all that can be bound by name, each as the last pass leaves it."""
+    library, written = frame.library, resources_at(frame, len(frame.tasks))
+    found = {name: each.resource for name, each in library.inputs.items()}
+    for name in filter(library.can_decode, DECODED):
+        found[name] = decoded_target(name, name, frame.size, exact=False)
+    found |= {k: each for k, each in written.items() if k.isidentifier() or k in frame.declared}
+    if FINAL in found and not frame.meshes:
+        found["color"] = replace(found[FINAL], name="color")
+    return found
 
 
 class Lookup:
     """Collects what one new pass adds to a frame, beside itself."""
 
-    def __init__(self, frame: "Frame", index: int, pass_name: str) -> None:
+    def __init__(self, frame: FrameData, index: int, pass_name: str) -> None:
         self.frame, self._pass_name = frame, pass_name
         self.resources = resources_at(frame, index)
         self.declared = dict(frame.declared)
         self.draw_lists = frame.draw_lists
         self.redefinable: set[str] = set()  # only a pass that is being replaced uses these
         self.decoders: dict[str, Task] = {}
+
+    def added_to(self, frame: AnyFrame, parameters: Mapping[str, Parameter]) -> AnyFrame:
+        """Give a frame what has been collected, and the new pass's parameters."""
+        joined = {**frame.parameters, **parameters}
+        return replace(frame, declared=self.declared, parameters=joined, draw_lists=self.draw_lists)
 
     def actual(self, name: str) -> str:
         """Cards are drawn straight into the final picture, with no conversion after them."""
@@ -149,7 +178,7 @@ class Lookup:
             target = decoded_target(name, f"{self._pass_name}/{name}", frame.size, exact=False)
             self.decoders[target.name] = decoding_task(frame.library, name, target)
             return Found(target.name, target)
-        names = [*self.declared, *frame.resources]
+        names = [*self.declared, *sorted(bindable_resources(frame))]
         raise fail(
             f"there is no resource {name!r}; bind a gx.Buffer, a gx.Texture or one of: "
             + listed(names)

@@ -7,26 +7,25 @@ whichever passes they leave reading one get a resolve ahead of them.
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import Any
 
 from ..._errors import ArgumentError, brief, check_count
 from ..ir.names import check_pass_name, listed
 from ..ir.resources import InitialContents, Read, Target, Write
 from ..ir.tasks import RenderTask, Task, reads_of, writes_of
 from .compute import Compute
+from .frame_data import AnyFrame
 from .lookup import Lookup
+from .phases import defer
 from .raster import Raster
 
-if TYPE_CHECKING:
-    from .frame import Frame
-
-Resolve = Compute | Raster | Callable[["Frame"], Compute | Raster]
+Resolve = Compute | Raster | Callable[[Any], Compute | Raster]
 Resolves = Mapping[str, Resolve]
 
 
 def with_multisampling(
-    frame: "Frame", samples: int, resolves: Resolves, until: str | None
-) -> "Frame":
+    frame: AnyFrame, samples: int, resolves: Resolves, until: str | None
+) -> AnyFrame:
     count = check_count("samples", samples, 2, 16)
     passes = list(resolves.values()) if isinstance(resolves, Mapping) else []
     if not passes or not all(
@@ -36,10 +35,10 @@ def with_multisampling(
             f"resolves must map textures' names to a gx.Compute or gx.Raster; got {brief(resolves)}"
         )
     rewrite = partial(_multisampled, count, dict(resolves), until and check_pass_name(until))
-    return frame.claim("how many samples a pixel has").defer("multisampling", rewrite)
+    return defer(frame.claim("how many samples a pixel has"), "multisampling", rewrite, ())
 
 
-def _multisampled(samples: int, resolves: Resolves, until: str | None, frame: "Frame") -> "Frame":
+def _multisampled(samples: int, resolves: Resolves, until: str | None, frame: AnyFrame) -> AnyFrame:
     end = frame._find(until)[0] if until else len(frame.tasks)
     has_begun = False
     # Of each texture whose twin holds all that is drawn: the pass that has resolved that, if any.
@@ -98,8 +97,8 @@ def _twin(use: Write | Read, samples: int) -> Write | Read:
 
 
 def _resolve_tasks(
-    frame: "Frame", name: str, resolve: Compute | Raster
-) -> tuple["Frame", list[Task]]:
+    frame: AnyFrame, name: str, resolve: Compute | Raster
+) -> tuple[AnyFrame, list[Task]]:
     """Make the tasks that fill the texture `name` from its twin, at the end of this frame."""
     lookup = Lookup(frame, len(frame.tasks), resolve.name)
     twin = lookup.resources[f"{name}/samples"]
@@ -121,4 +120,4 @@ def _resolve_tasks(
         task = replace(
             task, attachments=tuple(whole if is_output(x) else x for x in task.attachments)
         )
-    return frame._with_additions(lookup, parameters), [*lookup.decoders.values(), task]
+    return lookup.added_to(frame, parameters), [*lookup.decoders.values(), task]

@@ -5,10 +5,10 @@ and in the phase "shading" into those that later techniques have added.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import cache
 from numbers import Integral
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -16,16 +16,17 @@ from ..._errors import ArgumentError, LimitError, brief, check_choice
 from ..ir.draws import Binding
 from ..ir.names import check_pass_names, listed
 from ..ir.raster_state import RasterState
-from ..ir.tasks import ComputeTask, Task, is_subpass_of, programs_of
+from ..ir.tasks import ComputeTask, Task, is_subpass_of
 from ..shaderlib.program import Program
 from ..shaders.compose import Snippet, compose
-from ..shaders.reflect import Constant, Scope
+from ..shaders.reflect import Scope
+from .frame_data import AnyFrame, FrameData, Override, calling
 from .linking import Linker
 from .lookup import Lookup
 from .mesh_edits import TAG_SHIFT, with_marks, with_states
 from .parameters import Parameter
+from .phases import defer
 from .wgsl import (
-    Sources,
     Wgsl,
     check_mapping,
     check_overrides,
@@ -34,9 +35,6 @@ from .wgsl import (
     modules_of,
     sources_of,
 )
-
-if TYPE_CHECKING:
-    from .frame import Frame
 
 Materials = str | int | Iterable[str | int] | None
 
@@ -49,56 +47,22 @@ SIGNATURES = {
 }
 
 
-@dataclass(frozen=True, eq=False)
-class Override:
-    label: str
-    functions: tuple[str, ...]
-    sources: Sources
-    constants: Mapping[str, Constant]
-    passes: tuple[str, ...] | None
-    materials: frozenset[int] | None
-    mark: int  # the G-buffer's bit for the materials of a light function, or 0
-    bind: Mapping[str, Any] = field(compare=False)  # which shows in the tasks
-
-    def is_in(self, task: Task) -> bool:
-        snippets = (each for program in programs_of(task) for each in program.snippets)
-        return any(each.label == self.label for each in snippets)
-
-    def covers(self, task: Task) -> bool:
-        names = (task.name,) if self.passes is None else self.passes
-        if not any(is_subpass_of(task.name, each) for each in names):
-            return False
-        in_bin = {material for each in programs_of(task) for material in each.materials}
-        if self.materials is None or self.mark or in_bin <= self.materials:
-            return True
-        if in_bin & self.materials:
-            raise ArgumentError(
-                f"{self.label} divides a bin of the tables of {task.name!r}; ask for those after "
-                "it, as in a deferred phase"
-            )
-        return False
-
-
-def callers(frame: "Frame", functions: Sequence[str]) -> list[Task]:
+def callers(frame: FrameData, functions: Sequence[str]) -> list[Task]:
     """Find the tasks that call any of these functions."""
     for each in functions:
         check_choice("function", each, tuple(SIGNATURES))
-    return [
-        task
-        for task in frame.tasks
-        if any(compose(each).hooks.intersection(functions) for each in programs_of(task))
-    ]
+    return calling(frame, functions)
 
 
 def with_override(
-    frame: "Frame",
+    frame: AnyFrame,
     functions: str | Sequence[str],
     wgsl: Wgsl,
     materials: Materials,
     passes: str | Sequence[str] | None,
     bind: Mapping[str, Any] | None,
     constants: Mapping[str, Any] | None,
-) -> "Frame":
+) -> AnyFrame:
     names: tuple[Any, ...] = (*functions,) if isinstance(functions, list | tuple) else (functions,)
     for name in names or (None,):
         check_choice("function", name, tuple(SIGNATURES))
@@ -126,10 +90,10 @@ def with_override(
     bound = check_mapping("bind", bind)
     new = Override(label, names, sources, values, check_pass_names(passes), chosen, mark, bound)
     frame = _linked(replace(frame, overrides=(*frame.overrides, new)))
-    return frame.defer(frame.phase or "shading", _finished)
+    return defer(frame, frame.phase or "shading", _finished, ())
 
 
-def _finished(frame: "Frame") -> "Frame":
+def _finished(frame: AnyFrame) -> AnyFrame:
     """Link every override into the passes that lack it, and report those that nothing calls."""
     frame = _linked(frame)
     for override in frame.overrides:
@@ -152,7 +116,7 @@ def _finished(frame: "Frame") -> "Frame":
     return frame
 
 
-def _linked(frame: "Frame") -> "Frame":
+def _linked(frame: AnyFrame) -> AnyFrame:
     """Link the overrides in their order, so that they chain alike in every pass."""
     for override in frame.overrides:
         covered = filter(override.covers, callers(frame, override.functions))
@@ -161,7 +125,7 @@ def _linked(frame: "Frame") -> "Frame":
     return frame._batched()
 
 
-def _linked_into(frame: "Frame", override: Override, tasks: list[Task]) -> "Frame":
+def _linked_into(frame: AnyFrame, override: Override, tasks: list[Task]) -> AnyFrame:
     first = frame.tasks.index(tasks[0])
     lookup = Lookup(frame, first, tasks[0].name)
     linker = Linker(lookup, override.label, override.sources, override.bind)
@@ -176,7 +140,7 @@ def _linked_into(frame: "Frame", override: Override, tasks: list[Task]) -> "Fram
     snippet = linker.snippet(override.constants, hooks=tuple(hooks.items()))
     changed = {task: _overridden(frame, task, override, linker, snippet) for task in tasks}
     now = [changed.get(task, task) for task in frame.tasks]
-    frame = frame._with_additions(lookup, linker.parameters)
+    frame = lookup.added_to(frame, linker.parameters)
     return frame._with_tasks([*now[:first], *lookup.decoders.values(), *now[first:]])
 
 
@@ -200,7 +164,7 @@ def with_material_overrides(
 
 
 def _overridden(
-    frame: "Frame", task: Task, override: Override, linker: Linker, snippet: Snippet
+    frame: FrameData, task: Task, override: Override, linker: Linker, snippet: Snippet
 ) -> Task:
     bindings: dict[str, Binding] = {}
 
@@ -228,7 +192,7 @@ def _overridden(
     return replace(task, bindings={**bindings, **task.bindings})
 
 
-def _chosen(frame: "Frame", materials: Materials) -> frozenset[int] | None:
+def _chosen(frame: FrameData, materials: Materials) -> frozenset[int] | None:
     """Find materials by name, or by the number that `frame.draws` gives."""
     assert frame.meshes
     if materials is None:

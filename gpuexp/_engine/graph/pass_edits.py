@@ -1,29 +1,26 @@
 """Adds, replaces, wraps and removes a frame's passes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from ..._errors import ArgumentError, brief
-from ..ir.resources import Write
+from ..ir.resources import Resource, Target, Write
 from ..ir.schedule import FINAL
 from ..ir.tasks import Task, is_subpass_of, reads_of, writes_of
 from .callbacks import conditioned
 from .compute import Compute
+from .frame_data import WRITTEN, AnyFrame, handed_over, passes_named
 from .lookup import Lookup
 from .pixel_pass import Pass
 from .raster import Raster
-from .roles import WRITTEN, handed_over, passes_named
-
-if TYPE_CHECKING:
-    from .frame import Frame
+from .table_passes import lowered
 
 AnyPass = Pass | Compute | Raster
 
 
 def add_pass(
-    frame: "Frame", given: AnyPass | Sequence[AnyPass], after: str | None, before: str | None
-) -> "Frame":
+    frame: AnyFrame, given: AnyPass | Sequence[AnyPass], after: str | None, before: str | None
+) -> AnyFrame:
     new, *parts = given if isinstance(given, list | tuple) and given else [given]
     for each in (new, *parts):
         _check_pass(each)
@@ -41,7 +38,7 @@ def add_pass(
         edited = replace(edited, placed_before=(*frame.placed_before, (new.name, before)))
     elif stops := [each for each in (frame.last_stop, "output") if each in frame.pass_names]:
         ahead = frame._find(stops[0])[0]
-        task = edited._lowered(new, ahead)[1][-1]
+        task = _lowered(edited, new, ahead)[1][-1]
         uses = [each.resource.name for each in writes_of(task)]
         writes_surface = WRITTEN["surface"] in uses and passes_named(frame, "surface")
         if not isinstance(new, Pass):
@@ -51,7 +48,7 @@ def add_pass(
             index = frame._find(writes_surface[-1])[-1] + 1
     for each in (new, *parts):
         earlier = edited.parameters
-        edited, tasks = edited._lowered(each, index)
+        edited, tasks = _lowered(edited, each, index)
         if each is not new and any(edited.parameters[k] is not v for k, v in earlier.items()):
             raise ArgumentError(f"two parts of {new.name!r} have a parameter of the same name")
         edited = edited._with_tasks((*edited.tasks[:index], *tasks, *edited.tasks[index:]))
@@ -59,10 +56,10 @@ def add_pass(
     return edited._batched()
 
 
-def replace_pass(frame: "Frame", name: str, new: AnyPass) -> "Frame":
+def replace_pass(frame: AnyFrame, name: str, new: AnyPass) -> AnyFrame:
     _check_pass(new)
     found = frame._find(name)
-    edited, tasks = frame._lowered(new, found[0], _forgetting(frame, name).declared)
+    edited, tasks = _lowered(frame, new, found[0], _forgetting(frame, name).declared)
     edited = handed_over(_without(edited, name), name, new.name)
     if not is_subpass_of(new.name, name):
         edited = _claim_new(edited, new.name)
@@ -70,7 +67,7 @@ def replace_pass(frame: "Frame", name: str, new: AnyPass) -> "Frame":
     return edited._with_tasks((*edited.tasks[:index], *tasks, *edited.tasks[index:]))._batched()
 
 
-def wrap_pass(frame: "Frame", name: str, kernels: Sequence[Compute]) -> "Frame":
+def wrap_pass(frame: AnyFrame, name: str, kernels: Sequence[Compute]) -> AnyFrame:
     old, edited = frame._pixel_pass(name), frame
     index, output = frame.tasks.index(old), old.output
     if not isinstance(kernels, list | tuple) or not all(
@@ -83,7 +80,7 @@ def wrap_pass(frame: "Frame", name: str, kernels: Sequence[Compute]) -> "Frame":
         lookup = Lookup(edited, index, kernel.name)
         lookup.resources[output.name] = output
         task, parameters = kernel._task(lookup, old)
-        edited = edited._with_additions(lookup, parameters)
+        edited = lookup.added_to(edited, parameters)
         bindings = dict(task.bindings)
         for variable, use in bindings.items():
             if isinstance(use, Write) and use.resource.name == output.name:
@@ -100,7 +97,7 @@ def wrap_pass(frame: "Frame", name: str, kernels: Sequence[Compute]) -> "Frame":
     return edited._with_tasks((*frame.tasks[:index], *tasks, *frame.tasks[index + 1 :]))
 
 
-def remove_pass(frame: "Frame", name: str) -> "Frame":
+def remove_pass(frame: AnyFrame, name: str) -> AnyFrame:
     frame._find(name)
     return _without(_forgetting(frame, name), name)
 
@@ -110,7 +107,7 @@ def _check_pass(new: object) -> None:
         raise ArgumentError(f"expected a gpuexp.Pass, Compute or Raster; got {brief(new)}")
 
 
-def _claim_new(frame: "Frame", name: str) -> "Frame":
+def _claim_new(frame: AnyFrame, name: str) -> AnyFrame:
     frame.claim(f"the pass {name!r}")  # says so if another technique removed it
     edited = frame.claim(f"the name {name!r}")
     if name in frame.pass_names:
@@ -118,12 +115,12 @@ def _claim_new(frame: "Frame", name: str) -> "Frame":
     return edited
 
 
-def _without(frame: "Frame", name: str) -> "Frame":
+def _without(frame: AnyFrame, name: str) -> AnyFrame:
     kept = (task for task in frame.tasks if not is_subpass_of(task.name, name))
     return frame.claim(f"the pass {name!r}")._with_tasks(kept)
 
 
-def _forgetting(frame: "Frame", name: str) -> "Frame":
+def _forgetting(frame: AnyFrame, name: str) -> AnyFrame:
     """Without the resources that only this pass uses, so that their names are free again."""
     own, others = set[str](), set[str]()
     for task in frame.tasks if frame.has_picture else ():
@@ -133,3 +130,24 @@ def _forgetting(frame: "Frame", name: str) -> "Frame":
     freed = (own - others) & frame.declared.keys()
     declared = {key: each for key, each in frame.declared.items() if key not in freed}
     return replace(frame, declared=declared)
+
+
+def _lowered(
+    frame: AnyFrame, new: AnyPass, index: int, standing: Mapping[str, Resource] | None = None
+) -> tuple[AnyFrame, list[Task]]:
+    """The frame with a pass's resources, and the tasks that run it at that place."""
+    earlier = {write.resource for task in frame.tasks[:index] for write in writes_of(task)}
+    is_resolved = frame.size != frame.picture_size and any(
+        isinstance(each, Target)
+        and each.name in ("color", FINAL)
+        and each.size == frame.picture_size
+        for each in earlier
+    )
+    seen = replace(frame, size=frame.picture_size) if is_resolved else frame
+    lookup = Lookup(seen, index, new.name)
+    lookup.redefinable = frame.declared.keys() - (frame.declared if standing is None else standing)
+    tasks, parameters = lowered(new, lookup)
+    frame = replace(lookup.added_to(frame, parameters), added=(*frame.added, new.name))
+    return conditioned(
+        frame, [*lookup.decoders.values(), *tasks], new.when, getattr(new, "instances", None)
+    )

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -15,14 +15,11 @@ from ..shaderlib.variant import PassVariant
 from ..shaders.reflect import Scope
 from ..shaders.structs import Struct, Type
 from .callbacks import OnFrame, check_callback
+from .frame_data import PublicFrame
 from .linking import Linker
-from .lookup import Lookup
+from .lookup import Lookup, Previous
 from .parameters import Parameter, check_function_of_time
-from .previous import Previous
 from .wgsl import check_signature, modules_of, sources_of
-
-if TYPE_CHECKING:
-    from .frame import Frame
 
 Param = float | int | bool | Sequence[float]
 
@@ -65,7 +62,7 @@ class Pass:
         if self.when is not None:
             check_callback("when", self.when)
 
-    def apply(self, frame: "Frame") -> "Frame":
+    def apply(self, frame: PublicFrame) -> PublicFrame:
         return frame.add(self)
 
     def _task(self, lookup: Lookup) -> tuple[ComputeTask, dict[str, Parameter]]:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -36,11 +36,11 @@ from .attachments import (
 from .buffer import Buffer
 from .callbacks import OnFrame, check_callback
 from .compute import words
-from .draw_frames import meshes_of, rows_of_meshes
 from .draw_list import DrawList
+from .frame_data import PublicFrame
 from .linking import Linker, Use
 from .lookup import Lookup
-from .mesh_draws import Recipe, material_program, mesh_draws
+from .mesh_draws import Recipe, material_program, mesh_draws, meshes_of, rows_of_meshes
 from .parameters import Parameter
 from .scene_tables import Tables, bins_of
 from .texture import Texture
@@ -57,9 +57,6 @@ from .wgsl import (
     modules_of,
     sources_of,
 )
-
-if TYPE_CHECKING:
-    from .frame import Frame
 
 _TOPOLOGIES = ("triangle-list", "triangle-strip", "line-list", "line-strip", "point-list")
 _MESH_FUNCTIONS = "fn project(position: vec3f, normal: vec3f) -> vec4f", "fn fragment(in: Fragment)"
@@ -243,7 +240,7 @@ class Raster:
     def _entries(self) -> list[str]:
         return [] if self.entry is None else as_list(self.entry)
 
-    def apply(self, frame: "Frame") -> "Frame":
+    def apply(self, frame: PublicFrame) -> PublicFrame:
         """Add this pass to a frame, as its last."""
         return frame.add(self)
 

@@ -7,7 +7,6 @@ maps and material functions.
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from ..._errors import ArgumentError, UnfitError, check_choice
 from ..ir.draws import Binding
@@ -15,6 +14,7 @@ from ..ir.resources import Read, TransientBuffer, Write
 from ..ir.tasks import ComputeTask, Task, programs_of, reads_of, writes_of
 from ..shaders.reflect import Constant, Scope
 from .compute import Compute
+from .frame_data import AnyFrame, FrameData
 from .library import by_name
 from .lookup import Lookup
 from .overrides import with_material_overrides
@@ -36,9 +36,6 @@ from .scene_tables import (
 )
 from .visibility import drawn_pages, id_layout
 from .wgsl import modules_of
-
-if TYPE_CHECKING:
-    from .frame import Frame
 
 _IDS = by_name({"tables/visibility": "pack_triangle unpack_triangle visible_triangle"})
 _OBJECTS = by_name({"tables/objects": "TriangleId NO_OBJECT NO_BIN object_bin object_culls"})
@@ -68,7 +65,7 @@ _FOR_FRAGMENTS = re.compile(r"(dpd[xy]|fwidth)(Fine|Coarse)?|textureSample(Bias|
 LAST_POSE = "LAST_POSE", True
 
 
-def scene_tables(frame: "Frame", meshes: object, materials: bool) -> SceneTables:
+def scene_tables(frame: FrameData, meshes: object, materials: bool) -> SceneTables:
     check_choice("materials", materials, (False, True))
     if not frame.meshes:
         raise UnfitError("the frame has no meshes, so it has no scene tables")
@@ -128,11 +125,11 @@ def _free_names(new: Compute | Raster) -> tuple[set[str], set[str]]:
 
 
 def _offering(
-    frame: "Frame",
+    frame: AnyFrame,
     modules: Mapping[str, str],
     bindings: Mapping[str, Binding],
     constants: Mapping[str, Constant],
-) -> "Frame":
+) -> AnyFrame:
     old = frame.library
     library = replace(
         old,
@@ -143,7 +140,7 @@ def _offering(
     return replace(frame, library=library)
 
 
-def _with_bin(frame: "Frame", bin: AnyBin, mentioned: set[str], called: set[str]) -> "Frame":
+def _with_bin(frame: AnyFrame, bin: AnyBin, mentioned: set[str], called: set[str]) -> AnyFrame:
     shared, constants = bin._shared, dict(bin._constants)
     bindings = {**bin._bindings, "object_table": shared.object_table}
     bindings["current_bin"] = word(bin.number)
@@ -168,7 +165,7 @@ def _with_bin(frame: "Frame", bin: AnyBin, mentioned: set[str], called: set[str]
     return _offering(frame, _OBJECTS | _IDS | _GEOMETRY | _MATERIALS, bindings, constants)
 
 
-def _check_stores(task: Task, frame: "Frame") -> None:
+def _check_stores(task: Task, frame: FrameData) -> None:
     """Check a task that calls `write_surface`, if this one does."""
     uses = (task.bindings.get(f"{name}_store") for name in ("gbuffer", "emissive", "motion"))
     stored = {each.resource.name: each.resource for each in uses if isinstance(each, Write)}
@@ -195,7 +192,7 @@ def _check_groups(name: str, groups: Read, bins: int) -> None:
         )
 
 
-def _check_overrides(task: Task, frame: "Frame") -> None:
+def _check_overrides(task: Task, frame: FrameData) -> None:
     linked = (each for each in frame.overrides if each.is_in(task))
     for override in linked if isinstance(task, ComputeTask) else ():
         scope = Scope(modules_of(override.sources), {})

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,11 +21,8 @@ from ..ir.tasks import RenderTask, Task, is_subpass_of, programs_of, writes_of
 from ..ir.uniforms import Block
 from ..shaderlib.layouts import VIEW
 from .buffer import Buffer
+from .frame_data import FrameData
 from .texture import Texture, TextureView
-
-if TYPE_CHECKING:
-    from .draw_list import DrawList
-    from .frame import Frame
 
 _NEARER = ("greater", "greater-equal")
 
@@ -54,7 +51,7 @@ class View:
     size: Size
     depth_target: TextureView | None = field(repr=False)
     depth: TextureView | None = field(repr=False)
-    lists: "tuple[DrawList, ...]" = field(repr=False)
+    lists: tuple[Any, ...] = field(repr=False)  # A DrawList is made from a View.
     runs: bool = field(repr=False)
     conditional: bool = field(repr=False)
     _task: RenderTask = field(repr=False)
@@ -128,7 +125,7 @@ def seen_from(view: View | None, bindings: Bindings) -> Bindings:
     return {**bindings, "view": Block(str(view._task.view))}
 
 
-def tasks_by_view(frame: "Frame") -> dict[str, list[RenderTask]]:
+def tasks_by_view(frame: FrameData) -> dict[str, list[RenderTask]]:
     """Group the tasks that draw meshes by their view's name. Each of them is one round."""
     views: list[list[RenderTask]] = []
     for task in (each for each in frame.tasks if isinstance(each, RenderTask) and each.view):
@@ -144,7 +141,7 @@ def tasks_by_view(frame: "Frame") -> dict[str, list[RenderTask]]:
     return named
 
 
-def rounds_of(frame: "Frame", name: str | View) -> list[list[RenderTask]]:
+def rounds_of(frame: FrameData, name: str | View) -> list[list[RenderTask]]:
     """Find the tasks of one view, or of each view of a pass."""
     views = tasks_by_view(frame)
     if not isinstance(name, View):
@@ -155,7 +152,7 @@ def rounds_of(frame: "Frame", name: str | View) -> list[list[RenderTask]]:
     return [views[name.name]]
 
 
-def views_of(frame: "Frame", pass_name: str | None) -> tuple[View, ...]:
+def views_of(frame: FrameData, pass_name: str | None) -> tuple[View, ...]:
     wanted = frame.tasks if pass_name is None else frame._mesh_tasks(pass_name)
     live = live_passes(frame)
     return tuple(
@@ -165,7 +162,7 @@ def views_of(frame: "Frame", pass_name: str | None) -> tuple[View, ...]:
     )
 
 
-def live_passes(frame: "Frame") -> set[str]:
+def live_passes(frame: FrameData) -> set[str]:
     """List the passes that run. Giving another a kept resource would bring it back to life."""
     try:
         return {step.task.name for step in frame._schedule().steps}
@@ -173,7 +170,7 @@ def live_passes(frame: "Frame") -> set[str]:
         return set(frame.pass_names)
 
 
-def _view(frame: "Frame", name: str, rounds: Sequence[RenderTask], runs: bool) -> View:
+def _view(frame: FrameData, name: str, rounds: Sequence[RenderTask], runs: bool) -> View:
     assert frame.meshes
     task = rounds[0]
     size, target, is_given = _targets(task, frame.tasks[: frame.tasks.index(task)])

@@ -5,7 +5,7 @@ that drew the triangle, so a pass keeps its draws. See wgsl/tables/ids.wgsl.
 """
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,18 +22,15 @@ from ..shaderlib.layouts import MapKind
 from ..shaderlib.maps import mask_of
 from ..shaderlib.variant import Access, Family, MeshPass
 from ..shaders.compose import compose
+from .frame_data import WRITTEN, AnyFrame, FrameData, producers
 from .library import Library
-from .roles import WRITTEN
 from .scene_tables import IdLayout, check_limits, checked_ids, object_table, pulled_geometry, word
-
-if TYPE_CHECKING:
-    from .frame import Frame
 
 _FIRST_CORNER = 1 << 30
 _WIDE_IDS = 31
 
 
-def with_triangle_ids(frame: "Frame") -> "Frame":
+def with_triangle_ids(frame: AnyFrame) -> AnyFrame:
     tasks = [task for task in _opaque_tasks(frame) if _draws_surfaces(task)]
     if not tasks or not frame.meshes:
         raise UnfitError("the frame has no opaque meshes in gpuexp's own pass 'gbuffer'")
@@ -50,20 +47,20 @@ def with_triangle_ids(frame: "Frame") -> "Frame":
     return frame._with_tasks(drawing.get(each, each) for each in frame.tasks)
 
 
-def _opaque_tasks(frame: "Frame") -> list[RenderTask]:
-    names = frame.producers("opaque")
+def _opaque_tasks(frame: FrameData) -> list[RenderTask]:
+    names = producers(frame, "opaque")
     tasks = (task for task in frame.tasks if isinstance(task, RenderTask))
     return [task for task in tasks if any(is_subpass_of(task.name, each) for each in names)]
 
 
-def drawn_pages(frame: "Frame") -> tuple[Geometry, ...]:
+def drawn_pages(frame: FrameData) -> tuple[Geometry, ...]:
     """Give the scene's geometry, with any levels of detail that the camera's view draws."""
     assert frame.meshes
     listed = (task.indirect.pages for task in _opaque_tasks(frame) if task.indirect)
     return next((each for each in listed if each != frame.meshes.pages), frame.meshes.pages)
 
 
-def id_layout(frame: "Frame") -> IdLayout | None:
+def id_layout(frame: FrameData) -> IdLayout | None:
     """Filling costs by the byte, so an id is one word if it fits. Levels of detail count too."""
     if frame.phase != "visibility" or not (meshes := frame.meshes):
         return None

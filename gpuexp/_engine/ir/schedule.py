@@ -2,14 +2,17 @@
 
 import heapq
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
 
 from ..._errors import Error
+from ..shaderlib.program import Program
+from ..shaderlib.variant import PassVariant
+from .draws import Bindings
 from .names import listed
-from .resources import Read, Resource, Write
-from .tasks import Task, is_subpass_of, reads_of, writes_of
+from .resources import Read, Resource, Sampler, Target, Write
+from .tasks import Task, color_target, is_subpass_of, pixel_task, reads_of, writes_of
 
 FINAL = "image"
 
@@ -232,3 +235,26 @@ def _stable_order(graph: Mapping[int, set[int]]) -> list[int] | CycleError:
         order.append(heapq.heappop(ready))
         sorter.done(order[-1])
     return order
+
+
+def with_resampling(tasks: Iterable[Task]) -> Iterator[Task]:
+    """The added pass is named under the one that was scaled, which so pays for it."""
+    latest: dict[str, tuple[str, Resource]] = {}
+    for task in tasks:
+        for write in writes_of(task):
+            new = write.resource
+            writer, old = latest.get(new.name, ("", new))
+            if not write.fresh and old != new and _is_color(old) and _is_color(new):
+                assert isinstance(new, Target)
+                name, target = (
+                    f"{writer.partition('/')[0]}/resample",
+                    color_target(new.name, new.size),
+                )
+                source: Bindings = {"source": Read(new.name), "linear_sampler": Sampler()}
+                yield pixel_task(name, Program(PassVariant.RESAMPLE), target, source)
+            latest[new.name] = task.name, new
+        yield task
+
+
+def _is_color(resource: Resource) -> bool:
+    return isinstance(resource, Target) and resource == color_target(resource.name, resource.size)

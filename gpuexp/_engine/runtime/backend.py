@@ -7,9 +7,9 @@ from typing import Self
 from ..._errors import ArgumentError
 from ..graph.callbacks import lower_conditions, written_buffers
 from ..graph.frame import Frame, Technique
+from ..graph.frame_data import Rewrite
 from ..graph.linking import hidden_readers
-from ..graph.phases import Rewrite, run_next
-from ..graph.state import with_held_state, with_owner
+from ..graph.phases import run_next, with_held_state, with_owner
 from ..graph.table_passes import needs_last_pose
 from ..ir.dynamic_buffers import BOUNDS, FRAME, MAIN_VIEW, DynamicBuffers
 from ..ir.limits import Limits

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from ..._errors import ArgumentError, brief, check_count
 from ..graph.context import FrameContext, Memory
 from ..graph.frame import Frame
+from ..graph.frame_data import Owner
 from ..graph.sampling import FRAMES_A_SECOND, Sampling
-from ..graph.state import Owner
 from ..ir.dynamic_buffers import (
     CONDITIONS,
     FRAME,

@@ -18,7 +18,7 @@ import PIL.Image
 
 from ..._engine.graph.buffer import Buffer
 from ..._engine.graph.compute import Compute
-from ..._engine.graph.previous import Previous
+from ..._engine.graph.lookup import Previous
 from ..._engine.graph.raster import Raster
 from ..._engine.graph.texture import Texture, TextureView
 from ..._engine.runtime.likeness import changed_fields, is_same
