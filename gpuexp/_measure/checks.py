@@ -60,7 +60,10 @@ class ImageCheck(Check):
             reference = self._reference.baseline
             reference.build(time)
             reference.take_notes()
-        yield from self.pictures.steps(arms, duration, reference)
+        if self._lineup.options.is_brief and self._lineup.baseline.opaque and not reference:
+            self.pictures.keep_picture(self._lineup.baseline, time)
+        else:
+            yield from self.pictures.steps(arms, duration, reference)
         self.close()  # Or the reference's memory would weigh on the trials.
         self._signature = picture_signature(arms, duration)
 

@@ -38,7 +38,7 @@ def code_of(name):
 
 
 def has_scene(name):
-    return "gx.Arrays(" not in code_of(name)
+    return not re.search(r"gx\.(Arrays|instrument)\(", code_of(name))
 
 
 @pytest.mark.parametrize("name", NOTEBOOKS)

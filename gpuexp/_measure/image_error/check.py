@@ -86,6 +86,14 @@ class PictureCheck:
             worst.read(arm, into=pictures)
         self._pictures = pictures
 
+    def keep_picture(self, target: Target, time: float) -> None:
+        """Keep a lone program's picture and check nothing, which spares opening gpuexp's device."""
+        self.errors, self._image_time = [_not_compared(target.name)], time
+        target.draw(time)
+        if (image := target.image()) is not None:
+            flawless = {target.name: np.zeros(image.shape[:2], np.uint8)}
+            self._pictures = Pictures({target.name: image}, image.shape[1::-1], flawless)
+
     def pictures(self) -> Pictures | None:
         return self._pictures
 

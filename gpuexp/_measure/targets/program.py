@@ -106,7 +106,7 @@ class ProgramTarget(Target):
 
     def picture_size(self, time: float) -> Size | None:
         size = super().picture_size(time)
-        if size and self.program.devices and not self.options.is_brief:
+        if size and self.program.devices:
             first = self.image()
             if first is not None and not np.array_equal(first, self.picture(time)):  # type: ignore[arg-type]
                 self.program.notes[_ANIMATED] = None
