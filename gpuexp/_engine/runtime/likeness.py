@@ -30,8 +30,8 @@ def is_same(first: Any, second: Any, leaves: Leaves = _is_same_plain, depth: int
     """
     if first is second:
         return True
-    kind: type = type(first)
-    if kind is type(second) and depth < MAX_DEPTH:
+    kind = first.__class__
+    if kind is second.__class__ and depth < MAX_DEPTH:
         if kind is np.ndarray:
             return first.dtype == second.dtype and np.array_equal(first, second)
         if parts := _parts_of(kind):
