@@ -14,6 +14,7 @@ from .._errors import is_users
 MAX_NUMBERED = 16  # passes of one name that are told apart; the rest share a name
 _MAX_DEPTH = 12  # from a library's wgpu call up to the method that says what it is for
 _PLUMBING = ("gpuexp._capture.", "wgpu.backends.", "wgpu._")
+_LIBRARIES = ("wgpu", "rendercanvas", "pygfx", "fastplotlib")  # wherever they are installed
 _ENGINE = "pygfx.renderers.wgpu.engine."
 _BY_MODULE = {
     f"{_ENGINE}mipmapsutil": "mipmaps",
@@ -62,17 +63,21 @@ def is_users_file(frame: FrameType) -> bool:
     """`is_users`, remembered by file, as it is asked for every draw."""
     path = frame.f_code.co_filename
     if path not in _users_code:
-        _users_code[path] = is_users(frame)
+        _users_code[path] = is_users(frame) and module_of(frame).split(".")[0] not in _LIBRARIES
     return _users_code[path]
 
 
 def _file_of(frame: FrameType) -> str:
-    path = PurePath(frame.f_code.co_filename)
+    return _short_name(frame.f_code.co_filename, frame.f_code.co_name)
+
+
+@lru_cache(4096)
+def _short_name(filename: str, function: str) -> str:
+    path = PurePath(filename)
     # A notebook's cell is compiled as a temporary file with a number for a name.
     if path.parent.name.startswith("ipykernel_") or path.name.startswith("<ipython-input"):
-        name = frame.f_code.co_name
-        return "cell" if name == "<module>" else f"cell, {name}()"
-    return path.name
+        return "cell" if function.startswith("<") else f"cell of {function}()"
+    return as_line(path.name)
 
 
 class PassNames:

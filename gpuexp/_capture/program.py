@@ -21,6 +21,7 @@ from .objects import bytes_of, held_bytes
 from .owners import Owners
 from .queries import DeviceQueries
 from .redundancy import (
+    CommandClock,
     Contents,
     InspectedFrame,
     Inspection,
@@ -33,7 +34,7 @@ from .timing import Timing
 
 Row = dict[str, Any]
 
-INSPECTED_FRAMES = 4
+INSPECTED_FRAMES = 5
 
 TOO_LATE = (
     "no GPU times, as its device was made before gx.instrument(): call that first, "
@@ -112,10 +113,12 @@ class Program:
             self._call(time)
 
     def inspect(self, times: Sequence[float]) -> Report:
-        """Draw at least two consecutive frames, and find what is redundant in them."""
+        """Draw at least three consecutive frames, and find what is redundant in them."""
         contents, owners, stopwatch, frames = Contents(), Owners(), Stopwatch(), []
-        for time in times:
-            inspection = Inspection(contents, owners, stopwatch)
+        with intercepting(clock := CommandClock()), self.recording(timed=False):
+            self._call(times[0])
+        for time in times[1:]:
+            inspection = Inspection(contents, owners, stopwatch, clock.medians())
             with (
                 intercepting(stopwatch, owners),
                 self.recording(timed=False, counting=inspection) as frame,

@@ -102,12 +102,11 @@ def _overlap(one: Box, other: Box) -> bool:
 
 
 class Stopwatch(Layer):
-    """Times calls from beneath all other layers, so that a cost is wgpu's alone."""
+    """Times uploads and creations from beneath all other layers, so that a cost is wgpu's."""
 
     seconds = 0.0
 
     @intercepts(
-        *COMMANDS,
         *("queue.write_buffer", "queue.write_texture"),
         *(f"device.{name}" for name in _CREATED),
     )
@@ -118,11 +117,33 @@ class Stopwatch(Layer):
         return result
 
 
+class CommandClock(Layer):
+    """Times commands in a frame that does nothing else.
+
+    They take microseconds, and half as long again in an inspected frame, whose caches are cold.
+    """
+
+    def __init__(self) -> None:
+        self._seconds: dict[str, list[float]] = defaultdict(list)
+
+    @intercepts(*COMMANDS, named=True)
+    def _time(self, name: str, call: Call, *args: Any, **kwargs: Any) -> None:
+        began = perf_counter()
+        call(*args, **kwargs)
+        self._seconds[name].append(perf_counter() - began)
+
+    def medians(self) -> dict[str, float]:
+        return {name: statistics.median(each) for name, each in self._seconds.items()}
+
+
 class Inspection(Counting):
     """Counts one frame, and notes its redundant calls and whose they are."""
 
-    def __init__(self, contents: Contents, owners: Owners, stopwatch: Stopwatch) -> None:
+    def __init__(
+        self, contents: Contents, owners: Owners, stopwatch: Stopwatch, costs: dict[str, float]
+    ) -> None:
         super().__init__()
+        self._costs = costs  # in seconds, by command
         self._contents, self.owners, self._stopwatch = contents, owners, stopwatch
         self.events: list[Event] = []
         self.uploads: list[tuple[Any, int]] = []  # each one's resource and size
@@ -130,7 +151,7 @@ class Inspection(Counting):
         self._runs: dict[Span, _Run] = defaultdict(_Run)
 
     def count(self, span: Span, name: str, args: Any, kwargs: Any) -> bool:
-        tally, run, seconds = span.tally, self._runs[span], self._stopwatch.seconds
+        tally, run, seconds = span.tally, self._runs[span], self._costs.get(name, 0.0)
         assert tally
         before, tally.triangles = tally.triangles, 0
         is_redundant = super().count(span, name, args, kwargs)

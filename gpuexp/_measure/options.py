@@ -35,7 +35,7 @@ class Options:
     cache: str = "warm"
     reference: Arm | None = None
     in_flight: int = 1
-    is_brief: bool = False  # For `profile`: the search for hitches gets half the budget at most.
+    is_brief: bool = False  # For `profile`: the search for hitches gets a third of the budget.
 
     def __post_init__(self) -> None:
         trials, budget, seed = self.trials, self.budget, self.seed

@@ -78,7 +78,7 @@ class Survey:
         frames: Turn = []
         spent, allowed = 0.0, math.inf
         if self._options.is_brief:
-            allowed = max(self._lineup.budget / 2, _SECONDS_A_STEP[0])
+            allowed = max(self._lineup.budget / 3, _SECONDS_A_STEP[0])
         with self._lineup[arm].single_runs():
             for look in range(_MAX_LOOKS):
                 wanted = max(int(min(len(frames) + _FRAMES_A_LOOK, most)), 1)

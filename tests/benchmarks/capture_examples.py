@@ -25,7 +25,7 @@ import rendercanvas.offscreen
 from gpuexp._capture.program import Program
 from gpuexp._capture.script import WholeScript, run_script
 
-FRAMES = 4  # one counted, one timed and two inspected
+FRAMES = 5  # one counted, one timed and three inspected
 
 
 def make_repeatable():
@@ -66,7 +66,7 @@ def captured(path):
             program = Program(canvas)
             program.count(0)
             row, passes = program.time(0)
-            report = program.inspect([0, 0])
+            report = program.inspect([0, 0, 0])
             pictures.append(program.picture())
         return program, row, passes, pictures, len(report.findings)
 
