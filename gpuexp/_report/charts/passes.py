@@ -124,12 +124,14 @@ def timeline(view: Tables, ax: Axes | None = None) -> Axes:
     style.scale(ax, "x", [])
     ax.set(xlim=(0, longest * 1.25 or 1), xlabel=f"Time since the {unit} began (ms)")
     style.name_rows(ax, view)
+    is_users = [arm.draw is not None for run in view.runs for arm in run.arms.values()]
     stages = {trace.CPU_STAGES[0]: "prepare"} if view.is_of_kernels else {}
     entries = [
         (Patch(color=color), f"CPU: {stages.get(name, name)}")
         for name, color in _CPU_COLORS.items()
+        if not all(is_users) or name == trace.CPU_STAGES[2]
     ]
-    if view.frames["cpu_ms"].isna().any():
+    if any(is_users):
         entries.append((Patch(color=_USER_COLOR), trace.USER_DRAW))
     entries += [(Patch(color=color), f"GPU: {name}") for name, color in colors.items()]
     style.legend(ax, entries, letters=28)

@@ -22,6 +22,9 @@ class Span(NamedTuple):
 def cpu_spans(frame: Any) -> list[Span]:
     if math.isnan(frame.cpu_ms):
         return [Span(USER_DRAW, 0.0, frame.wall_ms)]
+    if math.isfinite(getattr(frame, "encode_ms", math.nan)):  # A program's, which has no stages.
+        waiting = Span(CPU_STAGES[2], frame.cpu_ms, frame.wall_ms - frame.cpu_ms)
+        return [Span(USER_DRAW, 0.0, frame.cpu_ms), waiting]
     submitted = frame.sync_ms + frame.cpu_ms
     starts = (0.0, frame.sync_ms, submitted)
     lengths = (frame.sync_ms, frame.cpu_ms, frame.wall_ms - submitted)
@@ -30,7 +33,9 @@ def cpu_spans(frame: Any) -> list[Span]:
 
 def gpu_spans(frame: Any, passes: list[Any]) -> list[Span]:
     # Some drivers start work before submit returns. It cannot end after the frame has.
-    origin = max(min(frame.sync_ms + frame.cpu_ms, frame.wall_ms - frame.gpu_ms), 0)
+    # A program's gpu_ms leaves out the gaps between its submits, so its passes can reach further.
+    extent = max([frame.gpu_ms, *(each.start_ms + each.gpu_ms for each in passes)])
+    origin = max(min(frame.sync_ms + frame.cpu_ms, frame.wall_ms - extent), 0)
     spans = [Span(each.pass_name, origin + each.start_ms, each.gpu_ms) for each in passes]
     timed = [span for span in spans if math.isfinite(span.start_ms + span.length_ms)]
     return sorted(timed, key=lambda span: span.start_ms)

@@ -62,7 +62,8 @@ def hitch(view: Tables, row: Any, name_of: Callable[[str], str]) -> str:
 def unseen_hitches(run: Run) -> list[str]:
     """A caution for each arm whose frames were too slow to survey."""
     return [
-        f"Only {each.frames} consecutive frames{f' of {arm}' * (len(run.arms) > 1)} were timed: "
+        f"Only {each.frames} consecutive frame{'s' * (each.frames > 1)}"
+        f"{f' of {arm}' * (len(run.arms) > 1)} {'were' if each.frames > 1 else 'was'} timed: "
         "too few to see work that recurs less often."
         for arm, each in run.meta.survey.items()
         if each.is_cut_short
