@@ -31,9 +31,9 @@ class ShadowCache:
     """
 
     def apply(self, frame: Frame) -> Frame:
-        if "shadows" not in frame.pass_names:
+        if not (passes := frame.producers("shadow_maps")):
             return frame.note("ShadowCache does not apply: no light casts shadows.")
-        return with_depth_cache(frame, "shadows")
+        return with_depth_cache(frame, passes[0])
 
 
 def with_depth_cache(frame: Frame, name: str) -> Frame:
