@@ -410,7 +410,8 @@ class Frame(FrameData):
 
         Args:
             samples: In each pixel.
-            resolves: For each texture's name, a pass that writes all of it from "<name>/samples".
+            resolves: For each texture's name, a pass that writes all of it from "<name>/samples",
+                or a function that makes that pass from the frame so far.
             until: A pass or a role, from which on passes have one sample in any case.
 
         Example:

@@ -160,11 +160,8 @@ class _Dependencies:
             offered = sorted(
                 name for name, at in self._writers.items() if at and name.isidentifier()
             )
-        why = self._demands.reasons.get(use.name, "")
-        return (
-            f"{self._reading(index, use)}, which no pass writes{why}; a pass can read: "
-            + listed(offered)
-        )
+        why = self._demands.reasons.get(use.name) or f"; a pass can read: {listed(offered)}"
+        return f"{self._reading(index, use)}, which no pass writes{why}"
 
     def live(self) -> set[int]:
         if not self._demands.picture:
