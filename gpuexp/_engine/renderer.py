@@ -19,7 +19,7 @@ from .ir.dynamic_buffers import DynamicBuffers
 from .ir.resources import Size
 from .runtime.backend import CompiledFrame, Request, build
 from .runtime.inspection import read_resource
-from .runtime.own_buffers import CallbackRunner, OwnFeeds
+from .runtime.own_buffers import CallbackRunner, OwnBuffers
 from .runtime.timing import run_once, total_of
 from .scene.arrays import Arrays
 from .scene.scene import Scene, Structure
@@ -59,7 +59,7 @@ class Renderer:
         self._drawn: Executor | None = None
         self._drawn_frame: Frame | None = None
         self._feeds: DynamicBuffers = {}
-        self._own_feeds, self._callbacks = OwnFeeds(), CallbackRunner()
+        self._own_buffers, self._callbacks = OwnBuffers(), CallbackRunner()
         self._passes: list[dict[str, Any]] = []
         self._time = 0.0
 
@@ -124,7 +124,7 @@ class Renderer:
         """Draws the history that a frame lacks. False if it lacks none."""
         if frames := self._frames_to_warm_up(executor, time):
             executor.has_previous = False
-            self._own_feeds.restart(each for each in self.frame.held if each.history)
+            self._own_buffers.restart(each for each in self.frame.held if each.history)
             for back in range(frames, 0, -1):
                 earlier = time - back / FRAMES_A_SECOND
                 self._run(self._prepare(earlier), earlier, perf_counter(), back, timed=False)
@@ -135,7 +135,7 @@ class Renderer:
         history, motion = self._published.frame.history, self._published.motion
         if not history or not executor.has_previous:
             return history
-        return 0 if self._own_feeds.follows_on(self._feeds, time, motion=motion) else history
+        return 0 if self._own_buffers.follows_on(self._feeds, time, motion=motion) else history
 
     def _run(
         self, executor: Executor, time: float, began: float, frames_back: int, *, timed: bool
@@ -172,14 +172,14 @@ class Renderer:
         for repeat in range(frame.sampling.repeats):
             is_last = repeat == frame.sampling.repeats - 1
             held = [each for each in frame.held if not each.advances(frames_back, is_last)]
-            feeds = self._own_feeds.beside(
+            feeds = self._own_buffers.beside(
                 self._feeds, frame, time, repeat, has_previous=executor.has_previous, held=held
             )
             feeds = self._callbacks.run(frame, feeds, time, held)
             yield feeds, frozenset(name for each in held for name in each.resources)
             self._callbacks.submitted()
         self._drawn, self._drawn_frame = executor, frame
-        self._own_feeds.count_draw(self._feeds, time, frame, is_warm_up=frames_back > 0)
+        self._own_buffers.count_draw(self._feeds, time, frame, is_warm_up=frames_back > 0)
 
     def image(self) -> NDArray[np.uint8]:
         """The last draw's picture: height x width x 4, sRGB, with premultiplied alpha."""
@@ -200,7 +200,7 @@ class Renderer:
         self._check_open()
         if self._drawn is None or self._drawn_frame is None:
             raise Error("there is nothing to read yet: call draw() first")
-        feeds = {**self._feeds, **self._own_feeds.feeds, **self._callbacks.buffers}
+        feeds = {**self._feeds, **self._own_buffers.feeds, **self._callbacks.buffers}
         return read_resource(self._drawn_frame, self._drawn, feeds, name, mip, stencil)
 
     def close(self) -> None:
@@ -230,7 +230,7 @@ class Renderer:
 
     def _skip_frame(self) -> None:
         """Counts a frame without drawing it, to keep `frame.index` in step with another's."""
-        self._own_feeds.skip_draw()
+        self._own_buffers.skip_draw()
 
     def _has_state(self) -> bool:
         """Whether the frame keeps anything for the next."""
@@ -281,7 +281,7 @@ class Renderer:
                 self._executor = Executor(published.plan, feeds, self._executor)
                 self._callbacks = CallbackRunner()
                 if not self._executor.has_previous:
-                    self._own_feeds.restart(published.frame.owners.values())
+                    self._own_buffers.restart(published.frame.owners.values())
         except PipelineError as error:
             variant = error.program.variant
             if error.program.snippets or not variant or variant in self._broken:

@@ -30,7 +30,7 @@ _TIME_SLACK = 1e-3  # of a frame
 _GOLDEN = 0.6180339887498949
 
 
-class OwnFeeds:
+class OwnBuffers:
     def __init__(self) -> None:
         self.feeds: dict[str, DynamicBuffer] = {}
         self._draws = 0
