@@ -5,7 +5,7 @@ that belongs to any other technique is held still through those, and its passes 
 uniform of their own.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import get_args
 
@@ -36,7 +36,9 @@ def defer(frame: AnyFrame, phase: Phase, rewrite: Rewrite, items: tuple[object, 
     return replace(frame, deferred=tuple(deferred))
 
 
-def once_present(frame: AnyFrame, name: str | None, edit: Rewrite) -> AnyFrame:
+def once_present(
+    frame: AnyFrame, name: str | None, edit: Callable[[AnyFrame], AnyFrame]
+) -> AnyFrame:
     """Run an edit of a pass now or, if a phase may yet add that pass, once it has."""
     may_come = any(each.phase for each in frame.deferred)
     if not isinstance(name, str) or not may_come or _has_pass(frame, name):

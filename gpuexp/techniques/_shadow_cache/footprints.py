@@ -27,7 +27,7 @@ def seen(clip_from_world: NDArray[np.float32], bounds: NDArray[np.float32]) -> N
         return bounds
     x, y, z, w = clip_from_world.astype(float)
     middle, reach = _spans(np.array([w + x, w - x, w + y, w - y, z, w - z]), bounds)
-    return bounds[(middle + reach >= 0).all(axis=0)]
+    return np.compress((middle + reach >= 0).all(axis=0), bounds, axis=0)
 
 
 def _spans(rows: NDArray[np.float64], bounds: NDArray[np.float32]) -> tuple[NDArray[Any], ...]:
