@@ -11,13 +11,14 @@ import pygfx as gfx
 
 import gpuexp as gx
 from gpuexp import graph
+from gpuexp._engine.graph.frame_data import FrameData
 from gpuexp._notebook.viewport import Viewport
 from tests import stage
 from tests.engine.pipeline.points_lines.kit import points
 from tests.support import ROOT
 
 # Users get these objects from gpuexp, and never make them.
-NOT_MADE_BY_USERS = (gx.Error, gx.Frame, gx.Results, gx.Technique, Viewport)
+NOT_MADE_BY_USERS = (gx.Error, gx.Frame, gx.FrameContext, gx.Results, gx.Technique, Viewport)
 
 
 def signature(function):
@@ -37,7 +38,8 @@ def names(module, prefix=""):
 
 def with_members(name, value):
     yield name + ("" if value in NOT_MADE_BY_USERS else signature(value))
-    for member, held in sorted(vars(value).items()) if inspect.isclass(value) else ():
+    classes = [value, *([FrameData] if value is gx.Frame else [])] if inspect.isclass(value) else []
+    for member, held in sorted(item for each in classes for item in vars(each).items()):
         if member.startswith("_"):
             continue
         if isinstance(held, property | cached_property):

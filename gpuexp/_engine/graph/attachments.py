@@ -13,6 +13,7 @@ from ..ir.resources import Target
 from ..shaders.memory_layout import Layout
 from ..shaders.parse import Declaration
 from ..shaders.reflect import Scope
+from .frame_data import producers
 from .linking import Use
 from .lookup import Lookup
 from .texture import Texture, TextureView
@@ -64,7 +65,7 @@ def targets_of(
     results, gives_depth = _results(scope, fragment) if fragment else ({}, False)
     given = ["color"][: len(results)] if raster.targets is None else raster.targets
     given = as_list(given)
-    if len(given) > 1 and given[-1] == "motion" and not lookup.frame.producers("motion"):
+    if len(given) > 1 and given[-1] == "motion" and not producers(lookup.frame, "motion"):
         # Nothing reads it, so the frame has none. WebGPU ignores a result that has no target.
         given.pop()
         results.pop(len(given), None)

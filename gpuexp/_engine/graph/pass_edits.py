@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 from ..._errors import ArgumentError, brief
 from ..ir.resources import Resource, Target, Write
@@ -21,7 +22,8 @@ AnyPass = Pass | Compute | Raster
 def add_pass(
     frame: AnyFrame, given: AnyPass | Sequence[AnyPass], after: str | None, before: str | None
 ) -> AnyFrame:
-    new, *parts = given if isinstance(given, list | tuple) and given else [given]
+    passes: Sequence[Any] = given if isinstance(given, list | tuple) and given else [given]
+    new, *parts = passes
     for each in (new, *parts):
         _check_pass(each)
         if each.name != new.name:

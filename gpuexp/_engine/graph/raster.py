@@ -37,7 +37,7 @@ from .buffer import Buffer
 from .callbacks import OnFrame, check_callback
 from .compute import words
 from .draw_list import DrawList
-from .frame_data import PublicFrame
+from .frame_data import PublicFrame, producers
 from .linking import Linker, Use
 from .lookup import Lookup
 from .mesh_draws import Recipe, material_program, mesh_draws, meshes_of, rows_of_meshes
@@ -380,7 +380,7 @@ def _mesh_task(
     def linked(program: Program) -> Program:
         if snippet:
             custom = replace(program, snippets=(snippet,)).with_constants(FRAGMENT=True)
-            if "fragment_motion" in linker.free_names and frame.producers("motion"):
+            if "fragment_motion" in linker.free_names and producers(frame, "motion"):
                 custom = custom.with_constants(MOTION=True)
             program, own = linker.link(custom, snippet)
             bindings.update(own)
