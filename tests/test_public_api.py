@@ -5,6 +5,7 @@ After adding one on purpose: python -m tests.test_public_api > tests/fixtures/pu
 
 import inspect
 import re
+from collections import ChainMap
 from functools import cached_property
 
 import pygfx as gfx
@@ -39,7 +40,7 @@ def names(module, prefix=""):
 def with_members(name, value):
     yield name + ("" if value in NOT_MADE_BY_USERS else signature(value))
     classes = [value, *([FrameData] if value is gx.Frame else [])] if inspect.isclass(value) else []
-    for member, held in sorted(item for each in classes for item in vars(each).items()):
+    for member, held in sorted(ChainMap(*map(vars, classes)).items()):
         if member.startswith("_"):
             continue
         if isinstance(held, property | cached_property):
