@@ -22,6 +22,7 @@ from pathlib import Path
 import numpy as np
 import rendercanvas.offscreen
 
+from gpuexp._capture.canvases import _as_srgb
 from gpuexp._capture.program import Program
 from gpuexp._capture.script import WholeScript, run_script
 
@@ -55,6 +56,7 @@ def plain(path):
     sys.path.insert(0, str(path.parent))
     runpy.run_path(str(path), run_name="__main__")
     pictures = [[each.draw() for _ in range(FRAMES)][-1] for each in canvases]
+    pictures = [_as_srgb(each) for each in pictures]  # A float canvas is compared in 8 bits.
     colors = sum(len(np.unique(each.view(np.uint32))) for each in pictures)
     return {"picture": digest(*pictures), "colors": colors}
 
