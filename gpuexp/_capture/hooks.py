@@ -60,7 +60,8 @@ class _Route:
         self._attribute = PRIVATE_METHODS.get(self.method, self.method) if is_wgpu else self.method
         self.handlers: list[Call] = []
         self.is_pinned = self._is_installed = self._is_inherited = False
-        self._original = self._call = getattr(self._owner, self._attribute)
+        self._original: Call = getattr(self._owner, self._attribute)
+        self._call = self._original
 
         def wrapper(*args: Any, **kwargs: Any) -> Any:
             return self._call(*args, **kwargs)
@@ -101,14 +102,14 @@ def _split(name: str) -> tuple[str, str]:
 
 
 @cache
-def _marks(kind: type[Layer]) -> list[tuple[str, str, bool]]:
+def _marks(kind: Any) -> list[tuple[str, str, bool]]:
     """Each call that a class of layer intercepts, its handler's name, and whether it is named."""
     marks = {key: getattr(getattr(kind, key), "intercepts", None) for key in dir(kind)}
     return [(name, key, mark[1]) for key, mark in marks.items() if mark for name in mark[0]]
 
 
 def _handlers(layer: Layer) -> Iterator[tuple[_Route, Call]]:
-    for name, key, named in _marks(type(layer)):
+    for name, key, named in _marks(layer.__class__):
         if ":" not in name or name.partition(":")[0] in sys.modules:
             route, handler = _route(name), getattr(layer, key)
             yield route, partial(handler, route.method) if named else handler

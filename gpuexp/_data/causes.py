@@ -15,6 +15,7 @@ Kind = Literal["python", "driver", "gpu", "other"]
 CALLS_AND_UPLOADS = "calls and uploads from Python"  # Where the two were not timed apart.
 DRIVER = "wgpu and the driver"
 _REST = "the rest"
+_MAX_FAMILIES = 40  # Of passes. A program can have thousands, and the others join the rest.
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,10 @@ def causes(run: Run) -> list[Cause | None]:
         on_cpu = {"Python outside passes": np.where(is_scene, 0, own)} | on_cpu
         on_cpu["calls from Python"] = np.where(is_scene, calls, encoding)
     families = dict.fromkeys(name.split("/")[0] for name in run.passes["pass_name"].unique())
+    if len(families) > _MAX_FAMILIES:
+        costs = run.passes.groupby(run.passes["pass_name"].str.split("/").str[0])["gpu_ms"].sum()
+        costliest = set(costs.nlargest(_MAX_FAMILIES).index)
+        families = dict.fromkeys(name for name in families if name in costliest)
     passes = {name: run.visits(name, absent=0.0) for name in families}
 
     found: list[Cause | None] = [None]

@@ -5,6 +5,7 @@ Turns of whole cycles hold every phase once, wherever the counter is kept and wh
 """
 
 import functools
+import heapq
 import math
 import random
 from collections.abc import Iterator
@@ -26,6 +27,7 @@ from .trials import Turn, collector_paused, time_of
 _FRAMES_A_LOOK = 67
 _SECONDS_A_LOOK = 20
 _MAX_LOOKS = 8
+_MAX_PASSES = 64  # A program can have thousands.
 _SCENES_SHARE = 1 / 3  # Of the budget, for a cycle that only the animation could cause.
 _SECONDS_A_STEP = (0.05, 0.15)  # Uneven, or the pauses between steps would be a cycle.
 # Steps count as if each frame took so much longer.
@@ -125,7 +127,8 @@ class Survey:
 
 def _series(frames: Turn, watched: str) -> dict[str, tuple[Floats, float]]:
     """Each metric that was timed, with an amount to add so that trifles make no large steps."""
-    names = metrics_of([each["pass_name"] for each in frames[0][1]])
+    costliest = heapq.nlargest(_MAX_PASSES, frames[0][1], key=lambda each: each["gpu_ms"])
+    names = list(dict.fromkeys([*metrics_of([each["pass_name"] for each in costliest]), watched]))
     found: dict[str, tuple[Floats, float]] = {}
     for name in (each for each in names if each == watched or each not in ("sync_ms", "cpu_ms")):
         ms = np.array([time_of(name, *frame) for frame in frames])

@@ -5,6 +5,7 @@ import gc
 import math
 import random
 import statistics
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -150,7 +151,12 @@ class Trials:
     def _times(self, turn: Turn) -> dict[str, float | None]:
         pass_names = [each["pass_name"] for _, passes in turn for each in passes]
         names = metrics_of(pass_names, self._in_flight)
-        times = {name: self._time(name, turn) for name in (*names, *LONE_TIMES)}
+        # A name's passes are all in its family, and a program can have thousands of others.
+        families = [(row, _by_family(passes)) for row, passes in turn]
+        times = {
+            name: self._time(name, [(row, of[name.split("/")[0]]) for row, of in families])
+            for name in (*names, *LONE_TIMES)
+        }
         return {name: None if math.isnan(time) else time for name, time in times.items()}
 
     def _time(self, metric: str, turn: Turn) -> float:
@@ -161,6 +167,13 @@ class Trials:
             return math.nan
         is_mean = self._revisiting or self._has_cycles
         return statistics.fmean(timed) if is_mean else statistics.median(timed)
+
+
+def _by_family(passes: list[Row]) -> dict[str, list[Row]]:
+    families = defaultdict(list)
+    for each in passes:
+        families[each["pass_name"].split("/")[0]].append(each)
+    return families
 
 
 def time_of(metric: str, row: Row, passes: Any) -> float:

@@ -12,6 +12,7 @@ import wgpu
 from wgpu.backends.wgpu_native import _api, extras
 
 import gpuexp as gx
+from gpuexp._capture.program import Program
 from tests.capture.kit import last_frame, last_passes, notes, profile
 from tests.capture.programs import Bare, Boxes, new_device
 from tests.support import ROOT
@@ -142,9 +143,7 @@ def test_5000_passes(bare):
         for _ in range(5):
             bare.submit(lambda encoder: [bare.spin(encoder) for _ in range(1000)])
 
-    from gpuexp._capture.program import Program  # One frame is enough, and a profile draws ten.
-
-    row, passes = Program(draw).time(0)
+    row, passes = Program(draw).time(0)  # One frame is enough, and a profile draws a dozen.
     assert row["compute_passes"] == row["dispatches"] == len(passes) == 5000
     assert all(each["gpu_ms"] >= 0 for each in passes)
     assert len({each["pass_name"] for each in passes}) == 17

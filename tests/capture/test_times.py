@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 import gpuexp as gx
+from gpuexp._capture.hooks import Layer, intercepts
+from gpuexp._capture.program import Program
 from tests.capture.kit import QUICK, last_frame, last_passes, profile
 from tests.capture.programs import Bare, Boxes
 
@@ -170,3 +172,15 @@ def test_mistakes_get_a_clear_error():
     ]:
         with pytest.raises(gx.Error, match=message):
             gx.profile(*arguments, **QUICK | options)
+
+
+def test_a_layer_changes_the_frame_that_is_counted_and_is_gone_afterwards():
+    class SkipsDraws(Layer):
+        @intercepts("render.draw")
+        def skip(self, call, render_pass, *args):
+            pass
+
+    bare = Bare()
+    for layers, draws in (([SkipsDraws()], 0), ([], 1)):
+        row, _ = Program(lambda time: bare.submit(bare.fill), layers).time(0)
+        assert row["draws"] == draws == bare.image().any()

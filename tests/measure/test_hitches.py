@@ -10,12 +10,13 @@ import pandas as pd
 import pytest
 
 import gpuexp as gx
+from gpuexp._capture import program
 from gpuexp._data.meta import ArmSurvey
 from gpuexp._engine.drivers import overlap
 from gpuexp._engine.drivers.kernels import KernelRenderer
 from gpuexp._engine.runtime.analysis import varies_by_itself
 from gpuexp._measure import comparison, survey
-from gpuexp._measure.targets import program, rendered
+from gpuexp._measure.targets import rendered
 from tests.fixtures.synthetic import machine, make_run
 from tests.fixtures.workloads import boxes, heavy
 
@@ -219,7 +220,7 @@ def test_a_stall_among_hitches_is_still_left_out(monkeypatch):
 def test_frames_too_slow_to_survey_say_so(monkeypatch):
     arms = {"slow": Clock(monkeypatch).arm(2100)}
     text = words(gx.compare(boxes(1), arms, trials=1, **QUICK))
-    assert "Only 9 consecutive frames of slow were timed" in text
+    assert "Only 9 consecutive frames were timed" in text
 
 
 def test_a_cycle_of_the_animation_is_found_in_ordinary_arms(monkeypatch):
