@@ -62,7 +62,12 @@ def with_program(
         if len(canvases) == 1:
             return use(canvases[0])
         drawings = [CanvasDrawing(canvas) for canvas in canvases]
-        return use(lambda time: [draw(time) for draw in drawings])
+
+        def draw_all(time: float) -> None:
+            for draw in drawings:
+                draw(time)
+
+        return use(draw_all)
 
     try:
         return run_script(path, arguments.script_arguments, use_canvases)

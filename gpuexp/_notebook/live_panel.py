@@ -128,9 +128,8 @@ def _pass_rows(frames: list[list[Row]], last: list[Row]) -> list[tuple[Any, ...]
     kept = set(sorted(ms, key=lambda name: -ms[name])[:_MAX_PASSES])
     rows = [(name, draws[name], ms[name]) for name in ms if name in kept]
     if rest := ms.keys() - kept:
-        rows.append(
-            (f"{len(rest):,} others", *(sum(of[name] for name in rest) for of in (draws, ms)))
-        )
+        others = sum(draws[name] for name in rest), sum(ms[name] for name in rest)
+        rows.append((f"{len(rest):,} others", *others))
     total = sum(ms.values())
     return [
         (

@@ -108,7 +108,7 @@ class ProgramTarget(Target):
         size = super().picture_size(time)
         if size and self.program.devices:
             first = self.image()
-            if first is not None and not np.array_equal(first, self.picture(time)):  # type: ignore[arg-type]
+            if first is not None and not np.array_equal(first, self.picture(time)):
                 self.program.notes[_ANIMATED] = None
         return size
 
