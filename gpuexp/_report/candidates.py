@@ -75,7 +75,7 @@ def candidates_table(runs: Sequence[Run], reserved: Collection[str] = ()) -> pd.
     """No parameter takes the name of a column, nor one that is `reserved` for a later column."""
     tables = []
     for run in tuned(runs):
-        origin = {"adapter": run.meta.adapter, "software": run.meta.software}
+        origin: dict[str, Any] = {"adapter": run.meta.adapter, "software": run.meta.software}
         table = table_of(run).assign(**origin | ({"run": runs.index(run)} if runs[1:] else {}))
         names = search_of(run).parameters
         taken = {"candidate", *table.columns, *reserved}

@@ -98,7 +98,7 @@ class Tables:
         return bool(row.arm == self.baseline_of(row))
 
     def baseline_of(self, row: Any) -> str:
-        return self.sources[row.run].arms[0]
+        return str(self.sources[row.run].arms[0])
 
     def baseline_row(self, row: Any) -> int:
         return int((self.rows["run"] == row.run).argmax())

@@ -41,17 +41,17 @@ def sentence(view: Tables, row: Any) -> str:
 
 
 def _arms(view: Tables, row: Any) -> dict[str, KernelArm]:
-    kernels = view.runs[row.run].kernels
-    assert kernels
-    return kernels.arms
+    meta: Meta = view.runs[row.run]
+    assert meta.kernels
+    return meta.kernels.arms
 
 
 def _outputs(view: Tables, row: Any) -> str:
     arms, baseline = _arms(view, row), view.baseline_of(row)
     arm = arms[row.arm]
-    unwritten = arm.unwritten and f"It never writes {_few(arm.unwritten)}."
+    unwritten = f"It never writes {_few(arm.unwritten)}." if arm.unwritten else ""
     if view.is_baseline(row):
-        return unwritten or ""
+        return unwritten
     if arm.outputs is None or arms[baseline].outputs is None:
         giver = "this arm" if arm.outputs is None else "the baseline"
         return f"Its outputs were not compared: {giver} gave none."

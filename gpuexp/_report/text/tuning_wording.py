@@ -109,7 +109,7 @@ def _verdict(run: Run) -> str:
 def _count(run: Run) -> str:
     tuning = search_of(run)
     found = tuning.candidates
-    counts = Counter("timed" if each.status == "best" else each.status for each in found)
+    counts = Counter[str]("timed" if each.status == "best" else each.status for each in found)
     words = {
         "timed": "timed",
         "dropped": "dropped as surely slower",
