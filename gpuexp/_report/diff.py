@@ -13,13 +13,13 @@ import pandas as pd
 
 from .._data import statistics
 from .._data.array_error import difference, is_comparable
-from .._data.between_runs import step_in_speedup, step_in_time
+from .._data.estimates import step_in_speedup, step_in_time
 from .._data.pictures import Thumbnail, distance, thumbnail
 from .._data.run import Run
 from .._errors import ArgumentError
 from . import presentation
-from .text import picture_wording
-from .text.kernel_wording import error
+from .text import fidelity
+from .text.fidelity import error
 
 TIME, PICTURES, OUTPUTS = "time", "pictures", "outputs"
 COUNTERS = (
@@ -255,7 +255,7 @@ def _other_differences(old: Run, new: Run) -> list[str]:
     standards = [_standard(run) for run in (old, new)]
     if standards[0] != standards[1]:
         earlier, later = (
-            picture_wording.reference_name(run.meta) if standard else "the baseline"
+            fidelity.reference_name(run.meta) if standard else "the baseline"
             for run, standard in zip((old, new), standards, strict=True)
         )
         change = "has changed" if earlier == later else f"went from {earlier} to {later}"
@@ -291,4 +291,4 @@ def _changed(old: dict[str, str] | None, new: dict[str, str] | None) -> list[str
 def _standard(run: Run) -> str | None:
     """How its reference was drawn, if it has one."""
     reference = run.meta.reference
-    return picture_wording.recipe(reference) if reference else None
+    return fidelity.recipe(reference) if reference else None

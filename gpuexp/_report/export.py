@@ -1,23 +1,33 @@
 """Results as files for other programs."""
 
+import io
 import json
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from PIL import Image
 
 from .._data.files import write_whole
+from .._data.pictures import Pixels
 from .._data.run import Run
 from .._errors import ArgumentError, check_choice, check_number
-from . import animated_files, html, presentation
+from . import html, presentation
 from .candidates import candidates_table, search_of, tuned
 from .charts import trace
 from .text import breakdown
-from .text.picture_wording import reference_name
+from .text.fidelity import reference_name
 
+# No lossy codec, since its own noise would look like flicker.
+_CLIP_FORMATS: dict[str, dict[str, Any]] = {
+    ".webp": {"format": "WEBP", "lossless": True, "quality": 10, "method": 1, "kmax": 0},
+    ".apng": {"format": "PNG"},
+    ".gif": {"format": "GIF"},
+}
 _TABLES = ("summary", "frames", "passes", "batches", "shaders", "candidates", "findings", "objects")
-EXTENSIONS = (".png", ".svg", ".pdf", ".csv", ".json", ".html", *animated_files.FORMATS)
+EXTENSIONS = (".png", ".svg", ".pdf", ".csv", ".json", ".html", *_CLIP_FORMATS)
 _ROUNDING_FLIP = 0.002  # Differences up to this are no trade-off worth a chart.
 
 # By the table's name, the metric, and the names of the columns that are yet to be added.
@@ -47,7 +57,7 @@ def export(
     elif extension == ".json":
         takes()
         content = json.dumps(trace.chrome_trace(presentation.view(runs)), allow_nan=False).encode()
-    elif extension in animated_files.FORMATS:
+    elif extension in _CLIP_FORMATS:
         takes("fps")
         content = _clip(runs, extension, **options)
     elif extension == ".html":
@@ -111,7 +121,7 @@ def _chart(runs: Sequence[Run], kind: str, format: str, **options: Any) -> bytes
 
 
 def _clip(runs: Sequence[Run], extension: str, fps: object = 15) -> bytes:
-    from .charts import images as clip  # matplotlib is slow to import, so not with the package.
+    from .charts import images  # matplotlib is slow to import, so not with the package.
 
     speed = check_number("fps", fps, 1, 50)  # Browsers slow down a GIF that is any faster.
     run = next((run for run in reversed(runs) if run.pictures), None)
@@ -122,8 +132,8 @@ def _clip(runs: Sequence[Run], extension: str, fps: object = 15) -> bytes:
         if not run.errors["max_error"].max() > 0:
             why = "no arm's picture differs, so there is nothing to set side by side"
         raise ArgumentError(f"these results hold no clip: {why}")
-    frames = clip.labelled_frames(presentation.view([run]), run.pictures.clip, speed)
-    return animated_files.encode(frames, extension, speed)
+    frames = images.labelled_frames(presentation.view([run]), run.pictures.clip, speed)
+    return _encode_clip(frames, extension, speed)
 
 
 def _summary(runs: Sequence[Run], tables: Tables, metric: str) -> pd.DataFrame:
@@ -160,3 +170,14 @@ def _csv(table: pd.DataFrame) -> bytes:
 
     # Without the byte order mark, Excel reads UTF-8 as the local code page.
     return table.map(inert).rename(columns=inert).to_csv(index=False).encode("utf-8-sig")
+
+
+def _encode_clip(pictures: Sequence[Pixels], extension: str, fps: float) -> bytes:
+    frames = [Image.fromarray(each) for each in pictures]
+    if extension == ".gif":  # One palette and no dither, or still pixels would change.
+        palette = Image.fromarray(np.concatenate(pictures)[::3, ::3]).quantize(256)
+        frames = [each.quantize(palette=palette, dither=Image.Dither.NONE) for each in frames]
+    file = io.BytesIO()
+    playing: dict[str, Any] = {"append_images": frames[1:], "duration": round(1000 / fps)}
+    frames[0].save(file, save_all=True, loop=0, **playing, **_CLIP_FORMATS[extension])
+    return file.getvalue()

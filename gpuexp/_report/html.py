@@ -8,8 +8,9 @@ from typing import Any
 import pandas as pd
 
 from .tables import Tables
-from .text import breakdown, tuning_wording, wording
-from .text.picture_wording import recipe
+from .text import breakdown, wording
+from .text import search as search_text
+from .text.fidelity import recipe
 
 _BATCHES_SHOWN = 200
 
@@ -51,7 +52,7 @@ def _render(template: str, view: Tables, **values: object) -> str:
             sentences=[wording.sentence(view, row) for row in view.records],
             cautions=wording.cautions(view),
             remarks=wording.remarks(view),
-            searches=tuning_wording.accounts(view.sources),
+            searches=search_text.accounts(view.sources),
             **values,
         )
     )

@@ -5,12 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from .._data.causes import causes
+from .._data.estimates import causes
 from .._data.run import FRAME_TIMES, Run
 from .._errors import ArgumentError, check_choice
 from .candidates import search_of, tuned
 from .tables import Tables
-from .text import tuning_wording, wording
+from .text import search as search_text
+from .text import wording
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -76,7 +77,7 @@ def view(runs: Sequence[Run], metric: str | None = None) -> Tables:
 
 
 def as_text(runs: Sequence[Run], metric: str | None = None) -> str:
-    return "\n\n".join([*tuning_wording.as_text(runs), wording.as_text(view(runs, metric))])
+    return "\n\n".join([*search_text.as_text(runs), wording.as_text(view(runs, metric))])
 
 
 def worth_showing(runs: Sequence[Run]) -> list[str]:

@@ -9,8 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from .._data.causes import Cause, causes
-from .._data.mean_times import mean_times
+from .._data.estimates import Cause, causes, mean_times
 from .._data.meta import Meta
 from .._data.run import PERIOD, Run
 from .._data.speedup import Speedup

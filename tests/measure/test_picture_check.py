@@ -19,7 +19,7 @@ from gpuexp._measure.targets.base import Target
 from gpuexp._measure.targets.lineup import Lineup
 from gpuexp._report import presentation
 from gpuexp._report.charts import plots
-from gpuexp._report.text import picture_wording
+from gpuexp._report.text import fidelity
 from tests.fixtures.synthetic import make_run, picture
 from tests.fixtures.workloads import SIZE, Shade, boxes
 from tests.reference import image_error
@@ -68,7 +68,7 @@ def rendered(scene, arms, **options):
 
 def sentences(*runs):
     view = presentation.view(runs)
-    return {row.arm: picture_wording.sentence(view, row) for row in view.records}
+    return {row.arm: fidelity.picture(view, row) for row in view.records}
 
 
 def chart(run, crop=None):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import gpuexp as gx
-from gpuexp._data.causes import causes
+from gpuexp._data.estimates import causes
 from gpuexp._report import presentation
 from tests.fixtures.synthetic import make_results, make_run, make_run_of_parts
 

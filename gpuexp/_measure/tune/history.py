@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from ..._data.tuning import GROWING, TIMING, Candidate, Status
 from ..._errors import ArgumentError, check_number
-from ..._report.text.tuning_wording import FIGURES, figure
+from ..._report.text.search import FIGURES, figure
 from .space import Point
 
 _FARTHEST = 50.0  # A violation, for an error that is infinite.

@@ -18,7 +18,7 @@ from ..._errors import ArgumentError, check_number
 from ..._report.candidates import search_of
 from ..._report.code.expressions import Names
 from ..._report.results import Results
-from ..._report.text import tuning_wording
+from ..._report.text import search as search_text
 from .. import failures, provenance
 from ..arm import Arm, check_scene
 from ..checkpoint import Checkpoint
@@ -144,7 +144,7 @@ def tune(
             tuner.run(report, workers)
         results = tuner.finish()
         assert results
-        for text in tuning_wording.warnings(results._runs):
+        for text in search_text.warnings(results._runs):
             warnings.warn(text, stacklevel=2)
         return results
     except BaseException as error:  # Also a warning, where those are errors.

@@ -11,7 +11,7 @@ from ..._data.meta import Meta
 from ..._data.run import OVERLAPPED_TIMES
 from ..._errors import ArgumentError, check_choice
 from ..tables import Tables, pixels, scene_name
-from ..text import kernel_wording, wording
+from ..text import fidelity, wording
 from ..text.numbers import percent
 from . import style
 
@@ -265,7 +265,7 @@ def bandwidth(view: Tables, ax: Axes | None = None) -> Axes:
             ax.vlines(row.copy_gb_per_s, row.Index - 0.5, row.Index + 0.5, style.INK, lw=1.6)
             details.append(f"{percent(row.gb_per_s / row.copy_gb_per_s)} of a copy")
         if row.max_error > 0:
-            details.append(f"off by {kernel_wording.error(row.max_error)}")
+            details.append(f"off by {fidelity.error(row.max_error)}")
         style.beside(ax, row.Index + 0.21, " · ".join(details), size=9, color=style.MUTED)
     style.scale(ax, "x", [])
     highest = view.rows[["gb_per_s", "copy_gb_per_s"]].fillna(0).to_numpy().max()

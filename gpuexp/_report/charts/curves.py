@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib import ticker
 from matplotlib.axes import Axes
 
-from ..._data.mean_times import mean_times
+from ..._data.estimates import mean_times
 from ..._errors import ArgumentError, check_choice
 from ..tables import Tables
 from ..text import wording

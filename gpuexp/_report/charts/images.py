@@ -16,8 +16,8 @@ from PIL import Image, ImageColor
 from ..._data.pictures import REFERENCE, Box, Clip, Pictures, Pixels
 from ..._errors import ArgumentError
 from ..tables import Tables
-from ..text import picture_wording, wording
-from ..text.picture_wording import seconds
+from ..text import fidelity, wording
+from ..text.fidelity import seconds
 from . import style
 
 _SCALES = (0.1, 0.2, 0.4, 0.6, 0.8, 1.0)
@@ -93,7 +93,7 @@ def _draw(view: Tables, panels: list[_Panel], overview: Pixels, size: tuple[int,
     key = _key(view, panels, copies, size, paired=paired)
     if checkered:
         key += " Checks show through where a picture is transparent."
-    compared = [row for row in view.records if picture_wording.is_compared(view, row)]
+    compared = [row for row in view.records if fidelity.is_compared(view, row)]
     title = "Close-ups" if baseline.box else "Pictures"
     if differ:
         title += ", and where they differ"
@@ -144,10 +144,10 @@ def _caption(panel: _Panel) -> str:
     """The figure is that of the frame shown, where that is known."""
     row = panel.row
     if panel.time == row.worst_time:
-        worst, mean = picture_wording.flip(row.worst_flip), picture_wording.flip(row.flip)
+        worst, mean = fidelity.flip(row.worst_flip), fidelity.flip(row.flip)
         if worst != mean:
             return f"FLIP {worst} · mean {mean}"
-    return f"mean FLIP {picture_wording.flip(row.flip)} · up to {row.max_error:.0f}/255"
+    return f"mean FLIP {fidelity.flip(row.flip)} · up to {row.max_error:.0f}/255"
 
 
 def _key(
@@ -155,7 +155,7 @@ def _key(
 ) -> str:
     baseline, meta = panels[0], view.runs[0]
     flawed = any(not _is_identical(each.row) for each in panels[1:])
-    frames = picture_wording.frames(baseline.row)
+    frames = fidelity.frames(baseline.row)
     if paired:
         parts = [f"Each arm's worst of the {frames}."]
     elif flawed and any(each.row.worst_time == baseline.time for each in panels):
@@ -175,14 +175,14 @@ def _key(
     labels, resampled = view.labels, meta.resampled_from
     pictured = {each.row.Index for each in panels}
     lists = {
-        f"Identical to {picture_wording.standard(meta)}": [each.label for each in copies],
+        f"Identical to {fidelity.standard(meta)}": [each.label for each in copies],
         "Resampled": [
             "{} from {}x{}".format(labels[row.Index], *resampled[row.arm])
             for row in view.records
             if row.arm in resampled
         ],
         "NaN or infinity": [
-            f"{labels[row.Index]} in up to {picture_wording.non_finite(row)}"
+            f"{labels[row.Index]} in up to {fidelity.non_finite(row)}"
             for row in view.records
             if row.non_finite > 0
         ],
@@ -191,9 +191,7 @@ def _key(
         ],
     }
     parts += [f"{heading}: {', '.join(arms)}." for heading, arms in lists.items() if arms]
-    parts += filter(
-        None, [picture_wording.about_reference(meta), picture_wording.about_accuracy(view)]
-    )
+    parts += filter(None, [fidelity.about_reference(meta), fidelity.about_accuracy(view)])
     return " ".join(parts)
 
 
@@ -226,7 +224,7 @@ def _locate(ax: Axes, overview: Pixels, box: Box, size: tuple[int, int]) -> None
 
 
 def flicker(view: Tables, pictures: Pictures) -> Axes:
-    compared = [row for row in view.records if picture_wording.is_compared(view, row)]
+    compared = [row for row in view.records if fidelity.is_compared(view, row)]
     if view.rows["flicker"].isna().all():
         raise ArgumentError("these results hold no flicker: it was not measured")
     shown = [row for row in compared if row.arm in pictures.flicker_maps]
@@ -261,7 +259,7 @@ def flicker(view: Tables, pictures: Pictures) -> Axes:
 
     meta = view.runs[0]
     name = "the reference" if meta.reference else view.labels[0]
-    when = f"at {picture_wording.seconds(meta.image_time)}"
+    when = f"at {fidelity.seconds(meta.image_time)}"
     ax = slot(
         style.wrapped(name, int(cell * 10), 1), when, pictures.images[pictures.reference][..., :3]
     )
@@ -272,8 +270,8 @@ def flicker(view: Tables, pictures: Pictures) -> Axes:
     errors = view.sources[0].errors
     for row, name, values in zip(shown, names, maps, strict=True):
         worst = errors[errors["arm"] == row.arm].nlargest(1, "flicker").iloc[0]
-        most, mean = map(picture_wording.flicker, (worst["flicker"], row.flicker))
-        caption = f"{most} at {picture_wording.seconds(worst['time'])} · mean {mean}"
+        most, mean = map(fidelity.flicker, (worst["flicker"], row.flicker))
+        caption = f"{most} at {fidelity.seconds(worst['time'])} · mean {mean}"
         slot(name, caption, values, cmap=colors.cmap, norm=extent)
     if shown:
         bar = figure.colorbar(colors, ax=figure.axes, shrink=0.8, aspect=20, pad=0.015)
@@ -291,7 +289,7 @@ def _fitted(levels: Pixels, inches: float) -> Any:
 
 def _flicker_key(view: Tables, compared: list[Any], pictures: Pictures) -> str:
     meta = view.runs[0]
-    standard = picture_wording.standard(meta)
+    standard = fidelity.standard(meta)
     parts = [
         f"How far the change from one frame to the next departs from {standard}'s"
         + (", in each arm's worst pair of frames." if pictures.flicker_maps else ".")
@@ -303,7 +301,7 @@ def _flicker_key(view: Tables, compared: list[Any], pictures: Pictures) -> str:
         "Not compared": [view.labels[row.Index] for row in compared if math.isnan(row.flicker)],
     }
     parts += [f"{heading}: {', '.join(arms)}." for heading, arms in lists.items() if arms]
-    return " ".join(filter(None, [*parts, picture_wording.about_reference(meta)]))
+    return " ".join(filter(None, [*parts, fidelity.about_reference(meta)]))
 
 
 def labelled_frames(view: Tables, clip: Clip, fps: float) -> list[Pixels]:
@@ -367,10 +365,10 @@ def _sheet(
 
 def _labels(view: Tables, arm: str) -> tuple[str, str]:
     if arm == REFERENCE:
-        return "the reference", picture_wording.reference_name(view.runs[0])
+        return "the reference", fidelity.reference_name(view.runs[0])
     row = next(row for row in view.records if row.arm == arm)
-    flip, flicker = picture_wording.flip(row.flip), picture_wording.flicker(row.flicker)
-    compared = picture_wording.is_compared(view, row)
+    flip, flicker = fidelity.flip(row.flip), fidelity.flicker(row.flicker)
+    compared = fidelity.is_compared(view, row)
     return view.labels[
         row.Index
     ], f"FLIP {flip} · flicker {flicker}" if compared else "the baseline"
@@ -379,13 +377,13 @@ def _labels(view: Tables, arm: str) -> tuple[str, str]:
 def _clip_key(view: Tables, clip: Clip, zoom: int, fps: float) -> str:
     x, y, width, height = clip.box
     text = (
-        f"{len(clip.times)} frames from {picture_wording.seconds(clip.times[0])}, drawn at 60 a "
+        f"{len(clip.times)} frames from {fidelity.seconds(clip.times[0])}, drawn at 60 a "
         f"second and played at {fps:g}. {width}x{height} pixels from ({x}, {y})"
         f"{f', enlarged {zoom} times' * (zoom > 1)}. The figures are for all that was compared."
     )
     left_out = [row for row in view.records if row.arm not in clip.frames]
     lists = {
-        f"Identical to {picture_wording.standard(view.runs[0])}": [
+        f"Identical to {fidelity.standard(view.runs[0])}": [
             row.arm for row in left_out if row.max_error == 0
         ],
         "Not shown": [row.arm for row in left_out if row.max_error != 0],

@@ -6,11 +6,11 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
-from ..._data.causes import Cause
+from ..._data.estimates import Cause
 from ..._data.run import FRAME_TIMES
 from ..._errors import ArgumentError
 from ..tables import Tables
-from ..text import period_wording, wording
+from ..text import timing, wording
 from . import style, trace
 
 _OTHER = "other passes"
@@ -90,7 +90,7 @@ def timeline(view: Tables, ax: Axes | None = None) -> Axes:
     key = (
         "One real frame of each arm, the nearest to its median time: CPU above, GPU below. "
         + trace.CLOCKS
-        + period_wording.drawn_alone(view)
+        + timing.drawn_alone(view)
     )
     unit = "frame"
     if view.is_of_kernels:
@@ -160,7 +160,7 @@ def waterfall(view: Tables, ax: Axes | None = None) -> Axes:
         "Times are means over the animation, without stalls. A step to the left is a gain. The "
         "rest is waiting, and every part whose change is within noise."
     )
-    key += period_wording.drawn_alone(view)
+    key += timing.drawn_alone(view)
     arms = [(row, cause) for row in view.records if (cause := view.causes[row.Index])]
     others = [row for row in view.records if not (view.causes[row.Index] or view.is_baseline(row))]
     if others:

@@ -10,7 +10,8 @@ from ..._data.run import Run
 from ..._errors import ArgumentError
 from ..candidates import error_column, pareto_front, search_of, table_of
 from ..tables import Tables
-from ..text import picture_wording, tuning_wording, wording
+from ..text import fidelity, wording
+from ..text import search as search_text
 from . import style
 from .curves import with_mean_times
 from .point_labels import Point, label_points
@@ -32,10 +33,8 @@ def tradeoff(view: Tables, ax: Axes | None = None) -> Axes:
         "Times are means over the animation, and whiskers 95% intervals against the baseline. "
         "A dashed line leads from a crowded marker to its true place."
     )
-    key = " ".join(
-        dict.fromkeys(filter(None, [key, *map(picture_wording.about_reference, view.runs)]))
-    )
-    key = f"{key} {picture_wording.about_accuracy(view)}".rstrip()
+    key = " ".join(dict.fromkeys(filter(None, [key, *map(fidelity.about_reference, view.runs)])))
+    key = f"{key} {fidelity.about_accuracy(view)}".rstrip()
     names = [style.wrapped(label, 34) for label in view.labels]
     height = min(max(4.8, 1 + 0.25 * sum(name.count("\n") + 1 for name in names)), 9)
     ax = style.panel(view, f"{name} against image error", key, height, ax)
@@ -70,7 +69,7 @@ def tradeoff(view: Tables, ax: Axes | None = None) -> Axes:
         # A wild interval from a few trials runs off the edge.
         ax.set_ylim(0, min(ax.get_ylim()[1], 1.5 * points["mean_ms"].max()) * 1.08)
     ax.set_xlim(-0.04 * widest, widest * 1.2)
-    standard = " or ".join(dict.fromkeys(map(picture_wording.standard, view.runs)))
+    standard = " or ".join(dict.fromkeys(map(fidelity.standard, view.runs)))
     ax.set_xlabel(f"Image error (mean FLIP against {standard}; 0 is identical)")
     ax.set_ylabel(f"{name} (ms{', log scale' if log else ''})")
     style.legend(ax, list(markers.values()))
@@ -88,7 +87,7 @@ def front(view: Tables, ax: Axes | None = None) -> Axes:
     )
     is_fresh = all("best" in run.arms or not search_of(run).best for run in view.sources)
     key += ", from fresh trials." if is_fresh else ". It was not measured again, and may flatter."
-    key = f"{key} {picture_wording.about_accuracy(view)}".rstrip()
+    key = f"{key} {fidelity.about_accuracy(view)}".rstrip()
     count = len(view.sources)
     if count == 1:
         axes = [style.panel(view, title, key, _HEIGHT, ax)]
@@ -128,7 +127,7 @@ def _panel(run: Run, ax: Axes, name: str, marks: str) -> tuple[list[Point], list
     for index in timed.index[timed["status"] == "best"]:
         ends = baseline_ms / timed.loc[index, ["low", "high"]].to_numpy(float)
         ax.plot([x[index]] * 2, ends, "_-", color=style.INK, lw=1, zorder=3)
-        text = style.wrapped(tuning_wording.values(search_of(run).candidates[index]), 40)
+        text = style.wrapped(search_text.values(search_of(run).candidates[index]), 40)
         points.append(Point((x[index], timed["mean_ms"][index]), text, entries[0][0]))
 
     bound = None if by_order else tuning.bounds.get(error)
@@ -148,7 +147,7 @@ def _panel(run: Run, ax: Axes, name: str, marks: str) -> tuple[list[Point], list
         entries.append((ticks, f"rejected ({beyond} beyond the edge)" if beyond else "rejected"))
     if bound is not None:
         band = ax.axvspan(bound, right, color=_RED, alpha=0.07, lw=0, zorder=0)
-        entries.append((band, f"over the bound of {tuning_wording.figure(error, bound)}"))
+        entries.append((band, f"over the bound of {search_text.figure(error, bound)}"))
 
     style.scale(ax, "x", [])
     times = [*timed["mean_ms"], baseline_ms]

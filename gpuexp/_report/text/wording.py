@@ -8,19 +8,12 @@ from typing import Any
 from ..._data.meta import Meta
 from ..._data.run import FRAME_TIMES, OVERLAPPED_TIMES, PERIOD
 from ..tables import Tables, pixels, scene_name
-from . import (
-    breakdown,
-    cause_wording,
-    kernel_wording,
-    period_wording,
-    picture_wording,
-    time_wording,
-)
+from . import breakdown, fidelity, timing
+from .fidelity import flip as flip
 from .numbers import MISSING as MISSING
 from .numbers import TIMES as TIMES
 from .numbers import factor, percent
 from .numbers import number as number
-from .picture_wording import flip as flip
 
 SOFTWARE = "Software adapter: these times come from a CPU, and do not predict a GPU's."
 TOO_FEW = "too few trials"
@@ -74,38 +67,38 @@ def sentence(view: Tables, row: Any) -> str:
             reason = "the user's code draws it"
         elif about.draw and row.missing:
             reason = "see its note"
-        if view.metric in OVERLAPPED_TIMES and not period_wording.in_flight(meta):
+        if view.metric in OVERLAPPED_TIMES and not timing.in_flight(meta):
             reason = "it was measured without in_flight"
-        timing = f"has no {measured(view)} ({reason.rstrip('.')})"
+        text = f"has no {measured(view)} ({reason.rstrip('.')})"
     elif view.is_baseline(row):
         has_hitch = view.metric in view.sources[row.run].hitches(row.arm)
         ms = view.speedups[row.Index].baseline_ms if has_hitch else row.median_ms
-        timing = f"is the baseline, at {number(ms)} ms"
+        text = f"is the baseline, at {number(ms)} ms"
     elif math.isnan(row.speedup) and row.median_ms == 0:
-        timing = f"is skipped and takes 0 ms, so it has no finite speed-up on {baseline}"
+        text = f"is skipped and takes 0 ms, so it has no finite speed-up on {baseline}"
     elif math.isnan(row.speedup):
-        timing = f"takes {number(row.median_ms)} ms, with no time of {baseline} to set against it"
+        text = f"takes {number(row.median_ms)} ms, with no time of {baseline} to set against it"
     elif row.verdict == "faster":
-        timing = f"is {speedup(row)} as fast as {baseline}, saving {percent(1 - 1 / row.speedup)}"
+        text = f"is {speedup(row)} as fast as {baseline}, saving {percent(1 - 1 / row.speedup)}"
     elif row.verdict == "slower":
-        timing = f"is slower than {baseline}, taking {percent(1 / row.speedup - 1)} longer"
+        text = f"is slower than {baseline}, taking {percent(1 / row.speedup - 1)} longer"
     elif row.verdict == "same":
-        timing = f"is as fast as {baseline}, to within {meta.margin * 100:g}%"
+        text = f"is as fast as {baseline}, to within {meta.margin * 100:g}%"
     elif math.isnan(row.low):
         count = "one trial" if row.trials == 1 else f"{row.trials} trials"
-        timing = f"has {TOO_FEW}: it cannot be told from {baseline} in {count}"
+        text = f"has {TOO_FEW}: it cannot be told from {baseline} in {count}"
     else:
-        timing = f"is inconclusive: anywhere from {interval(row)} times as fast as {baseline}"
+        text = f"is inconclusive: anywhere from {interval(row)} times as fast as {baseline}"
     if view.metric != "wall_ms" and not math.isnan(row.median_ms):
-        timing += f" ({metric_name(view.metric)})"  # Or it is quoted as the whole frame's.
-    return " ".join([f"{timing}{time_wording.when(view, row)}.", *_details(view, row)])
+        text += f" ({metric_name(view.metric)})"  # Or it is quoted as the whole frame's.
+    return " ".join([f"{text}{timing.when(view, row)}.", *_details(view, row)])
 
 
 def _details(view: Tables, row: Any) -> list[str]:
     """The sentences that follow an arm's time."""
-    of_scenes = [period_wording, picture_wording, cause_wording]
-    about = [kernel_wording] if view.runs[row.run].kernels else of_scenes
-    parts = [time_wording.hitch(view, row, metric_name), *(e.sentence(view, row) for e in about)]
+    of_scenes = [timing.throughput, fidelity.picture, timing.why]
+    about = [fidelity.outputs_and_rate] if view.runs[row.run].kernels else of_scenes
+    parts = [timing.hitch(view, row, metric_name), *(e(view, row) for e in about)]
     if row.missing and not math.isnan(row.median_ms):
         parts.append(f"Frames left out for want of a valid timestamp: {row.missing}.")
     return list(filter(None, parts))
@@ -144,17 +137,17 @@ def table(view: Tables) -> tuple[list[str], list[list[str]]]:
             line.append("" if view.is_baseline(row) else f"{speedup(whole)} {whole.verdict!s}")
     errors = {} if view.is_of_kernels else {"FLIP": flip}
     if view.rows["flicker"].notna().any():
-        errors["flicker"] = picture_wording.flicker
+        errors["flicker"] = fidelity.flicker
     for heading, text in errors.items():
         headings.append(heading)
         for row, line in zip(view.records, cells, strict=True):
-            is_compared = picture_wording.is_compared(view, row)
+            is_compared = fidelity.is_compared(view, row)
             line.append(text(getattr(row, heading.lower())) if is_compared else "")
     if "gb_per_s" in view.rows:
         headings += ["max error", "GB/s"]
         for row, line in zip(view.records, cells, strict=True):
             has_error = view.sources[row.run].is_of_kernels and not view.is_baseline(row)
-            line += [kernel_wording.error(row.max_error) if has_error else "", number(row.gb_per_s)]
+            line += [fidelity.error(row.max_error) if has_error else "", number(row.gb_per_s)]
     if "gpu_bytes" in view.rows:
         headings.append("GPU MB")
         for row, line in zip(view.records, cells, strict=True):
@@ -169,7 +162,7 @@ def setting(view: Tables) -> str:
     is_shared = len({scene_name(run) for run in view.runs}) == 1
     parts = [
         _few(
-            kernel_wording.subject(run, is_shared) if run.kernels else run.scene
+            fidelity.kernel_subject(run, is_shared) if run.kernels else run.scene
             for run in view.runs
         ),
         ", ".join(
@@ -178,7 +171,7 @@ def setting(view: Tables) -> str:
             if name != "size" and all(run.point.get(name) == value for run in view.runs)
         ),
         _few(filter(None, map(pixels, view.runs))),
-        _few(filter(None, map(period_wording.in_flight, view.runs))),
+        _few(filter(None, map(timing.in_flight, view.runs))),
         ", ".join(dict.fromkeys(adapter(run) for run in view.runs)),
         f"{count} trial{'' if trials == [1] else 's'}",
     ]
@@ -203,11 +196,11 @@ def cautions(view: Tables) -> list[str]:
         if not run.timestamps:
             lines.append(f"No GPU times: {run.timestamp_note}")
         if run.kernels:
-            lines += kernel_wording.cautions(run, view.metric)
+            lines += fidelity.kernel_cautions(run, view.metric)
         lines += [f"{name}: {warning}" if name else warning for warning in run.warnings]
-    lines += filter(None, map(time_wording.coverage, view.sources))
+    lines += filter(None, map(timing.coverage, view.sources))
     if not breakdown.applies(view):
-        lines += [line for run in view.sources for line in time_wording.unseen_hitches(run)]
+        lines += [line for run in view.sources for line in timing.unseen_hitches(run)]
     lines += [text for run in view.runs for text in run.omissions or ()]
     return list(dict.fromkeys(lines))
 
@@ -224,9 +217,9 @@ def footnotes(view: Tables, letters: int | None = None) -> list[str]:
 def remarks(view: Tables) -> list[str]:
     """The small print of a table."""
     is_lone = breakdown.applies(view)
-    lines = time_wording.unseen_hitches(view.sources[0]) if is_lone else footnotes(view)
-    lines += time_wording.remarks(view) + picture_wording.remarks(view)
-    lines += kernel_wording.remarks(view)
+    lines = timing.unseen_hitches(view.sources[0]) if is_lone else footnotes(view)
+    lines += timing.remarks(view) + fidelity.picture_remarks(view)
+    lines += fidelity.kernel_remarks(view)
     scene_notes = dict.fromkeys(note for run in view.runs for note in run.scene_notes)
     return lines + [f"Scene: {note}" for note in scene_notes]
 

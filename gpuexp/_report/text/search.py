@@ -9,7 +9,7 @@ from typing import Any
 from ..._data.run import Run
 from ..._data.tuning import Candidate, Tuning, Verified
 from ..candidates import error_column, search_of, table_of, tuned
-from . import kernel_wording, picture_wording, wording
+from . import fidelity, wording
 
 FIGURES = {
     "flip": "FLIP",
@@ -41,7 +41,7 @@ def figure(column: str, value: float, beside: float | None = None) -> str:
     """With enough digits to tell it from the one that it stands `beside`."""
     digits = next((n for n in range(3, 17) if f"{value:.{n}g}" != f"{beside or 0:.{n}g}"), 3)
     if column == "gpu_bytes":
-        return kernel_wording.amount(value) if digits == 3 else f"{value:,.0f} bytes"
+        return fidelity.amount(value) if digits == 3 else f"{value:,.0f} bytes"
     return f"{value:,.0f}" if 1000 <= value < 1e15 and digits == 3 else f"{value:.{digits}g}"
 
 
@@ -164,9 +164,9 @@ def _table(run: Run) -> tuple[list[str], list[list[str]]]:
     table, found, error = table_of(run), search_of(run).candidates, error_column(run)
     table["rank"] = table["status"].map({"best": 0, "timed": 1, "dropped": 1, "rejected": 2})
     shown = table.sort_values(["rank", "mean_ms", error], kind="stable").head(_ROWS)
-    columns: dict[str, Any] = {"max_error": kernel_wording.error}
+    columns: dict[str, Any] = {"max_error": fidelity.error}
     if not run.is_of_kernels:
-        columns = {"flip": picture_wording.flip, "flicker": picture_wording.flicker}
+        columns = {"flip": fidelity.flip, "flicker": fidelity.flicker}
     headings = [
         "candidate",
         "status",

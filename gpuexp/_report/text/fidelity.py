@@ -1,18 +1,174 @@
-"""What an arm of kernels computes and moves, in words."""
+"""What an arm does to the picture, or what its kernels compute and move, in words."""
 
 import math
 from collections.abc import Iterator
 from typing import Any
 
 from ..._data.kernels import TIMED_RUN, KernelArm, Kernels, Output
-from ..._data.meta import Meta
+from ..._data.meta import ArmMeta, Meta, TechniqueMeta
+from ..._data.pictures import REFERENCE
 from ..tables import Tables, scene_name
-from .numbers import MISSING, number, percent
+from .numbers import MISSING, factor, number, percent
+
+_SHORT = 60
 
 _FITS_BYTES = 2 << 20  # in the L2 cache of any desktop GPU
 _MAY_FIT_BYTES = 96 << 20  # in the largest
 _CACHED_RATE = 1.2  # A copy so much faster than a large one is served by a cache.
 _NAMED = 4
+
+
+def flip(value: float) -> str:
+    if math.isnan(value):
+        return "n/a"
+    return "0" if value == 0 else "<0.0001" if value < 1e-4 else f"{value:.4f}"
+
+
+def flicker(value: float) -> str:
+    if math.isnan(value):
+        return "n/a"
+    return "0" if value == 0 else "<0.00001" if value < 1e-5 else f"{value:.5f}"
+
+
+def standard(meta: Meta) -> str:
+    """What a run's pictures were set against."""
+    return "the reference" if meta.reference else "the baseline"
+
+
+def is_compared(view: Tables, row: Any) -> bool:
+    """The baseline has errors of its own only against a reference."""
+    return bool(view.runs[row.run].reference) or not view.is_baseline(row)
+
+
+def recipe(arm: ArmMeta) -> str:
+    """How an arm or a reference was drawn, from its entry in the metadata."""
+    how = arm.draw or ", ".join(map(_call, arm.techniques)) or "no technique"
+    size = arm.size and "{}x{}".format(*arm.size)
+    return " · ".join(filter(None, [how, arm.scene, size]))
+
+
+def _call(technique: TechniqueMeta) -> str:
+    settings = ", ".join(f"{name}={value!r}" for name, value in technique.settings.items())
+    return f"{technique.name}({settings})"
+
+
+def reference_name(meta: Meta) -> str:
+    """In a few words, as for an axis."""
+    reference = meta.reference
+    assert reference
+    how = reference.draw or ", ".join(map(_call, reference.techniques))
+    if len(how) > _SHORT:  # A setting can be a page of WGSL.
+        how = ", ".join(each.name for each in reference.techniques) or "the user's drawing"
+    size = reference.size != meta.size and reference.size
+    parts = [
+        how or "no technique",
+        "" if reference.scene in (None, meta.scene) else f"of {reference.scene}",
+        "at {}x{}".format(*size) if size else "",
+    ]
+    return " ".join(filter(None, parts))
+
+
+def about_reference(meta: Meta) -> str:
+    if not (reference := meta.reference):
+        return ""
+    text = f"Image errors are against a reference that was not timed: {reference_name(meta)}"
+    if REFERENCE in meta.resampled_from:
+        text += ", resampled"
+    text += "".join(f" ({note})" for note in reference.notes) + "."
+    if count := reference.non_finite:
+        text += f" It has NaN or infinity in up to {_pixels(count)} a frame."
+    return text
+
+
+def about_accuracy(view: Tables) -> str:
+    """Say how the image errors are less than exact, if they are."""
+    notes = (note for run in view.runs for note in run.image_error_notes or ())
+    return " ".join(dict.fromkeys(notes))
+
+
+def seconds(time: float) -> str:
+    """Fine enough to tell a frame from the next."""
+    return f"{round(time, 3):.12g} s"
+
+
+def frames(row: Any) -> str:
+    return f"{row.frames_compared} frame{'' if row.frames_compared == 1 else 's'} compared"
+
+
+def non_finite(row: Any) -> str:
+    return _pixels(row.non_finite)
+
+
+def _pixels(count: float) -> str:
+    return f"{count:,.0f} pixel{'' if count == 1 else 's'}"
+
+
+def picture(view: Tables, row: Any) -> str:
+    flaw = f"NaN or infinity in up to {non_finite(row)} a frame" if row.non_finite > 0 else ""
+    if not is_compared(view, row):
+        return flaw and f"Its picture has {flaw}."
+    baseline = view.records[view.baseline_row(row)]
+    referred = bool(view.runs[row.run].reference)
+    if not row.frames_compared:
+        giver = "this arm" if referred or baseline.frames_compared else "the baseline"
+        return f"The picture was not compared: {giver} gave none."
+    subject = "The picture"
+    if size := view.runs[row.run].resampled_from.get(row.arm):
+        subject += ", resampled from {}x{},".format(*size)
+    if row.max_error > 0:
+        parts = [
+            f"{subject} differs{' from the reference' * referred} {_difference(row)}.",
+            _growth(view.runs[row.run], row),
+            _flicker(row),
+            _beside_baseline(row, baseline) if referred and row is not baseline else "",
+            flaw and f"It has {flaw}.",
+        ]
+        return " ".join(filter(None, parts))
+    every = f"{'all' if row.frames_compared > 2 else 'the'} {frames(row)}"
+    if flaw:
+        when = seconds(row.worst_time)
+        return f"{subject} has {flaw}, as at {when}, though it displays the same in {every}."
+    return f"{subject} is identical{' to the reference' * referred} in {every}."
+
+
+def _difference(row: Any) -> str:
+    text = f"by up to {row.max_error:.0f}/255 (FLIP {flip(row.flip)}) in the {frames(row)}"
+    if flip(row.worst_flip) == flip(row.flip) or row.worst_flip < row.flip:
+        return text
+    return f"{text}; the worst, at {seconds(row.worst_time)}, has FLIP {flip(row.worst_flip)}"
+
+
+def _growth(meta: Meta, row: Any) -> str:
+    if (settling := meta.settling) and row.arm in settling.growing:
+        return f"That error was still growing after {settling.frames:,} frames."
+    return ""
+
+
+def _flicker(row: Any) -> str:
+    if math.isnan(row.flicker):
+        return ""
+    return f"Its flicker is {flicker(row.flicker)}." if row.flicker else "It adds no flicker."
+
+
+def _beside_baseline(row: Any, baseline: Any) -> str:
+    figures = ("FLIP", row.flip, baseline.flip), ("flicker", row.flicker, baseline.flicker)
+    shares = [
+        f"{factor(own / other)} times the baseline's {name}"
+        for name, own, other in figures
+        if own > 0 and other > 0
+    ]
+    return f"It has {' and '.join(shares)}." if shares else ""
+
+
+def picture_remarks(view: Tables) -> list[str]:
+    lines = list(dict.fromkeys(filter(None, map(about_reference, view.runs))))
+    lines += filter(None, [about_accuracy(view)])
+    if frames_drawn := [run.settling.frames for run in view.runs if run.settling]:
+        lines.append(
+            f"Pictures that depend on earlier frames were given {max(frames_drawn):,} frames to "
+            "settle before they were compared."
+        )
+    return lines
 
 
 def error(value: int | float) -> str:
@@ -28,7 +184,7 @@ def amount(nbytes: float) -> str:
     return f"{nbytes:.0f} bytes"
 
 
-def subject(meta: Meta, is_shared: bool) -> str:
+def kernel_subject(meta: Meta, is_shared: bool) -> str:
     """Runs with arrays of several sizes give only their names."""
     kernels = meta.kernels
     assert kernels
@@ -36,7 +192,7 @@ def subject(meta: Meta, is_shared: bool) -> str:
     return f"{arrays}, {kernels.cache} cache"
 
 
-def sentence(view: Tables, row: Any) -> str:
+def outputs_and_rate(view: Tables, row: Any) -> str:
     return " ".join(filter(None, [_outputs(view, row), *_flaws(view, row), _rate(view, row)]))
 
 
@@ -56,7 +212,7 @@ def _outputs(view: Tables, row: Any) -> str:
         giver = "this arm" if arm.outputs is None else "the baseline"
         return f"Its outputs were not compared: {giver} gave none."
     errors = {name: each.error for name, each in arm.outputs.items()}
-    wrong = [_difference(name, arm.outputs[name]) for name in errors if errors[name] > 0]
+    wrong = [_output_difference(name, arm.outputs[name]) for name in errors if errors[name] > 0]
     said = []
     if wrong:
         said.append(f"Its outputs differ from those of {baseline}: {_few(wrong, '; ')}.")
@@ -88,7 +244,7 @@ def _flaws(view: Tables, row: Any) -> Iterator[str]:
         yield f"Not every run leaves the same {_few(changing)}."
 
 
-def _difference(name: str, output: Output) -> str:
+def _output_difference(name: str, output: Output) -> str:
     run = output.run
     when = " after a timed run" if run == TIMED_RUN else f" after run {run}" if run else ""
     return _gap(name, output) + when
@@ -115,7 +271,7 @@ def _rate(view: Tables, row: Any) -> str:
     return f"It moves at most {number(row.gb_per_s)} GB/s{beside}."
 
 
-def cautions(meta: Meta, metric: str) -> list[str]:
+def kernel_cautions(meta: Meta, metric: str) -> list[str]:
     lines = []
     if metric == "wall_ms":
         lines.append(
@@ -127,7 +283,7 @@ def cautions(meta: Meta, metric: str) -> list[str]:
     return lines
 
 
-def remarks(view: Tables) -> list[str]:
+def kernel_remarks(view: Tables) -> list[str]:
     lines = []
     for meta, name in zip(view.runs, view.run_names(), strict=True):
         if kernels := meta.kernels:
