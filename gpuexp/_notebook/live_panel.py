@@ -92,6 +92,8 @@ class LivePanel(ipywidgets.Box):  # type: ignore[misc]
             return
         program, (last, passes) = self._watch.program, frames[-1]
         times = {name: statistics.median(row[name] for row, _ in frames) for name in _TILES}
+        if any(each.is_software for each in program.devices.values()):  # It draws in the submit.
+            times["cpu_ms"] = statistics.median(r["cpu_ms"] - r["submit_ms"] for r, _ in frames)
         tiles = [
             (name, label, about, *_with_unit(name, (times if name.endswith("ms") else last)[name]))
             for name, (label, about) in _TILES.items()

@@ -204,7 +204,7 @@ once = [dict(vars(kind)) for kind in kinds]
 gx.instrument()
 assert [dict(vars(kind)) for kind in kinds] == once
 for target in (boxes.canvas, lambda time: bare.submit(bare.fill)):
-    results = gx.profile(target, trials=1, progress=False)
+    results = gx.profile(target, budget=0, progress=False)
     frame = results.frames.iloc[-1]
     assert frame.cpu_ms > 0 and frame.gpu_bytes > 0 and results.frames.gpu_ms.isna().all()
     print(frame.draws, frame.triangles, frame.binds > 0, "gx.instrument()" in str(results))

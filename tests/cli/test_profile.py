@@ -52,7 +52,7 @@ def script(folder, text):
 def test_it_runs_a_windowed_script_offscreen_and_writes_everything(tmp_path, capsys):
     path, out = script(tmp_path, WINDOWED.replace("ENDING", "loop.run(); del device")), tmp_path
     argv = list(sys.argv)
-    words = [path, "--count", "3", "--trials", "1", "--out", str(out), "--", "--out", "mine"]
+    words = [path, "--count", "3", "--budget", "0", "--out", str(out), "--", "--out", "mine"]
     assert main(["profile", *words]) == 0
     printed = capsys.readouterr().out
     assert "arguments: ['--count', '3', '--out', 'mine']" in printed and sys.argv == argv
@@ -68,7 +68,7 @@ def test_it_runs_a_windowed_script_offscreen_and_writes_everything(tmp_path, cap
 def test_a_script_with_an_endless_loop_of_its_own(tmp_path):
     path = script(tmp_path, WINDOWED.replace("ENDING", "while True: canvas.force_draw()"))
     out = tmp_path / "loop.gpuexp"
-    assert main(["profile", "--trials", "1", "--size", "8x4", "--out", str(out), path]) == 0
+    assert main(["profile", "--budget", "0", "--size", "8x4", "--out", str(out), path]) == 0
     assert gx.Results.load(out).images["baseline"].shape == (4, 8, 4)
 
 
