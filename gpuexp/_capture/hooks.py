@@ -109,7 +109,8 @@ def _marks(kind: Any) -> list[tuple[str, str, bool]]:
 
 
 def _handlers(layer: Layer) -> Iterator[tuple[_Route, Call]]:
-    for name, key, named in _marks(layer.__class__):
+    kind: Any = type(layer)
+    for name, key, named in _marks(kind):
         if ":" not in name or name.partition(":")[0] in sys.modules:
             route, handler = _route(name), getattr(layer, key)
             yield route, partial(handler, route.method) if named else handler

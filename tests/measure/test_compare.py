@@ -11,11 +11,11 @@ import pytest
 
 import gpuexp as gx
 from gpuexp._engine.gpu.device import adapter_info, gpu_object_counts
-from gpuexp._measure import comparison, provenance, runner
+from gpuexp._measure import comparison, runner
 from gpuexp._measure.comparison import Comparison
 from gpuexp._measure.image_error.check import PictureCheck
 from gpuexp._measure.options import Options
-from gpuexp._measure.targets import rendered
+from gpuexp._measure.targets import base, rendered
 from tests.fixtures.synthetic import start_times
 from tests.fixtures.workloads import SIZE, Shade, boxes, heavy
 
@@ -208,7 +208,7 @@ def test_drift_is_warned_of(after_each_draw):
 
 def test_without_timestamps_there_are_still_wall_times(monkeypatch, after_each_draw):
     blind = dataclasses.replace(adapter_info(), timestamps=False, timestamp_note="none here")
-    monkeypatch.setattr(provenance, "adapter_info", lambda: blind)
+    monkeypatch.setattr(base, "adapter_info", lambda: blind)
     after_each_draw(lambda renderer, _: setattr(renderer, "_timed", False))
     with pytest.warns(UserWarning, match="gbuffer could not be timed, so the run watched wall_ms"):
         results = compare(trials=2, metric="gbuffer")

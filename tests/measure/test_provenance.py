@@ -10,6 +10,7 @@ import pytest
 
 import gpuexp as gx
 from gpuexp._measure import provenance
+from gpuexp._measure.targets import base
 
 WGSL = """// é, <b>
 @group(0) @binding(0) var<storage, read_write> y: array<u32>;
@@ -36,7 +37,7 @@ def nvidia(monkeypatch):
     }
     for name, function in functions.items():
         monkeypatch.setattr(pynvml, name, function)
-    monkeypatch.setattr(provenance, "adapter_info", lambda: info)
+    monkeypatch.setattr(base, "adapter_info", lambda: info)
     monkeypatch.setattr(provenance, "_SECONDS_BETWEEN_SAMPLES", 1e-9)
     provenance._nvidia_gpu.cache_clear()
     yield names
@@ -67,7 +68,7 @@ def test_clocks_that_cannot_be_known_are_left_out(nvidia, monkeypatch, fault):
     else:
         monkeypatch.setattr(pynvml, fault, fail)
     conditions = provenance.Conditions()
-    conditions.start()
+    conditions.start(base.adapter_info())
     conditions.sample()
     assert conditions.gpu_clocks() is None
 
@@ -81,7 +82,7 @@ def test_the_load_is_that_of_other_processes(monkeypatch):
         provenance.psutil, "cpu_times", lambda: SimpleNamespace(user=2 * now[0], system=now[0])
     )
     conditions = provenance.Conditions()
-    conditions.start()
+    conditions.start(base.adapter_info())
     assert conditions.host().load is None
     now[0] = 10.0
     conditions.sample()
