@@ -81,6 +81,8 @@ class Survey:
         spent, allowed = 0.0, math.inf
         if self._options.is_brief:
             allowed = max(self._lineup.budget / 3, _SECONDS_A_STEP[0])
+        elif self._options.trials == 1:  # It gives no verdict, so it is only a quick look.
+            allowed = _SECONDS_A_STEP[0]
         with self._lineup[arm].single_runs():
             for look in range(_MAX_LOOKS):
                 wanted = max(int(min(len(frames) + _FRAMES_A_LOOK, most)), 1)

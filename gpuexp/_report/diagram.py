@@ -339,8 +339,7 @@ def _line(listed: Listed, top: float, width: int) -> Iterator[str]:
 def users_passes(frame: Frame) -> set[str]:
     """Those that were added, unless by one of gpuexp's own techniques."""
     built_in = set(sys.modules["gpuexp"].__all__).difference(_PASS_KINDS)
-    authors = {name: frame.claims.get(f"the pass {name!r}", "") for name in frame.added}
-    return {name for name, author in authors.items() if author.partition(" ")[0] not in built_in}
+    return {name for name, by in frame.added_by.items() if by.partition(" ")[0] not in built_in}
 
 
 def count(number: int, noun: str) -> str:

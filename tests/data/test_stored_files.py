@@ -88,7 +88,7 @@ def test_a_killed_sweep_of_the_release_goes_on_in_the_new_format(tmp_path, monke
     old = gx.Results.load(path)
     here = provenance.environment()
     there = {name: old.meta[name] for name in ("adapter", "driver")}
-    monkeypatch.setattr(provenance, "environment", lambda: here | there)
+    monkeypatch.setattr(provenance, "environment", lambda *_: here | there)
     arms, options = {"baseline": [], "batched": []}, {"size": (32, 18), "trials": 1}
     gx.sweep(lambda objects: boxes(1), arms, over={"objects": [5]}, checkpoint=path, **options)
     with zipfile.ZipFile(path) as archive:

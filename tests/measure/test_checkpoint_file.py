@@ -160,7 +160,7 @@ def test_checkpoints_of_the_first_release_open_whole_and_lose_nothing(path, monk
     assert old.images["a"].shape == (8, 16, 4)
     environment = comparison.provenance.environment
     machine = {name: old.meta[name] for name in ("adapter", "driver")}
-    monkeypatch.setattr(comparison.provenance, "environment", lambda: environment() | machine)
+    monkeypatch.setattr(comparison.provenance, "environment", lambda *_: environment() | machine)
     gx.sweep(boxes, {"a": []}, over={"count": [3]}, size=(16, 8), trials=2, checkpoint=path)
     for count in (1, 2):
         kept, was = (each.select(count=count) for each in (gx.Results.load(path), old))

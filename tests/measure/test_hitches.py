@@ -219,7 +219,7 @@ def test_a_stall_among_hitches_is_still_left_out(monkeypatch):
 
 def test_frames_too_slow_to_survey_say_so(monkeypatch):
     arms = {"slow": Clock(monkeypatch).arm(2100)}
-    text = words(gx.compare(boxes(1), arms, trials=1, **QUICK))
+    text = words(gx.compare(boxes(1), arms, trials=2, **QUICK))
     assert "Only 9 consecutive frames were timed" in text
 
 

@@ -141,6 +141,7 @@ class FrameData:
     parameters: Mapping[str, Parameter] = field(default_factory=dict)  # by their feeds' names
     callbacks: tuple[Callback, ...] = ()
     added: tuple[str, ...] = ()
+    added_by: Mapping[str, str] = field(default_factory=dict)  # each pass's technique
     placed_before: tuple[tuple[str, str], ...] = ()
     overrides: tuple[Override, ...] = ()
     batcher: Rewrite | None = None  # batches the tasks that are not yet

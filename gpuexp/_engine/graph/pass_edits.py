@@ -149,7 +149,8 @@ def _lowered(
     lookup = Lookup(seen, index, new.name)
     lookup.redefinable = frame.declared.keys() - (frame.declared if standing is None else standing)
     tasks, parameters = lowered(new, lookup)
-    frame = replace(lookup.added_to(frame, parameters), added=(*frame.added, new.name))
+    added, added_by = (*frame.added, new.name), {**frame.added_by, new.name: frame.author}
+    frame = replace(lookup.added_to(frame, parameters), added=added, added_by=added_by)
     return conditioned(
         frame, [*lookup.decoders.values(), *tasks], new.when, getattr(new, "instances", None)
     )

@@ -32,7 +32,7 @@ def test_timestamps_that_give_only_zeros_are_recorded_as_none_and_warned_of():
     assert meta["timestamps"] is False and "only zeros" in meta["timestamp_note"]
     assert warnings == meta["warnings"] and len(warnings) == 1
     assert warnings[0].startswith("gpu_ms could not be timed, so the run watched wall_ms: this ad")
-    assert text.startswith("Frame time") and "No GPU times: this adapter offers" in text
+    assert text.startswith("The frame takes") and "No GPU times: this adapter offers" in text
     assert any("only zeros" in line for line in info)
 
 

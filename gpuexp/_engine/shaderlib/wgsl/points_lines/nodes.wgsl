@@ -24,7 +24,8 @@ struct Targets {
 }
 
 @group(0) var<uniform> picture: Picture;
-@group(0) var<uniform> style: Style;
+// Not a uniform: Mesa 22's lavapipe would specialise the shader on it at every submit, and leak.
+@group(0) var<storage> style: Style;
 @group(0) var<storage> nodes: array<Node>;
 @group(0) var color_map: texture_2d<f32>;
 @group(0) var color_sampler: sampler;
