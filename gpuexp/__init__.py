@@ -14,6 +14,7 @@ from ._errors import Error
 from ._io.load import load
 from ._measure.arm import Arm
 from ._measure.compare import compare
+from ._measure.diagnose.diagnoser import diagnose
 from ._measure.profile import profile
 from ._measure.sweep import sweep
 from ._measure.tune.tuner import tune
@@ -84,6 +85,7 @@ __all__ = [
     "VisibilityBuffer",
     "adapter_info",
     "compare",
+    "diagnose",
     "explore",
     "instrument",
     "load",

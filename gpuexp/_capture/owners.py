@@ -2,7 +2,7 @@
 
 import sys
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import pygfx
@@ -64,14 +64,7 @@ class Owners(Layer):
 
     def names(self) -> dict[Any, str]:
         """Name every object of the scenes drawn, so that no two share a name."""
-        names, seen = {}, Counter[str]()
-        wobjects = dict.fromkeys(each for scene in self._scenes for each in scene.iter())
-        titles = {each: _title_of(each) for each in wobjects if _can_cost(each)}
-        totals = Counter(titles.values())
-        for wobject, title in titles.items():
-            seen[title] += 1
-            names[wobject] = title if totals[title] == 1 else f"{title} #{seen[title]}"
-        return names
+        return names_in(self._scenes)
 
     def _own(self, resource: Any, wobject: Any) -> None:
         if (wgpu_object := getattr(resource, "_wgpu_object", None)) is not None:
@@ -83,6 +76,21 @@ class Owners(Layer):
             call(*args)
         finally:
             self.current = None
+
+
+def names_in(scenes: Iterable[Any]) -> dict[Any, str]:
+    """Name the objects and lights of some pygfx scenes, so that no two share a name."""
+    wobjects = dict.fromkeys(each for scene in scenes for each in scene.iter())
+    return numbered({each: _title_of(each) for each in wobjects if _can_cost(each)})
+
+
+def numbered(titles: Mapping[Any, str]) -> dict[Any, str]:
+    """Give a number to each title that is not the only one of its kind."""
+    names, seen, totals = {}, Counter[str](), Counter(titles.values())
+    for key, title in titles.items():
+        seen[title] += 1
+        names[key] = title if totals[title] == 1 else f"{title} #{seen[title]}"
+    return names
 
 
 def pygfx_topology(module: str, variables: Mapping[str, Any]) -> str | None:

@@ -103,9 +103,13 @@ class Program:
 
         The very first frame is counted too, so it is slower than its like.
         """
+        return self.rows(self.record(time))
+
+    def record(self, time: float) -> Recording:
+        """Draw a timed frame and wait for it."""
         with self.recording(timed=True, counting=None if self._counters else Counting()) as frame:
             self._call(time)
-        return self.rows(frame)
+        return frame
 
     def count(self, time: float) -> None:
         """Draw a frame whose counters stand for the timed frames that follow."""

@@ -7,6 +7,7 @@ It is then saved, checked at load and shown in `Results.meta`, and the format's 
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from .diagnosis import Diagnosis
 from .hitches import Hitch
 from .kernels import Kernels
 from .pictures import PictureSignature
@@ -150,6 +151,7 @@ class Meta:
 
     kernels: Kernels | None = field(default=None, metadata=OPTIONAL)
     tuning: Tuning | None = field(default=None, metadata=OPTIONAL)
+    diagnosis: Diagnosis | None = field(default=None, metadata=OPTIONAL)
     # What a checkpoint must match, and the digests that tell a stale point.
     sweep: dict[str, Any] | None = field(default=None, metadata=OPTIONAL)
     workload: dict[str, Any] | None = field(default=None, metadata=OPTIONAL)
@@ -170,3 +172,5 @@ class Meta:
             self.kernels.check(self.arms)
         if self.tuning:
             self.tuning.check()
+        if self.diagnosis:
+            self.diagnosis.check(self.arms)

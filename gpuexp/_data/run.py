@@ -81,6 +81,7 @@ class Run:
     outputs: dict[str, dict[str, Array]] = field(default_factory=dict)  # By arm and name.
     more_tables: dict[str, pd.DataFrame] = field(default_factory=dict)  # See `OPTIONAL_COLUMNS`.
     best: dict[str, Any] | None = None  # A search's winning objects, which a file cannot hold.
+    techniques: list[Any] | None = None  # Likewise, those that a diagnosis recommends.
 
     @property
     def tables(self) -> dict[str, pd.DataFrame]:

@@ -14,7 +14,7 @@ from .._data.files import write_whole
 from .._data.pictures import Pixels
 from .._data.run import Run
 from .._errors import ArgumentError, check_choice, check_number
-from . import html, presentation
+from . import diagnosis, html, presentation
 from .candidates import candidates_table, search_of, tuned
 from .charts import trace
 from .text import breakdown
@@ -45,11 +45,15 @@ def export(
             raise ArgumentError(f"export to {extension} takes no {name} here")
 
     if extension == ".csv":
-        name = check_choice("kind", kind or "summary", _TABLES)
+        name = check_choice("kind", kind or "summary", (*_TABLES, *diagnosis.TABLES))
         takes("kind", *(["metric"] if name == "summary" else []))
         metric = presentation.check_metric(runs, options.get("metric"))
         if name == "summary":
             content = _csv(_summary(runs, tables, metric))
+        elif name in diagnosis.TABLES:
+            meta = diagnosis.only_run(runs).meta
+            origin = {"adapter": meta.adapter, "software": meta.software}
+            content = _csv(diagnosis.table(runs, name).assign(**origin))
         elif name == "candidates":
             content = _csv(_candidates(runs))
         else:
@@ -65,7 +69,7 @@ def export(
         content = _report(runs, _charts(runs, options.get("metric")), options.get("metric"))
     else:
         takes("kind", "metric", "x", "crop")
-        content = _chart(runs, kind or "speedup", extension[1:], **options)
+        content = _chart(runs, kind or presentation.first_chart(runs), extension[1:], **options)
     write_whole(path, content)
 
 
@@ -87,6 +91,8 @@ def _charts(runs: Sequence[Run], metric: str | None) -> dict[str, bytes]:
         del wanted["speedup"]
     if len({search_of(run).metric for run in tuned(runs)}) == 1:
         wanted = {"front": {}} | wanted
+    if presentation.first_chart(runs) == "diagnosis":
+        wanted = {"diagnosis": {}} | wanted
     adapters = {(run.meta.adapter, run.meta.driver) for run in runs}
     if len(adapters) > 1 and any(len(run.arms) > 1 for run in runs):
         wanted["adapters"] = {"metric": metric}

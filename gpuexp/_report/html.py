@@ -7,8 +7,9 @@ from typing import Any
 
 import pandas as pd
 
+from .presentation import diagnoses
 from .tables import Tables
-from .text import breakdown, wording
+from .text import breakdown, diagnosis, wording
 from .text import search as search_text
 from .text.fidelity import recipe
 
@@ -16,7 +17,9 @@ _BATCHES_SHOWN = 200
 
 
 def as_table(view: Tables) -> str:
-    return _render("table.html", view)
+    """A diagnosis stands in the place of its comparison's table, so that it fits one screen."""
+    is_diagnosis = all(meta.diagnosis for meta in view.runs)
+    return _render("diagnosis.html" if is_diagnosis else "table.html", view)
 
 
 def as_report(view: Tables, charts: dict[str, bytes], batches: Sequence[pd.DataFrame]) -> str:
@@ -53,6 +56,7 @@ def _render(template: str, view: Tables, **values: object) -> str:
             cautions=wording.cautions(view),
             remarks=wording.remarks(view),
             searches=search_text.accounts(view.sources),
+            answers=[diagnosis.answer(each) for each in diagnoses(view.sources)],
             **values,
         )
     )

@@ -9,7 +9,9 @@ from .._data.estimates import causes
 from .._data.run import FRAME_TIMES, Run
 from .._errors import ArgumentError, check_choice
 from .candidates import search_of, tuned
+from .diagnosis import diagnosed, only_run
 from .tables import Tables
+from .text import diagnosis as diagnosis_text
 from .text import search as search_text
 from .text import wording
 
@@ -32,6 +34,7 @@ KINDS = {
     "bandwidth": ("ax",),
     "front": ("ax",),
     "adapters": ("metric", "ax"),
+    "diagnosis": (),
 }
 _FOR_SCENES = ("tradeoff", "images", "flicker", "animation", "waterfall")
 _MAX_ARMS_SHOWN = 12
@@ -77,7 +80,20 @@ def view(runs: Sequence[Run], metric: str | None = None) -> Tables:
 
 
 def as_text(runs: Sequence[Run], metric: str | None = None) -> str:
-    return "\n\n".join([*search_text.as_text(runs), wording.as_text(view(runs, metric))])
+    answers = [diagnosis_text.as_text(each) for each in diagnoses(runs)]
+    if len(answers) < len(runs) or metric:
+        answers += [*search_text.as_text(runs), wording.as_text(view(runs, metric))]
+    return "\n\n".join(answers)
+
+
+def diagnoses(runs: Sequence[Run]) -> list[Tables]:
+    """Return a view of each run that has a diagnosis."""
+    return [view([run]) for run in diagnosed(runs)]
+
+
+def first_chart(runs: Sequence[Run]) -> str:
+    """Return the kind of chart to draw if none is named."""
+    return "diagnosis" if len(runs) == 1 and runs[0].meta.diagnosis else "speedup"
 
 
 def worth_showing(runs: Sequence[Run]) -> list[str]:
@@ -113,6 +129,8 @@ def plot(runs: Sequence[Run], kind: str, **options: Any) -> "Figure":
         options["metric"] = search_of(runs[0]).metric
         if any(search_of(run).metric != options["metric"] for run in runs):
             raise ArgumentError("these searches watched different metrics; select one of them")
+    if kind == "diagnosis":
+        runs = [only_run(runs)]
     if kind == "tradeoff":
         runs = [run for run in runs if not run.is_of_kernels]
     if kind in ("images", "flicker"):

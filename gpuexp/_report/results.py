@@ -15,7 +15,7 @@ from .._data.pictures import REFERENCE, Pixels
 from .._data.records import as_json
 from .._data.run import PERIOD, Run
 from .._errors import ArgumentError, check_choice, check_count, check_number
-from . import candidates, diff, export, html, presentation
+from . import candidates, diagnosis, diff, export, html, presentation
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 
 class Results:
-    """What `profile`, `compare`, `sweep` or `tune` measured, with tables, pictures and charts.
+    """What `diagnose`, `profile`, `compare`, `sweep` or `tune` measured, as tables and charts.
 
     Printed, or as a cell's last value, it shows a table and a sentence for each arm. It holds one
     run for each comparison, point of a sweep or loaded file, and never pools them: every speed-up
@@ -154,12 +154,71 @@ class Results:
 
     @property
     def code(self) -> str | None:
-        """The winner of `tune` as Python to paste, or None if there is none.
+        """The winner of `tune` or the advice of `diagnose` as Python to paste, or else None.
 
         Example:
             print(results.code)
         """
+        if diagnosis.diagnosed(self._runs) and not candidates.tuned(self._runs):
+            return diagnosis.diagnosis_of(self._runs).code
         return candidates.code_of(self._runs)
+
+    @property
+    def bound(self) -> str:
+        """The largest of a diagnosis's `shares`: "cpu", "uploads", "geometry", "fill" or "shading".
+
+        Example:
+            gx.diagnose(scene).bound
+        """
+        return diagnosis.diagnosis_of(self._runs).bound
+
+    @cached_property
+    def shares(self) -> pd.DataFrame:
+        """A DataFrame of the five parts of the frame that `diagnose` measured, by name.
+
+        It has each one's `ms`, an interval from `low` to `high`, and its `share` of their sum.
+
+        Example:
+            found.shares.loc["geometry", "share"]
+        """
+        return diagnosis.table(self._runs, "shares").set_index("name")
+
+    @cached_property
+    def costs(self) -> pd.DataFrame:
+        """A DataFrame of the passes, objects, materials and lights that `diagnose` found costliest.
+
+        It has `kind`, `name`, and `ms` with an interval from `low` to `high`. That is a pass's time
+        on the GPU, and for the others what a frame saves without them. An occluder has none of the
+        three, but `occluded_ms`: how much longer the frame takes without it.
+
+        Example:
+            found.costs.query("kind == 'object'").head()
+        """
+        return diagnosis.table(self._runs, "costs")
+
+    @cached_property
+    def fixes(self) -> pd.DataFrame:
+        """A DataFrame of the fixes that `diagnose` considered, the recommended first, by gain.
+
+        It has the `fix`, its `outcome`, any `reason` for that, and its `flip`. `alone` is its
+        speed-up over the baseline, and `added` over the best set without it. Each has an interval,
+        as in `alone_low` and `alone_high`. What was not measured is NaN.
+
+        Example:
+            found.fixes.query("outcome == 'over max_flip'")
+        """
+        return diagnosis.table(self._runs, "fixes")
+
+    @property
+    def techniques(self) -> list[Any]:
+        """The techniques that `diagnose` was given, and after them those that it recommends.
+
+        For a program it is empty, and `code` has the advice.
+
+        Example:
+            gx.Renderer(scene, found.techniques)
+        """
+        return diagnosis.techniques_of(self._runs)
 
     @cached_property
     def candidates(self) -> pd.DataFrame:
@@ -285,7 +344,7 @@ class Results:
 
     def plot(
         self,
-        kind: str = "speedup",
+        kind: str | None = None,
         *,
         metric: str | None = None,
         x: str | None = None,
@@ -296,8 +355,8 @@ class Results:
 
         Args:
             kind: "speedup", "passes", "distribution", "timeline", "counters", "scaling",
-                "tradeoff", "images", "flicker", "animation", "waterfall", "bandwidth", "front" or
-                "adapters".
+                "tradeoff", "images", "flicker", "animation", "waterfall", "bandwidth", "front",
+                "adapters" or "diagnosis". By default it is the first, or for a diagnosis the last.
             metric: A time column or a pass name; by default the one that the run watched.
                 For "counters", one counter.
             x: The parameter of a sweep to put along the axis; by default the first.
@@ -309,6 +368,7 @@ class Results:
             results.plot("distribution", metric="gpu_ms")
             results.plot("images", crop="auto")
         """
+        kind = presentation.first_chart(self._runs) if kind is None else kind
         return presentation.plot(self._runs, kind, metric=metric, x=x, crop=crop, ax=ax)
 
     def save(self, path: PathLike, *, image_width: int | None = None) -> None:
@@ -352,7 +412,8 @@ class Results:
                 Perfetto opens; .html for a report in one file; .webp, .apng or .gif for a short
                 clip of the arms side by side.
             kind: For a chart, as for `plot`. For a table, "summary" (the default), "frames",
-                "passes", "batches", "shaders", "candidates", "findings" or "objects".
+                "passes", "batches", "shaders", "candidates", "findings", "objects", "shares",
+                "costs" or "fixes".
             **options: For a chart, those of `plot`. The summary and the report take `metric`. A
                 clip takes `fps`, which is 15 by default.
 

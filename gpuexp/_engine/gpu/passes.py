@@ -234,7 +234,7 @@ class RenderPass:
             render_pass.execute_bundles([self._bundle[1]])
             counters.add(self._bundle[2])
         else:
-            self._commands.encode(render_pass, self._visibility.visible, counters)
+            self._commands.encode(render_pass, self._visibility.drawn(feeds), counters)
         render_pass.end()
 
     def _record(self, counters: Counters) -> None:

@@ -19,6 +19,9 @@ from ..shaders.structs import VertexLayout
 from ..shaders.variables import Variable
 from .device import forget_with_device, gpu, is_loss
 
+# The attribute of a render pipeline from which an experiment can make it with another shader.
+DESCRIPTOR = "_gpuexp_descriptor"
+
 _SAMPLE_TYPES = {"f32": "float", "u32": "uint", "i32": "sint", "depth": "depth"}
 _ACCESS = {"write": "write-only", "read": "read-only", "read_write": "read-write"}
 
@@ -88,17 +91,19 @@ def render_pipeline(
         }
         if state.topology.endswith("strip"):
             primitive["strip_index_format"] = "uint32"
-        pipeline = gpu().device.create_render_pipeline(
-            layout=_layout(groups),
-            vertex=stages["vertex"] | {"buffers": [_vertex_buffer(each) for each in rows]},
-            primitive=primitive,
-            depth_stencil=_depth_stencil(state, formats.depth) if formats.depth else None,
-            multisample={
+        descriptor = {
+            "layout": _layout(groups),
+            "vertex": stages["vertex"] | {"buffers": [_vertex_buffer(each) for each in rows]},
+            "primitive": primitive,
+            "depth_stencil": _depth_stencil(state, formats.depth) if formats.depth else None,
+            "multisample": {
                 "count": formats.samples,
                 "alpha_to_coverage_enabled": state.alpha_to_coverage and formats.samples > 1,
             },
-            fragment=stages["fragment"] | {"targets": targets} if "fragment" in stages else None,
-        )
+            "fragment": stages["fragment"] | {"targets": targets} if "fragment" in stages else None,
+        }
+        pipeline = gpu().device.create_render_pipeline(**descriptor)
+        setattr(pipeline, DESCRIPTOR, descriptor)
     return Built(pipeline, groups)
 
 

@@ -92,6 +92,14 @@ def written_by_cpu(resource: str) -> str:
     return f"contents of {resource}"
 
 
+def left_out(of: str) -> str:
+    """Name the optional feed that flags what a view, or a pass that has none, does not draw.
+
+    It has a flag for each mesh, or else for each first instance. Only unmerged direct draws obey.
+    """
+    return f"left out of {of}"
+
+
 def shadow_view(layer: int) -> str:
     return f"shadow_view.{layer}"
 

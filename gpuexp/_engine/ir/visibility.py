@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .calls import Calls, call_for_each, calls_of, draws_of_objects
-from .dynamic_buffers import BOUNDS, DynamicBuffer, DynamicBuffers
+from .dynamic_buffers import BOUNDS, DynamicBuffer, DynamicBuffers, left_out
 from .meshes import MeshSet
 from .sorting import Sorter
 from .tasks import RenderTask
@@ -26,6 +26,11 @@ def in_frustum(
     normals, offsets = planes[:, :3], planes[:, 3:]
     reach = np.abs(normals) @ (extents + np.abs(centres) * _SLACK) + np.abs(offsets) * _SLACK
     return np.asarray((normals @ centres + offsets + reach >= 0).all(axis=0))
+
+
+def flags_of_rows(flags: NDArray[np.bool_], rows: NDArray[Any]) -> NDArray[np.bool_]:
+    """Look up each row of a draw table in the array of a `left_out` feed."""
+    return flags[np.where(rows["mesh"] >= 0, rows["mesh"], rows["first_instance"])]
 
 
 class Boxes:
@@ -96,6 +101,14 @@ class Visibility:
         # In a sorted pass, the object of each instance, and the row of each of `calls.source`.
         self.objects: NDArray[np.uint32] | None = None
         self._sources = self._order
+        self._left_out = left_out(task.view or task.name)
+
+    def drawn(self, feeds: DynamicBuffers) -> NDArray[np.bool_] | None:
+        """Return `visible`, without the calls that an experiment leaves out."""
+        if (flags := feeds.get(self._left_out)) is None:
+            return self.visible
+        kept = ~flags_of_rows(flags.array, self.calls.table)
+        return kept if self.visible is None else kept & self.visible
 
     def update(self, feeds: DynamicBuffers) -> None:
         task, meshes = self._task, self._meshes

@@ -96,6 +96,7 @@ class Changes:
         self.feeds: dict[str, DynamicBuffer] = {}
         self.cutouts: dict[Slot, NDArray[np.intp]] = {}  # the meshes whose outline a slot decides
         self.instance_rooms: dict[int, int] = {}  # by the id of a buffer whose range is live
+        self.watched: dict[int, int] = {}  # the id of what each slot follows, by the slot's
         self._statics: dict[Static, Any] = {}
         self._node_slots: dict[tuple[Part, int], dict[Slot, None]] = {}
 
@@ -115,6 +116,7 @@ class Changes:
         """Watch what the owner has at present, and return that."""
         thing = part_of(part, owner)
         self.log.watch(slot, sources_of(part, thing))
+        self.watched[id(slot)] = id(thing)
         if thing is not owner:
             self._node_slots.setdefault((part, id(owner)), {})[slot] = None
         return thing

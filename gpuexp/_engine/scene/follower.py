@@ -2,6 +2,7 @@
 
 import weakref
 from dataclasses import dataclass, field
+from time import perf_counter
 from typing import Any, NamedTuple
 
 import pygfx as gfx
@@ -40,6 +41,8 @@ class Follower:
     def __init__(self, root: Any, graph: SceneGraph, changes: Changes) -> None:
         self._root, self._changes = root, changes
         self._unread, self.hidden = graph.unread, graph.hidden
+        # What the last edits took to read, by the id of their geometry, material or texture.
+        self.seconds: dict[int, float] = {}
         self._nodes: dict[int, Any] = {}
         self._states: dict[int, _State] = {}
         for node in graph.nodes:
@@ -50,7 +53,7 @@ class Follower:
         """Take the edits since the last call. None if the scene must be read again for them."""
         changes, edited, fits = self._changes, Edited(), True
         slots: dict[Slot, Spans] = {}
-        switched = []
+        switched, self.seconds = [], {}
         for watcher, spans in changes.log.take().items():
             if isinstance(watcher, Static):
                 changes.make_live(watcher, spans)
@@ -66,7 +69,10 @@ class Follower:
         if not fits:
             return None
         for slot, spans in slots.items():
+            began = perf_counter()
             fits &= slot.follow(spans)
+            thing = changes.watched[id(slot)]
+            self.seconds[thing] = self.seconds.get(thing, 0) + perf_counter() - began
         edited.slots = list(slots)
         return edited if fits else None
 

@@ -145,6 +145,7 @@ class Lights:
         self.count, self._firsts = int(counts.sum()), np.cumsum(counts) - counts
         if self.count > MAX_LIGHTS:
             raise LimitError(f"the scene has {self.count:,} lights; the limit is {MAX_LIGHTS:,}")
+        self.sources = lights, counts  # each pygfx light, and how many rows it has
         self._is_single = ~np.isin(np.arange(len(lights)), list(self._arrays))
 
         records = np.zeros(max(self.count, 1), LIGHT.dtype)

@@ -62,6 +62,16 @@ class Snapshot:
     is_far: bool = False  # whether the origin of drawing has ever left the world's
 
 
+@dataclass(frozen=True)
+class Sources:
+    """The pygfx objects behind what a reading draws."""
+
+    meshes: list[Any]  # for each row of the mesh set
+    points_lines: dict[int, Any]  # by their first object
+    lights: list[Any]
+    light_rows: NDArray[np.intp]  # how many each has in the feed of lights
+
+
 class World:
     """`live` says which parts get slots in the feeds, and learns of others that need them."""
 
@@ -135,7 +145,7 @@ class World:
         scale = panorama.scale if panorama else materials.environment_scale
         self._surroundings["environment_scale"] = scale
         self._follow_sky()
-        self._root = root
+        self._root, self._meshes = root, meshes
         self._probe_views: list[Viewpoint] = []
         # Until there is a camera, `box` needs an origin that is near the objects.
         for first in self._transforms.matrices[:1]:
@@ -332,6 +342,16 @@ class World:
         self._surroundings["cascades"][0, :count] = spheres
         self._surroundings["shadow_depth"] = depth
         self.feeds[SURROUNDINGS_FEED].assign(self._surroundings.tobytes())
+
+    def sources(self) -> Sources:
+        nodes = {self._transforms.index(mesh): mesh for mesh in self._meshes}
+        meshes = [nodes[index] for index in self._rigging.nodes.tolist()]
+        return Sources(meshes, self._points_lines.nodes, *self._lights.sources)
+
+    @property
+    def edit_seconds(self) -> dict[int, float]:
+        """What the last draw's edits took to read, by id of their geometry, material or texture."""
+        return self._follower.seconds
 
     def box(self) -> tuple[NDArray[Any], NDArray[Any]]:
         """The least and the greatest corner around all that is drawn, with meshes at rest."""

@@ -1,6 +1,6 @@
 """The winner as Python to paste."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from ..._data.labels import describe
@@ -33,6 +33,11 @@ def code_for(make: Callable[..., Any], values: Mapping[str, Any], names: Names) 
         return next((code for code in written if len(code) <= _SHORT), min(written, key=len))
     described = {name: _literal(value) for name, value in values.items()}
     return f"values = {described!r}  # for the function that gx.tune was given\n"
+
+
+def code_for_list(techniques: Sequence[object], names: Names) -> str:
+    """Return a line that makes this list, or "" if one of its techniques cannot be written."""
+    return _written(_as_made, lambda: list(techniques), {}, names)
 
 
 def _written(form: Callable[..., str], make: Any, values: Mapping[str, Any], names: Names) -> str:

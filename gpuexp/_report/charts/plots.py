@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from ..._errors import ArgumentError
 from ..tables import Tables
-from . import arms, curves, images, passes, style, tradeoff
+from . import arms, curves, diagnosis, images, passes, style, tradeoff
 
 _CHARTS: dict[str, Callable[..., Axes]] = {
     "speedup": arms.speedup,
@@ -25,6 +25,7 @@ _CHARTS: dict[str, Callable[..., Axes]] = {
     "bandwidth": arms.bandwidth,
     "front": tradeoff.front,
     "adapters": arms.adapters,
+    "diagnosis": diagnosis.diagnosis,
 }
 
 

@@ -39,6 +39,9 @@ class PointsAndLines:
             reader.add(each)
         rigging, layers = reader.finish()
         self._transforms, self._rig = transforms, Rig(rigging, transforms, hidden)
+        nodes = {transforms.index(each.mesh): each.mesh for each in found}
+        starts = zip(rigging.first_object.tolist(), rigging.nodes.tolist(), strict=True)
+        self.nodes = {first: nodes[index] for first, index in starts}  # by their first object
         self._dashed = reader.dashed
         self._users = {slot: np.array(rows) for slot, rows in reader.users.items()}
         self._sorted = {name: keys for layer, keys in layers if (name := layer.order)}

@@ -1,0 +1,169 @@
+"""What costs most: objects, materials and lights, found by leaving groups out and parting them.
+
+The search uses two or three frames for each group, and only chooses what to look at. Every figure
+that is reported comes from fresh trials afterwards, so the choice does not bias it.
+"""
+
+import heapq
+import math
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import count
+
+import numpy as np
+
+from ..._data.diagnosis import Cost, Kind
+from ..progress import Steps
+from ..provenance import as_line
+from .shares import Shares
+from .subject import WHOLE, Clock, Experiment, Item, Sample, Subject, mean_of, measured
+
+_PARTS = 4  # Two halvings at once share the frames of the whole.
+_EVENNESS = 0.3  # The weight of the guess that all items cost the same.
+_WORTH_PARTING, _WORTH_REPORTING = 0.03, 0.004  # Of the frame.
+_FINALISTS: dict[Kind, int] = {"object": 10, "light": 5, "material": 5}
+_TIME_FOR: dict[Kind, float] = {"object": 3, "light": 1, "material": 1}
+_SEARCHING = 0.62  # Of the time. The rest is for the fresh trials.
+_MIN_TRIALS, _MAX_TRIALS = 4, 24
+
+
+@dataclass
+class Costs:
+    """`estimates` has each object's GPU time, as its part of the smallest group that was tried."""
+
+    found: list[Cost] = field(default_factory=list)
+    of_item: dict[Item, Cost] = field(default_factory=dict)
+    estimates: dict[Item, float] = field(default_factory=dict)
+    counts: dict[Kind, int] = field(default_factory=dict)
+
+
+class CostSearch:
+    def __init__(self, subject: Subject, shares: Shares) -> None:
+        self._subject, self._shares = subject, shares
+        self.costs = Costs()
+        self._scores: dict[Item, float] = {}  # Of items that were left out alone.
+
+    def steps(self, clock: Clock) -> Steps[None]:
+        subject = self._subject
+        items = {kind: each for kind, each in subject.items().items() if each}
+        searching = clock.part(_SEARCHING)
+        kinds = [kind for kind in _TIME_FOR if kind in items]
+        for at, kind in enumerate(kinds):
+            if _PARTS * subject.seconds_to_leave_out(kind) > max(clock.left, 1):
+                subject.notes.append(f"No time was left to measure {kind}s: raise budget.")
+                continue
+            share = _TIME_FOR[kind] / sum(_TIME_FOR[each] for each in kinds[at:])
+            self.costs.counts[kind] = len(items[kind])
+            yield from self._search(kind, items[kind], searching.part(share))
+        uploads = self._shares.ms["uploads"].value
+        for item in items.get("object", ()):
+            if item.uploads * uploads > _WORTH_REPORTING * self._shares.total:
+                self._scores[item] = self._scores.get(item, 0) + item.uploads * uploads
+        yield from self._confirm(self._finalists(clock), clock)
+
+    def _search(self, kind: Kind, items: list[Item], clock: Clock) -> Steps[None]:
+        """Part first the group that promises most time for the partings that it still needs."""
+        total = sum(each.suspicion for each in items) or 1
+        weights = {x: (1 - _EVENNESS) * x.suspicion / total + _EVENNESS / len(items) for x in items}
+        order, singles = count(), list[float]()
+        queue = [(-math.inf, next(order), math.inf, sorted(items, key=lambda x: -weights[x]))]
+        while queue:
+            _, _, ms, group = heapq.heappop(queue)
+            if ms < self._bar(singles, kind):
+                continue
+            if clock.left <= 0 and len(group) < len(items):
+                unparted = max([ms, *(each[2] for each in queue)])
+                if unparted > max(singles, default=0) and len(group) < len(items) / _PARTS**2:
+                    self._subject.notes.append(
+                        f"The search among {kind}s ran out of time, and may have missed one: "
+                        "raise budget."
+                    )
+                return
+            parts = {_without(each): each for each in _parted(group, weights)}
+            samples = yield from self._subject.trials(
+                [WHOLE, *parts], 2, 5, Clock(clock.seconds / 40), f"Leaving out {kind}s"
+            )
+            for experiment, part in parts.items():
+                gpu, cpu = map(statistics.median, _savings(samples[WHOLE], samples[experiment]))
+                ms = gpu + max(cpu - 3 * self._shares.cpu_noise, 0)
+                if kind == "object":
+                    weight = sum(weights[each] for each in part)
+                    self.costs.estimates |= {x: max(gpu, 0) * weights[x] / weight for x in part}
+                if len(part) == 1:
+                    self._scores[part[0]] = ms
+                    singles.append(ms)
+                else:
+                    promise = abs(ms) / (1 + math.log(len(part), _PARTS))
+                    heapq.heappush(queue, (-promise, next(order), abs(ms), part))
+
+    def _bar(self, singles: list[float], kind: Kind) -> float:
+        """The least cost of a group that could still hold one of the costliest items."""
+        best = heapq.nlargest(_FINALISTS[kind], singles)
+        last = best[-1] if len(best) == _FINALISTS[kind] else 0
+        return max(_WORTH_PARTING * self._shares.total, last)
+
+    def _finalists(self, clock: Clock) -> list[Item]:
+        """The costliest of each kind, as many as there is time for, and the chief occluders."""
+        least, scores = _WORTH_REPORTING * self._shares.total, self._scores
+        ranked = []
+        for kind, most in _FINALISTS.items():
+            own = sorted((x for x in scores if x.kind == kind), key=lambda x: -scores[x])
+            ranked += [(at, x) for at, x in enumerate(own[:most]) if scores[x] > least]
+            if kind == "object":
+                ranked += [(at, x) for at, x in enumerate(own[:-3:-1]) if scores[x] < -4 * least]
+        ranked.sort(key=lambda each: (each[0] > 0, -abs(scores[each[1]])))
+        setting_up = self._subject.seconds_to_leave_out("object")
+        room = clock.left / (_MIN_TRIALS * self._shares.total / 1000 + setting_up) - 1
+        return [item for at, (rank, item) in enumerate(ranked) if not rank or at < room]
+
+    def _confirm(self, items: list[Item], clock: Clock) -> Steps[None]:
+        if not items:
+            return
+        experiments = {item: _without([item]) for item in items}
+        samples = yield from self._subject.trials(
+            [WHOLE, *experiments.values()], _MIN_TRIALS, _MAX_TRIALS, clock, "Measuring the costs"
+        )
+        objects = {each for item, each in experiments.items() if item.kind == "object"}
+        for item, experiment in experiments.items():
+            gpu, cpu = _savings(samples[WHOLE], samples[experiment])
+            # The CPU's noise would drown a small cost on the GPU, so it counts only where it shows.
+            mean, half = mean_of(cpu)
+            ms, half = mean_of(gpu + cpu * (mean > half))
+            if item.uploads:
+                uploads = self._shares.ms["uploads"]
+                ms += item.uploads * uploads.value
+                half = math.hypot(half, item.uploads * ((uploads.high or 0) - uploads.value))
+            is_occluder = ms + half < 0
+            if is_occluder and item.kind != "object":
+                continue
+            repeats = item.kind == "material" and experiment in objects
+            figure = measured(-ms if is_occluder else ms, half)
+            cost = Cost(item.kind, as_line(item.name), figure, is_occluder, repeats)
+            self.costs.found.append(cost)
+            self.costs.of_item[item] = cost
+
+
+def _without(items: Sequence[Item]) -> Experiment:
+    return Experiment(left_out=frozenset(member for item in items for member in item.members))
+
+
+def _savings(whole: list[Sample], without: list[Sample]) -> tuple[np.ndarray, np.ndarray]:
+    """What each trial saved on the GPU, and on the CPU."""
+    times = np.array([[(each.gpu_ms, each.cpu_ms) for each in side] for side in (whole, without)])
+    gpu, cpu = (times[0] - times[1]).T
+    return gpu, cpu
+
+
+def _parted(group: list[Item], weights: dict[Item, float]) -> list[list[Item]]:
+    """Cut a group, heaviest first, into parts of about equal weight. A prime suspect is alone."""
+    if len(group) <= _PARTS + 1:
+        return [[item] for item in group]
+    sums, parts, start = np.cumsum([weights[item] for item in group]), [], 0
+    for left in range(_PARTS, 1, -1):
+        before = sums[start - 1] if start else 0
+        end = int(np.searchsorted(sums, before + (sums[-1] - before) / left, "right"))
+        end = min(max(end, start + 1), len(group) - left + 1)
+        parts.append(group[start:end])
+        start = end
+    return [*parts, group[start:]]

@@ -1,0 +1,318 @@
+"""`diagnose`, and the `Diagnoser` that does its work in small steps."""
+
+import inspect
+import json
+import sys
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any, Self, cast
+
+import pandas as pd
+
+from ..._data.diagnosis import BASELINE, RECOMMENDED, Diagnosis, Outcome, Recipe
+from ..._data.meta import Meta
+from ..._data.run import COLUMNS, Run
+from ..._engine.graph.frame import Technique
+from ..._engine.renderer import check_techniques
+from ..._engine.runtime.likeness import changed_fields
+from ..._engine.scene.arrays import Arrays
+from ..._errors import ArgumentError, check_choice, check_number
+from ..._report.code.expressions import Names
+from ..._report.results import Results
+from .. import provenance
+from ..comparison import INTERRUPTED, Comparison
+from ..options import Options, check_times
+from ..profile import as_scene_and_arm
+from ..progress import Steps, T, progress_bar
+from ..targets.lineup import Lineup
+from .costs import Costs, CostSearch
+from .fixes import Fixes, FixSearch
+from .programs import ProgramSubject
+from .scenes import SceneSubject
+from .shares import Shares, choose_moment, find_shares
+from .subject import Clock, Subject
+
+DEFAULT_BUDGET = 20.0
+
+_OPTIONS = ("size", "pixel_ratio", "times", "seed", "margin", "trials")
+# Of the budget: what is aimed at, as no step can be cut short; and what each stage may take.
+_AIM, _FOR_MOMENT, _FOR_SHARES, _FOR_COSTS, _FOR_TRIALS = 0.92, 0.015, 0.04, 0.16, 0.06
+_CONFIRMED_MOMENTS = 8
+_FRAMES_TO_CONFIRM = 75  # Of each arm, for its pictures and its first trials.
+
+
+def diagnose(
+    target: Any,
+    techniques: Iterable[Technique] = (),
+    *,
+    max_flip: float = 0.01,
+    budget: float = DEFAULT_BUDGET,
+    candidates: Iterable[Technique] | None = None,
+    progress: bool = True,
+    **options: Any,
+) -> Results:
+    """Find out why a frame is slow, and what makes it faster.
+
+    It finds by experiment what bounds the frame and which objects, materials and lights cost most.
+    Then it searches for the fastest set of fixes, and confirms that on fresh trials. The results
+    are that comparison's, with `bound`, `costs`, `fixes`, `techniques` and `code`. Interrupting it
+    returns what was found. Your objects are left as they were.
+
+    Args:
+        target: A `Scene`, or a program as `profile` takes it: a canvas, a pygfx renderer, a
+            fastplotlib figure or a function `draw(time)`. Call `instrument` before a program
+            makes its device.
+        techniques: For a scene, those that it is drawn with already. They stay on.
+        max_flip: The most mean FLIP that the fixes may add to the picture. With 0 it must not
+            change at all.
+        budget: Seconds for all of it. A very slow frame takes longer, as each stage needs a few.
+        candidates: For a scene, the techniques to try in place of the built-in ones. Those of one
+            class are alternatives.
+        progress: Whether to show a progress bar.
+        **options: `size`, `pixel_ratio`, `times`, `seed`, `margin` and `trials`, as for `compare`.
+            The last is for the confirming comparison.
+
+    Example:
+        scene = gx.scenes.city()
+        found = gx.diagnose(scene, size=(1920, 1080))
+        print(found)  # The bound, the top costs and the ranked fixes.
+        renderer = gx.Renderer(scene, found.techniques)
+    """
+    for name in options:
+        check_choice("an option of diagnose", name, _OPTIONS)
+    scene, arm = as_scene_and_arm(target, techniques)
+    if arm.draw is not None and (given := sorted({"size", "pixel_ratio"} & options.keys())):
+        raise ArgumentError(f"a program draws at its own size, so it takes no {given[0]}")
+    options["times"] = check_times(options.get("times"))
+    caller = inspect.currentframe().f_back  # type: ignore[union-attr]
+    names = {**caller.f_globals, **caller.f_locals} if caller else {}
+    lineup = Lineup(scene, {BASELINE: arm}, Options(**options).seeded())
+    with (
+        Diagnoser(lineup, max_flip, budget, candidates, names) as diagnoser,
+        progress_bar(progress) as report,
+    ):
+        try:
+            while diagnoser.step():
+                report(diagnoser.progress, diagnoser.status)
+        except KeyboardInterrupt:
+            if not diagnoser.has_findings:
+                raise
+        except Exception as error:
+            if diagnoser.has_findings:
+                vars(error)["results"] = diagnoser.finish()
+                error.add_note("What was found is kept as this exception's `results`.")
+            raise
+        results = diagnoser.finish()
+    assert results
+    for warning in results.meta["warnings"]:
+        warnings.warn(warning, stacklevel=2)
+    return results
+
+
+class Diagnoser:
+    """It is stepped like a `Comparison`. `lineup` has the one arm that is diagnosed."""
+
+    def __init__(
+        self,
+        lineup: Lineup,
+        max_flip: float,
+        budget: float,
+        candidates: Iterable[Technique] | None,
+        names: Names,
+    ) -> None:
+        self._max_flip = check_number("max_flip", max_flip, 0, 1)
+        self._budget, self._names = check_number("budget", budget, 0), names
+        self._subject = _subject_of(lineup, candidates)
+        self.progress, self.status = 0.0, "Setting up"
+        self.costs = Costs()
+        self._clock = Clock(_AIM * self._budget)
+        self._shares: Shares | None = None
+        self._search: FixSearch | None = None
+        self._comparison: Comparison | None = None
+        self._compared: Fixes = ()
+        self._ending = INTERRUPTED
+        self._is_open = True
+        self._steps = self._work()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @property
+    def has_findings(self) -> bool:
+        return self._shares is not None
+
+    def step(self) -> bool:
+        """Do the next piece of work. False once there is none left."""
+        try:
+            return next(self._steps, False)
+        except Exception:
+            self._ending = "Ended by an error"
+            raise
+
+    def close(self) -> None:
+        self._steps = iter(())
+        if self._is_open:
+            self._is_open = False
+            self._free()
+            if self._comparison:
+                self._comparison.close()
+            self._subject.restore()
+
+    def finish(self) -> Results | None:
+        """Close, and return what was found, or None if the bound was not."""
+        self.close()
+        if not self._shares:
+            return None
+        subject, search = self._subject, self._search
+        run = (self._comparison and self._comparison.finish_run()) or self._run_of(self._shares)
+        advised = self._compared if self._is_confirmed(run) else ()
+        listed, outcome = advised, cast("Outcome", "recommended")
+        if search and not advised:
+            listed, outcome = search.best, "unconfirmed"
+        techniques = subject.techniques(advised)
+        costs = [*self._shares.passes, *self.costs.found]
+        found = Diagnosis(
+            time=subject.moment,
+            shares=self._shares.ms,
+            costs=sorted(costs, key=lambda each: (each.is_occluder, -each.ms.value)),
+            counts=self.costs.counts,
+            fixes=search.table(listed, outcome) if search else [],
+            max_flip=self._max_flip,
+            techniques=_recipes(techniques),
+            code=subject.code(advised, self._names) if advised else None,
+            notes=[provenance.as_line(each) for each in subject.notes],
+            seconds=self._clock.spent,
+        )
+        found.suggestions = [provenance.as_line(x) for x in subject.suggestions(found.bound)]
+        meta = replace(run.meta, diagnosis=found)
+        if self._ending:
+            meta.stopped = "interrupted" if self._ending == INTERRUPTED else "failed"
+            meta.warnings = [f"{self._ending}; what was found until then is kept."]
+        return Results([replace(run, meta=meta, techniques=techniques)])
+
+    def _work(self) -> Iterator[bool]:
+        subject, budget = self._subject, self._budget
+        self._clock = clock = Clock(_AIM * budget)
+        yield from self._tracked(subject.open())
+        yield from self._tracked(choose_moment(subject, Clock(_FOR_MOMENT * budget)))
+        self._shares = yield from self._tracked(find_shares(subject, Clock(_FOR_SHARES * budget)))
+        costs = CostSearch(subject, self._shares)
+        self.costs = costs.costs
+        yield from self._tracked(costs.steps(Clock(_FOR_COSTS * budget)))
+        self._search = search = FixSearch(subject, self._shares, self._max_flip)
+        yield from self._tracked(search.steps(clock, self._seconds_to_confirm))
+        self._free()
+        yield from self._tracked(self._confirm(search))
+        self._ending, self.progress, self.status = "", 1.0, "Done"
+
+    def _tracked(self, steps: Steps[T]) -> Any:
+        while True:
+            try:
+                _, self.status = next(steps)
+            except StopIteration as stop:
+                return stop.value
+            self.progress = min(self._clock.spent / max(self._budget, 1e-9), 0.99)
+            yield True
+
+    def _free(self) -> None:
+        if self._search:
+            self._search.close()
+        self._subject.close()
+
+    def _seconds_to_confirm(self) -> float:
+        assert self._search
+        drawing = _FRAMES_TO_CONFIRM * self._search.frame_seconds
+        building = 8 * self._search.build_seconds * self._subject.baseline.is_rebuilt
+        return min(drawing + building + 1.5 * _FOR_TRIALS * self._budget, self._budget / 2)
+
+    def _confirm(self, search: FixSearch) -> Steps[None]:
+        """Compare the best set with the baseline. If its picture fails, take a more exact one."""
+        subject, options = self._subject, self._subject.options
+        duration = subject.lineup.duration
+        # The search raced at other moments, so these are fresh.
+        moments = [(at + 0.37) / _CONFIRMED_MOMENTS * duration for at in range(_CONFIRMED_MOMENTS)]
+        options = replace(
+            options,
+            times=options.times or (moments if duration else None),
+            budget=None if options.trials else _FOR_TRIALS * self._budget,
+            is_brief=True,
+        )
+        fixes = search.best
+        while True:
+            baseline, improved = subject.arms(fixes)
+            arms = {BASELINE: baseline} | ({RECOMMENDED: improved} if fixes else {})
+            comparison = Comparison(subject.lineup.scene, arms, options)
+            self._comparison, self._compared = comparison, fixes
+            while comparison.step():
+                yield 0, f"Confirming: {comparison.status}"
+            run = comparison.finish_run()
+            if not fixes or not run or self._is_near(run):
+                return
+            exacter = [
+                each for each, flip in search.flips.items() if flip < search.flips[fixes] / 2
+            ]
+            fixes = exacter[-1] if exacter else ()
+
+    def _is_near(self, run: Run) -> bool:
+        row = run.summary("wall_ms").loc[RECOMMENDED]
+        return bool(row["flip"] <= self._max_flip)
+
+    def _is_confirmed(self, run: Run) -> bool:
+        if RECOMMENDED not in run.arms or not self._is_near(run):
+            return False
+        return bool(run.summary("wall_ms").loc[RECOMMENDED, "verdict"] == "faster")
+
+    def _run_of(self, shares: Shares) -> Run:
+        """Make a run of the baseline's frames, for a diagnosis that ended before a comparison."""
+        lineup, frames, passes = self._subject.lineup, [], []
+        for trial, sample in enumerate(shares.samples):
+            key = {"arm": BASELINE, "trial": trial, "frame": 0}
+            frames.append(key | sample.row | {"renderer": 0})
+            passes += [key | each for each in sample.passes]
+        meta = Meta(
+            **provenance.environment(lineup.adapter()),
+            **lineup.meta(),
+            metric="wall_ms",
+            margin=lineup.options.margin,
+            times=[self._subject.moment],
+            seed=lineup.options.seed,
+            trials=len(frames),
+            stopped="interrupted",
+        )
+        rows = {"frames": frames, "passes": passes}
+        tables: dict[str, Any] = {
+            name: pd.DataFrame(rows[name])
+            if rows.get(name)
+            else pd.DataFrame(columns=list(columns))
+            for name, columns in COLUMNS.items()
+        }
+        return Run(meta, pictures=None, **tables)
+
+
+def _subject_of(lineup: Lineup, candidates: Iterable[Technique] | None) -> Subject:
+    if lineup.has_outputs or isinstance(lineup.scene, Arrays):
+        raise ArgumentError("diagnose is for frames; gx.profile and gx.tune take gx.Arrays")
+    if lineup.baseline.arm.draw is None:
+        given = None if candidates is None else check_techniques(candidates, "candidates")
+        return SceneSubject(lineup, given)
+    if candidates is not None:
+        raise ArgumentError("candidates are for a scene: techniques cannot change a program")
+    return ProgramSubject(lineup)
+
+
+def _recipes(techniques: Sequence[Technique]) -> list[Recipe] | None:
+    """Return what makes the techniques again from a file, if all are built in and plain."""
+    recipes = []
+    for technique in techniques:
+        name = type(technique).__name__
+        if getattr(sys.modules["gpuexp"], name, None) is not type(technique):
+            return None
+        try:
+            recipes.append(Recipe(name, json.loads(json.dumps(changed_fields(technique)))))
+        except (TypeError, ValueError):
+            return None
+    return recipes

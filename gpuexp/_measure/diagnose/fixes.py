@@ -1,0 +1,240 @@
+"""What to do: a local search for the fastest set of fixes whose picture is near enough.
+
+Each move adds, swaps or drops one fix, and races the result against the best set so far. Frames
+thus get shorter as the search goes, and a fix is judged where the others are already on.
+"""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from time import perf_counter
+
+import numpy as np
+
+from ..._data import statistics
+from ..._data.diagnosis import BOUNDS, Bound, Measured, Outcome, TriedFix
+from ..._errors import Error
+from ..options import frame_before
+from ..progress import Steps
+from ..provenance import as_line
+from ..targets.base import Row, Target
+from ..trials import collector_paused
+from .shares import Shares
+from .subject import Clock, Fix, Subject
+
+Fixes = tuple[Fix, ...]
+
+_MIN_TRIALS, _MAX_TRIALS = 4, 80
+_DECISIVE, _CONVINCING = 5, 2  # Standard errors: to end a race early, and to win it at its end.
+_LEAST_GAIN = 0.02  # A fix that gives less is not worth its line.
+_RACES = 45  # A close race gets so small a part of the search's time.
+_HOPELESS = 0.7  # A fix that was so much slower is not tried again.
+_GPU: tuple[Bound, ...] = ("geometry", "fill", "shading")
+
+
+@dataclass
+class _Record:
+    """All that is known of one fix."""
+
+    alone: Measured | None = None
+    added: Measured | None = None
+    flip: float | None = None
+    error: str = ""
+    is_lossy: bool = False  # It was faster, but over the bound.
+    beside: set[frozenset[Fix]] = field(default_factory=set)  # The sets that it was tried on.
+
+
+class FixSearch:
+    """`best` is always a set that has won its race and passed its picture check."""
+
+    def __init__(self, subject: Subject, shares: Shares, max_flip: float) -> None:
+        self._subject, self._shares, self._max_flip = subject, shares, max_flip
+        self._records = {fix: _Record() for fix in subject.fixes()}
+        self.best: Fixes = ()
+        self.flips: dict[Fixes, float] = {(): 0.0}  # Of each set that has been the best.
+        self._target = subject.baseline
+        self._now = {name: each.value for name, each in shares.ms.items()}
+        self._builds: list[float] = []
+        self._trial, self._race_seconds = 0, 0.0
+
+    @property
+    def frame_seconds(self) -> float:
+        """Of one frame of the baseline and one of the best set."""
+        return (self._shares.total + sum(self._now.values())) / 1000
+
+    @property
+    def build_seconds(self) -> float:
+        """Of a build that has few shaders to compile."""
+        return float(np.quantile(self._builds, 0.3)) if self._builds else 0.0
+
+    def steps(self, clock: Clock, reserve: Callable[[], float]) -> Steps[None]:
+        """Search until no move is left, or only the time that the confirmation needs."""
+        self._race_seconds = clock.left / _RACES
+
+        def spare() -> float:
+            return clock.left - reserve() - self.build_seconds
+
+        while move := next((x for x in self._moves() if self._fits(x, spare())), None):
+            yield from self._try(move)
+        others = sorted(self._records, key=lambda fix: (fix not in self.best, -self._gain(fix)))
+        for fix in others:
+            record = self._records[fix]
+            if record.beside and not (record.alone or record.error) and spare() > 0:
+                yield from self._try_alone(fix)
+
+    def close(self) -> None:
+        if self._target is not self._subject.baseline:
+            self._target.close()
+
+    def table(self, advised: Sequence[Fix], outcome: Outcome) -> list[TriedFix]:
+        """List every fix, the advised ones first with `outcome`, and then by gain."""
+        rows = []
+        for fix in sorted(self._records, key=lambda fix: (fix not in advised, -self._gain(fix))):
+            record, reason = self._records[fix], ""
+            own: Outcome = "no gain"
+            if fix in advised:
+                own = outcome
+            elif record.error:
+                own, reason = "failed", record.error
+            elif not record.beside:
+                own, reason = "not tried", "no time was left"
+                reason += f" for about {fix.seconds:.0f} s of setting up" * (fix.seconds >= 1)
+            elif record.is_lossy or (fix in self.best and outcome == "recommended"):
+                own = "over max_flip"
+            name = as_line(fix.name)
+            rows.append(TriedFix(name, own, record.alone, record.added, record.flip, reason))
+        return rows
+
+    def _gain(self, fix: Fix) -> float:
+        record = self._records[fix]
+        known = (record.alone or record.added) if fix in self.best else record.added
+        return known.value if known else 0.0
+
+    def _fits(self, fix: Fix, seconds: float) -> bool:
+        """However small the budget, the likeliest fix is tried."""
+        is_new = not self._records[fix].beside
+        return fix.seconds * is_new < max(seconds, 0 if self._builds else 1e-9)
+
+    def _moves(self) -> Iterator[Fix]:
+        """Yield the fixes to switch on or off: new ones, then members, then earlier losers."""
+
+        def promise(fix: Fix) -> float:
+            return sum(part * self._now[name] for name, part in fix.helps.items())
+
+        records = self._records
+        open_moves = [
+            fix
+            for fix in sorted(records, key=promise, reverse=True)
+            if not records[fix].error and self._rest(fix) not in records[fix].beside
+        ]
+        yield from (fix for fix in open_moves if not records[fix].beside)
+        yield from (fix for fix in open_moves if fix in self.best)
+        for fix in sorted(open_moves, key=self._gain, reverse=True):
+            if self._gain(fix) > _HOPELESS and not records[fix].is_lossy:
+                yield fix
+
+    def _rest(self, fix: Fix) -> frozenset[Fix]:
+        return frozenset(self.best) - {fix}
+
+    def _try(self, fix: Fix) -> Steps[None]:
+        record, is_member = self._records[fix], fix in self.best
+        record.beside.add(self._rest(fix))
+        kept = [each for each in self.best if each.slot != fix.slot]
+        wanted = kept if is_member else [*kept, fix]
+        fixes = tuple(each for each in self._records if each in wanted)
+        status = f"Trying {'without ' * is_member}{fix.name}"
+        target = None
+        try:
+            target = yield from self._built(fixes, status)
+            gain, rows = yield from self._race(self._target, target, status)
+            record.added = _speedup(gain, -1 if is_member else 1)
+            if not self.best:
+                record.alone = record.added
+            if is_member:
+                wins = gain.mean > -_LEAST_GAIN / 2
+            else:
+                wins = gain.mean > max(_LEAST_GAIN, _CONVINCING * gain.error)
+            if not wins:
+                return
+            yield 0, status
+            flip = self._subject.flip(fixes, target) if fixes else 0.0
+            if not is_member:
+                record.is_lossy = not flip <= self._max_flip
+                if record.flip is None and math.isfinite(flip):
+                    record.flip = flip
+            if flip <= self._max_flip:
+                for replaced in set(self.best) - set(fixes) - {fix}:
+                    self._records[replaced].beside.add(frozenset(fixes))
+                    self._records[replaced].added = _speedup(gain, -1)
+                record.beside.add(frozenset(fixes) - {fix})
+                self.best, self.flips[fixes] = fixes, flip
+                self._target, target = target, self._target
+                self._follow(rows)
+        except Error as error:
+            # It may conflict only with what is on, but each attempt costs a build.
+            record.error = "" if is_member else as_line(error)
+        finally:
+            if target and target is not self._subject.baseline:
+                target.close()
+
+    def _try_alone(self, fix: Fix) -> Steps[None]:
+        record, status, target = self._records[fix], f"Trying {fix.name} alone", None
+        try:
+            target = yield from self._built((fix,), status)
+            gain, _ = yield from self._race(self._subject.baseline, target, status)
+            record.alone = _speedup(gain, 1)
+            if math.isfinite(flip := self._subject.flip((fix,), target)):
+                record.flip = flip
+        except Error:  # It works only beside another.
+            pass
+        finally:
+            if target:
+                target.close()
+
+    def _built(self, fixes: Fixes, status: str) -> Steps[Target]:
+        if not fixes:
+            return self._subject.baseline
+        yield 0, status
+        began, target = perf_counter(), self._subject.target(fixes)
+        try:
+            target.build(self._subject.moment)
+        except BaseException:
+            target.close()
+            raise
+        self._builds.append(perf_counter() - began)
+        return target
+
+    def _race(
+        self, old: Target, new: Target, status: str
+    ) -> Steps[tuple[statistics.Estimate, list[Row]]]:
+        """Return the logarithm of the new target's speed-up over the animation, and its frames."""
+        subject, clock = self._subject, Clock(self._race_seconds)
+        rows: dict[Target, list[Row]] = {old: [], new: []}
+        while True:
+            yield 0, status
+            self._trial += 1
+            time = subject.options.start_time(self._trial, subject.lineup.duration)
+            with collector_paused():
+                for target in subject.shuffler.sample([old, new], 2):
+                    target.draw_untimed(frame_before(time))
+                    rows[target].append(target.draw(time))
+            if (trials := len(rows[new])) >= _MIN_TRIALS - 1:
+                times = (np.array([row["wall_ms"] for row in each]) for each in rows.values())
+                gain = statistics.paired(*times)
+                is_clear = abs(gain.mean - _LEAST_GAIN) > _DECISIVE * gain.error * (1 + 4 / trials)
+                if is_clear or (trials >= _MIN_TRIALS and clock.left <= 0) or trials == _MAX_TRIALS:
+                    return gain, rows[new]
+
+    def _follow(self, rows: list[Row]) -> None:
+        """Guess the shares of the new best set, to try next what suits those."""
+        cpu = float(np.median([row["sync_ms"] + row["cpu_ms"] for row in rows]))
+        uploads = float(np.median([row["upload_ms"] for row in rows]))
+        gpu = max(float(np.median([row["wall_ms"] for row in rows])) - cpu, 0)
+        before = sum(self._now[name] for name in _GPU) or 1
+        scaled = {name: self._now[name] * gpu / before for name in BOUNDS}
+        self._now = scaled | {"cpu": cpu - uploads, "uploads": uploads}
+
+
+def _speedup(gain: statistics.Estimate, sign: int) -> Measured:
+    ratio, *ends = (each**sign for each in gain.ratio())
+    return Measured(ratio, *sorted(ends)) if math.isfinite(ends[0]) else Measured(ratio)

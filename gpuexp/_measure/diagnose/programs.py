@@ -1,0 +1,298 @@
+"""Someone else's program as the subject of a diagnosis, with advice in pygfx's own terms."""
+
+import inspect
+import math
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from typing import Any
+
+from ..._capture import pygfx_experiments as pygfx
+from ..._capture.canvases import CanvasDrawing, is_drawable
+from ..._capture.experiments import DrawCalls, NoDispatches, WithoutDraws
+from ..._capture.hooks import Layer, intercepting
+from ..._capture.owners import Owners, names_in, numbered
+from ..._data.diagnosis import RECOMMENDED, Bound, Kind
+from ..._data.pictures import Pixels
+from ..._errors import ArgumentError
+from ..._report.code.expressions import Names
+from ..arm import Arm
+from ..image_error.meter import Meter, upload
+from ..options import FRAME_STEP
+from ..progress import Steps
+from ..targets.base import Target
+from ..targets.lineup import Lineup
+from ..targets.program import ProgramTarget
+from . import pygfx_edits as edits
+from .subject import (
+    Experiment,
+    Fix,
+    Item,
+    Sample,
+    Subject,
+    materials_of,
+    title_of_material,
+)
+
+_WATCHED_FRAMES = 3
+_SECONDS_TO_COMPILE = 1.5e-3  # For each pygfx object, when the number of lights changes.
+_FEWEST_DRAWS_SAVED = 10
+_LEAST_UPLOAD_BYTES = 1 << 12  # Smaller ones are uniforms, which go when their object does.
+_ONE_FRAME = "Its pictures were compared in one frame, rendered with and without the fixes."
+
+_SUGGESTIONS: dict[Bound, str] = {
+    "cpu": "Fewer draws and objects, or less Python in the draw function, would help.",
+    "uploads": "Upload only the ranges that have changed, or make the data on the GPU.",
+    "geometry": "Fewer vertices, by simplifying or culling, would help.",
+    "fill": "Fewer pixels, or fewer layers over each pixel, would help.",
+    "shading": "Fewer pixels, fewer lights or cheaper shaders would help.",
+}
+_REDUNDANT = {
+    "upload": "uploads {what} whose bytes have not changed",
+    "bind": "binds {what} that are bound already",
+    "draw": "makes draws that could be joined",
+    "create": "creates {what} in every frame",
+}
+
+
+@dataclass(frozen=True)
+class _Edit:
+    applied: Callable[[], AbstractContextManager[object]]
+    code: str
+    functions: tuple[Callable[..., Any], ...] = ()  # That the code calls.
+
+
+class ProgramSubject(Subject):
+    """Its objects are those of pygfx. In a program without any, each draw call is one."""
+
+    baseline: ProgramTarget
+
+    def __init__(self, lineup: Lineup) -> None:
+        super().__init__(lineup)
+        assert isinstance(lineup.baseline, ProgramTarget)
+        self.baseline, self._program = lineup.baseline, lineup.baseline.program
+        self._frames, self._owners, self._calls = pygfx.PygfxFrames(), Owners(), DrawCalls()
+        self._states: set[Any] = set()
+        self._warm: set[Experiment] = set()
+        self._is_stamped = True
+        self._meter: Meter | None = None
+
+    def open(self) -> Steps[None]:
+        yield 0, "Setting up"
+        start = self.options.start_time(0, self.lineup.duration)
+        self.baseline.build(start)
+        if not self._program.devices:
+            raise ArgumentError("this draw function makes no wgpu call, so it cannot be diagnosed")
+        self._is_stamped = math.isfinite(self.baseline.draw(start)["gpu_ms"])
+        for frame in range(1, _WATCHED_FRAMES + 1):
+            yield 0, "Watching the program"
+            self._frames.next_frame()
+            more = [self._calls, self._shading.learn_layouts()] * (frame == _WATCHED_FRAMES)
+            with self._under([self._frames, self._owners, *more]):
+                self._program.record(start + frame * FRAME_STEP)
+        if not self._frames.renders:
+            self.baseline.inspect(start)
+
+    def close(self) -> None:
+        self._meter = None
+
+    def restore(self) -> None:
+        self._states.clear()
+
+    @contextmanager
+    def _under(self, layers: list[Layer]) -> Iterator[None]:
+        self._program.layers = layers
+        try:
+            yield
+        finally:
+            self._program.layers = []
+
+    def draw(self, experiment: Experiment, time: float) -> Sample:
+        if not experiment.left_out.isdisjoint(self._frames.lights) and experiment not in self._warm:
+            self._warm.add(experiment)
+            self.draw(experiment, time)  # pygfx compiles its shaders for each number of lights.
+        updates = pygfx.UpdateTime()
+        layers = [*self._layers(experiment), updates]
+        if self._frames.renders:
+            layers.append(pygfx.WithoutObjects(experiment.left_out, self._states))
+        elif experiment.left_out:
+            layers.append(WithoutDraws(experiment.left_out))
+        # With timestamps its compute work goes on, as a simulation should not miss a step.
+        layers += [NoDispatches()] * (experiment.spoils_picture and not self._is_stamped)
+        with self._under(layers):
+            frame = self._program.record(time)
+        row, passes = self._program.rows(frame)
+        compute = [each.gpu_ms for each in frame.timing.spans if each.kind == "compute"]
+        upload_ms = max(row["upload_ms"], 1000 * updates.seconds)
+        shading = sum(filter(math.isfinite, compute))
+        return Sample({"time": time} | row, passes, upload_ms, {"shading": shading})
+
+    def release(self) -> None:
+        self._warm = set()
+
+    def seconds_to_leave_out(self, kind: Kind) -> float:
+        return _SECONDS_TO_COMPILE * len(self._frames.vertices) * (kind == "light") / 2
+
+    def items(self) -> dict[Kind, list[Item]]:
+        if not self._frames.renders:
+            return self._draws()
+        frames, names, uploads = self._frames, names_in(self._frames.scenes), Counter[Any]()
+        total = sum(frames.upload_seconds.values())
+        for resource, seconds in frames.upload_seconds.items():
+            if resource.nbytes >= _LEAST_UPLOAD_BYTES:
+                users = self._owners.of_resource(resource._wgpu_object)
+                uploads.update({each: seconds / total / len(users) for each in users})
+        objects = [
+            Item("object", names.get(node, type(node).__name__), (node,), count, uploads[node])
+            for node, count in frames.vertices.items()
+        ]
+        lights = [
+            Item("light", names.get(each, "Light"), (each,), 1 + 30 * each.cast_shadow)
+            for each in frames.lights
+        ]
+        material_of: Any = lambda item: item.members[0].material  # noqa: E731
+        materials = materials_of(objects, material_of, title_of_material)
+        return {"object": objects, "material": materials, "light": lights}
+
+    def _draws(self) -> dict[Kind, list[Item]]:
+        calls = self._calls.calls
+        titles = {
+            at: f"{'draw' if call.pipeline else 'bundle'} in {call.pass_name} at {call.line}"
+            for at, call in enumerate(calls)
+        }
+        names = numbered(titles)
+        draws = [Item("object", names[at], (at,), call.vertices) for at, call in enumerate(calls)]
+        pipelines = {draw: call.pipeline for draw, call in zip(draws, calls, strict=True)}
+
+        def title_of(pipeline: Any) -> str:
+            return "pipeline" + f" '{pipeline.label}'" * bool(pipeline.label)
+
+        own = [draw for draw in draws if pipelines[draw]]
+        return {"object": draws, "material": materials_of(own, pipelines.get, title_of)}
+
+    def fixes(self) -> list[Fix]:
+        frames = self._frames
+        renderers = frames.renderers
+        fixes = []
+        if any(each.pixel_scale > 1 for each in renderers):
+            code = "renderer.pixel_scale = 1"
+            edit = _Edit(partial(pygfx.at_scale_one, renderers), code)
+            fixes.append(Fix(code, "scale", {"fill": 0.75, "shading": 0.75}, edit))
+        if any(each.ppaa != "none" for each in renderers):
+            code = 'renderer.ppaa = "none"'
+            edit = _Edit(partial(pygfx.without_ppaa, renderers), code)
+            fixes.append(Fix(code, "ppaa", {"shading": 0.3}, edit))
+        fixes += filter(None, map(self._combining, (edits.instanced, edits.merged)))
+        if unused := {light for scene in frames.scenes for light in edits.unused_lights(scene)}:
+            code = "for light in unused_lights(scene):\n    light.visible = False"
+            hiding = partial(intercepting, pygfx.Substitution(unused, {}))
+            name = f"hide {len(unused):,} unused light{'s' * (len(unused) > 1)}"
+            edit = _Edit(hiding, code, (edits.unused_lights,))
+            seconds = 2 * self.seconds_to_leave_out("light")
+            fixes.append(Fix(name, "lights", {"shading": 0.8, "cpu": 0.1}, edit, seconds))
+        if unchanged := frames.unchanged:
+            lines = ", ".join(list(dict.fromkeys(unchanged.values()))[:3])
+            code = f"# At {lines}: the data never changes, so set or mark it only once."
+            edit = _Edit(partial(intercepting, pygfx.WithoutUpdates(unchanged)), code)
+            fixes.append(Fix(f"skip unchanged updates at {lines}", "updates", {"uploads": 1}, edit))
+        return fixes
+
+    def _combining(self, combine: Callable[[list[Any], Any], Any]) -> Fix | None:
+        """Return the fix that draws alike meshes as one, if it would save many draws."""
+        frames, is_instancing = self._frames, combine is edits.instanced
+        groups = {
+            scene: edits.alike(scene, same_geometry=is_instancing, moving=frames.moved)
+            for scene in frames.scenes
+        }
+        hidden = {mesh for own in groups.values() for meshes in own for mesh in meshes}
+        if len(hidden) - (count := sum(map(len, groups.values()))) < _FEWEST_DRAWS_SAVED:
+            return None
+
+        @cache
+        def substitution() -> Layer:
+            added = {scene: [combine(x, scene) for x in own] for scene, own in groups.items()}
+            for scene, wholes in added.items():
+                for whole in wholes:
+                    whole.local.matrix = scene.world.matrix
+            return pygfx.Substitution(hidden, added)
+
+        moved = f"  # List here the {len(frames.moved):,} that move." * bool(frames.moved)
+        code = (
+            f"moving = set(){moved}\n"
+            f"for meshes in alike(scene, same_geometry={is_instancing}, moving=moving):\n"
+            f"    scene.add({combine.__name__}(meshes, scene))\n"
+            "    for mesh in meshes:\n"
+            "        mesh.parent.remove(mesh)"
+        )
+        name = f"{'instance' if is_instancing else 'merge'} {len(hidden):,} meshes into {count:,}"
+        edit = _Edit(lambda: intercepting(substitution()), code, (edits.alike, combine))
+        return Fix(name, "meshes", {"cpu": 1 - count / len(hidden) + is_instancing / 100}, edit)
+
+    @contextmanager
+    def _applied(self, fixes: Sequence[Fix]) -> Iterator[None]:
+        with ExitStack() as stack:
+            for fix in fixes:
+                stack.enter_context(fix.change.applied())
+            yield
+
+    def _picture(self, fixes: Sequence[Fix]) -> Pixels:
+        with self._applied(fixes):
+            picture = self._frames.picture()
+        assert picture is not None
+        return picture
+
+    def _arm(self, fixes: Sequence[Fix]) -> Arm:
+        arm = self.baseline.arm
+        draw = CanvasDrawing(arm.draw) if is_drawable(arm.draw) else arm.draw
+        keeping = pygfx.WithoutObjects((), self._states)
+
+        def with_fixes(time: float) -> None:
+            with self._applied(fixes), intercepting(keeping):
+                draw(time)
+
+        return replace(arm, draw=with_fixes)
+
+    def arms(self, fixes: Sequence[Fix]) -> tuple[Arm, Arm]:
+        if not fixes:
+            return self.baseline.arm, self.baseline.arm
+        self.notes += [_ONE_FRAME] * (_ONE_FRAME not in self.notes)
+        before, after = self._picture(()), self._picture(fixes)
+        baseline = replace(self.baseline.arm, image=lambda: before)
+        return baseline, replace(self._arm(fixes), image=lambda: after)
+
+    def target(self, fixes: Sequence[Fix]) -> Target:
+        return _UncountedTarget(RECOMMENDED, self._arm(fixes), self.lineup.scene, self.options)
+
+    def flip(self, fixes: Sequence[Fix], target: Target) -> float:
+        before, after = upload(self._picture(())), upload(self._picture(fixes))
+        meter = self._meter = self._meter or Meter(before.size)
+        return meter.flip(before, after, meter.difference(before, after))
+
+    def code(self, fixes: Sequence[Fix], names: Names) -> str:
+        lines = "\n".join(fix.change.code for fix in fixes) + "\n"
+        functions = dict.fromkeys(each for fix in fixes for each in fix.change.functions)
+        if not functions:
+            return lines
+        imports = "from typing import Any\n\nimport numpy as np\nimport pygfx as gfx\n"
+        return "\n\n".join([imports, *map(inspect.getsource, functions), lines])
+
+    def suggestions(self, bound: Bound) -> list[str]:
+        found = [_SUGGESTIONS[bound]]
+        if self._frames.renders and bound == "cpu" and len(self._frames.moved) > 50:
+            found.append(
+                f"{len(self._frames.moved):,} objects move. An InstancedMesh could hold those "
+                "that are alike, or gx.Renderer could draw the scene."
+            )
+        for row in self.baseline.tables.get("findings", [])[:2]:
+            doing = _REDUNDANT[row["kind"]].format(what=row["what"])
+            found.append(f"{row['line']} {doing}; those calls take {row['cost_ms']:.2g} ms.")
+        return found
+
+
+class _UncountedTarget(ProgramTarget):
+    """Counting a frame's commands is slow, and a race does not read the counts."""
+
+    def draw_untimed(self, time: float) -> None:
+        self.draw(time)

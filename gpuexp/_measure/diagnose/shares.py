@@ -1,0 +1,109 @@
+"""What bounds a frame: its time, parted by experiment into five shares.
+
+CPU and GPU times are taken apart, so the noise of one never blurs the other.
+"""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..._data.diagnosis import BOUNDS, Bound, Cost, Measured
+from ..options import frame_before
+from ..progress import Steps
+from ..provenance import as_line
+from .subject import WHOLE, Clock, Experiment, Sample, Subject, mean_of, measured
+
+_ONE_PIXEL, _NO_DRAWS = Experiment(one_pixel=True), Experiment(no_draws=True)
+_CONSTANT = Experiment(constant_shading=True)
+_CONSTANT_PIXEL = Experiment(one_pixel=True, constant_shading=True)
+_DOUBLED = Experiment(doubled_uploads=True)
+_STATUS = "Finding the bound"
+_MOMENTS = 6
+_MIN_TRIALS, _MAX_TRIALS = 4, 30
+_BYTES_WORTH_AN_EXPERIMENT = 1 << 18
+
+NO_CONSTANT_SHADING = (
+    "Some shading counts as fill, as it is in bundles, or in pipelines that were made before "
+    "gx.instrument()."
+)
+NO_STAMPS = "With no GPU timestamps, the time spent waiting for the GPU stands for its work."
+
+
+@dataclass(frozen=True)
+class Shares:
+    ms: dict[Bound, Measured]
+    passes: list[Cost]
+    samples: list[Sample]  # Of the whole frame.
+
+    @property
+    def total(self) -> float:
+        return sum(each.value for each in self.ms.values())
+
+    @property
+    def cpu_noise(self) -> float:
+        """The standard deviation of one frame's CPU time."""
+        return float(np.std([each.cpu_ms for each in self.samples], ddof=1))
+
+
+def choose_moment(subject: Subject, clock: Clock) -> Steps[None]:
+    """Set the subject to the slowest of a few moments of its animation."""
+    duration, options, slowest = subject.lineup.duration, subject.options, 0.0
+    moments = dict.fromkeys(options.start_time(each, duration) for each in range(_MOMENTS))
+    subject.moment = next(iter(moments))
+    for time in moments if len(moments) > 1 else ():
+        yield 0, "Finding a slow moment"
+        subject.baseline.draw_untimed(frame_before(time))
+        ms = min(subject.baseline.draw(each)["wall_ms"] for each in (time, frame_before(time)))
+        if ms > slowest:
+            subject.moment, slowest = time, ms
+        if clock.left <= 0:
+            break
+
+
+def find_shares(subject: Subject, clock: Clock) -> Steps[Shares]:
+    subject.baseline.draw_untimed(subject.moment)
+    first = yield from subject.trials([WHOLE], 2, 2, clock, _STATUS)
+    experiments = [WHOLE, _ONE_PIXEL, _NO_DRAWS, _CONSTANT, _CONSTANT_PIXEL]
+    if first[WHOLE][-1].row["upload_bytes"] >= _BYTES_WORTH_AN_EXPERIMENT:
+        experiments.append(_DOUBLED)
+    drawn = yield from subject.trials(experiments, 1 + _MIN_TRIALS, _MAX_TRIALS, clock, _STATUS)
+    found = {key: each[1:] for key, each in drawn.items()}  # A driver may compile in the first.
+    whole = found[WHOLE]
+    parts = [_parts({key: each[at] for key, each in found.items()}) for at in range(len(whole))]
+    subject.notes += [NO_CONSTANT_SHADING] * (not subject.can_drop_shading)
+    subject.notes += [NO_STAMPS] * (not any(each.is_stamped for each in whole))
+    ms = {name: measured(*mean_of(each[name] for each in parts)) for name in BOUNDS}
+    return Shares(ms, _pass_costs(whole), whole)
+
+
+def _parts(trial: dict[Experiment, Sample]) -> dict[Bound, float]:
+    def drawing(experiment: Experiment) -> float:
+        return trial[experiment].gpu_ms - sum(trial[experiment].compute.values())
+
+    def unexplained(sample: Sample) -> float:
+        """Copies to the GPU run outside every pass."""
+        passes = sample.gpu_ms if sample.is_stamped else 0
+        return float(sample.row["wall_ms"] - sample.cpu_ms - passes)
+
+    whole, clears = trial[WHOLE], drawing(_NO_DRAWS)
+    geometry = drawing(_ONE_PIXEL) - clears + whole.compute.get("geometry", 0)
+    # Both sides have the constant shader, as a driver trims the vertex shader to suit that.
+    fill = drawing(_CONSTANT) - drawing(_CONSTANT_PIXEL) + clears
+    copying = unexplained(trial[_DOUBLED]) - unexplained(whole) if _DOUBLED in trial else 0
+    return {
+        "cpu": whole.cpu_ms - whole.upload_ms,
+        "uploads": whole.upload_ms + copying,
+        "geometry": geometry,
+        "fill": fill - copying * (not whole.is_stamped),
+        "shading": whole.gpu_ms - geometry - fill,
+    }
+
+
+def _pass_costs(samples: list[Sample]) -> list[Cost]:
+    times: dict[str, list[float]] = defaultdict(lambda: [0.0] * len(samples))
+    for at, sample in enumerate(samples):
+        for row in sample.passes:
+            times[row["pass_name"]][at] += row["gpu_ms"]
+    timed = {name: each for name, each in times.items() if np.isfinite(each).any()}
+    return [Cost("pass", as_line(name), measured(*mean_of(ms))) for name, ms in timed.items()]

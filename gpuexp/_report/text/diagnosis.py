@@ -1,0 +1,219 @@
+"""A diagnosis in words, on one screen: a headline, the shares, the top costs and the fixes."""
+
+import textwrap
+from dataclasses import dataclass
+
+from ..._data.diagnosis import (
+    BASELINE,
+    RECOMMENDED,
+    Bound,
+    Cost,
+    Diagnosis,
+    Kind,
+    Measured,
+    TriedFix,
+)
+from ..tables import Tables
+from . import wording
+from .numbers import TIMES, factor, number, percent
+
+NAMES: dict[Bound, str] = {
+    "cpu": "the CPU",
+    "uploads": "uploads",
+    "geometry": "geometry",
+    "fill": "fill",
+    "shading": "shading",
+}
+_COSTS_SHOWN: dict[Kind, int] = {"pass": 3, "object": 3, "material": 2, "light": 2}
+_LEAST_SHOWN = 0.01  # Of the frame.
+_MAX_FIXES_SHOWN, _MAX_CODE_LINES = 7, 8
+_CLOSE = 0.85  # A share this near to the largest is named with it.
+_BAR, _NAME_LETTERS = 30, 56
+
+
+@dataclass(frozen=True)
+class Line:
+    """A row of a table. `bar` is the share of the frame that it shows, if any."""
+
+    cells: list[str]
+    bar: float = 0.0
+    is_chief: bool = False
+
+
+@dataclass(frozen=True)
+class Section:
+    headings: list[str]
+    lines: list[Line]
+    remarks: list[str]
+
+
+@dataclass(frozen=True)
+class Answer:
+    headline: str
+    setting: str
+    sections: list[Section]
+    code: str
+    suggestions: list[str]
+    cautions: list[str]
+
+
+def answer(view: Tables) -> Answer:
+    """`view` is of one run, which has a diagnosis."""
+    found = view.runs[0].diagnosis
+    assert found
+    return Answer(
+        f"{_what_bounds(view, found)} {_what_helps(view, found)}",
+        wording.setting(view),
+        [_shares(found, view.runs[0].duration > 0), _costs(found), _fixes(found)],
+        _short(found.code or ""),
+        [f"Suggested, not measured: {' '.join(found.suggestions)}"] * bool(found.suggestions),
+        [*found.notes, *wording.cautions(view)],
+    )
+
+
+def as_text(view: Tables) -> str:
+    said = answer(view)
+    parts = [f"{textwrap.fill(said.headline, 100)}\n{said.setting}"]
+    for section in said.sections:
+        cells = [[_cut(line.cells[0]), *line.cells[1:]] for line in section.lines]
+        lines = wording.aligned(section.headings, cells) if cells else []
+        for at, line in enumerate(section.lines, 1):
+            bar = "#" * round(_BAR * min(line.bar, 1))
+            lines[at] = f"{lines[at].ljust(len(lines[0]))}  {bar}".rstrip()
+        parts.append("\n".join([*lines, *map(_filled, section.remarks)]))
+    parts += [said.code, "\n".join(map(_filled, [*said.suggestions, *said.cautions]))]
+    return "\n\n".join(filter(None, parts))
+
+
+def total_ms(found: Diagnosis) -> float:
+    return sum(each.value for each in found.shares.values()) or 1.0
+
+
+def top_costs(found: Diagnosis) -> list[Cost]:
+    """The few of each kind that are surely above zero, and are no trifle."""
+    least = _LEAST_SHOWN * total_ms(found)
+    sure = [x for x in found.costs if x.ms.low and x.ms.value >= least and not x.repeats]
+    return [
+        cost
+        for kind, most in _COSTS_SHOWN.items()
+        for cost in [x for x in sure if x.kind == kind and not x.is_occluder][:most]
+    ]
+
+
+def top_fixes(found: Diagnosis) -> list[TriedFix]:
+    """Those that gained, whatever they did to the picture."""
+    gaining = ("recommended", "unconfirmed", "over max_flip")
+    most = max(_MAX_FIXES_SHOWN, len(found.recommended))
+    return [each for each in found.fixes if each.outcome in gaining][:most]
+
+
+def _what_bounds(view: Tables, found: Diagnosis) -> str:
+    total, shares = total_ms(found), found.shares
+    first, *others = sorted(shares, key=lambda name: -shares[name].value)
+    named = [first, *(x for x in others[:1] if shares[x].value > _CLOSE * shares[first].value)]
+    parts = [f"{NAMES[name]} ({percent(shares[name].value / total)})" for name in named]
+    ms = view.whole.set_index("arm").loc[BASELINE, "median_ms"]
+    bound = ", closely followed by ".join(parts)
+    return f"The frame takes {number(ms)} ms, and is bound by {bound}."
+
+
+def _what_helps(view: Tables, found: Diagnosis) -> str:
+    if count := len(found.recommended):
+        row = next(each for each in view.whole.itertuples() if each.arm == RECOMMENDED)
+        picture = f"at a FLIP of {_flip(row.flip)}" if row.max_error else "with the same picture"
+        fixes = "One fix makes" if count == 1 else f"{count} fixes make"
+        gain = f"{factor(row.speedup)}{TIMES} as fast ({factor(row.low)} to {factor(row.high)})"
+        return f"{fixes} it {gain}, {picture}."
+    if not view.runs[0].is_whole:
+        return "It ended before a fix was confirmed."
+    if not found.fixes:
+        return "There was no fix to try."
+    if any(each.outcome == "unconfirmed" for each in found.fixes):
+        return "Fresh trials did not confirm a gain within max_flip, so nothing is recommended."
+    lossy = any(each.outcome == "over max_flip" for each in found.fixes)
+    within = f" within a FLIP of {found.max_flip:g}" * lossy
+    return f"No fix that was tried makes it faster{within}, so nothing is recommended."
+
+
+def _shares(found: Diagnosis, is_animated: bool) -> Section:
+    total, lines = total_ms(found), []
+    for name, ms in found.shares.items():
+        share = ms.value / total
+        cells = [name, _ms(ms.value, total), _span(ms, total), f"{share:.0%}"]
+        lines.append(Line(cells, share, name == found.bound))
+    heading = "Where the time goes" + f", at {found.time:.1f} s" * is_animated
+    return Section([heading, "ms", "interval", "share"], lines, [])
+
+
+def _costs(found: Diagnosis) -> Section:
+    total, shown = total_ms(found), top_costs(found)
+    lines = [
+        Line([x.name, x.kind, _ms(x.ms.value, total), _span(x.ms, total)], x.ms.value / total)
+        for x in shown
+    ]
+    even = [
+        f"{count:,} {kind}s"
+        for kind, count in found.counts.items()
+        if kind != "material" and count > 1 and not any(each.kind == kind for each in shown)
+    ]
+    remarks = [f"Among {' and '.join(even)}, none was found to stand out."] * bool(even)
+    remarks += [
+        f"{each.name} is an occluder: without it the frame takes {number(each.ms.value)} ms longer."
+        for each in found.costs
+        if each.is_occluder
+    ]
+    return Section(["What costs most", "", "ms", "interval"], lines, remarks)
+
+
+def _fixes(found: Diagnosis) -> Section:
+    shown = top_fixes(found)
+    lines = [
+        Line(
+            [x.name, _gain(x.alone), _gain(x.added), _flip(x.flip), x.outcome],
+            is_chief=x.outcome == "recommended",
+        )
+        for x in shown
+    ]
+    remarks = []
+    for outcome, words in (("no gain", "No further gain"), ("not tried", "No time to try")):
+        if names := [each.name for each in found.fixes if each.outcome == outcome]:
+            remarks.append(f"{words}: {', '.join(names)}.")
+    return Section(["Measured fixes", "alone", "added to others", "FLIP", ""], lines, remarks)
+
+
+def _gain(gain: Measured | None) -> str:
+    return f"{factor(gain.value)}{TIMES}" if gain else ""
+
+
+def _flip(flip: float | None) -> str:
+    if flip is None:
+        return ""
+    return f"{flip:.4f}" if flip >= 1e-4 else "under 0.0001" if flip else "0"
+
+
+def _ms(ms: float, total: float) -> str:
+    """All with the same decimals, which give the frame three digits or more."""
+    return f"{ms:,.{1 if total >= 30 else 2 if total >= 1 else 3}f}"
+
+
+def _span(ms: Measured, total: float) -> str:
+    if ms.low is None or ms.high is None:
+        return ""
+    return f"{_ms(ms.low, total)} to {_ms(ms.high, total)}"
+
+
+def _short(code: str) -> str:
+    """Advice that defines functions shows only how it calls them."""
+    if code.count("\n") <= _MAX_CODE_LINES or "\n\n\n" not in code:
+        return code.rstrip()
+    calls = code.rpartition("\n\n\n")[2].rstrip()
+    return f"# The results' `code` has this with the functions that it calls.\n{calls}"
+
+
+def _cut(name: str) -> str:
+    half = _NAME_LETTERS // 2
+    return name if len(name) <= _NAME_LETTERS else f"{name[: half - 1]}…{name[-half:]}"
+
+
+def _filled(text: str) -> str:
+    return textwrap.fill(text, 100, subsequent_indent="  ")
