@@ -1,10 +1,11 @@
 """`Renderer` and `render`: frames of one scene under one set of techniques."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from time import perf_counter
 from typing import Any, Self
 
 import numpy as np
+import pygfx as gfx
 from numpy.typing import NDArray
 
 from .._errors import ArgumentError, Error, LimitError, brief, check_count, check_number
@@ -21,6 +22,7 @@ from .runtime.backend import CompiledFrame, Request, build
 from .runtime.inspection import read_resource
 from .runtime.own_buffers import CallbackRunner, OwnBuffers
 from .runtime.timing import run_once, total_of
+from .runtime.window import Window
 from .scene.arrays import Arrays
 from .scene.scene import Scene, Structure
 from .shaderlib.variant import AnyVariant
@@ -28,10 +30,17 @@ from .shaderlib.variant import AnyVariant
 DEFAULT_SIZE = (1280, 720)
 
 
-class Renderer:
+class Renderer(gfx.renderers.Renderer):  # type: ignore[misc]
     """Draws a scene. `techniques`, `size` and `pixel_ratio` can be assigned between draws.
 
     `size` is in physical pixels, of which a logical one has `pixel_ratio` along each side.
+
+    With a rendercanvas `canvas`, each draw takes the canvas's size and pixel ratio, and shows its
+    picture there. pygfx's controllers then accept the renderer, which closes with the canvas:
+
+        renderer = gx.Renderer(scene, [gx.Batching()], canvas=canvas)
+        gfx.OrbitController(scene.camera, register_events=renderer)
+        canvas.request_draw(renderer.draw)
     """
 
     def __init__(
@@ -41,6 +50,7 @@ class Renderer:
         *,
         size: Size = DEFAULT_SIZE,
         pixel_ratio: float = 1,
+        canvas: Any = None,
     ) -> None:
         if not isinstance(scene, Scene | Arrays):
             raise ArgumentError(
@@ -52,6 +62,14 @@ class Renderer:
         self._closed = False
         self.techniques, self.size, self.pixel_ratio = techniques, size, pixel_ratio
         self._forget()
+        self._window: Window | None = None
+        if canvas is not None:
+            if isinstance(scene, Arrays):
+                raise ArgumentError("arrays have no picture to show on a canvas")
+            if (self._size, self._pixel_ratio) != (DEFAULT_SIZE, 1):
+                raise ArgumentError("a canvas sets size and pixel_ratio; give them to the canvas")
+            self._window = Window(canvas, self.close)
+            self.size, self.pixel_ratio = self._window.fit()
 
     def _forget(self) -> None:
         self._published: CompiledFrame | None = None
@@ -93,6 +111,46 @@ class Renderer:
         self._pixel_ratio = check_number("pixel_ratio", ratio, 1 / 64, 64)
 
     @property
+    def logical_size(self) -> tuple[float, float]:
+        """The width and height in logical pixels, in which pointer events come."""
+        if self._window:
+            width, height = self._window.canvas.get_logical_size()
+            return width, height
+        return self._size[0] / self._pixel_ratio, self._size[1] / self._pixel_ratio
+
+    def request_draw(self, draw_function: Callable[[], object] | None = None) -> None:
+        """Ask the canvas for a draw, as in `renderer.request_draw(renderer.draw)`.
+
+        Args:
+            draw_function: What the canvas calls to draw, from now on. None keeps the last one.
+        """
+        self._own_window().canvas.request_draw(draw_function)
+
+    def add_event_handler(self, *args: Any) -> Any:
+        """Call a function with the canvas's events, as pygfx's renderer does, but with no picking.
+
+        Args:
+            *args: The function and the types of event, as in `(on_key, "key_down")`. With the
+                types alone, this returns a decorator.
+        """
+        return self._own_window().events.add_event_handler(*args)
+
+    def remove_event_handler(self, callback: Callable[[Any], object], *types: str) -> None:
+        """Undo `add_event_handler`, as in `renderer.remove_event_handler(on_key, "key_down")`.
+
+        Args:
+            callback: The function that was added.
+            *types: The types of event that it should no longer get.
+        """
+        self._own_window().events.remove_event_handler(callback, *types)
+
+    def _own_window(self) -> Window:
+        self._check_open()
+        if not self._window:
+            raise Error("this needs a canvas, as in gx.Renderer(scene, canvas=canvas)")
+        return self._window
+
+    @property
     def passes(self) -> list[dict[str, Any]]:
         """The last draw's passes: pass_name, start_ms, gpu_ms, draws and shaded."""
         return self._passes
@@ -108,12 +166,19 @@ class Renderer:
     def draw(self, time: float = 0.0) -> dict[str, Any]:
         """Draw the scene as it is at `time` and wait for it. Returns its times and counters."""
         self._time = time = check_number("time", time, -1e30, 1e30)
+        if self._window:
+            self._window.announce_draw()
+        if self._window:  # A handler may have closed it.
+            self.size, self.pixel_ratio = self._window.fit()
         began = perf_counter()
         executor = self._prepare(time)
         if self._warm_up(executor, time):
             began = perf_counter()
             executor = self._prepare(time)
-        return self._run(executor, time, began, 0, timed=self._timed)
+        row = self._run(executor, time, began, 0, timed=self._timed)
+        if self._window:
+            self._window.show(executor.textures()[0])
+        return row
 
     def _draw_unwaited(self, time: float) -> None:
         """Draws as `draw` does, but leaves the GPU working on the frame, and does not time it."""
@@ -205,7 +270,9 @@ class Renderer:
 
     def close(self) -> None:
         """Free its GPU memory now, without waiting for the garbage collector."""
-        self._closed = True
+        window, self._window, self._closed = self._window, None, True
+        if window:
+            window.close()
         self._forget()
         gpu().wait()  # lets wgpu release what was dropped
 
