@@ -12,6 +12,7 @@ import pygfx as gfx
 
 import gpuexp as gx
 from gpuexp import graph
+from gpuexp._engine.graph.frame import _BuiltOnTop
 from gpuexp._engine.graph.frame_data import FrameData
 from gpuexp._notebook.viewport import Viewport
 from tests import stage
@@ -43,6 +44,7 @@ def with_members(name, value):
     for member, held in sorted(ChainMap(*map(vars, classes)).items()):
         if member.startswith("_"):
             continue
+        held = getattr(value, member) if isinstance(held, _BuiltOnTop) else held
         if isinstance(held, property | cached_property):
             yield f"{name}.{member}"
         elif inspect.isfunction(held):  # Bound, as not every one calls its first argument self.

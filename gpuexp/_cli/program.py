@@ -5,12 +5,22 @@ import io
 import sys
 import warnings
 from collections.abc import Sequence
+from importlib import import_module
 from importlib.metadata import version
 
 from .._errors import Error
-from . import diff, info, lab, profile, report, run, tune
 from .terminal import Status
 
+# Each is a module here, which is imported only when its command is given.
+_COMMANDS = {
+    "info": "list the adapters, and test the chosen one's timestamps",
+    "profile": "say where the frame's time goes in a pygfx, fastplotlib or wgpu-py script",
+    "run": "measure a built-in experiment or a model file",
+    "tune": "search for a technique's fastest settings that still look right",
+    "report": "print saved results, and write a report, a chart, a table or a trace",
+    "diff": "compare two files of results, and exit with 1 on a regression",
+    "lab": "copy the notebooks, examples and results to a folder, and open JupyterLab",
+}
 _RUN_SCRIPTS = ("profile",)
 
 
@@ -22,15 +32,16 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--version", action="version", version=f"gpuexp {version('gpuexp')}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in (info, profile, run, tune, report, diff, lab):
-        about = module.__doc__ or ""
-        command = commands.add_parser(
-            module.__name__.rpartition(".")[2], help=about, description=about, allow_abbrev=False
-        )
-        module.add_arguments(command)
-        command.set_defaults(execute=module.execute)
-    words = sys.argv[1:] if argv is None else argv
-    arguments = _parse(parser, list(words) or ["--help"])
+    words = list(sys.argv[1:] if argv is None else argv) or ["--help"]
+    given = next((word for word in words if word in _COMMANDS), None)
+    for name, about in _COMMANDS.items():
+        command = commands.add_parser(name, help=about, allow_abbrev=False)
+        if name == given:
+            module = import_module(f".{name}", __package__)
+            command.description = module.__doc__
+            module.add_arguments(command)
+            command.set_defaults(execute=module.execute)
+    arguments = _parse(parser, words)
 
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # A pipe on Windows cannot take every name.

@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import ndimage
 
 from .._engine.pixels.color import to_linear
 
@@ -120,6 +119,8 @@ def _opaque_flip(reference: NDArray[np.uint8], image: NDArray[np.uint8], density
 
 def _perceived(levels: NDArray[np.uint8], density: float) -> tuple[Floats, Floats]:
     """The linear colour that the eye resolves, and the strengths of edges and of points."""
+
+    from scipy import ndimage  # slow to import
 
     def filtered(plane: Floats, across: Floats, down: Floats) -> Floats:
         rows = ndimage.correlate1d(plane, across, axis=1, mode="nearest")

@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Protocol, runtime_checkable
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, runtime_checkable
 
-import pandas as pd
 from numpy.typing import ArrayLike
 
 from ..._errors import ArgumentError, brief, check_count, check_number
@@ -38,7 +38,21 @@ from .texture import Texture, TextureView
 from .views import View, rounds_of, views_of
 from .wgsl import Wgsl
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 BATCH_COLUMNS = ("pass_name", "batch", "meshes", "materials", "textures", "reason")
+
+
+class _BuiltOnTop:
+    """Stands for a method of `Frame` until its first use, when gpuexp/_frame_methods.py sets it."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, frame: object, owner: type) -> Any:
+        import_module("gpuexp._frame_methods")
+        return vars(Frame)[self._name].__get__(frame, owner)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -49,13 +63,20 @@ class Frame(FrameData):
     public. The scene is drawn at `size`, which is the picture's unless `with_sampling` scales it.
     """
 
-    # Set by gpuexp/_frame_methods.py.
-    _repr_svg_: ClassVar[Callable[["Frame"], str]]
-    with_selection: ClassVar[Callable[..., "Frame"]]
-    with_depth_cache: ClassVar[Callable[["Frame", str], "Frame"]]
-    with_levels: ClassVar[Callable[..., "Frame"]]
-    with_deferred_materials: ClassVar[Callable[..., "Frame"]]
-    with_visibility: ClassVar[Callable[..., "Frame"]]
+    if TYPE_CHECKING:
+        _repr_svg_: ClassVar[Callable[["Frame"], str]]
+        with_selection: ClassVar[Callable[..., "Frame"]]
+        with_depth_cache: ClassVar[Callable[["Frame", str], "Frame"]]
+        with_levels: ClassVar[Callable[..., "Frame"]]
+        with_deferred_materials: ClassVar[Callable[..., "Frame"]]
+        with_visibility: ClassVar[Callable[..., "Frame"]]
+    else:
+        _repr_svg_ = _BuiltOnTop()
+        with_selection = _BuiltOnTop()
+        with_depth_cache = _BuiltOnTop()
+        with_levels = _BuiltOnTop()
+        with_deferred_materials = _BuiltOnTop()
+        with_visibility = _BuiltOnTop()
 
     @property
     def resources(self) -> dict[str, Buffer | Texture]:
@@ -64,8 +85,10 @@ class Frame(FrameData):
         return {name: _described(found[name]) for name in sorted(found)}
 
     @property
-    def batches(self) -> pd.DataFrame:
+    def batches(self) -> "pd.DataFrame":
         """A row for each batched draw, with the reason that it could not join the one before."""
+        import pandas as pd  # slow to import
+
         rows, counts = [], Counter[str]()
         for task in self.tasks:
             if isinstance(task, RenderTask) and task.batched and not task.continues:
@@ -196,7 +219,7 @@ class Frame(FrameData):
         """
         return views_of(self, name)
 
-    def draws(self, name: str | View) -> pd.DataFrame:
+    def draws(self, name: str | View) -> "pd.DataFrame":
         """Give a row for each mesh that a pass, or one of its views, draws, in drawing order.
 
         Example:
@@ -205,7 +228,7 @@ class Frame(FrameData):
         tasks = [each[0] for each in rounds_of(self, name)]
         return draws_as_frame(tasks, self.meshes, self.still_pose)
 
-    def with_draws(self, name: str | View, draws: pd.DataFrame | Steps) -> "Frame":
+    def with_draws(self, name: str | View, draws: "pd.DataFrame | Steps") -> "Frame":
         """Change what a pass of meshes draws. It keeps its materials, batching and overrides.
 
         Args:
@@ -346,7 +369,7 @@ class Frame(FrameData):
         return self.with_override(functions, wgsl, passes=passes, bind=bind, constants=constants)
 
     def scene_tables(
-        self, meshes: str | pd.DataFrame = "all", *, materials: bool = True
+        self, meshes: "str | pd.DataFrame" = "all", *, materials: bool = True
     ) -> SceneTables:
         """Describe the scene's geometry and materials, for a pass to read through `tables=`.
 

@@ -2,10 +2,9 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, assert_never
+from typing import TYPE_CHECKING, Any, assert_never
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from ..._errors import ArgumentError
@@ -19,6 +18,9 @@ from ..shaderlib.layouts import AnyMap, MapKind, PhysicalMap
 from ..shaderlib.maps import mask_of, unit_names
 from ..shaderlib.program import Program
 from ..shaderlib.variant import AnyVariant, Deform, MeshPass
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 # Of WebGPU's 16 textures, shadows, the environment, the glass's depth and the picture take four.
 GLASS_UNITS = 4
@@ -155,7 +157,9 @@ def _states(
 
 def draws_as_frame(
     tasks: Sequence[RenderTask], meshes: MeshSet | None, still_pose: StillPose | None
-) -> pd.DataFrame:
+) -> "pd.DataFrame":
+    import pandas as pd  # slow to import
+
     assert meshes and still_pose, "a frame that draws meshes knows them"
     index = np.concatenate([task.draws.rows["mesh"] for task in tasks])
     table, facts = meshes.table[index], _facts(meshes, index)
@@ -188,7 +192,7 @@ def _facts(meshes: MeshSet, index: NDArray[Any]) -> dict[str, NDArray[Any]]:
 
 
 def draws_from_frame(
-    tasks: Sequence[RenderTask], draws: pd.DataFrame, meshes: MeshSet | None
+    tasks: Sequence[RenderTask], draws: "pd.DataFrame", meshes: MeshSet | None
 ) -> dict[Task, Task]:
     """Each task, with the rows that the `draw` column picks, or with the meshes of other rows."""
     assert meshes
@@ -233,7 +237,7 @@ def draws_from_frame(
     return changed
 
 
-def meshes_of(draws: pd.DataFrame, meshes: MeshSet | None) -> NDArray[np.int64]:
+def meshes_of(draws: "pd.DataFrame", meshes: MeshSet | None) -> NDArray[np.int64]:
     index = _column(draws, "mesh")
     if not meshes or not np.isin(index, range(len(meshes.table))).all():
         raise ArgumentError("the 'mesh' column must keep the values that frame.draws(name) gave it")
@@ -252,6 +256,8 @@ def places_of(drawn: NDArray[Any], wanted: NDArray[Any]) -> NDArray[np.intp]:
 
 
 def _column(draws: object, name: str) -> NDArray[np.int64]:
+    import pandas as pd  # slow to import
+
     if not isinstance(draws, pd.DataFrame) or name not in draws:
         raise ArgumentError(f"expected rows of frame.draws(name), with their {name!r} column")
     values = pd.to_numeric(draws[name], errors="coerce").to_numpy(float, na_value=np.nan)
@@ -260,7 +266,7 @@ def _column(draws: object, name: str) -> NDArray[np.int64]:
     return values.astype(np.int64)
 
 
-def _check_unedited(draws: pd.DataFrame, meshes: MeshSet, index: NDArray[Any]) -> None:
+def _check_unedited(draws: "pd.DataFrame", meshes: MeshSet, index: NDArray[Any]) -> None:
     for name, values in _facts(meshes, index).items():
         if name in draws and not np.array_equal(draws[name].to_numpy(object), values):
             raise ArgumentError(

@@ -4,10 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from ..._errors import ArgumentError, UnfitError, brief
@@ -27,6 +26,9 @@ from ..shaders.reflect import Constant
 from .material_arrays import ArraySet, array_sets
 from .mesh_draws import is_physical
 from .texture import Texture
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 # As in wgsl/tables/objects.wgsl.
 MAX_BINS = 1 << 10
@@ -97,7 +99,7 @@ class PointBin:
     """
 
     number: int
-    pieces: pd.DataFrame
+    pieces: "pd.DataFrame"
     discs: bool
     _shared: Shared
     _nodes: Data
@@ -135,8 +137,10 @@ class SceneTables:
     _bin_of: NDArray[np.int64]  # for each of the scene's meshes, or -1
 
     @cached_property
-    def meshes(self) -> pd.DataFrame:
+    def meshes(self) -> "pd.DataFrame":
         """A row for each mesh: its bin, its ranges of objects, triangles and vertices, and more."""
+        import pandas as pd  # slow to import
+
         meshes, chosen = self._shared.meshes, np.flatnonzero(self._bin_of >= 0)
         rows = meshes.table[chosen]
         materials = [meshes.materials[each] for each in rows["material"]]
@@ -199,6 +203,8 @@ def checked_ids(ids: IdLayout | None) -> IdLayout:
 def chosen_meshes(meshes: MeshSet, given: object) -> NDArray[np.intp]:
     if isinstance(given, str) and given in ("all", "opaque"):
         return np.flatnonzero(_is_opaque(meshes) | (given == "all"))
+    import pandas as pd  # slow to import
+
     if isinstance(given, pd.DataFrame) and "mesh" in given:
         numbers = np.asarray(given["mesh"])
         if np.isin(numbers, np.arange(len(meshes.table))).all():
@@ -366,6 +372,8 @@ def _point_bins(tasks: Sequence[Task], shared: Shared) -> Iterator[PointBin]:
             nodes, discs = bindings["nodes"], drawn["FORM"] == Form.DISC
             assert isinstance(nodes, Data)
             constants = {"MAPPED": drawn["MAPPED"]}
+            import pandas as pd  # slow to import
+
             yield PointBin(number, pd.DataFrame(columns), discs, shared, nodes, constants, bindings)
             number += 1
 

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 import pygfx as gfx
 from numpy.typing import NDArray
-from scipy.spatial.transform import Rotation
 
 from ... import _limits as limits
 from ..assets import check_limit
@@ -173,6 +172,8 @@ class NodeGraph:
             if len(values) != count or not np.isfinite(values).all():
                 raise attributes.error(f"must have finite values for {count:,} instances", key)
             return values
+
+        from scipy.spatial.transform import Rotation  # slow to import
 
         matrices = np.tile(np.eye(4), (count, 1, 1))
         turns = Rotation.from_quat(unit_quaternions(column("ROTATION", (0, 0, 0, 1))))

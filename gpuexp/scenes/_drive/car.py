@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import pygfx as gfx
-from scipy.interpolate import PchipInterpolator
 
 from .._shapes import Floats, MeshBuilder, at_height, rectangle
 from .._textures import linear, texture_map
@@ -65,6 +64,8 @@ def _hull(
     sections: list[tuple[float, float, float, float]], z: Floats, x: Floats, boxy: float
 ) -> Floats:
     """A ring for each `z`, through the shares `x` of the width: over the top, and back below."""
+    from scipy.interpolate import PchipInterpolator  # slow to import
+
     table = np.array(sections)
     width, bottom, top = PchipInterpolator(table[:, 0], table[:, 1:])(z).T[..., None]
     rise = (1 - abs(x) ** boxy) ** (1 / boxy)

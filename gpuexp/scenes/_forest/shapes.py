@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import ArrayLike, NDArray
-from scipy.spatial import ConvexHull
 
 from .._shapes import Floats, MeshBuilder, unit
 
@@ -125,6 +124,8 @@ def blades(shape: MeshBuilder, spines: Floats, widths: Floats, color: ArrayLike)
 @functools.cache
 def ball(vertices: int) -> tuple[Floats, NDArray[Any]]:
     """Points spread evenly over a sphere, and their triangles."""
+    from scipy.spatial import ConvexHull  # slow to import
+
     heights = 1 - (2 * np.arange(vertices) + 1) / vertices
     points = outward(2.39996 * np.arange(vertices)) * np.sqrt(1 - heights**2)[:, None]
     points[:, 1] = heights

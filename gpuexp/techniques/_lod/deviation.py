@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.spatial import KDTree
 
 Floats = NDArray[np.float64]
 
@@ -58,7 +57,9 @@ class Surface:
         return triangles, np.vstack([np.eye(3)[corners % 3], np.tile(inside, (len(largest), 1))])
 
     @cached_property
-    def _landmarks(self) -> tuple[KDTree, NDArray[np.intp]]:
+    def _landmarks(self) -> tuple[Any, NDArray[np.intp]]:
+        from scipy.spatial import KDTree  # slow to import
+
         random, count, areas = np.random.default_rng(0), len(self.triangles), self.sizes**2 + 1e-300
         spread = random.choice(count, min(_LANDMARKS, 8 * count), p=areas / areas.sum())
         owners = np.concatenate([np.arange(count), spread])

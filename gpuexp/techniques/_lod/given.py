@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import pygfx as gfx
 from numpy.typing import NDArray
-from scipy.spatial import KDTree
 
 from ..._errors import ArgumentError, brief, check_number
 from .deviation import deviation, surface_of
@@ -56,6 +55,8 @@ def level_from(given: GivenLevel, shape: Any) -> Level:
         )
     if not np.isfinite(positions).all():
         raise ArgumentError(f"a level of {given.name!r} has positions that are NaN or infinite")
+    from scipy.spatial import KDTree  # slow to import
+
     triangles, nearest = corners.reshape(-1, 3), KDTree(shape.positions).query(positions)[1]
     level: Level = {"vertices": nearest, "triangles": triangles, "positions": positions}
 
