@@ -27,10 +27,9 @@ class PygfxFrames(Layer):
         self.renders: list[tuple[Any, Any, Any, dict[str, Any]]] = []  # of the last frame
         self.vertices = Counter[Any]()  # of each object in the last frame
         self.lights: dict[Any, None] = {}
-        self.moved: set[Any] = set()  # objects
         self.upload_seconds: dict[Any, float] = defaultdict(float)  # by pygfx resource
         self._digests: dict[Any, list[bytes]] = defaultdict(list)
-        self._matrices: dict[Any, bytes] = {}
+        self._states: dict[Any, dict[int, object]] = defaultdict(dict)  # by node, and by frame
         self._marked_at: dict[Any, str] = {}
         self._is_rendering = False
 
@@ -44,6 +43,20 @@ class PygfxFrames(Layer):
     @property
     def scenes(self) -> list[Any]:
         return list(dict.fromkeys(scene for _, scene, *_ in self.renders))
+
+    @property
+    def changing(self) -> set[Any]:
+        """The objects and lights that moved, were edited, or were missing from a frame."""
+        return {
+            node
+            for node, states in self._states.items()
+            if len(states) < self.frames
+            or len(set(states.values())) > 1
+            or any(
+                isinstance(each, pygfx.Buffer) and each in self._marked_at
+                for each in dict.values(getattr(node, "geometry", None) or {})
+            )
+        }
 
     @property
     def unchanged(self) -> dict[Any, str]:
@@ -76,10 +89,12 @@ class PygfxFrames(Layer):
             for container in wrapper.render_containers:
                 count, instances, *_ = (container.render_info or {}).get("indices", (0, 0))
                 self.vertices[wobject] += count * instances
-            matrix = wobject.world.matrix.tobytes()
-            if self._matrices.setdefault(wobject, matrix) != matrix:
-                self.moved.add(wobject)
-        self.lights |= dict.fromkeys(light for kind in _LIGHTS for light in flat.lights[kind])
+            material = wobject.material, wobject.material.uniform_buffer.data.tobytes()
+            state = wobject.world.matrix.tobytes(), id(wobject.geometry), *material
+            self._states[wobject][self.frames] = state
+        for light in (light for kind in _LIGHTS for light in flat.lights[kind]):
+            self.lights[light] = None
+            self._states[light][self.frames] = light.uniform_buffer.data.tobytes()
         return call(renderer, state, flat, viewport)
 
     @intercepts(f"{_RENDERER}:update_resource")
@@ -89,7 +104,8 @@ class PygfxFrames(Layer):
         self.upload_seconds[resource] += perf_counter() - began
         if resource.data is not None:
             content = np.ascontiguousarray(resource.data).reshape(-1).view(np.uint8)
-            self._digests[resource].append(hashlib.sha1(content, usedforsecurity=False).digest())
+            digest = hashlib.sha1(content.data, usedforsecurity=False)
+            self._digests[resource].append(digest.digest())
 
     def picture(self) -> Pixels | None:
         """Render the last frame's scenes again as they are now, with none of the user's code.

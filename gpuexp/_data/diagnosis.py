@@ -1,4 +1,4 @@
-"""What `diagnose` found, as a run's metadata holds it. docs/diagnose.md describes each field."""
+"""What `diagnose` found, as a run's metadata holds it."""
 
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -10,7 +10,7 @@ Kind = Literal["pass", "object", "material", "light"]
 Outcome = Literal["recommended", "unconfirmed", "no gain", "over max_flip", "failed", "not tried"]
 
 BOUNDS: tuple[Bound, ...] = ("cpu", "uploads", "geometry", "fill", "shading")
-BASELINE, RECOMMENDED = "baseline", "recommended"  # The arms of the confirming comparison.
+BASELINE, RECOMMENDED = "baseline", "with fixes"  # The arms of the confirming comparison.
 
 
 @dataclass(frozen=True)
@@ -54,13 +54,14 @@ class Recipe:
 @dataclass(kw_only=True)
 class Diagnosis:
     time: float = 0.0  # The moment of the animation at which the shares and costs were measured.
+    frame_ms: Amount = 0.0  # Its wall time at that moment.
     shares: dict[Bound, Measured] = field(default_factory=dict)  # In ms.
     costs: list[Cost] = field(default_factory=list)
     counts: dict[Kind, Count] = field(default_factory=dict)  # Of what was searched.
     fixes: list[TriedFix] = field(default_factory=list)  # The best first.
     max_flip: Amount
     techniques: list[Recipe] | None = None  # None if one of them is not made of plain values.
-    code: str | None = None
+    code: str = ""
     suggestions: list[str] = field(default_factory=list)  # Advice that was not measured.
     notes: list[str] = field(default_factory=list)
     seconds: Amount = 0.0

@@ -52,8 +52,8 @@ def export(
             content = _csv(_summary(runs, tables, metric))
         elif name in diagnosis.TABLES:
             meta = diagnosis.only_run(runs).meta
-            origin = {"adapter": meta.adapter, "software": meta.software}
-            content = _csv(diagnosis.table(runs, name).assign(**origin))
+            table = diagnosis.table(runs, name)
+            content = _csv(table.assign(adapter=meta.adapter, software=meta.software))
         elif name == "candidates":
             content = _csv(_candidates(runs))
         else:

@@ -22,7 +22,9 @@ from ...techniques._visibility_buffer.technique import VisibilityBuffer
 from .subject import Fix
 
 # Kinds of technique that are each other's alternatives. Any other kind has a slot of its own.
-_SLOTS = {Forward: "opaque", VisibilityBuffer: "opaque"}
+_SLOTS: dict[type, str] = {Forward: "opaque", VisibilityBuffer: "opaque"}
+# These gain less than another of their kind, but change the picture less too.
+_FALLBACKS = Batching("material"), ShadingRate("2x2")
 _SECONDS_TO_SIMPLIFY = 2e-5  # A triangle.
 _LONGEST_NAME = 60
 
@@ -38,12 +40,13 @@ def fixes_for(
         return [Fix(_name_of(each), _slot_of(each), guess, each) for each in candidates]
     taken = set(map(_slot_of, given))
     triangles = sum(len(each.triangles) for each in frame.shapes if not each.deformed)
-    seconds = {Lod: _SECONDS_TO_SIMPLIFY * triangles}
-    return [
-        Fix(_name_of(each), _slot_of(each), guess, each, seconds.get(type(each), 0.0))  # type: ignore[arg-type]
-        for each, guess in _built_in(scene, frame)
-        if _slot_of(each) not in taken
-    ]
+    seconds: dict[type, float] = {Lod: _SECONDS_TO_SIMPLIFY * triangles}
+    fixes = []
+    for each, guess in _built_in(scene, frame):
+        if (slot := _slot_of(each)) not in taken:
+            setting_up = seconds.get(type(each), 0.0)
+            fixes.append(Fix(_name_of(each), slot, guess, each, setting_up, each in _FALLBACKS))
+    return fixes
 
 
 def _built_in(scene: Scene, frame: Frame) -> Iterator[tuple[Technique, Guess]]:

@@ -17,22 +17,24 @@ from ..._data.diagnosis import Cost, Kind
 from ..progress import Steps
 from ..provenance import as_line
 from .shares import Shares
-from .subject import WHOLE, Clock, Experiment, Item, Sample, Subject, mean_of, measured
+from .subject import WHOLE, Clock, Experiment, Item, Sample, Samples, Subject, mean_of, measured
 
 _PARTS = 4  # Two halvings at once share the frames of the whole.
 _EVENNESS = 0.3  # The weight of the guess that all items cost the same.
-_WORTH_PARTING, _WORTH_REPORTING = 0.03, 0.004  # Of the frame.
+_WORTH_PARTING, _WORTH_REPORTING = 0.03, 0.004  # Of the GPU's time, and of the frame.
+_STANDS_OUT = 2.0  # A group has so many times its even share, or it may have no culprit at all.
+_WORTH_OVERTIME = 0.15  # Of the frame.
 _FINALISTS: dict[Kind, int] = {"object": 10, "light": 5, "material": 5}
 _TIME_FOR: dict[Kind, float] = {"object": 3, "light": 1, "material": 1}
 _SEARCHING = 0.62  # Of the time. The rest is for the fresh trials.
-_MIN_TRIALS, _MAX_TRIALS = 4, 24
+_TRIALS = range(4, 24)
+_PRECISE = 0.1  # Half an interval, as a part of the largest cost.
 
 
 @dataclass
 class Costs:
     """`estimates` has each object's GPU time, as its part of the smallest group that was tried."""
 
-    found: list[Cost] = field(default_factory=list)
     of_item: dict[Item, Cost] = field(default_factory=dict)
     estimates: dict[Item, float] = field(default_factory=dict)
     counts: dict[Kind, int] = field(default_factory=dict)
@@ -44,7 +46,8 @@ class CostSearch:
         self.costs = Costs()
         self._scores: dict[Item, float] = {}  # Of items that were left out alone.
 
-    def steps(self, clock: Clock) -> Steps[None]:
+    def steps(self, clock: Clock, overtime: Clock) -> Steps[None]:
+        """Search until `clock` ends, and until `overtime` does while it closes in on a culprit."""
         subject = self._subject
         items = {kind: each for kind, each in subject.items().items() if each}
         searching = clock.part(_SEARCHING)
@@ -55,38 +58,49 @@ class CostSearch:
                 continue
             share = _TIME_FOR[kind] / sum(_TIME_FOR[each] for each in kinds[at:])
             self.costs.counts[kind] = len(items[kind])
-            yield from self._search(kind, items[kind], searching.part(share))
+            yield from self._search(kind, items[kind], searching.part(share), overtime)
         uploads = self._shares.ms["uploads"].value
         for item in items.get("object", ()):
             if item.uploads * uploads > _WORTH_REPORTING * self._shares.total:
                 self._scores[item] = self._scores.get(item, 0) + item.uploads * uploads
-        yield from self._confirm(self._finalists(clock), clock)
+        finalists = self._finalists(clock)
+        self.costs.of_item = yield from costs_of(subject, finalists, clock.left, self._shares)
 
-    def _search(self, kind: Kind, items: list[Item], clock: Clock) -> Steps[None]:
+    def _search(self, kind: Kind, items: list[Item], clock: Clock, overtime: Clock) -> Steps[None]:
         """Part first the group that promises most time for the partings that it still needs."""
         total = sum(each.suspicion for each in items) or 1
         weights = {x: (1 - _EVENNESS) * x.suspicion / total + _EVENNESS / len(items) for x in items}
-        order, singles = count(), list[float]()
+        order, singles, whole, parted = count(), list[float](), 0.0, 0
         queue = [(-math.inf, next(order), math.inf, sorted(items, key=lambda x: -weights[x]))]
         while queue:
             _, _, ms, group = heapq.heappop(queue)
             if ms < self._bar(singles, kind):
                 continue
-            if clock.left <= 0 and len(group) < len(items):
-                unparted = max([ms, *(each[2] for each in queue)])
-                if unparted > max(singles, default=0) and len(group) < len(items) / _PARTS**2:
+            if len(group) < len(items):
+                # Among very many that are alike, finding the costliest would tell nothing.
+                even = whole * len(group) / len(items)
+                if ms < _STANDS_OUT * even and len(group) > _PARTS**2 and parted > _PARTS:
+                    continue
+                is_hot = ms > max([_WORTH_OVERTIME * self._shares.total, *singles])
+                if clock.left <= 0 and not (is_hot and ms >= _STANDS_OUT * even):
+                    continue
+                if overtime.left <= 0:
                     self._subject.notes.append(
                         f"The search among {kind}s ran out of time, and may have missed one: "
                         "raise budget."
                     )
-                return
+                    return
             parts = {_without(each): each for each in _parted(group, weights)}
             samples = yield from self._subject.trials(
-                [WHOLE, *parts], 2, 5, Clock(clock.seconds / 40), f"Leaving out {kind}s"
+                [WHOLE, *parts], range(2, 3), clock.seconds / 40, f"Leaving out {kind}s"
             )
+            parted += 1
             for experiment, part in parts.items():
                 gpu, cpu = map(statistics.median, _savings(samples[WHOLE], samples[experiment]))
+                # Every draw costs the CPU about the same, which sets no group apart.
+                cpu -= self._shares.ms["cpu"].value * (len(part) - 1) / len(items)
                 ms = gpu + max(cpu - 3 * self._shares.cpu_noise, 0)
+                whole += abs(ms) * (len(group) == len(items))
                 if kind == "object":
                     weight = sum(weights[each] for each in part)
                     self.costs.estimates |= {x: max(gpu, 0) * weights[x] / weight for x in part}
@@ -101,7 +115,8 @@ class CostSearch:
         """The least cost of a group that could still hold one of the costliest items."""
         best = heapq.nlargest(_FINALISTS[kind], singles)
         last = best[-1] if len(best) == _FINALISTS[kind] else 0
-        return max(_WORTH_PARTING * self._shares.total, last)
+        shares = self._shares
+        return max(_WORTH_PARTING * shares.gpu_ms, 2 * _WORTH_REPORTING * shares.total, last)
 
     def _finalists(self, clock: Clock) -> list[Item]:
         """The costliest of each kind, as many as there is time for, and the chief occluders."""
@@ -114,34 +129,46 @@ class CostSearch:
                 ranked += [(at, x) for at, x in enumerate(own[:-3:-1]) if scores[x] < -4 * least]
         ranked.sort(key=lambda each: (each[0] > 0, -abs(scores[each[1]])))
         setting_up = self._subject.seconds_to_leave_out("object")
-        room = clock.left / (_MIN_TRIALS * self._shares.total / 1000 + setting_up) - 1
+        room = clock.left / (_TRIALS.start * self._shares.total / 1000 + setting_up) - 1
         return [item for at, (rank, item) in enumerate(ranked) if not rank or at < room]
 
-    def _confirm(self, items: list[Item], clock: Clock) -> Steps[None]:
-        if not items:
-            return
-        experiments = {item: _without([item]) for item in items}
-        samples = yield from self._subject.trials(
-            [WHOLE, *experiments.values()], _MIN_TRIALS, _MAX_TRIALS, clock, "Measuring the costs"
-        )
-        objects = {each for item, each in experiments.items() if item.kind == "object"}
-        for item, experiment in experiments.items():
-            gpu, cpu = _savings(samples[WHOLE], samples[experiment])
-            # The CPU's noise would drown a small cost on the GPU, so it counts only where it shows.
-            mean, half = mean_of(cpu)
-            ms, half = mean_of(gpu + cpu * (mean > half))
-            if item.uploads:
-                uploads = self._shares.ms["uploads"]
-                ms += item.uploads * uploads.value
-                half = math.hypot(half, item.uploads * ((uploads.high or 0) - uploads.value))
-            is_occluder = ms + half < 0
-            if is_occluder and item.kind != "object":
-                continue
+
+def costs_of(
+    subject: Subject, items: list[Item], seconds: float, shares: Shares | None = None
+) -> Steps[dict[Item, Cost]]:
+    """Measure what a frame saves without each item, and with `shares` add its part of uploads."""
+    if not items:
+        return {}
+    experiments = {item: _without([item]) for item in items}
+
+    def is_sure(samples: Samples) -> bool:
+        means = [_saving(samples[WHOLE], samples[each]) for each in experiments.values()]
+        return max(half for _, half in means) <= _PRECISE * max(abs(ms) for ms, _ in means)
+
+    samples = yield from subject.trials(
+        [WHOLE, *experiments.values()], _TRIALS, seconds, "Measuring the costs", is_sure
+    )
+    objects, costs = {each for item, each in experiments.items() if item.kind == "object"}, {}
+    for item, experiment in experiments.items():
+        ms, half = _saving(samples[WHOLE], samples[experiment])
+        if item.uploads and shares:
+            uploads = shares.ms["uploads"]
+            ms += item.uploads * uploads.value
+            half = math.hypot(half, item.uploads * ((uploads.high or 0) - uploads.value))
+        # Among a score of intervals, one is below zero by chance.
+        is_occluder = ms + 2 * half < 0
+        if item.kind == "object" or not is_occluder:
             repeats = item.kind == "material" and experiment in objects
             figure = measured(-ms if is_occluder else ms, half)
-            cost = Cost(item.kind, as_line(item.name), figure, is_occluder, repeats)
-            self.costs.found.append(cost)
-            self.costs.of_item[item] = cost
+            costs[item] = Cost(item.kind, as_line(item.name), figure, is_occluder, repeats)
+    return costs
+
+
+def _saving(whole: list[Sample], without: list[Sample]) -> tuple[float, float]:
+    """The CPU's noise would drown a small cost on the GPU, so it counts only where it shows."""
+    gpu, cpu = _savings(whole, without)
+    mean, half = mean_of(cpu)
+    return mean_of(gpu + cpu * (mean > half))
 
 
 def _without(items: Sequence[Item]) -> Experiment:
@@ -150,7 +177,9 @@ def _without(items: Sequence[Item]) -> Experiment:
 
 def _savings(whole: list[Sample], without: list[Sample]) -> tuple[np.ndarray, np.ndarray]:
     """What each trial saved on the GPU, and on the CPU."""
-    times = np.array([[(each.gpu_ms, each.cpu_ms) for each in side] for side in (whole, without)])
+    # Uploads go on without an object, and are parted among objects in another way.
+    sides = [[(x.gpu_ms, x.cpu_ms - x.upload_ms) for x in side] for side in (whole, without)]
+    times = np.array(sides)
     gpu, cpu = (times[0] - times[1]).T
     return gpu, cpu
 

@@ -6,7 +6,7 @@ import sys
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any, Self, cast
+from typing import Any, Self
 
 import pandas as pd
 
@@ -31,13 +31,14 @@ from .fixes import Fixes, FixSearch
 from .programs import ProgramSubject
 from .scenes import SceneSubject
 from .shares import Shares, choose_moment, find_shares
-from .subject import Clock, Subject
+from .subject import SETTING_UP, Clock, Subject
 
-DEFAULT_BUDGET = 20.0
+DEFAULT_BUDGET, DEFAULT_MAX_FLIP = 20.0, 0.01
 
 _OPTIONS = ("size", "pixel_ratio", "times", "seed", "margin", "trials")
 # Of the budget: what is aimed at, as no step can be cut short; and what each stage may take.
-_AIM, _FOR_MOMENT, _FOR_SHARES, _FOR_COSTS, _FOR_TRIALS = 0.92, 0.015, 0.04, 0.16, 0.06
+_AIM, _FOR_MOMENT, _FOR_SHARES, _FOR_COSTS, _FOR_TRIALS = 0.92, 0.015, 0.08, 0.16, 0.04
+_TO_CLOSE_IN = 0.5  # The search for a culprit may go on so long, while it has one in sight.
 _CONFIRMED_MOMENTS = 8
 _FRAMES_TO_CONFIRM = 75  # Of each arm, for its pictures and its first trials.
 
@@ -46,7 +47,7 @@ def diagnose(
     target: Any,
     techniques: Iterable[Technique] = (),
     *,
-    max_flip: float = 0.01,
+    max_flip: float = DEFAULT_MAX_FLIP,
     budget: float = DEFAULT_BUDGET,
     candidates: Iterable[Technique] | None = None,
     progress: bool = True,
@@ -66,7 +67,8 @@ def diagnose(
         techniques: For a scene, those that it is drawn with already. They stay on.
         max_flip: The most mean FLIP that the fixes may add to the picture. With 0 it must not
             change at all.
-        budget: Seconds for all of it. A very slow frame takes longer, as each stage needs a few.
+        budget: The most seconds for all of it. It ends sooner if it is sure. A very slow frame
+            takes longer, as each stage needs a few frames.
         candidates: For a scene, the techniques to try in place of the built-in ones. Those of one
             class are alternatives.
         progress: Whether to show a progress bar.
@@ -79,14 +81,31 @@ def diagnose(
         print(found)  # The bound, the top costs and the ranked fixes.
         renderer = gx.Renderer(scene, found.techniques)
     """
+    caller = inspect.currentframe().f_back  # type: ignore[union-attr]
+    names = {**caller.f_globals, **caller.f_locals} if caller else {}
+    return diagnose_with(
+        names, target, techniques, max_flip, budget, candidates, progress=progress, **options
+    )
+
+
+def diagnose_with(
+    names: Names,
+    target: Any,
+    techniques: Iterable[Technique],
+    max_flip: float,
+    budget: float,
+    candidates: Iterable[Technique] | None = None,
+    *,
+    progress: bool = True,
+    **options: Any,
+) -> Results:
+    """Do the work of `diagnose`. The advice calls the user's objects by their `names`."""
     for name in options:
         check_choice("an option of diagnose", name, _OPTIONS)
     scene, arm = as_scene_and_arm(target, techniques)
     if arm.draw is not None and (given := sorted({"size", "pixel_ratio"} & options.keys())):
         raise ArgumentError(f"a program draws at its own size, so it takes no {given[0]}")
     options["times"] = check_times(options.get("times"))
-    caller = inspect.currentframe().f_back  # type: ignore[union-attr]
-    names = {**caller.f_globals, **caller.f_locals} if caller else {}
     lineup = Lineup(scene, {BASELINE: arm}, Options(**options).seeded())
     with (
         Diagnoser(lineup, max_flip, budget, candidates, names) as diagnoser,
@@ -106,7 +125,7 @@ def diagnose(
         results = diagnoser.finish()
     assert results
     for warning in results.meta["warnings"]:
-        warnings.warn(warning, stacklevel=2)
+        warnings.warn(warning, stacklevel=3)
     return results
 
 
@@ -124,7 +143,7 @@ class Diagnoser:
         self._max_flip = check_number("max_flip", max_flip, 0, 1)
         self._budget, self._names = check_number("budget", budget, 0), names
         self._subject = _subject_of(lineup, candidates)
-        self.progress, self.status = 0.0, "Setting up"
+        self.progress, self.status = 0.0, SETTING_UP
         self.costs = Costs()
         self._clock = Clock(_AIM * self._budget)
         self._shares: Shares | None = None
@@ -170,20 +189,22 @@ class Diagnoser:
         subject, search = self._subject, self._search
         run = (self._comparison and self._comparison.finish_run()) or self._run_of(self._shares)
         advised = self._compared if self._is_confirmed(run) else ()
-        listed, outcome = advised, cast("Outcome", "recommended")
+        outcome: Outcome = "recommended"
+        listed = advised
         if search and not advised:
             listed, outcome = search.best, "unconfirmed"
         techniques = subject.techniques(advised)
-        costs = [*self._shares.passes, *self.costs.found]
+        costs = [*self._shares.passes, *self.costs.of_item.values()]
         found = Diagnosis(
             time=subject.moment,
+            frame_ms=self._shares.frame_ms,
             shares=self._shares.ms,
             costs=sorted(costs, key=lambda each: (each.is_occluder, -each.ms.value)),
             counts=self.costs.counts,
             fixes=search.table(listed, outcome) if search else [],
             max_flip=self._max_flip,
             techniques=_recipes(techniques),
-            code=subject.code(advised, self._names) if advised else None,
+            code=subject.code(advised, self._names),
             notes=[provenance.as_line(each) for each in subject.notes],
             seconds=self._clock.spent,
         )
@@ -198,11 +219,13 @@ class Diagnoser:
         subject, budget = self._subject, self._budget
         self._clock = clock = Clock(_AIM * budget)
         yield from self._tracked(subject.open())
+        yield from self._tracked(subject.keep_pictures())
         yield from self._tracked(choose_moment(subject, Clock(_FOR_MOMENT * budget)))
-        self._shares = yield from self._tracked(find_shares(subject, Clock(_FOR_SHARES * budget)))
+        self._shares = yield from self._tracked(find_shares(subject, _FOR_SHARES * budget))
         costs = CostSearch(subject, self._shares)
         self.costs = costs.costs
-        yield from self._tracked(costs.steps(Clock(_FOR_COSTS * budget)))
+        deadlines = Clock(_FOR_COSTS * budget), Clock(_TO_CLOSE_IN * budget)
+        yield from self._tracked(costs.steps(*deadlines))
         self._search = search = FixSearch(subject, self._shares, self._max_flip)
         yield from self._tracked(search.steps(clock, self._seconds_to_confirm))
         self._free()
@@ -247,8 +270,9 @@ class Diagnoser:
             arms = {BASELINE: baseline} | ({RECOMMENDED: improved} if fixes else {})
             comparison = Comparison(subject.lineup.scene, arms, options)
             self._comparison, self._compared = comparison, fixes
+            yield 0, f"{SETTING_UP}, to confirm"
             while comparison.step():
-                yield 0, f"Confirming: {comparison.status}"
+                yield 0, f"{comparison.status}, to confirm"
             run = comparison.finish_run()
             if not fixes or not run or self._is_near(run):
                 return

@@ -6,30 +6,32 @@ thus get shorter as the search goes, and a fix is judged where the others are al
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from time import perf_counter
 
 import numpy as np
 
 from ..._data import statistics
-from ..._data.diagnosis import BOUNDS, Bound, Measured, Outcome, TriedFix
+from ..._data.diagnosis import BOUNDS, Measured, Outcome, TriedFix
 from ..._errors import Error
-from ..options import frame_before
+from ..options import FRAME_STEP, frame_before
 from ..progress import Steps
 from ..provenance import as_line
 from ..targets.base import Row, Target
 from ..trials import collector_paused
-from .shares import Shares
-from .subject import Clock, Fix, Subject
+from .shares import ON_THE_GPU, Shares
+from .subject import SETTING_UP, Clock, Fix, Subject
 
 Fixes = tuple[Fix, ...]
 
-_MIN_TRIALS, _MAX_TRIALS = 4, 80
-_DECISIVE, _CONVINCING = 5, 2  # Standard errors: to end a race early, and to win it at its end.
+_MIN_TRIALS, _MAX_TRIALS = 4, 60
+_TURN_MS, _MAX_TURN_FRAMES = 8, 3  # Short frames are drawn several at a time.
+_DECISIVE, _CONVINCING = 3, 2  # Standard errors: to win a race early, and to win it at its end.
 _LEAST_GAIN = 0.02  # A fix that gives less is not worth its line.
 _RACES = 45  # A close race gets so small a part of the search's time.
 _HOPELESS = 0.7  # A fix that was so much slower is not tried again.
-_GPU: tuple[Bound, ...] = ("geometry", "fill", "shading")
+_SHORTER = 0.88  # A fix is tried again once the frame is so much shorter than it then was.
+_FOR_LOSERS = 0.03  # Of the search's time, to try alone those that added nothing.
 
 
 @dataclass
@@ -41,7 +43,7 @@ class _Record:
     flip: float | None = None
     error: str = ""
     is_lossy: bool = False  # It was faster, but over the bound.
-    beside: set[frozenset[Fix]] = field(default_factory=set)  # The sets that it was tried on.
+    tried_at: float = 0.0  # The best set's speed-up after it was last tried, or 0 if it never was.
 
 
 class FixSearch:
@@ -55,7 +57,7 @@ class FixSearch:
         self._target = subject.baseline
         self._now = {name: each.value for name, each in shares.ms.items()}
         self._builds: list[float] = []
-        self._trial, self._race_seconds = 0, 0.0
+        self._trial, self._race_seconds, self._speedup = 0, 0.0, 1.0
 
     @property
     def frame_seconds(self) -> float:
@@ -69,17 +71,21 @@ class FixSearch:
 
     def steps(self, clock: Clock, reserve: Callable[[], float]) -> Steps[None]:
         """Search until no move is left, or only the time that the confirmation needs."""
-        self._race_seconds = clock.left / _RACES
+        seconds = clock.left
+        self._race_seconds = seconds / _RACES
 
         def spare() -> float:
             return clock.left - reserve() - self.build_seconds
 
         while move := next((x for x in self._moves() if self._fits(x, spare())), None):
             yield from self._try(move)
-        others = sorted(self._records, key=lambda fix: (fix not in self.best, -self._gain(fix)))
-        for fix in others:
-            record = self._records[fix]
-            if record.beside and not (record.alone or record.error) and spare() > 0:
+        records, losers = self._records, None
+        gainers = [fix for fix in records if fix in self.best or records[fix].is_lossy]
+        for fix in sorted(records, key=lambda fix: (fix not in gainers, -self._gain(fix))):
+            if fix not in gainers and (losers := losers or Clock(_FOR_LOSERS * seconds)).left <= 0:
+                return
+            record = records[fix]
+            if record.tried_at and not (record.alone or record.error) and spare() > 0:
                 yield from self._try_alone(fix)
 
     def close(self) -> None:
@@ -96,7 +102,9 @@ class FixSearch:
                 own = outcome
             elif record.error:
                 own, reason = "failed", record.error
-            elif not record.beside:
+            elif not record.tried_at:
+                if not self._is_wanted(fix):
+                    continue
                 own, reason = "not tried", "no time was left"
                 reason += f" for about {fix.seconds:.0f} s of setting up" * (fix.seconds >= 1)
             elif record.is_lossy or (fix in self.best and outcome == "recommended"):
@@ -112,7 +120,7 @@ class FixSearch:
 
     def _fits(self, fix: Fix, seconds: float) -> bool:
         """However small the budget, the likeliest fix is tried."""
-        is_new = not self._records[fix].beside
+        is_new = not self._records[fix].tried_at
         return fix.seconds * is_new < max(seconds, 0 if self._builds else 1e-9)
 
     def _moves(self) -> Iterator[Fix]:
@@ -125,28 +133,33 @@ class FixSearch:
         open_moves = [
             fix
             for fix in sorted(records, key=promise, reverse=True)
-            if not records[fix].error and self._rest(fix) not in records[fix].beside
+            if not records[fix].error
+            and records[fix].tried_at < _SHORTER * self._speedup
+            and self._is_wanted(fix)
         ]
-        yield from (fix for fix in open_moves if not records[fix].beside)
+        yield from (fix for fix in open_moves if not records[fix].tried_at)
         yield from (fix for fix in open_moves if fix in self.best)
         for fix in sorted(open_moves, key=self._gain, reverse=True):
             if self._gain(fix) > _HOPELESS and not records[fix].is_lossy:
                 yield fix
 
-    def _rest(self, fix: Fix) -> frozenset[Fix]:
-        return frozenset(self.best) - {fix}
+    def _is_wanted(self, fix: Fix) -> bool:
+        return not fix.is_fallback or any(
+            other.slot == fix.slot and not other.is_fallback and (record.is_lossy or record.error)
+            for other, record in self._records.items()
+        )
 
     def _try(self, fix: Fix) -> Steps[None]:
         record, is_member = self._records[fix], fix in self.best
-        record.beside.add(self._rest(fix))
+        record.tried_at = self._speedup
         kept = [each for each in self.best if each.slot != fix.slot]
         wanted = kept if is_member else [*kept, fix]
         fixes = tuple(each for each in self._records if each in wanted)
         status = f"Trying {'without ' * is_member}{fix.name}"
         target = None
         try:
-            target = yield from self._built(fixes, status)
-            gain, rows = yield from self._race(self._target, target, status)
+            target = yield from self._built(fixes, fix)
+            gain, rows = yield from self._race(self._target, target, status, is_drop=is_member)
             record.added = _speedup(gain, -1 if is_member else 1)
             if not self.best:
                 record.alone = record.added
@@ -163,10 +176,10 @@ class FixSearch:
                 if record.flip is None and math.isfinite(flip):
                     record.flip = flip
             if flip <= self._max_flip:
+                record.tried_at = self._speedup = self._speedup * math.exp(gain.mean)
                 for replaced in set(self.best) - set(fixes) - {fix}:
-                    self._records[replaced].beside.add(frozenset(fixes))
+                    self._records[replaced].tried_at = self._speedup
                     self._records[replaced].added = _speedup(gain, -1)
-                record.beside.add(frozenset(fixes) - {fix})
                 self.best, self.flips[fixes] = fixes, flip
                 self._target, target = target, self._target
                 self._follow(rows)
@@ -180,7 +193,7 @@ class FixSearch:
     def _try_alone(self, fix: Fix) -> Steps[None]:
         record, status, target = self._records[fix], f"Trying {fix.name} alone", None
         try:
-            target = yield from self._built((fix,), status)
+            target = yield from self._built((fix,), fix)
             gain, _ = yield from self._race(self._subject.baseline, target, status)
             record.alone = _speedup(gain, 1)
             if math.isfinite(flip := self._subject.flip((fix,), target)):
@@ -191,10 +204,10 @@ class FixSearch:
             if target:
                 target.close()
 
-    def _built(self, fixes: Fixes, status: str) -> Steps[Target]:
+    def _built(self, fixes: Fixes, about: Fix) -> Steps[Target]:
         if not fixes:
             return self._subject.baseline
-        yield 0, status
+        yield 0, f"{SETTING_UP} to try {about.name}"
         began, target = perf_counter(), self._subject.target(fixes)
         try:
             target.build(self._subject.moment)
@@ -205,23 +218,30 @@ class FixSearch:
         return target
 
     def _race(
-        self, old: Target, new: Target, status: str
+        self, old: Target, new: Target, status: str, *, is_drop: bool = False
     ) -> Steps[tuple[statistics.Estimate, list[Row]]]:
         """Return the logarithm of the new target's speed-up over the animation, and its frames."""
         subject, clock = self._subject, Clock(self._race_seconds)
         rows: dict[Target, list[Row]] = {old: [], new: []}
+        frames = _MAX_TURN_FRAMES if sum(self._now.values()) < _TURN_MS else 1
         while True:
             yield 0, status
             self._trial += 1
             time = subject.options.start_time(self._trial, subject.lineup.duration)
+            if old.history or new.history:  # A jump would have the whole history drawn again.
+                time = subject.moment + (1 + len(rows[new]) * (frames + 1)) * FRAME_STEP
             with collector_paused():
                 for target in subject.shuffler.sample([old, new], 2):
                     target.draw_untimed(frame_before(time))
-                    rows[target].append(target.draw(time))
+                    turn = [target.draw(time + each * FRAME_STEP) for each in range(frames)]
+                    rows[target].append(sorted(turn, key=lambda x: x["wall_ms"])[frames // 2])
             if (trials := len(rows[new])) >= _MIN_TRIALS - 1:
                 times = (np.array([row["wall_ms"] for row in each]) for each in rows.values())
                 gain = statistics.paired(*times)
-                is_clear = abs(gain.mean - _LEAST_GAIN) > _DECISIVE * gain.error * (1 + 4 / trials)
+                error = gain.error * (1 + 4 / trials)  # That of few trials is itself unsure.
+                mean = -gain.mean if is_drop else gain.mean  # What the fix itself gains.
+                is_futile = mean + _CONVINCING * error < _LEAST_GAIN * (1 if is_drop else 2)
+                is_clear = is_futile or mean - _DECISIVE * error > _LEAST_GAIN
                 if is_clear or (trials >= _MIN_TRIALS and clock.left <= 0) or trials == _MAX_TRIALS:
                     return gain, rows[new]
 
@@ -230,7 +250,7 @@ class FixSearch:
         cpu = float(np.median([row["sync_ms"] + row["cpu_ms"] for row in rows]))
         uploads = float(np.median([row["upload_ms"] for row in rows]))
         gpu = max(float(np.median([row["wall_ms"] for row in rows])) - cpu, 0)
-        before = sum(self._now[name] for name in _GPU) or 1
+        before = sum(self._now[name] for name in ON_THE_GPU) or 1
         scaled = {name: self._now[name] * gpu / before for name in BOUNDS}
         self._now = scaled | {"cpu": cpu - uploads, "uploads": uploads}
 

@@ -1,12 +1,10 @@
 """Someone else's program as the subject of a diagnosis, with advice in pygfx's own terms."""
 
-import inspect
 import math
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager
-from dataclasses import dataclass, replace
-from functools import cache, partial
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from typing import Any
 
 from ..._capture import pygfx_experiments as pygfx
@@ -25,8 +23,9 @@ from ..progress import Steps
 from ..targets.base import Target
 from ..targets.lineup import Lineup
 from ..targets.program import ProgramTarget
-from . import pygfx_edits as edits
+from . import pygfx_advice as advice
 from .subject import (
+    SETTING_UP,
     Experiment,
     Fix,
     Item,
@@ -36,9 +35,9 @@ from .subject import (
     title_of_material,
 )
 
-_WATCHED_FRAMES = 3
+_WATCHED_FRAMES, _LATER = 3, 0.7  # Seconds.
 _SECONDS_TO_COMPILE = 1.5e-3  # For each pygfx object, when the number of lights changes.
-_FEWEST_DRAWS_SAVED = 10
+_MANY_CHANGING = 50
 _LEAST_UPLOAD_BYTES = 1 << 12  # Smaller ones are uniforms, which go when their object does.
 _ONE_FRAME = "Its pictures were compared in one frame, rendered with and without the fixes."
 
@@ -57,13 +56,6 @@ _REDUNDANT = {
 }
 
 
-@dataclass(frozen=True)
-class _Edit:
-    applied: Callable[[], AbstractContextManager[object]]
-    code: str
-    functions: tuple[Callable[..., Any], ...] = ()  # That the code calls.
-
-
 class ProgramSubject(Subject):
     """Its objects are those of pygfx. In a program without any, each draw call is one."""
 
@@ -75,12 +67,11 @@ class ProgramSubject(Subject):
         self.baseline, self._program = lineup.baseline, lineup.baseline.program
         self._frames, self._owners, self._calls = pygfx.PygfxFrames(), Owners(), DrawCalls()
         self._states: set[Any] = set()
-        self._warm: set[Experiment] = set()
         self._is_stamped = True
         self._meter: Meter | None = None
 
     def open(self) -> Steps[None]:
-        yield 0, "Setting up"
+        yield 0, SETTING_UP
         start = self.options.start_time(0, self.lineup.duration)
         self.baseline.build(start)
         if not self._program.devices:
@@ -88,12 +79,15 @@ class ProgramSubject(Subject):
         self._is_stamped = math.isfinite(self.baseline.draw(start)["gpu_ms"])
         for frame in range(1, _WATCHED_FRAMES + 1):
             yield 0, "Watching the program"
-            self._frames.next_frame()
             more = [self._calls, self._shading.learn_layouts()] * (frame == _WATCHED_FRAMES)
-            with self._under([self._frames, self._owners, *more]):
-                self._program.record(start + frame * FRAME_STEP)
+            self._watch(start + frame * FRAME_STEP, self._owners, *more)
         if not self._frames.renders:
             self.baseline.inspect(start)
+
+    def _watch(self, time: float, *layers: Layer) -> None:
+        self._frames.next_frame()
+        with self._under([self._frames, *layers]):
+            self._program.record(time)
 
     def close(self) -> None:
         self._meter = None
@@ -110,9 +104,6 @@ class ProgramSubject(Subject):
             self._program.layers = []
 
     def draw(self, experiment: Experiment, time: float) -> Sample:
-        if not experiment.left_out.isdisjoint(self._frames.lights) and experiment not in self._warm:
-            self._warm.add(experiment)
-            self.draw(experiment, time)  # pygfx compiles its shaders for each number of lights.
         updates = pygfx.UpdateTime()
         layers = [*self._layers(experiment), updates]
         if self._frames.renders:
@@ -129,8 +120,10 @@ class ProgramSubject(Subject):
         shading = sum(filter(math.isfinite, compute))
         return Sample({"time": time} | row, passes, upload_ms, {"shading": shading})
 
-    def release(self) -> None:
-        self._warm = set()
+    def _needs_setting_up(self, experiment: Experiment) -> bool:
+        """pygfx compiles its shaders for each number of lights."""
+        has_lights = not experiment.left_out.isdisjoint(self._frames.lights)
+        return has_lights or experiment.constant_shading
 
     def seconds_to_leave_out(self, kind: Kind) -> float:
         return _SECONDS_TO_COMPILE * len(self._frames.vertices) * (kind == "light") / 2
@@ -173,62 +166,12 @@ class ProgramSubject(Subject):
         return {"object": draws, "material": materials_of(own, pipelines.get, title_of)}
 
     def fixes(self) -> list[Fix]:
-        frames = self._frames
-        renderers = frames.renderers
-        fixes = []
-        if any(each.pixel_scale > 1 for each in renderers):
-            code = "renderer.pixel_scale = 1"
-            edit = _Edit(partial(pygfx.at_scale_one, renderers), code)
-            fixes.append(Fix(code, "scale", {"fill": 0.75, "shading": 0.75}, edit))
-        if any(each.ppaa != "none" for each in renderers):
-            code = 'renderer.ppaa = "none"'
-            edit = _Edit(partial(pygfx.without_ppaa, renderers), code)
-            fixes.append(Fix(code, "ppaa", {"shading": 0.3}, edit))
-        fixes += filter(None, map(self._combining, (edits.instanced, edits.merged)))
-        if unused := {light for scene in frames.scenes for light in edits.unused_lights(scene)}:
-            code = "for light in unused_lights(scene):\n    light.visible = False"
-            hiding = partial(intercepting, pygfx.Substitution(unused, {}))
-            name = f"hide {len(unused):,} unused light{'s' * (len(unused) > 1)}"
-            edit = _Edit(hiding, code, (edits.unused_lights,))
-            seconds = 2 * self.seconds_to_leave_out("light")
-            fixes.append(Fix(name, "lights", {"shading": 0.8, "cpu": 0.1}, edit, seconds))
-        if unchanged := frames.unchanged:
-            lines = ", ".join(list(dict.fromkeys(unchanged.values()))[:3])
-            code = f"# At {lines}: the data never changes, so set or mark it only once."
-            edit = _Edit(partial(intercepting, pygfx.WithoutUpdates(unchanged)), code)
-            fixes.append(Fix(f"skip unchanged updates at {lines}", "updates", {"uploads": 1}, edit))
-        return fixes
-
-    def _combining(self, combine: Callable[[list[Any], Any], Any]) -> Fix | None:
-        """Return the fix that draws alike meshes as one, if it would save many draws."""
-        frames, is_instancing = self._frames, combine is edits.instanced
-        groups = {
-            scene: edits.alike(scene, same_geometry=is_instancing, moving=frames.moved)
-            for scene in frames.scenes
-        }
-        hidden = {mesh for own in groups.values() for meshes in own for mesh in meshes}
-        if len(hidden) - (count := sum(map(len, groups.values()))) < _FEWEST_DRAWS_SAVED:
-            return None
-
-        @cache
-        def substitution() -> Layer:
-            added = {scene: [combine(x, scene) for x in own] for scene, own in groups.items()}
-            for scene, wholes in added.items():
-                for whole in wholes:
-                    whole.local.matrix = scene.world.matrix
-            return pygfx.Substitution(hidden, added)
-
-        moved = f"  # List here the {len(frames.moved):,} that move." * bool(frames.moved)
-        code = (
-            f"moving = set(){moved}\n"
-            f"for meshes in alike(scene, same_geometry={is_instancing}, moving=moving):\n"
-            f"    scene.add({combine.__name__}(meshes, scene))\n"
-            "    for mesh in meshes:\n"
-            "        mesh.parent.remove(mesh)"
-        )
-        name = f"{'instance' if is_instancing else 'merge'} {len(hidden):,} meshes into {count:,}"
-        edit = _Edit(lambda: intercepting(substitution()), code, (edits.alike, combine))
-        return Fix(name, "meshes", {"cpu": 1 - count / len(hidden) + is_instancing / 100}, edit)
+        if not self._frames.renders:
+            return []
+        # A slow or an occasional movement shows only in frames that are far apart.
+        for time in (self.options.times or [self.moment + _LATER])[:_WATCHED_FRAMES]:
+            self._watch(time)
+        return advice.fixes_for(self._frames, 2 * self.seconds_to_leave_out("light"))
 
     @contextmanager
     def _applied(self, fixes: Sequence[Fix]) -> Iterator[None]:
@@ -271,18 +214,13 @@ class ProgramSubject(Subject):
         return meter.flip(before, after, meter.difference(before, after))
 
     def code(self, fixes: Sequence[Fix], names: Names) -> str:
-        lines = "\n".join(fix.change.code for fix in fixes) + "\n"
-        functions = dict.fromkeys(each for fix in fixes for each in fix.change.functions)
-        if not functions:
-            return lines
-        imports = "from typing import Any\n\nimport numpy as np\nimport pygfx as gfx\n"
-        return "\n\n".join([imports, *map(inspect.getsource, functions), lines])
+        return advice.code_for(fixes, names)
 
     def suggestions(self, bound: Bound) -> list[str]:
         found = [_SUGGESTIONS[bound]]
-        if self._frames.renders and bound == "cpu" and len(self._frames.moved) > 50:
+        if bound == "cpu" and (count := len(self._frames.changing)) > _MANY_CHANGING:
             found.append(
-                f"{len(self._frames.moved):,} objects move. An InstancedMesh could hold those "
+                f"{count:,} objects change. An InstancedMesh could hold those "
                 "that are alike, or gx.Renderer could draw the scene."
             )
         for row in self.baseline.tables.get("findings", [])[:2]:

@@ -9,25 +9,30 @@ import numpy as np
 import pygfx as gfx
 
 
-def alike(scene: Any, *, same_geometry: bool, moving: Any = ()) -> list[list[Any]]:
-    """Group the small opaque meshes that one draw could replace, but for the `moving` ones."""
+def alike(scene: Any, *, same_geometry: bool, changing: Any = ()) -> list[list[Any]]:
+    """Group the small opaque meshes that one draw could replace, but for the `changing` ones."""
     groups: dict[Any, list[Any]] = {}
+    kinds = gfx.MeshBasicMaterial, gfx.MeshPhongMaterial, gfx.MeshStandardMaterial
     for mesh in scene.iter(lambda each: type(each) is gfx.Mesh, skip_invisible=True):
         material, geometry = mesh.material, mesh.geometry
-        if mesh in moving or mesh.children or not material or material.opacity < 1:
+        if mesh in changing or mesh.children or type(material) not in kinds:
             continue
-        if material.color.a < 1 or material.pick_write or material.color_mode != "auto":
+        if material.opacity * material.color.a < 1 or material.color_mode != "auto":
+            continue
+        if material.pick_write or any("morph" in name for name in dict.keys(geometry)):
             continue
         arrays = {name: x.data for name, x in dict.items(geometry) if isinstance(x, gfx.Buffer)}
-        if len(arrays["positions"]) > 5000 or np.linalg.det(mesh.world.matrix) <= 0:
+        if any(x is None for x in arrays.values()) or np.linalg.det(mesh.world.matrix) <= 0:
             continue
+        if len(arrays["positions"]) > 5000 or ("tangents" in arrays and not same_geometry):
+            continue
+        state = {k: x for k, x in dict.items(material._store) if k[0] != "_" and "uniform" not in k}
         uniforms = material.uniform_buffer.data.copy()
         shape: Any = [(name, x.dtype, x.shape[1:]) for name, x in arrays.items()]
         if same_geometry:
             shape = [(name, x.tobytes()) for name, x in arrays.items()]
-        elif "colors" not in arrays and not material.map:
+        elif "colors" not in arrays and not any(k.endswith("map") and x for k, x in state.items()):
             uniforms["color"] = 0  # A merged mesh can have a colour for each vertex.
-        state = {k: x for k, x in dict.items(material._store) if k[0] != "_" and "uniform" not in k}
         flags = mesh.cast_shadow, mesh.receive_shadow, mesh.render_order
         key = type(material), uniforms.tobytes(), repr(state), tuple(shape), flags
         groups.setdefault(key, []).append(mesh)
@@ -71,13 +76,14 @@ def merged(meshes: list[Any], scene: Any) -> Any:
     return whole
 
 
-def unused_lights(scene: Any) -> list[Any]:
-    """List the lights that are black, or whose reach ends short of every object."""
+def unused_lights(scene: Any, changing: Any = ()) -> list[Any]:
+    """List the lights that are black, or whose reach ends short of a scene that stands still."""
     kinds = gfx.PointLight, gfx.SpotLight, gfx.DirectionalLight
     nodes = list(scene.iter(skip_invisible=True))
-    lights = [each for each in nodes if isinstance(each, kinds)]
+    lights = [each for each in nodes if isinstance(each, kinds) and each not in changing]
     unused = [each for each in lights if not each.intensity * max(each.color.rgb)]
-    if limited := [each for each in lights if each not in unused and getattr(each, "distance", 0)]:
+    limited = [each for each in lights if each not in unused and getattr(each, "distance", 0)]
+    if limited and not any(isinstance(each, gfx.Mesh) for each in changing):
         found = (each.get_world_bounding_box() for each in nodes if isinstance(each, gfx.Mesh))
         boxes = np.array([box for box in found if box is not None]).reshape(-1, 2, 3)
         for light in limited:

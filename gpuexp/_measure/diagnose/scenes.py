@@ -39,6 +39,7 @@ from ..targets.rendered import SceneTarget
 from ..tune.code import code_for_list
 from .candidates import fixes_for
 from .subject import (
+    SETTING_UP,
     WHOLE,
     Clock,
     Experiment,
@@ -177,22 +178,23 @@ class SceneSubject(Subject):
         self.scene = self.baseline.scene
         self._posed_at = float(self.scene._clock.array[0, 0])
         self._others: dict[Hashable, _OmittingRenderer] = {}
-        self._warm: set[Experiment] = {WHOLE}
         self._pictures: dict[float, GpuPicture] = {}
         self._edits = Counter[int]()
         self._upload_ms = self._build_seconds = 0.0
         self._last = WHOLE
 
     def open(self) -> Steps[None]:
-        yield 0, "Setting up"
+        yield 0, SETTING_UP
         self.scene.update()
+        self.moment = self.options.start_time(0, self.lineup.duration)
+        self.baseline.build(self.moment)
+
+    def keep_pictures(self) -> Steps[None]:
         times = [self.options.start_time(each, self.lineup.duration) for each in range(_PICTURES)]
-        self.baseline.build(times[0])
-        # Before any experiment, which leaves caches with what it drew.
         self._meter, player = Meter(self.baseline.size), Player(BASELINE, self.baseline)
         for time in dict.fromkeys(times):
-            yield 0, "Setting up"
-            self.baseline.draw_untimed(frame_before(time))
+            yield 0, SETTING_UP
+            player.pass_over(frame_before(time))
             self._pictures[time] = self._meter.snapshot(player.picture(time))
         self.baseline.take_notes()
 
@@ -223,11 +225,10 @@ class SceneSubject(Subject):
     def draw(self, experiment: Experiment, time: float) -> Sample:
         renderer, layers = self._renderer_for(experiment), self._layers(experiment)
         is_recording = renderer is not self._main and experiment.constant_shading
-        lead_in = experiment not in self._warm
+        lead_in = int(is_recording and not renderer._published)
         if renderer._published and renderer._has_state():
             # What it keeps from the last experiment, such as depth to cull by, must be renewed.
             lead_in = 2 * (self._last != WHOLE or experiment != WHOLE)
-        self._warm.add(experiment)
         self._last = experiment
         try:
             renderer.nodes = experiment.left_out
@@ -247,6 +248,10 @@ class SceneSubject(Subject):
             self._upload_ms += upload_ms
         return Sample(row, renderer.passes, upload_ms, _compute_times(renderer))
 
+    def _needs_setting_up(self, experiment: Experiment) -> bool:
+        is_built = bool(experiment.left_out) and not self._is_direct
+        return is_built or experiment.constant_shading
+
     def _renderer_for(self, experiment: Experiment) -> _OmittingRenderer:
         """Only a frame whose commands are fixed ahead needs another renderer for an experiment."""
         needs_own = experiment.constant_shading and self._main.frame.recorded
@@ -256,7 +261,6 @@ class SceneSubject(Subject):
         if key not in self._others:
             clock = Clock(0)
             renderer = self._others[key] = self.baseline._new_renderer()
-            self._warm.discard(experiment)
             if experiment.left_out:
                 renderer.nodes, renderer.skips_calls = experiment.left_out, False
                 renderer.techniques = (_Omit(renderer), *renderer.techniques)
@@ -267,7 +271,6 @@ class SceneSubject(Subject):
     def release(self) -> None:
         while self._others:
             self._others.popitem()[1].close()
-        self._warm = {WHOLE}
         if self.baseline._renderer:
             self._main.forget_omissions()
 
@@ -352,7 +355,7 @@ class SceneSubject(Subject):
         return float(np.mean(flips))
 
     def code(self, fixes: Sequence[Fix], names: Names) -> str:
-        added = ", ".join(fix.name for fix in fixes)
+        added = ", ".join(fix.name for fix in fixes) or "no technique"
         return code_for_list(self.techniques(fixes), names) or f"# Add {added}.\n"
 
     def suggestions(self, bound: Bound) -> list[str]:

@@ -12,7 +12,7 @@ from ..._data.diagnosis import BOUNDS, Bound, Cost, Measured
 from ..options import frame_before
 from ..progress import Steps
 from ..provenance import as_line
-from .subject import WHOLE, Clock, Experiment, Sample, Subject, mean_of, measured
+from .subject import WHOLE, Clock, Experiment, Sample, Samples, Subject, mean_of, measured
 
 _ONE_PIXEL, _NO_DRAWS = Experiment(one_pixel=True), Experiment(no_draws=True)
 _CONSTANT = Experiment(constant_shading=True)
@@ -20,9 +20,11 @@ _CONSTANT_PIXEL = Experiment(one_pixel=True, constant_shading=True)
 _DOUBLED = Experiment(doubled_uploads=True)
 _STATUS = "Finding the bound"
 _MOMENTS = 6
-_MIN_TRIALS, _MAX_TRIALS = 4, 30
+_TRIALS = range(4, 60)
+_PRECISE, _ROUGH = 0.02, 0.08  # Half an interval, as a part of the frame.
 _BYTES_WORTH_AN_EXPERIMENT = 1 << 18
 
+ON_THE_GPU: tuple[Bound, ...] = ("geometry", "fill", "shading")
 NO_CONSTANT_SHADING = (
     "Some shading counts as fill, as it is in bundles, or in pipelines that were made before "
     "gx.instrument()."
@@ -39,6 +41,14 @@ class Shares:
     @property
     def total(self) -> float:
         return sum(each.value for each in self.ms.values())
+
+    @property
+    def gpu_ms(self) -> float:
+        return sum(self.ms[name].value for name in ON_THE_GPU)
+
+    @property
+    def frame_ms(self) -> float:
+        return mean_of(each.row["wall_ms"] for each in self.samples)[0]
 
     @property
     def cpu_noise(self) -> float:
@@ -61,20 +71,31 @@ def choose_moment(subject: Subject, clock: Clock) -> Steps[None]:
             break
 
 
-def find_shares(subject: Subject, clock: Clock) -> Steps[Shares]:
-    subject.baseline.draw_untimed(subject.moment)
-    first = yield from subject.trials([WHOLE], 2, 2, clock, _STATUS)
+def find_shares(subject: Subject, seconds: float) -> Steps[Shares]:
+    first = yield from subject.trials([WHOLE], range(2, 2), 0, _STATUS)
     experiments = [WHOLE, _ONE_PIXEL, _NO_DRAWS, _CONSTANT, _CONSTANT_PIXEL]
     if first[WHOLE][-1].row["upload_bytes"] >= _BYTES_WORTH_AN_EXPERIMENT:
         experiments.append(_DOUBLED)
-    drawn = yield from subject.trials(experiments, 1 + _MIN_TRIALS, _MAX_TRIALS, clock, _STATUS)
-    found = {key: each[1:] for key, each in drawn.items()}  # A driver may compile in the first.
+    found = yield from subject.trials(experiments, _TRIALS, seconds, _STATUS, _is_sure)
     whole = found[WHOLE]
-    parts = [_parts({key: each[at] for key, each in found.items()}) for at in range(len(whole))]
     subject.notes += [NO_CONSTANT_SHADING] * (not subject.can_drop_shading)
     subject.notes += [NO_STAMPS] * (not any(each.is_stamped for each in whole))
-    ms = {name: measured(*mean_of(each[name] for each in parts)) for name in BOUNDS}
+    ms = {name: measured(*each) for name, each in _means(found).items()}
     return Shares(ms, _pass_costs(whole), whole)
+
+
+def _means(samples: Samples) -> dict[Bound, tuple[float, float]]:
+    trials = zip(*samples.values(), strict=True)
+    parts = [_parts(dict(zip(samples, each, strict=True))) for each in trials]
+    return {name: mean_of(each[name] for each in parts) for name in BOUNDS}
+
+
+def _is_sure(samples: Samples) -> bool:
+    """Rough shares will do if one is clearly the largest, and else they must be precise."""
+    (first, half), *others = means = sorted(_means(samples).values(), reverse=True)
+    is_clear = all(first - half > mean + own for mean, own in others)
+    allowed = (_ROUGH if is_clear else _PRECISE) * sum(mean for mean, _ in means)
+    return all(own <= allowed for _, own in means)
 
 
 def _parts(trial: dict[Experiment, Sample]) -> dict[Bound, float]:

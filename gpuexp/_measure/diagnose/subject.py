@@ -5,9 +5,9 @@ import random
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from time import perf_counter
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -25,7 +25,9 @@ from ..targets.base import Row, Target
 from ..targets.lineup import Lineup
 from ..trials import collector_paused
 
-K = TypeVar("K")
+SETTING_UP = "Setting up"  # How the status begins of a step in which nothing is timed.
+
+_TRIALS_TO_BE_SURE = 7  # Fewer can agree by luck.
 
 
 @dataclass(frozen=True)
@@ -90,14 +92,17 @@ class Fix:
     helps: Mapping[Bound, float]  # A guess at the part of each share that it saves.
     change: Any  # What the subject needs to apply it.
     seconds: float = 0.0  # A guess at the time that it takes to set up, if that is long.
+    is_fallback: bool = False  # It is tried only if another of its slot is lossy, or fails.
 
 
-@dataclass
+Samples = dict[Experiment, list[Sample]]
+
+
 class Clock:
     """A deadline."""
 
-    seconds: float
-    began: float = field(default_factory=perf_counter)
+    def __init__(self, seconds: float) -> None:
+        self.seconds, self.began = seconds, perf_counter()
 
     @property
     def spent(self) -> float:
@@ -128,6 +133,10 @@ class Subject(ABC):
     def open(self) -> Steps[None]:
         """Build the baseline, and draw its first frames."""
 
+    def keep_pictures(self) -> Steps[None]:
+        """Take what `flip` needs of the baseline, before an experiment leaves its traces."""
+        yield from ()
+
     @abstractmethod
     def close(self) -> None:
         """Free what it holds on the GPU. It can still give arms and code."""
@@ -157,12 +166,26 @@ class Subject(ABC):
         return self._shading.is_complete
 
     def trials(
-        self, experiments: Iterable[Experiment], least: int, most: int, clock: Clock, status: str
-    ) -> Steps[dict[Experiment, list[Sample]]]:
-        """Draw each experiment once in each trial, in a shuffled order, until the deadline."""
-        samples: dict[Experiment, list[Sample]] = {each: [] for each in experiments}
-        for trial in range(most):
-            if trial >= least and clock.left <= 0:
+        self,
+        experiments: Iterable[Experiment],
+        count: range,
+        seconds: float,
+        status: str,
+        is_sure: Callable[[Samples], bool] = lambda samples: False,
+    ) -> Steps[Samples]:
+        """Draw each experiment once in each trial, in a shuffled order.
+
+        The number of trials is within `count`, and ends with the `seconds` or once `is_sure`.
+        """
+        samples: Samples = {each: [] for each in experiments}
+        for experiment in filter(self._needs_setting_up, samples):
+            yield 0, f"{SETTING_UP} an experiment"
+            self.draw(experiment, self._next_time())
+        clock = Clock(seconds)
+        for trial in range(count.stop):
+            if trial >= count.start and clock.left <= 0:
+                break
+            if trial >= _TRIALS_TO_BE_SURE and is_sure(samples):
                 break
             for experiment in self.shuffler.sample(list(samples), len(samples)):
                 yield 0, status
@@ -170,6 +193,10 @@ class Subject(ABC):
                     samples[experiment].append(self.draw(experiment, self._next_time()))
         self.release()
         return samples
+
+    def _needs_setting_up(self, experiment: Experiment) -> bool:
+        """Whether its first frame compiles or builds something, and so must not count."""
+        return experiment.constant_shading
 
     def _next_time(self) -> float:
         """Two frames take turns, as a scene that stood still would upload nothing."""

@@ -34,8 +34,9 @@ def diagnosis(view: Tables) -> Axes:
     if found.recommended:
         row = view.whole.set_index("arm").loc[RECOMMENDED]
         gains.insert(0, ("recommended", Measured(*row[["speedup", "low", "high"]]), blue))
-    panels = {"Where the time goes": shares, "What costs most": costs, "Speed-up of fixes": gains}
-    panels = {title: bars for title, bars in panels.items() if bars}
+    titles = "Where the time goes", "What costs most", "Speed-up of fixes"
+    groups: list[Sequence[Bar]] = [shares, costs, gains]
+    panels = {title: bars for title, bars in zip(titles, groups, strict=True) if bars}
     rows = [len(bars) for bars in panels.values()]
     title = f"Bound by {text.NAMES[found.bound]}"
     key = _KEY + " Grey fixes are not recommended." * any(x[2] == style.GREY for x in gains)

@@ -2,9 +2,9 @@
 
 import textwrap
 from dataclasses import dataclass
+from typing import Any
 
 from ..._data.diagnosis import (
-    BASELINE,
     RECOMMENDED,
     Bound,
     Cost,
@@ -28,6 +28,7 @@ _COSTS_SHOWN: dict[Kind, int] = {"pass": 3, "object": 3, "material": 2, "light":
 _LEAST_SHOWN = 0.01  # Of the frame.
 _MAX_FIXES_SHOWN, _MAX_CODE_LINES = 7, 8
 _CLOSE = 0.85  # A share this near to the largest is named with it.
+_UNEXPLAINED = 0.05  # Of the frame. A wider gap between it and its shares gets a remark.
 _BAR, _NAME_LETTERS = 30, 56
 
 
@@ -62,10 +63,10 @@ def answer(view: Tables) -> Answer:
     found = view.runs[0].diagnosis
     assert found
     return Answer(
-        f"{_what_bounds(view, found)} {_what_helps(view, found)}",
+        f"{_what_bounds(found)} {_what_helps(view, found)}",
         wording.setting(view),
         [_shares(found, view.runs[0].duration > 0), _costs(found), _fixes(found)],
-        _short(found.code or ""),
+        _short(found.code) if found.recommended else "",
         [f"Suggested, not measured: {' '.join(found.suggestions)}"] * bool(found.suggestions),
         [*found.notes, *wording.cautions(view)],
     )
@@ -107,19 +108,18 @@ def top_fixes(found: Diagnosis) -> list[TriedFix]:
     return [each for each in found.fixes if each.outcome in gaining][:most]
 
 
-def _what_bounds(view: Tables, found: Diagnosis) -> str:
+def _what_bounds(found: Diagnosis) -> str:
     total, shares = total_ms(found), found.shares
     first, *others = sorted(shares, key=lambda name: -shares[name].value)
     named = [first, *(x for x in others[:1] if shares[x].value > _CLOSE * shares[first].value)]
     parts = [f"{NAMES[name]} ({percent(shares[name].value / total)})" for name in named]
-    ms = view.whole.set_index("arm").loc[BASELINE, "median_ms"]
     bound = ", closely followed by ".join(parts)
-    return f"The frame takes {number(ms)} ms, and is bound by {bound}."
+    return f"The frame takes {number(found.frame_ms)} ms, and is bound by {bound}."
 
 
 def _what_helps(view: Tables, found: Diagnosis) -> str:
     if count := len(found.recommended):
-        row = next(each for each in view.whole.itertuples() if each.arm == RECOMMENDED)
+        row: Any = next(each for each in view.whole.itertuples() if each.arm == RECOMMENDED)
         picture = f"at a FLIP of {_flip(row.flip)}" if row.max_error else "with the same picture"
         fixes = "One fix makes" if count == 1 else f"{count} fixes make"
         gain = f"{factor(row.speedup)}{TIMES} as fast ({factor(row.low)} to {factor(row.high)})"
@@ -142,7 +142,12 @@ def _shares(found: Diagnosis, is_animated: bool) -> Section:
         cells = [name, _ms(ms.value, total), _span(ms, total), f"{share:.0%}"]
         lines.append(Line(cells, share, name == found.bound))
     heading = "Where the time goes" + f", at {found.time:.1f} s" * is_animated
-    return Section([heading, "ms", "interval", "share"], lines, [])
+    remarks, rest = [], found.frame_ms - total
+    if rest > _UNEXPLAINED * found.frame_ms:
+        remarks = [f"In the other {_ms(rest, total)} ms, the CPU and the GPU wait for each other."]
+    elif -rest > _UNEXPLAINED * found.frame_ms:
+        remarks = ["These add up to more than the frame, as some of them overlap."]
+    return Section([heading, "ms", "interval", "share"], lines, remarks)
 
 
 def _costs(found: Diagnosis) -> Section:
