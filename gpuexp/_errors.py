@@ -3,7 +3,7 @@
 import math
 import reprlib
 import sys
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from numbers import Integral, Real
 from pathlib import PurePath
 from types import FrameType, TracebackType
@@ -100,6 +100,31 @@ def check_count(name: str, value: object, low: int = 0, high: float = math.inf) 
     if int(value).bit_length() > _MAX_BITS:
         raise ArgumentError(f"{name} is too large; got {brief(value)}")
     return int(value)
+
+
+def check_macros(given: object) -> dict[str, bool | int | float | str | None]:
+    """`given` as macros' values by their names, in Python's own types."""
+    if not isinstance(given, Mapping):
+        raise ArgumentError(f"defines must be a dict of macros' values; got {brief(given)}")
+    macros: dict[str, bool | int | float | str | None] = {}
+    for name, value in given.items():
+        if not (isinstance(name, str) and name.isidentifier() and name.isascii()):
+            raise ArgumentError(f"{brief(name)} cannot be a macro's name")
+        value = value.item() if getattr(value, "shape", None) == () else value  # NumPy's scalar
+        if isinstance(value, bool):
+            macros[name] = value
+        elif isinstance(value, Integral):
+            macros[name] = check_count(f"the macro {name}", value, -(2**63), 2**64)
+        elif isinstance(value, Real):
+            macros[name] = check_number(f"the macro {name}", value)
+        elif value is None or (isinstance(value, str) and value.isprintable()):
+            macros[name] = value and str(value)
+        else:
+            raise ArgumentError(
+                f"the macro {name} must be a number, a bool, a line of code or None; "
+                f"got {brief(value)}"
+            )
+    return macros
 
 
 def brief(value: object) -> str:

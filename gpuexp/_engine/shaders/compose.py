@@ -12,6 +12,7 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Protocol
 
+from .memory_layout import Layout
 from .parse import Declaration, Line, Module, ShaderError, parse
 from .reflect import Constant, Scope
 from .structs import VertexLayout, vertex_struct
@@ -39,6 +40,8 @@ class Snippet:
     constants: tuple[tuple[str, Constant], ...] = ()
     exports: tuple[str, ...] = ()
     hooks: tuple[tuple[str, str], ...] = ()
+    authored: tuple[tuple[str, str], ...] = ()  # what the user wrote, if `sources` are made of it
+    data_layouts: tuple[tuple[str, Layout], ...] = ()  # of the buffers in that, by their variables
 
     def key(self, variable: str) -> str:
         """What one of its variables is bound by."""
@@ -238,6 +241,9 @@ class _Linker:
             variable = None
             if stages or not unit.snippet:
                 variable = variable_of(each, scopes[unit], laid_out=bool(unit.snippet))
+            if variable and unit.snippet and unit.snippet.data_layouts:
+                layout = dict(unit.snippet.data_layouts).get(each.name, variable.layout)
+                variable = replace(variable, layout=layout)
             if variable and variable.moved_to_storage:
                 self._moved_to_storage.add(each)
             if variable and program.modules and not unit.snippet:

@@ -1,12 +1,18 @@
 """Reads the module-scope declarations of WGSL. The rest is left to the compiler."""
 
+import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import accumulate
 from typing import NamedTuple
 
 from ..._errors import Error
+
+# In generated WGSL this comment goes on with the file, the number and the text of the user's line
+# that the next lines come from. Such WGSL begins with one.
+ORIGIN = "//@origin "
 
 _BLANK = r"\s\u200e\u200f"
 # Outside ASCII, WGSL has only blanks and names. Python's \w lacks the combining marks of names.
@@ -18,6 +24,7 @@ _TOKEN = re.compile(
     rf"|[^{_BLANK}]"
 )
 _COMMENT_MARK = re.compile(r"/\*|\*/")
+_OR_OTHER = "If it is not WGSL, give it to gx.Shader with language="
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 _DIRECTIVES = ("enable", "requires", "diagnostic")
 _VALUES = ("var", "const", "override", "alias")
@@ -144,9 +151,18 @@ def _opens_template(tokens: Tokens, index: int) -> bool:
 def parse(code: str, file: str, by_user: bool = False, owner: str = "") -> Module:
     """Declarations go by identity, so two owners of one file each get their own."""
     lines = tuple(Line(file, n, text, by_user) for n, text in enumerate(code.split("\n"), 1))
+    if code.startswith(ORIGIN):
+        lines = tuple(accumulate(lines, _origin_of, initial=lines[0]))[1:]
     declarations = tuple(_Parser(Module(code, lines, (), frozenset())).declarations())
     mentioned = frozenset(token.text for each in declarations for token in each.mentions)
     return Module(code, lines, declarations, mentioned)
+
+
+def _origin_of(last: Line, line: Line) -> Line:
+    if not line.text.startswith(ORIGIN):
+        return last
+    file, number, text = json.loads(line.text.removeprefix(ORIGIN))
+    return Line(file, number, text, by_user=bool(file))
 
 
 def _tokens(module: Module) -> Iterator[Token]:
@@ -215,9 +231,12 @@ class _Parser:
             elif found.kind == "fn":
                 self._function(found)
             elif found.kind == "#":
-                raise line.error("WGSL has no preprocessor; to join files, give a list of them")
+                raise line.error(
+                    f"WGSL has no such directive; it has #if and #include. {_OR_OTHER}"
+                )
             else:
-                raise self._error(f"expected a declaration, but found {keyword.text!r}", keyword)
+                message = f"expected a declaration, but found {keyword.text!r}. {_OR_OTHER}"
+                raise self._error(message, keyword)
             found.end = tokens[self._at - 1].end
             if not found.is_directive:
                 found.mentions = list(self._mentions(found, tokens[first : self._at]))
