@@ -15,6 +15,7 @@ from ._engine.graph.scene_tables import SceneTables as SceneTables
 from ._engine.graph.shapes import Shape as Shape
 from ._engine.graph.texture import Texture
 from ._engine.graph.views import View as View
+from ._engine.shaders.source import Shader
 
 __all__ = [
     "Buffer",
@@ -24,6 +25,7 @@ __all__ = [
     "FrameContext",
     "Pass",
     "Raster",
+    "Shader",
     "Technique",
     "Texture",
     "previous",

@@ -137,10 +137,11 @@ def as_line(text: object) -> str:
 
 
 def describe_frame(frame: Frame) -> dict[str, dict[str, str]]:
-    """Hash the WGSL and the values that techniques added, which their settings need not show."""
+    """Hash the code and the values that techniques added, which their settings need not show."""
     code: dict[str, set[str]] = defaultdict(set)
     for snippet in _snippets(frame):
-        code[snippet.label].add(repr(([text for _, text in snippet.sources], snippet.constants)))
+        texts = [text for _, text in snippet.authored or snippet.sources]
+        code[snippet.label].add(repr((texts, snippet.constants)))
     values = {name: each.value for name, each in frame.parameters.items()}
     found = {
         "shaders": {label: repr(sorted(code[label])).encode() for label in sorted(code)},
@@ -153,8 +154,9 @@ def describe_frame(frame: Frame) -> dict[str, dict[str, str]]:
 
 
 def shader_sources(frame: Frame) -> list[dict[str, str]]:
-    """Return the WGSL that techniques added, as they gave it, in rows of the table "shaders"."""
-    found = {(each.label, *source) for each in _snippets(frame) for source in each.sources}
+    """Return the code that techniques added, as they gave it, in rows of the table "shaders"."""
+    snippets = _snippets(frame)
+    found = {(x.label, *source) for x in snippets for source in x.authored or x.sources}
     return [
         {
             "label": as_line(label),

@@ -22,19 +22,21 @@ from ..shaders.workgroup import Workgroup, workgroup_of
 from .buffer import Buffer
 from .callbacks import OnFrame, check_callback
 from .frame_data import PublicFrame
+from .languages import Prepared, prepare
 from .linking import Linker, Use
 from .lookup import Lookup, Previous
 from .parameters import Parameter
 from .scene_tables import Tables, bins_of
 from .views import View, check_view, seen_from
 from .wgsl import (
-    Sources,
+    Code,
     Wgsl,
     check_entries,
     check_mapping,
     check_overrides,
     check_signature,
     checked_constants,
+    code_of,
     entry_point,
     modules_of,
     sources_of,
@@ -46,18 +48,19 @@ Counts = int | tuple[int, ...]
 class _Override(NamedTuple):
     label: str
     function: str
-    sources: Sources
+    code: Code
     bind: Mapping[str, Any]
     constants: Mapping[str, Any]
 
 
 @dataclass(frozen=True, eq=False)
 class Compute:
-    """A compute pass, from whole WGSL. It is also a technique, which adds itself.
+    """A compute pass, from a whole shader. It is also a technique, which adds itself.
 
     Args:
         name: The pass's.
-        wgsl: Code, a file's `Path`, or a list of those.
+        wgsl: Code, a file's `Path` or a `Shader`, in WGSL, HLSL, Slang or GLSL. WGSL can also be a
+            list of those.
         bind: For each variable, a `Buffer`, a `Texture`, a resource's name or `previous` of one.
             For a uniform, also a number, a vector, a dict of members, or a function of time that
             gives one. A variable that is left out takes the resource of its own name.
@@ -65,9 +68,10 @@ class Compute:
             texture that it writes.
         groups: How many workgroups to run instead, or a `Buffer` that starts with three counts.
         entry: The entry point, if there are several.
-        constants: Values for `override` declarations.
+        constants: Values for `override` declarations, or for specialisation constants.
         shaded: A `Buffer` whose first u32 counts the pixels shaded, for the column `shaded`.
-        zero_workgroup: Whether workgroup memory starts as zeros, as WGSL promises.
+        zero_workgroup: Whether workgroup memory starts as zeros. By default it does in WGSL, which
+            promises that, and not in the other languages.
         when: A function of a `FrameContext`. The pass runs only in frames in which it is true.
         view: One of `frame.views(name)`, whose camera the library's `view` then is.
         tables: `frame.scene_tables()`, or some of its bins, whose triangles it can then load. If
@@ -83,19 +87,20 @@ class Compute:
     entry: str | None = None
     constants: Mapping[str, Any] = field(default_factory=dict)
     shaded: Buffer | str | None = None
-    zero_workgroup: bool = True
+    zero_workgroup: bool | None = None
     when: OnFrame | None = None
     view: View | None = None
     tables: Tables | None = None
-    _sources: Sources = field(default=(), init=False, repr=False)
+    _code: Code | Prepared = field(init=False, repr=False)
     _overrides: tuple[_Override, ...] = field(default=(), init=False, repr=False)
 
     def __post_init__(self) -> None:
         label = f"pass {check_pass_name(self.name)!r}"
-        object.__setattr__(self, "_sources", sources_of(self.wgsl, label))
+        code = self.wgsl if isinstance(self.wgsl, Prepared) else code_of(self.wgsl, label)
+        object.__setattr__(self, "_code", code)
         for name in ("bind", "constants"):
             object.__setattr__(self, name, check_mapping(name, getattr(self, name)))
-        check_choice("zero_workgroup", self.zero_workgroup, (False, True))
+        check_choice("zero_workgroup", self.zero_workgroup, (None, False, True))
         if self.view is not None:
             check_view(self.view)
         if self.when is not None:
@@ -112,7 +117,12 @@ class Compute:
             raise ArgumentError(f"shaded must be a gx.Buffer or its name; got {brief(self.shaded)}")
         if not isinstance(self.entry, str | None):
             raise ArgumentError(f"entry must be a function's name; got {brief(self.entry)}")
-        self._workgroup()
+        if isinstance(code, Code) and code.is_settled:
+            self._workgroup(Prepared(sources_of(code, {}), {}, self.constants, self._entries))
+
+    @property
+    def _entries(self) -> list[str]:
+        return [self.entry] if self.entry else []
 
     def apply(self, frame: PublicFrame) -> PublicFrame:
         return frame.add(self)
@@ -141,7 +151,8 @@ class Compute:
             kernel.with_override("weight", "fn weight(x: f32) -> f32 { return x * x; }")
         """
         label = name or f"the {function} function (number {len(self._overrides) + 1})"
-        own = Scope(modules_of(self._sources), {}).names
+        assert isinstance(self._code, Code)
+        own = Scope(modules_of(sources_of(self._code, {})), {}).names
         if function in own or not (standard := own.get(f"standard_{function}")):
             raise ArgumentError(
                 f"pass {self.name!r} must define fn standard_{function}, and not fn {function}"
@@ -152,7 +163,8 @@ class Compute:
         signature = f"fn {function}({members})" + f" -> {text_of(standard.type)}" * bool(
             standard.type
         )
-        sources = sources_of(wgsl, label)
+        code = code_of(wgsl, label)
+        sources = sources_of(code, {})
         values = checked_constants(check_mapping("constants", constants), sources, label)
         scope = Scope(modules_of(sources), values)
         if function not in scope.names:
@@ -161,15 +173,15 @@ class Compute:
         check_overrides(scope, [scope.names[function]], values)
         new, added = (
             copy(self),
-            _Override(label, function, sources, check_mapping("bind", bind), values),
+            _Override(label, function, code, check_mapping("bind", bind), values),
         )
         object.__setattr__(new, "_overrides", (*self._overrides, added))
         return new
 
-    def _workgroup(self) -> Workgroup:
-        label, wanted = f"pass {self.name!r}", [self.entry] if self.entry else []
-        constants = checked_constants(self.constants, self._sources, label)
-        scope = Scope(modules_of(self._sources), constants)
+    def _workgroup(self, code: Prepared) -> Workgroup:
+        label, wanted = f"pass {self.name!r}", code.entries
+        constants = checked_constants(code.constants, code.sources, label)
+        scope = Scope(modules_of(code.sources), constants)
         check_entries(scope, ["compute"], wanted, label)
         if not (entry := entry_point(scope, "compute", wanted, label)):
             raise ArgumentError(
@@ -185,27 +197,29 @@ class Compute:
         label, frame = f"pass {self.name!r}", lookup.frame
         if self.tables is not None and "object_table" not in frame.library.bindings:
             raise ArgumentError(f"{label} has tables, so it goes in frame.add or frame.replace")
-        workgroup = self._workgroup()
+        code = prepare(self._code, ["compute"], self._entries, self.bind, self.constants, lookup)
+        workgroup = self._workgroup(code)
         _check_workgroup(workgroup, frame.limits)
         # A wrapped Pass may have the same name, and the two must not share their variables.
         own_label = f"kernel {self.name!r}" if wrapped else label
-        linker = Linker(lookup, own_label, self._sources, self.bind)
+        linker = Linker(lookup, own_label, code)
         program = Program(None, entry_points=(workgroup.entry_point.name,))
         inherited: dict[str, Binding] = {}
         if wrapped and "shade" in linker.free_names:
             program, inherited = _calling(wrapped, program, linker)
         overrides: list[tuple[Linker, Snippet]] = []
         for each in self._overrides:
-            other = Linker(lookup, each.label, each.sources, each.bind)
+            other = Linker(lookup, each.label, prepare(each.code, (), (), each.bind, {}, lookup))
             hooks = ((each.function, each.function),)
             overrides.append((other, other.snippet(each.constants, hooks=hooks)))
         wanted = {name for other, _ in overrides for name in other.free_names}
         exports = sorted(wanted & linker.declared_names - frame.library.modules.keys())
         exports += (f"standard_{each.function}" for each in self._overrides)
-        constants = checked_constants(self.constants, self._sources, label)
+        constants = checked_constants(code.constants, code.sources, label)
         snippet = linker.snippet(constants, exports=tuple(exports))
         snippets = snippet, *program.snippets, *(each for _, each in overrides)
-        program = replace(program, snippets=snippets, zeroes_workgroup=self.zero_workgroup)
+        zeroes = code.declared is None if self.zero_workgroup is None else self.zero_workgroup
+        program = replace(program, snippets=snippets, zeroes_workgroup=zeroes)
 
         # Arguments are found after the variables, which may give their buffer its dtype.
         program, bindings = linker.link(program, snippet, inherited)

@@ -22,10 +22,11 @@ from ..ir.uniforms import Upload
 from ..shaderlib.variant import AnyVariant
 from ..shaders.compose import compose
 from ..shaders.reflect import Constant
+from ..shaders.source import Macros
 from .library import Library
 from .parameters import Parameter
 from .sampling import Sampling
-from .wgsl import Sources
+from .wgsl import Code, Sources
 
 
 class ConflictError(Error):
@@ -133,9 +134,12 @@ class FrameData:
     still_pose: StillPose | None = None
     mirrored: bool = False  # the camera is, so front faces wind clockwise
     has_picture: bool = True
+    is_linear: bool = False  # it has no meshes, and yet a linear colour that a last pass converts
     library: Library = field(default_factory=Library)
     roles: frozenset[tuple[str, str]] = frozenset()  # each role that is given, and its pass
+    macros: Macros = field(default_factory=dict)  # for all of the users' shaders
     # What techniques have added.
+    code: tuple[Code, ...] = field(default=(), compare=False)  # as it was given; tasks have it too
     baseline_edits: tuple[tuple[str, Rewrite], ...] = ()  # each with its author
     declared: Mapping[str, Resource] = field(default_factory=dict)
     parameters: Mapping[str, Parameter] = field(default_factory=dict)  # by their feeds' names
@@ -162,6 +166,11 @@ class FrameData:
     @property
     def pass_names(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(task.name for task in self.tasks))
+
+    @property
+    def _draws_to_final(self) -> bool:
+        """Cards are drawn straight into the final picture, with no conversion after them."""
+        return self.has_picture and not self.meshes and not self.is_linear
 
     @property
     def history(self) -> int:

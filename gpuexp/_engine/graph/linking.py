@@ -21,10 +21,11 @@ from ..shaders.reflect import Constant
 from ..shaders.variables import Variable
 from .buffer import Buffer
 from .frame_data import FrameData, resources_at
+from .languages import Prepared
 from .lookup import Bindable, Found, Lookup, Previous
 from .parameters import Parameter, parameter_of
 from .texture import Texture
-from .wgsl import Sources, check_features, modules_of
+from .wgsl import check_features, modules_of
 
 _RAW = ("depth", "motion", "shading_rate")  # textures that have a reading function of their own
 _FILTERS = {"linear": Sampler(), "nearest": Sampler("nearest", "nearest", "nearest")}
@@ -59,8 +60,9 @@ class Use:
 class Linker:
     """For one snippet."""
 
-    def __init__(self, lookup: Lookup, label: str, sources: Sources, bind: Mapping[str, Any]):
-        self._lookup, self._label, self._sources, self._bind = lookup, label, sources, dict(bind)
+    def __init__(self, lookup: Lookup, label: str, code: Prepared):
+        sources, bind = code.sources, code.bind
+        self._lookup, self._label, self._code, self._bind = lookup, label, code, dict(bind)
         self._library = lookup.frame.library
         self.parameters: dict[str, Parameter] = {}
         self.uses: list[Use] = []
@@ -116,7 +118,10 @@ class Linker:
 
     def snippet(self, constants: Mapping[str, Constant], **roles: Any) -> Snippet:
         prelude, values = "\n".join(self._prelude), tuple(sorted(constants.items()))
-        return Snippet(self._label, self._sources, prelude, values, **roles)
+        code, declared = self._code, (self._code.declared or {}).items()
+        layouts = tuple((name, each.layout) for name, each in declared if each.layout)
+        roles |= {"authored": code.authored, "data_layouts": layouts}
+        return Snippet(self._label, code.sources, prelude, values, **roles)
 
     def link(
         self, program: Program, snippet: Snippet, bound: Iterable[str] = ()
@@ -207,6 +212,8 @@ class Linker:
         fail, value = variable.line.error, self._bind.get(name, name)
         if variable.kind.startswith("sampler"):
             return _sampler(variable, self._bind.get(name, "linear"))
+        if declared := (self._code.declared or {}).get(name):
+            name = declared.name
         if isinstance(value, np.ndarray) and not variable.is_declared_uniform:
             own = name if variable.is_written else f"{name} of {self._label}"
             value = (Buffer if variable.is_buffer else Texture)(own, value)

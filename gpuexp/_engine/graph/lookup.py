@@ -74,7 +74,7 @@ def bindable_resources(frame: FrameData) -> dict[str, Resource]:
     for name in filter(library.can_decode, DECODED):
         found[name] = decoded_target(name, name, frame.size, exact=False)
     found |= {k: each for k, each in written.items() if k.isidentifier() or k in frame.declared}
-    if FINAL in found and not frame.meshes:
+    if FINAL in found and frame._draws_to_final:
         found["color"] = replace(found[FINAL], name="color")
     return found
 
@@ -89,16 +89,16 @@ class Lookup:
         self.draw_lists = frame.draw_lists
         self.redefinable: set[str] = set()  # only a pass that is being replaced uses these
         self.decoders: dict[str, Task] = {}
+        self.code = list(frame.code)
 
     def added_to(self, frame: AnyFrame, parameters: Mapping[str, Parameter]) -> AnyFrame:
         """Give a frame what has been collected, and the new pass's parameters."""
         joined = {**frame.parameters, **parameters}
+        frame = replace(frame, code=tuple(self.code))
         return replace(frame, declared=self.declared, parameters=joined, draw_lists=self.draw_lists)
 
     def actual(self, name: str) -> str:
-        """Cards are drawn straight into the final picture, with no conversion after them."""
-        is_cards = self.frame.has_picture and not self.frame.meshes
-        return FINAL if name == "color" and is_cards else name
+        return FINAL if name == "color" and self.frame._draws_to_final else name
 
     def find(
         self,

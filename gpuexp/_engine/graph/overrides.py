@@ -21,6 +21,7 @@ from ..shaderlib.program import Program
 from ..shaders.compose import Snippet, compose
 from ..shaders.reflect import Scope
 from .frame_data import AnyFrame, FrameData, Override, calling
+from .languages import Prepared
 from .linking import Linker
 from .lookup import Lookup
 from .mesh_edits import TAG_SHIFT, with_marks, with_states
@@ -32,6 +33,7 @@ from .wgsl import (
     check_overrides,
     check_signature,
     checked_constants,
+    code_of,
     modules_of,
     sources_of,
 )
@@ -70,7 +72,8 @@ def with_override(
     label = f"the {names[0]} function" + f" (number {number})" * (number > 1)
     if not frame.meshes:
         return frame.note(f"{label} is not used: the frame draws no meshes")
-    sources = sources_of(wgsl, label)
+    code = code_of(wgsl, label)
+    sources, frame = sources_of(code, frame.macros), replace(frame, code=(*frame.code, code))
     values = checked_constants(check_mapping("constants", constants), sources, label)
     scope = Scope(modules_of(sources), values)
     for name in names:
@@ -128,7 +131,7 @@ def _linked(frame: AnyFrame) -> AnyFrame:
 def _linked_into(frame: AnyFrame, override: Override, tasks: list[Task]) -> AnyFrame:
     first = frame.tasks.index(tasks[0])
     lookup = Lookup(frame, first, tasks[0].name)
-    linker = Linker(lookup, override.label, override.sources, override.bind)
+    linker = Linker(lookup, override.label, Prepared(override.sources, override.bind))
     hooks = {name: name for name in override.functions}
     if override.mark:
         hooks["light"] = "chosen_light"
@@ -156,7 +159,7 @@ def with_material_overrides(
     parameters: dict[str, Parameter] = {}
     for each in lookup.frame.overrides:
         if "material" in each.functions and each.covers(task):
-            linker = Linker(lookup, each.label, each.sources, each.bind)
+            linker = Linker(lookup, each.label, Prepared(each.sources, each.bind))
             snippet = linker.snippet(each.constants, hooks=tuple((x, x) for x in each.functions))
             task = _overridden(lookup.frame, task, each, linker, snippet)
             parameters |= linker.parameters

@@ -1,5 +1,6 @@
 """`Pass`: a user's WGSL function for one pixel, and the task that runs it."""
 
+import os
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
@@ -13,17 +14,20 @@ from ..ir.tasks import ComputeTask, color_target, pixel_task, scaled_size
 from ..shaderlib.program import Program
 from ..shaderlib.variant import PassVariant
 from ..shaders.reflect import Scope
+from ..shaders.source import Shader
 from ..shaders.structs import Struct, Type
 from .callbacks import OnFrame, check_callback
 from .frame_data import PublicFrame
+from .languages import Prepared
 from .linking import Linker
 from .lookup import Lookup, Previous
 from .parameters import Parameter, check_function_of_time
-from .wgsl import check_signature, modules_of, sources_of
+from .wgsl import Code, Wgsl, check_signature, code_of, modules_of, sources_of
 
 Param = float | int | bool | Sequence[float]
 
 _SHADE = "fn shade(pixel: Pixel) -> vec4f"
+_DEFINES_SHADE = re.compile(r"\bfn\s+shade\b")
 _READ_ONLY = ("depth", "position", "normal", "albedo", "motion", "shading_rate", "time")
 _PACKED = ("gbuffer", "shadow_maps")  # these hold no colours
 _VECTORS = {(2,): Type.VEC2, (3,): Type.VEC3, (4,): Type.VEC4}
@@ -41,17 +45,23 @@ class Pass:
     """
 
     name: str
-    wgsl: str
+    wgsl: Wgsl
     _: KW_ONLY
     reads: Sequence[str | Previous] = ("color",)
     writes: str = "color"
     params: Mapping[str, Param | Callable[[float], Param]] = field(default_factory=dict)
     scale: float = 1.0
     when: OnFrame | None = None
+    _code: Code | Prepared = field(init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         check_pass_name(self.name)
-        if not isinstance(self.wgsl, str) or not re.search(r"\bfn\s+shade\b", self.wgsl):
+        label = f"pass {self.name!r}"
+        if isinstance(self.wgsl, Prepared):
+            object.__setattr__(self, "_code", self.wgsl)
+        elif isinstance(self.wgsl, Shader | os.PathLike) or _DEFINES_SHADE.search(str(self.wgsl)):
+            object.__setattr__(self, "_code", code_of(self.wgsl, label))
+        else:
             raise ArgumentError(f"the WGSL of pass {self.name!r} must define {_SHADE}")
         object.__setattr__(self, "reads", _checked_reads(self.reads))
         _check_resource("writes", self.writes)
@@ -67,17 +77,19 @@ class Pass:
 
     def _task(self, lookup: Lookup) -> tuple[ComputeTask, dict[str, Parameter]]:
         label = f"pass {self.name!r}"
-        sources = sources_of(self.wgsl, label)
-        scope = Scope(modules_of(sources), {})
+        if isinstance(code := self._code, Code):
+            lookup.code.append(code)
+            code = Prepared(sources_of(code, lookup.frame.macros), {})
+        scope = Scope(modules_of(code.sources), {})
         if "shade" not in scope.names:
             raise ArgumentError(f"the WGSL of {label} must define {_SHADE}")
         check_signature(scope.names["shade"], scope, _SHADE)
         for each in scope.names.values():
-            if each.is_resource:
+            if each.is_resource and code.declared is None:
                 raise each.line.error(
                     "a gx.Pass declares no bindings of its own; a gx.Compute does"
                 )
-        linker = Linker(lookup, label, sources, {})
+        linker = Linker(lookup, label, code)
         for read in self.reads:
             linker.offer(f"read_{read if isinstance(read, str) else f'previous_{read.resource}'}")
         if self.params:

@@ -22,6 +22,7 @@ from ..shaderlib.variant import Access, Deform, MeshPass
 from ..shaders.compose import Snippet
 from ..shaders.parse import Declaration, Member, text_of
 from ..shaders.reflect import Constant, Scope
+from ..shaders.spirv.translate import INPUT_PREFIX
 from ..shaders.variables import variable_of
 from .attachments import (
     Attachment,
@@ -38,6 +39,7 @@ from .callbacks import OnFrame, check_callback
 from .compute import words
 from .draw_list import DrawList
 from .frame_data import PublicFrame, producers
+from .languages import Prepared, prepare
 from .linking import Linker, Use
 from .lookup import Lookup
 from .mesh_draws import Recipe, material_program, mesh_draws, meshes_of, rows_of_meshes
@@ -46,18 +48,20 @@ from .scene_tables import Tables, bins_of
 from .texture import Texture
 from .views import View, check_view, seen_from
 from .wgsl import (
-    Sources,
+    Code,
     Wgsl,
     check_entries,
     check_mapping,
     check_overrides,
     check_signature,
     checked_constants,
+    code_of,
     entry_point,
     modules_of,
     sources_of,
 )
 
+_STAGES = "vertex", "fragment"
 _TOPOLOGIES = ("triangle-list", "triangle-strip", "line-list", "line-strip", "point-list")
 _MESH_FUNCTIONS = "fn project(position: vec3f, normal: vec3f) -> vec4f", "fn fragment(in: Fragment)"
 _COPY = """@group(0) @binding(0) var source: texture_2d<TEXEL>;
@@ -107,7 +111,8 @@ class Raster:
 
     Args:
         name: The pass's.
-        wgsl: As for `Compute`, like `bind` and `constants`.
+        wgsl: As for `Compute`, like `bind` and `constants`. Outside WGSL, a list is the vertex
+            shader and then the fragment shader.
         meshes: The name of a pass, rows of `frame.draws(name)` or a `DrawList`, to draw.
         view: One of `frame.views(name)`, whose camera it has in the place of the picture's.
         vertices: A count, or buffers with a row for each vertex. An input of the vertex function
@@ -137,7 +142,8 @@ class Raster:
         blend: "over", "add", "subtract", "multiply", "min" or "max", of premultiplied colours;
             WebGPU's (source factor, target factor, operation); or a list with one for each target.
         cull: "back", "front" or "none"; by default each material's own, or else none.
-        entry: The names of the entry points, if there are several of a stage.
+        entry: The names of the entry points, if there are several of a stage. Outside WGSL, the
+            vertex function's comes first.
         when: A function of a `FrameContext`. The pass runs only in frames in which it is true.
         tables: As for `Compute`. It draws its own vertices once for each bin.
 
@@ -178,11 +184,16 @@ class Raster:
     entry: str | Sequence[str] | None = None
     when: OnFrame | None = None
     tables: Tables | None = None
-    _sources: Sources = field(default=(), init=False, repr=False)
+    _code: Code | Prepared = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
         label = f"pass {check_pass_name(self.name)!r}"
-        object.__setattr__(self, "_sources", sources_of(self.wgsl, label))
+        code = self.wgsl if isinstance(self.wgsl, Prepared) else code_of(self.wgsl, label)
+        object.__setattr__(self, "_code", code)
+        if isinstance(code, Code) and (
+            code.is_settled or (self.meshes is not None and not code.is_wgsl)
+        ):
+            sources_of(code, {})  # which refuses what is wrong in any frame
         for name in ("bind", "constants"):
             object.__setattr__(self, name, check_mapping(name, getattr(self, name)))
         check_choice("topology", self.topology, _TOPOLOGIES)
@@ -246,11 +257,12 @@ class Raster:
 
     def _task(self, lookup: Lookup) -> tuple[RenderTask, dict[str, Parameter]]:
         label = f"pass {self.name!r}"
-        constants = checked_constants(self.constants, self._sources, label)
-        scope = Scope(modules_of(self._sources), constants)
-        vertex, fragment = self._functions(scope, label)
+        code = prepare(self._code, _STAGES, self._entries, self.bind, self.constants, lookup)
+        constants = checked_constants(code.constants, code.sources, label)
+        scope = Scope(modules_of(code.sources), constants)
+        vertex, fragment = self._functions(scope, code.entries, label)
         check_overrides(scope, [each for each in (vertex, fragment) if each], constants)
-        linker = Linker(lookup, label, self._sources, self.bind)
+        linker = Linker(lookup, label, code)
         colors, depth = targets_of(self, lookup, scope, fragment)
         equations_by_target = equations_of(self.blend, [x.found.name in _PICTURES for x in colors])
         resolves = resolves_of(self, lookup, colors)
@@ -304,10 +316,11 @@ class Raster:
         task = replace(task, attachments=tuple(attachments), stencil_reference=reference)
         return task, linker.parameters
 
-    def _functions(self, scope: Scope, label: str) -> tuple[Declaration | None, Declaration | None]:
-        stages = "vertex", "fragment"
+    def _functions(
+        self, scope: Scope, entries: Sequence[str], label: str
+    ) -> tuple[Declaration | None, Declaration | None]:
         if self.meshes is not None:
-            for each in (each for stage in stages for each in scope.entry_points(stage)):
+            for each in (each for stage in _STAGES for each in scope.entry_points(stage)):
                 raise each.line.error(
                     "for meshes, gpuexp writes the entry points; define fn fragment(in: Fragment), "
                     "and fn project(position: vec3f, normal: vec3f) -> vec4f if you need it"
@@ -321,8 +334,8 @@ class Raster:
                 if function:
                     check_signature(function, scope, signature)
             return found
-        check_entries(scope, stages, self._entries, label)
-        vertex, fragment = (entry_point(scope, each, self._entries, label) for each in stages)
+        check_entries(scope, _STAGES, entries, label)
+        vertex, fragment = (entry_point(scope, each, entries, label) for each in _STAGES)
         if not vertex:
             raise ArgumentError(f"the WGSL of {label} has no @vertex function")
         return vertex, fragment
@@ -444,6 +457,8 @@ def _procedural_draw(
     linker: Linker,
 ) -> ProceduralDraw:
     inputs = [each for each in scope.inputs(vertex).values() if each.attributes.get("location")]
+    if isinstance(raster._code, Code) and not raster._code.is_wgsl:
+        inputs = [replace(each, name=each.name.removeprefix(INPUT_PREFIX)) for each in inputs]
     buffers: list[VertexBuffer] = []
     counts, fed, offered = [1, 1], set[str](), list[str]()
     for per_instance, given in enumerate((raster.vertices, raster.instances)):

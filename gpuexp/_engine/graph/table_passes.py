@@ -35,7 +35,7 @@ from .scene_tables import (
     word,
 )
 from .visibility import drawn_pages, id_layout
-from .wgsl import modules_of
+from .wgsl import Code, modules_of, sources_of
 
 _IDS = by_name({"tables/visibility": "pack_triangle unpack_triangle visible_triangle"})
 _OBJECTS = by_name({"tables/objects": "TriangleId NO_OBJECT NO_BIN object_bin object_culls"})
@@ -90,7 +90,8 @@ def lowered(
     if isinstance(new, Pass) or new.tables is None:
         only, values = new._task(lookup)
         return [only], values
-    frame, bins, (mentioned, called) = lookup.frame, bins_of(new.tables), _free_names(new)
+    frame, bins = lookup.frame, bins_of(new.tables)
+    mentioned, called = _free_names(new, frame)
     if any(each._shared.meshes is not frame.meshes for each in bins):
         raise ArgumentError(f"the tables of {new.name!r} are those of another scene's frame")
     is_per_bin = bool(called & _PER_BIN)
@@ -113,9 +114,10 @@ def lowered(
     return tasks, parameters
 
 
-def _free_names(new: Compute | Raster) -> tuple[set[str], set[str]]:
+def _free_names(new: Compute | Raster, frame: FrameData) -> tuple[set[str], set[str]]:
     """The names that its WGSL takes from gpuexp, and those of them that its entry points reach."""
-    scope = Scope(modules_of(new._sources), {})
+    assert isinstance(new._code, Code)
+    scope = Scope(modules_of(sources_of(new._code, frame.macros)), {})
     entries = [each for x in ("compute", "vertex", "fragment") for each in scope.entry_points(x)]
     mentioned, called = (
         {token.text for each in declarations for token in each.mentions} - scope.names.keys()

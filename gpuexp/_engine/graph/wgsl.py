@@ -3,19 +3,21 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from numbers import Integral, Real
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ..._errors import ArgumentError, FileError, brief
+from ..._errors import ArgumentError, brief
 from ..ir.limits import Limits
 from ..ir.names import listed
 from ..shaders.parse import Declaration, Module, parse
+from ..shaders.preprocess import Preprocessor, has_directives
 from ..shaders.reflect import Constant, Scope
+from ..shaders.source import Files, Macros, Shader
 
-Wgsl = str | os.PathLike[str] | Sequence[Any] | Mapping[str, Any]
+Wgsl = str | os.PathLike[str] | Shader | Sequence[Any] | Mapping[str, Any]
 Sources = tuple[tuple[str, str], ...]
 
 _FEATURES = {
@@ -27,6 +29,7 @@ _FEATURES = {
     "u64": "shader-int64",
     "f64": "shader-f64",
 }
+_ILLEGAL = re.compile(r"[\x00\ud800-\udfff]")
 _SUBGROUP_FUNCTION = re.compile(r"(subgroup|quad)[A-Z]\w+")
 _RANGES: dict[str, tuple[float, float]] = {
     "bool": (0, 1),
@@ -36,32 +39,67 @@ _RANGES: dict[str, tuple[float, float]] = {
 }
 
 
-def sources_of(wgsl: object, label: str) -> Sources:
-    """Text, a file, a list of those, or texts by the names that messages are to give them."""
+@dataclass(frozen=True)
+class Code:
+    """The sources that a pass or an override was given, each with its name for messages."""
+
+    label: str
+    parts: tuple[tuple[str, Shader], ...]
+
+    @property
+    def is_wgsl(self) -> bool:
+        return all(shader.language == "wgsl" for _, shader in self.parts)
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether it is WGSL that no macro can change, and so can be checked without a frame."""
+        texts = (file.text for _, shader in self.parts for file in shader._files)
+        return self.is_wgsl and not any(map(has_directives, texts))
+
+    @staticmethod
+    def files_of(name: str, shader: Shader) -> Files:
+        root, *rest = shader._files
+        return replace(root, name=root.name or name), *rest
+
+
+def code_of(wgsl: object, label: str) -> Code:
+    """Text, a file, a `Shader`, a list of those, or a dict of them by their names for messages."""
     if isinstance(wgsl, Mapping):
         named = [(str(name), part) for name, part in wgsl.items()]
     elif isinstance(wgsl, list | tuple):
         named = [(f"{label}, part {number}", part) for number, part in enumerate(wgsl, 1)]
     else:
         named = [(label, wgsl)]
-    sources = tuple(_source(name, part) for name, part in named)
+    return Code(label, tuple((name, _shader(name, part)) for name, part in named))
+
+
+def _shader(name: str, part: object) -> Shader:
+    if isinstance(part, Shader):
+        return part
+    if not isinstance(part, str | os.PathLike):
+        raise ArgumentError(f"the WGSL of {name} must be code, or a file's Path; got {brief(part)}")
+    return Shader(part)
+
+
+def sources_of(code: Code, macros: Macros) -> Sources:
+    """Return its WGSL, with the macros applied."""
+    if not code.is_wgsl:
+        raise ArgumentError(
+            f"{code.label} must be WGSL, as it is joined to gpuexp's own; other languages are for "
+            "a gx.Compute, and for a gx.Raster with vertices of its own"
+        )
+    preprocessor = Preprocessor()
+    sources = tuple(
+        source
+        for name, shader in code.parts
+        for source in preprocessor.run(code.files_of(name, shader), {**shader.defines, **macros})
+    )
     for module in modules_of(sources):
-        for line in module.lines:
-            if found := re.search(r"[\x00\ud800-\udfff]", line.text):
+        for line in module.lines if _ILLEGAL.search(module.code) else ():
+            if found := _ILLEGAL.search(line.text):
                 readable = line._replace(text=ascii(line.text)[1:-1])
                 raise readable.error(f"WGSL cannot hold the character {found[0]!a}")
     return sources
-
-
-def _source(name: str, part: object) -> tuple[str, str]:
-    if isinstance(part, os.PathLike):
-        try:
-            name, part = Path(part).name, Path(part).read_text("utf-8")
-        except (OSError, ValueError) as error:
-            raise FileError(f"cannot read {part} as WGSL in UTF-8: {error}") from error
-    if not isinstance(part, str) or re.fullmatch(r"[^\n;{]*\.wgsl", part):
-        raise ArgumentError(f"the WGSL of {name} must be code, or a file's Path; got {brief(part)}")
-    return name, re.sub(r"\r\n?", "\n", part.removeprefix("\ufeff"))
 
 
 def modules_of(sources: Sources) -> list[Module]:

@@ -51,6 +51,8 @@ def build_frame(
             for each in structure.arrays
         }
         return replace(frame, has_picture=False, declared=declared)
+    if structure.passes:
+        return replace(frame, tasks=(output_task(size),), is_linear=True)
     if not world or not still_pose:
         return frame
     environment = Read(PROBE.name, optional=True) if world.effects.probe else world.environment

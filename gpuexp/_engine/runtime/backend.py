@@ -4,10 +4,11 @@ from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from typing import Self
 
-from ..._errors import ArgumentError
+from ..._errors import ArgumentError, check_macros
 from ..graph.callbacks import lower_conditions, written_buffers
 from ..graph.frame import Frame, Technique
 from ..graph.frame_data import Rewrite
+from ..graph.languages import mentions
 from ..graph.linking import hidden_readers
 from ..graph.phases import run_next, with_held_state, with_owner
 from ..graph.table_passes import needs_last_pose
@@ -20,6 +21,7 @@ from ..pipeline.frame import build_frame
 from ..scene.scene import Structure
 from ..shaderlib.layouts import FRAME_INFO
 from ..shaderlib.variant import AnyVariant
+from ..shaders.source import Macros
 from .likeness import is_same_work
 
 
@@ -103,7 +105,11 @@ def _rewritten(
     parts = request.structure, request.still_pose, request.limits, request.feed_bytes
     frame = build_frame(*parts, motion=motion, scale=scale)
     modules = {name: each for name, each in frame.library.modules.items() if name not in hidden}
+    frame = replace(frame, macros=_macros_of(request.techniques))
     frame = replace(frame, broken=request.broken, library=replace(frame.library, modules=modules))
+    if request.structure.passes:
+        name = "the scene"
+        frame = with_owner(frame, request.structure.passes.apply(replace(frame, author=name)))
     for author, rewrite in edits:
         before, frame = frame, rewrite(replace(frame, author=author))
         if not isinstance(frame, Frame) or frame.baseline_edits:
@@ -132,4 +138,13 @@ def _rewritten(
         # What later phases keep are caches, which must follow every frame that is drawn.
         if frame.phase in (None, "shading"):
             frame = with_owner(before, frame)
+    files = tuple(x for code in frame.code for _, shader in code.parts for x in shader._files)
+    for name in (each for each in frame.macros if not mentions(files, each)):
+        frame = frame.note(f"the macro {name} changes nothing: no shader mentions it")
     return with_held_state(lower_conditions(frame))
+
+
+def _macros_of(techniques: Sequence[Technique]) -> Macros:
+    """Gather macros ahead of all techniques, as an earlier one's shader may need them."""
+    given = (check_macros(getattr(each, "shader_macros", {})) for each in techniques)
+    return {name: value for each in given for name, value in each.items()}

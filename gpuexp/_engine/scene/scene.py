@@ -16,6 +16,7 @@ from ..cards.backend import CardBackend, Worker
 from ..cards.card import Card
 from ..cards.display_list import DisplayList
 from ..graph.buffer import Buffer
+from ..graph.frame import Technique
 from ..graph.sampling import FRAMES_A_SECOND
 from ..graph.texture import Texture
 from ..ir.dynamic_buffers import CLOCK, DynamicBuffer
@@ -40,6 +41,7 @@ class Structure:
     mirrored_camera: bool
     cards: DisplayList | None
     arrays: tuple[Buffer | Texture, ...] = ()
+    passes: Technique | None = None  # adds those that make "color", for a scene of shaders alone
 
 
 class Scene:

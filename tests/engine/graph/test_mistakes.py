@@ -194,7 +194,7 @@ MISTAKES = {
     "line 2: what this returns is not of": code("fn f(a: u32) -> vec2u { return a; }"),
     "line 4: .*argument 0, from 0, is mistyped": code("fn f(a: vec3f) {}", "f(id);"),
     "line 2: this declaration lacks its ';'": code("const a = 1"),
-    "line 2: WGSL has no preprocessor": code("#include <common>"),
+    "line 2: cannot find <common>": code("#include <common>"),
     "line 2: 'v' needs an address space": code("var v: u32;", "_ = v;"),
     "line 2: 'v' needs a @group": code("var<uniform> v: u32;", "_ = v;"),
     "line 2: an array in workgroup memory needs a length": code(

@@ -1,0 +1,1 @@
+"""Macros as a technique."""
