@@ -8,7 +8,7 @@ shades the pixels that have no sample on their own surface. See wgsl/lists.wgsl.
 from enum import IntEnum
 
 from ...graph import Buffer, Compute, Frame, Texture, previous
-from .shaders import files
+from .shaders import files, stand_ins
 
 _CELL = 8
 _CELLS_A_GROUP = 16  # along each side, in classification
@@ -74,9 +74,10 @@ def coarse_kernels(
             zero_workgroup=False,
         )
 
+    flat = stand_ins(frame)
     classify = Compute(
         f"{name}/classify",
-        files("lists", "classify"),
+        {**flat, **files("lists", "classify")},
         bind={"rates": image, "pass_size": size, "cell_rates": cell_rates, "shaded": shaded}
         | {"fine": fine, "coarse": coarse},
         groups=tiles_over((across, down), _CELLS_A_GROUP),
@@ -86,7 +87,9 @@ def coarse_kernels(
     if repeated:
         return [classify, shade]
     bind = {"cell_rates": cell_rates, "samples": samples, "edges": edges, "shaded": shaded}
-    constants = row | background | {"SCALED": size != frame.size}
+    constants = row | background | {"SCALED": size != frame.size or bool(flat)}
+    if flat:
+        bind["depth"] = Texture(f"{name}/depth", format="depth32float", size=(1, 1), clear=False)
     if reuse:
         past = {"history": history, "before": previous(history), "depth_before": previous("depth")}
         reconstruct = Compute(
@@ -98,7 +101,7 @@ def coarse_kernels(
     else:
         reconstruct = Compute(
             f"{name}/reconstruct",
-            files("lists", "filling", "reconstruct"),
+            {**flat, **files("lists", "filling", "reconstruct")},
             bind={**bind, "coarse": coarse, "output": output},
             groups=coarse,
             constants=constants | {"SMOOTH": smooth, "TOGETHER": not software},

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..._errors import LimitError
-from ...graph import Frame
+from ...graph import Frame, previous
 from .masks import Mask
 from .rates import MAX_MASK_COLORS, Rate, Rgb, packed
 from .shaders import files
@@ -40,6 +40,10 @@ def motion_source(frame: Frame, passes: Sequence[str], half: float, quarter: flo
 
 
 def content_source(frame: Frame, tolerance: float, *, lit: bool) -> Source:
+    if not frame.producers("depth"):  # Nothing is known of a Shadertoy before it is shaded.
+        return Source(
+            files("content"), {"rate_tolerance": tolerance, "rate_color": previous("color")}
+        )
     bind = {"rate_tolerance": tolerance, "rate_color": "color" if lit else "emissive"}
     plain = frame.options["background"] == "gradient"
     return Source(files("content"), bind, {"RATE_LIT": lit, "RATE_PLAIN_BACKDROP": plain})

@@ -15,7 +15,7 @@ from . import sources
 from .coarse import coarse_kernels, tiles_over
 from .masks import Mask, names_image
 from .rates import RATES, Rate, color_table, packed_if_given
-from .shaders import files
+from .shaders import files, stand_ins
 from .show import with_rates_shown
 
 Mode = Literal["motion", "content", "foveated", Rate]
@@ -26,6 +26,8 @@ Combine = Literal["keep", "override", "min", "max", "multiply"]  # as in wgsl/im
 EMULATED = "The shading rate is emulated in compute: WebGPU has no hardware shading rate."
 
 _IMAGE = "shading_rate"
+_USUAL_PASSES = ("volumetrics",)
+_SHADERTOY_PASS = "image"
 # A scene may lack these, and the same arms should still run on it.
 _BUILT_IN = {
     "volumetrics": " (the scene has no fog)",
@@ -57,12 +59,14 @@ class ShadingRate:
     with the image. `debug` lays the rates' colours over the picture.
 
     `reuse` shades another pixel of each block in each frame, and reprojects the rest.
+
+    On a `Shadertoy` it shades the pass "image" by default, at any rate but `"motion"`.
     """
 
     rate: Mode | str | PathLike[str] | NDArray[Any] | PIL.Image.Image | Mask = "motion"
     _: KW_ONLY
     filter: Filter = "smooth"
-    passes: Sequence[str] = ("volumetrics",)
+    passes: Sequence[str] = _USUAL_PASSES
     tile: Tile = 8
     threshold: float = field(default=0.15, metadata=_control("motion", 0.5))
     quarter_threshold: float | None = None
@@ -110,7 +114,10 @@ class ShadingRate:
 
     def apply(self, frame: Frame) -> Frame:
         if not frame.producers("depth"):
-            return frame.note("ShadingRate does not apply: the scene has no 3D view.")
+            if why := self._misfit_without_view(frame):
+                return frame.note(f"ShadingRate does not apply: {why}.")
+            if self.rate == "content":  # It goes by the last frame, from the coarsest rate up.
+                frame = frame.with_history(3)
         frame, passes = self._claim_passes(frame)
         if self.passes and not passes:
             return frame
@@ -135,9 +142,24 @@ class ShadingRate:
         frame = frame.note(EMULATED)
         return with_rates_shown(frame, image, self.tile) if self.debug else frame
 
+    def _misfit_without_view(self, frame: Frame) -> str:
+        if _SHADERTOY_PASS not in frame.pass_names:
+            return "the scene has no 3D view"
+        if self.rate == "motion" or self.reuse or self.objects:
+            return "a Shadertoy has no motion vectors or objects; give a rate such as '2x2'"
+        try:
+            frame.output_of(_SHADERTOY_PASS)
+        except ArgumentError:
+            return (
+                "the image needs a fragment shader, as it takes derivatives, discards, or calls "
+                "texture() on a channel with mipmaps"
+            )
+        return ""
+
     def _claim_passes(self, frame: Frame) -> tuple[Frame, list[str]]:
         passes = []
-        for name in self.passes:
+        is_shadertoy = self.passes == _USUAL_PASSES and not frame.producers("depth")
+        for name in (_SHADERTOY_PASS,) if is_shadertoy else self.passes:
             if name in _BUILT_IN and name not in frame.pass_names:
                 why = f"there is no such pass{_BUILT_IN[name]}"
                 frame = frame.note(f"ShadingRate does not apply to {name!r}: {why}.")
@@ -159,7 +181,7 @@ class ShadingRate:
         of_object = f"fn rate_of_object(uv: vec2f) -> u32 {{ return {tag}; }}"
         return Compute(
             image.name,
-            {**files("image"), "objects": of_object, **source.wgsl},
+            {**stand_ins(frame), **files("image"), "objects": of_object, **source.wgsl},
             bind={**source.bind, "rate_settings": settings, "rate_output": image},
             constants={
                 **source.constants,

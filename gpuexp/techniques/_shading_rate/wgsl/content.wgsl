@@ -12,6 +12,7 @@ override RATE_PLAIN_BACKDROP: bool = true;
 fn rate_luminance(x: u32, y: u32) -> f32 {
     let uv = rate_pixel(x, y).uv;
     var light = textureLoad(rate_color, texel_at(uv, textureDimensions(rate_color)), 0).rgb;
+#ifndef RATE_FLAT
     if !RATE_LIT {
         if stored_depth(uv) == 0.0 {
             return select(-1.0, 0.0, RATE_PLAIN_BACKDROP);
@@ -20,6 +21,7 @@ fn rate_luminance(x: u32, y: u32) -> f32 {
         let facing = dot(surface.normal, normalize(vec3f(1.0, 2.0, 1.0))) * 0.4 + 0.6;
         light += surface.albedo * select(facing, 1.0, surface.model == MODEL_UNLIT);
     }
+#endif
     return sqrt(saturate(luminance_of(light)));
 }
 
