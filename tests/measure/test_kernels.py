@@ -15,6 +15,7 @@ from gpuexp._cli import main
 from gpuexp._data import storage
 from gpuexp._data.array_error import difference
 from gpuexp._engine.drivers.kernels import KernelRenderer, repeats_for
+from gpuexp._engine.gpu.commands import Stamp
 from gpuexp._engine.gpu.device import gpu
 from gpuexp._engine.gpu.eviction import Evictor
 from gpuexp._engine.gpu.memory import Copy
@@ -125,6 +126,28 @@ def test_each_repeat_is_restored_ahead_of_its_stamps(cold, monkeypatch):
         assert all(each["gpu_ms"] > 0 for each in renderer.passes)
     assert "".join(events) == ("rrekk" if cold else "rrkk") * 6
     assert (row["repeats"], row["binds"], row["calls"]) == (5, once["binds"], once["calls"])
+
+
+@pytest.mark.parametrize(
+    ("body", "order"),
+    [
+        ("bins[id.x] += 1u; y[id.x] = bins[id.x];", "rsrk"),
+        ("bins[id.x] = 1u; y[id.x] = 1u;", "rrk"),
+    ],
+)
+def test_clearing_scratch_memory_is_timed_if_the_kernel_needs_it(body, order, monkeypatch):
+    bins = gx.Buffer("bins", dtype="u4", count=1 << 16)
+    variables = "<storage, read_write> bins: array<u32>; <storage, read_write> y: array<u32>"
+    arrays, events = gx.Arrays(y=np.zeros(1 << 16, "u4")), []
+    with KernelRenderer(arrays, run(body, variables, bind={"bins": bins}), cold=False) as renderer:
+        renderer.draw()
+        for kind, label in ((Copy, "r"), (Stamp, "s"), (ComputePass, "k")):
+            logged = lambda *a, f=kind.encode, x=label: (events.append(x), f(*a))  # noqa: E731
+            monkeypatch.setattr(kind, "encode", logged)
+        renderer.repeats = 2
+        assert renderer.draw()["gpu_ms"] > 0
+        assert renderer.read("y").sum() == 64
+    assert "".join(events).endswith(order * 2)
 
 
 def test_repeats_may_fill_several_query_sets(monkeypatch):

@@ -23,6 +23,17 @@ from .timer import Queries
 PASSES_A_SUBMIT = 1300
 
 
+class Stamp:
+    """A pass that only writes timestamps, which a copy cannot do for itself."""
+
+    def encode(self, encoder: Any, _feeds: object, stamps: Any, _counters: Counters) -> None:
+        if stamps:
+            encoder.begin_render_pass(color_attachments=[_texel()], timestamp_writes=stamps).end()
+
+
+_STAMP = Stamp()
+
+
 class Conditional:
     """A pass that a frame leaves out unless its conditions hold."""
 
@@ -32,11 +43,11 @@ class Conditional:
     def encode(self, encoder: Any, feeds: DynamicBuffers, stamps: Any, counters: Counters) -> None:
         if all_hold(self._conditions, feeds):
             self._inner.encode(encoder, feeds, stamps, counters)
-        elif stamps:  # Unwritten ones would keep an older frame's values.
-            encoder.begin_render_pass(color_attachments=[_texel()], timestamp_writes=stamps).end()
+        else:  # Unwritten stamps would keep an older frame's values.
+            _STAMP.encode(encoder, feeds, stamps, counters)
 
 
-Encodable = RenderPass | IndirectPass | ProceduralPass | ComputePass | Copy | Conditional
+Encodable = RenderPass | IndirectPass | ProceduralPass | ComputePass | Copy | Stamp | Conditional
 
 
 @dataclass(frozen=True)
@@ -76,16 +87,20 @@ def commands_of(
             for last in (each for each in used if each.side and each.keep and each not in copied):
                 copied.add(last)
                 commands.opening.append(_whole_copy(binder, last, replace(last, side=0)))
+            begins, ends = planned is span.tasks[0], planned is span.tasks[-1]
+            if begins and queries and any(each.is_timed for each in planned.resets):
+                stamps, begins = queries.writes(index, begins=True, ends=False), False
+                commands.passes.append((index, _STAMP, stamps))
             for reset in planned.resets:
                 copy = Copy(
                     reset, binder.memory(reset.allocation), binder.pristine(reset.allocation)
                 )
                 # A texture's memory may have served another until now.
-                if isinstance(reset.allocation.resource, TransientBuffer):
+                if isinstance(reset.allocation.resource, TransientBuffer) and not reset.is_timed:
                     commands.opening.append(copy)
                 else:
                     commands.passes.append((index, copy, None))
-                    if reset.allocation not in in_use:
+                    if reset.allocation not in in_use and not reset.is_timed:
                         commands.early.append(copy)
             in_use.update(used)
             if other_side and not any(each.swaps for each in used):
@@ -93,7 +108,6 @@ def commands_of(
             else:
                 made = _pass_of(planned, binder, plan)
             commands.by_task[planned] = made
-            begins, ends = planned is span.tasks[0], planned is span.tasks[-1]
             stamps = queries and queries.writes(index, begins=begins, ends=ends)
             task = planned.step.task
             encoded = Conditional(made, task.only_when) if task.only_when else made

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from itertools import groupby
 
+from ..shaders.access import LOADS
 from ..shaders.compose import compose
 from ..shaders.variables import Variable
 from .calls import Calls, calls_of
@@ -14,9 +15,12 @@ from .memory import Allocation, allocate
 from .meshes import MeshSet
 from .resources import InitialContents, Read, Resource, Size, Target, Write
 from .schedule import FINAL, Schedule, ScheduleError, Step, Version
-from .tasks import RenderTask, programs_of
+from .tasks import RenderTask, Task, accesses_of, programs_of
 from .uniform_slots import UniformLayout, lay_out
 from .uniforms import Upload
+
+# To reset less, such as a counter, takes less time than the pass that would stamp it.
+_MIN_TIMED_RESET_BYTES = 1 << 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +29,7 @@ class Reset:
 
     allocation: Allocation
     start: InitialContents
+    is_timed: bool = False  # as a part of the pass that it comes before
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +73,7 @@ class PlanOptions:
     checks_reads: bool  # The built-in passes alone always fit together.
     upload: Upload
     recorded: bool
+    inputs: Collection[str]  # the `Arrays` that kernels are given
 
 
 def make_plan(ordered: Schedule, options: PlanOptions, feed_bytes: Mapping[str, int]) -> Plan:
@@ -92,7 +98,7 @@ def make_plan(ordered: Schedule, options: PlanOptions, feed_bytes: Mapping[str, 
         # A pass that may be skipped cannot be relied on to clear anything.
         clears = [] if step.task.only_when else _cleared_by_drawing(step, first)
         resets = (
-            Reset(memory[each], each.resource.start)
+            Reset(memory[each], each.resource.start, _is_timed(each.resource, step.task, options))
             for each in first
             if each.resource.start.reset and each in written and each not in clears
         )
@@ -124,6 +130,23 @@ def make_plan(ordered: Schedule, options: PlanOptions, feed_bytes: Mapping[str, 
         options.meshes,
         options.recorded,
         options.dynamic,
+    )
+
+
+def _is_timed(resource: Resource, task: Task, options: PlanOptions) -> bool:
+    """Whether resetting a resource is a cost of the task that first uses it.
+
+    A kernel's inputs are put back only so that it can run again, and scratch memory that it
+    merely stores to is cleared only so that each run is the same.
+    """
+    if min(resource.start.reset, resource.nbytes) < _MIN_TIMED_RESET_BYTES or task.only_when:
+        return False
+    if options.picture_size:
+        return True
+    return resource.name not in options.inputs and any(
+        LOADS in kinds
+        and resource.name == (use.name if isinstance(use, Read) else use.resource.name)
+        for use, kinds in accesses_of(task)
     )
 
 

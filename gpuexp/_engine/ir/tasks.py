@@ -1,12 +1,14 @@
 """Tasks. Each is one GPU pass, and declares all that it reads and writes through its bindings."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
 from numpy.typing import NDArray
 
 from ..shaderlib.program import Program
+from ..shaders.access import LOADS, STORES, accesses
+from ..shaders.compose import compose
 from .draws import Binding, Bindings, DrawTable, Geometry
 from .raster_state import RasterState
 from .resources import Format, Read, Size, Target, Write
@@ -199,6 +201,22 @@ def programs_of(task: Task) -> set[Program]:
         [task.own_draw.state] if task.own_draw else (each.pipeline for each in task.draws.states)
     )
     return {each.program for each in states}
+
+
+def accesses_of(task: Task) -> Iterator[tuple[Read | Write, Collection[str]]]:
+    """Yield each resource that a task uses, and whether its code loads from it or stores to it."""
+    for program in programs_of(task):
+        for name, kinds in accesses(compose(program)).items():
+            if isinstance(use := task.bindings.get(name), Read | Write):
+                yield use, kinds
+    # The rest are attachments, vertices and indirect arguments.
+    bound = [each for each in task.bindings.values() if isinstance(each, Read | Write)]
+    names = {each.resource.name for each in bound if isinstance(each, Write)}
+    for other in task.uses():
+        if isinstance(other, Write) and other not in bound:
+            yield other, [STORES]
+        elif isinstance(other, Read) and other not in bound and other.name not in names:
+            yield other, [LOADS]
 
 
 def is_subpass_of(name: str, pass_name: str) -> bool:

@@ -7,11 +7,10 @@ from dataclasses import dataclass
 from ..graph.frame import Frame
 from ..ir.dynamic_buffers import CLOCK, FRAME
 from ..ir.plan import Plan
-from ..ir.resources import Read, Resource, TransientBuffer, Write
-from ..ir.tasks import Task, programs_of, reads_of, writes_of
+from ..ir.resources import Read, Resource, TransientBuffer
+from ..ir.tasks import Task, accesses_of, programs_of, reads_of, writes_of
 from ..ir.uniforms import Block
-from ..shaders.access import LOADS, STORES, accesses
-from ..shaders.compose import compose
+from ..shaders.access import LOADS, STORES
 
 
 def varies_by_itself(frame: Frame) -> bool:
@@ -47,7 +46,7 @@ def traffic_of(plan: Plan, names: Collection[str]) -> Traffic:
     """Only `names` count, so that an arm gains nothing by moving data through its own buffers."""
     sizes: dict[str, dict[tuple[str, int], int]] = {LOADS: {}, STORES: {}}
     for step in (task.step for span in plan.spans for task in span.tasks):
-        for use, kinds in _uses(step.task):
+        for use, kinds in accesses_of(step.task):
             name = use.name if isinstance(use, Read) else use.resource.name
             if name not in names or (isinstance(use, Read) and use.key not in step.reads):
                 continue
@@ -57,21 +56,6 @@ def traffic_of(plan: Plan, names: Collection[str]) -> Traffic:
     read, written = sizes[LOADS], sizes[STORES]
     footprint, outputs = sum((read | written).values()), frozenset(name for name, _ in written)
     return Traffic(sum(read.values()), sum(written.values()), footprint, outputs)
-
-
-def _uses(task: Task) -> Iterator[tuple[Read | Write, Collection[str]]]:
-    for program in programs_of(task):
-        for name, kinds in accesses(compose(program)).items():
-            if isinstance(use := task.bindings.get(name), Read | Write):
-                yield use, kinds
-    # The rest are attachments, vertices and indirect arguments.
-    bound = [each for each in task.bindings.values() if isinstance(each, Read | Write)]
-    names = {each.resource.name for each in bound if isinstance(each, Write)}
-    for other in task.uses():
-        if isinstance(other, Write) and other not in bound:
-            yield other, [STORES]
-        elif isinstance(other, Read) and other not in bound and other.name not in names:
-            yield other, [LOADS]
 
 
 def _levels(resource: Resource, mip: int | None) -> Iterator[tuple[int, int]]:

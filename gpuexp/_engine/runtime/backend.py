@@ -74,7 +74,9 @@ def build(request: Request, last: CompiledFrame | None = None) -> CompiledFrame:
         sizes = {name: each.nbytes for name, each in frame.parameters.items()}
         infos = FRAME, *(each.feed for each in frame.held)
         sizes |= dict.fromkeys(infos, FRAME_INFO.dtype.itemsize)
-        plan = make_plan(frame._schedule(), _plan_options(frame), {**request.feed_bytes, **sizes})
+        plan = make_plan(
+            frame._schedule(), _plan_options(frame, request), {**request.feed_bytes, **sizes}
+        )
     live = {span.name for span in plan.spans}
     for name in frame.added:
         if name in frame.pass_names and name not in live:
@@ -82,7 +84,7 @@ def build(request: Request, last: CompiledFrame | None = None) -> CompiledFrame:
     return CompiledFrame(request, frame, plan, motion)
 
 
-def _plan_options(frame: Frame) -> PlanOptions:
+def _plan_options(frame: Frame, request: Request) -> PlanOptions:
     return PlanOptions(
         frame.limits,
         frame.picture_size if frame.has_picture else None,
@@ -92,6 +94,7 @@ def _plan_options(frame: Frame) -> PlanOptions:
         bool(frame.added or frame.overrides or frame.declared),
         frame.upload,
         frame.recorded,
+        {each.name for each in request.structure.arrays},
     )
 
 
