@@ -59,6 +59,8 @@ def picture(name, techniques):
     ],
 )
 def test_the_picture_is_the_stored_one(name, row):
+    if not gx.adapter_info().software:
+        pytest.skip("the pictures are lavapipe's, and a GPU filters and rasterises in its own way")
     stored = np.asarray(Image.open(FOLDER / f"{name}.png"))[row * HEIGHT : (row + 1) * HEIGHT]
     assert share_differing(picture(name, ARMS[name][row]), stored) <= 0.002
 

@@ -33,7 +33,6 @@ from pygfx.utils.transform import AffineBase
 from .._engine.scene.scene import Scene
 
 _LITERALS = {type(None), type(...), bool, int, float, complex, str}
-# Code in these is not edited in a cell, and its globals lead to all of a library's state.
 _INSTALLED = tuple(
     f"{folder}{os.sep}"
     for folder in (
@@ -47,6 +46,11 @@ _WITH_BOOKKEEPING = (Trackable, LightShadow, Scene)
 # Of those, the properties that count although they cannot be set, and those that are defunct.
 _READ_ONLY = ("children", "data", "format", "instance_buffer", "shadow", "camera", "colorspace")
 _IGNORED = ("world", "up", "uniform_buffer", "render_mask", "vertex_colors", "vertex_byte_range")
+
+
+def is_installed(file: str) -> bool:
+    """Whether a source file is Python's, gpuexp's or a library's, wherever pip has put it."""
+    return file.startswith(_INSTALLED) or "site-packages" in Path(file).parts
 
 
 class OpaqueError(Exception):
@@ -173,7 +177,8 @@ def _function(function: FunctionType) -> Iterator[object]:
     code, cells = function.__code__, function.__closure__
     yield from (code, function.__defaults__, function.__kwdefaults__, cells, vars(function))
     # Code that was sent to a worker has lost its file's name, which its globals keep.
-    if str(function.__globals__.get("__file__", code.co_filename)).startswith(_INSTALLED):
+    # Such code is not edited in a cell, and its globals lead to all of a library's state.
+    if is_installed(str(function.__globals__.get("__file__", code.co_filename))):
         return
     names, attributes = _names_in(code)
     used = {name: function.__globals__[name] for name in names & function.__globals__.keys()}
@@ -233,7 +238,7 @@ def _is_installed(value: type | ModuleType) -> bool:
     """Tell whether a class or a module is a library's or Python's own, and not the user's."""
     if isinstance(value, ModuleType):
         file = getattr(value, "__file__", None) or _INSTALLED[0]
-        return value.__name__ != "__main__" and file.startswith(_INSTALLED)
+        return value.__name__ != "__main__" and is_installed(file)
     if value.__module__ == "builtins":  # Also a class from exec(), which alone can be changed.
         return bool(value.__flags__ & _IMMUTABLE_TYPE)
     module = sys.modules.get(value.__module__)

@@ -1,9 +1,7 @@
 """What a sweep or a search says of an exception, and how its results outlive one."""
 
 import contextlib
-import os
 import secrets
-import sysconfig
 import tempfile
 import traceback
 from pathlib import Path
@@ -11,15 +9,13 @@ from pathlib import Path
 from .._data.files import writing
 from .._errors import Error
 from .._report.results import Results
-
-_PACKAGE = str(Path(__file__).parent.parent) + os.sep
-_LIBRARIES = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
+from .digest import is_installed
 
 
 def explain(error: BaseException) -> str:
     """Its type, its message, and the user's own line that led to it."""
     frames = traceback.extract_tb(error.__traceback__)
-    own = [each for each in frames if not each.filename.startswith((_PACKAGE, *_LIBRARIES))]
+    own = [each for each in frames if not is_installed(each.filename)]
     own = [each for each in own if (each.filename, each.name) != ("<string>", "__init__")]
     summary = traceback.TracebackException(type(error), error, None)  # str(error) itself may raise.
     text = f"{type(error).__name__}: {summary}".removesuffix(": ")

@@ -5,6 +5,7 @@ import gc
 import math
 import subprocess
 import sys
+from time import sleep
 
 import numpy as np
 import pytest
@@ -155,11 +156,12 @@ def test_commands_recorded_ahead_of_the_profile_are_a_stated_unknown(bare):
         return encoder.finish()
 
     stock = [recorded() for _ in range(200)]
-    results = profile(
-        lambda time: bare.queue.submit([stock.pop() if stock else recorded()]),
-        budget=0,
-        trials=None,
-    )
+
+    def draw(time):
+        sleep(0.002)  # or a fast GPU would use up the stock while it warms up
+        bare.queue.submit([stock.pop() if stock else recorded()])
+
+    results = profile(draw, budget=0, trials=None)
     assert "recorded outside the profiled frames" in notes(results)
     first = results.frames.iloc[0]
     assert math.isnan(first.gpu_ms) and math.isnan(first.draws)

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pygfx as gfx
+import pytest
 
 import gpuexp as gx
 from gpuexp._engine.ir.tasks import RenderTask, programs_of
@@ -12,18 +13,18 @@ from tests import stage
 from tests.engine.pipeline.lighting.kit import light_array
 from tests.techniques.culling.kit import crowd
 
-TECHNIQUES = [
+SHARED = [
     gx.Batching(),
     gx.Bundles(),
     gx.ClusteredLights(),
     gx.Culling(),
     gx.Lod(),
-    gx.ShadingRate("2x2", passes=["lighting"]),
     gx.ShadowCache(),
-    gx.TemporalAA(),
+    gx.TaskAtlas(),
     gx.UniformDedup(),
-    gx.VisibilityBuffer(),
 ]
+DEFERRED = [gx.ShadingRate("2x2", passes=["lighting"]), gx.TemporalAA(), gx.VisibilityBuffer()]
+FORWARD = [gx.Forward(), gx.Msaa(), gx.Supersample(2)]
 
 
 def work_of(request, techniques):
@@ -44,7 +45,14 @@ def draws_of(task):
     return task.draws.rows.tobytes() if isinstance(task, RenderTask) else task.groups
 
 
-def test_every_order_gives_the_same_work():
+@pytest.mark.parametrize(
+    ("techniques", "passes"),
+    [
+        (SHARED + DEFERRED, {"gbuffer/select", "gbuffer/materials", "lighting/lists"}),
+        (SHARED + FORWARD, {"opaque/select", "opaque/lists", "resolve"}),
+    ],
+)
+def test_every_order_gives_the_same_work(techniques, passes):
     scene = stage.staged(
         crowd(np.eye(3), geometry=gfx.sphere_geometry(1, 24, 12)),
         stage.box(gfx.MeshStandardMaterial(color="#35a")),
@@ -55,10 +63,10 @@ def test_every_order_gives_the_same_work():
     with gx.Renderer(scene, size=(16, 16)) as renderer:
         assert renderer.frame
         request = renderer._published.request
-    expected = work_of(request, TECHNIQUES)
+    expected = work_of(request, techniques)
     names = {name for name, *_ in expected[1]}
-    assert {"gbuffer/select", "gbuffer/materials", "shadows/still", "lighting/lists"} <= names
+    assert {"shadows/still", *passes} <= names
     # The reverse swaps every pair, and the shuffles try other neighbours.
     random = np.random.default_rng(0)
-    for order in [TECHNIQUES[::-1], *(list(random.permutation(TECHNIQUES)) for _ in range(4))]:
+    for order in [techniques[::-1], *(list(random.permutation(techniques)) for _ in range(4))]:
         assert work_of(request, order) == expected, order

@@ -45,6 +45,11 @@ def sampled(texture, size, expression, **bind):
     return after(nothing(), [gx.Compute("mine", kernel(declared, body), bind=bind)], "out")
 
 
+def tolerance():
+    """Direct3D lets a GPU interpolate a block's colours to within 3% of their range."""
+    return 2.5 / 255 if gx.adapter_info().software else 1 / 255 + 0.03
+
+
 def skip_without_bc():
     if "texture-compression-bc" not in device_limits().features:
         pytest.skip("this device has no BC formats")
@@ -63,7 +68,7 @@ def test_blocks_decode_as_pillow_decodes_them(format):
     blocks = random_blocks(format, 2, 3)
     got = sampled(gx.Texture("t", blocks, format=format), (12, 8), "textureLoad(t, id.xy, 0)")
     expected = decoded(format, blocks)
-    assert abs(got[..., : expected.shape[2]] - expected).max() < 2.5 / 255
+    assert abs(got[..., : expected.shape[2]] - expected).max() < tolerance()
 
 
 @pytest.mark.parametrize("form", ["list", "joined"])
@@ -78,7 +83,7 @@ def test_mips_and_layers_are_read_back_even_if_smaller_than_a_block(form):
         renderer.draw()
         for mip, (width, height) in enumerate([(12, 8), (6, 4), (3, 2), (1, 1)]):
             expected = np.stack([decoded(BC1, each) for each in levels[mip]])[:, :height, :width]
-            assert np.allclose(renderer.read("t", mip=mip), expected, atol=2.5 / 255)
+            assert np.allclose(renderer.read("t", mip=mip), expected, atol=tolerance())
 
 
 def test_a_compressed_texture_counts_its_blocks_as_memory():
