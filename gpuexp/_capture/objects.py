@@ -103,6 +103,7 @@ def bytes_of(resource: Any) -> int:
 def held_bytes(devices: Collection[Any]) -> int:
     """Add up every buffer and texture that exists on the devices, whether or not it is used."""
     kinds = _BUFFER, _TEXTURE
+    gc.unfreeze()  # A sweep freezes what was made before it, and frozen objects are not listed.
     return sum(
         bytes_of(each)
         for each in gc.get_objects()

@@ -122,10 +122,11 @@ def _point_cloud(path: Path, cloud: Surface, notes: list[str]) -> Model:
 def _origin(surfaces: list[Surface], notes: list[str]) -> Floats:
     bounds, edges = [np.empty((0, 3))], [np.empty(0)]
     for surface in surfaces:
-        points = surface.positions.values[surface.positions.rows]
-        bounds.append(np.stack([np.fmin.reduce(points), np.fmax.reduce(points)]))
+        values, rows = surface.positions.values, surface.positions.rows
+        axes = values[np.flatnonzero(np.bincount(rows - rows.min())) + rows.min()].T.copy()
+        bounds.append(np.stack([np.fmin.reduce(axes, 1), np.fmax.reduce(axes, 1)]))
         starts = surface.sizes.cumsum() - surface.sizes
-        edges.append(np.linalg.norm(points[starts + 1] - points[starts], axis=1))
+        edges.append(np.linalg.norm(values[rows[starts + 1]] - values[rows[starts]], axis=1))
     lengths = np.concatenate(edges)
     lengths = lengths[lengths > 0]
     return new_origin(np.vstack(bounds), notes, np.median(lengths) if len(lengths) else np.inf)

@@ -5,7 +5,7 @@ import dataclasses
 import gc
 import traceback
 import warnings
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -230,7 +230,8 @@ class _Sweep:
             if workers:
                 self._hand_out(points, report, workers)
             else:
-                self._visit_all(points, report)
+                with _older_objects_frozen():
+                    self._visit_all(points, report)
         except KeyboardInterrupt:
             if not self.finished:
                 raise
@@ -368,6 +369,16 @@ def _say_why_again(point: Point, reason: str | None) -> None:
     if reason:
         text = f"Measuring {where(point.labels)} again: {reason}."
         warnings.warn(text, StalePointWarning, stacklevel=6)
+
+
+@contextlib.contextmanager
+def _older_objects_frozen() -> Iterator[None]:
+    """Keep collections to what the sweep makes. All else can take far longer than a point."""
+    gc.freeze()
+    try:
+        yield
+    finally:
+        gc.unfreeze()
 
 
 def _only_on(adapter: Adapter, point: Point) -> Point:

@@ -13,7 +13,8 @@ from ... import _limits as limits
 from ..._errors import FileError
 from ..assets import check_limit
 from .mtl import read_materials
-from .statements import DECIMAL_POINTS, quoted, statements
+from .obj_runs import faces_of, statements_beside_runs, vectors_of
+from .statements import DECIMAL_POINTS, quoted, text_of
 from .surface import (
     CLAY,
     Attribute,
@@ -52,7 +53,22 @@ def read_obj(path: Path, data: bytes, notes: list[str]) -> list[Surface]:
     libraries: list[str] = []
     groups = {"off": 0, "0": 0, "": 0}  # smoothing groups, numbered as they come
     material, group, unknown = "", 0, ""
-    for number, key, words in statements(path, data):
+
+    def take_run(run: str, line: int) -> None:
+        if run.startswith("f"):
+            sizes, indices = faces_of(run, list(counts.values()))
+            each = faces[material]
+            each.indices.frombytes(indices.tobytes())
+            each.sizes.frombytes(sizes.astype(np.int64).tobytes())
+            each.lines.frombytes(np.arange(line, line + len(sizes), dtype=np.int64).tobytes())
+            each.smoothing.extend(array("q", [group]) * len(sizes))
+            return
+        # All are checked before any is kept.
+        for key, table in [(key, _vectors(key, each)) for key, each in vectors_of(run).items()]:
+            rows[key].frombytes(table.tobytes())
+            counts[key] += len(table)
+
+    for number, key, words in statements_beside_runs(text_of(path, data), take_run):
         try:
             if key in rows:
                 rows[key].extend(_vector(key, words))
@@ -102,6 +118,15 @@ def _vector(key: str, words: list[str]) -> list[float]:
         raise ValueError("too few numbers: the file is damaged or cut off")
     width = _WIDTHS[key]
     return values[:width] if len(values) >= width else values[: _MIN_VALUES[key]] + _PADDING[key]
+
+
+def _vectors(key: str, table: Floats) -> Floats:
+    """Do as `_vector` does, to every row."""
+    if table.shape[1] < _MIN_VALUES[key]:
+        raise ValueError
+    if table.shape[1] >= _WIDTHS[key]:
+        return table[:, : _WIDTHS[key]]
+    return np.hstack([table[:, : _MIN_VALUES[key]], np.tile(_PADDING[key], (len(table), 1))])
 
 
 def _add_face(faces: _Faces, line: int, corners: list[str], v: int, vt: int, vn: int) -> None:

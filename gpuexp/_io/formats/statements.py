@@ -16,15 +16,23 @@ _NAMES = re.compile(r"\s*(usemtl|newmtl)\s", re.IGNORECASE)
 _FILES = re.compile(r"\s*(mtllib|map_\w+)\s", re.IGNORECASE)
 
 
-def statements(path: Path, data: bytes) -> Iterator[tuple[int, str, list[str]]]:
-    """The line number, the keyword and the other words of each.
+Statement = tuple[int, str, list[str]]  # The line number, the keyword and the other words.
 
-    Bytes that are not UTF-8 are kept apart, as lone surrogates, so that no two names merge.
-    """
+
+def statements(path: Path, data: bytes) -> Iterator[Statement]:
+    return statements_of(text_of(path, data).splitlines())
+
+
+def text_of(path: Path, data: bytes) -> str:
+    """Bytes that are not UTF-8 are kept apart, as lone surrogates, so that no two names merge."""
     if b"\0" in data[:4]:
         raise FileError(f"{path}: is UTF-16 or is not text. Save it as UTF-8.")
+    return data.decode("utf-8-sig", "surrogateescape")
+
+
+def statements_of(lines: list[str], lines_before: int = 0) -> Iterator[Statement]:
     carried = ""
-    for number, line in enumerate([*data.decode("utf-8-sig", "surrogateescape").splitlines(), ""]):
+    for number, line in enumerate([*lines, ""], lines_before):
         line = carried + line
         if "#" in line and not _NAMES.match(line):
             line = (_COMMENT_AFTER_FILE if _FILES.match(line) else _COMMENT).sub(r"\1", line)

@@ -74,10 +74,12 @@ class _Server:
             if self._work:
                 self._work.close()
             self._work = self._token = None
+            gc.unfreeze()
             gc.collect()
             sys.path += [each for each in order.paths if each not in sys.path]
             assert order.work
             self._work, self._token = unpack(order.work), order.token
+            gc.freeze()  # So that each task's collection need not go through every module.
             yield 0, "Setting up"
         assert self._work
         return (yield from self._work.steps(unpack(task)))
