@@ -42,6 +42,7 @@ if TYPE_CHECKING:
     from .techniques._batching.technique import Batching
     from .techniques._bundles.technique import Bundles
     from .techniques._clustered_lights.technique import ClusteredLights
+    from .techniques._compute_raster.technique import ComputeRaster
     from .techniques._culling.technique import Culling
     from .techniques._forward.technique import Forward
     from .techniques._lod.technique import Lod
@@ -67,6 +68,7 @@ __all__ = [
     "Card",
     "ClusteredLights",
     "Compute",
+    "ComputeRaster",
     "Culling",
     "DrawList",
     "Error",

@@ -11,6 +11,8 @@ from ._engine.graph.frame import Frame, Technique
 from ._engine.graph.lookup import previous
 from ._engine.graph.pixel_pass import Pass
 from ._engine.graph.raster import Raster
+from ._engine.graph.scene_tables import Bin as Bin
+from ._engine.graph.scene_tables import PointBin as PointBin
 from ._engine.graph.scene_tables import SceneTables as SceneTables
 from ._engine.graph.shapes import Shape as Shape
 from ._engine.graph.texture import Texture

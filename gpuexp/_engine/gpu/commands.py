@@ -52,7 +52,10 @@ Encodable = RenderPass | IndirectPass | ProceduralPass | ComputePass | Copy | St
 
 @dataclass(frozen=True)
 class Readback:
-    """What a pass counted on the GPU: the pixels it shaded out of `pixels`, or its `draws`."""
+    """What a pass counted on the GPU: the pixels it shaded out of `pixels`, or its `draws`.
+
+    With neither, it is the two words of a kernel's triangles.
+    """
 
     span: int
     buffer: Any
@@ -116,6 +119,9 @@ def commands_of(
             if isinstance(task, ComputeTask) and task.shaded:
                 buffer = binder.memory(planned.reads[task.shaded.buffer.key])
                 commands.readbacks.append(readback(buffer, 4, task.shaded.pixels))
+            if isinstance(task, ComputeTask) and task.triangles:
+                buffer = binder.memory(planned.reads[task.triangles.key])
+                commands.readbacks.append(readback(buffer, 8))
             if isinstance(made, ProceduralPass) and made.arguments:
                 commands.readbacks.append(readback(*made.arguments, draws=made))
             if isinstance(made, IndirectPass):

@@ -234,6 +234,8 @@ class Executor:
                     triangles, draws = each.draws.counted(words)
                     counters.add(Counters(triangles=triangles, draws=draws, indirect_draws=draws))
                     ticket.draws[each.span] += draws
+                elif not each.pixels:
+                    counters.triangles += int(words[1]) << 32 | int(words[0])
                 else:
                     shaded[each.span] = shaded.get(each.span, 0) + int(words[0]) / each.pixels
             if queries:

@@ -9,7 +9,7 @@ from typing import Any, assert_never
 import wgpu
 
 from ..._errors import Error
-from ..ir.raster_state import EQUATIONS, Depth, Equation, RasterState
+from ..ir.raster_state import EQUATIONS, Equation, RasterState
 from ..ir.resources import Format
 from ..ir.tasks import RowLayout
 from ..shaderlib.program import LIST_LOCATION, Program
@@ -162,8 +162,9 @@ def _blend(equations: tuple[Equation, Equation] | None) -> dict[str, Any] | None
 
 def _depth_stencil(state: RasterState, format: Format) -> dict[str, Any]:
     compare, write = state.depth_test
-    test = {"format": format.value, "depth_compare": compare, "depth_write_enabled": write}
-    test["depth_bias"] = state.depth_bias
+    test: dict[str, Any] = {"format": format.value}
+    test |= {"depth_compare": compare, "depth_write_enabled": write}
+    test["depth_bias"], test["depth_bias_slope_scale"] = state.biases
     if stencil := state.stencil:
         test |= {
             "stencil_front": stencil.front._asdict(),
@@ -171,8 +172,7 @@ def _depth_stencil(state: RasterState, format: Format) -> dict[str, Any]:
             "stencil_read_mask": stencil.read_mask,
             "stencil_write_mask": stencil.write_mask,
         }
-    bias = {"depth_bias": -64, "depth_bias_slope_scale": -3}
-    return test | bias if state.depth is Depth.WRITE_BIASED else test
+    return test
 
 
 def group_layouts(shader: Shader) -> tuple[GroupLayout, ...]:

@@ -70,6 +70,8 @@ class Compute:
         entry: The entry point, if there are several.
         constants: Values for `override` declarations, or for specialisation constants.
         shaded: A `Buffer` whose first u32 counts the pixels shaded, for the column `shaded`.
+        triangles: A `Buffer` that starts with the low and the high u32 of the triangles drawn in
+            compute, which are added to the counter `triangles`.
         zero_workgroup: Whether workgroup memory starts as zeros. By default it does in WGSL, which
             promises that, and not in the other languages.
         when: A function of a `FrameContext`. The pass runs only in frames in which it is true.
@@ -87,6 +89,7 @@ class Compute:
     entry: str | None = None
     constants: Mapping[str, Any] = field(default_factory=dict)
     shaded: Buffer | str | None = None
+    triangles: Buffer | str | None = None
     zero_workgroup: bool | None = None
     when: OnFrame | None = None
     view: View | None = None
@@ -237,6 +240,8 @@ class Compute:
         task = ComputeTask(
             self.name, program, seen_from(self.view, inherited | bindings), groups, shaded=shaded
         )
+        if self.triangles is not None:
+            task = replace(task, triangles=words(lookup, "triangles", self.triangles, 2)[0])
         return task, linker.parameters
 
     def _groups(

@@ -58,6 +58,8 @@ class DrawList:
         arguments: Likewise, for WebGPU's five arguments of each indexed draw.
         counts: A `Buffer` whose first three u32 the kernels set to the low and the high word of
             the triangles, and the draws that are not empty. Without it, `arguments` is read back.
+        part_tests: For what draws it in parts: the WGSL, `bind` and `constants` of each
+            `fn test_part` of the selections that fill it.
 
     Example:
         (view,) = frame.views("gbuffer")
@@ -74,6 +76,7 @@ class DrawList:
     objects: Any = field(default=None, repr=False)
     arguments: Any = field(default=None, repr=False)
     counts: Buffer | None = field(default=None, repr=False)
+    part_tests: Sequence[tuple[Any, Any, Any]] = field(default=(), repr=False)
     _layout: "_Layout" = field(init=False, repr=False)
 
     def __post_init__(self) -> None:

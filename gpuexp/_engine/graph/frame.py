@@ -17,6 +17,7 @@ from ..ir.tasks import (
     writes_of,
 )
 from . import callbacks as _callbacks
+from . import delegation as _delegation
 from . import mesh_edits as _mesh_edits
 from . import multisampling as _multisampling
 from . import overrides as _overrides
@@ -31,8 +32,9 @@ from .frame_data import FrameData, Owner, Phase, only_pass_named, passes_named, 
 from .lookup import bindable_resources
 from .mesh_draws import draws_as_frame, draws_from_frame
 from .pass_edits import AnyPass
+from .raster import Raster
 from .sampling import MAX_FRAMES, Sampling
-from .scene_tables import SceneTables
+from .scene_tables import PointBin, SceneTables
 from .shapes import Shape, shapes_of
 from .texture import Texture, TextureView
 from .views import View, rounds_of, views_of
@@ -393,6 +395,35 @@ class Frame(FrameData):
             >>> frame.defer("visibility", lambda x: x.with_triangle_ids().add(mine, after="opaque"))
         """
         return _visibility.with_triangle_ids(self)
+
+    def with_rounds(self, view: View, rounds: Sequence[Sequence[Compute | Raster]]) -> "Frame":
+        """Draw a view with passes of your own, in the place of the hardware's draws.
+
+        The kernels that fill its lists still run ahead of each round. This is for the phase
+        "visibility", in which those are final.
+
+        Args:
+            view: One of `frame.views(name)`.
+            rounds: For each of `view.lists`, or just one if it has none: the passes, named under
+                the view's. They must write all of its targets.
+
+        Example:
+            >>> frame.with_rounds(view, [[rasterise(each), resolve] for each in view.lists])
+        """
+        return _delegation.with_rounds(self, view, rounds)
+
+    def with_points(self, bins: Sequence[PointBin], passes: Sequence[Compute | Raster]) -> "Frame":
+        """Draw some opaque points with passes of your own, and leave them out of the hardware's.
+
+        Args:
+            bins: Some of `scene_tables().points`.
+            passes: Named "points_lines/...". They write `color`, `depth`, and `motion` if the
+                frame has it.
+
+        Example:
+            >>> frame.with_points(tables.points, [splat, resolve])
+        """
+        return _delegation.with_points(self, bins, passes)
 
     def with_tags(self, tags: Mapping[str, int]) -> "Frame":
         """Give the meshes under each name a number up to 63, which `read_tag(uv)` gives back."""

@@ -17,6 +17,7 @@ from ..ir.meshes import MeshSet, StillPose
 from ..ir.names import check_pass_name, listed
 from ..ir.resources import Resource, Size, Target
 from ..ir.schedule import Demands, Schedule, schedule, with_resampling
+from ..ir.stored_depth import with_stored_depths
 from ..ir.tasks import ComputeTask, RenderTask, Task, is_subpass_of, programs_of, writes_of
 from ..ir.uniforms import Upload
 from ..shaderlib.variant import AnyVariant
@@ -208,7 +209,8 @@ class FrameData:
         demands = Demands(self.has_picture, self.declared, self.placed_before, self.resource_names)
         if why := why_missing(self, "surface"):
             demands = replace(demands, reasons=dict.fromkeys(("gbuffer", "emissive"), why))
-        return schedule(tuple(with_resampling(self.tasks)), demands)
+        own = [x for x in self.tasks if not (isinstance(x, RenderTask) and x.is_delegated)]
+        return schedule(tuple(with_resampling(with_stored_depths(own))), demands)
 
     def _with_tasks(self, tasks: Iterable[Task]) -> Self:
         return replace(self, tasks=tuple(tasks))

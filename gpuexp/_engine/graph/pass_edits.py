@@ -40,7 +40,7 @@ def add_pass(
         edited = replace(edited, placed_before=(*frame.placed_before, (new.name, before)))
     elif stops := [each for each in (frame.last_stop, "output") if each in frame.pass_names]:
         ahead = frame._find(stops[0])[0]
-        task = _lowered(edited, new, ahead)[1][-1]
+        task = lowered_at(edited, new, ahead)[1][-1]
         uses = [each.resource.name for each in writes_of(task)]
         writes_surface = WRITTEN["surface"] in uses and passes_named(frame, "surface")
         if not isinstance(new, Pass):
@@ -50,7 +50,7 @@ def add_pass(
             index = frame._find(writes_surface[-1])[-1] + 1
     for each in (new, *parts):
         earlier = edited.parameters
-        edited, tasks = _lowered(edited, each, index)
+        edited, tasks = lowered_at(edited, each, index)
         if each is not new and any(edited.parameters[k] is not v for k, v in earlier.items()):
             raise ArgumentError(f"two parts of {new.name!r} have a parameter of the same name")
         edited = edited._with_tasks((*edited.tasks[:index], *tasks, *edited.tasks[index:]))
@@ -61,7 +61,7 @@ def add_pass(
 def replace_pass(frame: AnyFrame, name: str, new: AnyPass) -> AnyFrame:
     _check_pass(new)
     found = frame._find(name)
-    edited, tasks = _lowered(frame, new, found[0], _forgetting(frame, name).declared)
+    edited, tasks = lowered_at(frame, new, found[0], _forgetting(frame, name).declared)
     edited = handed_over(_without(edited, name), name, new.name)
     if not is_subpass_of(new.name, name):
         edited = _claim_new(edited, new.name)
@@ -134,7 +134,7 @@ def _forgetting(frame: AnyFrame, name: str) -> AnyFrame:
     return replace(frame, declared=declared)
 
 
-def _lowered(
+def lowered_at(
     frame: AnyFrame, new: AnyPass, index: int, standing: Mapping[str, Resource] | None = None
 ) -> tuple[AnyFrame, list[Task]]:
     """The frame with a pass's resources, and the tasks that run it at that place."""

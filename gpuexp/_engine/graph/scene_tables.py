@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..._errors import ArgumentError, UnfitError, brief
-from ..ir.draws import Binding, Bindings, Geometry, concatenated_ranges
+from ..ir.draws import Binding, Bindings, Geometry, State, concatenated_ranges
 from ..ir.formats import Format
 from ..ir.interning import digest, interned, interned_data
 from ..ir.limits import Limits
-from ..ir.live import QUAD_INDICES, Rows, derived, words_of
+from ..ir.live import QUAD_INDICES, LiveData, Rows, derived, words_of
 from ..ir.meshes import MeshSet
 from ..ir.raster_state import Blend, Cull
 from ..ir.resources import Data, Image, Stream, Target
@@ -102,6 +102,7 @@ class PointBin:
     pieces: "pd.DataFrame"
     discs: bool
     _shared: Shared
+    _state: State
     _nodes: Data
     _constants: Mapping[str, Constant]
     _bindings: Bindings
@@ -110,6 +111,16 @@ class PointBin:
     def positions(self) -> NDArray[np.float32]:
         """N x 3, unposed. A piece's start at its `first_point`."""
         return _read_only(self._nodes.array.view(POINT)["position"])
+
+    @property
+    def sizes(self) -> NDArray[np.float32]:
+        """Each point's own factor of its material's size."""
+        return _read_only(self._nodes.array.view(POINT)["size"])
+
+    @property
+    def live(self) -> bool:
+        """Whether its points change, so that the arrays are only as the scene was read."""
+        return isinstance(self._nodes, LiveData)
 
     def __repr__(self) -> str:
         return f"<PointBin {self.number}, of {self.pieces['points'].sum():,} points>"
@@ -374,7 +385,8 @@ def _point_bins(tasks: Sequence[Task], shared: Shared) -> Iterator[PointBin]:
             constants = {"MAPPED": drawn["MAPPED"]}
             import pandas as pd  # slow to import
 
-            yield PointBin(number, pd.DataFrame(columns), discs, shared, nodes, constants, bindings)
+            table = pd.DataFrame(columns)
+            yield PointBin(number, table, discs, shared, state, nodes, constants, bindings)
             number += 1
 
 

@@ -49,15 +49,15 @@ _GEOMETRY = by_name(
 _MATERIALS = by_name(
     {
         "tables/materials": "Triangle VisibleSurface Cutout load_triangle triangle_surface "
-        "load_cutout is_cut_away"
+        "triangle_glow load_cutout is_cut_away"
     }
 )
-_POINTS = by_name({"tables/points": "ScenePoint point_count load_point"})
-_SHADING = {"load_triangle", "triangle_surface"}
+_POINTS = by_name({"tables/points": "ScenePoint point_count point_pose load_point"})
+_SHADING = {"load_triangle", "triangle_surface", "triangle_glow"}
 _PER_BIN = {
     *("current_bin", "triangle_vertices", "vertex_position", "triangle_positions"),
     *("previous_triangle_positions", "load_cutout", "is_cut_away", "point_count", "load_point"),
-    *_SHADING,
+    *("point_pose", *_SHADING),
 }
 _FOR_FRAGMENTS = re.compile(r"(dpd[xy]|fwidth)(Fine|Coarse)?|textureSample(Bias|Compare)?|discard")
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +23,9 @@ from ..shaderlib.layouts import VIEW
 from .buffer import Buffer
 from .frame_data import FrameData
 from .texture import Texture, TextureView
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _NEARER = ("greater", "greater-equal")
 
@@ -78,6 +81,27 @@ class View:
         """The objects of those meshes, as rows of the scene's `transforms`."""
         drawn = self._meshes.table[np.unique(self._task.draws.rows["mesh"])]
         return concatenated_ranges(drawn["first_object"], drawn["object_count"])
+
+    @property
+    def states(self) -> "pd.DataFrame":
+        """A row for each mesh, in drawing order, with how the hardware rasterises it.
+
+        The columns are `mesh`, `cull`, `clockwise`, `depth_test`, `depth_write`, `depth_bias` and
+        `slope_bias`.
+        """
+        import pandas as pd  # slow to import
+
+        rows, each = self._task.draws.rows, (x.pipeline for x in self._task.draws.states)
+        columns = ["cull", "clockwise", "depth_test", "depth_write", "depth_bias", "slope_bias"]
+        values = [(x.cull.value, x.clockwise, *x.depth_test, *x.biases) for x in each]
+        table = pd.DataFrame(values, columns=columns).iloc[rows["state"]].reset_index(drop=True)
+        table.insert(0, "mesh", rows["mesh"])
+        return table
+
+    @property
+    def clears(self) -> bool:
+        """Whether it starts from empty targets, and not from what an earlier pass has left."""
+        return all(isinstance(use, Write) and not use.loads for use in self._task.attachments)
 
     @property
     def depth_only(self) -> bool:

@@ -11,6 +11,7 @@ from ..shaders.variables import Variable
 from .formats import Format
 from .limits import Limits
 from .resources import Resource, Target, TransientBuffer
+from .stored_depth import can_store_depth
 
 _ANY_WORD = 1  # an atomic, in which floats are kept by their bits too
 _COMPARED_BYTES = 1 << 16
@@ -71,6 +72,8 @@ def _texture_misfit(
         return None if format.is_read_as(variable.texel) else described
     if format.is_compressed:
         return f"{name} is {format.value}, which can only be sampled or loaded"
+    if can_store_depth(target) and (variable.texel, variable.access) == ("r32float", "write"):
+        return None
     if format.is_depth_or_stencil or format is Format.RGBA8_SRGB:
         return f"{name} is {format.value}, which no shader can store to; draw to it with gx.Raster"
     if variable.texel != format.value:

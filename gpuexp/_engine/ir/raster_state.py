@@ -126,6 +126,7 @@ class RasterState:
     clockwise: bool = False
     topology: str = "triangle-list"
     depth_bias: int = 0  # in the least steps of depth, toward the camera
+    slope_bias: float = 0.0  # likewise, in the change of depth from one pixel to the next
     # A user's choices, in place of what `blend` and `depth` stand for.
     own_equations: tuple[tuple[Equation, Equation] | None, ...] | None = None
     own_test: tuple[str, bool] | None = None
@@ -136,6 +137,11 @@ class RasterState:
     def depth_test(self) -> tuple[str, bool]:
         """The comparison, and whether depth is written."""
         return self.own_test or _TESTS[self.depth]
+
+    @property
+    def biases(self) -> tuple[int, float]:
+        """WebGPU's constant bias of depth, and its scale of the slope."""
+        return (-64, -3) if self.depth is Depth.WRITE_BIASED else (self.depth_bias, self.slope_bias)
 
     @property
     def only_adds(self) -> bool:

@@ -109,6 +109,7 @@ class RenderTask:
     # A feed with the order in which its rows are drawn; or its objects, if it is `indirect`.
     order: str | None = None
     stencil_reference: int = 0
+    is_delegated: bool = False  # other tasks do its drawing, so it is never scheduled
 
     @property
     def attached(self) -> tuple[Write | Read, ...]:
@@ -160,6 +161,7 @@ class ComputeTask:
     groups: tuple[int, int, int] | Read
     is_pixel_pass: bool = False
     shaded: CounterReadback | None = None
+    triangles: Read | None = None  # starts with the low and the high word of those that it drew
     groups_offset: int = 0  # in bytes, where a buffer holds several dispatches' numbers
     step_of: str | None = None  # the name of the view whose draw lists it serves
     only_when: Conditions = ()
@@ -170,6 +172,8 @@ class ComputeTask:
             yield self.groups
         if self.shaded:
             yield self.shaded.buffer
+        if self.triangles:
+            yield self.triangles
 
     @property
     def output(self) -> Target:

@@ -1,6 +1,6 @@
 """Any resource of a frame that has been drawn, as an array."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +16,8 @@ from ..ir.live import LiveImage
 from ..ir.memory import check_limits
 from ..ir.names import listed
 from ..ir.resources import ImageArray, Read, Resource, Stream, Target
-from ..ir.tasks import reads_of
+from ..ir.stored_depth import reading_stored
+from ..ir.tasks import ComputeTask, reads_of
 from ..ir.uniforms import Block
 
 
@@ -51,6 +52,9 @@ def read_resource(
         target = decoded_target(name, found.name, frame.size, exact=True)
         task = decoding_task(frame.library, name, target)
         if all(executor.resource(use.name) for use in reads_of(task)):
+            depth = executor.resource("depth")
+            if isinstance(depth, Target) and not depth.format.has_depth:
+                task = cast(ComputeTask, reading_stored(task, "depth".__eq__))
             texels = executor.decode(task)[..., : DECODED[name]]
             return np.ascontiguousarray(_shaped(texels, target))
     match found.fixed:

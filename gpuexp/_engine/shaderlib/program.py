@@ -72,6 +72,11 @@ class Program:
             form = "split" if constants.get("SPLIT_POSE") else "whole"
             last = "no" if constants.get("NO_LAST_POSE") else form
             return f"#import mesh/{form}_pose\n#import mesh/{last}_last_pose"
+        if name == "depth_texture":
+            return f"#import read/{'stored' if constants.get('STORED_DEPTH') else 'drawn'}_depth"
+        if name == "shadow_maps":
+            form = "stored" if constants.get("STORED_SHADOWS") else "drawn"
+            return f"#import light/{form}_shadows"
         if name == "instance":
             source = f"@location({LIST_LOCATION})" if self.is_listed else "@builtin(instance_index)"
             return f"struct Instance {{ {source} index: u32 }}"

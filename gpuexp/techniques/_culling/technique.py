@@ -20,8 +20,15 @@ _DEBUG = "culling_view"
 
 _CHOOSE = """
 fn choose(candidate: Candidate) -> i32 {{
+    let box = PosedBox(candidate.relative_center, candidate.axes, candidate.scale);
     if {} {{ return SKIP; }}
     return standard_choose(candidate);
+}}"""
+_TEST_PART = """
+fn test_part(box: PosedBox) -> u32 {{
+    if is_outside(box) {{ return PART_SKIPPED; }}
+    if {} {{ return PART_HIDDEN; }}
+    return standard_test_part(box);
 }}"""
 _GHOST = f"""
 fn fragment(in: Fragment) -> vec4f {{
@@ -60,12 +67,16 @@ class Culling:
         if not self.occlusion:
             if self.debug:
                 frame = frame.note("Culling's debug view shows occlusion, which is off")
-            return frame.with_selection([_FRUSTUM, _CHOOSE.format("is_outside(candidate)")])
-        unseen = _CHOOSE.format("is_outside(candidate) || stays_hidden(candidate)")
+            return frame.with_selection(
+                [_FRUSTUM, _CHOOSE.format("is_outside(box)")],
+                parts=[_FRUSTUM, _TEST_PART.format("false")],
+            )
+        unseen = _CHOOSE.format("is_outside(box) || stays_hidden(box, candidate.object)")
         frame = frame.with_selection(
             [_FRUSTUM, _PYRAMID, _OCCLUSION, unseen],
             bind=lambda view: {"pyramid": _pyramid(view)},
             from_depth=_reducing,
+            parts=[_FRUSTUM, _PYRAMID, _OCCLUSION, _TEST_PART.format("is_hidden(box, 0.0)")],
         )
         return _shown(frame) if self.debug else frame
 
@@ -107,7 +118,7 @@ def _shown(frame: Frame) -> Frame:
         frame.add(ghosts)
         .add(Pass(f"{_DEBUG}/show", _OVER_GREY, reads=["color", "culled"]))
         .with_selection(
-            [_FRUSTUM, _PYRAMID, _OCCLUSION, _CHOOSE.format("!is_hidden(candidate, 0.0)")],
+            [_FRUSTUM, _PYRAMID, _OCCLUSION, _CHOOSE.format("!is_hidden(box, 0.0)")],
             passes=_DEBUG,
             bind=lambda view: {"pyramid": _pyramid(view, frame.producers("opaque")[0])},
         )

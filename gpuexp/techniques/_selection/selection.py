@@ -40,6 +40,7 @@ class _Selection:
     bind: Bind
     constants: Mapping[str, Any] | None
     from_depth: FromDepth
+    parts: Any
 
     def covers(self, view: View) -> bool:
         own = f"{view.pass_name}/"
@@ -54,6 +55,7 @@ def with_selection(
     bind: Bind = None,
     constants: Mapping[str, Any] | None = None,
     from_depth: FromDepth = None,
+    parts: Any = None,
 ) -> Frame:
     """Choose on the GPU which objects each view draws, and at which level.
 
@@ -63,6 +65,8 @@ def with_selection(
         bind: As for a `Compute`, or a function of the view that gives that.
         constants: As for a `Compute`.
         from_depth: A function from a view to the kernels that run whenever its depth is ready.
+        parts: WGSL that defines `fn test_part(box: PosedBox) -> u32`, for a technique that draws
+            objects in parts. It has the same `bind` and `constants`.
 
     Example:
         frame.with_selection('''fn choose(candidate: Candidate) -> i32 {
@@ -83,7 +87,8 @@ def with_selection(
         raise ArgumentError("passes is empty; leave it out to choose them all")
     for name in names if passes is not None else ():
         self.views(name)
-    selection = _Selection(wgsl, None if passes is None else names, bind, constants, from_depth)
+    chosen = None if passes is None else names
+    selection = _Selection(wgsl, chosen, bind, constants, from_depth, parts)
     return self.defer("selection", _select, selection)
 
 
@@ -148,6 +153,9 @@ def _steps(
             bind = each.bind(view) if callable(each.bind) else each.bind
             overrides.append((name, each.wgsl, bind, each.constants))
             from_depth += _from_depth(each, view)
+            if each.parts is not None:
+                tests = *draws.part_tests, (each.parts, bind, each.constants)
+                draws = replace(draws, part_tests=tests)
     if view.subset:
         overrides.append(("the view's subset", _IN_SUBSET, {"subset": view.subset}, None))
 

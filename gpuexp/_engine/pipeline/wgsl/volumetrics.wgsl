@@ -33,7 +33,7 @@ fn steps_on_map(first: vec2f, stride: vec2f) -> vec2u {
 }
 
 fn light_at(at: vec3f, layer: i32) -> f32 {
-    return textureSampleCompareLevel(shadow_maps, shadow_sampler, at.xy, layer, saturate(at.z));
+    return shadow_comparison(at.xy, layer, saturate(at.z));
 }
 
 fn four_taps(at: vec3f, stride: vec3f, layer: i32) -> vec4f {

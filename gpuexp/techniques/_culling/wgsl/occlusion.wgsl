@@ -3,8 +3,8 @@ const SNAPPING = 0.125; // pixels; a vertex is rounded to a sixteenth of one, or
 @group(0) @binding(0) var<storage, read_write> pyramid: Pyramid;
 
 // Its least and its greatest corner on the screen, with depth.
-fn screen_box(clip_from_relative: mat4x4f, candidate: Candidate) -> mat2x3f {
-    let box = clip_box(clip_from_relative, candidate);
+fn screen_box(clip_from_relative: mat4x4f, posed: PosedBox) -> mat2x3f {
+    let box = clip_box(clip_from_relative, posed);
     let least_w = box.center.w - dot(abs(vec4f(0.0, 0.0, 0.0, 1.0) * box.axes), vec3f(1.0));
     if least_w <= 2.0 * box.slack.w {
         // It reaches behind the eye, or there is no pyramid yet.
@@ -23,8 +23,8 @@ fn screen_box(clip_from_relative: mat4x4f, candidate: Candidate) -> mat2x3f {
 }
 
 // Whether its box lies behind the pyramid's depth, as the pyramid's own camera saw that.
-fn is_hidden(candidate: Candidate, at_least_as_near_as: f32) -> bool {
-    let box = screen_box(pyramid.clip_from_relative, candidate);
+fn is_hidden(posed: PosedBox, at_least_as_near_as: f32) -> bool {
+    let box = screen_box(pyramid.clip_from_relative, posed);
     let low = box[0];
     let high = max(box[1], vec3f(box[1].xy, at_least_as_near_as));
     if any(low.xy > vec2f(1.0)) || any(high.xy < vec2f(-1.0)) {
@@ -51,9 +51,9 @@ fn is_hidden(candidate: Candidate, at_least_as_near_as: f32) -> bool {
 
 // An object that moves away would be hidden by its own last depth. It would be drawn late in every
 // frame, and lose each tie in depth.
-fn stays_hidden(candidate: Candidate) -> bool {
-    let own = arrayLength(&pyramid.depths) - 1u - candidate.object;
+fn stays_hidden(posed: PosedBox, object: u32) -> bool {
+    let own = arrayLength(&pyramid.depths) - 1u - object;
     let last_nearest = pyramid.depths[own];
-    pyramid.depths[own] = screen_box(view.clip_from_relative, candidate)[1].z;
-    return is_hidden(candidate, last_nearest);
+    pyramid.depths[own] = screen_box(view.clip_from_relative, posed)[1].z;
+    return is_hidden(posed, last_nearest);
 }

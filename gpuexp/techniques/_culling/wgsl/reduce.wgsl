@@ -5,7 +5,7 @@ const NEAREST = 1.0;
 override FROM_LEVEL: u32;
 override LAST_LEVEL: u32;
 
-@group(0) @binding(0) var depth: texture_depth_2d;
+@group(0) @binding(0) var depth: texture_2d<f32>;
 @group(0) @binding(1) var<storage, read_write> pyramid: Pyramid;
 
 var<workgroup> tile: array<f32, 64>;
@@ -23,7 +23,7 @@ fn level_at(level: u32) -> Level {
 fn load(level: Level, texel: vec2u) -> f32 {
     let inside = min(texel, level.sides - 1u);
     if FROM_LEVEL == 0u {
-        return textureLoad(depth, inside, 0);
+        return textureLoad(depth, inside, 0).x;
     }
     return pyramid.depths[level.start + inside.y * level.sides.x + inside.x];
 }

@@ -5,6 +5,7 @@
 #import enum/LightKind
 #import color
 #import view
+#import shadow_maps
 
 override SHADOWS: bool = false;
 override SUN_ONLY: bool = false; // there is one light, and it is directional
@@ -14,8 +15,6 @@ override CASCADES: u32 = 1; // the shadow maps of a directional light
 @group(0) var<uniform> surroundings: Surroundings;
 @group(0) var<storage> lights: array<Light>;
 @group(0) var<storage> shadow_matrices: array<mat4x4f>;
-@group(0) var shadow_maps: texture_depth_2d_array;
-@group(0) var shadow_sampler: sampler_comparison;
 
 // `count`, in a form that no driver can fold. Where a loop ends at a plain uniform, Mesa 22's
 // lavapipe specialises the shader again at every submit, and leaks a quarter of a MB each time.
@@ -109,7 +108,7 @@ fn shadow_layer(light: Light, position: vec3f) -> i32 {
 fn shadow_tap(clip: vec4f, layer: i32, bias: f32, offset: vec2f) -> f32 {
     let depth = saturate(clip.z / clip.w + bias);
     let uv = uv_of(clip) + offset;
-    let lit = textureSampleCompareLevel(shadow_maps, shadow_sampler, uv, layer, depth);
+    let lit = shadow_comparison(uv, layer, depth);
     return select(1.0, lit, clip.w > 0.0 && all(abs(clip.xy) <= vec2f(clip.w * 1.0001)));
 }
 

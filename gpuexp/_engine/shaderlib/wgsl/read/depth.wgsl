@@ -1,11 +1,10 @@
 #import view
 #import read/sampler
-
-@group(0) var depth_texture: texture_depth_2d;
+#import depth_texture
 
 // 0 where nothing was drawn.
 fn stored_depth(uv: vec2f) -> f32 {
-    return textureLoad(depth_texture, texel_at(uv, textureDimensions(depth_texture)), 0);
+    return depth_texel(texel_at(uv, textureDimensions(depth_texture)));
 }
 
 // The distance along the view direction, in the scene's units. The background is at the far plane.

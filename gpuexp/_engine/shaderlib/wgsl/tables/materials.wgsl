@@ -51,6 +51,16 @@ fn triangle_surface(triangle: Triangle, weights: Barycentrics, xy: vec2u) -> Vis
     return VisibleSurface(chosen_surface(m, in, triangle.front, albedo), motion_of(in));
 }
 
+// The texel of `glow`: the light that the material itself gives off, exposed.
+fn triangle_glow(triangle: Triangle, weights: Barycentrics) -> vec4f {
+    let in = interpolate(triangle.a, triangle.b, triangle.c, 1.0, weights.at.yz);
+    per_x = interpolate(triangle.a, triangle.b, triangle.c, 0.0, weights.per_x.yz);
+    per_y = interpolate(triangle.a, triangle.b, triangle.c, 0.0, weights.per_y.yz);
+    let m = material_index(in.ids.x);
+    let light = storable(emitted(m, in.uvs) * view.exposure);
+    return vec4f(light, 1.0) * coverage(m, base_color(m, in.uvs, in.color).a);
+}
+
 fn cutout_corner(object: u32, number: u32, m: u32) -> vec3f {
     let vertex = vertex_of(object, number);
     return vec3f(transformed_uv(m, MAP_KIND_BASE, vertex.uv), vertex.color.a * materials[m].color.a);

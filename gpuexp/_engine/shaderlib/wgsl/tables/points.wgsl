@@ -21,6 +21,11 @@ fn point_count(piece: u32) -> u32 {
     return own.y;
 }
 
+// From the piece's own space to the world, less `view.origin`.
+fn point_pose(piece: u32, instance: u32) -> mat4x3f {
+    return transpose(current_pose(point_pieces[piece].z + instance));
+}
+
 fn load_point(piece: u32, instance: u32, point: u32) -> ScenePoint {
     let node = nodes[point_pieces[piece].x + point];
     let object = point_pieces[piece].z + instance;

@@ -1,0 +1,139 @@
+"""`ComputeRaster`: chooses what kernels draw in the hardware's place, and says what they do not."""
+
+from dataclasses import KW_ONLY, dataclass
+
+import numpy as np
+
+from ..._errors import UnfitError, check_choice
+from ...graph import Buffer, Compute, Frame, SceneTables, Texture, View
+from .kernels import sources
+from .meshes import rasterised
+from .points import with_points
+
+_FEATURES = {"shader-int64", "shader-int64-atomic-all-ops"}
+
+
+@dataclass(frozen=True)
+class ComputeRaster:
+    """Rasterises in compute, which is faster than the hardware for small triangles and points.
+
+    It draws opaque and cut-out meshes into a visibility buffer, and also opaque points and shadow
+    maps. With `Culling`, it skips the parts of a mesh that cannot be seen. The hardware draws the
+    rest, and everything on an adapter without 64-bit atomics; a note then says so.
+
+    Args:
+        shadows: Whether it draws the shadow maps.
+
+    Example:
+        >>> arms = {"hardware": [gx.VisibilityBuffer()], "compute": [gx.ComputeRaster()]}
+        >>> gx.compare(gx.load("scan.ply"), arms, metric="gpu_ms")
+    """
+
+    _: KW_ONLY
+    shadows: bool = True
+
+    def __post_init__(self) -> None:
+        check_choice("shadows", self.shadows, (False, True))
+
+    def apply(self, frame: Frame) -> Frame:
+        if not frame.views():
+            return frame.note("ComputeRaster does not apply: the frame has no 3D view")
+        if not frame.producers("surface"):
+            return frame.note("ComputeRaster does not apply: forward shading has no G-buffer")
+        frame = frame.claim("how triangles are rasterised")
+        has_meshes = any(each.meshes for each in frame.views("opaque"))
+        if not frame.limits.features >= _FEATURES:
+            frame = frame.note(
+                "ComputeRaster uses the hardware: this adapter has no 64-bit atomics"
+            )
+            return frame.with_visibility() if has_meshes else frame
+        if has_meshes:
+            frame = frame.with_visibility(self._with_meshes)
+        frame = frame.defer("visibility", _with_points)
+        return frame.defer("visibility", _with_shadows) if self.shadows else frame
+
+    def _with_meshes(self, frame: Frame, tables: SceneTables) -> Frame:
+        view = frame.views("opaque")[0]
+        try:
+            _check_redraws(frame, tables)
+            frame, _ = rasterised(frame, view, tables.visibility)
+        except UnfitError as reason:
+            return _left(frame, view.pass_name, reason)
+        return _with_glow(frame, view, tables)
+
+
+def _left(frame: Frame, name: str, reason: object) -> Frame:
+    return frame.note(f"ComputeRaster leaves {name!r} to the hardware: {reason}")
+
+
+def _check_redraws(frame: Frame, tables: SceneTables) -> None:
+    """A test for an equal depth becomes one with some slack, which only solid surfaces allow."""
+    solid = tables.meshes["mesh"][~tables.meshes["cutout"]]
+    for view in frame.views():
+        if view.depth_target and view.depth_target.texture.name == "depth":
+            states = view.states
+            tested = states["mesh"][states["depth_test"] == "equal"]
+            if not tested.isin(tables.meshes["mesh"] if view.has_wgsl else solid).all():
+                raise UnfitError(
+                    f"{view.pass_name!r} needs the very depths that the hardware draws"
+                )
+
+
+def _with_points(frame: Frame) -> Frame:
+    if "points_lines" not in frame.pass_names:
+        return frame
+    view = frame.views("opaque")[0]
+    bins = frame.scene_tables(view.states[:0], materials=False).points
+    if not (discs := [each for each in bins if each.discs]):
+        return frame
+    try:
+        frame = with_points(frame, discs, view)
+    except UnfitError as reason:
+        return _left(frame, "points_lines", reason)
+    if view.meshes or view.conditional or not (view.clears and view.depth_target):
+        return frame
+    name, bind = f"{view.pass_name}/raster", {"depths": view.depth_target}
+    clear = Compute(name, sources("background"), bind=bind, threads=view.size)
+    return frame.with_rounds(view, [[clear]])
+
+
+def _with_shadows(frame: Frame) -> Frame:
+    """The layers of a texture are all drawn one way."""
+    passes = frame.producers("shadow_maps")
+    views = [x for x in frame.views() if x.pass_name in passes and x.runs and x.meshes]
+    if not views:
+        return frame
+    drawn = frame
+    try:
+        if len(frame.writers("shadow_maps")) > 1:
+            raise UnfitError("it is cached, or another pass draws shadows too")
+        for view in views:
+            drawn, _ = rasterised(drawn, view)
+    except UnfitError as reason:
+        return _left(frame, views[0].pass_name, reason)
+    return drawn
+
+
+def _with_glow(frame: Frame, camera: View, tables: SceneTables) -> Frame:
+    """Take the glow from the visibility buffer, if all that glows and all that hides it is there."""
+    views = [each for each in frame.views() if each.pass_name == "glow" and each.runs]
+    if len(views) != 1 or views[0].has_wgsl or views[0].conditional or not views[0].meshes:
+        return frame
+    objects = views[0].drawn_objects
+    is_own = all(x.partition("/")[0] == camera.pass_name for x in frame.writers("depth"))
+    if not (is_own and np.isin(objects, camera.drawn_objects).all()):
+        return frame
+    glows = np.zeros(-(-camera.objects // 32) * 32, bool)
+    glows[objects] = True
+    numbers = np.unique(tables.meshes["bin"][glows[tables.meshes["first_object"]]]).tolist()
+    kernel = Compute(
+        "glow",
+        sources("glow"),
+        bind={
+            "glowing": Buffer("glow/objects", np.packbits(glows, bitorder="little").view("u4")),
+            "light": Texture("glow", clear=False),
+        },
+        constants={"FIRST_BIN": numbers[0]},
+        tables=[tables.bins[each] for each in numbers],
+    )
+    return frame.replace("glow", kernel)
