@@ -1,13 +1,15 @@
 """Lets kernels store to depth textures, which WebGPU does not.
 
 What a kernel stores is a version of the texture in r32float. The library's functions read that as
-it is. Only for a pass that needs a depth format is it drawn onto one, which costs a raster pass.
+it is, and blended meshes test against it in their shader. Only for a pass that needs a depth format
+is it drawn onto one, which costs a raster pass.
 """
 
 from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import replace
 
 from ..shaderlib.program import Program
+from ..shaderlib.variant import MeshPass
 from ..shaders.compose import Snippet, compose
 from .draws import Binding, DrawTable, draw_rows
 from .formats import Format
@@ -18,7 +20,7 @@ from .tasks import ComputeTask, ProceduralDraw, RenderTask, Task, programs_of, w
 # The library's variables that have a form for r32float, and the constant that chooses it.
 _STORED_FORMS = {"depth_texture": "STORED_DEPTH", "shadow_maps": "STORED_SHADOWS"}
 _GATHERER = "shadow_gatherer"
-# Two rasterisers agree on a surface's depth to about this: in steps of depth, and in pixels.
+# As in wgsl/read/depth_test.wgsl: in steps of depth, and in pixels.
 _SLACK_STEPS, _SLACK_PIXELS = 64, 0.05
 
 _CONVERSION = Snippet(
@@ -45,8 +47,9 @@ def with_stored_depths(tasks: Sequence[Task]) -> Iterator[Task]:
     copied: set[str] = set()  # those of them that have been drawn onto a copy since
     inexact: set[str] = set()  # depths that a kernel has had a part in
     for task in tasks:
-        if isinstance(task, RenderTask) and _tested_depth(task) in inexact:
-            task = _with_slack(task)
+        if isinstance(task, RenderTask) and (tested := _tested_depth(task)) in inexact:
+            is_stored = tested in stored and tested not in copied
+            task = _testing_in_shader(task) if is_stored and _can_test(task) else _with_slack(task)
         task = reading_stored(task, stored.__contains__)
         for use in writes_of(task) if isinstance(task, RenderTask) else ():
             source = stored.pop(name := use.resource.name, None)
@@ -110,14 +113,43 @@ def _tested_depth(task: RenderTask) -> str | None:
     return None if not task.view else use.name if isinstance(use, Read) else use.resource.name
 
 
+def _can_test(task: RenderTask) -> bool:
+    """Whether its shaders can do its depth test, with no other effect."""
+
+    def can_test(state: RasterState) -> bool:
+        parts, test = state.program.mesh, state.depth_test[0]
+        is_plain = not (state.stencil or any(state.biases) or _is_glass(state))
+        is_forward = bool(parts and parts.stage is MeshPass.FORWARD)
+        return is_plain and is_forward and test in ("always", "greater", "greater-equal")
+
+    stores = any(isinstance(each, Write) for each in task.bindings.values())
+    only_tests = task.attachments[-1] == Read("depth") and not stores
+    return only_tests and all(can_test(each.pipeline) for each in task.draws.states)
+
+
+def _testing_in_shader(task: RenderTask) -> Task:
+    def edit(state: RasterState) -> RasterState:
+        if (test := state.depth_test[0]) == "always":
+            return state
+        program = state.program.with_constants(TESTS_DEPTH=True, PASSES_TIES=test != "greater")
+        return replace(state, program=program)
+
+    bindings = {**task.bindings, "depth_texture": Read("depth")}
+    task = replace(task, attachments=task.attachments[:-1], bindings=bindings)
+    return _with_states(task, lambda program: program, edit)
+
+
+def _is_glass(state: RasterState) -> bool:
+    """Glass compares its fragments' own depths with those of other passes."""
+    return "GLASS_SIDE" in dict(state.program.constants)
+
+
 def _with_slack(task: RenderTask) -> Task:
     """Let a pass that draws the same surfaces again find them at the depth that it has."""
 
     def edit(state: RasterState) -> RasterState:
         test, writes = state.depth_test
-        # Glass compares its fragments' own depths with those of other passes.
-        is_glass = "GLASS_SIDE" in dict(state.program.constants)
-        if writes or is_glass or test not in ("equal", "greater-equal"):
+        if writes or _is_glass(state) or test not in ("equal", "greater-equal"):
             return state
         bias, test = state.depth_bias + _SLACK_STEPS, "greater-equal"
         return replace(state, own_test=(test, False), depth_bias=bias, slope_bias=_SLACK_PIXELS)

@@ -74,6 +74,8 @@ class Program:
             return f"#import mesh/{form}_pose\n#import mesh/{last}_last_pose"
         if name == "depth_texture":
             return f"#import read/{'stored' if constants.get('STORED_DEPTH') else 'drawn'}_depth"
+        if name == "depth_test":
+            return f"#import read/{'' if constants.get('TESTS_DEPTH') else 'no_'}depth_test"
         if name == "shadow_maps":
             form = "stored" if constants.get("STORED_SHADOWS") else "drawn"
             return f"#import light/{form}_shadows"

@@ -1,4 +1,4 @@
-"""Cuts meshes and clouds into clusters of neighbours, each with a box. Triangles have a cone too."""
+"""Cuts meshes and clouds into clusters of neighbours, with boxes and cones of normals."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -15,7 +15,7 @@ CLUSTER = np.dtype(
     ]
 )
 POINT_CLUSTER = np.dtype(
-    [("center", "f4", 3), ("largest", "u4"), ("extent", "f4", 3), ("padding", "u4")]
+    [("center", "f4", 3), ("largest", "u4"), ("extent", "f4", 3), ("count", "u4")]
 )
 _CHUNK = 1 << 16  # triangles at a time, so that NumPy's temporaries stay in the cache
 _CELLS = 1024
@@ -133,12 +133,12 @@ def point_clusters_of(
     columns = np.ascontiguousarray(positions.T)
     with np.errstate(all="ignore"):
         codes = [_morton_codes(columns[:, x:][:, :n]) for x, n in zip(firsts, counts, strict=True)]
-        rows, _ = _in_runs(np.concatenate(codes), counts, run)
+        rows, own_counts = _in_runs(np.concatenate(codes), counts, run)
         places = rows + firsts.repeat(cluster_counts(counts, run))[:, None]
         own, clusters = columns.take(places, axis=1), np.zeros(len(rows), POINT_CLUSTER)
         _fit_boxes(clusters, own.min(axis=2), own.max(axis=2))
     largest = np.ascontiguousarray(sizes).take(places).argmax(axis=1)
-    clusters["largest"] = rows[np.arange(len(rows)), largest]
+    clusters["largest"], clusters["count"] = rows[np.arange(len(rows)), largest], own_counts
     return clusters, rows
 
 

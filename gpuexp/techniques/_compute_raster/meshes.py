@@ -1,17 +1,19 @@
 """Puts kernels in the place of the hardware's draws of a view.
 
 Each round has three steps. `clusters.wgsl` tests clusters and fills their small triangles, a thread
-each. `large.wgsl` fills the rest in tiles. The pixels are then stored to the view's targets.
+each. `large.wgsl` fills the rest in bands of rows. The pixels are then stored to
+the view's targets.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ..._errors import UnfitError
-from ...graph import Buffer, Compute, DrawList, Frame, SceneTables, Texture, View
-from .kernels import check_size, sources, with_part_tests
+from ...graph import Buffer, Compute, DrawList, Frame, Texture, View
+from .kernels import check_size, sources
 from .work import Work, work_of
 
 if TYPE_CHECKING:
@@ -21,8 +23,12 @@ if TYPE_CHECKING:
 MAX_RECORDS, MAX_JOBS, MAX_POSTPONED = 1 << 20, 1 << 21, 1 << 23
 # Workgroups stride through their work, so these need only keep the GPU busy.
 _GROUPS, _SOFTWARE_GROUPS = 8192, 256
+# Mesa 22's lavapipe ends a thread's loops after 65,535 turns in all, so a group gets no more work.
+_GROUP_CLUSTERS, _GROUP_PIXELS = 256, 1024
 _MAX_SIDE = 16384  # half of the guard band
+_MIN_BAND_ROWS = 4
 _FIRST_COUNTS = 4  # ahead of those of each bin
+_NO_TEST = "fn test_part(box: PosedBox) -> u32 { return standard_test_part(box); }"
 _ROUND = np.dtype(
     [
         *(("size", "u4", 2), ("biases", "f4", 2)),
@@ -50,7 +56,7 @@ def rasterised(frame: Frame, view: View, ids: Texture | None = None) -> tuple[Fr
         if len(works) > 1:
             raise UnfitError("its rounds draw lists of different meshes or levels")
         work = works[key]
-        kernels = _Round(frame, view, tables, work, number, ids).kernels(draws)
+        kernels = _Round(frame, view, work, number, ids).kernels(draws)
         rounds.append(kernels)
     return frame.with_rounds(view, rounds), work
 
@@ -99,6 +105,14 @@ def _all_of(view: View) -> DrawList:
     )
 
 
+def _with_part_tests(kernel: Compute, tests: Sequence[tuple[Any, Any, Any]]) -> Compute:
+    """Chain a draw list's `part_tests` into a kernel that calls `test_part`."""
+    for number, (wgsl, bind, constants) in enumerate(tests or [(_NO_TEST, None, None)], 1):
+        name = f"the test of parts (number {number})"
+        kernel = kernel.with_override("test_part", wgsl, name=name, bind=bind, constants=constants)
+    return kernel
+
+
 class _Round:
     """The buffers and the kernels of one round of a view."""
 
@@ -106,19 +120,18 @@ class _Round:
         self,
         frame: Frame,
         view: View,
-        tables: SceneTables,
         work: Work,
         number: int,
         ids: Texture | None,
     ) -> None:
-        self._frame, self._view, self._tables, self._work = frame, view, tables, work
+        self._frame, self._view, self._tables, self._work = frame, view, work.tables, work
         self._number, self._ids = number, ids
         self._is_last = number + 1 >= len(view.lists)
-        self._large_bins = [each for each in tables.bins if each.cutout] or [tables.bins[0]]
+        bins = work.tables.bins
+        self._large_bins = [each for each in bins if each.cutout] or [bins[0]]
         # Clipping makes up to six triangles of one.
         self._records = min(6 * work.triangles, MAX_RECORDS)
-        tiles = min(int(np.prod(np.array(view.size) // 32 + 1)), 1024)
-        self._jobs = min(self._records * tiles, MAX_JOBS)
+        self._jobs = min(self._records * (view.size[1] // _MIN_BAND_ROWS + 1), MAX_JOBS)
 
     def kernels(self, draws: DrawList) -> list[Compute]:
         view, work, limits = self._view, self._work, self._frame.limits
@@ -138,17 +151,18 @@ class _Round:
             )
 
         format = str(self._ids.format) if self._ids else ""
-        groups = _SOFTWARE_GROUPS if limits.software else _GROUPS
-        clearing = 1 if self._number else int(np.prod(view.size)) // 2048 + 1
+        busy = _SOFTWARE_GROUPS if limits.software else _GROUPS
+        clusters, pixels = int(work.clusters.max()), int(np.prod(view.size))
+        clearing = 1 if self._number else pixels // 2048 + 1
         small = kernel(
-            *("pixels", "triangles", "clusters"),
+            *("pixels", "triangles", "counting", "clusters"),
             constants={"CULLS": bool(draws.part_tests)},
-            groups=min(int(work.clusters.max()), groups),
+            groups=min(clusters, max(busy, clusters // _GROUP_CLUSTERS), limits.groups_a_side),
             tables=self._tables,
         )
         large = kernel(
             *("pixels", "triangles", "large"),
-            groups=min(self._jobs // 16 + 1, groups),
+            groups=min(self._jobs // 16 + 1, max(busy, pixels // _GROUP_PIXELS), _GROUPS),
             tables=self._large_bins,
         )
         targets: dict[str, Any] = {"depths": view.depth_target}
@@ -162,7 +176,7 @@ class _Round:
         else:
             store = kernel("store_depth", **storing)
         begin = kernel("begin", groups=min(clearing, limits.groups_a_side))
-        return [begin, with_part_tests(small, draws.part_tests), large, store]
+        return [begin, _with_part_tests(small, draws.part_tests), large, store]
 
     def _buffers(self, draws: DrawList) -> dict[str, Buffer]:
         view, work = self._view, self._work
@@ -175,8 +189,9 @@ class _Round:
         can_postpone = bool(draws.part_tests) and len(view.lists) > 1
         rooms = work.clusters * can_postpone
         rooms = rooms * MAX_POSTPONED // max(int(rooms.sum()), MAX_POSTPONED)
-        ends = np.cumsum(work.segments)
-        ranges = np.column_stack([ends - work.segments, ends, np.cumsum(rooms) - rooms, rooms])
+        segments = np.bincount(work.segments["bin"], minlength=len(rooms))
+        ends = np.cumsum(segments)
+        ranges = np.column_stack([ends - segments, ends, np.cumsum(rooms) - rooms, rooms])
         biases = view.states[["depth_bias", "slope_bias"]].drop_duplicates().sum().tolist()
         values = view.size, biases, self._number, self._is_last, ends[-1], work.meshes
         queues = self._records, self._jobs, self._large_bins[0].number, len(ends)

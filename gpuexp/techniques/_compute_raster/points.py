@@ -5,26 +5,29 @@ which starts from the meshes' depth.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ..._errors import UnfitError
-from ...graph import Buffer, Compute, Frame, PointBin, Texture, View
+from ...graph import Buffer, Compute, Frame, PointBin, Texture
 from .clusters import cluster_counts, point_clusters_of
-from .kernels import check_size, sources, with_part_tests
+from .kernels import check_size, sources
 from .memo import remembered
 
 _NAME = "points_lines/raster"
 _CLUSTER_POINTS, _MAX_SHARE = 256, 8  # as in wgsl/points.wgsl
 _BUSY_GROUPS = 4096  # With fewer workgroups than this, each takes one cluster.
+_SOFTWARE_GROUPS = 256
+MAX_QUEUED = 1 << 20  # large points; any more are filled at once, more slowly
 _NO_MOTION = "fn store_point_motion(xy: vec2u, motion: vec2f) {}"
 _MOTION = """@group(0) @binding(7) var motion: texture_storage_2d<{}, write>;
 fn store_point_motion(xy: vec2u, moved: vec2f) {{ textureStore(motion, xy, moved.xyxy); }}"""
 
 
-def with_points(frame: Frame, bins: Sequence[PointBin], camera: View) -> Frame:
-    """Draw these bins in compute. The clusters are put to the tests of the camera's selections.
+def with_points(frame: Frame, bins: Sequence[PointBin]) -> Frame:
+    """Draw these bins in compute.
 
     Raises:
         UnfitError: With the reason that the hardware has to draw them.
@@ -33,22 +36,32 @@ def with_points(frame: Frame, bins: Sequence[PointBin], camera: View) -> Frame:
     assert isinstance(depth, Texture) and isinstance(moved, Texture)
     if depth.keep:
         raise UnfitError("'depth' is kept")
-    pixels = Buffer(f"{_NAME}/pixels", dtype="u8", count=int(np.prod(frame.size)), clear=False)
+    total = sum(
+        int(each.pieces["points"].astype(np.int64) @ each.pieces["instances"]) for each in bins
+    )
+    if total + 1 >= 2**32:
+        raise UnfitError(f"its {total:,} points are too many to number")
+    shared = {
+        "pixels": Buffer(
+            f"{_NAME}/pixels", dtype="u8", count=int(np.prod(frame.size)), clear=False
+        ),
+        "counts": Buffer(f"{_NAME}/counts", dtype="u4", count=4, clear=False),
+        "large": Buffer(f"{_NAME}/large", count=min(total, MAX_QUEUED), clear=False),
+    }
     check_size(frame, "its pixels", 8 * int(np.prod(frame.size)))
     motion = _MOTION.format(moved.format) if frame.producers("motion") else _NO_MOTION
     storing = sources("point_tables", "point_pixels") | {"motion": motion}
 
     def over_pixels(entry: str, bin: PointBin, **bind: Any) -> Compute:
-        bind["pixels"] = pixels
+        bind |= shared
         return Compute(_NAME, storing, entry=entry, bind=bind, threads=frame.size, tables=bin)
 
-    drawing, coloring, first_rank = [], [], 1
+    early, late, coloring, first_rank = [], [], [], 1
     for bin in bins:
         points, instances = (bin.pieces[x].to_numpy(np.int64) for x in ("points", "instances"))
         clusters = cluster_counts(points, _CLUSTER_POINTS)
         work, ranks = clusters * instances, points * instances
-        if (end_rank := first_rank + int(ranks.sum())) >= 2**32:
-            raise UnfitError("there are too many points to number")
+        end_rank = first_rank + int(ranks.sum())
         starts = (np.cumsum(each) - each for each in (work, clusters, ranks))
         pieces = np.column_stack([next(starts), next(starts), clusters, next(starts), points])
         pieces[:, 3] += first_rank
@@ -60,18 +73,24 @@ def with_points(frame: Frame, bins: Sequence[PointBin], camera: View) -> Frame:
         }
         groups = -(-int(work.sum()) // share)
         rows = -(-groups // frame.limits.groups_a_side)
+        hidden = Buffer(f"{own}/hidden", dtype="u4", count=int(work.sum()), keep=True)
         kernel = Compute(
             _NAME,
-            sources("point_tables", "points"),
-            bind={**tables, **_clusters(own, bin), "pixels": pixels},
+            sources("point_tables", "counting", "points"),
+            bind={**tables, **_clusters(own, bin), **shared, "were_hidden": hidden},
             groups=(-(-groups // rows), rows),
+            constants={"LATE": False},
             tables=bin,
             zero_workgroup=False,
         )
-        drawing.append(with_part_tests(kernel, camera.lists[-1].part_tests if camera.lists else ()))
+        early.append(kernel)
+        late.append(replace(kernel, constants={"LATE": True}))
         coloring.append(over_pixels("store", bin, colors="color", depths="depth", **tables))
         first_rank = end_rank
-    return frame.with_points(bins, [over_pixels("begin", bins[0]), *drawing, *coloring])
+    begin, large = (over_pixels(entry, bins[0]) for entry in ("begin", "draw_large"))
+    groups = min(total, _SOFTWARE_GROUPS if frame.limits.software else _BUSY_GROUPS)
+    large = replace(large, threads=None, groups=groups, triangles=shared["counts"])
+    return frame.with_points(bins, [begin, *early, *late, large, *coloring])
 
 
 def _clusters(name: str, bin: PointBin) -> dict[str, Buffer]:

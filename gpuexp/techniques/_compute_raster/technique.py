@@ -1,11 +1,13 @@
 """`ComputeRaster`: chooses what kernels draw in the hardware's place, and says what they do not."""
 
 from dataclasses import KW_ONLY, dataclass
+from typing import Literal
 
 import numpy as np
 
 from ..._errors import UnfitError, check_choice
 from ...graph import Buffer, Compute, Frame, SceneTables, Texture, View
+from .debug import with_clusters_shown, with_sizes_shown
 from .kernels import sources
 from .meshes import rasterised
 from .points import with_points
@@ -22,7 +24,10 @@ class ComputeRaster:
     rest, and everything on an adapter without 64-bit atomics; a note then says so.
 
     Args:
-        shadows: Whether it draws the shadow maps.
+        shadows: Whether it draws the shadow maps. They are then slower to read, which matters in
+            fog of many steps.
+        debug: "clusters" gives each cluster of a mesh a colour. "sizes" colours triangles by their
+            area, from red for a quarter of a pixel to purple for 4,096 or more.
 
     Example:
         >>> arms = {"hardware": [gx.VisibilityBuffer()], "compute": [gx.ComputeRaster()]}
@@ -31,35 +36,44 @@ class ComputeRaster:
 
     _: KW_ONLY
     shadows: bool = True
+    debug: Literal[False, "clusters", "sizes"] = False
 
     def __post_init__(self) -> None:
         check_choice("shadows", self.shadows, (False, True))
+        check_choice("debug", self.debug, (False, "clusters", "sizes"))
 
     def apply(self, frame: Frame) -> Frame:
         if not frame.views():
             return frame.note("ComputeRaster does not apply: the frame has no 3D view")
-        if not frame.producers("surface"):
-            return frame.note("ComputeRaster does not apply: forward shading has no G-buffer")
         frame = frame.claim("how triangles are rasterised")
-        has_meshes = any(each.meshes for each in frame.views("opaque"))
-        if not frame.limits.features >= _FEATURES:
+        if not (can_compute := frame.limits.features >= _FEATURES):
             frame = frame.note(
                 "ComputeRaster uses the hardware: this adapter has no 64-bit atomics"
             )
-            return frame.with_visibility() if has_meshes else frame
-        if has_meshes:
-            frame = frame.with_visibility(self._with_meshes)
-        frame = frame.defer("visibility", _with_points)
-        return frame.defer("visibility", _with_shadows) if self.shadows else frame
+        if not frame.producers("surface"):
+            frame = frame.note(
+                "ComputeRaster leaves the camera's view to the hardware: forward shading has no "
+                "visibility buffer"
+            )
+        else:
+            if any(each.meshes for each in frame.views("opaque")):
+                frame = frame.with_visibility(self._with_meshes)
+            if can_compute:
+                frame = frame.defer("visibility", _with_points)
+        return frame.defer("visibility", _with_shadows) if self.shadows and can_compute else frame
 
     def _with_meshes(self, frame: Frame, tables: SceneTables) -> Frame:
-        view = frame.views("opaque")[0]
+        view, work = frame.views("opaque")[0], None
         try:
-            _check_redraws(frame, tables)
-            frame, _ = rasterised(frame, view, tables.visibility)
+            if frame.limits.features >= _FEATURES:
+                _check_redraws(frame, tables)
+                frame, work = rasterised(frame, view, tables.visibility)
+                frame = _with_glow(frame, view, tables)
         except UnfitError as reason:
-            return _left(frame, view.pass_name, reason)
-        return _with_glow(frame, view, tables)
+            frame = _left(frame, view.pass_name, reason)
+        if self.debug == "clusters" and work:
+            return with_clusters_shown(frame, tables, work)
+        return with_sizes_shown(frame, tables) if self.debug == "sizes" else frame
 
 
 def _left(frame: Frame, name: str, reason: object) -> Frame:
@@ -87,7 +101,7 @@ def _with_points(frame: Frame) -> Frame:
     if not (discs := [each for each in bins if each.discs]):
         return frame
     try:
-        frame = with_points(frame, discs, view)
+        frame = with_points(frame, discs)
     except UnfitError as reason:
         return _left(frame, "points_lines", reason)
     if view.meshes or view.conditional or not (view.clears and view.depth_target):
@@ -115,7 +129,7 @@ def _with_shadows(frame: Frame) -> Frame:
 
 
 def _with_glow(frame: Frame, camera: View, tables: SceneTables) -> Frame:
-    """Take the glow from the visibility buffer, if all that glows and all that hides it is there."""
+    """Take the glow from the visibility buffer, if that has all that glows or hides a glow."""
     views = [each for each in frame.views() if each.pass_name == "glow" and each.runs]
     if len(views) != 1 or views[0].has_wgsl or views[0].conditional or not views[0].meshes:
         return frame
@@ -136,4 +150,7 @@ def _with_glow(frame: Frame, camera: View, tables: SceneTables) -> Frame:
         constants={"FIRST_BIN": numbers[0]},
         tables=[tables.bins[each] for each in numbers],
     )
-    return frame.replace("glow", kernel)
+    try:
+        return frame.replace("glow", kernel)
+    except UnfitError as reason:
+        return _left(frame, "glow", reason)

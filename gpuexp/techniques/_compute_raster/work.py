@@ -5,6 +5,7 @@ wgsl/tables.wgsl declares the same tables.
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
+from zlib import crc32
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,10 +27,11 @@ _PART_KEYS = ["bin", "first", "count", "first_vertex", "moves", "id_offset", "ra
 class Work:
     """The tables of one draw list, and the most work that it can hold."""
 
+    tables: SceneTables
     buffers: dict[str, Buffer]
     ranked: dict[str, Buffer]  # those that turn a rank back into a triangle
-    segments: NDArray[np.int64]  # of each bin
-    clusters: NDArray[np.int64]  # likewise, in all instances
+    segments: "pd.DataFrame"  # a row for each draw and bin, by bin
+    clusters: NDArray[np.int64]  # of each bin, in all instances
     triangles: int
     meshes: int
     unit_bits: int
@@ -60,7 +62,7 @@ def work_of(name: str, tables: SceneTables, draws: DrawList, states: "pd.DataFra
         raise UnfitError("it has levels of detail that the camera's view lacks")
 
     parts = rows.groupby(_PART_KEYS)
-    buffers, sizes = _clusters(name, tables, parts.size().index.to_frame(index=False))
+    buffers, sizes = _clusters(tables, parts.size().index.to_frame(index=False))
     part = parts.ngroup().to_numpy()
     rows["first_cluster"], rows["clusters"] = (np.cumsum(sizes) - sizes)[part], sizes[part]
     rows["first_listed"] = commands["first_listed"][draw]
@@ -85,12 +87,13 @@ def work_of(name: str, tables: SceneTables, draws: DrawList, states: "pd.DataFra
     ranked_meshes = np.column_stack([first_units, units, meshes["first_object"], starts])[order]
     ranked_levels = np.column_stack([ends, rows["rank_offset"] - rows["id_offset"]])
     return Work(
+        tables,
         buffers,
         {
             "ranked_meshes": _words(f"{name}/ranked meshes", ranked_meshes),
             "ranked_levels": _words(f"{name}/ranked levels", ranked_levels),
         },
-        np.bincount(segments["bin"], minlength=len(tables.bins)),
+        segments,
         most.astype(np.int64),
         int(meshes["triangles"] @ objects),
         len(meshes),
@@ -120,12 +123,19 @@ def _ranking(
 
 
 def _clusters(
-    name: str, tables: SceneTables, parts: "pd.DataFrame"
+    tables: SceneTables, parts: "pd.DataFrame"
 ) -> tuple[dict[str, Buffer], NDArray[np.int64]]:
     """Give the buffers of these parts' clusters, in turn, and how many each part has."""
     sizes = cluster_counts(parts["count"].to_numpy())
 
-    def make() -> dict[str, Buffer]:
+    if not sizes.any():
+        raise UnfitError("it has no triangles")
+    if 4 * CLUSTER_TRIANGLES * sizes.sum() >= 2**31:
+        raise UnfitError(
+            f"its geometries have {parts['count'].sum():,} triangles, too many to bind"
+        )
+
+    def make() -> tuple[Buffer, Buffer]:
         clusters, triangles = [], []
         for number, own in parts[sizes > 0].groupby("bin"):
             bin = tables.bins[int(str(number))]
@@ -138,16 +148,11 @@ def _clusters(
             rows += ids.astype(np.uint32)[:, None]
             clusters.append(records)
             triangles.append(rows.ravel())
-        return {
-            "clusters": Buffer(f"{name}/clusters", np.concatenate(clusters)),
-            "cluster_triangles": Buffer(f"{name}/cluster triangles", np.concatenate(triangles)),
-        }
+        records, rows = np.concatenate(clusters), np.concatenate(triangles)
+        # Views that draw the same parts, as the camera and a light often do, share the buffers.
+        name = f"raster/{crc32(rows.data, crc32(records.tobytes())):08x}"
+        return Buffer(f"{name}/clusters", records), Buffer(f"{name}/triangles", rows)
 
-    if not sizes.any():
-        raise UnfitError("it has no triangles")
-    if 4 * CLUSTER_TRIANGLES * sizes.sum() >= 2**31:
-        raise UnfitError(
-            f"its geometries have {parts['count'].sum():,} triangles, too many to bind"
-        )
     arrays = [array for each in tables.bins for array in (each.positions, each.triangles)]
-    return dict(remembered(arrays, (name, parts.to_numpy(np.int64).tobytes()), make)), sizes
+    clusters, triangles = remembered(arrays, parts.to_numpy(np.int64).tobytes(), make)
+    return {"clusters": clusters, "cluster_triangles": triangles}, sizes

@@ -27,7 +27,7 @@ fn standard_test_part(box: PosedBox) -> u32 {
     return PART_DRAWN;
 }
 
-// `x`, `y` and `z` are the object's axes in clip space, and `center` is the cluster's.
+// `axes` are the object's in clip space, and `center` is the cluster's.
 fn faces_away(cluster: Cluster, flags: u32, axes: mat3x4f, center: vec4f) -> bool {
     let x = axes[0].xyw;
     let y = axes[1].xyw;
@@ -173,8 +173,6 @@ fn draw_clusters(
     }
     let drawn = atomicLoad(&triangle_count);
     if thread == 0u && drawn > 0u {
-        if atomicAdd(&counts[0], drawn) > ~drawn {
-            atomicAdd(&counts[1], 1u);
-        }
+        count_triangles(drawn);
     }
 }

@@ -59,8 +59,8 @@ fn plane_of(t: Snapped, cutout: Cutout, clip: mat3x4f) -> Plane {
     return plane;
 }
 
-fn cover(t: Snapped, plane: Plane, xy: vec2i, edges: vec3f) {
-    let depth = min(plane.least + dot(edges, plane.rises), 1.0);
+fn cover(t: Snapped, plane: Plane, xy: vec2i, unclamped: f32) {
+    let depth = min(unclamped, 1.0);
     let place = u32(xy.y) * this_round.size.x + u32(xy.x);
     if !(depth > 0.0) {
         return;
@@ -89,7 +89,7 @@ fn fill_small(t: Snapped, plane: Plane, box: PixelBox) {
     // One loop, so that threads with boxes of different shapes stay in step.
     while xy.y <= box.high.y {
         if (edges.x | edges.y | edges.z) >= 0 {
-            cover(t, plane, xy, vec3f(edges + limits));
+            cover(t, plane, xy, plane.least + dot(vec3f(edges + limits), plane.rises));
         }
         xy.x++;
         edges -= down * 256;
@@ -101,37 +101,37 @@ fn fill_small(t: Snapped, plane: Plane, box: PixelBox) {
     }
 }
 
-// Covers every `stride`th pixel of the box, for a triangle of any size.
-fn fill_large(t: Snapped, plane: Plane, box: PixelBox, stride: vec2i) {
-    let across = edges_across(t);
-    let down = edges_down(t);
-    let limits = vec3<i64>(edge_limits(across, down));
-    let first = box.low * 256;
-    var row = vec3(wide_cross(t.c - t.b, first - t.b), wide_cross(t.a - t.c, first - t.c), wide_cross(t.b - t.a, first - t.a));
-    let sides = (box.high - box.low) * 256;
-    let most = row + vec3<i64>(max(across, vec3i())) * i64(sides.y) - vec3<i64>(min(down, vec3i())) * i64(sides.x);
-    if any(sides < vec2i()) || (most.x | most.y | most.z) < 0li {
-        return;
+// The pixels of a row, counted from the box's left, at which `edge - fall * pixel` is not negative.
+// A float finds the crossing to well within a pixel, and a whole number then settles it.
+fn span_inside(edge: i64, fall: i32, width: i32) -> vec2i {
+    var crossing = select(-1.0, f32(width), edge >= 0li);
+    if fall != 0 {
+        crossing = clamp(f32(edge) / (256.0 * f32(fall)), -1.0, f32(width));
     }
-    let per_x = vec3<i64>(down) * i64(256 * stride.x);
-    let per_y = vec3<i64>(across) * i64(256 * stride.y);
-    row -= limits;
-    var edges = row;
-    var xy = box.low;
-    while xy.y <= box.high.y {
-        if (edges.x | edges.y | edges.z) >= 0li {
-            cover(t, plane, xy, vec3f(edges + limits));
-        }
-        xy.x += stride.x;
-        edges -= per_x;
-        if xy.x > box.high.x {
-            xy = vec2i(box.low.x, xy.y + stride.y);
-            row += per_y;
-            edges = row;
-        }
-    }
+    let nearest = i32(round(crossing));
+    let outside = i32(edge < i64(fall) * i64(256 * nearest));
+    return select(vec2i(nearest + outside, width - 1), vec2i(0, nearest - outside), fall >= 0);
 }
 
-fn tiles_of(box: PixelBox, bits: u32) -> vec2u {
-    return (vec2u(box.high - box.low) >> vec2u(bits)) + 1u;
+// For a triangle of any size. A team of threads shares the box's rows, and the span of each.
+fn fill_large(t: Snapped, plane: Plane, box: PixelBox, member: vec2i, team: vec2i) {
+    let down = edges_down(t);
+    let limits = vec3<i64>(edge_limits(edges_across(t), down));
+    let width = box.high.x - box.low.x + 1;
+    let slope = -256.0 * dot(vec3f(down), plane.rises);
+    for (var y = box.low.y + member.y; y <= box.high.y; y += team.y) {
+        let left = vec2i(box.low.x, y) * 256;
+        let edges = vec3(wide_cross(t.c - t.b, left - t.b), wide_cross(t.a - t.c, left - t.c), wide_cross(t.b - t.a, left - t.a));
+        let a = span_inside(edges.x - limits.x, down.x, width);
+        let b = span_inside(edges.y - limits.y, down.y, width);
+        let c = span_inside(edges.z - limits.z, down.z, width);
+        let first = max(max(a.x, b.x), max(c.x, 0));
+        let last = min(min(a.y, b.y), min(c.y, width - 1));
+        // Depth only rises from the span's far end, so nothing cancels.
+        let far = select(last, first, slope >= 0.0);
+        let far_depth = plane.least + dot(vec3f(edges - vec3<i64>(down) * i64(256 * far)), plane.rises);
+        for (var x = first + member.x; x <= last; x += team.x) {
+            cover(t, plane, vec2i(box.low.x + x, y), far_depth + slope * f32(x - far));
+        }
+    }
 }

@@ -1,4 +1,5 @@
-// Starts the pixels from the meshes' depth, and stores them to the frame's targets at the end.
+// Starts the pixels from the meshes' depth, fills the large points, and stores the pixels to the
+// frame's targets.
 @group(0) @binding(5) var depths: texture_storage_2d<r32float, write>;
 @group(0) @binding(6) var colors: texture_storage_2d<rgba16float, write>;
 
@@ -7,6 +8,23 @@ fn begin(@builtin(global_invocation_id) thread: vec3u) {
     if is_on_screen(thread.xy) {
         let depth = stored_depth((vec2f(thread.xy) + 0.5) / view.size);
         atomicStore(&pixels[place_of(thread.xy)], pixel_word(depth, 0u));
+    }
+    if all(thread.xy == vec2u()) {
+        for (var place = 0u; place <= QUEUED; place++) {
+            atomicStore(&counts[place], 0u);
+        }
+    }
+}
+
+@compute @workgroup_size(16, 16)
+fn draw_large(
+    @builtin(workgroup_id) group: vec3u,
+    @builtin(num_workgroups) groups: vec3u,
+    @builtin(local_invocation_id) member: vec3u,
+) {
+    let count = min(atomicLoad(&counts[QUEUED]), arrayLength(&large));
+    for (var slot = group.x; slot < count; slot += groups.x) {
+        fill(large[slot], vec2f(member.xy), 16.0);
     }
 }
 

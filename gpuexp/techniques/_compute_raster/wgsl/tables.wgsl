@@ -66,7 +66,7 @@ struct Snapped {
     object: u32,
     triangle: u32,
     bin: u32,         // of the dispatch that draws it, if it is large
-    tile_bits: u32,
+    band_rows: u32,
     is_biased: u32,
 }
 
@@ -83,6 +83,6 @@ struct Snapped {
 @group(0) @binding(9) var<storage, read_write> starts: array<u32>;
 // The object and the number of each cluster that last frame's depth hides.
 @group(0) @binding(10) var<storage, read_write> postponed: array<vec2u>;
-// Large triangles, and a job for each of their tiles but the first.
+// Large triangles, and a job for each of their bands of rows but the first.
 @group(0) @binding(11) var<storage, read_write> records: array<Snapped>;
 @group(0) @binding(12) var<storage, read_write> jobs: array<u32>;

@@ -1,10 +1,9 @@
 // Clips and snaps a triangle, and then fills it if it is small, or else queues it.
 
 const SMALL_PIXELS = 64; // the largest box that one thread fills
-const TILE_BITS = 5u;
-const MAX_TILES = 1024u; // of one triangle; a larger one has larger tiles
-const WHOLE = 15u;       // the bits of a tile that covers any target
-const GUARD = 16384.0;   // pixels from the target's middle, within which nothing need be clipped
+const JOB_PIXELS = 8192.0; // about the most in one band of a larger triangle's rows
+const MAX_BANDS = 1024u;
+const GUARD = 16384.0; // pixels from the target's middle, within which nothing need be clipped
 
 struct Owner {
     object: u32,
@@ -128,11 +127,11 @@ fn draw_part(owner: Owner, triangle: u32, whole: mat3x4f, clip: mat3x4f) {
     if is_small {
         fill_small(t, plane, box);
     } else {
-        fill_large(t, plane, box, vec2i(1));
+        fill_large(t, plane, box, vec2i(), vec2i(1));
     }
 }
 
-// Tells whether there was room. With none for its tiles, it is one tile.
+// Tells whether there was room. With none for its bands, it is one band.
 fn queue(snapped: Snapped, box: PixelBox, cuts_out: bool) -> bool {
     let slot = atomicAdd(&counts[RECORDS], 1u);
     if slot >= this_round.record_room {
@@ -140,21 +139,20 @@ fn queue(snapped: Snapped, box: PixelBox, cuts_out: bool) -> bool {
     }
     var t = snapped;
     t.bin = select(this_round.solid_bin, current_bin, cuts_out);
-    t.tile_bits = TILE_BITS;
-    var tiles = tiles_of(box, t.tile_bits);
-    while tiles.x * tiles.y > MAX_TILES {
-        t.tile_bits++;
-        tiles = tiles_of(box, t.tile_bits);
-    }
-    let more = tiles.x * tiles.y - 1u;
+    let sides = vec2u(box.high - box.low) + 1u;
+    let height = max(t.a.y, max(t.b.y, t.c.y)) - min(t.a.y, min(t.b.y, t.c.y));
+    let widest = min(f32(wide_cross(t.b - t.a, t.c - t.a)) / (256.0 * f32(height)), f32(sides.x));
+    // Finding a row's span costs about as much as filling 64 of its pixels.
+    t.band_rows = (max(u32(JOB_PIXELS / (widest + 64.0)), sides.y / MAX_BANDS) | 3u) + 1u;
+    let more = (sides.y - 1u) / t.band_rows;
     if more > 0u {
         let first = atomicAdd(&counts[JOBS], more);
         let fits = first + more <= this_round.job_room;
         let end = min(first + more, this_round.job_room);
         for (var job = first; job < end; job++) {
-            jobs[job] = select(NONE, slot * MAX_TILES + 1u + job - first, fits);
+            jobs[job] = select(NONE, slot * MAX_BANDS + 1u + job - first, fits);
         }
-        t.tile_bits = select(WHOLE, t.tile_bits, fits);
+        t.band_rows = select(sides.y, t.band_rows, fits);
     }
     records[slot] = t;
     return true;

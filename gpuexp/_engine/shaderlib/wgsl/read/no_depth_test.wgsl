@@ -1,0 +1,3 @@
+fn fails_depth_test(clip: vec4f) -> bool {
+    return false;
+}
