@@ -9,7 +9,7 @@ from weakref import WeakValueDictionary
 import numpy as np
 from numpy.typing import NDArray
 
-from .._engine.gpu.compat import map_for_reading, timestamp_period
+from .._engine.gpu.compat import read_mapped, timestamp_period
 from .._engine.gpu.timer import Times, times_of
 from .._engine.gpu.waiting import interrupts_held, wait_until_idle
 from .._engine.shaders.structs import round_up
@@ -94,10 +94,7 @@ class DeviceQueries:
     def read(self, buffer: Any) -> NDArray[np.uint8]:
         """Return the contents of a buffer for mapping, once all submitted work is done."""
         self.wait()
-        map_for_reading(self.device, buffer)
-        content = np.frombuffer(buffer.read_mapped(), np.uint8)
-        buffer.unmap()
-        return content
+        return read_mapped(self.device, buffer, lambda raw: np.frombuffer(raw, np.uint8).copy())
 
     def _resolve(self, indices: list[int]) -> NDArray[np.uint64]:
         runs, size = [], 0

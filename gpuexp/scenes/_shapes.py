@@ -11,13 +11,17 @@ Floats = NDArray[np.floating[Any]]
 
 def unit(vectors: ArrayLike) -> Floats:
     array = np.asarray(vectors, float)
-    scaled: Floats = array / np.maximum(np.linalg.norm(array, axis=-1, keepdims=True), 1e-12)
+    scaled: Floats = array / np.maximum(np.sqrt((array * array).sum(-1, keepdims=True)), 1e-12)
     return scaled
 
 
 def smoothstep(start: float, end: float, values: ArrayLike) -> Floats:
     """0 at `start` and 1 at `end`, which may be the lower."""
-    share = np.clip((np.asarray(values, float) - start) / (end - start), 0, 1)
+    share: Any
+    if isinstance(values, float):  # as in every frame of the forest, where NumPy would be slow
+        share = np.float64(min(max((values - start) / (end - start), 0), 1))
+    else:
+        share = np.clip((np.asarray(values, float) - start) / (end - start), 0, 1)
     eased: Floats = share * share * (3 - 2 * share)
     return eased
 

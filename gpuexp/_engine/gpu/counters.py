@@ -21,7 +21,8 @@ class Counters:
 
     def add(self, other: "Counters") -> None:
         for name in _NAMES:
-            setattr(self, name, getattr(self, name) + getattr(other, name))
+            if more := getattr(other, name):
+                setattr(self, name, getattr(self, name) + more)
 
     def as_dict(self) -> dict[str, int]:
         return {name: getattr(self, name) for name in _NAMES}

@@ -17,6 +17,7 @@ from ..ir.sorting import instanced_states
 from ..ir.tasks import ComputeTask, RenderTask
 from ..ir.visibility import Visibility
 from .binder import Binder, BoundGroup
+from .compat import PassDescriptor
 from .counters import Counters
 from .device import INDIRECT_COUNT, gpu
 from .memory import buffer_of
@@ -53,16 +54,13 @@ class Attachments:
             else:
                 formats.append(format)
                 colors.append(attachment | operations)
-        self._colors, self._depth, self._reference = colors, depth, task.stencil_reference
+        self._descriptor = PassDescriptor(colors, depth)
+        self._depth, self._reference = depth, task.stencil_reference
         self.formats = Formats(tuple(formats), depth_format, samples)
 
     def begin(self, encoder: Any, stamps: Any, counters: Counters) -> Any:
         """Begin the pass, and count that and its end."""
-        render_pass = encoder.begin_render_pass(
-            color_attachments=self._colors,
-            depth_stencil_attachment=self._depth,
-            timestamp_writes=stamps,
-        )
+        render_pass = self._descriptor.begin(encoder, stamps)
         if self._reference:
             render_pass.set_stencil_reference(self._reference)
         counters.render_passes += 1
@@ -413,7 +411,7 @@ class ComputePass:
         task = planned.step.task
         assert isinstance(task, ComputeTask)
         built = compute_pipeline(task.program)
-        self._pipeline = built.pipeline
+        self._pipeline, self._descriptor = built.pipeline, PassDescriptor()
         self._groups = binder.groups(built.groups, planned, {})
         self._counts, self._offset = task.groups, task.groups_offset
         if isinstance(task.groups, Read):
@@ -423,7 +421,7 @@ class ComputePass:
         self._primes_stamp = gpu().info.software
 
     def encode(self, encoder: Any, feeds: DynamicBuffers, stamps: Any, counters: Counters) -> None:
-        compute_pass = encoder.begin_compute_pass(timestamp_writes=stamps)
+        compute_pass = self._descriptor.begin(encoder, stamps)
         compute_pass.set_pipeline(self._pipeline)
         for index, bound in self._groups:
             compute_pass.set_bind_group(index, bound.group)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from ..ir.memory import Allocation, Use
 from ..ir.resources import Format, Resource, Target, TransientBuffer
 from ..shaders.structs import round_up
-from .compat import map_for_reading
+from .compat import read_mapped
 from .device import gpu, translated_errors
 from .memory import new_buffer, new_memory, view_of
 from .waiting import interrupts_held
@@ -47,9 +47,7 @@ class StagingReader:
         copy(encoder, buffer)
         device.queue.submit([encoder.finish()])
         gpu().wait()  # Ctrl-C can end this, so no mapping may be pending yet.
-        map_for_reading(device, buffer)
-        content = keep(np.frombuffer(buffer.read_mapped(copy=False), np.uint8)[:size])
-        buffer.unmap()
+        content = read_mapped(device, buffer, lambda raw: keep(np.frombuffer(raw, np.uint8)[:size]))
         self._buffer = buffer
         return content
 

@@ -1,5 +1,6 @@
 """Timestamp queries, and raw ticks into milliseconds."""
 
+import math
 import threading
 import weakref
 from collections.abc import Callable, Collection, Iterator
@@ -37,23 +38,34 @@ def times_of(
     A query that was skipped keeps its old value, and one never written holds anything. With
     `repeats`, the spans come so many times over, and the times are their means.
     """
-    valid = (ticks > 0).all(axis=1) & (ticks[:, 1] >= ticks[:, 0])
-    if before is not None:
-        valid &= (ticks != before).all(axis=1)
+    # A frame has few spans, and for those Python's numbers take a fraction of NumPy's time.
+    pairs, count, tick_ms = ticks.tolist(), len(ticks) // repeats, tick_ns / 1e6
+    olds = [(0, 0)] * len(pairs) if before is None else before.tolist()
     longest = 1.5 * wall_ms + 1  # the two clocks need not quite agree
-    valid &= (ticks[:, 1] - ticks[:, 0]) * (tick_ns / 1e6) <= longest
-    ticks, valid = ticks.reshape(repeats, -1, 2), valid.reshape(repeats, -1)
-    # Subtracting comes first: a float cannot hold a large count of ticks exactly.
-    origins = np.where(valid, ticks[..., 0], np.iinfo(np.uint64).max).min(axis=1)
-    ms = np.where(valid[..., None], (ticks - origins[:, None, None]) * (tick_ns / 1e6), 0)
-    wholes = ms.max(axis=(1, 2))
-    # A repeat that is shorter than the clock's step reads as 0, which belongs in the mean.
-    durations = _mean(ms[..., 1] - ms[..., 0], valid)
-    whole = float(_mean(wholes, valid[:, 0] & valid[:, -1] & (wholes <= longest)))
+    valid = [
+        0 < begin <= end
+        and begin != old[0]
+        and end != old[1]
+        and (end - begin) * tick_ms <= longest
+        for (begin, end), old in zip(pairs, olds, strict=True)
+    ]
+    starts, durations, samples, wholes = [0] * count, [0] * count, [0] * count, []
+    for first in range(0, len(pairs), count):
+        own = [(at, *pairs[first + at]) for at in range(count) if valid[first + at]]
+        origin = min((begin for _, begin, _ in own), default=0)
+        # A repeat that is shorter than the clock's step reads as 0, which belongs in the mean.
+        for at, begin, end in own:
+            starts[at] += begin - origin
+            durations[at] += end - begin
+            samples[at] += 1
+        if valid[first] and valid[first + count - 1]:
+            whole = (max(end for _, _, end in own) - origin) * tick_ms
+            wholes += [whole] * (whole <= longest)
+    scales = [tick_ms / each if each else math.nan for each in samples]
     return Times(
-        _mean(ms[..., 0], valid),
-        np.where(durations > 0, durations, np.nan),
-        whole if whole > 0 else np.nan,
+        np.array([each * scale for each, scale in zip(starts, scales, strict=True)]),
+        np.array([each * scale or math.nan for each, scale in zip(durations, scales, strict=True)]),
+        sum(wholes) / max(len(wholes), 1) or math.nan,
     )
 
 
@@ -66,21 +78,15 @@ def times_with_idle_spans(
     repeats: int = 1,
 ) -> Times:
     """Those were skipped. Each takes no time, at the start of the next one that ran."""
-    ran = np.isin(np.arange(len(ticks) // repeats), list(idle), invert=True)
-    durations, rows = np.zeros(len(ran)), np.tile(ran, repeats)
-    if not ran.any():
+    flags = [span not in idle for span in range(len(ticks) // repeats)]
+    ran, rows, durations = np.array(flags), np.array(flags * repeats), np.zeros(len(flags))
+    if not any(flags):
         return Times(durations, durations, 0.0)
     earlier = None if before is None else before[rows]
     times = times_of(ticks[rows], earlier, tick_ns, wall_ms, repeats)
     durations[ran] = times.durations
-    starts = np.append(times.starts, times.whole)[np.cumsum(ran) - ran]
+    starts = np.array([*times.starts.tolist(), times.whole])[ran.cumsum() - ran]
     return Times(starts, durations, times.whole)
-
-
-def _mean(values: NDArray[Any], valid: NDArray[Any]) -> NDArray[np.float64]:
-    """Of the valid ones along the first axis; NaN where there are none."""
-    count = valid.sum(axis=0)
-    return np.where(count, (values * valid).sum(axis=0) / np.maximum(count, 1), np.nan)
 
 
 def marks_of(stamps: dict[str, Any]) -> tuple[bool, bool]:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..ir.draws import concatenated_ranges
 from ..ir.dynamic_buffers import DynamicBuffer, DynamicBuffers
 from ..ir.live import LiveData, LiveImage, words_of
 from ..ir.resources import Image, ImageArray
@@ -49,6 +50,11 @@ class Uniforms:
         self._words = layout.constants.copy()
         self._seen: dict[object, tuple[DynamicBuffer, int]] = {}
         self._slots = list(zip(layout.starts.tolist(), layout.sizes.tolist(), strict=True))
+        counts = -(-layout.sizes // 4)
+        self._slot_of_word = np.full(len(self._words), -1, np.int32)
+        self._slot_of_word[concatenated_ranges(layout.starts // 4, counts)] = np.repeat(
+            np.arange(len(counts)), counts
+        )
         self._shared = {table: SharedSlots(table) for table in layout.shared}
         self._pointers = {table.pointers * 4 for table in layout.shared}
         self._settled = self._sent = False
@@ -109,12 +115,10 @@ class Uniforms:
         return [each for each in ranges if each[0] not in unused]
 
     def _changed(self) -> list[tuple[int, int]]:
-        starts, sizes = self.layout.starts, self.layout.sizes
-        offsets = np.flatnonzero(self._words != self.heap.shadow[: len(self._words)]) * 4
-        slots = np.searchsorted(starts, offsets, "right") - 1
+        words = (self._words != self.heap.shadow[: len(self._words)]).nonzero()[0]
         # What an earlier layout left between the slots is never read.
-        inside = offsets < np.append(starts + sizes, 0)[slots]
-        return [self._slots[slot] for slot in np.unique(slots[inside]).tolist()]
+        slots = dict.fromkeys(self._slot_of_word[words].tolist())
+        return [self._slots[slot] for slot in slots if slot >= 0]
 
 
 class TextureRows:
@@ -169,16 +173,18 @@ class StreamBuffer:
         self._feed, self._version = feed, feed.version
 
     def _send(self, content: NDArray[np.uint8], rows: NDArray[np.intp], counters: Counters) -> None:
-        stride = content.shape[1]
-        breaks = np.flatnonzero((np.diff(rows) - 1) * stride > _GAP_BYTES)
-        if len(breaks) >= _MAX_WRITES:
-            span = (rows[-1] + 1 - rows[0]) * stride
-            if span > max(_SMALL_BYTES, 2 * len(rows) * stride) and not stride % 4:
+        stride, first, last = content.shape[1], int(rows[0]), int(rows[-1])
+        runs = [(first, last + 1)]
+        if (last + 1 - first - len(rows)) * stride > _GAP_BYTES:
+            breaks = (rows[1:] - rows[:-1] > _GAP_BYTES // stride + 1).nonzero()[0]
+            span = (last + 1 - first) * stride
+            if len(breaks) < _MAX_WRITES:
+                starts, ends = rows[breaks + 1].tolist(), (rows[breaks] + 1).tolist()
+                runs = list(zip([first, *starts], [*ends, last + 1], strict=True))
+            elif span > max(_SMALL_BYTES, 2 * len(rows) * stride) and not stride % 4:
                 scatter(self.buffer, rows, content[rows], counters)
                 return
-            breaks = breaks[:0]
-        starts, ends = rows[[0, *breaks + 1]], rows[[*breaks, -1]] + 1
-        for start, end in zip(starts.tolist(), ends.tolist(), strict=True):
+        for start, end in runs:
             gpu().device.queue.write_buffer(self.buffer, start * stride, content[start:end])
             counters.upload_bytes += (end - start) * stride
             counters.calls += 1

@@ -10,6 +10,7 @@ Nothing in WebGPU stops a shader that is running. A wait for one that never ends
 up, and the device is then of no use until the work ends or the driver resets it.
 """
 
+import _signal  # type: ignore[import-not-found]
 import ctypes
 import itertools
 import os
@@ -61,17 +62,18 @@ def drop_held_interrupt() -> None:
 @contextmanager
 def interrupts_held() -> Iterator[None]:
     """An interrupt takes effect when the outermost such block ends."""
-    handler = signal.getsignal(signal.SIGINT)
+    # `signal` wraps these to make an enum of each handler, by an exception that takes 10 µs.
+    handler = _signal.getsignal(_signal.SIGINT)
     is_main = threading.current_thread() is threading.main_thread()
     if not is_main or handler is _hold or not callable(handler):
         yield
         return
     _held.clear()
-    signal.signal(signal.SIGINT, _hold)
+    _signal.signal(_signal.SIGINT, _hold)
     try:
         yield
     finally:
-        signal.signal(signal.SIGINT, handler)
+        _signal.signal(_signal.SIGINT, handler)
         if _held:
             frame = _held.pop()
             _held.clear()

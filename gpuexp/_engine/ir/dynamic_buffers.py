@@ -28,6 +28,7 @@ WORLD_SHADOW_MATRICES = "world_shadow_matrices"
 
 _WRITES_REMEMBERED = 64
 _ROWS_WORTH_A_JOURNAL = 4096
+_NO_ROWS = np.empty(0, np.intp)
 
 
 class DynamicBuffer:
@@ -78,10 +79,12 @@ class DynamicBuffer:
 
     def changed_since(self, version: int) -> NDArray[np.intp]:
         """The rows, in order."""
+        if version == self.version:
+            return _NO_ROWS
         if 0 <= (writes := self.version - version) <= len(self._journal):
             latest = list(self._journal)[len(self._journal) - writes :]
-            return np.unique(np.concatenate([np.empty(0, np.intp), *latest]))
-        return np.flatnonzero(self._stamps > version)
+            return np.unique(np.concatenate(latest))
+        return (self._stamps > version).nonzero()[0]
 
 
 DynamicBuffers = Mapping[str, DynamicBuffer]

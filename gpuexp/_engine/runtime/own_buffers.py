@@ -27,6 +27,7 @@ from ..ir.resources import Resource, TransientBuffer
 from ..shaderlib.layouts import FRAME_INFO
 
 _TIME_SLACK = 1e-3  # of a frame
+_PLAIN = Sampling()
 _GOLDEN = 0.6180339887498949
 
 
@@ -67,7 +68,7 @@ class OwnBuffers:
         self._started |= {each.author for each in frame.owners.values()} - {
             each.author for each in held
         }
-        if sampling != Sampling():
+        if sampling != _PLAIN:
             contents[MAIN_VIEW] = _sampled(scenes[MAIN_VIEW].array, frame, phase)
         for name, parameter in frame.parameters.items():
             contents[name] = np.frombuffer(parameter.at(time), np.uint8)[None]

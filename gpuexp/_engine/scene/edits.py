@@ -9,12 +9,13 @@ edit, on their classes. They do what they did, and then tell the logs that watch
 import functools
 import sys
 import weakref
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
 import pygfx as gfx
 from pygfx.objects._lights import LightShadow
+from pygfx.utils.transform import RecursiveTransform
 
 Span = tuple[int, int]  # the first row that was marked, and the end
 Spans = dict[int, Span]  # by the id of what was edited
@@ -23,6 +24,7 @@ ALL_ROWS: Span = 0, sys.maxsize
 NO_ROWS: Span = sys.maxsize, 0
 
 _logs: tuple["weakref.ref[EditLog]", ...] = ()
+_move_logs: tuple["weakref.ref[MoveLog]", ...] = ()
 
 
 class EditLog:
@@ -65,6 +67,54 @@ class EditLog:
         return edits
 
 
+class MoveLog:
+    """Finds which of some world transforms have changed, at a cost that grows only with those.
+
+    pygfx flags a transform that changes, and each one below it that has children. It only stamps
+    the others, so a flag counts for the children too.
+
+    Attributes:
+        ignored: The places of those that it leaves out.
+    """
+
+    def __init__(self, worlds: Sequence[Any]) -> None:
+        global _move_logs
+        _wrap_pygfx()
+        self.ignored: set[int] = set()
+        self._worlds = worlds
+        self._parents = [id(each.parent) for each in worlds]
+        self._places: dict[int, list[int]] = {}  # by a transform's id: its own, and its children's
+        for place, (world, parent) in enumerate(zip(worlds, self._parents, strict=True)):
+            self._places.setdefault(id(world), []).append(place)
+            self._places.setdefault(parent, []).append(place)
+        self._flagged: set[int] = set()
+        self._moved = set(range(len(worlds)))
+        _move_logs = (*(each for each in _move_logs if each()), weakref.ref(self))
+
+    def add(self, place: int) -> None:
+        """Take one as changed."""
+        self._moved.add(place)
+
+    def moved(self) -> list[int]:
+        """Return the places of those that have changed since `done`, in order. At first, all."""
+        if self._flagged:
+            flagged = self._flagged.copy()
+            self._moved.update(*(self._places.get(key, ()) for key in flagged))
+            self._flagged -= flagged
+        for place in self._moved:
+            if (parent := id(self._worlds[place].parent)) != (old := self._parents[place]):
+                self._places.setdefault(parent, []).append(place)
+                self._parents[place] = parent
+                self._places[old].remove(place)
+                if not self._places[old]:
+                    del self._places[old]
+        return sorted(self._moved - self.ignored)
+
+    def done(self) -> None:
+        """Say that what `moved` gave has been read."""
+        self._moved = set()
+
+
 def joined(spans: Iterable[Span]) -> Span:
     starts, ends = zip(NO_ROWS, *spans, strict=True)
     return min(starts), max(ends)
@@ -101,6 +151,20 @@ def _wrap_attributes(kind: type) -> None:
     kind.__setattr__ = telling  # type: ignore[assignment, method-assign]
 
 
+def _wrap_moves() -> None:
+    flag_update = RecursiveTransform.flag_update
+
+    @functools.wraps(flag_update)
+    def telling(self: Any, last_modified: int | None = None) -> None:
+        flag_update(self, last_modified)
+        key = id(self)
+        for reference in _move_logs:
+            if (log := reference()) and key in log._places:
+                log._flagged.add(key)
+
+    RecursiveTransform.flag_update = telling
+
+
 def _range(offset: Any = 0, size: Any = None) -> Span:
     start = int(offset or 0)
     return start, sys.maxsize if size is None else start + int(size)
@@ -116,6 +180,7 @@ def _indices(indices: Any) -> Span:
 
 @functools.cache
 def _wrap_pygfx() -> None:
+    _wrap_moves()
     for kind in (gfx.WorldObject, gfx.Material, gfx.Geometry, gfx.TextureMap, LightShadow):
         _wrap_attributes(kind)
     for name in ("add", "remove", "clear"):

@@ -1,7 +1,6 @@
 """pygfx lights, and arrays of them, into the buffer of lights."""
 
 from collections.abc import Sequence
-from itertools import compress
 from operator import attrgetter
 from typing import Any
 
@@ -14,9 +13,11 @@ from ..._limits import MAX_OBJECTS
 from ..ir.dynamic_buffers import LIGHTS, DynamicBuffer
 from ..pixels.color import to_linear
 from ..shaderlib.layouts import LIGHT, LightFlag, LightKind
+from .edits import MoveLog
 from .options import Effects
 from .shadow_views import MAX_SHADOW_MAPS as MAX_SHADOW_MAPS
 from .shadow_views import ShadowViews
+from .transforms import parent_matrices
 
 
 def is_array(light: Any) -> bool:
@@ -72,38 +73,33 @@ def _turned(matrix: NDArray[Any], rows: NDArray[Any]) -> NDArray[np.float64]:
     return np.asarray(np.einsum("ij,jn->in", matrix[:3, :3], rows.T.astype(float, order="C")))
 
 
-_stamp_of, _own_of, _parent_of = map(attrgetter, ("last_modified", "own", "parent"))
-
-
 class Origins:
     def __init__(self, nodes: Sequence[Any]) -> None:
         self._worlds = [node.world for node in nodes]
-        self._stamps = [-1] * len(nodes)
+        self._log = MoveLog(self._worlds)
         self.positions = np.zeros((len(nodes), 3))
 
     def forget(self, index: int) -> None:
         """Have the next poll take that object as moved."""
-        self._stamps[index] = -1
+        self._log.add(index)
 
     def poll(self) -> NDArray[np.bool_] | None:
         """Which objects have moved since the last call, if any has."""
-        stamps = list(map(_stamp_of, self._worlds))
-        if stamps == self._stamps:
+        if not (changed := self._log.moved()):
             return None
-        moved: NDArray[np.bool_] = np.not_equal(stamps, self._stamps)
-        worlds = list(compress(self._worlds, moved.tolist()))
+        moved = np.zeros(len(self._worlds), bool)
+        moved.put(changed, True)
+        worlds = [self._worlds[each] for each in changed]
         local = np.concatenate(
             [
                 each.position if each.state_basis == "components" else each.matrix[:3, 3]
-                for each in map(_own_of, worlds)
+                for each in map(attrgetter("own"), worlds)
             ]
         ).reshape(-1, 3)
-        numbers: dict[Any, int] = {}
-        parents = [numbers.setdefault(each, len(numbers)) for each in map(_parent_of, worlds)]
         with np.errstate(all="ignore"):
-            rows = np.array([(each.matrix if each else np.eye(4))[:3] for each in numbers])[parents]
+            rows = parent_matrices(worlds)[:, :3]
             self.positions[moved] = np.einsum("nij,nj->ni", rows[..., :3], local) + rows[..., 3]
-        self._stamps = stamps
+        self._log.done()
         return moved
 
 
@@ -111,6 +107,8 @@ MAX_LIGHTS = 2 * MAX_OBJECTS
 
 _FARTHEST = 1e18  # squares of anything larger overflow a 32-bit float
 _ROUNDED_FROM = 256  # Nearer to the origin than this, a position's rounding does not matter.
+_MANY_LIGHTS = 256
+_AHEAD = np.array([0.0, 0.0, -1.0])
 _FALLOFFS = {"pygfx": 0, "gltf": LightFlag.GLTF_FALLOFF.value}
 _KINDS = {
     gfx.DirectionalLight: LightKind.DIRECTIONAL,
@@ -204,7 +202,7 @@ class Lights:
             directions = origins[self._aims] - origins[:count]
             for at, camera in self._carried.items():
                 directions[at] = camera.world.matrix[:3] @ (0, 0, -1, 1) - origins[at]
-            if len(singles := np.flatnonzero(changed & self._is_single)):
+            if len(singles := (changed & self._is_single).nonzero()[0]):
                 self._place(self._firsts[singles], origins[singles], directions[singles])
             for at, array in self._arrays.items():
                 if array.count and (changed[at] or at in edited):
@@ -218,15 +216,17 @@ class Lights:
     def _place(self, rows: Rows, positions: NDArray[Any], directions: NDArray[Any]) -> None:
         """A light whose position holds a NaN or an infinity is dark."""
         records = self._feed.array
-        farthest = np.maximum(-positions.min(), positions.max())
+        is_few = len(positions) < _MANY_LIGHTS
+        farthest = abs(positions).max() if is_few else np.maximum(-positions.min(), positions.max())
         self._has_remainders |= not farthest < _ROUNDED_FROM
         if self._has_hidden or not farthest < _FARTHEST:
             usable = (np.abs(positions) < _FARTHEST).all(axis=1, keepdims=True)
             positions, self._has_hidden = np.where(usable, positions, 0.0), True
             records["color"][rows] = self._colors[rows] * usable
-        lengths = np.linalg.norm(directions, axis=1, keepdims=True)
-        directions = np.where((lengths > 0) & (lengths < np.inf), directions / lengths, (0, 0, -1))
-        for axis in range(3):  # NumPy is slow along an axis of three.
+        lengths = np.sqrt((directions * directions).sum(axis=1, keepdims=True))
+        directions = np.where((lengths > 0) & (lengths < np.inf), directions / lengths, _AHEAD)
+        # Over many rows, NumPy is slow along an axis of three.
+        for axis in (slice(None),) if is_few else range(3):
             records["position"][rows, axis] = positions[:, axis]
             records["direction"][rows, axis] = directions[:, axis]
             if self._has_remainders:

@@ -97,7 +97,7 @@ class Rig:
     def follow(self, moved: NDArray[np.bool_] | None) -> None:
         rigging = self._rigging
         is_moved = None if moved is None else moved[rigging.nodes]
-        if is_moved is not None and len(meshes := np.flatnonzero(is_moved & self._is_single)):
+        if is_moved is not None and len(meshes := (is_moved & self._is_single).nonzero()[0]):
             world = self._transforms.matrices[rigging.nodes[meshes], :3]
             self._pose(rigging.first_object[meshes], meshes, world, world[..., 3].copy())
         for source, runs in rigging.instances.items():
@@ -108,7 +108,7 @@ class Rig:
                 elif len(rows):
                     places = np.searchsorted(run.picks, rows).clip(max=len(run.picks) - 1)
                     self._pose_instances(source, run, places[run.picks[places] == rows])
-        if moved is not None and len(bones := np.flatnonzero(moved[self._bones])):
+        if moved is not None and len(bones := moved[self._bones].nonzero()[0]):
             world = self._transforms.matrices[self._bones[bones]]
             palette = zero_non_finite(self._left[bones] @ world @ self._right[bones])
             palette[self._is_attached[bones], :3, 3] -= self.origin
@@ -140,8 +140,8 @@ class Rig:
     ) -> None:
         """`meshes` has each object's row of the mesh table, or one row for them all."""
         rigging = self._rigging
-        turned = world[mirrored(world) != rigging.mirrored[meshes], :, :3]
-        self.windings_hold &= not turned.any()  # A hidden object has either winding.
+        if len(turned := (mirrored(world) != rigging.mirrored[meshes]).nonzero()[0]):
+            self.windings_hold &= not world[turned, :, :3].any()  # A hidden one has either winding.
         linear, boxes = world[..., :3], rigging.boxes[meshes].astype(float)
         bounds = np.empty((len(objects), 3, 3))
         bounds[:, 0] = np.einsum("...ij,...j->...i", linear, boxes[:, 0]) + world[..., 3]
@@ -149,7 +149,7 @@ class Rig:
         bounds[:, 2] = origins
         if is_deformed := rigging.deformed[meshes].any():
             bounds[np.broadcast_to(rigging.deformed[meshes], len(objects)), 1] = _EVERYWHERE
-        hidden = np.broadcast_to(self._hidden[rigging.nodes[meshes]], len(objects))
+        hidden = self._hidden[rigging.nodes[meshes]]
         if self._unhidden is None and hidden.any():
             self._unhidden = self.pose.array[: rigging.first_bone].copy()
 
@@ -159,13 +159,13 @@ class Rig:
             shown = world
             if self._unhidden is not None:
                 self._unhidden[objects], shown = world, np.where(hidden[:, None, None], 0, world)
-                bounds[hidden & ~rigging.deformed[meshes], 1] = 0
+                bounds[np.broadcast_to(hidden & ~rigging.deformed[meshes], len(objects)), 1] = 0
             bounds_feed.write(objects, bounds.clip(-_EVERYWHERE, _EVERYWHERE))
             pose.write(objects, shown)
 
         if self.in_world:
             write(*self.in_world)
-        if self.origin.any():
+        if any(self.origin.tolist()):
             bounds[:, ::2] -= self.origin
             world[..., 3] -= self.origin
         write(self.pose, self.bounds)

@@ -239,7 +239,7 @@ class ShadowViews:
             return
         rows = np.arange(rows.start, rows.stop) if isinstance(rows, slice) else rows
         for caster in self._casters:
-            at = int(np.searchsorted(rows, caster.row))
+            at = int(rows.searchsorted(caster.row))
             if at < len(rows) and rows[at] == caster.row:
                 caster.direction = directions[at % len(directions)]
                 for layer, face in enumerate(caster.faces, caster.first_layer):

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from ..._errors import ArgumentError
 from ..ir.dynamic_buffers import DynamicBuffer
 from ..ir.resources import Size
 from ..shaderlib.layouts import VIEW
+from .transforms import determinant
 
 Matrix = NDArray[np.float64]
 Point = NDArray[np.float64]
@@ -41,8 +42,12 @@ class Viewpoint:
     world_from_view: Matrix
     projection: Matrix  # with depth from 0 to 1, as pygfx has it
 
+    @property
+    def _lens(self) -> tuple[Matrix, Matrix]:
+        return _reversed_and_inverse(np.asarray(self.projection, float).tobytes())
+
     def clip_from_world(self) -> Matrix:
-        return np.asarray(_REVERSE_DEPTH @ self.projection @ np.linalg.inv(self.world_from_view))
+        return np.asarray(self._lens[0] @ np.linalg.inv(self.world_from_view))
 
     def relative_to(self, origin: Point) -> "Viewpoint":
         placed = self.world_from_view.copy()
@@ -65,9 +70,11 @@ class Viewpoint:
         ratio: float = 1,
         exposure: float = 1,
     ) -> bytes:
+        is_far, view_from_clip = any(origin.tolist()), self._lens[1]
+
         def matrices(view: Viewpoint) -> tuple[Matrix, Matrix]:
             world = view.clip_from_world().T
-            return world, view.relative_to(origin).clip_from_world().T if origin.any() else world
+            return world, view.relative_to(origin).clip_from_world().T if is_far else world
 
         now = matrices(self)
         before = matrices(previous) if previous else now
@@ -79,7 +86,7 @@ class Viewpoint:
             origin=origin,
             relative_eye=self.world_from_view[:3, 3] - origin,
             exposure=exposure,
-            view_from_clip=np.linalg.inv(_REVERSE_DEPTH @ self.projection).T,
+            view_from_clip=view_from_clip.T,
             world_from_view=self.world_from_view.T,
             size=size,
             logical_height=size[1] / ratio,
@@ -89,11 +96,21 @@ class Viewpoint:
     @cached_property
     def handedness(self) -> float:
         """Negative for a mirrored camera, and 0 or NaN for one that cannot be used."""
-        matrices = np.array([self.world_from_view, self.projection])
-        if not np.isfinite(matrices).all():
+        *rows, last = self.world_from_view.tolist()
+        if not math.isfinite(self._lens[1][0, 0] + sum(map(sum, (*rows, last)))):
             return np.nan
-        world, projection = np.linalg.det(matrices)
-        return float(world) if projection else 0.0
+        is_affine = last == [0, 0, 0, 1]
+        linear = (each[:3] for each in rows)
+        return float(determinant(linear) if is_affine else np.linalg.det(self.world_from_view))
+
+
+@lru_cache(256)
+def _reversed_and_inverse(projection: bytes) -> tuple[Matrix, Matrix]:
+    """A projection with reversed depth, and the inverse of that, or NaNs. Few ever change."""
+    matrix = np.frombuffer(projection).reshape(4, 4)
+    if not (np.isfinite(matrix).all() and np.linalg.det(matrix)):
+        return matrix, np.full((4, 4), np.nan)
+    return _REVERSE_DEPTH @ matrix, np.linalg.inv(_REVERSE_DEPTH @ matrix)
 
 
 def origin_near(point: Point, step: float = 0) -> Point:
@@ -127,18 +144,18 @@ def camera_view(camera: Any, logical_size: tuple[float, float]) -> Viewpoint:
 
 
 def looking(position: ArrayLike, direction: ArrayLike, up: ArrayLike = (0, 1, 0)) -> Matrix:
-    back = -np.asarray(direction, float)
-    right = _cross(np.asarray(up, float), back)
-    right = right / length if (length := np.linalg.norm(right)) > 1e-6 else np.array([1.0, 0, 0])
-    matrix = np.eye(4)
-    matrix[:3] = np.array([right, _cross(back, right), back, np.asarray(position)]).T
-    return matrix
+    # In Python's numbers: NumPy takes several times as long for vectors of three.
+    place, ahead, above = (np.asarray(each, float).tolist() for each in (position, direction, up))
+    back = [-each for each in ahead]
+    right = _cross(above, back)
+    length = math.hypot(*right)
+    right = [each / length for each in right] if length > 1e-6 else [1.0, 0.0, 0.0]
+    return np.array([*zip(right, _cross(back, right), back, place, strict=True), (0, 0, 0, 1)])
 
 
-def _cross(first: NDArray[Any], second: NDArray[Any]) -> NDArray[np.float64]:
-    """NumPy's takes twenty times as long for one pair."""
-    (a, b, c), (x, y, z) = first.tolist(), second.tolist()
-    return np.array([b * z - c * y, c * x - a * z, a * y - b * x])
+def _cross(first: list[float], second: list[float]) -> list[float]:
+    (a, b, c), (x, y, z) = first, second
+    return [b * z - c * y, c * x - a * z, a * y - b * x]
 
 
 def square_perspective(half_angle: float, near: float, far: float) -> Matrix:

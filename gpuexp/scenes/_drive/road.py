@@ -24,13 +24,15 @@ def middle_x(along: ArrayLike) -> Floats:
 
 def ground(along: ArrayLike, across: ArrayLike = 0.0) -> Floats:
     """Points on the ground, which rises into banks and hills on both sides of the road."""
-    along, across = np.broadcast_arrays(np.asarray(along, float), np.asarray(across, float))
+    along, across = np.asarray(along, float), np.asarray(across, float)
     out = np.maximum(abs(across) - HALF_WIDTH - 1.4, 0)
     bank = (1 - np.exp(-out / 5)) * (1.5 + 1.1 * _wave(along, 9, across / 7))
     hill = out * np.where(across > 0, 0.17, 0.04) * (1 + 0.4 * _wave(along, 3, across / 30))
     x = middle_x(along) + across
     y = 1.1 * _wave(along, 3, 3.6) + bank + hill
-    return np.stack([x, y, -along], axis=-1)
+    points = np.empty((*x.shape, 3))
+    points[..., 0], points[..., 1], points[..., 2] = x, y, -along
+    return points
 
 
 _ALONG = np.linspace(0, PERIOD, 4801)

@@ -56,6 +56,7 @@ def forest(instances: int = 1_000_000, *, seed: int = 0) -> Scene:
 
     camera = gfx.PerspectiveCamera(62, 16 / 9, depth_range=(0.2, 3 * land.reach))
     camera.show_pos((0, 0, -10))  # how far ahead the point is that a viewport orbits
+    camera.local.state_basis = "matrix"  # or pygfx would split each one, and join it again
     lap = math.tau * land.loop_radius / _SPEED
 
     def animate(time: float) -> None:

@@ -10,6 +10,10 @@ MAX_RUNS = TILES * TILES // 2
 
 _SLACK = 1e-5  # relative; the GPU rounds differently
 _MARGIN = 0.05  # of a tile, for the rasteriser's snapping
+# The sides of clip space: w + x, w - x, w + y, w - y, z and w - z.
+_PLANES = np.array(
+    [[1, 0, 0, 1], [-1, 0, 0, 1], [0, 1, 0, 1], [0, -1, 0, 1], [0, 0, 1, 0], [0, 0, -1, 1]], float
+)
 
 
 def _runs(
@@ -25,14 +29,13 @@ def seen(clip_from_world: NDArray[np.float32], bounds: NDArray[np.float32]) -> N
     """Return those of the boxes that may reach into the view."""
     if not len(bounds):
         return bounds
-    x, y, z, w = clip_from_world.astype(float)
-    middle, reach = _spans(np.array([w + x, w - x, w + y, w - y, z, w - z]), bounds)
-    return np.compress((middle + reach >= 0).all(axis=0), bounds, axis=0)
+    middle, reach = _spans(_PLANES @ clip_from_world, bounds)
+    return bounds.compress((middle + reach >= 0).all(axis=0), axis=0)
 
 
 def _spans(rows: NDArray[np.float64], bounds: NDArray[np.float32]) -> tuple[NDArray[Any], ...]:
     """Give the middle and half the width of the range that each row takes over each box."""
-    centres, extents = np.moveaxis(bounds.astype(float), 0, 2)
+    centres, extents = bounds.astype(float).transpose(1, 2, 0)
     reach = abs(rows[:, :3]) @ (extents + abs(centres) * _SLACK) + abs(rows[:, 3:]) * _SLACK
     return rows[:, :3] @ centres + rows[:, 3:], reach
 
@@ -52,9 +55,12 @@ def footprint(
         each.clip(0, TILES).astype(np.intp) for each in (np.floor(least), np.ceil(most))
     )
     # Marks at each rectangle's corners, whose running sums count the rectangles over each tile.
-    marks = np.zeros((TILES + 1, TILES + 1), np.intp)
-    for y, x, sign in ((bottom, left, 1), (bottom, right, -1), (top, left, -1), (top, right, 1)):
-        np.add.at(marks, (y, x), sign)
-    covered = marks.cumsum(axis=0).cumsum(axis=1) > 0
-    y, x = np.nonzero(np.diff(covered, axis=1, prepend=False))
+    side = TILES + 1
+    corners = np.array([bottom, top, bottom, top]) * side + np.array([left, right, right, left])
+    more, fewer = (np.bincount(each, minlength=side**2) for each in corners.reshape(2, -1))
+    # Each row ends outside every rectangle, so the rows can be taken as one.
+    covered = (more - fewer).reshape(side, side).cumsum(axis=0).cumsum() > 0
+    edges = covered.copy()
+    edges[1:] ^= covered[:-1]
+    y, x = np.divmod(edges.nonzero()[0], side)
     return _runs(y[::2], x[::2], x[1::2])

@@ -9,7 +9,7 @@ import pytest
 
 import gpuexp as gx
 from gpuexp._engine.drivers import live
-from gpuexp._engine.scene import materials, shapes
+from gpuexp._engine.scene import materials, shapes, transforms
 from gpuexp._engine.scene.points_lines import live as live_nodes
 from gpuexp._engine.scene.points_lines import pieces
 from gpuexp._measure.workers.packing import pack, unpack
@@ -292,3 +292,41 @@ def test_a_scene_that_was_sent_to_a_worker_follows_its_edits():
     settled(scene)
     renderer = settled(unpack(pack(scene)), frames=5)
     assert renderer.image()[pixel_of(scene, (0, 0, 0), SIZE)].tolist() == [255, 0, 0, 255]
+
+
+def test_moves_are_followed_through_any_ancestors_and_only_those_are_read(monkeypatch):
+    """pygfx flags only some of the transforms that a move changes."""
+    rng, material = np.random.default_rng(0), gfx.MeshBasicMaterial()
+    meshes = [box(material) for _ in range(40)]
+    groups = [gfx.Group() for _ in range(4)]
+    for at, node in enumerate(nodes := [*groups, *meshes]):
+        node.local.state_basis = "matrix" if at % 5 == 0 else "components"
+        if at:
+            nodes[rng.integers(min(at, 8))].add(node)
+    scene = staged(groups[0])
+    read, gather = [], transforms.world_matrices
+    monkeypatch.setattr(transforms, "world_matrices", lambda x: read.append(len(x)) or gather(x))
+    with gx.Renderer(scene, size=(16, 16)) as renderer:
+        for node in nodes[:10] + nodes[-2:]:
+            node.local.position, node.local.scale = rng.normal(size=3), rng.uniform(0.5, 2, 3)
+            node.local.euler = rng.normal(size=3)
+            read.clear()
+            renderer.draw()
+            assert sum(read) == sum(isinstance(each, gfx.Mesh) for each in node.iter())
+            drawn = renderer.read("transforms").reshape(-1, 3, 4)[: len(meshes)]
+            wanted = np.array([each.world.matrix[:3] for each in meshes])
+            assert abs(drawn[:, None] - wanted).max(axis=(2, 3)).min(axis=0).max() < 1e-4
+
+
+def test_a_lights_target_is_followed_to_a_new_parent():
+    sun, first, second = gfx.DirectionalLight(target=gfx.WorldObject()), gfx.Group(), gfx.Group()
+    first.add(sun.target)
+    sun.local.position = 0, 0, 5
+    scene = staged(box(gfx.MeshPhongMaterial()), sun)
+    with gx.Renderer(scene, size=(16, 16)) as renderer:
+        second.add(sun.target)
+        renderer.draw()
+        before, second.local.x = renderer.image(), 20
+        renderer.draw()
+        assert not np.array_equal(renderer.image(), before)
+        assert np.array_equal(renderer.image(), gx.render(scene, size=(16, 16)))
