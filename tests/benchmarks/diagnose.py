@@ -1,0 +1,287 @@
+"""Whether `diagnose` finds planted bottlenecks, how good its advice is, and how soon it answers.
+
+python -m tests.benchmarks.diagnose search advice judged [--models FOLDER] [--out FILE]
+
+`search` times sets of techniques on each scene, and `advice` races the best few of those against
+what `diagnose` recommends. `judged` and `practice` are the planted cases. A word such as
+`advice:city` or `judged:wgpu` takes only the names that begin so. Each finding is a line of JSON in
+`--out`, from which a later command goes on. It needs Linux or macOS.
+"""
+
+import argparse
+import itertools
+import json
+import multiprocessing
+import random
+import statistics
+import time
+import traceback
+import warnings
+from functools import partial
+from pathlib import Path
+
+import gpuexp as gx
+from gpuexp._cli.parsing import parse_size, parse_techniques
+from tests.reference import flip_errors
+
+from .kit import report
+from .planted import judged, practice
+from .turns import Turns
+
+MAX_FLIP = 0.01
+SAVINGS = ["Batching()", "TaskAtlas()", "UniformDedup(packed=True)", "Bundles()"]
+CHOICES = [
+    ["ComputeRaster()", "VisibilityBuffer()", "Forward()"],
+    ["Culling()", "Culling(occlusion=False)"],
+    ["Lod()"],
+    ["ShadowCache()"],
+    ["ClusteredLights()"],
+    ["ShadingRate('4x4')", "ShadingRate('2x2')", "ShadingRate('2x2', passes=('lighting',))"],
+    ["TemporalAA(0.5)"],
+]
+FINALISTS = 3
+
+
+def scenes(arguments):
+    load = arguments.load
+    made = {
+        "city": partial(gx.scenes.city, round(10_000 * load)),
+        "night": partial(gx.scenes.city, round(10_000 * load), night=True),
+        "drive": gx.scenes.drive,
+        "forest": partial(gx.scenes.forest, round(arguments.forest * load)),
+        "cards": gx.scenes.cards,
+        "panels": partial(gx.scenes.panels, round(200 * load)),
+    }
+    files = sorted(Path(arguments.models).glob("*/*.gl[bt]*")) if arguments.models else []
+    return made | {path.parent.name: partial(gx.load, path) for path in files}
+
+
+def planted(make, arguments, turns):
+    """The fixes come after the bound and the costs, and are tried only with `--whole`."""
+    case = make(arguments.size, arguments.load)
+    if not any(make.__name__.startswith(each) for each in arguments.whole):
+        turns.stops_at = lambda status: " to try " in status or "to confirm" in status
+    size = {"size": arguments.size} if isinstance(case.target, gx.Scene) else {}
+    found, facts = diagnosed(case.target, turns, **size)
+    first = found.costs.query("kind == @case.kind").name.head(1).tolist()
+    is_first = any("planted" in name for name in first) if case.kind else None
+    return facts | {"planted": case.bound, "kind": case.kind, "is_first": is_first}
+
+
+def diagnosed(target, turns, **options):
+    began = turns.clock()
+    found = gx.diagnose(target, progress=False, **options)
+    text, meta = str(found), found.meta
+    return found, {
+        "seconds": turns.clock() - began,
+        "is_whole": meta["stopped"] != "interrupted",
+        "frame_ms": meta["diagnosis"]["frame_ms"],
+        "bound": found.bound,
+        "adapter": meta["adapter"],
+        "text": text,
+        "fixes": found.fixes.round(3).to_csv(index=False),
+    }
+
+
+class Bench:
+    """Times and checks sets of techniques with nothing of `diagnose`'s."""
+
+    def __init__(self, scene, size, turns):
+        self.scene, self._size, self._turns = scene, size, turns
+        self._times = [share * scene.duration for share in (0.3, 0.8)]
+        self._pictures = {}
+
+    def renderer(self, techniques):
+        renderer = gx.Renderer(self.scene, techniques, size=self._size)
+        renderer.draw(self._times[0])
+        return renderer
+
+    def flip(self, techniques, moments=2):
+        """By the code of FLIP's authors."""
+        flips = []
+        for at in dict.fromkeys(self._times[:moments]):
+            if at not in self._pictures:
+                self._pictures[at] = gx.render(self.scene, size=self._size, time=at)
+            image = gx.render(self.scene, techniques, size=self._size, time=at)
+            is_same = (image == self._pictures[at]).all()
+            flips.append(0.0 if is_same else flip_errors(self._pictures[at], image).mean())
+        return statistics.fmean(flips)
+
+    def quick_ms(self, renderer, best):
+        """The least of a few frames, or of fewer if it is far from the best."""
+        times = []
+        with self._turns.turn():
+            for frame in range(1, 5):
+                times.append(renderer.draw(self._times[0] + frame / 60)["wall_ms"])
+                if min(times) > (4, 1.5, 1.5, 1.5)[frame - 1] * best:
+                    break
+        return min(times)
+
+    def race(self, renderers, seconds):
+        """Return each one's median time over the first's, in shuffled rounds."""
+        rounds = []
+        with self._turns.turn():
+            until = time.perf_counter() + seconds
+            while len(rounds) < 4 or time.perf_counter() < until:
+                at, times = random.uniform(0, self.scene.duration), {}
+                for renderer in random.sample(renderers, len(renderers)):
+                    frames = [renderer.draw(at + frame / 60)["wall_ms"] for frame in range(3)]
+                    times[renderer] = statistics.fmean(frames[1:])
+                rounds.append([times[each] / times[renderers[0]] for each in renderers])
+        return [statistics.median(each) for each in zip(*rounds, strict=True)]
+
+
+def techniques_of(names):
+    return parse_techniques(", ".join(names))
+
+
+def search(make, arguments, turns):
+    """Time every set, but for techniques that do not apply or are over the bound by themselves.
+
+    The sets with all the savings come first, so a search that is cut short has seen the likeliest.
+    """
+    bench = Bench(make(), arguments.size, turns)
+    with bench.renderer([]) as plain:
+        passes = plain.frame.pass_names
+    savings = [
+        x for x in SAVINGS if {"Bat": "gbuffer", "Tas": "cards"}.get(x[:3], passes[0]) in passes
+    ]
+
+    def applies(name):
+        try:
+            with bench.renderer(techniques := techniques_of([*savings, name])) as renderer:
+                notes = " ".join(renderer.frame.notes)
+        except gx.Error:
+            return False
+        if f"{name.partition('(')[0]} does not apply" in notes:
+            return False
+        return not name.startswith(("Shading", "Temporal")) or bench.flip(techniques, 1) <= MAX_FLIP
+
+    choices = [[None, *filter(applies, each)] for each in CHOICES if "gbuffer" in passes]
+    sets = [tuple(filter(None, each)) for each in itertools.product(*choices)]
+    random.Random(0).shuffle(sets)
+    times = {}
+
+    def measure(names):
+        if time.time() < arguments.search_until:
+            try:
+                with bench.renderer(techniques_of(names)) as renderer:
+                    times[names] = bench.quick_ms(renderer, min(times.values(), default=1e9))
+            except gx.Error:  # Two of them conflict.
+                times[names] = 1e9
+
+    for names in sets:
+        measure((*savings, *names))
+    for names in sorted(sets, key=lambda each: times.get((*savings, *each), 1e9)):
+        for number in range(len(savings)):
+            for some in itertools.combinations(savings, number):
+                measure((*some, *names))
+    ranked = sorted(times, key=times.get)
+    near = (names for names in ranked if bench.flip(techniques_of(names)) <= MAX_FLIP)
+    return {
+        "best": list(itertools.islice(near, FINALISTS)),
+        "timed": len(times),
+        "sets": len(sets) * 2 ** len(savings),
+        "text": "\n".join(f"{times[x]:8.3f} {', '.join(x)}" for x in ranked[:12]),
+    }
+
+
+def advice(make, arguments, turns, best):
+    bench = Bench(make(), arguments.size, turns)
+    found, facts = diagnosed(bench.scene, turns, size=arguments.size)
+    advised, plain, *rivals = map(bench.renderer, [found.techniques, [], *map(techniques_of, best)])
+    facts["over_none"] = bench.race([advised, plain], 0.1)[1] if found.techniques else 1.0
+    if rivals:  # The best is chosen in one race and measured in another, so luck gives it nothing.
+        times = bench.race(rivals, 0.25)
+        winner = times.index(min(times))
+        facts |= {"of_best": bench.race([advised, rivals[winner]], 0.4)[1], "best": best[winner]}
+    return facts | {"advice": list(map(repr, found.techniques))}
+
+
+def work(job):
+    kind, name, run, arguments = job
+    if time.time() > arguments.until:
+        return None
+    warnings.simplefilter("ignore")
+    gx.instrument()
+    turns = Turns()
+    try:
+        facts = run(arguments, turns)
+    except Exception:
+        facts = {"error": traceback.format_exc()}
+    turns.hold(False)
+    return {"job": kind, "name": name, "held": turns.held, **facts}
+
+
+def jobs(word, arguments):
+    kind, _, starts = word.partition(":")
+    if kind in ("judged", "practice"):
+        cases = {"judged": judged, "practice": practice}[kind].CASES
+        runs = {each.__name__: partial(planted, each) for each in cases}
+    elif kind == "search":
+        runs = {name: partial(search, make) for name, make in scenes(arguments).items()}
+    else:
+        best = {row["name"]: row.get("best", []) for row in read(arguments.out, "search")}
+        runs = {
+            name: partial(advice, make, best=best.get(name, []))
+            for name, make in scenes(arguments).items()
+        }
+    names = [name for start in starts.split(",") for name in runs if name.startswith(start)]
+    return [(kind, name, runs[name], arguments) for name in dict.fromkeys(names)]
+
+
+def read(path, *kinds):
+    rows = map(json.loads, path.read_text("utf-8").splitlines()) if path.exists() else ()
+    return list({(x["job"], x["name"]): x for x in rows if x["job"] in kinds}.values())
+
+
+def summarise(path):
+    if rows := read(path, "judged"):
+        right = sum(row.get("bound") == row.get("planted", "") for row in rows)
+        report(f"the right bound in {right} of {len(rows)}", len(rows) == 20 and right >= 19)
+        firsts = [row["is_first"] for row in rows if row.get("kind")]
+        report(f"the culprit first of its kind in {sum(firsts)} of {len(firsts)}", all(firsts))
+    if rows := [row for row in read(path, "advice") if "of_best" in row]:
+        shares = sorted(row["of_best"] for row in rows)
+        met = sum(each >= 0.9 for each in shares)
+        claim = f"90% of the best set's speed in {met} of {len(rows)}; the least is {shares[0]:.0%}"
+        report(claim, met == len(rows))
+        least = min(row["over_none"] for row in rows)
+        report(f"at least {least:.2f} times as fast as no technique", least >= 1)
+    rows = read(path, "advice", "judged", "practice")
+    if times := [x["seconds"] for x in rows if x.get("is_whole") and x["frame_ms"] <= 30]:
+        claim = f"{len(times)} frames of up to 30 ms answered in {min(times):.1f} to {max(times):.1f} s"
+        report(claim, max(times) <= 20)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("words", nargs="*")
+    add("--models", help="a folder with a folder for each model")
+    add("--out", type=Path, default=Path("out/diagnose.jsonl"))
+    add("--size", type=parse_size, default=(1920, 1080))
+    add("--load", type=float, default=1, help="scales the counts of objects, triangles and bytes")
+    add("--forest", type=int, default=1_000_000, help="its instances")
+    add("--whole", nargs="*", default=[], help="the planted cases whose fixes are tried too")
+    add("--processes", type=int, default=1)
+    add("--seconds", type=float, default=1e9, help="after which no case is begun")
+    add("--search-seconds", type=float, default=1e9, help="after which no further set is timed")
+    arguments = parser.parse_args()
+    arguments.until = time.time() + arguments.seconds
+    arguments.search_until = time.time() + arguments.search_seconds
+    arguments.out.parent.mkdir(parents=True, exist_ok=True)
+    # Each case has a new process, with no shader compiled. The advice waits for the searches.
+    with multiprocessing.get_context("spawn").Pool(arguments.processes, maxtasksperchild=1) as pool:
+        for _, words in itertools.groupby(arguments.words, lambda x: x.startswith("search")):
+            listed = [job for word in words for job in jobs(word, arguments)]
+            for row in filter(None, pool.imap_unordered(work, listed)):
+                with arguments.out.open("a", encoding="utf-8") as file:
+                    print(json.dumps(row), file=file)
+                shown = {k: x for k, x in row.items() if k not in ("text", "fixes", "adapter")}
+                print(*(f"{k}={x:.3g}" if type(x) is float else f"{k}={x}" for k, x in shown.items()))
+    summarise(arguments.out)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Scenes and programs that each have one planted bottleneck."""

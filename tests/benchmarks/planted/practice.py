@@ -1,0 +1,74 @@
+"""The planted cases on which the method was developed. They are not judged."""
+
+import numpy as np
+import pygfx as gfx
+
+from tests import stage
+
+from .parts import Case, Plain, among, bystanders, count, grid, lamps, named, program, sheets
+
+
+def scene_with_a_scan(size, load):
+    scan = stage.mesh(grid(count(3e6, load)), gfx.MeshStandardMaterial(), scale=0.5)
+    copies = stage.instances(gfx.MeshStandardMaterial(), [(at / 9, 0, 0) for at in range(4)])
+    copies.geometry, copies.local.scale = scan.geometry, 0.5
+    objects = among([named(copies)], bystanders(count(600, load), 1), 1)
+    return Case(stage.staged(*objects), "geometry", "object")
+
+
+def scene_with_curtains(size, load):
+    material = gfx.MeshBasicMaterial(color="#48f", opacity=0.05)
+    curtains = named(stage.mesh(sheets(30), material, (0, 0, 2)))
+    return Case(stage.staged(*among([curtains], bystanders(100, 2), 2)), "fill", "object")
+
+
+def scene_with_lamps(size, load):
+    wall = stage.sheet(gfx.MeshStandardMaterial(), (0, 0, -3), scale=20)
+    return Case(stage.staged(wall, *bystanders(50, 3), lights=lamps(1500, 3)), "shading")
+
+
+def scene_with_cloth(size, load):
+    cloth = named(stage.mesh(grid(count(600_000, load)), gfx.MeshStandardMaterial()))
+
+    def animate(time):
+        cloth.geometry.positions.data[:, 2] = 0.01 * time
+        cloth.geometry.positions.update_full()
+
+    objects = among([cloth], bystanders(50, 4), 4)
+    return Case(stage.staged(*objects, animate=animate), "uploads", "object")
+
+
+def pygfx_with_a_scan(size, load):
+    scan = named(stage.mesh(grid(count(4e6, load)), gfx.MeshPhongMaterial(), scale=0.4))
+    others = bystanders(40, 5, gfx.MeshPhongMaterial)
+    return Case(program(among([scan], others, 5), size), "geometry", "object")
+
+
+def pygfx_with_glass(size, load):
+    material = gfx.MeshBasicMaterial(color="#8f8", opacity=0.05)
+    glass = named(stage.mesh(sheets(30), material, (0, 0, 2)))
+    others = bystanders(40, 6, gfx.MeshPhongMaterial)
+    return Case(program(among([glass], others, 6), size), "fill", "object")
+
+
+def pygfx_with_a_trace(size, load):
+    positions = gfx.Buffer(np.zeros((count(4e6, load), 3), np.float32))
+    positions.draw_range = 0, 2
+    trace = named(gfx.Line(gfx.Geometry(positions=positions), gfx.LineThinMaterial()))
+    others = bystanders(40, 7, gfx.MeshPhongMaterial)
+    canvas = program(among([trace], others, 7), size, each_frame=positions.update_full)
+    return Case(canvas, "uploads", "object")
+
+
+def pygfx_with_props(size, load):
+    others = bystanders(count(400, load), 8, gfx.MeshPhongMaterial)
+    return Case(program(others, size, is_plain=False), "cpu")
+
+
+def wgpu_with_a_backdrop(size, load):
+    plain = Plain(size)
+    plain.draws.insert(0, (plain.pipeline("planted", side=4.0, rounds=600), 3, 0))
+    return Case(plain, "shading", "material")
+
+
+CASES = [each for name, each in list(vars().items()) if "_with_" in name]
