@@ -18,6 +18,7 @@ from .hooks import Call, Layer, intercepts, unhooked
 from .objects import note_of
 
 _DRAWING = tuple(f"render.{name}" for name in (*DRAWS, "execute_bundles"))
+_RECTANGLE = ("x", "y", "width", "height")
 
 
 class OnePixel(Layer):
@@ -32,6 +33,30 @@ class OnePixel(Layer):
     @intercepts("render.set_scissor_rect")
     def _keep_scissor(self, call: Call, *args: Any, **kwargs: Any) -> None:
         pass
+
+
+class FewerPixels(Layer):
+    """Shrinks what every render pass draws. Unlike a scissor, that still sets up each triangle."""
+
+    SIDE = 4  # Each side is so many times as short.
+
+    @intercepts("encoder.begin_render_pass")
+    def _begin(self, call: Call, encoder: Any, **descriptor: Any) -> Any:
+        render_pass = call(encoder, **descriptor)
+        attachments = *descriptor["color_attachments"], descriptor.get("depth_stencil_attachment")
+        width, height, _ = next(filter(None, attachments))["view"].size
+        self._viewport(unhooked("render.set_viewport"), render_pass, 0, 0, width, height, 0, 1)
+        return render_pass
+
+    @intercepts("render.set_viewport")
+    def _viewport(self, call: Call, render_pass: Any, *args: Any, **kwargs: Any) -> None:
+        given = dict(zip((*_RECTANGLE, "min_depth", "max_depth"), args, strict=False)) | kwargs
+        call(render_pass, **given | {name: given[name] / self.SIDE for name in _RECTANGLE})
+
+    @intercepts("render.set_scissor_rect")
+    def _scissor(self, call: Call, render_pass: Any, *args: Any, **kwargs: Any) -> None:
+        given = dict(zip(_RECTANGLE, args, strict=False)) | kwargs
+        call(render_pass, *(int(given[name]) // self.SIDE for name in _RECTANGLE))
 
 
 class NoDraws(Layer):

@@ -90,8 +90,8 @@ class PygfxFrames(Layer):
                 count, instances, *_ = (container.render_info or {}).get("indices", (0, 0))
                 self.vertices[wobject] += count * instances
             material = wobject.material, wobject.material.uniform_buffer.data.tobytes()
-            state = wobject.world.matrix.tobytes(), id(wobject.geometry), *material
-            self._states[wobject][self.frames] = state
+            pose = wobject.world.matrix.tobytes()
+            self._states[wobject][self.frames] = pose, id(wobject.geometry), *material
         for light in (light for kind in _LIGHTS for light in flat.lights[kind]):
             self.lights[light] = None
             self._states[light][self.frames] = light.uniform_buffer.data.tobytes()

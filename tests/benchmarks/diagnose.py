@@ -72,8 +72,10 @@ def diagnosed(target, turns, **options):
     began = turns.clock()
     found = gx.diagnose(target, progress=False, **options)
     text, meta = str(found), found.meta
+    seconds = turns.clock() - began
     return found, {
-        "seconds": turns.clock() - began,
+        "seconds": seconds,
+        "stages": {name: round(each, 2) for name, each in turns.stages.items()},
         "is_whole": meta["stopped"] != "interrupted",
         "frame_ms": meta["diagnosis"]["frame_ms"],
         "bound": found.bound,
@@ -88,31 +90,28 @@ class Bench:
 
     def __init__(self, scene, size, turns):
         self.scene, self._size, self._turns = scene, size, turns
-        self._times = [share * scene.duration for share in (0.3, 0.8)]
-        self._pictures = {}
+        self._time = 0.3 * scene.duration
+        self.plain = self.renderer([])
+        self._picture = self.plain.image()
 
     def renderer(self, techniques):
         renderer = gx.Renderer(self.scene, techniques, size=self._size)
-        renderer.draw(self._times[0])
+        renderer.draw(self._time)
         return renderer
 
-    def flip(self, techniques, moments=2):
-        """By the code of FLIP's authors."""
-        flips = []
-        for at in dict.fromkeys(self._times[:moments]):
-            if at not in self._pictures:
-                self._pictures[at] = gx.render(self.scene, size=self._size, time=at)
-            image = gx.render(self.scene, techniques, size=self._size, time=at)
-            is_same = (image == self._pictures[at]).all()
-            flips.append(0.0 if is_same else flip_errors(self._pictures[at], image).mean())
-        return statistics.fmean(flips)
+    def is_near(self, renderer):
+        """Whether its last picture is within the bound, by the code of FLIP's authors."""
+        image = renderer.image()
+        return (image == self._picture).all() or flip_errors(
+            self._picture, image
+        ).mean() <= MAX_FLIP
 
     def quick_ms(self, renderer, best):
         """The least of a few frames, or of fewer if it is far from the best."""
         times = []
         with self._turns.turn():
             for frame in range(1, 5):
-                times.append(renderer.draw(self._times[0] + frame / 60)["wall_ms"])
+                times.append(renderer.draw(self._time + frame / 60)["wall_ms"])
                 if min(times) > (4, 1.5, 1.5, 1.5)[frame - 1] * best:
                     break
         return min(times)
@@ -141,22 +140,21 @@ def search(make, arguments, turns):
     The sets with all the savings come first, so a search that is cut short has seen the likeliest.
     """
     bench = Bench(make(), arguments.size, turns)
-    with bench.renderer([]) as plain:
-        passes = plain.frame.pass_names
+    passes = bench.plain.frame.pass_names
     savings = [
         x for x in SAVINGS if {"Bat": "gbuffer", "Tas": "cards"}.get(x[:3], passes[0]) in passes
     ]
 
     def applies(name):
         try:
-            with bench.renderer(techniques := techniques_of([*savings, name])) as renderer:
-                notes = " ".join(renderer.frame.notes)
+            with bench.renderer(techniques_of([*savings, name])) as renderer:
+                if f"{name.partition('(')[0]} does not apply" in " ".join(renderer.frame.notes):
+                    return False
+                return not name.startswith(("Shading", "Temporal")) or bench.is_near(renderer)
         except gx.Error:
             return False
-        if f"{name.partition('(')[0]} does not apply" in notes:
-            return False
-        return not name.startswith(("Shading", "Temporal")) or bench.flip(techniques, 1) <= MAX_FLIP
 
+    shared = bench.renderer(techniques_of(savings))  # It keeps what the others share on the GPU.
     choices = [[None, *filter(applies, each)] for each in CHOICES if "gbuffer" in passes]
     sets = [tuple(filter(None, each)) for each in itertools.product(*choices)]
     random.Random(0).shuffle(sets)
@@ -177,9 +175,9 @@ def search(make, arguments, turns):
             for some in itertools.combinations(savings, number):
                 measure((*some, *names))
     ranked = sorted(times, key=times.get)
-    near = (names for names in ranked if bench.flip(techniques_of(names)) <= MAX_FLIP)
+    shared.close()
     return {
-        "best": list(itertools.islice(near, FINALISTS)),
+        "best": ranked[: 5 * FINALISTS],
         "timed": len(times),
         "sets": len(sets) * 2 ** len(savings),
         "text": "\n".join(f"{times[x]:8.3f} {', '.join(x)}" for x in ranked[:12]),
@@ -187,15 +185,18 @@ def search(make, arguments, turns):
 
 
 def advice(make, arguments, turns, best):
-    bench = Bench(make(), arguments.size, turns)
-    found, facts = diagnosed(bench.scene, turns, size=arguments.size)
-    advised, plain, *rivals = map(bench.renderer, [found.techniques, [], *map(techniques_of, best)])
-    facts["over_none"] = bench.race([advised, plain], 0.1)[1] if found.techniques else 1.0
+    found, facts = diagnosed(scene := make(), turns, size=arguments.size)
+    bench = Bench(scene, arguments.size, turns)
+    advised = bench.renderer(found.techniques)
+    facts["over_none"] = bench.race([advised, bench.plain], 0.1)[1] if found.techniques else 1.0
+    built = (bench.renderer(techniques_of(names)) for names in best)
+    rivals = list(itertools.islice(filter(bench.is_near, built), FINALISTS))
     if rivals:  # The best is chosen in one race and measured in another, so luck gives it nothing.
         times = bench.race(rivals, 0.25)
-        winner = times.index(min(times))
-        facts |= {"of_best": bench.race([advised, rivals[winner]], 0.4)[1], "best": best[winner]}
-    return facts | {"advice": list(map(repr, found.techniques))}
+        winner = rivals[times.index(min(times))]
+        facts["of_best"] = bench.race([advised, winner], 0.4)[1]
+        facts["best"] = [type(each).__name__ for each in winner.techniques]
+    return facts | {"advice": [type(each).__name__ for each in found.techniques]}
 
 
 def work(job):
@@ -250,7 +251,9 @@ def summarise(path):
         report(f"at least {least:.2f} times as fast as no technique", least >= 1)
     rows = read(path, "advice", "judged", "practice")
     if times := [x["seconds"] for x in rows if x.get("is_whole") and x["frame_ms"] <= 30]:
-        claim = f"{len(times)} frames of up to 30 ms answered in {min(times):.1f} to {max(times):.1f} s"
+        claim = (
+            f"{len(times)} frames of up to 30 ms answered in {min(times):.1f} to {max(times):.1f} s"
+        )
         report(claim, max(times) <= 20)
 
 
@@ -278,8 +281,12 @@ def main():
             for row in filter(None, pool.imap_unordered(work, listed)):
                 with arguments.out.open("a", encoding="utf-8") as file:
                     print(json.dumps(row), file=file)
-                shown = {k: x for k, x in row.items() if k not in ("text", "fixes", "adapter")}
-                print(*(f"{k}={x:.3g}" if type(x) is float else f"{k}={x}" for k, x in shown.items()))
+                shown = {
+                    k: x for k, x in row.items() if k not in ("text", "fixes", "adapter", "stages")
+                }
+                print(
+                    *(f"{k}={x:.3g}" if type(x) is float else f"{k}={x}" for k, x in shown.items())
+                )
     summarise(arguments.out)
 
 

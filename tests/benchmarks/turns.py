@@ -6,9 +6,11 @@ would be alone.
 
 import contextlib
 import fcntl
+import re
 import sys
 import tempfile
 import time
+from collections import Counter
 from pathlib import Path
 
 from wgpu.backends.wgpu_native import GPUQueue
@@ -22,6 +24,7 @@ class Turns:
         self._file = (Path(tempfile.gettempdir()) / "gpuexp-benchmark.lock").open("w")
         self._since, self.waited, self.held = None, 0.0, 0.0
         self.stops_at = lambda status: False  # Where to interrupt a diagnosis.
+        self.stages = Counter()  # The seconds that it spent under each status.
         for name, module in list(sys.modules.items()):
             if name.startswith("gpuexp.") and vars(module).get("perf_counter") is time.perf_counter:
                 module.perf_counter = self.clock
@@ -38,7 +41,9 @@ class Turns:
             if self.stops_at(diagnoser.status):
                 raise KeyboardInterrupt
             self.hold(not diagnoser.status.startswith(SETTING_UP))
+            began, stage = self.clock(), re.sub(r"Trial \d+", "Trial", diagnoser.status)
             goes_on = step(diagnoser)
+            self.stages[stage] += self.clock() - began
             if not goes_on:
                 self.hold(False)
             return goes_on

@@ -10,6 +10,7 @@ from ..._engine.scene.scene import Scene
 from ...techniques._batching.technique import Batching
 from ...techniques._bundles.technique import Bundles
 from ...techniques._clustered_lights.technique import ClusteredLights
+from ...techniques._compute_raster.technique import ComputeRaster
 from ...techniques._culling.technique import Culling
 from ...techniques._forward.technique import Forward
 from ...techniques._lod.technique import Lod
@@ -22,7 +23,7 @@ from ...techniques._visibility_buffer.technique import VisibilityBuffer
 from .subject import Fix
 
 # Kinds of technique that are each other's alternatives. Any other kind has a slot of its own.
-_SLOTS: dict[type, str] = {Forward: "opaque", VisibilityBuffer: "opaque"}
+_SLOTS: dict[type, str] = dict.fromkeys((Forward, VisibilityBuffer, ComputeRaster), "opaque")
 # These gain less than another of their kind, but change the picture less too.
 _FALLBACKS = Batching("material"), ShadingRate("2x2")
 _SECONDS_TO_SIMPLIFY = 2e-5  # A triangle.
@@ -38,12 +39,12 @@ def fixes_for(
     if candidates is not None:
         guess = dict.fromkeys(BOUNDS, 1.0)
         return [Fix(_name_of(each), _slot_of(each), guess, each) for each in candidates]
-    taken = set(map(_slot_of, given))
+    taken = {_slot_of(each) for each in given if not isinstance(each, VisibilityBuffer)}
     triangles = sum(len(each.triangles) for each in frame.shapes if not each.deformed)
     seconds: dict[type, float] = {Lod: _SECONDS_TO_SIMPLIFY * triangles}
     fixes = []
     for each, guess in _built_in(scene, frame):
-        if (slot := _slot_of(each)) not in taken:
+        if (slot := _slot_of(each)) not in taken and each not in given:
             setting_up = seconds.get(type(each), 0.0)
             fixes.append(Fix(_name_of(each), slot, guess, each, setting_up, each in _FALLBACKS))
     return fixes
@@ -68,6 +69,7 @@ def _built_in(scene: Scene, frame: Frame) -> Iterator[tuple[Technique, Guess]]:
         yield Culling(occlusion=False), {"geometry": 0.1}
         yield Lod(), {"geometry": 0.6}
         yield VisibilityBuffer(), {"fill": 0.6, "shading": 0.3, "geometry": 0.2}
+    yield ComputeRaster(), {"fill": 0.65, "shading": 0.3, "geometry": 0.7}
     yield Forward(), {"fill": 0.4}
     if world.snapshot.lights > 1 and world.feeds[LIGHTS].array["reach"].any():
         yield ClusteredLights(), {"shading": 0.9}

@@ -13,6 +13,7 @@ import pandas as pd
 from ..._data.diagnosis import BASELINE, RECOMMENDED, Diagnosis, Outcome, Recipe
 from ..._data.meta import Meta
 from ..._data.run import COLUMNS, Run
+from ..._data.speedup import MIN_RENDERERS
 from ..._engine.graph.frame import Technique
 from ..._engine.renderer import check_techniques
 from ..._engine.runtime.likeness import changed_fields
@@ -40,7 +41,8 @@ _OPTIONS = ("size", "pixel_ratio", "times", "seed", "margin", "trials")
 _AIM, _FOR_MOMENT, _FOR_SHARES, _FOR_COSTS, _FOR_TRIALS = 0.92, 0.015, 0.08, 0.16, 0.04
 _TO_CLOSE_IN = 0.5  # The search for a culprit may go on so long, while it has one in sight.
 _CONFIRMED_MOMENTS = 8
-_FRAMES_TO_CONFIRM = 75  # Of each arm, for its pictures and its first trials.
+# Of each arm: for its first trials, and for a scene's pictures.
+_FRAMES_TO_CONFIRM, _FRAMES_TO_CHECK = 30, 45
 
 
 def diagnose(
@@ -248,34 +250,44 @@ class Diagnoser:
 
     def _seconds_to_confirm(self) -> float:
         assert self._search
-        drawing = _FRAMES_TO_CONFIRM * self._search.frame_seconds
-        building = 8 * self._search.build_seconds * self._subject.baseline.is_rebuilt
+        is_scene = isinstance(self._subject, SceneSubject)
+        drawing = (_FRAMES_TO_CONFIRM + _FRAMES_TO_CHECK * is_scene) * self._search.frame_seconds
+        building = 2 * MIN_RENDERERS * self._search.build_seconds * is_scene
         return min(drawing + building + 1.5 * _FOR_TRIALS * self._budget, self._budget / 2)
 
     def _confirm(self, search: FixSearch) -> Steps[None]:
         """Compare the best set with the baseline. If its picture fails, take a more exact one."""
         subject, options = self._subject, self._subject.options
-        duration = subject.lineup.duration
+        duration, seconds = subject.lineup.duration, _FOR_TRIALS * self._budget
         # The search raced at other moments, so these are fresh.
         moments = [(at + 0.37) / _CONFIRMED_MOMENTS * duration for at in range(_CONFIRMED_MOMENTS)]
         options = replace(
             options,
             times=options.times or (moments if duration else None),
-            budget=None if options.trials else _FOR_TRIALS * self._budget,
+            budget=None if options.trials else seconds,
             is_brief=True,
         )
         fixes = search.best
         while True:
             baseline, improved = subject.arms(fixes)
             arms = {BASELINE: baseline} | ({RECOMMENDED: improved} if fixes else {})
+            began = self._clock.spent
             comparison = Comparison(subject.lineup.scene, arms, options)
             self._comparison, self._compared = comparison, fixes
             yield 0, f"{SETTING_UP}, to confirm"
             while comparison.step():
                 yield 0, f"{comparison.status}, to confirm"
             run = comparison.finish_run()
-            if not fixes or not run or self._is_near(run):
+            if not fixes or not run:
                 return
+            if self._is_near(run):
+                # Once, a gain that noise hid gets the time that is left.
+                spare = self._clock.left - (self._clock.spent - began)
+                is_open = run.summary("wall_ms").loc[RECOMMENDED, "verdict"] == "inconclusive"
+                if not (is_open and options.budget == seconds and spare > seconds):
+                    return
+                options = replace(options, budget=seconds + min(spare, 4 * seconds))
+                continue
             exacter = [
                 each for each, flip in search.flips.items() if flip < search.flips[fixes] / 2
             ]

@@ -85,7 +85,7 @@ class FixSearch:
             if fix not in gainers and (losers := losers or Clock(_FOR_LOSERS * seconds)).left <= 0:
                 return
             record = records[fix]
-            if record.tried_at and not (record.alone or record.error) and spare() > 0:
+            if record.added and not (record.alone or record.error) and spare() > 0:
                 yield from self._try_alone(fix)
 
     def close(self) -> None:
@@ -102,7 +102,7 @@ class FixSearch:
                 own = outcome
             elif record.error:
                 own, reason = "failed", record.error
-            elif not record.tried_at:
+            elif not record.added:
                 if not self._is_wanted(fix):
                     continue
                 own, reason = "not tried", "no time was left"

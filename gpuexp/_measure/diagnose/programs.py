@@ -151,10 +151,11 @@ class ProgramSubject(Subject):
 
     def _draws(self) -> dict[Kind, list[Item]]:
         calls = self._calls.calls
-        titles = {
-            at: f"{'draw' if call.pipeline else 'bundle'} in {call.pass_name} at {call.line}"
-            for at, call in enumerate(calls)
-        }
+        titles = {}
+        for at, call in enumerate(calls):
+            label = call.pipeline and call.pipeline.label
+            what = f"draw of {label!r}" if label else "draw" if call.pipeline else "bundle"
+            titles[at] = f"{what} in {call.pass_name} at {call.line}"
         names = numbered(titles)
         draws = [Item("object", names[at], (at,), call.vertices) for at, call in enumerate(calls)]
         pipelines = {draw: call.pipeline for draw, call in zip(draws, calls, strict=True)}

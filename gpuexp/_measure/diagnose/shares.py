@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..._capture.experiments import FewerPixels
 from ..._data.diagnosis import BOUNDS, Bound, Cost, Measured
 from ..options import frame_before
 from ..progress import Steps
@@ -15,8 +16,9 @@ from ..provenance import as_line
 from .subject import WHOLE, Clock, Experiment, Sample, Samples, Subject, mean_of, measured
 
 _ONE_PIXEL, _NO_DRAWS = Experiment(one_pixel=True), Experiment(no_draws=True)
-_CONSTANT = Experiment(constant_shading=True)
-_CONSTANT_PIXEL = Experiment(one_pixel=True, constant_shading=True)
+_FEWER, _CONSTANT = Experiment(fewer_pixels=True), Experiment(constant_shading=True)
+_FEWER_CONSTANT = Experiment(fewer_pixels=True, constant_shading=True)
+_SHRUNK = 1 - FewerPixels.SIDE**-2  # The part of the pixels that is gone.
 _DOUBLED = Experiment(doubled_uploads=True)
 _STATUS = "Finding the bound"
 _MOMENTS = 6
@@ -73,7 +75,7 @@ def choose_moment(subject: Subject, clock: Clock) -> Steps[None]:
 
 def find_shares(subject: Subject, seconds: float) -> Steps[Shares]:
     first = yield from subject.trials([WHOLE], range(2, 2), 0, _STATUS)
-    experiments = [WHOLE, _ONE_PIXEL, _NO_DRAWS, _CONSTANT, _CONSTANT_PIXEL]
+    experiments = [WHOLE, _ONE_PIXEL, _NO_DRAWS, _FEWER, _CONSTANT, _FEWER_CONSTANT]
     if first[WHOLE][-1].row["upload_bytes"] >= _BYTES_WORTH_AN_EXPERIMENT:
         experiments.append(_DOUBLED)
     found = yield from subject.trials(experiments, _TRIALS, seconds, _STATUS, _is_sure)
@@ -85,9 +87,14 @@ def find_shares(subject: Subject, seconds: float) -> Steps[Shares]:
 
 
 def _means(samples: Samples) -> dict[Bound, tuple[float, float]]:
-    trials = zip(*samples.values(), strict=True)
-    parts = [_parts(dict(zip(samples, each, strict=True))) for each in trials]
-    return {name: mean_of(each[name] for each in parts) for name in BOUNDS}
+    """Both ways to find the geometry can miss some of it, so the larger counts.
+
+    A scissor spares the setting up of triangles, and a shader can be cheaper on a shrunk picture.
+    """
+    trials = [dict(zip(samples, each, strict=True)) for each in zip(*samples.values(), strict=True)]
+    ways = [[_parts(each, way) for each in trials] for way in (_ONE_PIXEL, _FEWER)]
+    means = [{name: mean_of(each[name] for each in parts) for name in BOUNDS} for parts in ways]
+    return max(means, key=lambda each: each["geometry"])
 
 
 def _is_sure(samples: Samples) -> bool:
@@ -98,7 +105,7 @@ def _is_sure(samples: Samples) -> bool:
     return all(own <= allowed for _, own in means)
 
 
-def _parts(trial: dict[Experiment, Sample]) -> dict[Bound, float]:
+def _parts(trial: dict[Experiment, Sample], way: Experiment) -> dict[Bound, float]:
     def drawing(experiment: Experiment) -> float:
         return trial[experiment].gpu_ms - sum(trial[experiment].compute.values())
 
@@ -108,9 +115,10 @@ def _parts(trial: dict[Experiment, Sample]) -> dict[Bound, float]:
         return float(sample.row["wall_ms"] - sample.cpu_ms - passes)
 
     whole, clears = trial[WHOLE], drawing(_NO_DRAWS)
-    geometry = drawing(_ONE_PIXEL) - clears + whole.compute.get("geometry", 0)
+    pixels = (drawing(WHOLE) - drawing(way)) / (_SHRUNK if way == _FEWER else 1)
+    geometry = drawing(WHOLE) - pixels - clears + whole.compute.get("geometry", 0)
     # Both sides have the constant shader, as a driver trims the vertex shader to suit that.
-    fill = drawing(_CONSTANT) - drawing(_CONSTANT_PIXEL) + clears
+    fill = (drawing(_CONSTANT) - drawing(_FEWER_CONSTANT)) / _SHRUNK + clears
     copying = unexplained(trial[_DOUBLED]) - unexplained(whole) if _DOUBLED in trial else 0
     return {
         "cpu": whole.cpu_ms - whole.upload_ms,

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._capture.experiments import ConstantShading, DoubledUploads, NoDraws, OnePixel
+from ..._capture.experiments import ConstantShading, DoubledUploads, FewerPixels, NoDraws, OnePixel
 from ..._capture.hooks import Layer
 from ..._capture.owners import numbered
 from ..._data import statistics
@@ -35,6 +35,7 @@ class Experiment:
     """A change to one frame. With no argument, it is the frame as it is."""
 
     one_pixel: bool = False
+    fewer_pixels: bool = False
     constant_shading: bool = False
     no_draws: bool = False
     doubled_uploads: bool = False
@@ -42,7 +43,7 @@ class Experiment:
 
     @property
     def spoils_picture(self) -> bool:
-        return self.one_pixel or self.constant_shading or self.no_draws
+        return self.one_pixel or self.fewer_pixels or self.constant_shading or self.no_draws
 
 
 WHOLE = Experiment()
@@ -206,6 +207,7 @@ class Subject(ABC):
     def _layers(self, experiment: Experiment) -> list[Layer]:
         wanted = [
             (OnePixel(), experiment.one_pixel),
+            (FewerPixels(), experiment.fewer_pixels),
             (self._shading, experiment.constant_shading),
             (NoDraws(), experiment.no_draws),
             (DoubledUploads(), experiment.doubled_uploads),

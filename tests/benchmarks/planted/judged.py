@@ -25,13 +25,11 @@ def scene_with_gravel(size, load):
 
 
 def scene_with_a_lantern(size, load):
-    """The lantern draws the ornaments six more times, for its shadows."""
+    """The ornaments reach into all six of the lantern's shadow maps."""
     shape = grid(count(150_000, load))
-    ornaments = [stage.mesh(shape, STANDARD(), x[:3, 3], scale=0.1) for x in strewn(20, 1, 12)]
+    ornaments = [stage.mesh(shape, STANDARD(), (0, 0, -1), scale=0.12) for _ in range(20)]
     lantern = named(gfx.PointLight("#fc8", 9, cast_shadow=True))
     lantern.local.position = 0, 0, -1
-    for ornament in ornaments:  # Each reaches into all six faces.
-        ornament.local.position, ornament.local.scale = (0, 0, -1), 0.12
     lights = among([lantern], [stage.sun(), *lamps(5, 12)], 12)
     return Case(stage.staged(*ornaments, *bystanders(40, 12), lights=lights), "geometry", "light")
 

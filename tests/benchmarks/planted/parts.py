@@ -134,7 +134,10 @@ class Plain:
         """Its triangles have legs of `side` in clip space. At 4 they fill the picture."""
         module = self.device.create_shader_module(code=_WGSL.format(side=side, rounds=rounds))
         over = {"src_factor": "src-alpha", "dst_factor": "one-minus-src-alpha"}
-        target = {"format": self._format, "blend": {"color": over, "alpha": over} if blends else None}
+        target = {
+            "format": self._format,
+            "blend": {"color": over, "alpha": over} if blends else None,
+        }
         return self.device.create_render_pipeline(
             label=label,
             layout="auto",
