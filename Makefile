@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lab lint adapter tools
+.PHONY: demo test lab lint docs adapter tools
 
 demo: adapter
 	$(BIN)/gpuexp run batching --out out
@@ -18,6 +18,9 @@ lint: .venv/installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: .venv/installed
+	$(BIN)/python -m sphinx --fail-on-warning --fresh-env --quiet docs build/docs
 
 .venv/installed: pyproject.toml
 	@$(PYTHON) -c "import ensurepip" 2>/dev/null || .ci/install "Python cannot make a venv" python3-venv

@@ -93,7 +93,7 @@ def flip_errors(reference, image):
 
 
 def image_error(reference, image):
-    """The flip, psnr and max_error of two pictures, as docs/image-error.md defines them."""
+    """The flip, psnr and max_error of two pictures, as docs/method/image-error.md has them."""
     apart = reference.astype(int) - image
     if not apart.any():
         return SimpleNamespace(flip=0.0, psnr=np.inf, max_error=0)

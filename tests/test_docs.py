@@ -6,9 +6,10 @@ import types
 
 import pytest
 
+import gpuexp as gx
 from tests.support import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def examples(page):
@@ -16,9 +17,35 @@ def examples(page):
     return re.findall(r"^```python\n(.*?)^```", page.read_text(encoding="utf-8"), re.S | re.M)
 
 
+@pytest.fixture
+def tiny(monkeypatch):
+    """The examples show real calls. Where they leave a size out, make it tiny."""
+
+    def shrink(name, **defaults):
+        def call(subject, *arguments, real=getattr(gx, name), **options):
+            draws_a_scene = isinstance(subject, gx.Scene) or name == "sweep"
+            return real(subject, *arguments, **(defaults if draws_a_scene else {}) | options)
+
+        monkeypatch.setattr(gx, name, call)
+
+    def shrink_scene(name, *defaults):
+        def call(*arguments, real=getattr(gx.scenes, name), **options):
+            scene = real(*arguments, **options) if arguments or options else real(*defaults)
+            scene.shadow_size = 64
+            return scene
+
+        monkeypatch.setattr(gx.scenes, name, call)
+
+    for name in ("compare", "sweep", "tune"):
+        shrink(name, size=(64, 36), times=[0], trials=3)
+    shrink("explore", size=(160, 90))
+    shrink_scene("city", 20, 2)
+    shrink_scene("drive", 8)
+
+
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
-def test_examples(page, tmp_path, monkeypatch):
+def test_examples(page, tiny, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setitem(sys.modules, "example", module := types.ModuleType("example"))
     for number, code in enumerate(examples(page), 1):

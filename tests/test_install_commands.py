@@ -19,7 +19,7 @@ EXTRAS = {
 
 
 def texts():
-    for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+    for path in [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]:
         yield path, path.read_text(encoding="utf-8")
     for path in ROOT.glob("notebooks/*.ipynb"):
         yield from (

@@ -1,4 +1,4 @@
-"""The limits of docs/limits.md. Those of glTF files are in tests/io/test_errors.py."""
+"""The limits of docs/reference/limits.md. Those of glTF files are in tests/io/test_errors.py."""
 
 import tracemalloc
 import zipfile
@@ -143,7 +143,7 @@ def test_with_no_adapter_the_error_says_how_to_get_one(monkeypatch, system, advi
 
 
 def test_the_manual_states_the_limits_that_hold():
-    rows = (ROOT / "docs" / "limits.md").read_text().splitlines()
+    rows = (ROOT / "docs/reference/limits.md").read_text().splitlines()
     stated = {cells[1].strip(): cells[2].strip() for row in rows if (cells := row.split("|"))[2:]}
     counts = {
         "side of a texture or a card's image": limits.MAX_IMAGE_SIDE,

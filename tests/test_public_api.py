@@ -107,7 +107,7 @@ def test_the_public_api_is_as_promised():
 
 
 def test_the_manual_lists_the_promised_pass_names():
-    page = (ROOT / "docs/api.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/reference/counters.md").read_text(encoding="utf-8")
     table = page.partition("## Pass names")[2].partition("\n## ")[0]
     cells = re.findall(r"^\| (.*?) \|", table, re.MULTILINE)
     listed = [f"pass {name}" for cell in cells for name in re.findall("`(.*?)`", cell)]

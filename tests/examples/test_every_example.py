@@ -35,7 +35,7 @@ def test_it_uses_public_names_only(path):
 
 @every
 def test_its_techniques_are_frozen_and_the_manual_names_them(path):
-    manual = (ROOT / "docs/examples.md").read_text(encoding="utf-8")
+    manual = (ROOT / "docs/guides/writing-a-technique.md").read_text(encoding="utf-8")
     assert techniques_of(path) and f"../examples/{path.name}" in manual
     for technique in techniques_of(path):
         assert f"`{technique.__name__}" in manual

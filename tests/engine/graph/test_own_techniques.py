@@ -205,9 +205,10 @@ def test_a_mistake_is_explained_and_the_renderer_goes_on(scene, message):
 @pytest.fixture(scope="module")
 def guide():
     """The three techniques of the guide, with its scene."""
-    text = (ROOT / "docs" / "writing-a-technique.md").read_text(encoding="utf-8")
+    text = (ROOT / "docs/guides/writing-a-technique.md").read_text(encoding="utf-8")
     names = {"__name__": __name__}
     exec("\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)[:4]), names)
+    names["scene"].shadow_size = 256
     return names
 
 

@@ -11,7 +11,7 @@ from tests.techniques.visibility.rig import SHOW_MOTION, Edit, drawn, share_apar
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*scene.notes")
 
-PAGE = (ROOT / "docs/scene-tables.md").read_text(encoding="utf-8")
+PAGE = (ROOT / "docs/guides/primitives.md").read_text(encoding="utf-8")
 RAYS = re.search(r'RAYS = """(.*?)"""', PAGE, re.S)[1]
 STRIPED = """fn material(in: Fragment) -> Surface {
     var surface = standard_material(in);
