@@ -22,7 +22,15 @@ napoleon_use_ivar = True
 napoleon_use_param = True
 
 # Users get these objects from gpuexp, and never call their constructors.
-NOT_MADE_BY_USERS = set("Error Frame FrameContext Results SceneTables Shape Technique View".split())
+NOT_MADE_BY_USERS = {
+    "Frame",
+    "FrameContext",
+    "Results",
+    "SceneTables",
+    "Shape",
+    "Technique",
+    "View",
+}
 
 
 def add_navigation(app, page, source):

@@ -22,14 +22,18 @@ def tiny(monkeypatch):
     """The examples show real calls. Where they leave a size out, make it tiny."""
 
     def shrink(name, **defaults):
-        def call(subject, *arguments, real=getattr(gx, name), **options):
+        real = getattr(gx, name)
+
+        def call(subject, *arguments, **options):
             draws_a_scene = isinstance(subject, gx.Scene) or name == "sweep"
             return real(subject, *arguments, **(defaults if draws_a_scene else {}) | options)
 
         monkeypatch.setattr(gx, name, call)
 
     def shrink_scene(name, *defaults):
-        def call(*arguments, real=getattr(gx.scenes, name), **options):
+        real = getattr(gx.scenes, name)
+
+        def call(*arguments, **options):
             scene = real(*arguments, **options) if arguments or options else real(*defaults)
             scene.shadow_size = 64
             return scene

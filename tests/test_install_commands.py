@@ -54,7 +54,7 @@ def test_every_command_in_the_manual_the_notebooks_and_the_errors_can_work():
     commands = [
         (path.name, arguments)
         for path, text in texts()
-        for arguments in re.findall(r"pip install ([^`\n]+)", text)
+        for arguments in re.findall(r"pip install ([^`#\n]+)", text)
     ]
     assert {"README.md", "entry.py", "primitives.py"} <= {name for name, _ in commands}
     assert not [(*each, fault) for each in commands if (fault := fault_of(each[1]))]

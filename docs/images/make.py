@@ -170,7 +170,9 @@ def shadow_cache():
     grey = np.interp(after, (after[after > 0].min(), after.max()), (60, 255)) * (after > 0)
     changed = ndimage.binary_dilation(before != after, iterations=2)  # A car is a few texels.
     shown = np.where(changed[..., None], RED, grey[..., None]).astype("u1")
-    return side_by_side({"A city with moving cars": picture, "Its shadow map, with the changes in red": shown})
+    return side_by_side(
+        {"A city with moving cars": picture, "Its shadow map, with the changes in red": shown}
+    )
 
 
 def forward():

@@ -2,7 +2,8 @@
 
 A zip must be written whole, at a cost that grows with its runs. A journal takes one more record at
 a constant cost. Its header says where the finished records end, and is changed only once they are
-on the disk, so a write that is cut short spoils nothing. docs/results.md describes the format.
+on the disk, so a write that is cut short spoils nothing. docs/reference/results-format.md describes
+the format.
 """
 
 import os

@@ -1,4 +1,6 @@
-"""What a run records beside its tables and pictures. docs/results.md describes each field.
+"""What a run records beside its tables and pictures.
+
+docs/reference/results-format.md describes each field.
 
 To record something new, write a dataclass and give `Meta` a field of that type like `kernels`.
 It is then saved, checked at load and shown in `Results.meta`, and the format's version stays.

@@ -1,6 +1,6 @@
 """The .gpuexp file: a zip of JSON, Parquet, PNG and NumPy files.
 
-docs/results.md describes the format.
+docs/reference/results-format.md describes the format.
 """
 
 import contextlib

@@ -111,7 +111,7 @@ class Frame(FrameData):
 
         Args:
             role: "surface", "visibility", "depth", "motion", "shadow_maps", "background",
-                "opaque", "lit", "blended" or "transmissive". docs/roles.md has their contracts.
+                "opaque", "lit", "blended" or "transmissive". The manual has their contracts.
 
         Example:
             >>> if frame.producers("surface"):

@@ -143,7 +143,7 @@ class Meter:
         return levels[0, ..., 0].copy()
 
     def flicker(self, before: Pair, after: Pair) -> Flicker:
-        """docs/image-error.md gives the formula."""
+        """docs/method/image-error.md gives the formula."""
         # Fitted to both frames, a tint could explain away a blink on a plain picture.
         self._histogram.run(reference=before[0].texture, picture=before[1].texture)
         levels = self._histogram.read("histogram").astype(np.float64).reshape(4, 256, 2)
