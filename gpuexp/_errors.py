@@ -16,7 +16,14 @@ _MAX_BITS = 1023  # a larger count overflows in arithmetic with a float
 
 
 class Error(Exception):
-    """Base class of every error that gpuexp raises on purpose."""
+    """The base class of every error that gpuexp raises on purpose.
+
+    Example:
+        try:
+            scene = gx.load("station.glb")
+        except gx.Error as error:
+            print(error)
+    """
 
     def _render_traceback_(self) -> list[str]:
         """IPython shows this, in which only the user's frames come ahead of the message."""

@@ -30,10 +30,10 @@ def instrument() -> None:
     draws can be counted. Nothing is timed or counted until a frame is profiled.
 
     Example:
-        >>> gx.instrument()
-        >>> figure = fastplotlib.Figure()
-        >>> figure[0, 0].add_scatter(points)
-        >>> gx.profile(figure)
+        gx.instrument()
+        figure = fastplotlib.Figure()
+        figure[0, 0].add_scatter(points)
+        gx.profile(figure)
     """
     _install()
 

@@ -31,16 +31,23 @@ DEFAULT_SIZE = (1280, 720)
 
 
 class Renderer(gfx.renderers.Renderer):  # type: ignore[misc]
-    """Draws a scene. `techniques`, `size` and `pixel_ratio` can be assigned between draws.
+    """Draws frames of a scene, and keeps its GPU objects between them.
 
-    `size` is in physical pixels, of which a logical one has `pixel_ratio` along each side.
+    `techniques`, `size` and `pixel_ratio` can be assigned between draws. Use it in a `with` block
+    to free its memory promptly.
 
-    With a rendercanvas `canvas`, each draw takes the canvas's size and pixel ratio, and shows its
-    picture there. pygfx's controllers then accept the renderer, which closes with the canvas:
+    Args:
+        scene: What to draw, or the `Arrays` on which to run kernels.
+        techniques: The techniques to apply, in order.
+        size: Width and height in physical pixels.
+        pixel_ratio: Physical pixels for each logical one.
+        canvas: A rendercanvas canvas. Each draw then takes its size and pixel ratio, and shows the
+            picture there. pygfx's controllers accept the renderer, which closes with the canvas.
 
-        renderer = gx.Renderer(scene, [gx.Batching()], canvas=canvas)
-        gfx.OrbitController(scene.camera, register_events=renderer)
-        canvas.request_draw(renderer.draw)
+    Example:
+        with gx.Renderer(scene, [gx.Batching()]) as renderer:
+            print(renderer.draw()["gpu_ms"])
+            image = renderer.image()
     """
 
     def __init__(
@@ -83,6 +90,7 @@ class Renderer(gfx.renderers.Renderer):  # type: ignore[misc]
 
     @property
     def techniques(self) -> tuple[Technique, ...]:
+        """The techniques that are applied. Assign a list to change them."""
         return self._techniques
 
     @techniques.setter
@@ -93,6 +101,7 @@ class Renderer(gfx.renderers.Renderer):  # type: ignore[misc]
 
     @property
     def size(self) -> Size:
+        """The picture's width and height, in physical pixels."""
         return self._size
 
     @size.setter
@@ -104,6 +113,7 @@ class Renderer(gfx.renderers.Renderer):  # type: ignore[misc]
 
     @property
     def pixel_ratio(self) -> float:
+        """The number of physical pixels along the side of a logical one."""
         return self._pixel_ratio
 
     @pixel_ratio.setter
@@ -123,6 +133,9 @@ class Renderer(gfx.renderers.Renderer):  # type: ignore[misc]
 
         Args:
             draw_function: What the canvas calls to draw, from now on. None keeps the last one.
+
+        Example:
+            renderer.request_draw()
         """
         self._own_window().canvas.request_draw(draw_function)
 
@@ -132,6 +145,9 @@ class Renderer(gfx.renderers.Renderer):  # type: ignore[misc]
         Args:
             *args: The function and the types of event, as in `(on_key, "key_down")`. With the
                 types alone, this returns a decorator.
+
+        Example:
+            renderer.add_event_handler(lambda event: print(event.key), "key_down")
         """
         return self._own_window().events.add_event_handler(*args)
 
@@ -141,6 +157,9 @@ class Renderer(gfx.renderers.Renderer):  # type: ignore[misc]
         Args:
             callback: The function that was added.
             *types: The types of event that it should no longer get.
+
+        Example:
+            renderer.remove_event_handler(on_key, "key_down")
         """
         self._own_window().events.remove_event_handler(callback, *types)
 
@@ -164,7 +183,15 @@ class Renderer(gfx.renderers.Renderer):  # type: ignore[misc]
         return self._published.frame
 
     def draw(self, time: float = 0.0) -> dict[str, Any]:
-        """Draw the scene as it is at `time` and wait for it. Returns its times and counters."""
+        """Draw a frame, wait for the GPU, and return a dict of the frame's times and counters.
+
+        Args:
+            time: The animation time, in seconds.
+
+        Example:
+            counters = renderer.draw(1.5)
+            print(counters["wall_ms"], counters["draws"])
+        """
         self._time = time = check_number("time", time, -1e30, 1e30)
         if self._window:
             self._window.announce_draw()
@@ -247,7 +274,12 @@ class Renderer(gfx.renderers.Renderer):  # type: ignore[misc]
         self._own_buffers.count_draw(self._feeds, time, frame, is_warm_up=frames_back > 0)
 
     def image(self) -> NDArray[np.uint8]:
-        """The last draw's picture: height x width x 4, sRGB, with premultiplied alpha."""
+        """Return the last picture: uint8, height x width x 4, sRGB, with premultiplied alpha.
+
+        Example:
+            renderer.draw()
+            PIL.Image.fromarray(renderer.image()).save("frame.png")
+        """
         self._check_open()
         if self._drawn is None:
             raise Error("there is no picture yet: call draw() first")
@@ -256,11 +288,20 @@ class Renderer(gfx.renderers.Renderer):  # type: ignore[misc]
         return self._drawn.picture()
 
     def read(self, name: str, *, mip: int = 0, stencil: bool = False) -> NDArray[Any]:
-        """One of `frame.resources`, as the last draw left it.
+        """Return a buffer or a texture as a NumPy array, as the last draw left it.
 
         A buffer has its own dtype and shape. A texture is height x width, with its layers or
-        samples before that and its channels after, if it has several. Depth and compressed
-        formats give float32. With `stencil`, a depth and stencil texture gives its stencil.
+        samples before that and its channels after, if it has several. Depth, packed and compressed
+        formats give float32.
+
+        Args:
+            name: One of `frame.resources`.
+            mip: The mip level of a texture.
+            stencil: Whether to read the stencil of a depth and stencil texture.
+
+        Example:
+            renderer.draw()
+            depth = renderer.read("depth")
         """
         self._check_open()
         if self._drawn is None or self._drawn_frame is None:
@@ -269,7 +310,11 @@ class Renderer(gfx.renderers.Renderer):  # type: ignore[misc]
         return read_resource(self._drawn_frame, self._drawn, feeds, name, mip, stencil)
 
     def close(self) -> None:
-        """Free its GPU memory now, without waiting for the garbage collector."""
+        """Free its GPU memory now, without waiting for the garbage collector.
+
+        Example:
+            renderer.close()
+        """
         window, self._window, self._closed = self._window, None, True
         if window:
             window.close()
@@ -367,7 +412,20 @@ def render(
     pixel_ratio: float = 1,
     time: float = 0.0,
 ) -> NDArray[np.uint8]:
-    """One picture of the scene: height x width x 4, sRGB."""
+    """Draw one picture, and return it as uint8, height x width x 4, in sRGB.
+
+    Its alpha is premultiplied. The same call always gives the same picture.
+
+    Args:
+        scene: What to draw.
+        techniques: The techniques to apply, in order.
+        size: Width and height in physical pixels.
+        pixel_ratio: Physical pixels for each logical one.
+        time: The animation time, in seconds.
+
+    Example:
+        PIL.Image.fromarray(gx.render(gx.scenes.drive(), [gx.TemporalAA()], time=2))
+    """
     with Renderer(scene, techniques, size=size, pixel_ratio=pixel_ratio) as renderer:
         if isinstance(scene, Scene) and callable(scene.animate):
             # First, so that even what it writes to an array without marking it is read.

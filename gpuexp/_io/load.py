@@ -39,14 +39,25 @@ def load(
     variant: int | str | None = None,
     **scene_options: Any,
 ) -> Scene:
-    """Read a glTF 2.0 file (.gltf, .glb), or an OBJ, STL or PLY file, from this machine.
+    """Read a local glTF 2.0, OBJ, STL or PLY file into a `Scene`.
 
-    `scene`, `camera`, `clip` and `variant` each take an index or a name. The defaults are the
-    file's default scene, its first camera, its first animation clip, which loops, and no variant of
-    its materials. A list of clips, or "all", plays them together. A file with no camera gets
-    one that frames it, and one with no lights gets some, unless there is an `environment`. Other
-    keywords, such as `bloom`, go to `Scene`. With `tone_mapping` or `exposure`, a file's lights
-    keep their units. What is left out or approximated is listed in the scene's `notes`.
+    A file with no camera gets one that frames it. A file with no lights gets some, unless there is
+    an `environment`. The scene's `notes` list what was left out or approximated.
+
+    Args:
+        path: A .gltf, .glb, .obj, .stl or .ply file.
+        scene: The index or name of one of the file's scenes. By default it is the file's own
+            choice.
+        camera: The index or name of a camera. By default it is the first.
+        clip: The index or name of an animation clip, which loops. By default it is the first. A
+            list, or "all", plays several together, and an empty list gives the rest pose.
+        variant: The index or name of a variant of the materials.
+        **scene_options: Options of `Scene`, such as `bloom`. With `tone_mapping` or `exposure`, the
+            file's lights keep their units.
+
+    Example:
+        scene = gx.load("fox.glb", clip="Run", tone_mapping="neutral")
+        print(scene.notes)
     """
     if not isinstance(path, str | os.PathLike):
         raise ArgumentError(f"path must be a str or a Path; got {type(path).__name__}")

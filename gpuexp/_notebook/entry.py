@@ -46,6 +46,9 @@ def explore(
             difference is always that of the pictures, whatever the view.
         size: Width and height on the page, in CSS pixels. By default it fills the cell.
         time: Where the animation starts, in seconds.
+
+    Example:
+        gx.explore(gx.scenes.city(), [gx.Batching()], view="draw calls", mode="split")
     """
     if missing := [name for name in _NEEDED if not find_spec(name)]:
         raise Error(

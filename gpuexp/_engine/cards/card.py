@@ -99,14 +99,42 @@ for _name in (
 
 
 class Card:
-    """A rectangle in logical pixels, relative to its parent, drawn under its children.
+    """A rectangle of a 2D interface, which is drawn under its children.
 
-    Every argument is an attribute too, and an edit shows at the next draw. A `width` or `height`
-    of None is the parent's; the root's parent is the view. `blur` is a Gaussian's sigma. It acts
-    on the card and its children as one, as do `opacity`, and `scale`, `rotation` (degrees,
-    clockwise) and `transform`, which turn about the card's centre. `clip` cuts text and children
-    to the inside of the border. `anchor=(1, 1)` puts the card in its parent's bottom right corner,
-    before `x` and `y` move it, and `fit` scales it to the largest size that its parent holds.
+    Lengths are in logical pixels. A colour is a name, "#rrggbb", "#rrggbbaa", or three or four
+    numbers from 0 to 1. Every argument is also an attribute, and an edit shows at the next draw.
+    `opacity`, `blur` and the transforms act on the card and its children as one.
+
+    Args:
+        x: The distance from the parent's left edge.
+        y: The distance from the parent's top edge.
+        width: By default it is the parent's. The root's parent is the view.
+        height: By default it is the parent's.
+        fill: A colour, a `Gradient`, or an image that is stretched to the card. An image is an
+            array, a PIL image or a `Path`.
+        radius: One corner radius, or four clockwise from the top left.
+        border: A `Border`.
+        shadow: A `BoxShadow`, or a list of up to 16 with the topmost first.
+        text: Text, which wraps between words at the card's width.
+        text_color: The colour of the text.
+        font: The name of an installed family, or a font file. By default it is Noto Sans.
+        font_size: The size of the text, up to 2,048.
+        bold: Whether the outlines are thickened. For a true bold face, give its file as `font`.
+        align: "left", "center" or "right".
+        valign: "top", "middle" or "bottom".
+        opacity: From 0 to 1.
+        blur: The sigma of a Gaussian blur, up to 256.
+        clip: Whether the text and the children are cut to the inside of the border.
+        rotation: In degrees, clockwise about the card's centre.
+        scale: A factor, or one for each axis. It is applied before `rotation`.
+        transform: A 2x3 or 3x3 affine matrix, which is applied after `rotation`.
+        anchor: Where it sits in its parent before `x` and `y` move it. (1, 1) is the bottom right.
+        fit: Whether it is scaled to the largest size that its parent holds.
+        children: Cards, which are painted in order.
+
+    Example:
+        label = gx.Card(12, 8, text="Now playing", bold=True)
+        scene = gx.Scene(gx.Card(16, 16, 200, 64, fill="#246", radius=12, children=[label]))
     """
 
     _style: Style

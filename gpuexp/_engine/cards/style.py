@@ -82,11 +82,20 @@ def _freeze(style: Any, **derived: object) -> None:
 
 @dataclass(frozen=True)
 class Gradient:
-    """A fill that runs through `colors`, evenly or at `stops` from 0 to 1.
+    """A fill that runs through several colours.
 
-    `angle` is in degrees, clockwise from up: where a linear gradient heads (down by default), or
-    where a conic one starts (up). A radial one is a circle from `center`, in shares of the card's
-    size, to the farthest corner. With `speed`, the colours cycle that many times a second.
+    Args:
+        colors: Up to 64 colours.
+        kind: "linear", "radial" or "conic".
+        stops: Where each colour lies, rising from 0 to 1. By default they are evenly spaced.
+        angle: In degrees, clockwise from up. A linear gradient heads this way, by default down. A
+            conic one starts here, by default at the top.
+        center: The centre, in shares of the card's size. A radial gradient is a circle from there
+            to the farthest corner.
+        speed: How many times a second the colours cycle.
+
+    Example:
+        gx.Card(fill=gx.Gradient(["#3b2a68", "#1c5d8c"], angle=135))
     """
 
     colors: Sequence[Any]
@@ -122,7 +131,15 @@ class Gradient:
 
 @dataclass(frozen=True, init=False)
 class Border:
-    """A line inside a card's edge. Give one of each, or four: top, right, bottom, left."""
+    """A line inside a card's edge.
+
+    Args:
+        width: One width, or four for the top, right, bottom and left.
+        color: One colour, or four in the same order.
+
+    Example:
+        gx.Card(0, 0, 80, 40, border=gx.Border(2, "#ffffff40"))
+    """
 
     width: float | Sequence[float]
     color: Any
@@ -141,9 +158,18 @@ class Border:
 
 @dataclass(frozen=True)
 class BoxShadow:
-    """A card's outline, moved by `x` and `y`, grown by `spread` and blurred with sigma `blur`.
+    """A blurred copy of a card's outline, drawn outside the card or inside its border.
 
-    It shows only outside the card or, if `inset`, only inside its border.
+    Args:
+        x: How far it is moved to the right.
+        y: How far it is moved down.
+        blur: The sigma of its blur, up to 256. That is half of CSS's blur radius.
+        color: Its colour.
+        spread: How far the outline is grown before it is blurred.
+        inset: Whether it shows inside the card, and not outside.
+
+    Example:
+        gx.Card(0, 0, 80, 40, fill="#fff", shadow=gx.BoxShadow(0, 3, 4))
     """
 
     x: float = 0.0

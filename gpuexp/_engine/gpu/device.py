@@ -206,7 +206,15 @@ def _as_opened(info: AdapterInfo, device: Any) -> AdapterInfo:
 
 
 def adapter_info() -> AdapterInfo:
-    """The adapter that draws: its `name`, and whether it is `software`. This opens the device."""
+    """Describe the adapter that draws. This opens the device.
+
+    Returns:
+        An object with the adapter's `name`, `driver` and `backend`, and with whether it is
+            `software` and has `timestamps`.
+
+    Example:
+        size = (320, 180) if gx.adapter_info().software else (1920, 1080)
+    """
     return gpu().info
 
 

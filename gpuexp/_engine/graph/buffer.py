@@ -17,11 +17,26 @@ from ..shaders.memory_layout import Layout
 
 @dataclass(frozen=True, eq=False)
 class Buffer:
-    """It starts each frame as `data`, or as zeros. With `keep`, only the first frame does.
+    """An array on the GPU, which passes bind by name.
 
-    Without `data`, it has `count` elements of `dtype`, by default the type that the first shader
-    to bind it declares. `clear=False` spares the cost of starting afresh, for passes that write all
-    that is read; a number starts only so many of the first elements afresh.
+    Its data is sent as it lies in memory, so a matrix goes by columns. A `vec3f` in an array takes
+    the room of four numbers, so `array<mat3x3f>` needs the shape (n, 3, 4). Data that does not fit
+    is refused, with the dtype that would. To read and write it in one pass, use one `read_write`
+    variable.
+
+    Args:
+        name: What passes bind it by, and `Renderer.read` reads it by.
+        data: What it holds as a frame starts. By default it holds zeros.
+        dtype: The type of an element. By default it is the type that the first shader to bind it
+            declares, with its padding.
+        count: The number of elements, if there is no `data`.
+        keep: Whether it keeps its contents from one frame to the next.
+        clear: False spares the cost of resetting it, if passes write all that is read. A number
+            resets only so many of the first elements.
+
+    Example:
+        histogram = gx.Buffer("histogram", dtype="u4", count=256)
+        total = gx.Buffer("total", np.float32([0]), keep=True)
     """
 
     name: str

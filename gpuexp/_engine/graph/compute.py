@@ -78,6 +78,14 @@ class Compute:
         view: One of `frame.views(name)`, whose camera the library's `view` then is.
         tables: `frame.scene_tables()`, or some of its bins, whose triangles it can then load. If
             it does, it runs for each bin, and a `Buffer` of groups has three counts for each.
+
+    Example:
+        wgsl = '''
+        @group(0) @binding(0) var<storage, read_write> x: array<f32>;
+        @compute @workgroup_size(64) fn main(@builtin(global_invocation_id) id: vec3u) {
+            x[id.x] *= 2.0;
+        }'''
+        gx.profile(gx.Arrays(x=np.ones(4096, "f4")), [gx.Compute("double", wgsl, threads=4096)])
     """
 
     name: str
@@ -139,16 +147,18 @@ class Compute:
         bind: Mapping[str, Any] | None = None,
         constants: Mapping[str, Any] | None = None,
     ) -> "Compute":
-        """Return this kernel with WGSL of another author's in the place of one of its functions.
+        """Return this kernel with one of its functions replaced by separate WGSL.
 
-        The kernel calls `function`, and defines only `standard_<function>`. Overrides chain: each
-        calls the one before it by that name. Each can use what the kernel declares, and has its
-        own names, bindings and constants.
+        The kernel calls `function`, but defines only `standard_<function>`. Overrides chain, and
+        each calls the one before it by that name. Each can use what the kernel declares, and has
+        its own names, bindings and constants.
 
         Args:
-            function: The name of the function that `wgsl` defines.
-            wgsl: As for the kernel itself, like `bind` and `constants`.
-            name: What messages call it.
+            function: The name of the function to replace.
+            wgsl: Code that defines it.
+            name: What error messages call this code.
+            bind: Values for its variables, as for a `Compute`.
+            constants: Values for its `override` declarations.
 
         Example:
             kernel.with_override("weight", "fn weight(x: f32) -> f32 { return x * x; }")

@@ -105,7 +105,7 @@ class FrameContext:
             and each renderer has its own.
 
     Example:
-        >>> frame = frame.with_condition("volumetrics", lambda now: now.is_first or now.index % 2)
+        frame = frame.with_condition("volumetrics", lambda now: now.is_first or now.index % 2)
     """
 
     def __init__(
@@ -169,6 +169,9 @@ class FrameContext:
 
         Args:
             view: One of `frame.views(name)`. By default, the picture's.
+
+        Example:
+            clip = now.camera() @ (0, 0, 0, 1)
         """
         if view is not None:
             check_view(view)
@@ -181,6 +184,12 @@ class FrameContext:
         It may if its camera has changed, or anything that the kernels of its draw lists read, such
         as a selection's parameters. What another pass writes always counts as changed, and so does
         everything the first time.
+
+        Args:
+            view: One of `frame.views(name)`.
+
+        Example:
+            frame.with_view(view, when=lambda now: now.view_changed(view) | (len(now.changed) > 0))
         """
         camera, known = self.camera(view), self._memory.views
         if view.name not in self._changed_views:
@@ -197,6 +206,9 @@ class FrameContext:
             buffer: One of those that `on_frame` was given as `writes`, or its name.
             values: Their new values, which stay until they are written again.
             rows: An index, a slice, or an array of indices or of flags. By default, all.
+
+        Example:
+            frame.on_frame(lambda now: now.write(moved, 1, now.changed), writes=moved)
         """
         name, own = getattr(buffer, "name", buffer), self._memory.buffers
         if not isinstance(name, str) or name not in own:

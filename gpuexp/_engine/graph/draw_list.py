@@ -165,6 +165,9 @@ class DrawList:
             objects: Their rows of the scene's `transforms`. Those that the list's view does not
                 draw are left out.
             levels: One for all, or one for each. A level past the last is the last.
+
+        Example:
+            even = gx.DrawList("even", view).filled(range(0, view.objects, 2))
         """
         self._check_unsorted()
         layout, scene = self._layout, self.view._meshes

@@ -59,10 +59,25 @@ class _BuiltOnTop:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Frame(FrameData):
-    """The passes of one frame. Every method that changes something returns a new frame.
+    """The passes of one frame, which a technique rewrites.
 
-    Of its fields, only `size`, `picture_size`, `pixel_ratio`, `notes`, `limits` and `options` are
-    public. The scene is drawn at `size`, which is the picture's unless `with_sampling` scales it.
+    A frame is immutable, so every method that changes something returns a new one. Where a method
+    takes a pass's name, it also takes a role. In a notebook, a frame shows itself as a diagram.
+
+    Attributes:
+        size: The size at which the scene is drawn, in physical pixels.
+        picture_size: The size of the picture, which differs only if `with_sampling` scales `size`.
+        pixel_ratio: Physical pixels for each logical one.
+        notes: What techniques have noted.
+        options: The scene's options, such as `fog` and `cascades`, and its kind of `background`.
+        limits: The device's `features`, `sample_counts`, `workgroup_threads`, `workgroup_sides`,
+            `workgroup_bytes`, `groups_a_side`, `bind_groups`, `storage_buffers`,
+            `storage_binding_bytes`, `uniform_binding_bytes`, `buffer_bytes`, `texture_side`,
+            `texture_layers` and `volume_side`, and whether it is `software`.
+
+    Example:
+        frame = gx.Renderer(gx.scenes.drive(), [gx.Batching()]).frame
+        print(frame.pass_names)
     """
 
     if TYPE_CHECKING:
@@ -114,8 +129,8 @@ class Frame(FrameData):
                 "opaque", "lit", "blended" or "transmissive". The manual has their contracts.
 
         Example:
-            >>> if frame.producers("surface"):
-            ...     frame = frame.add(decals, after="surface")
+            if frame.producers("surface"):
+                frame = frame.add(decals, after="surface")
         """
         return producers(self, role)
 
@@ -127,7 +142,7 @@ class Frame(FrameData):
             name: The pass. One that replaces another has that one's roles already.
 
         Example:
-            >>> frame.add(smoke, after="lit").with_role("blended", smoke.name)
+            frame.add(smoke, after="lit").with_role("blended", smoke.name)
         """
         return with_role(self, role, name)
 
@@ -141,7 +156,7 @@ class Frame(FrameData):
             rewrite: A function from a frame to a frame.
 
         Example:
-            >>> frame.with_baseline(lambda baseline: baseline.replace("lit", my_lighting))
+            frame.with_baseline(lambda baseline: baseline.replace("lit", my_lighting))
         """
         if not callable(rewrite):
             raise ArgumentError(f"rewrite must be a function of a frame; got {brief(rewrite)}")
@@ -150,14 +165,28 @@ class Frame(FrameData):
         return replace(self, baseline_edits=(*self.baseline_edits, (self.author, rewrite)))
 
     def reads(self, name: str) -> tuple[str, ...]:
-        """The resources that a pass, with those named under it, takes from this frame's passes."""
+        """List the resources that a pass takes from this frame's other passes.
+
+        Args:
+            name: The pass, which includes those named under it.
+
+        Example:
+            "depth" in frame.reads("volumetrics")
+        """
         uses = (use for index in self._find(name) for use in reads_of(self.tasks[index]))
         return tuple(
             dict.fromkeys(use.name for use in uses if not use.previous and not use.optional)
         )
 
     def output_of(self, name: str) -> Texture:
-        """The texture that a pixel pass writes."""
+        """Return the texture that a pixel pass writes.
+
+        Args:
+            name: "lighting", "volumetrics", "motion_blur" or the name of a `Pass`.
+
+        Example:
+            width, height = frame.output_of("lighting").size
+        """
         return Texture._describing(self._pixel_pass(name).output)
 
     def add(
@@ -185,7 +214,15 @@ class Frame(FrameData):
         )
 
     def replace(self, name: str, new: AnyPass) -> "Frame":
-        """Put a pass in the place of another, and of those named under it."""
+        """Put a pass in the place of another, and of those named under it.
+
+        Args:
+            name: The pass to replace. Two techniques cannot replace the same one.
+            new: A `Pass`, `Compute` or `Raster`, which takes over its roles.
+
+        Example:
+            frame.replace("bloom", gx.Pass("bloom", wgsl, reads=["glow"], writes="bloom"))
+        """
         name = only_pass_named(self, name)
         return _phases.once_present(
             self, name, lambda frame: _pass_edits.replace_pass(frame, name, new)
@@ -194,17 +231,43 @@ class Frame(FrameData):
     def wrap(self, name: str, kernels: Sequence[Compute]) -> "Frame":
         """Run a pixel pass through kernels of your own, which can call its `shade(pixel)`.
 
-        They are named as it is, or under it, and together write all of `output_of(name)`.
+        `ShadingRate` is built on this.
+
+        Args:
+            name: "lighting", "volumetrics", "motion_blur" or the name of a `Pass`.
+            kernels: Passes with that name, or named under it, which together write all of
+                `output_of(name)`.
+
+        Example:
+            bind = {"result": frame.output_of("lighting")}
+            frame.wrap("lighting", [gx.Compute("lighting", checkerboard, bind=bind)])
         """
         return _pass_edits.wrap_pass(self, only_pass_named(self, name), kernels)
 
     def remove(self, name: str) -> "Frame":
-        """Remove a pass and those named under it. Whatever served only them goes too."""
+        """Remove a pass and those named under it. Whatever served only them goes too.
+
+        Args:
+            name: The pass.
+
+        Example:
+            frame.remove("motion_blur")
+        """
         name = only_pass_named(self, name)
         return _phases.once_present(self, name, lambda frame: _pass_edits.remove_pass(frame, name))
 
     def scaled(self, name: str, scale: float) -> "Frame":
-        """Run a pixel pass at `scale` times the size of the frame."""
+        """Run a pixel pass at a share of the frame's size.
+
+        If a later pass draws onto its result, the pass "<name>/resample" enlarges that first.
+
+        Args:
+            name: "lighting", "volumetrics", "motion_blur" or the name of a `Pass`.
+            scale: The share of the width and the height, from 1/64 to 4.
+
+        Example:
+            frame.scaled("volumetrics", 0.5)
+        """
         size = scaled_size(self.size, check_number("scale", scale, 1 / 64, 4))
         old = self._pixel_pass(name)
         frame = self.claim(f"the size of the pass {old.name!r}")
@@ -222,10 +285,18 @@ class Frame(FrameData):
         return views_of(self, name)
 
     def draws(self, name: str | View) -> "pd.DataFrame":
-        """Give a row for each mesh that a pass, or one of its views, draws, in drawing order.
+        """Return a DataFrame with a row for each mesh that a pass draws, in drawing order.
+
+        Its columns include `draw` (the key that `with_draws` needs), `mesh`, `path`, `material`,
+        `material_name`, `triangles`, `instances`, `x`, `y`, `z`, `radius` and `distance` from the
+        camera. Positions are those of the moment at which the frame was built. A skinned or morphed
+        mesh has no bounds, so its radius is vast.
+
+        Args:
+            name: The pass, or one of its `views`.
 
         Example:
-            frame.draws("gbuffer")["triangles"].sum()
+            frame.draws("opaque")["triangles"].sum()
         """
         tasks = [each[0] for each in rounds_of(self, name)]
         return draws_as_frame(tasks, self.meshes, self.still_pose)
@@ -250,7 +321,21 @@ class Frame(FrameData):
     def with_depth(
         self, name: str, *, test: str | None = None, write: bool | None = None
     ) -> "Frame":
-        """Change how a pass tests depth. It then keeps the depth that an earlier pass left."""
+        """Change how a pass of meshes tests depth. It then keeps the depth of earlier passes.
+
+        A `Raster` of meshes gives the same depths as "gbuffer", bit for bit, so a pre-pass can test
+        for "equal". Of two coplanar meshes, that shows the last where the baseline shows the first.
+        A pre-pass with a small negative `depth_bias` keeps the first.
+
+        Args:
+            name: The pass.
+            test: WebGPU's name of the comparison. By default it stays as it is.
+            write: Whether it writes depth. By default that stays as it is.
+
+        Example:
+            prepass = gx.Raster("prepass", meshes="opaque", depth="depth", depth_bias=-4)
+            frame.add(prepass, before="opaque").with_depth("opaque")
+        """
         return _mesh_edits.with_depth(self, only_pass_named(self, name), test, write)
 
     def with_duplicate(self, name: str, new_name: str) -> "Frame":
@@ -307,6 +392,9 @@ class Frame(FrameData):
     def writers(self, resource: str) -> tuple[str, ...]:
         """List the passes that write a resource.
 
+        Args:
+            resource: The resource's name.
+
         Example:
             frame.writers("depth")
         """
@@ -314,7 +402,14 @@ class Frame(FrameData):
         return tuple(dict.fromkeys(name for name, written in uses if written == resource))
 
     def callers(self, function: str) -> tuple[str, ...]:
-        """List the passes that call a function which `with_override` can replace."""
+        """List the passes that call a function which `with_override` can replace.
+
+        Args:
+            function: The function's name.
+
+        Example:
+            frame.callers("light")
+        """
         return tuple(dict.fromkeys(task.name for task in _overrides.callers(self, [function])))
 
     def with_override(
@@ -327,10 +422,23 @@ class Frame(FrameData):
         bind: Mapping[str, Any] | None = None,
         constants: Mapping[str, Any] | None = None,
     ) -> "Frame":
-        """Replace some of the renderer's WGSL functions with those of the same names in `wgsl`.
+        """Replace some of the renderer's WGSL functions, in every pass that calls them.
 
-        Each can call the one that it replaces as `standard_<name>`. It holds in every pass that
-        calls the function, or in `passes`, whichever technique adds that pass.
+        That includes passes which later techniques add. Overrides chain, and each can call the
+        function that it replaces as `standard_<name>`.
+
+        Args:
+            functions: One or more of "material", "light", "light_list", "listed_light" and
+                "background".
+            wgsl: Code that defines functions of those names.
+            materials: The names of materials, or their numbers in `draws`. By default it is all.
+            passes: The passes to change. By default it is all that call the functions.
+            bind: Values for the code's variables, as for a `Compute`.
+            constants: Values for its `override` declarations.
+
+        Example:
+            dim = "fn background(uv: vec2f) -> vec4f { return standard_background(uv) * 0.5; }"
+            frame.with_override("background", dim)
         """
         return _overrides.with_override(self, functions, wgsl, materials, passes, bind, constants)
 
@@ -343,7 +451,21 @@ class Frame(FrameData):
         bind: Mapping[str, Any] | None = None,
         constants: Mapping[str, Any] | None = None,
     ) -> "Frame":
-        """Use `fn material(in: Fragment) -> Surface`, which may call `standard_material(in)`."""
+        """Replace the function that gives each fragment's surface. See `with_override`.
+
+        Args:
+            wgsl: Code that defines `fn material(in: Fragment) -> Surface`. It can call
+                `standard_material(in)`.
+            materials: The names of materials, or their numbers in `draws`. By default it is all.
+                Equal materials count as one, under the name of the first.
+            passes: The passes to change. By default it is all that call the function.
+            bind: Values for the code's variables, as for a `Compute`.
+            constants: Values for its `override` declarations.
+
+        Example:
+            plain = "fn material(in: Fragment) -> Surface { return unmapped_material(in); }"
+            frame.with_material(plain)
+        """
         return _overrides.with_override(self, "material", wgsl, materials, passes, bind, constants)
 
     def with_light(
@@ -355,7 +477,21 @@ class Frame(FrameData):
         bind: Mapping[str, Any] | None = None,
         constants: Mapping[str, Any] | None = None,
     ) -> "Frame":
-        """Use `fn light(surface: Surface, position: vec3f) -> vec3f`; see `standard_light`."""
+        """Replace the function that lights a surface. See `with_override`.
+
+        Args:
+            wgsl: Code that defines `fn light(surface: Surface, position: vec3f) -> vec3f`. It can
+                call `standard_light(surface, position)`.
+            materials: The names of materials, or their numbers in `draws`. By default it is all. A
+                frame can have four light functions for chosen materials.
+            passes: The passes to change. By default it is all that call the function.
+            bind: Values for the code's variables, as for a `Compute`.
+            constants: Values for its `override` declarations.
+
+        Example:
+            flat = "fn light(surface: Surface, at: vec3f) -> vec3f { return surface.albedo; }"
+            frame.with_light(flat)
+        """
         return _overrides.with_override(self, "light", wgsl, materials, passes, bind, constants)
 
     def with_light_lists(
@@ -366,7 +502,22 @@ class Frame(FrameData):
         bind: Mapping[str, Any] | None = None,
         constants: Mapping[str, Any] | None = None,
     ) -> "Frame":
-        """Choose the lights that a point loops over, with `fn light_list` and `fn listed_light`."""
+        """Choose the lights that each point loops over. See `with_override`.
+
+        At WebGPU's default limits, blended meshes have room for only one more storage buffer.
+
+        Args:
+            wgsl: Code that defines `light_list`, which gives a point's range of slots, and
+                `listed_light`, which gives a slot's index in `lights`.
+            passes: The passes to change. By default it is all that loop over lights.
+            bind: Values for the code's variables, as for a `Compute`.
+            constants: Values for its `override` declarations.
+
+        Example:
+            frame.with_light_lists('''
+            fn light_list(position: vec3f, along_ray: bool) -> vec2u { return vec2u(0u, 1u); }
+            fn listed_light(slot: u32) -> u32 { return slot; }''')
+        """
         functions = "light_list", "listed_light"
         return self.with_override(functions, wgsl, passes=passes, bind=bind, constants=constants)
 
@@ -380,8 +531,8 @@ class Frame(FrameData):
             materials: Whether surfaces can be evaluated. Positions and cut-outs need fewer bins.
 
         Example:
-            >>> tables = frame.scene_tables("opaque", materials=False)
-            >>> frame = frame.add(gx.Compute("areas", WGSL, tables=tables, threads=1024))
+            tables = frame.scene_tables("opaque", materials=False)
+            frame = frame.add(gx.Compute("areas", WGSL, tables=tables, threads=1024))
         """
         return _table_passes.scene_tables(self, meshes, materials)
 
@@ -392,7 +543,7 @@ class Frame(FrameData):
         `with_visibility` sees to. This is for the phase "visibility".
 
         Example:
-            >>> frame.defer("visibility", lambda x: x.with_triangle_ids().add(mine, after="opaque"))
+            frame.defer("visibility", lambda x: x.with_triangle_ids().add(mine, after="opaque"))
         """
         return _visibility.with_triangle_ids(self)
 
@@ -408,7 +559,7 @@ class Frame(FrameData):
                 the view's. They must write all of its targets.
 
         Example:
-            >>> frame.with_rounds(view, [[rasterise(each), resolve] for each in view.lists])
+            frame.with_rounds(view, [[rasterise(each), resolve] for each in view.lists])
         """
         return _delegation.with_rounds(self, view, rounds)
 
@@ -421,12 +572,21 @@ class Frame(FrameData):
                 frame has it.
 
         Example:
-            >>> frame.with_points(tables.points, [splat, resolve])
+            frame.with_points(tables.points, [splat, resolve])
         """
         return _delegation.with_points(self, bins, passes)
 
     def with_tags(self, tags: Mapping[str, int]) -> "Frame":
-        """Give the meshes under each name a number up to 63, which `read_tag(uv)` gives back."""
+        """Give meshes numbers, which `read_tag(uv)` returns for their opaque pixels.
+
+        Only one technique of an arm can do so. Every other pixel has the tag 0.
+
+        Args:
+            tags: A number up to 63 for the meshes under each named node. The innermost name wins.
+
+        Example:
+            frame.with_tags({"car": 1})
+        """
         return _mesh_edits.with_tags(self, tags)
 
     def with_sampling(
@@ -438,11 +598,24 @@ class Frame(FrameData):
         mip_bias: float = 0.0,
         repeats: int = 1,
     ) -> "Frame":
-        """Sample the scene in another way, and make the picture's colour with `resolve`.
+        """Jitter or scale the scene's samples, and make the picture from them with your own passes.
 
-        Those passes stay last, ahead of the conversion to sRGB. Frames take the offsets of `jitter`
-        in turn, in pixels, and each draw runs `repeats` frames of one moment. With a `scale`, every
-        technique is applied again, to a frame of that size.
+        Only one technique of an arm can do so.
+
+        Args:
+            resolve: Passes that write "color" at `picture_size`. They stay last, ahead of the
+                conversion to sRGB. With none, a scaled picture is enlarged bilinearly.
+            scale: The share of the picture's size at which the scene is drawn, from 1/16 to 4.
+                Every technique is applied again, to a frame of that size.
+            jitter: Offsets of up to one drawn pixel, which frames take in turn. The pixel (x, y)
+                shows the scene at `(x, y) + 0.5 + frame.jitter`. Motion vectors leave it out.
+            mip_bias: Added to the mip level of materials' maps, from -15 to 15.
+            repeats: How many frames of one moment each draw runs, up to 1,024. In WGSL,
+                `frame.repeat` counts them from 0.
+
+        Example:
+            jitter = [(-0.25, -0.25), (0.25, 0.25)]
+            frame.with_sampling([running_mean], jitter=jitter).with_history(8)
         """
         sampling = Sampling.checked(scale, jitter, mip_bias, repeats)
         if not isinstance(resolve, list | tuple):
@@ -469,14 +642,23 @@ class Frame(FrameData):
             until: A pass or a role, from which on passes have one sample in any case.
 
         Example:
-            >>> frame.with_multisampling(4, {"color": mean_color, "depth": nearest_depth})
+            frame.with_multisampling(4, {"color": mean_color, "depth": nearest_depth})
         """
         return _multisampling.with_multisampling(self, samples, resolves, until)
 
     def with_history(self, frames: int) -> "Frame":
-        """Say that the picture depends on so many earlier frames, 1/60 s apart.
+        """Declare that the picture depends on earlier frames, 1/60 s apart.
 
-        A draw that does not follow on from the last then draws those first, outside its times.
+        A draw follows on from the last if it comes 1/60 s later, at the same size, and only
+        `animate` has moved the camera. Any other draw first draws those earlier frames, outside its
+        times and counters. They advance only this technique's state. A cut inside `animate` follows
+        on, so the technique must detect it from motion or depth.
+
+        Args:
+            frames: How many, up to 1,024. Each takes as long as any frame, so keep it small.
+
+        Example:
+            frame.add(trails).with_history(8)
         """
         count = check_count("frames", frames, 1, MAX_FRAMES)
         own = self.owners.get(self.author, Owner(self.author))
@@ -499,10 +681,10 @@ class Frame(FrameData):
                 as a cache's. It spares a comparison of a still scene the search for hitches.
 
         Example:
-            >>> places = gx.Buffer("places", dtype=("f4", 3), count=4)
-            >>> frame = frame.on_frame(
-            ...     lambda now: now.write(places, now.bounds[:4, 0]), writes=places
-            ... )
+            places = gx.Buffer("places", dtype=("f4", 3), count=4)
+            frame = frame.on_frame(
+                lambda now: now.write(places, now.bounds[:4, 0]), writes=places
+            )
         """
         return _callbacks.on_frame(self, callback, writes, follows_scene)
 
@@ -516,18 +698,27 @@ class Frame(FrameData):
             when: A function of a `FrameContext`.
 
         Example:
-            >>> frame = frame.with_condition("shadows", lambda now: now.is_first or now.index % 2)
+            frame = frame.with_condition("shadows", lambda now: now.is_first or now.index % 2)
         """
         return _phases.once_present(
             self, name, lambda frame: _callbacks.with_condition(frame, name, when)
         )
 
     def defer(self, phase: Phase, rewrite: Callable[..., "Frame"], *items: Any) -> "Frame":
-        """Run `rewrite(frame, *items)` once every technique has been applied, in one of the phases.
+        """Postpone a rewrite until every technique has been applied.
 
-        They are "shading", "caching", "selection" and "visibility", in that order. A technique that
-        defers its work sees the same frame wherever it stands in the list. A function that is
-        deferred several times runs once, with the items of every call.
+        The rewrite then sees the same frame wherever its technique stands in the list. Within a
+        phase, rewrites run in the order of the techniques.
+
+        Args:
+            phase: "shading", "caching", "selection", "visibility" or "multisampling", which run in
+                that order.
+            rewrite: A function that is called as `rewrite(frame, *items)`, and returns a frame.
+            *items: Its further arguments. A function that is deferred several times runs once, with
+                the items of every call.
+
+        Example:
+            frame.defer("visibility", lambda later: later.note(f"{len(later.views())} views"))
         """
         return _phases.defer(self, phase, rewrite, items)
 
@@ -537,7 +728,19 @@ class Frame(FrameData):
 
 @runtime_checkable
 class Technique(Protocol):
-    """An optimisation: any object with this method, best written as a frozen dataclass."""
+    """An optimisation: any object with a method `apply(frame)` that returns a frame.
+
+    Write it as a frozen dataclass, so that its fields are recorded in the results and become
+    controls in the viewport.
+
+    Example:
+        @dataclass(frozen=True)
+        class SmallFog:
+            scale: float = 0.5
+
+            def apply(self, frame):
+                return frame.scaled("volumetrics", self.scale)
+    """
 
     def apply(self, frame: Frame) -> Frame:
         """The frame, rewritten. If it cannot apply, return `frame.note(reason)`."""

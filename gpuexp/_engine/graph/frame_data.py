@@ -166,6 +166,7 @@ class FrameData:
 
     @property
     def pass_names(self) -> tuple[str, ...]:
+        """The names of the passes."""
         return tuple(dict.fromkeys(task.name for task in self.tasks))
 
     @property
@@ -195,11 +196,25 @@ class FrameData:
         return tuple(sorted(offered))
 
     def note(self, text: str) -> Self:
-        """Record something, such as why a technique does not apply, in the results."""
+        """Record something, such as why a technique does not apply, in the results.
+
+        Args:
+            text: A sentence.
+
+        Example:
+            frame.note("HalfFog: the scene has no fog")
+        """
         return replace(self, notes=tuple(dict.fromkeys((*self.notes, str(text)))))
 
     def claim(self, what: str) -> Self:
-        """Record that this technique changes `what`. Another that claims it too is an error."""
+        """Record that this technique changes `what`. Another that claims it too is an error.
+
+        Args:
+            what: Words that complete the message "both change ...".
+
+        Example:
+            frame.claim("the order of the draws")
+        """
         other = self.claims.get(what, self.author)
         if other != self.author:
             raise ConflictError(f"{other} and {self.author} conflict: both change {what}")

@@ -27,10 +27,19 @@ class Previous:
 
 
 def previous(name: str | Buffer | Texture | TextureView) -> Previous:
-    """Any resource as the last frame left it, for `bind` and for a `Pass`'s `reads`.
+    """Refer to a resource as the last frame left it, in `bind` or in the `reads` of a `Pass`.
 
     In a renderer's first frame, and in the first at a new size, it holds its data or zeros, and
     `frame.has_previous` is 0 in WGSL.
+
+    Args:
+        name: A resource that some pass writes, or its name.
+
+    Example:
+        wgsl = '''fn shade(pixel: Pixel) -> vec4f {
+            return mix(read_color(pixel.uv), read_previous_color(pixel.uv), 0.8);
+        }'''
+        trails = gx.Pass("trails", wgsl, reads=["color", gx.previous("color")])
     """
     if isinstance(name, Previous):
         raise ArgumentError("previous() reaches back one frame; copy it to reach back further")

@@ -35,13 +35,27 @@ _VECTORS = {(2,): Type.VEC2, (3,): Type.VEC3, (4,): Type.VEC4}
 
 @dataclass(frozen=True)
 class Pass:
-    """A compute pass, from WGSL that defines `fn shade(pixel: Pixel) -> vec4f`.
+    """A compute pass made from one function that shades a pixel.
 
-    `Pixel` has `xy`, `uv` and `size`. Each name in `reads` gives a function `read_<name>(uv)`, and
-    `previous(name)` gives `read_previous_<name>(uv)`. Each of `params`, a value or a function of
-    time, gives a member `params.<name>`. The result becomes the resource `writes`, at `scale` times
-    the size of the frame. With `when`, a function of a `FrameContext`, the pass runs only in frames
-    in which that is true.
+    It is also a technique, which adds itself. It reads the latest version of each resource, so it
+    can read and write the same name. A scene of cards offers only "color", in sRGB values, and
+    "time".
+
+    Args:
+        name: The name under which it is timed.
+        wgsl: Code that defines `fn shade(pixel: Pixel) -> vec4f`. A `Pixel` has `xy`, `uv` and
+            `size`.
+        reads: Resources. Each name gives a function `read_<name>(uv)`, and `previous(name)` gives
+            `read_previous_<name>(uv)`.
+        writes: The name of the result, which holds 16-bit floats.
+        params: Values that the code reads as `params.<name>`. Each is a number, a vector of 2 to 4,
+            or a function of time that gives one. Changing them rebuilds nothing.
+        scale: The size of the result, as a share of the frame's.
+        when: A function of a `FrameContext`. The pass runs only in frames in which it is true.
+
+    Example:
+        wgsl = "fn shade(pixel: Pixel) -> vec4f { return read_color(pixel.uv) * params.gain; }"
+        gx.render(scene, [gx.Pass("dim", wgsl, params={"gain": 0.5})])
     """
 
     name: str

@@ -136,9 +136,9 @@ class SceneTables:
         clockwise: Whether front faces wind clockwise on the screen, as the camera is mirrored.
 
     Example:
-        >>> tables = frame.scene_tables("opaque")
-        >>> for row in tables.meshes.itertuples():
-        ...     triangles = tables.bins[row.bin].triangles[row.first_triangle :][: row.triangles]
+        tables = frame.scene_tables("opaque")
+        for row in tables.meshes.itertuples():
+            triangles = tables.bins[row.bin].triangles[row.first_triangle :][: row.triangles]
     """
 
     bins: tuple[Bin, ...]

@@ -33,7 +33,22 @@ class _Level(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Shape:
-    """One geometry, in its own space. The arrays but `triangles` have a row for each vertex."""
+    """One geometry of the scene, in its own space, as `Frame.shapes` lists it.
+
+    `positions`, `normals`, `uvs` and `colors` have a row for each vertex.
+
+    Attributes:
+        names: The names of the meshes that have it, and of the nodes above them.
+        objects: How many meshes and instances have it.
+        textured: Whether a material of theirs has a map.
+        deformed: Whether it is skinned or morphed.
+        wireframe: Whether it is drawn as a wireframe.
+        live: Whether its vertices change from frame to frame. If so, its levels are not used.
+        triangles: N x 3 numbers of vertices.
+
+    Example:
+        largest = max(frame.shapes, key=lambda shape: len(shape.triangles))
+    """
 
     names: frozenset[str]  # of the meshes that have it, and of the nodes above them
     objects: int  # how many meshes and instances have it

@@ -41,9 +41,9 @@ class Texture:
         clear: False spares the cost of starting afresh, if passes write every texel that is read.
 
     Example:
-        >>> half = gx.Texture("half", format="rg16float", scale=0.5)
-        >>> edges = gx.Texture("edges", samples=4)
-        >>> bricks = gx.Texture("bricks", bytes(32), format="bc1-rgba-unorm", size=(8, 8))
+        half = gx.Texture("half", format="rg16float", scale=0.5)
+        edges = gx.Texture("edges", samples=4)
+        bricks = gx.Texture("bricks", bytes(32), format="bc1-rgba-unorm", size=(8, 8))
     """
 
     name: str
@@ -98,8 +98,12 @@ class Texture:
     def view(self, *, mip: int | None = None, layer: int | None = None) -> "TextureView":
         """Return one mip level or one layer of it, to bind or to draw to.
 
+        Args:
+            mip: The mip level, from 0.
+            layer: The layer, from 0.
+
         Example:
-            >>> second = gx.Texture("pyramid", mips="all").view(mip=1)
+            second = gx.Texture("pyramid", mips="all").view(mip=1)
         """
         for name, value in (("mip", mip), ("layer", layer)):
             if value is not None:

@@ -13,9 +13,17 @@ from .scene import Structure
 
 
 class Arrays:
-    """Each array is a `Buffer` of its name, and those that a kernel writes are the outputs.
+    """The inputs and outputs of compute kernels, which stand where a scene does.
 
-    A value can also be a `Buffer` or a `Texture` of that name. The arrays are copied.
+    Those that a kernel writes are the outputs, which `compare` checks against the baseline's.
+
+    Args:
+        **arrays: A NumPy array for each name, which is copied into a `Buffer` of that name. A value
+            can also be a `Buffer` or a `Texture` that has the name.
+
+    Example:
+        data = gx.Arrays(x=np.arange(4096, dtype="u4"), total=np.zeros(1, "u4"))
+        gx.compare(data, {"atomic": [atomic_sum], "tree": [tree_sum]})
     """
 
     def __init__(self, **arrays: Any) -> None:
@@ -37,7 +45,11 @@ class Arrays:
         self._clock = DynamicBuffer(np.zeros((1, 4), np.float32))
 
     def update(self) -> None:
-        """There is nothing to read again."""
+        """Do nothing, as the arrays are copies. It lets `Arrays` stand where a `Scene` does.
+
+        Example:
+            data.update()
+        """
 
     def __repr__(self) -> str:
         return f"<gpuexp.Arrays {', '.join(self._names)}>"

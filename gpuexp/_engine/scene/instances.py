@@ -17,11 +17,22 @@ _FAR = 2048
 
 
 class Instances(gfx.Mesh):  # type: ignore[misc]
-    """A mesh drawn once for each of `matrices`, with no Python object for any of them.
+    """A pygfx mesh that is drawn once for each of many matrices, with no object for each.
 
-    `matrices` is N x 4 x 4, each as pygfx's `local.matrix`, within this node's own transform. It is
-    copied. One that holds a NaN, or has a scale of 0, hides its object. Other keywords, such as
-    `name`, are those of `pygfx.Mesh`.
+    Moving the node itself poses all its instances again, on the CPU. pygfx's own renderer draws it
+    as one mesh.
+
+    Args:
+        geometry: A pygfx geometry.
+        material: A pygfx mesh material.
+        matrices: An array of N x 4 x 4, each like pygfx's `local.matrix`, within this node's own
+            transform. It is copied. A matrix with a NaN or a scale of 0 hides its object.
+        **options: The other arguments of `pygfx.Mesh`, such as `name`.
+
+    Example:
+        matrices = np.tile(np.eye(4), (1000, 1, 1))
+        matrices[:, 0, 3] = np.arange(1000)
+        root.add(gx.Instances(gfx.box_geometry(), gfx.MeshStandardMaterial(), matrices))
     """
 
     def __init__(self, geometry: Any, material: Any, matrices: ArrayLike, **options: Any) -> None:
@@ -35,6 +46,7 @@ class Instances(gfx.Mesh):  # type: ignore[misc]
 
     @property
     def count(self) -> int:
+        """The number of instances."""
         return len(self._rows.array)
 
     @property
@@ -46,9 +58,16 @@ class Instances(gfx.Mesh):  # type: ignore[misc]
         return whole
 
     def write(self, rows: ArrayLike | slice, matrices: ArrayLike) -> None:
-        """Move some objects. `rows` is a number, numbers, a mask or a slice.
+        """Move some of the instances. The next draw uploads only their rows.
 
-        `matrices` has one for each row, or is one for all. Only those rows are uploaded.
+        Mirroring an instance, or mirroring it back, makes the scene be read again.
+
+        Args:
+            rows: A number, several numbers, a mask or a slice.
+            matrices: A matrix for each of those rows, or one for all.
+
+        Example:
+            trees.write([3, 7], np.zeros((4, 4)))  # hides two of them
         """
         picked, values = self._picked(rows), _top_rows(matrices, single=True)
         if len(values) not in (1, len(picked)):

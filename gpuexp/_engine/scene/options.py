@@ -19,8 +19,17 @@ TONE_MAPPINGS = (None, "neutral", "agx")
 class Fog:
     """Even fog, lit by marching each pixel's ray through the shadow maps.
 
-    `density` is the extinction for each unit of length, `steps` the samples on a ray, `anisotropy`
-    how strongly light scatters forward, and `distance` the longest ray.
+    It adds the pass "volumetrics", and ends at the nearest opaque surface.
+
+    Args:
+        density: The extinction for each unit of length.
+        steps: The samples on each ray, up to 4,096. The cost grows with it.
+        color: The tint of the scattered light.
+        anisotropy: From -0.99, which scatters light back, to 0.99, which scatters it forward.
+        distance: The length of the longest ray.
+
+    Example:
+        gx.Scene(root, camera, fog=gx.Fog(0.02, steps=128))
     """
 
     density: float = 0.02

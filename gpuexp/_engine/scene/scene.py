@@ -47,13 +47,35 @@ class Structure:
 class Scene:
     """What to draw: a pygfx scene graph with its camera, or a tree of cards.
 
-    `animate(time)` may change anything in the scene, its options too, and must depend on `time`
-    alone. Every draw shows what has been changed. As in pygfx, a write to the `data` of a buffer or
-    a texture counts once `update_range` or `update_full` has marked it.
+    Each argument is also an attribute, as are `duration` and `name`, which results record. Every
+    draw shows the edits made so far. As in pygfx, a write to the `data` of a buffer or a texture
+    counts once `update_range` or `update_full` has marked it.
 
-    `environment` is an .hdr or .exr panorama, as sky and as light. `exposure` multiplies all light,
-    and `tone_mapping`, "neutral" or "agx", then fits it to the display. With `cascades`, each
-    directional light has so many shadow maps, which follow the camera up to `shadow_distance`.
+    Args:
+        root: A pygfx object, or a `Card`.
+        camera: A pygfx camera, perspective or orthographic. By default one frames the scene.
+        animate: A function that poses the scene for a time in seconds. It may change anything, but
+            must depend on that time alone, which can be negative.
+        fog: A `Fog`, or its density.
+        bloom: The strength of the glow around emissive materials.
+        motion_blur: The share of 1/60 s for which the shutter is open.
+        probe: The position of a reflection probe, which is captured in every frame. Given a pygfx
+            object instead, the probe moves with that object and does not see it.
+        overlay: A `Card` to draw on top.
+        shadow_size: The side of each shadow map, in texels.
+        cascades: The number of shadow maps for each directional light, up to 6. With more than one,
+            they follow the camera.
+        shadow_distance: How far ahead of the camera cascades reach. Shadows fade out through the
+            last fifth. By default the last cascade covers all casters.
+        environment: An equirectangular panorama, as sky and as light, with +y at its top and -z in
+            its middle. It is an .hdr or .exr file, which needs the extra `panoramas`, or an array
+            of height x width x 3 floats in linear light.
+        tone_mapping: "neutral" for Khronos PBR Neutral, or "agx". By default light clips at white.
+        exposure: A factor for all light, including backgrounds and unlit materials.
+
+    Example:
+        ball = gfx.Mesh(gfx.sphere_geometry(), gfx.MeshStandardMaterial(color="#c63"))
+        scene = gx.Scene(gfx.Scene().add(ball, gfx.DirectionalLight()), tone_mapping="agx")
     """
 
     def __init__(
@@ -112,7 +134,15 @@ class Scene:
         self._warn()
 
     def update(self) -> None:
-        """Read the whole scene again, with any writes to its arrays that were not marked."""
+        """Read the whole scene again, including writes to its arrays that were not marked.
+
+        `render`, `compare` and `explore` call this when they start. After `scene.camera = None`, it
+        makes a camera that frames the scene.
+
+        Example:
+            mesh.geometry.positions.data[:, 1] *= 2
+            scene.update()
+        """
         self._read_again(LiveParts())
 
     def _read_again(self, live: LiveParts) -> None:

@@ -13,10 +13,16 @@ _METRICS = ("CPU", "GPU", "Memory", "Disk", "Network", "Queue", "Cache")
 
 
 def panels(count: int = 200, *, animated: float = 0.1) -> Scene:
-    """`count` shadowed panels. Each clips a blurred glow, and every third a faded, clipped chart.
+    """Make a dashboard of panels with shadows, clips and blurs, for measuring small passes.
 
-    `animated` is the share whose glow drifts and changes colour in every frame. The page is
-    scaled to fit the view.
+    The page is scaled to fit the view, so more panels are smaller.
+
+    Args:
+        count: The number of panels.
+        animated: The share of them whose glow moves and changes colour in every frame.
+
+    Example:
+        gx.compare(gx.scenes.panels(50), {"baseline": [], "atlas": [gx.TaskAtlas()]})
     """
     count = check_count("count", count, 0, MAX_COUNT)
     moving = spread(count, check_number("animated", animated, 0, 1))

@@ -15,10 +15,16 @@ _LAST_WORDS = "Coast Orbit Valley Light Tide Road Hours Peak Skies".split()  # n
 
 
 def cards(count: int = 50, *, animated: float = 0.02) -> Scene:
-    """`count` rounded, bordered posters with titles, and a plain progress bar on some.
+    """Make a television's page of posters, for measuring uploads.
 
-    `animated` is the share that pulse as if in focus: their size, alpha and border change in
-    every frame. The page is scaled to fit the view.
+    The page is scaled to fit the view, so more cards are smaller.
+
+    Args:
+        count: The number of posters.
+        animated: The share of them whose size, alpha and border change in every frame.
+
+    Example:
+        gx.compare(gx.scenes.cards(200), {"baseline": [], "dedup": [gx.UniformDedup()]})
     """
     count = check_count("count", count, 0, MAX_COUNT)
     focused = spread(count, check_number("animated", animated, 0, 1))

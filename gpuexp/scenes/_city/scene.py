@@ -38,14 +38,20 @@ def city(
     night: bool = False,
     lamps: int | None = None,
 ) -> Scene:
-    """An island city in low sun, seen from a camera that circles it.
+    """Make an island city that the camera circles, for measuring draws or lights.
 
-    It has exactly `objects` meshes, and `min(materials, objects)` different textured materials.
-    `moving` is the share of the meshes that move in every frame: cars first, and then the rest,
-    which bob by a few centimetres. `seed` chooses the town plan and the colours.
+    Args:
+        objects: The exact number of meshes.
+        materials: The number of different textured materials, up to `objects`.
+        moving: The share of the meshes that move in every frame. Cars move first, and then the rest
+            bob by a few centimetres.
+        seed: Chooses the town plan and the colours.
+        night: Whether it has a moon and street lamps, whose bulbs are one more mesh.
+        lamps: The number of lamps at night, by default eight a block. If there are more than that,
+            each reaches less far.
 
-    At `night` it has a moon, and `lamps` point lights along its streets, by default eight a block.
-    Their bulbs are the instances of one more mesh.
+    Example:
+        gx.explore(gx.scenes.city(2000, night=True))
     """
     if not check_choice("night", night, (False, True)) and lamps is not None:
         raise ArgumentError("lamps are lit only at night; give night=True too")

@@ -31,10 +31,16 @@ _ACROSS = np.array([_LANE] * 5 + [0])
 
 
 def drive(steps: int = 64, *, speed: float = 45.0) -> Scene:
-    """A car on an endless forest road, driving toward a low sun, seen by a chase camera.
+    """Make a car on a foggy forest road with a chase camera, for measuring pixels.
 
-    `steps` is the fog's number of samples on each ray, and `speed` is in metres a second.
-    The car is the group named "car". A speedometer and a minimap are the overlay.
+    It has light shafts, glow, motion blur and an overlay. The car is the group named "car".
+
+    Args:
+        steps: The fog's number of samples on each ray.
+        speed: The car's speed, in metres a second.
+
+    Example:
+        gx.compare(gx.scenes.drive(256), {"full": [], "coarse": [gx.ShadingRate()]})
     """
     fog = Fog(0.008, steps, "#ead6bc", anisotropy=0.58, distance=_FOG_DISTANCE)
     speed = check_number("speed", speed, 0, _MAX_SPEED)

@@ -27,10 +27,17 @@ _SHADOW_SPAN = np.array([72.0, 48.0])
 
 
 def forest(instances: int = 1_000_000, *, seed: int = 0) -> Scene:
-    """A wood in low sun, seen by someone who walks a path round a hill in it.
+    """Make a walk through a wood whose hills hide most of it, for measuring triangles.
 
-    It has exactly `instances` trees, plants and stones, as one `Instances` for each kind. More of
-    them make a wider wood, and no denser one. `seed` chooses the land, the plants and their places.
+    Past some thousands of instances, draw it with `Culling`.
+
+    Args:
+        instances: The exact number of trees, plants and stones, up to 4,000,000. More of them make
+            the wood wider, but no denser.
+        seed: Chooses the land, the plants and their places.
+
+    Example:
+        gx.render(gx.scenes.forest(), [gx.Batching(), gx.Culling(), gx.Lod()])
     """
     instances = check_count("instances", instances, 1, _MAX_INSTANCES)
     seed = check_count("seed", seed)

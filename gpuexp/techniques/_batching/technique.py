@@ -24,11 +24,20 @@ _FAMILY_NAMES = {Family.PBR: "PBR", Family.PHONG: "Blinn-Phong and unlit"}
 
 @dataclass(frozen=True)
 class Batching:
-    """Merges meshes, in every pass that draws them.
+    """Draws many meshes in one call, in every pass that draws meshes.
 
-    "material" makes one draw a material. "slots" binds several materials' maps at once: `slots` of
-    them, by default a quarter of the texture units and at most 8. "arrays" puts maps into array
-    textures, and has no such cap.
+    `results.batches` gives the reason that each draw could not join the one before, such as another
+    alpha mode or texture size. Skinned meshes of different skins share a draw only with "arrays".
+
+    Args:
+        mode: "material" makes one draw for each material. "slots" binds the maps of several
+            materials at once, in four texture units each. "arrays" puts maps into array textures,
+            so that a draw can hold any number of materials.
+        slots: For "slots", how many materials a draw holds. By default it is a quarter of the
+            texture units, and at most 8.
+
+    Example:
+        gx.compare(gx.scenes.city(), {"baseline": [], "batched": [gx.Batching()]})
     """
 
     mode: Mode = "arrays"

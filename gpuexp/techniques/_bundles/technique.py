@@ -11,6 +11,9 @@ class Bundles:
 
     A recording cannot skip a draw, so nothing is culled. A pass that is sorted by depth is
     recorded again when its order changes.
+
+    Example:
+        gx.compare(gx.scenes.city(), {"baseline": [], "bundled": [gx.Bundles()]})
     """
 
     def apply(self, frame: Frame) -> Frame:

@@ -19,8 +19,17 @@ _MASK_LIGHTS = 128  # a vec4u's bits
 class ClusteredLights:
     """Lists the lights that reach each cluster of the view, so that a pixel skips the rest.
 
-    A cluster is `tile` pixels wide and high, and one of `slices` in depth. By default a tile is
-    a multiple of 8 that gives about 2,000 tiles. The picture is the same.
+    The picture stays the same. A light with no `distance` is in every list.
+
+    Args:
+        tile: A cluster's side in pixels. By default it is the multiple of 8 that gives about 2,000
+            tiles.
+        slices: How many clusters lie behind each tile. They span the depths of the lights in view.
+            1 gives tiled lighting.
+
+    Example:
+        night = gx.scenes.city(night=True, lamps=1000)
+        gx.compare(night, {"every light": [], "clustered": [gx.ClusteredLights()]})
     """
 
     tile: int | None = field(default=None, metadata={"range": (8, 128)})

@@ -30,8 +30,8 @@ class ComputeRaster:
             area, from red for a quarter of a pixel to purple for 4,096 or more.
 
     Example:
-        >>> arms = {"hardware": [gx.VisibilityBuffer()], "compute": [gx.ComputeRaster()]}
-        >>> gx.compare(gx.load("scan.ply"), arms, metric="gpu_ms")
+        arms = {"hardware": [gx.VisibilityBuffer()], "compute": [gx.ComputeRaster()]}
+        gx.compare(gx.load("scan.ply"), arms, metric="gpu_ms")
     """
 
     _: KW_ONLY

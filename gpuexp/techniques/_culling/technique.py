@@ -46,10 +46,17 @@ fn shade(pixel: Pixel) -> vec4f {
 
 @dataclass(frozen=True)
 class Culling:
-    """Draws only the meshes and instances that each view can see. The picture stays the same.
+    """Draws only the meshes and instances that each view can see, as chosen on the GPU.
 
-    With `occlusion`, a view first draws what its last frame's depth does not hide, and then what
-    the depth of that round does not. `debug` shows in red what the camera's occlusion test skips.
+    The picture stays the same. A renderer's first frame is culled to the frustum alone.
+
+    Args:
+        occlusion: Whether hidden objects are skipped, as well as those outside the frustum.
+        debug: Whether to show in red the opaque objects that the camera's occlusion test skips.
+
+    Example:
+        arms = {"baseline": [gx.Batching()], "culled": [gx.Batching(), gx.Culling()]}
+        gx.compare(gx.scenes.forest(20_000), arms)
     """
 
     occlusion: bool = True

@@ -24,7 +24,7 @@ class Defines:
             is undefined if the source asks `#ifdef` or `defined` of it, and otherwise 0.
 
     Example:
-        >>> arms = {"plain": [], "tiled": [gx.Defines(TILED=True, TILE=16)]}
+        arms = {"plain": [], "tiled": [gx.Defines(TILED=True, TILE=16)]}
     """
 
     _choices: Choices = ()
@@ -53,7 +53,7 @@ class Defines:
             **choices: For a macro, a list of values for a menu, or (low, high) for a slider.
 
         Example:
-            >>> steps = gx.Defines(STEPS=32).with_choices(STEPS=[16, 32, 64])
+            steps = gx.Defines(STEPS=32).with_choices(STEPS=[16, 32, 64])
         """
         offered = {name: (name, kind, values) for name, kind, values in self._choices}
         for name, values in choices.items():

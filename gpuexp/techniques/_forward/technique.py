@@ -16,7 +16,7 @@ class Forward:
     then cover. The picture is the same. A technique that needs the G-buffer raises `gx.Error`.
 
     Example:
-        >>> gx.compare(scene, {"deferred": [], "forward": [gx.Forward()]}, metric="gpu_ms")
+        gx.compare(scene, {"deferred": [], "forward": [gx.Forward()]}, metric="gpu_ms")
     """
 
     def apply(self, frame: Frame) -> Frame:

@@ -51,11 +51,23 @@ fn material(in: Fragment) -> Surface {{
 
 @dataclass(frozen=True)
 class Lod:
-    """Draws each object at the coarsest level that is off by less than `pixels` in each view.
+    """Draws each object at the coarsest level of detail whose error is too small to see.
 
-    `levels` maps the name of a node to the coarser versions of its geometry: each a
-    `pygfx.Geometry`, or that and its error in the geometry's units. Other geometries are simplified
-    automatically, unless `simplify` is off. `debug` colours objects by their level.
+    The GPU chooses a level for each instance and each view. Automatic levels are made once for each
+    geometry of more than 16 triangles, unless it is skinned or morphed.
+
+    Args:
+        pixels: The error allowed on screen, or in texels for a shadow map. 0 draws all in full.
+        levels: For the name of a node, up to seven coarser versions of its geometry, finest first.
+            Each is a `pygfx.Geometry`, or a pair of that and its error in the geometry's units.
+            Every mesh that shares the geometry gets them. Missing UVs and bone weights come from
+            the nearest vertex of the full mesh.
+        simplify: Whether to make levels for the other geometries.
+        debug: Whether to colour objects by their level.
+
+    Example:
+        lod = gx.Lod(pixels=2, levels={"ball": [gfx.sphere_geometry(1, 16, 8)]})
+        gx.compare(scene, {"full": [gx.Culling()], "levels": [gx.Culling(), lod]})
     """
 
     pixels: float = field(default=1.0, metadata={"range": (0.0, 16.0)})

@@ -22,7 +22,7 @@ class Msaa:
         samples: In each pixel. Every adapter has 4; one that lacks 2 or 8 raises `gx.Error`.
 
     Example:
-        >>> gx.compare(scene, {"plain": [], "msaa": [gx.Msaa()]}, reference=[gx.Supersample(4)])
+        gx.compare(scene, {"plain": [], "msaa": [gx.Msaa()]}, reference=[gx.Supersample(4)])
     """
 
     samples: Literal[2, 4, 8] = 4

@@ -43,24 +43,44 @@ def _control(mode: Mode, most: float) -> dict[str, object]:
 
 @dataclass(frozen=True)
 class ShadingRate:
-    """Shades `passes` once for each block of up to 4x4 pixels. The rate is emulated in compute.
+    """Shades some passes once for each block of up to 4x4 pixels. It is emulated in compute.
 
-    `rate` makes the image that gives each tile its block size:
+    A rate is a block's width and height, such as "2x4". Each tile takes the finest rate that any of
+    its pixels asks for.
 
-    - `"1x1"` to `"4x4"`, as width x height, everywhere.
-    - `"motion"`: half rate from `threshold` frame heights a second, and quarter rate from
-      `quarter_threshold`, by default twice that. Coarser under the overlay too.
-    - `"content"`: as coarse as keeps the estimated luminance error under `tolerance`.
-    - `"foveated"`: full rate within `radius` frame heights of `center`, which is in uv.
-    - A colour mask that `colors` turns into rates: an image, or WGSL that defines
-      `fn mask(pixel: Pixel) -> vec3f` and has a `read_<name>(uv)` for each of `reads`.
+    Args:
+        rate: One rate for all tiles, or "motion", "content" or "foveated". It can also be a colour
+            mask: an array, a PIL image, a file, or WGSL that defines
+            `fn mask(pixel: Pixel) -> vec3f`.
+        filter: "smooth" interpolates between the samples on a pixel's own surface. "blocks" repeats
+            one sample, as hardware does.
+        passes: Any of "volumetrics", "lighting", "motion_blur" and your own pixel passes. With
+            none, it only makes the rate image.
+        tile: The side of a tile in pixels, 8 or 16.
+        threshold: For "motion", the speed in frame heights a second above which an axis has half
+            rate. Tiles under an overlay are coarser too.
+        quarter_threshold: The speed for quarter rate, by default twice `threshold`.
+        tolerance: For "content", the error allowed. The error is the steepest step in luminance,
+            over the tile's mean luminance plus 0.1, and motion lowers it.
+        center: For "foveated", the sharpest point, from (0, 0) at the top left to (1, 1).
+        radius: For "foveated", the reach of full rate in frame heights. The rate is 2x2 up to twice
+            that, and 4x4 beyond.
+        colors: For a mask, the rate of each colour. A pixel takes the nearest colour's. By default
+            red is 1x1, yellow 1x2, magenta 1x4, #ff8000 2x1, #00ff00 2x2, cyan 2x4, white 4x1,
+            #8000ff 4x2 and blue 4x4.
+        reads: For a WGSL mask, the resources that it reads, as for a `Pass`.
+        pass_rate: A rate for the whole pass, to combine with the others.
+        objects: A rate for the opaque meshes under each named node. The innermost name wins.
+        combiners: As in Vulkan, how `pass_rate` is combined with an object's rate, and the result
+            with the tile's. Each is "keep", "override", "min", "max" or "multiply", and works on
+            each axis. A rate that is not given takes no part.
+        debug: Whether to paint the rates over the picture. Leave it off to measure.
+        reuse: Whether each frame shades another pixel of each block, and reprojects the rest from
+            the last frame. It needs the filter "smooth".
 
-    `combiners` join `pass_rate` with the rate that `objects` gives a node's name, and then that
-    with the image. `debug` lays the rates' colours over the picture.
-
-    `reuse` shades another pixel of each block in each frame, and reprojects the rest.
-
-    On a `Shadertoy` it shades the pass "image" by default, at any rate but `"motion"`.
+    Example:
+        arms = {"full": [], "coarse": [gx.ShadingRate("4x4", objects={"car": "1x1"})]}
+        gx.compare(gx.scenes.drive(), arms, metric="volumetrics")
     """
 
     rate: Mode | str | PathLike[str] | NDArray[Any] | PIL.Image.Image | Mask = "motion"

@@ -33,6 +33,12 @@ class Supersample:
     """Averages `factor` x `factor` samples in each pixel, with textures as sharp as that allows.
 
     It draws one frame for each sample, so it needs little more memory than the baseline.
+
+    Args:
+        factor: The number of samples along each axis, from 1 to 16.
+
+    Example:
+        gx.compare(scene, {"plain": [], "taa": [gx.TemporalAA()]}, reference=[gx.Supersample(4)])
     """
 
     factor: int = field(default=2, metadata={"range": (1, 8)})

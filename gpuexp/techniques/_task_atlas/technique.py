@@ -31,10 +31,16 @@ _SIZE_STEP = 64  # arrays of nearly one size come from one pool
 
 @dataclass(frozen=True)
 class TaskAtlas:
-    """Draws each level of a card frame's task tree in one pass, into a shared texture array.
+    """Packs the offscreen tasks of cards into shared textures, so that they share passes.
 
-    `size` is the largest side of a layer, which only a larger task passes. `show=n` makes the
-    picture the nth layer drawn, from 0, with its regions outlined.
+    The picture stays the same. A frame with no cards is left as it is, with a note.
+
+    Args:
+        size: The largest side of a layer, from 16 to 16,384, unless one task is larger.
+        show: The number of a layer, from 0, to draw in place of the picture.
+
+    Example:
+        gx.compare(gx.scenes.panels(), {"baseline": [], "atlas": [gx.TaskAtlas()]})
     """
 
     size: int = 2048

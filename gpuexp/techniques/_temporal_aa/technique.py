@@ -24,8 +24,13 @@ _FINE_FROM = 0.7
 class TemporalAA:
     """Anti-aliases by moving the samples in each frame, and averaging along motion vectors.
 
-    With a `scale` below 1, the scene is drawn at that share of the picture's width and height, and
-    the detail between its pixels comes from earlier frames.
+    Args:
+        scale: The share of the picture's width and height at which the scene is drawn, from 0.25 to
+            1. The detail between its pixels comes from earlier frames.
+
+    Example:
+        arms = {"baseline": [], "upscaled": [gx.TemporalAA(0.5)]}
+        gx.compare(scene, arms, reference=[gx.Supersample(4)])
     """
 
     scale: float = field(default=1.0, metadata={"range": _SCALES})

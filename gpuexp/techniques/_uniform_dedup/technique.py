@@ -9,9 +9,15 @@ from ..._errors import check_choice
 
 @dataclass(frozen=True)
 class UniformDedup:
-    """Compares each uniform with a shadow copy of the GPU's, and sends it only if it differs.
+    """Sends a uniform only if the GPU does not already hold its value.
 
-    Equal uniforms share one slot. `packed` sends all of a frame's changes in one write.
+    Equal uniforms share one slot. The picture stays the same.
+
+    Args:
+        packed: Whether a frame's changes go in one write, from the first changed byte to the last.
+
+    Example:
+        gx.compare(gx.scenes.cards(), {"baseline": [], "dedup": [gx.UniformDedup()]})
     """
 
     packed: bool = False

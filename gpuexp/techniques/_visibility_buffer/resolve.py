@@ -44,11 +44,11 @@ def with_visibility(frame: Frame, produce: Producer | None = None) -> Frame:
             and depth. A `Compute` stores its depths in an r32float texture named "gbuffer/depth".
 
     Example:
-        >>> def produce(frame, tables):
-        ...     bind = {"ids": tables.visibility, "depths": gx.Texture("gbuffer/depth")}
-        ...     rays = gx.Compute("gbuffer/rays", WGSL, tables=tables, bind=bind)
-        ...     return frame.add(rays, after="opaque")
-        >>> frame = frame.with_visibility(produce)
+        def produce(frame, tables):
+            bind = {"ids": tables.visibility, "depths": gx.Texture("gbuffer/depth")}
+            rays = gx.Compute("gbuffer/rays", WGSL, tables=tables, bind=bind)
+            return frame.add(rays, after="opaque")
+        frame = frame.with_visibility(produce)
     """
     if produce is not None and not callable(produce):
         raise ArgumentError(
@@ -65,8 +65,8 @@ def with_deferred_materials(frame: Frame, kernels: Kernels) -> Frame:
             It is called once every technique has been applied.
 
     Example:
-        >>> kernel = gx.Compute("gbuffer/pairs", WGSL, threads=frame.size)
-        >>> frame = frame.with_deferred_materials(lambda bins: [kernel])
+        kernel = gx.Compute("gbuffer/pairs", WGSL, threads=frame.size)
+        frame = frame.with_deferred_materials(lambda bins: [kernel])
     """
     if not callable(kernels):
         raise ArgumentError(

@@ -14,8 +14,8 @@ class VisibilityBuffer:
     Each pixel's material is then evaluated once, however many surfaces lie behind it.
 
     Example:
-        >>> arms = {"plain": [gx.Batching()], "ids": [gx.Batching(), gx.VisibilityBuffer()]}
-        >>> gx.compare(gx.scenes.city(), arms, metric="gbuffer")
+        arms = {"plain": [gx.Batching()], "ids": [gx.Batching(), gx.VisibilityBuffer()]}
+        gx.compare(gx.scenes.city(), arms, metric="gbuffer")
     """
 
     def apply(self, frame: Frame) -> Frame:
