@@ -9,7 +9,7 @@ LAP = [1.0, 4.0, 7.0, 9.5]  # seconds into the drive
 
 
 def report(claim, met):
-    print(f"{'met' if met else 'MISSED':8}{claim}")
+    print(f"{'met' if met else 'MISSED':8}{claim}", flush=True)
 
 
 def print_passes(results):

@@ -15,6 +15,8 @@ _LANDMARKS = 2_000  # beside the triangles' centres, spread by area
 # and how many of the worst are then searched for among all triangles.
 _ROUNDS = (1, 8), (6, 8), (24, 48)
 _NEAREST_BOXES = 48
+# A surface of very many triangles is searched by blocks of neighbours, and only the nearest blocks.
+_BLOCK, _NEAREST_BLOCKS, _BLOCKS_FROM = 256, 32, 50_000
 # A colour that is wrong by the whole range counts as a shift by this share of its triangle's size.
 _COLOR_WEIGHT = 0.5
 
@@ -30,13 +32,17 @@ class Surface:
 
     @cached_property
     def corners(self) -> Floats:
-        return np.asarray(self.positions[self.triangles])
+        return np.asarray(self.positions.take(self.triangles, axis=0))
 
     @cached_property
     def sizes(self) -> Floats:
         """Of each triangle: the side of a square of twice its area."""
-        a, b, c = np.moveaxis(self.corners, 1, 0)
-        return np.asarray(np.linalg.norm(np.cross(b - a, c - a), axis=1) ** 0.5)
+        axes, corners = np.ascontiguousarray(self.positions.T), self.triangles.T
+        a, b, c = (axes.take(each, axis=1) for each in corners)  # NumPy is slow along short rows.
+        (x, y, z), (u, v, w) = b - a, c - a
+        return np.asarray(
+            np.sqrt(np.sqrt((y * w - z * v) ** 2 + (z * u - x * w) ** 2 + (x * v - y * u) ** 2))
+        )
 
     def bare(self) -> "Surface":
         return Surface(self.positions, self.triangles, np.ones_like(self.colors), None)
@@ -48,7 +54,9 @@ class Surface:
     @cached_property
     def probes(self) -> tuple[NDArray[np.intp], Floats]:
         """Triangles, and weights of their corners: each vertex, edges' middles, and centres."""
-        corners = np.unique(self.triangles, return_index=True)[1]
+        firsts = np.full(len(self.positions), -1)
+        firsts[self.triangles.ravel()[::-1]] = np.arange(self.triangles.size)[::-1]
+        corners = firsts[firsts >= 0]
         inside = np.array([[2, 2, 2], [3, 3, 0], [0, 3, 3], [3, 0, 3]]) / 6
         # Where there are too many, a larger triangle is more likely to be far off.
         largest = np.argsort(-self.sizes)[: _MAX_PROBES // len(inside)]
@@ -63,8 +71,9 @@ class Surface:
         random, count, areas = np.random.default_rng(0), len(self.triangles), self.sizes**2 + 1e-300
         spread = random.choice(count, min(_LANDMARKS, 8 * count), p=areas / areas.sum())
         owners = np.concatenate([np.arange(count), spread])
-        weights = np.vstack([np.full((count, 3), 1 / 3), random.dirichlet((1, 1, 1), len(spread))])
-        return KDTree(self.at(self.positions, owners, weights), balanced_tree=False), owners
+        others = self.at(self.positions, spread, random.dirichlet((1, 1, 1), len(spread)))
+        points = np.vstack([np.einsum("nck->nk", self.corners) / 3, others])
+        return KDTree(points, 32, compact_nodes=True, balanced_tree=False), owners
 
     @cached_property
     def _boxes(self) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
@@ -73,14 +82,24 @@ class Surface:
         return corners.min(axis=0), corners.max(axis=0)
 
     @cached_property
+    def _blocks(self) -> tuple[NDArray[np.intp], NDArray[np.float32], NDArray[np.float32]]:
+        """The triangles of each block, and the corners of the blocks' boxes."""
+        order = self._landmarks[0].indices  # The tree has put neighbours together.
+        order = order[order < len(self.triangles)]
+        blocks = np.pad(order, (0, -len(order) % _BLOCK), "edge").reshape(-1, _BLOCK)
+        low, high = (each.take(blocks, axis=1) for each in self._boxes)
+        return blocks, low.min(axis=2), high.max(axis=2)
+
+    @cached_property
     def has_colors(self) -> bool:
-        return bool(np.ptp(self.colors, axis=0).any())
+        return bool((self.colors != self.colors[0]).any())
 
     @cached_property
     def length_of_a_uv(self) -> float:
         assert self.uvs is not None
+        some = self.triangles[:: len(self.triangles) // _BLOCKS_FROM | 1]
         spans = [
-            np.abs(np.diff(each[self.triangles], axis=1)).max(axis=2).sum()
+            np.abs(np.diff(each[some], axis=1)).max(axis=2).sum()
             for each in (self.positions, self.uvs)
         ]
         return float(spans[0] / spans[1]) if spans[1] else 0.0
@@ -93,14 +112,28 @@ class Surface:
 
     def nearest_boxes(self, points: Floats) -> NDArray[np.intp]:
         """For each point, the triangles whose boxes are nearest, from a look at them all."""
-        squares = sum(
-            np.maximum(np.maximum(low - along, along - high), 0) ** 2
-            for low, high, along in zip(
-                *self._boxes, points.T[..., None].astype(np.float32), strict=True
-            )
+        low, high = self._boxes
+        if len(self.triangles) < _BLOCKS_FROM:
+            return _nearest_boxes(points, low, high, _NEAREST_BOXES)
+        blocks, *boxes = self._blocks
+        near = blocks[_nearest_boxes(points, boxes[0], boxes[1], _NEAREST_BLOCKS)]
+        near = near.reshape(len(points), -1)
+        best = _nearest_boxes(points, low.take(near, 1), high.take(near, 1), _NEAREST_BOXES)
+        return np.take_along_axis(near, best, axis=1)
+
+
+def _nearest_boxes(
+    points: Floats, lows: NDArray[np.float32], highs: NDArray[np.float32], count: int
+) -> NDArray[np.intp]:
+    """The boxes' corners are 3 x boxes, or 3 x points x boxes if each point has its own."""
+    squares = sum(
+        np.maximum(np.maximum(low - along, along - high), 0) ** 2
+        for low, high, along in zip(
+            lows, highs, points.T[..., None].astype(np.float32), strict=True
         )
-        count = min(_NEAREST_BOXES, len(self.triangles))
-        return np.argpartition(squares, count - 1, axis=1)[:, :count]
+    )
+    count = min(count, lows.shape[-1])
+    return np.argpartition(squares, count - 1, axis=1)[:, :count]
 
 
 def deviation(shape: Surface, level: Surface) -> float:

@@ -43,14 +43,24 @@ def test_more_pixels_allow_fewer_triangles_and_outlines_stay_within_them():
     assert counts[0] == counts[1] > 10 * counts[2] and counts[2] > counts[3]
 
 
-def test_a_levels_error_is_its_true_distance_from_a_sphere():
-    levels = simplified(shape_of(BALL))
+@pytest.mark.parametrize("ball", [BALL, gfx.sphere_geometry(1, 400, 100)], ids=["plain", "dense"])
+def test_a_levels_error_is_its_true_distance_from_a_sphere(ball):
+    levels = simplified(shape_of(ball))
     assert len(levels) >= 5 and len(levels[-1]["triangles"]) <= 24
     weights = np.random.default_rng(0).dirichlet((0.5, 0.5, 0.5), 200)
     for level in levels:
         points = weights @ level["positions"][level["triangles"]]
         true = np.abs(np.linalg.norm(points, axis=-1) - 1).max()
         assert 0.85 * true - 0.004 < level["error"] < 1.5 * true + 0.004
+
+
+def test_a_dense_textured_mesh_that_fills_the_picture_loses_most_triangles_and_keeps_its_look():
+    ball = gfx.sphere_geometry(1, 240, 120)
+    ball.positions.data[:] *= 1 + 0.03 * np.sin(9 * ball.positions.data).prod(axis=1)[:, None]
+    scene = staged(mesh(ball, gfx.MeshBasicMaterial(map=noise(0, 4)), scale=2))
+    row, picture, _ = settled(scene, [gx.Lod(0.3)])
+    assert row["triangles"] < triangles_of(ball) / 2
+    assert np.abs(picture - gx.render(scene, size=SIZE).astype(int)).mean() < 1
 
 
 def test_the_level_changes_where_its_error_is_one_pixel():
