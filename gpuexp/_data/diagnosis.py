@@ -7,7 +7,15 @@ from .records import Amount, Count, expect
 
 Bound = Literal["cpu", "uploads", "geometry", "fill", "shading"]
 Kind = Literal["pass", "object", "material", "light"]
-Outcome = Literal["recommended", "unconfirmed", "no gain", "over max_flip", "failed", "not tried"]
+Outcome = Literal[
+    "recommended",
+    "unconfirmed",
+    "no gain",
+    "over max_flip",
+    "does not apply",
+    "failed",
+    "not tried",
+]
 
 BOUNDS: tuple[Bound, ...] = ("cpu", "uploads", "geometry", "fill", "shading")
 BASELINE, RECOMMENDED = "baseline", "with fixes"  # The arms of the confirming comparison.

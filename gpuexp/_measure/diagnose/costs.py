@@ -22,10 +22,11 @@ from .subject import WHOLE, Clock, Experiment, Item, Sample, Samples, Subject, m
 _PARTS = 4  # Two halvings at once share the frames of the whole.
 _EVENNESS = 0.3  # The weight of the guess that all items cost the same.
 _WORTH_PARTING, _WORTH_REPORTING = 0.03, 0.004  # Of the GPU's time, and of the frame.
-_STANDS_OUT = 2.0  # A group has so many times its even share, or it may have no culprit at all.
+# A group that has a culprit costs so many times its even share, or this part of all the groups.
+_STANDS_OUT, _MOST = 2.0, 0.7
 _WORTH_OVERTIME = 0.15  # Of the frame.
 _FINALISTS: dict[Kind, int] = {"object": 10, "light": 5, "material": 5}
-_TIME_FOR: dict[Kind, float] = {"object": 3, "light": 1, "material": 1}
+_TIME_FOR: dict[Kind, float] = {"object": 3, "material": 1, "light": 1}
 _SEARCHING = 0.62  # Of the time. The rest is for the fresh trials.
 _TRIALS = range(4, 24)
 _PRECISE = 0.1  # Half an interval, as a part of the largest cost.
@@ -78,11 +79,11 @@ class CostSearch:
                 continue
             if len(group) < len(items):
                 # Among very many that are alike, finding the costliest would tell nothing.
-                even = whole * len(group) / len(items)
-                if ms < _STANDS_OUT * even and len(group) > _PARTS**2 and parted > _PARTS:
+                stands_out = ms >= whole * min(_STANDS_OUT * len(group) / len(items), _MOST)
+                if not stands_out and len(group) > _PARTS**2 and parted > _PARTS:
                     continue
                 is_hot = ms > max([_WORTH_OVERTIME * self._shares.total, *singles])
-                if clock.left <= 0 and not (is_hot and ms >= _STANDS_OUT * even):
+                if clock.left <= 0 and not (is_hot and stands_out):
                     continue
                 if overtime.left <= 0:
                     self._subject.notes.append(

@@ -42,6 +42,7 @@ class _Record:
     added: Measured | None = None
     flip: float | None = None
     error: str = ""
+    unfit: str = ""  # Why it did nothing, when it was last tried.
     is_lossy: bool = False  # It was faster, but over the bound.
     tried_at: float = 0.0  # The best set's speed-up after it was last tried, or 0 if it never was.
 
@@ -102,6 +103,8 @@ class FixSearch:
                 own = outcome
             elif record.error:
                 own, reason = "failed", record.error
+            elif record.unfit:
+                own, reason = "does not apply", record.unfit
             elif not record.added:
                 if not self._is_wanted(fix):
                     continue
@@ -159,6 +162,9 @@ class FixSearch:
         target = None
         try:
             target = yield from self._built(fixes, fix)
+            record.unfit = "" if is_member else as_line(self._subject.why_not(fix, target))
+            if record.unfit:
+                return
             gain, rows = yield from self._race(self._target, target, status, is_drop=is_member)
             record.added = _speedup(gain, -1 if is_member else 1)
             if not self.best:

@@ -346,6 +346,12 @@ class SceneSubject(Subject):
     def target(self, fixes: Sequence[Fix]) -> Target:
         return SceneTarget(RECOMMENDED, self.arms(fixes)[1], self.lineup.scene, self.options)
 
+    def why_not(self, fix: Fix, target: Target) -> str:
+        assert isinstance(target, SceneTarget)
+        start = f"{type(fix.change).__name__} does not apply: "
+        notes = target.renderer.frame.notes
+        return next((each.removeprefix(start) for each in notes if each.startswith(start)), "")
+
     def flip(self, fixes: Sequence[Fix], target: Target) -> float:
         meter, player, flips = self._meter, Player(RECOMMENDED, target), []
         for time, standard in self._pictures.items():

@@ -228,6 +228,10 @@ class Subject(ABC):
     def target(self, fixes: Sequence[Fix]) -> Target:
         """Return an unbuilt target that has these fixes."""
 
+    def why_not(self, fix: Fix, target: Target) -> str:
+        """Say why a fix has done nothing to a built target, or return "" if it may have."""
+        return ""
+
     @abstractmethod
     def flip(self, fixes: Sequence[Fix], target: Target) -> float:
         """Return the mean FLIP of a few pictures of a built target, against the baseline's."""

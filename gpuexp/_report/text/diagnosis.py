@@ -27,6 +27,7 @@ NAMES: dict[Bound, str] = {
 _COSTS_SHOWN: dict[Kind, int] = {"pass": 3, "object": 3, "material": 2, "light": 2}
 _LEAST_SHOWN = 0.01  # Of the frame.
 _MAX_FIXES_SHOWN, _MAX_CODE_LINES = 7, 8
+_LEFT_OUT = {"no gain": "No further gain", "not tried": "No time to try"}
 _CLOSE = 0.85  # A share this near to the largest is named with it.
 _UNEXPLAINED = 0.05  # Of the frame. A wider gap between it and its shares gets a remark.
 _BAR, _NAME_LETTERS = 30, 56
@@ -126,10 +127,12 @@ def _what_helps(view: Tables, found: Diagnosis) -> str:
         return f"{fixes} it {gain}, {picture}."
     if not view.runs[0].is_whole:
         return "It ended before a fix was confirmed."
-    if not found.fixes:
+    if all(each.outcome == "does not apply" for each in found.fixes):
         return "There was no fix to try."
     if any(each.outcome == "unconfirmed" for each in found.fixes):
         return "Fresh trials did not confirm a gain within max_flip, so nothing is recommended."
+    if not any(each.added for each in found.fixes):
+        return "No fix could be measured, so nothing is recommended."
     lossy = any(each.outcome == "over max_flip" for each in found.fixes)
     within = f" within a FLIP of {found.max_flip:g}" * lossy
     return f"No fix that was tried makes it faster{within}, so nothing is recommended."
@@ -146,7 +149,7 @@ def _shares(found: Diagnosis, is_animated: bool) -> Section:
     if rest > _UNEXPLAINED * found.frame_ms:
         remarks = [f"In the other {_ms(rest, total)} ms, the CPU and the GPU wait for each other."]
     elif -rest > _UNEXPLAINED * found.frame_ms:
-        remarks = ["These add up to more than the frame, as some of them overlap."]
+        remarks = ["These add up to more than the frame, through overlap or noise."]
     return Section([heading, "ms", "interval", "share"], lines, remarks)
 
 
@@ -180,9 +183,10 @@ def _fixes(found: Diagnosis) -> Section:
         for x in shown
     ]
     remarks = []
-    for outcome, words in (("no gain", "No further gain"), ("not tried", "No time to try")):
+    for outcome, words in _LEFT_OUT.items():
         if names := [each.name for each in found.fixes if each.outcome == outcome]:
             remarks.append(f"{words}: {', '.join(names)}.")
+    remarks += [f"{x.name} failed: {x.reason}" for x in found.fixes if x.outcome == "failed"]
     return Section(["Measured fixes", "alone", "added to others", "FLIP", ""], lines, remarks)
 
 

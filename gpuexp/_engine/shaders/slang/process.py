@@ -16,8 +16,6 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-import platformdirs
-
 from ...._errors import Error
 
 INSTALL = 'pip install "slangpy>=0.43,<0.44"'
@@ -55,6 +53,8 @@ def run(compiler: str, arguments: Sequence[str], files: Mapping[str, str]) -> An
 
     A machine without the compiler can run all that its cache has.
     """
+    import platformdirs  # Only a program that compiles needs it.
+
     request = json.dumps([compiler, arguments, files])
     key = hashlib.sha256((_WORKER.read_text("utf-8") + request).encode()).hexdigest()
     folder = Path(os.environ.get("GPUEXP_CACHE") or platformdirs.user_cache_dir("gpuexp"))
