@@ -10,7 +10,7 @@ html_theme = "furo"
 html_show_copyright = False
 html_copy_source = False
 myst_heading_anchors = 3
-smartquotes = False
+smartquotes_action = "D"  # Quotes stay straight, as docstrings use them for strings.
 default_role = "code"
 highlight_language = "python"
 
@@ -19,7 +19,7 @@ autodoc_typehints = "none"
 add_module_names = False
 toc_object_entries_show_parents = "hide"
 napoleon_use_ivar = True
-napoleon_use_param = True
+napoleon_attr_annotations = False
 
 # Users get these objects from gpuexp, and never call their constructors.
 NOT_MADE_BY_USERS = {
@@ -39,6 +39,14 @@ def add_navigation(app, page, source):
         for caption, text in re.findall(r"^## (.+)\n((?:(?!## ).*\n)*)", source[0], re.M):
             pages = "\n".join(re.findall(r"\]\((.+?)\.md\)", text))
             source[0] += f"\n```{{toctree}}\n:caption: {caption}\n:hidden:\n\n{pages}\n```\n"
+
+
+def link_names(app, page, source):
+    """Link each `gx.name` in prose to its entry in the API reference."""
+    parts = re.split(r"(^```.*?^```)", source[0], flags=re.S | re.M)
+    name = r"(?<!\[)`(gx\.([\w.]+)[^`<]*)`"
+    parts[::2] = [re.sub(name, r"{py:obj}`\1 <gpuexp.\2>`", prose) for prose in parts[::2]]
+    source[0] = "".join(parts)
 
 
 def mark_example_as_code(app, what, name, value, options, lines):
@@ -62,6 +70,7 @@ def skip_foreign_members(app, what, name, value, skip, options):
 
 def setup(app):
     app.connect("source-read", add_navigation)
+    app.connect("source-read", link_names)
     app.connect("autodoc-process-docstring", mark_example_as_code, priority=400)  # before napoleon
     app.connect("autodoc-process-signature", hide_constructor)
     app.connect("autodoc-skip-member", skip_foreign_members)

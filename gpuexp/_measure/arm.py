@@ -21,7 +21,7 @@ class Arm:
     It stands wherever `compare`, `sweep` or `tune` takes a list of techniques.
 
     Args:
-        techniques: As in a plain arm.
+        techniques: The techniques to apply, in order.
         scene: Drawn in place of the comparison's scene, at the same animation times. Where
             `Arrays` are compared, other `Arrays`.
         size: Width and height in physical pixels, in place of the comparison's.

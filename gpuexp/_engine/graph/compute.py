@@ -58,7 +58,7 @@ class Compute:
     """A compute pass, from a whole shader. It is also a technique, which adds itself.
 
     Args:
-        name: The pass's.
+        name: The name under which it is timed.
         wgsl: Code, a file's `Path` or a `Shader`, in WGSL, HLSL, Slang or GLSL. WGSL can also be a
             list of those.
         bind: For each variable, a `Buffer`, a `Texture`, a resource's name or `previous` of one.

@@ -55,7 +55,7 @@ class DrawList:
             A pass that has to tell those materials apart cannot draw such a list.
         sort: Whether its draws follow `order`, from back to front as the view sees them.
         objects: A `Buffer` of "u4" in the place of its own, for the objects of all draws.
-        arguments: Likewise, for WebGPU's five arguments of each indexed draw.
+        arguments: A `Buffer` in the place of its own, for WebGPU's five arguments of each draw.
         counts: A `Buffer` whose first three u32 the kernels set to the low and the high word of
             the triangles, and the draws that are not empty. Without it, `arguments` is read back.
         part_tests: For what draws it in parts: the WGSL, `bind` and `constants` of each

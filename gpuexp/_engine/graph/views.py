@@ -35,8 +35,8 @@ class View:
     """One camera of one pass of meshes: the picture's, a shadow map's, or that of a probe's face.
 
     Attributes:
-        name: The pass's; with "/" and a number after it, if the pass has several views.
-        pass_name: The pass's.
+        name: The name of its pass, with "/" and a number after it if the pass has several views.
+        pass_name: The name of its pass.
         size: Of what it draws to, in pixels.
         depth_target: The layer of the depth texture that it tests against, if it has one.
         depth: The same, but only if a mesh that lies behind that depth can change nothing.

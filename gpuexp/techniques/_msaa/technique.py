@@ -19,7 +19,7 @@ class Msaa:
     of textures, cut-outs, highlights or shadows. It implies `Forward`.
 
     Args:
-        samples: In each pixel. Every adapter has 4; one that lacks 2 or 8 raises `gx.Error`.
+        samples: How many each pixel has: 2, 4 or 8. Every adapter supports 4.
 
     Example:
         gx.compare(scene, {"plain": [], "msaa": [gx.Msaa()]}, reference=[gx.Supersample(4)])

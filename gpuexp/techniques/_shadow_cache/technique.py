@@ -40,7 +40,7 @@ def with_depth_cache(frame: Frame, name: str) -> Frame:
     """Keep the depth that a pass of meshes draws, and draw again only what has moved.
 
     Args:
-        name: The pass's. It must draw only depth, have no WGSL and no condition of its own, let
+        name: The pass. It must draw only depth, have no WGSL and no condition of its own, let
             the nearest surface win, and be its texture's only writer. Any other gets a note.
 
     Example:
