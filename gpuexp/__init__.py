@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from ._engine.scene.instances import Instances
     from ._engine.scene.options import Fog
     from ._engine.scene.scene import Scene
+    from ._engine.scene.shadertoy import Shadertoy
     from ._errors import Error
     from ._io.load import load
     from ._measure.arm import Arm
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
         FrameContext,
         Pass,
         Raster,
+        Shader,
         Technique,
         Texture,
         previous,
@@ -44,6 +46,7 @@ if TYPE_CHECKING:
     from .techniques._clustered_lights.technique import ClusteredLights
     from .techniques._compute_raster.technique import ComputeRaster
     from .techniques._culling.technique import Culling
+    from .techniques._defines.technique import Defines
     from .techniques._forward.technique import Forward
     from .techniques._lod.technique import Lod
     from .techniques._msaa.technique import Msaa
@@ -70,6 +73,7 @@ __all__ = [
     "Compute",
     "ComputeRaster",
     "Culling",
+    "Defines",
     "DrawList",
     "Error",
     "Fog",
@@ -85,6 +89,8 @@ __all__ = [
     "Renderer",
     "Results",
     "Scene",
+    "Shader",
+    "Shadertoy",
     "ShadingRate",
     "ShadowCache",
     "Supersample",

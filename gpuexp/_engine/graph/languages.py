@@ -162,7 +162,7 @@ def bound(
         layout = each.layout if each.space in ("uniform", "storage") else None
         if layout and each.space == "uniform":
             value, layout = _uniform(each, name, layout, files, bind, lookup)
-        elif name.endswith(".counter"):  # of an append or a consume buffer
+        elif name.endswith(".counter"):  # of an append, a consume or a counted buffer
             layout, name = array_of(scalar("u32", atomic=True), None), name.replace(".", "_")
             default = name if name in lookup.resources else Buffer(name, dtype="u4", count=1)
             value = bind.get(each.name, default)

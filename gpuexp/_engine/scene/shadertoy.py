@@ -32,12 +32,13 @@ _BUFFERS = "A", "B", "C", "D"
 _CHANNELS = 4
 _FILTERS, _WRAPS = ("mipmap", "linear", "nearest"), ("repeat", "clamp")
 _USUAL_DURATION = 10.0
-# WebGL's GLSL lets a shader use these names, which Vulkan's has taken.
+# Shadertoys use these names, which were free in some version of WebGL's GLSL but not in Vulkan's.
 _FREE_IN_WEBGL = (
     "buffer shared precise sampler samplerShadow texture1D texture2D texture3D textureCube "
     "texture2DArray textureBuffer subpassInput noise1 noise2 noise3 noise4 fma frexp ldexp "
     "bitCount findLSB findMSB bitfieldExtract bitfieldInsert bitfieldReverse barrier "
-    "packUnorm4x8 packSnorm4x8 unpackUnorm4x8 unpackSnorm4x8 textureGather"
+    "packUnorm4x8 packSnorm4x8 unpackUnorm4x8 unpackSnorm4x8 textureGather "
+    "sample patch filter active common partition resource subroutine"
 )
 _PRELUDE = """#version 450
 #define HW_PERFORMANCE 1
@@ -154,6 +155,10 @@ class Shadertoy(Scene):
         """Check `mouse`, which is all that can be edited."""
         self._mouse_at(0.0)
 
+    @property
+    def _code(self) -> Code:
+        return Code(self.name, (("Common", self.common), *self.tabs.items()))
+
     def _mouse_at(self, time: float) -> list[float]:
         given = self.mouse(time) if callable(self.mouse) else self.mouse
         if not isinstance(given, Sequence | np.ndarray) or len(given) not in (2, 4):
@@ -168,7 +173,7 @@ class Shadertoy(Scene):
         self, time: float, size: Size, pixel_ratio: float, **_: object
     ) -> tuple[Structure, dict[str, DynamicBuffer]]:
         self._clock.assign(np.array([time, 0, 0, 0], np.float32).tobytes())
-        passes = _Passes(self, tuple(x._files for x in (self.common, *self.tabs.values())))
+        passes = _Passes(self, tuple(shader._files for _, shader in self._code.parts))
         return Structure(size, pixel_ratio, None, False, None, passes=passes), {CLOCK: self._clock}
 
 
@@ -180,10 +185,8 @@ class _Passes:
     files: tuple[Files, ...] = field(repr=False)
 
     def apply(self, frame: Frame) -> Frame:
-        toy = self.toy
-        code = Code(toy.name, (("Common", toy.common), *toy.tabs.items()))
-        frame = replace(frame, code=(*frame.code, code))
-        for tab in toy.tabs:
+        frame = replace(frame, code=(*frame.code, self.toy._code))
+        for tab in self.toy.tabs:
             frame = self._with_tab(frame, tab)
         return frame
 
@@ -274,7 +277,7 @@ class _Passes:
                 "iFrameRate": FRAMES_A_SECOND,
                 "iSampleRate": 44_100,
                 "iMouse": [
-                    math.floor(abs(x) * y) * np.sign(x)
+                    math.floor(abs(x) * y + 1e-6) * np.sign(x)
                     for x, y in zip(toy._mouse_at(time), size * 2, strict=True)
                 ],
                 "iDate": (2020, 0, 1, time),  # fixed, so that a picture can be made again

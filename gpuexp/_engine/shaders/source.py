@@ -3,7 +3,8 @@
 import codecs
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, get_args
@@ -14,6 +15,7 @@ from .parse import Line
 Language = Literal["wgsl", "hlsl", "slang", "glsl"]
 MacroValue = bool | int | float | str | None
 Macros = Mapping[str, MacroValue]
+Stamp = tuple[int, int] | None  # when a file was saved, and its size; None if it is missing
 FilePath = str | os.PathLike[str]
 
 _SUFFIXES: dict[Language, str] = {
@@ -34,6 +36,7 @@ _MORE_BOMS = (codecs.BOM_UTF16_LE, "utf-16"), (codecs.BOM_UTF16_BE, "utf-16")
 # The group "file" is what names a file. A macro's value counts, as `#include MACRO` may follow.
 INCLUDE = re.compile(r"""\s*#\s*(?:include\s*|define\s+\w+\s+(?="))(?P<file>"[^"]+"|<[^>]+>)""")
 IMPORT = re.compile(r"""\s*(?:\w+\s+)?(?:import|__include)\s+(?P<file>"[^"]+"|[\w.]+)\s*;""")
+_NUMBER = re.compile(r"\s+-?(0|[1-9]\d{0,8}|\d+\.\d*|\.\d+)\s*")
 _MAX_FILES = 2000
 
 
@@ -45,6 +48,7 @@ class SourceFile:
     text: str
     includes: tuple[tuple[int, int], ...] = ()  # each line's index, and that of the file it names
     path: Path | None = field(default=None, compare=False)
+    stamp: Stamp = field(default=None, compare=False)  # as it was read
 
     def line(self, number: int) -> Line:
         lines = self.text.split("\n")
@@ -129,6 +133,22 @@ def macro_texts(macros: Macros, files: Files) -> dict[str, str | None]:
     return texts
 
 
+def numeric_macros(files: Iterable[SourceFile]) -> dict[str, int | float]:
+    """Find the macros that are defined once, as a number, and under no condition."""
+    found: list[tuple[str, str, int]] = []
+    for file in files:
+        depth, code = 0, _COMMENT.sub("", file.text)
+        for word, name, value in re.findall(r"(?m)^\s*#\s*(\w+)[ \t]*(\w*)(.*)", code):
+            depth += word.startswith("if") - (word == "endif")
+            found += [(name, value, depth)] * (word in ("define", "undef"))
+    counts = Counter(name for name, _, _ in found)
+    return {
+        name: float(value) if "." in value else int(value)
+        for name, value, depth in found
+        if counts[name] == 1 and not depth and _NUMBER.fullmatch(value)
+    }
+
+
 def lines_without(file: SourceFile, macros: Mapping[str, object]) -> Iterator[str]:
     """Yield a file's lines, with its own definitions of these macros left blank."""
     is_continued = False
@@ -153,6 +173,14 @@ def read_text(path: Path) -> str:
         raise FileError(f"cannot read the shader {path}: {error}") from error
 
 
+def stamp_of(path: Path) -> Stamp:
+    try:
+        found = path.stat()
+    except (OSError, ValueError):
+        return None
+    return found.st_mtime_ns, found.st_size
+
+
 def read_files(source: str | Path, folders: Sequence[Path]) -> Files:
     """Read a source and every file that it names. One that is missing is left to the compiler.
 
@@ -162,6 +190,7 @@ def read_files(source: str | Path, folders: Sequence[Path]) -> Files:
     files: list[SourceFile] = []
     for each in pending:
         path = None if isinstance(each, str) else each
+        stamp = stamp_of(path) if path else None
         text = read_text(path) if path else str(each)
         text = re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
         name, includes = Path(source).name if path and not files else path.name if path else "", []
@@ -173,7 +202,7 @@ def read_files(source: str | Path, folders: Sequence[Path]) -> Files:
                     includes.append((index, pending.index(target)))
         if len(pending) > _MAX_FILES:
             raise FileError(f"{name} includes more than {_MAX_FILES:,} files")
-        files.append(SourceFile(name, text, tuple(includes), path))
+        files.append(SourceFile(name, text, tuple(includes), path, stamp))
     return tuple(files)
 
 

@@ -14,7 +14,7 @@ from ...._errors import ArgumentError
 from ..parse import Line
 from ..source import IMPORT, INCLUDE, Files, Language, line_naming, lines_without
 from ..spirv.module import Position
-from ..spirv.translate import Compiled
+from ..spirv.translate import COUNTER_SUFFIX, Compiled
 from .process import Answer, CompilerCrash, run
 
 MacroTexts = Mapping[str, str | None]
@@ -32,6 +32,10 @@ _USUAL_ENTRIES = {
     "vertex": r"(?i:(main_?)?(vs|vert|vertex)(_?main)?)|main",
     "fragment": r"(?i:(main_?)?(ps|fs|frag|fragment|pixel)(_?main)?)|main",
 }
+_COUNTING = re.compile(r"\b(\w+)[ \t]*\.[ \t]*(In|De)crementCounter[ \t]*\([ \t]*\)")
+_COUNT = """uint gx_count(RWStructuredBuffer<uint> counter, int step) {
+    uint before; InterlockedAdd(counter[0], uint(step), before); return before + uint(min(step, 0));
+}"""
 _MAX_LINES = 500_000
 _NOT_FOUND = "GX_NOT_FOUND"
 _INCLUDE_ADVICE = "give its folder to gx.Shader as include="
@@ -67,6 +71,8 @@ def _entries(files: Files, language: Language, macros: MacroTexts, stage: str) -
 
 def _entry(files: Files, language: Language, macros: MacroTexts, stage: str) -> str:
     found, name = _entries(files, language, macros, stage), files[0].name
+    if "main" in found:  # as in other compilers
+        return "main"
     if len(found) > 1:
         raise ArgumentError(f"{name} has the {stage} functions {', '.join(found)}; give entry=")
     if not found:
@@ -129,6 +135,7 @@ def _run_slang(
                 start, end = found.span("file")
                 lines[at] = f'{line[:start]}"../{path(target)}"{line[end:]}'
         copies[path(index)] = "\n".join(lines) + "\n"
+    copies = _with_counters(copies)
     flags = [*_FLAGS.split(), "-allow-glsl" if language == "glsl" else "-fvk-use-dx-layout"]
     flags += [f"-D{name}={text}" for name, text in macros.items() if text is not None]
     answer = run("slang", [path(0), *flags, *arguments], copies)
@@ -143,6 +150,24 @@ def _run_slang(
     if place := re.search(r"--> (.*):(\d+):\d+", details):
         raise _line_at(files, (place[1], int(place[2]))).error(message)
     raise ArgumentError(f"{line_naming(files, '').file}: {message}")
+
+
+def _with_counters(copies: dict[str, str]) -> dict[str, str]:
+    """Give each buffer that is counted a buffer for that, as Slang crashes on IncrementCounter."""
+    whole = "\n".join(copies.values())
+    names = dict.fromkeys(name for name, _ in _COUNTING.findall(whole))
+    counted = [x for x in names if re.search(rf"RWStructuredBuffer\s*<.*>\s*{x}\s*[:;]", whole)]
+
+    def call(found: re.Match[str]) -> str:
+        step = 1 if found[2] == "In" else -1
+        return f"gx_count({found[1]}{COUNTER_SUFFIX}, {step})" if found[1] in counted else found[0]
+
+    if not counted:
+        return copies
+    copies = {path: _COUNTING.sub(call, text) for path, text in copies.items()}
+    declared = (f"RWStructuredBuffer<uint> {name}{COUNTER_SUFFIX};" for name in counted)
+    copies[next(iter(copies))] += "\n".join(["", *declared, _COUNT])
+    return copies
 
 
 def _line_at(files: Files, position: Position) -> Line:
@@ -213,5 +238,11 @@ def _flattened(files: Files, macros: MacroTexts) -> list[tuple[str, Line]]:
         lines.extend([("#endif", file.line(1))] * bool(guard))
 
     add(0, ())
+    # glslang refuses NAME() for a macro of one parameter, which C and browsers allow.
+    unary = re.findall(r"#\s*define\s+(\w+)\(\s*\w+\s*\)", "\n".join(text for text, _ in lines))
+    if unary:
+        empty = re.compile(rf"\b({'|'.join(unary)})\s*\(\s*\)")
+        lines = [(x if "define" in x else empty.sub(r"\1(GX_NOTHING)", x), at) for x, at in lines]
+        macros = {**macros, "GX_NOTHING": ""}
     defined = [f"#define {name} {text}" for name, text in macros.items() if text is not None]
     return [version, *((text, Line("the macros", 1, text, True)) for text in defined), *lines]

@@ -44,6 +44,9 @@ class Stage(Protocol):
     def function(self, id: int, fixed: tuple[Symbol | None, ...]) -> str:
         """Write a function with some parameters fixed, unless that is done. Return its name."""
 
+    def table(self, id: int) -> Place:
+        """Return a module-scope variable that holds a constant array."""
+
     def origin(self, position: Position) -> str:
         """Return the comment that says which of the user's lines the next ones come from."""
 
@@ -81,6 +84,7 @@ class FunctionWriter:
         self._position: Position | None = None
         self._pending_barriers = 0
         self._stored: set[int] = set()
+        self._tables = _lookup_tables(function, stage.module)
         self._hoisted = _used_across_blocks(function)
         self._parameters = []
         for each, symbol in zip(function.parameters, fixed, strict=True):
@@ -279,6 +283,10 @@ class FunctionWriter:
         """Write an instruction on pointers or handles, if it is one."""
         args, symbols = each.args, self._symbols
         match each.op:
+            case "Variable" if each.id in self._tables:
+                symbols[each.id] = self._stage.table(self._tables[each.id])
+            case "Store" if args[0] in self._tables:
+                pass
             case "Variable":
                 name = self._variable(f"x{each.id}", each.type.inner).text
                 symbols[each.id] = Place(name, each.type.inner, is_local=True)
@@ -475,6 +483,30 @@ class FunctionWriter:
 
 def _elements(buffer: Pointer) -> Pointer:
     return buffer.at(Value("0", U32, 0))
+
+
+def _lookup_tables(function: Function, module: Module) -> dict[int, int]:
+    """Find the variables that only ever hold one constant array, and give each that constant.
+
+    Compilers copy such an array wherever it is indexed, which can take a driver minutes to undo.
+    """
+    tables, homes, roots = dict[int, int](), dict[int, int](), dict[int, int]()
+    changed, entry = set[int](), next(iter(function.blocks))
+    for label, block in function.blocks.items():
+        for each in block:
+            root = roots.get(each.args[0], 0) if each.args else 0
+            if each.op == "Variable" and each.type.inner.kind == "array" and not each.args[1:]:
+                roots[each.id] = each.id
+            elif root and each.op in ("AccessChain", "Load"):
+                roots |= {each.id: root} if each.op == "AccessChain" else {}
+                changed |= set() if homes.get(root) in (label, entry) else {root}
+            elif each.op == "Store" and each.args[0] == root and root not in tables:
+                tables[root], homes[root] = each.args[1], label
+            elif each.op != "Declare":
+                changed.update(roots[id] for id in each.args if id in roots)
+    return {
+        id: value for id, value in tables.items() if id not in changed and value in module.constants
+    }
 
 
 def _used_across_blocks(function: Function) -> set[int]:

@@ -41,6 +41,7 @@ _SPACES: dict[int, Space] = {
     Storage.BUFFER: "storage",
     Storage.WORKGROUP: "workgroup",
 }
+COUNTER_SUFFIX = "_gx_counter"  # after the name of the buffer whose counter it is
 INPUT_PREFIX = "in_"  # of a vertex function's inputs, ahead of the user's name
 
 
@@ -158,6 +159,7 @@ class _StageWriter:
         self._prefix = compiled.stage[0]
         self._functions: dict[tuple[int, tuple[Symbol | None, ...]], str] = {}
         self._privates: dict[int, Place] = {}
+        self._tables: dict[int, str] = {}  # the statements that fill them
         try:
             self.module = Module(compiled.code, constants)
         except Unsupported as error:
@@ -192,6 +194,7 @@ class _StageWriter:
     def symbol(self, id: int) -> Symbol:
         variable = self.module.variables[id]
         name = self.module.names.get(id, "").removeprefix("entryPointParams.")
+        name = name.replace(COUNTER_SUFFIX, ".counter")
         storage, type = variable.args[0], variable.type.inner
         if storage == Storage.HANDLE:
             if type.kind == "array" and type.count:
@@ -210,6 +213,13 @@ class _StageWriter:
             self._privates[id] = Place(f"{self._prefix}_global{id}", type)
             self.parts.append(f"var<private> {self._privates[id].text}: {type.wgsl};")
         return self._privates[id]
+
+    def table(self, id: int) -> Place:
+        place = Place(f"{self._prefix}_table{id}", self.module.types[id])
+        if id not in self._tables:
+            self._tables[id] = f"{place.text} = {constant(self.module, id, self.helpers).text};"
+            self.parts.append(f"var<private> {place.text}: {place.type.wgsl};")
+        return place
 
     def _handle(self, name: str, type: Type) -> Any:
         if type.kind == "sampler":
@@ -266,7 +276,7 @@ class _StageWriter:
 
     def _initialised(self) -> list[str]:
         """Write the statements that give private variables their first values."""
-        return [
+        return [*self._tables.values()] + [
             f"{place.text} = {constant(self.module, initial, self.helpers).text};"
             for id, place in self._privates.items()
             for initial in self.module.variables[id].args[1:]
