@@ -96,6 +96,8 @@ class Kernels:
     evicted_bytes: Count = 0
     copy: CopyRates | None
     arms: dict[str, KernelArm]
+    picture: str | None = field(default=None, metadata=OPTIONAL)  # the output that is judged as one
+    is_tone_mapped: bool | None = field(default=None, metadata=OPTIONAL)
 
     def check(self, arms: Iterable[str]) -> None:
         expect(list(self.arms) == list(arms), "its kernels are not those of its arms")

@@ -98,6 +98,11 @@ class Run:
         return self.meta.kernels is not None
 
     @property
+    def has_image_errors(self) -> bool:
+        """Whether it is of a scene, or of kernels that have a picture among their outputs."""
+        return not self.meta.kernels or self.meta.kernels.picture is not None
+
+    @property
     def arms(self) -> list[str]:
         return list(self.meta.arms)
 
@@ -217,11 +222,12 @@ class Run:
         return table
 
     def public_summary(self, metric: str) -> pd.DataFrame:
-        """Kernels' has no columns about pictures."""
+        """Kernels' has no columns about pictures, but for two if an output is a picture."""
         table = self.summary(metric)
         if self.is_of_kernels:
             of_pictures = {*_IMAGE_ERRORS, "frames_compared"} - {"max_error", "non_finite"}
-            table = table.drop(columns=list(of_pictures))
+            kept = {"flip", "psnr"} if self.has_image_errors else set()
+            table = table.drop(columns=list(of_pictures - kept))
         return table.assign(software=self.meta.software)
 
 

@@ -5,9 +5,10 @@ from typing import Any
 
 from .._data.array_error import Array
 from .._data.meta import ReferenceMeta
-from .._data.pictures import PictureSignature
+from .._data.pictures import Pictures, PictureSignature
 from . import provenance
 from .image_error.check import PictureCheck
+from .image_error.errors import Row
 from .progress import Steps
 from .signature import picture_signature
 from .targets.lineup import Lineup
@@ -32,6 +33,13 @@ class Check:
 
     def check_timed_runs(self) -> None:
         """Check what the trials left, before the targets are built again or closed."""
+
+    def image_errors(self) -> list[Row]:
+        """Return the rows of the table of that name."""
+        return self.pictures.errors
+
+    def kept_pictures(self) -> Pictures | None:
+        return self.pictures.pictures()
 
     def close(self) -> None:
         """Free what it holds on the GPU."""

@@ -94,8 +94,8 @@ class Comparison:
             pd.DataFrame(frames),
             _table("passes", passes),
             _table("batches", self._batches),
-            _table("errors", self._check.pictures.errors),
-            self._check.pictures.pictures(),
+            _table("errors", self._check.image_errors()),
+            self._check.kept_pictures(),
             self._check.outputs,
             {name: pd.DataFrame(rows) for name, rows in optional.items() if rows},
         )

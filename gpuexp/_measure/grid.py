@@ -10,8 +10,8 @@ from .._engine.renderer import check_size
 from .._errors import ArgumentError
 
 
-def grid_of(over: object, make_scene: object) -> dict[str, dict[str, Any]]:
-    """Every combination, by a key that a checkpoint gives back."""
+def grid_of(over: object, make_scene: object, macros: Collection[str]) -> dict[str, dict[str, Any]]:
+    """Every combination, by a key that a checkpoint gives back. Arms define the `macros`."""
     axes = {}
     for name, values in check_over(over, '{"objects": [10, 100]}').items():
         listed = listed_values(name, values, "a list of values")
@@ -22,9 +22,17 @@ def grid_of(over: object, make_scene: object) -> dict[str, dict[str, Any]]:
             "make_scene must be a function that returns a scene, as in gx.scenes.city or "
             f"lambda: scene; got {type(make_scene).__name__}"
         )
-    check_fit("make_scene", make_scene, [name for name in axes if name != "size"], also=["size"])
+    check_fit("make_scene", make_scene, for_scene(axes, make_scene, macros), also=["size", *macros])
     points = [dict(zip(axes, each, strict=True)) for each in itertools.product(*axes.values())]
     return {point_key(labels_of(point)): point for point in points}
+
+
+def for_scene(
+    values: Mapping[str, Any], make_scene: Callable[..., object], macros: Collection[str]
+) -> dict[str, Any]:
+    """Return the values that `make_scene` is given: a macro's only if it has such a parameter."""
+    others = {"size", *macros} - (inspect.signature(make_scene).parameters.keys() - {"size"})
+    return {name: value for name, value in values.items() if name not in others}
 
 
 def check_over(over: object, example: str) -> Mapping[str, Any]:

@@ -8,13 +8,14 @@ themselves leave is compared too, wherever the baseline's output does not depend
 import math
 import statistics
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 from time import perf_counter
 from typing import Any, Literal
 
 from .._data.array_error import Array, content_hash, difference, is_comparable, non_finite
 from .._data.kernels import TIMED_RUN, CopyRate, CopyRates, KernelArm, Kernels, Output
+from .._data.pictures import Pictures
 from .._engine.drivers.kernels import KernelRenderer
 from .._engine.gpu.device import forget_with_device, gpu
 from .._engine.gpu.eviction import evicted_bytes
@@ -23,7 +24,9 @@ from .._engine.graph.compute import Compute
 from .._engine.runtime.analysis import Traffic
 from .._engine.scene.arrays import Arrays
 from .checks import Check
+from .image_error.errors import Row
 from .options import FRAME_STEP
+from .output_picture import HashedArray, OutputPicture, picture_among
 from .progress import Steps
 from .targets.lineup import Lineup
 
@@ -32,17 +35,13 @@ MAX_RUNS = 65  # The first, and every phase of work that recurs within 64.
 MAX_SECONDS_AN_ARM = 0.5
 
 
-@dataclass(frozen=True)
-class _Output:
-    array: Array
-    hash: str
-
-
 class OutputCheck(Check):
     """Compares outputs, and measures what the arms' GB/s is set against."""
 
-    def __init__(self, lineup: Lineup) -> None:
+    def __init__(self, lineup: Lineup, *, judges_picture: bool = True) -> None:
         super().__init__(lineup)
+        self._judges_picture = judges_picture
+        self.picture: OutputPicture | None = None  # if one of the outputs is that
         self._cache, self._baseline = lineup.options.cache, lineup.names[0]
         self._written: set[str] = set()
         self._first_hashes: dict[str, dict[str, str]] = {}
@@ -62,6 +61,25 @@ class OutputCheck(Check):
     def largest_error(self, arm: str) -> float:
         return float(self._arms[arm].largest_error)
 
+    def faults_beside_picture(self, arm: str) -> list[str]:
+        """Name the outputs that differ in a way that the picture's FLIP says nothing of."""
+        return [
+            name
+            for name, each in self._records.get(arm, {}).items()
+            if each.error > 0
+            if math.isinf(each.error) or not (self.picture and name == self.picture.name)
+        ]
+
+    def image_errors(self) -> list[Row]:
+        return self.picture.errors() if self.picture else []
+
+    def kept_pictures(self) -> Pictures | None:
+        return self.picture.pictures() if self.picture else None
+
+    def close(self) -> None:
+        if self.picture:
+            self.picture.release()
+
     def compare_outputs(self, time: float) -> Steps[None]:
         """Run the arms side by side. Each target must have drawn once, and no more."""
         lineup = self._lineup
@@ -69,6 +87,7 @@ class OutputCheck(Check):
         for arm in lineup.names:
             self._written.update(traffic[arm].written if arm in traffic else self._read(arm) or ())
         yield from self._run_side_by_side(time)
+        self.close()
         for arm in lineup.names:
             record = KernelArm(outputs=self._records.get(arm))
             if moved := traffic.get(arm):
@@ -93,7 +112,7 @@ class OutputCheck(Check):
         can_vary = lineup.baseline.varies is not False
         self._note_flaws(baseline, self._read(baseline) or {})
         expected = {
-            name: _Output(array, self._first_hashes[baseline][name])
+            name: HashedArray(array, self._first_hashes[baseline][name])
             for name, array in self.outputs[baseline].items()
             if not (can_vary and self._records[baseline][name].changes)
         }
@@ -109,6 +128,8 @@ class OutputCheck(Check):
             cache=self._cache,
             evicted_bytes=evicted_bytes() if self._cache == "cold" else 0,
             copy=self._copy,
+            picture=self.picture and self.picture.name,
+            is_tone_mapped=(self.picture and self.picture.is_tone_mapped) or None,
             arms={
                 arm: replace(record, repeats=self._lineup[arm].repeats)
                 for arm, record in self._arms.items()
@@ -125,7 +146,7 @@ class OutputCheck(Check):
         for run in range(1, 1 + (MAX_RUNS if can_vary else 1)):
             if run > MIN_RUNS and spent > MAX_SECONDS_AN_ARM * len(lineup.names):
                 return
-            expected: dict[str, _Output] = {}
+            expected: dict[str, HashedArray] = {}
             for arm in lineup.names:
                 yield 0.5 * (run - 1) / MAX_RUNS, f"Checking the outputs of {arm}"
                 began = perf_counter()
@@ -140,15 +161,19 @@ class OutputCheck(Check):
                         self._keep_worst(arm, found, expected, run)
                 spent += perf_counter() - began
 
-    def _read(self, arm: str) -> dict[str, _Output] | None:
+    def _read(self, arm: str) -> dict[str, HashedArray] | None:
         """Return what an arm's last run left, or None if the user's code gives no outputs."""
         if (found := self._lineup[arm].outputs(self._names(arm))) is None:
             return None
-        return {name: _Output(array, content_hash(array)) for name, array in found.items()}
+        return {name: HashedArray(array, content_hash(array)) for name, array in found.items()}
 
     def _take_first(
-        self, arm: str, found: dict[str, _Output], expected: dict[str, _Output]
+        self, arm: str, found: dict[str, HashedArray], expected: dict[str, HashedArray]
     ) -> None:
+        if arm == self._baseline and self._judges_picture:
+            name = picture_among(found, self._lineup[arm].texture_names)
+            self.picture = OutputPicture(name, arm, found[name]) if name else None
+        self._judge_picture(arm, found, expected, 1)
         self._first_hashes[arm] = {name: each.hash for name, each in found.items()}
         self.outputs[arm] = {name: self._shared(each) for name, each in found.items()}
         self._records[arm] = {
@@ -160,7 +185,7 @@ class OutputCheck(Check):
             record.hash = each.hash
             record.nan, record.infinite, record.size = non_finite(each.array)
 
-    def _note_flaws(self, arm: str, found: dict[str, _Output]) -> None:
+    def _note_flaws(self, arm: str, found: dict[str, HashedArray]) -> None:
         """Record the outputs that are not as the first run left them, and the most NaNs in each."""
         for name, first_hash in self._first_hashes[arm].items():
             if name in found and found[name].hash != first_hash:
@@ -174,10 +199,11 @@ class OutputCheck(Check):
     def _keep_worst(
         self,
         arm: str,
-        found: dict[str, _Output],
-        expected: dict[str, _Output],
+        found: dict[str, HashedArray],
+        expected: dict[str, HashedArray],
         run: int | Literal["timed"],
     ) -> None:
+        self._judge_picture(arm, found, expected, 1 if isinstance(run, str) else run)
         for name in expected.keys() & self._first_hashes[arm].keys():
             own, record = found.get(name), self._records[arm][name]
             if own and own.hash == expected[name].hash:
@@ -190,12 +216,18 @@ class OutputCheck(Check):
                     own.array.flags.writeable = False
                     self.outputs[arm][name], record.hash = own.array, own.hash
 
-    def _shared(self, output: _Output) -> Array:
+    def _judge_picture(
+        self, arm: str, found: dict[str, HashedArray], expected: dict[str, HashedArray], run: int
+    ) -> None:
+        if self.picture and (name := self.picture.name) in found and name in expected:
+            self.picture.add(arm, expected[name], found[name], (run - 1) * FRAME_STEP)
+
+    def _shared(self, output: HashedArray) -> Array:
         output.array.flags.writeable = False
         return self._alike.setdefault(output.hash, output.array)
 
 
-def _compared(record: Output, baseline: _Output | None, own: _Output | None) -> Output:
+def _compared(record: Output, baseline: HashedArray | None, own: HashedArray | None) -> Output:
     """Return `record` with the error of `own`, unless the baseline has nothing to compare with."""
     if own is None:
         return replace(record, max_error=math.inf, fault="is missing")

@@ -19,12 +19,13 @@ from .._engine.scene.arrays import Arrays
 from .._engine.scene.scene import Scene
 from .._errors import Error
 from .._report.results import Results
+from ..techniques._defines.technique import Defines
 from . import failures, provenance
 from .arm import Arm, Arms, check_arms
 from .checkpoint import Checkpoint, StalePointWarning, Stored, without_pictures
 from .compare import run_to_end
 from .comparison import INTERRUPTED, Comparison
-from .grid import grid_of, labels_of, where
+from .grid import for_scene, grid_of, labels_of, where
 from .options import Options, check_reference, check_times
 from .progress import Report, Steps, progress_bar
 from .workers.arguments import Workers
@@ -60,13 +61,14 @@ class PointWork:
 
     def prepare(self, point: Point) -> Visit:
         values = point.values
-        scene = self.make_scene(**{name: value for name, value in values.items() if name != "size"})
+        scene = self.make_scene(**for_scene(values, self.make_scene, _macros_of(self.arms)))
+        arms = {name: _with_macros(arm, values) for name, arm in self.arms.items()}
         options = replace(self.options, size=values.get("size", self.options.size))
-        comparison = Comparison(scene, self.arms, options)
+        comparison = Comparison(scene, arms, options)
         visit = Visit(comparison, point.labels)
         if point.stored is None:
             return visit
-        drawn = visit.workload = workload_of(scene, self.arms, options)
+        drawn = visit.workload = workload_of(scene, arms, options)
         if old := point.stored.get(Adapter.here()):
             visit.why_again = old.why_stale(drawn, comparison.metric)
             if not visit.why_again:
@@ -92,6 +94,26 @@ class PointWork:
 
     def close(self) -> None:
         """Each point frees its own."""
+
+
+def _macros_of(arms: Mapping[str, Arm]) -> list[str]:
+    defines = (
+        each for arm in arms.values() for each in arm.techniques if isinstance(each, Defines)
+    )
+    return list(dict.fromkeys(name for each in defines for name in each.shader_macros))
+
+
+def _with_macros(arm: Arm, values: Mapping[str, Any]) -> Arm:
+    """Give the arm's `Defines` a point's values, for the macros that they set."""
+    if not values.keys() & set(_macros_of({"": arm})):
+        return arm
+    techniques = [
+        Defines(**{name: values.get(name, own) for name, own in each.shader_macros.items()})
+        if isinstance(each, Defines)
+        else each
+        for each in arm.techniques
+    ]
+    return replace(arm, techniques=techniques)
 
 
 def sweep(
@@ -126,6 +148,7 @@ def sweep(
         make_scene: Called with each point's parameters as keywords. It gives a scene or `Arrays`.
         arms: A list of techniques, or an `Arm`, for each name. The first is the baseline.
         over: The values of each parameter. "size" is the picture's, and not passed to `make_scene`.
+            A macro's go to each arm whose `Defines` sets it.
         trials: Run exactly this many at each point, however long they take.
         budget: Seconds to spend on each point's trials, 1.5 for each arm by default.
         size: Width and height in physical pixels.
@@ -152,7 +175,7 @@ def sweep(
     """
     workers = Workers.checked(executor, every_adapter, timeout)
     checked = check_arms(arms)
-    grid = grid_of(over, make_scene)
+    grid = grid_of(over, make_scene, _macros_of(checked))
     options = Options(
         size=size,
         pixel_ratio=pixel_ratio,

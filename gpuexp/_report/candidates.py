@@ -43,13 +43,14 @@ def _deciding(runs: Sequence[Run]) -> Run | None:
 
 
 def error_column(run: Run) -> str:
-    return "max_error" if run.is_of_kernels else "flip"
+    return "max_error" if run.is_of_kernels and "flip" not in search_of(run).bounds else "flip"
 
 
 def table_of(run: Run) -> pd.DataFrame:
     """Without the values. Times are the baseline's over each speed-up, so no drift is in them."""
     found = search_of(run).candidates
-    errors = ("max_error", "gpu_bytes") if run.is_of_kernels else BOUNDED
+    of_kernels = dict.fromkeys([error_column(run), "max_error", "gpu_bytes"])
+    errors = of_kernels if run.is_of_kernels else BOUNDED
     table = pd.DataFrame([each.figures for each in found], columns=[*TIMING, *errors], dtype=float)
     table["trials"] = table["trials"].fillna(0).astype(int)
     baseline_ms = run.speedups(search_of(run).metric)[0].baseline_ms

@@ -36,7 +36,8 @@ KINDS = {
     "adapters": ("metric", "ax"),
     "diagnosis": (),
 }
-_FOR_SCENES = ("tradeoff", "images", "flicker", "animation", "waterfall")
+_FOR_PICTURES = ("tradeoff", "images")
+_FOR_SCENES = ("flicker", "animation", "waterfall")
 _MAX_ARMS_SHOWN = 12
 
 
@@ -118,8 +119,9 @@ def plot(runs: Sequence[Run], kind: str, **options: Any) -> "Figure":
         takes = ", ".join(KINDS[kind]) or "no option"
         raise ArgumentError(f"the {kind} chart takes {takes}, not {name}")
     of_kernels = [run.is_of_kernels for run in runs]
-    if kind in _FOR_SCENES and all(of_kernels):
-        suited = ", ".join(name for name in KINDS if name not in _FOR_SCENES)
+    unsuited = _FOR_SCENES + _FOR_PICTURES * (not any(run.has_image_errors for run in runs))
+    if kind in unsuited and all(of_kernels):
+        suited = ", ".join(name for name in KINDS if name not in unsuited)
         raise ArgumentError(f"the {kind} chart is for scenes; kernels have {suited}")
     if kind == "bandwidth" and not all(of_kernels):
         raise ArgumentError("the bandwidth chart is for kernels that were compared on gx.Arrays")
@@ -132,7 +134,7 @@ def plot(runs: Sequence[Run], kind: str, **options: Any) -> "Figure":
     if kind == "diagnosis":
         runs = [only_run(runs)]
     if kind == "tradeoff":
-        runs = [run for run in runs if not run.is_of_kernels]
+        runs = [run for run in runs if run.has_image_errors]
     if kind in ("images", "flicker"):
         pictured = [run for run in runs if run.pictures]
         if not pictured:

@@ -315,7 +315,7 @@ def test_awkward_names_and_values_stay_as_they_are(trials, tmp_path):
         ({"metric": "nowhere"}, "metric must be one of"),
         ({"baseline": gx.Batching}, "baseline holds a class"),
         ({"baseline": gx.Arm(draw=print)}, "give it image="),
-        ({"scene": numbers()}, "arrays have no picture, so they take no max_flip"),
+        ({"scene": numbers(), "max_flicker": 0.1}, "they take no max_flicker"),
         ({"executor": 4}, "executor must be"),
         ({"timeout": 5}, "needs executor="),
     ],

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from ..._data.meta import ArmMeta
 from ..._data.pictures import Pixels
 from ..._engine.gpu.device import AdapterInfo, adapter_info
+from ..._engine.graph.texture import Texture
 from ..._engine.ir.resources import Size
 from ..._engine.runtime.analysis import Traffic
 from ..._engine.scene.arrays import Arrays
@@ -148,6 +149,12 @@ class Target(ABC):
     def array_names(self) -> Sequence[str]:
         """The names of the arrays that it runs on."""
         return self.scene._names if isinstance(self.scene, Arrays) else ()
+
+    @property
+    def texture_names(self) -> Sequence[str]:
+        """Those of `array_names` that are textures."""
+        resources = self.scene._resources if isinstance(self.scene, Arrays) else ()
+        return [each.name for each in resources if isinstance(each, Texture)]
 
     def outputs(self, names: Sequence[str]) -> dict[str, NDArray[Any]] | None:
         """Return copies of its output arrays, or None if it gives none.

@@ -163,6 +163,11 @@ class Bench:
         bounds, (baseline, values) = self._bounds, self._baseline
         arms = {BASELINE: baseline}
         run = yield from self._compare(arms, replace(self._options, trials=3, reference=None))
+        if "flip" in bounds.most and not run.has_image_errors:
+            raise ArgumentError(
+                "these arrays have no picture, so they take no max_flip; max_error bounds the "
+                "difference of their outputs from the baseline's"
+            )
         run.meta.tuning = Tuning(
             baseline=provenance.as_line(values), bounds=bounds.most, metric=run.meta.metric
         )
@@ -231,7 +236,11 @@ class Bench:
         with self._runner({_CANDIDATE: arm}, task.metric) as runner:
             if not task.known:
                 figures = yield from self._errors(runner)
-            if reason := bounds.broken(figures):
+            reason = bounds.broken(figures)
+            if isinstance(runner.check, OutputCheck) and "max_error" not in bounds.most:
+                faults = ", ".join(runner.check.faults_beside_picture(_CANDIDATE))
+                reason = reason or (faults and f"{faults} differs in a way that FLIP does not see")
+            if reason:
                 return replace(found, status="rejected", reason=reason, figures=figures)
             # Trials are worth as long as it took to get to them.
             pacing = RacePacing(self._options, perf_counter() - began, task.longest, task.leader)
@@ -247,6 +256,8 @@ class Bench:
             yield from runner.build()
             yield from runner.check.compare_outputs(runner.start)
             figures["max_error"] = runner.check.largest_error(_CANDIDATE)
+            if picture := runner.check.picture:
+                figures["flip"] = picture.flip(_CANDIDATE)
         elif self._screen:
             times = picture_times(self._duration, self._options.times)
             figures = yield from self._screen.steps(target, times)
@@ -279,5 +290,8 @@ class Bench:
         options = replace(self._options, metric=metric, trials=None)
         lineup = Lineup(self._scene, {BASELINE: self._baseline[0], **arms}, options)
         lineup.update_scenes(but_shared=True)
-        check = OutputCheck(lineup) if lineup.has_outputs else Check(lineup)
+        has_flip = "flip" in self.setup.bounds.most
+        check = (
+            OutputCheck(lineup, judges_picture=has_flip) if lineup.has_outputs else Check(lineup)
+        )
         return contextlib.closing(Runner(lineup, check))

@@ -37,12 +37,9 @@ class Bounds:
                     "candidates are judged by the baseline's picture, so give it image="
                 )
             return self
-        for column in sorted(self.most.keys() & {"flip", "flicker"}):
-            raise ArgumentError(
-                f"arrays have no picture, so they take no {_argument(column)}; max_error bounds "
-                "the difference of their outputs from the baseline's"
-            )
-        return Bounds({"max_error": 0} | self.most)
+        if "flicker" in self.most:
+            raise ArgumentError("kernels make no animation, so they take no max_flicker")
+        return self if "flip" in self.most else Bounds({"max_error": 0} | self.most)
 
     @property
     def limit_errors(self) -> bool:

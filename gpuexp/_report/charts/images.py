@@ -123,7 +123,7 @@ def _draw(view: Tables, panels: list[_Panel], overview: Pixels, size: tuple[int,
             show(slot(cells.pop(0), f"{first} at {seconds(panel.time)}", size=10), panel.reference)
         show(slot(cells[0], name, weight="bold"), panel.image)
         if cells[1:] and panel is not baseline:
-            ax = slot(cells[1], _caption(panel), size=10)
+            ax = slot(cells[1], _caption(panel, view), size=10)
             ax.imshow(panel.heat / np.float32(255), colors.cmap, extent, interpolation=sampling)
         elif cells[1:] and panel.box:
             _locate(slot(cells[1], "where it is", size=10), overview, panel.box, size)
@@ -140,9 +140,11 @@ def _is_identical(row: Any) -> bool:
     return row.max_error == 0 and not row.non_finite > 0
 
 
-def _caption(panel: _Panel) -> str:
+def _caption(panel: _Panel, view: Tables) -> str:
     """The figure is that of the frame shown, where that is known."""
     row = panel.row
+    if view.is_of_kernels:  # Their max_error is in the units of their arrays.
+        return f"FLIP {fidelity.flip(row.flip)}"
     if panel.time == row.worst_time:
         worst, mean = fidelity.flip(row.worst_flip), fidelity.flip(row.flip)
         if worst != mean:
@@ -156,7 +158,10 @@ def _key(
     baseline, meta = panels[0], view.runs[0]
     flawed = any(not _is_identical(each.row) for each in panels[1:])
     frames = fidelity.frames(baseline.row)
-    if paired:
+    if kernels := meta.kernels:
+        mapped = ", tone mapped" * bool(kernels.is_tone_mapped)
+        parts = [f"The output {kernels.picture}{mapped}, without its alpha."]
+    elif paired:
         parts = [f"Each arm's worst of the {frames}."]
     elif flawed and any(each.row.worst_time == baseline.time for each in panels):
         parts = [f"At {seconds(baseline.time)}, the worst of the {frames}."]

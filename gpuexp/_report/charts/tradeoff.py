@@ -177,7 +177,7 @@ def _right_end(
 def _x_name(run: Run, *, by_order: bool) -> str:
     if by_order:
         return "Candidate, in the order tried (none that was timed has any error)"
-    if run.is_of_kernels:
+    if error_column(run) == "max_error":
         return "Largest difference from the baseline's outputs"
     standard = "the reference" if search_of(run).has_reference else "the baseline"
     return f"Image error (mean FLIP against {standard}; 0 is identical)"

@@ -216,6 +216,7 @@ def _outputs(view: Tables, row: Any) -> str:
     said = []
     if wrong:
         said.append(f"Its outputs differ from those of {baseline}: {_few(wrong, '; ')}.")
+        said += filter(None, [_as_picture(view.runs[row.run], row)])
     elif same := [name for name in errors if errors[name] == 0]:
         if any(arm.outputs[name].nan for name in same):
             if not all(arm.outputs[name].is_all_nan for name in same):
@@ -227,6 +228,13 @@ def _outputs(view: Tables, row: Any) -> str:
     if not errors:
         said.append("No arm writes any of the arrays, so nothing was compared.")
     return " ".join([*said, *filter(None, [unwritten])])
+
+
+def _as_picture(meta: Meta, row: Any) -> str:
+    if not (meta.kernels and meta.kernels.picture) or math.isnan(row.flip):
+        return ""
+    kind = "tone-mapped picture" if meta.kernels.is_tone_mapped else "picture"
+    return f"As a {kind}, {meta.kernels.picture} has FLIP {flip(row.flip)}."
 
 
 def _flaws(view: Tables, row: Any) -> Iterator[str]:

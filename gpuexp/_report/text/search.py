@@ -164,7 +164,7 @@ def _table(run: Run) -> tuple[list[str], list[list[str]]]:
     table, found, error = table_of(run), search_of(run).candidates, error_column(run)
     table["rank"] = table["status"].map({"best": 0, "timed": 1, "dropped": 1, "rejected": 2})
     shown = table.sort_values(["rank", "mean_ms", error], kind="stable").head(_ROWS)
-    columns: dict[str, Any] = {"max_error": fidelity.error}
+    columns: dict[str, Any] = {error: fidelity.flip} | {"max_error": fidelity.error}
     if not run.is_of_kernels:
         columns = {"flip": fidelity.flip, "flicker": fidelity.flicker}
     headings = [

@@ -135,7 +135,7 @@ def table(view: Tables) -> tuple[list[str], list[list[str]]]:
         headings.append("all kernels" if view.is_of_kernels else of_scenes)
         for row, whole, line in zip(view.records, view.whole.itertuples(), cells, strict=True):
             line.append("" if view.is_baseline(row) else f"{speedup(whole)} {whole.verdict!s}")
-    errors = {} if view.is_of_kernels else {"FLIP": flip}
+    errors = {"FLIP": flip} if any(run.has_image_errors for run in view.sources) else {}
     if view.rows["flicker"].notna().any():
         errors["flicker"] = fidelity.flicker
     for heading, text in errors.items():
