@@ -41,6 +41,7 @@ class Conditions:
     eye: Eye | None
     request: DrawRequest
     reading: Reading | None
+    mouse: tuple[float, ...] | None = None  # a Shadertoy's
 
     @classmethod
     def of(
@@ -56,7 +57,9 @@ class Conditions:
         eye = camera and Eye(
             _lens(camera), _short(camera.local.position), _short(camera.local.rotation)
         )
-        return cls(scene_key(scene), scene.name, edits, slid, eye, request, reading)
+        return cls(
+            scene_key(scene), scene.name, edits, slid, eye, request, reading, navigator.mouse
+        )
 
     def changes_since(self, old: Self, *, edited: bool) -> list[str]:
         """`edited` says that one of the old techniques has been changed in place."""
@@ -65,6 +68,7 @@ class Conditions:
             "the techniques": not edited and is_same(now.techniques, then.techniques),
             "the scene": self.edits == old.edits,
             "the camera": self.eye == old.eye,
+            "the mouse": self.mouse == old.mouse,
             "the time": now.time == then.time,
             "the size": (now.size, now.pixel_ratio) == (then.size, then.pixel_ratio),
         }

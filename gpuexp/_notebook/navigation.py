@@ -14,6 +14,7 @@ import pylinalg as la
 from numpy.typing import NDArray
 
 from .._engine.scene.scene import Scene
+from .._engine.scene.shadertoy import Mouse, Shadertoy
 
 Floats = NDArray[np.float64]
 
@@ -40,23 +41,62 @@ class _SeenBy(Scene):
         self.__dict__["camera"] = camera
 
 
+class _ToySeenBy(Shadertoy):
+    """The very same Shadertoy, but for its mouse once the pointer has pressed on it."""
+
+    __slots__ = ("eye", "pointer")
+
+    def __init__(self, toy: Shadertoy) -> None:
+        self.__dict__ = toy.__dict__
+        self.eye: Any = None
+        self.pointer: tuple[float, ...] | None = None
+
+    @property
+    def mouse(self) -> Mouse:
+        return self.pointer or self.__dict__["mouse"]
+
+    @mouse.setter
+    def mouse(self, mouse: Mouse) -> None:
+        self.__dict__["mouse"] = mouse
+
+
+def _seen(scene: Scene) -> _SeenBy | _ToySeenBy:
+    return _ToySeenBy(scene) if isinstance(scene, Shadertoy) else _SeenBy(scene)
+
+
 class Navigator:
     """`scene` is what to draw. Movements are in logical pixels, right and down."""
 
     def __init__(self, scene: Scene) -> None:
         self.original = scene
-        self.scene = _SeenBy(scene)
+        self.scene = _seen(scene)
         self._first_distance = self._distance = 1.0
 
     @property
     def can_move(self) -> bool:
         return isinstance(self.original.camera, gfx.PerspectiveCamera)
 
+    @property
+    def mouse(self) -> tuple[float, ...] | None:
+        """What the pointer has made of a Shadertoy's mouse."""
+        return self.scene.pointer if isinstance(self.scene, _ToySeenBy) else None
+
+    def press(self, kind: str, x: float, y: float) -> bool:
+        """Follow the pointer as Shadertoy does, in shares from the bottom left. True if it has."""
+        is_held = (last := self.mouse or (0, 0, 0, 0))[2] > 0
+        if not isinstance(self.scene, _ToySeenBy) or not (is_held or kind == "pointer_down"):
+            return False
+        # The signs of the last two say that the button is down, and that it has just gone down.
+        x, y = (round(min(max(each, 1e-4), 1), 4) for each in (x, y))
+        start = (x, y) if kind == "pointer_down" else (last[2], -last[3])
+        self.scene.pointer = x, y, -start[0] if kind == "pointer_up" else start[0], -start[1]
+        return True
+
     def change_scene(self, scene: Scene) -> None:
         """The view is kept if this is the same scene made anew, as a slider does."""
         self.detach()
         eye = self.scene.eye if scene.name == self.original.name and scene.camera else None
-        self.original, self.scene = scene, _SeenBy(scene)
+        self.original, self.scene = scene, _seen(scene)
         if eye:
             self.scene.eye = eye
             scene.camera.add(eye)
@@ -181,7 +221,7 @@ class Gestures:
     def handle(
         self, event: Mapping[str, Any], navigator: Navigator, size: tuple[float, float], split: bool
     ) -> str | None:
-        """What it has moved: "camera", "divider" or nothing."""
+        """What it has moved: "camera", "mouse", "divider" or nothing."""
         kind, x, y = event["type"], event["x"], event["y"]
         right, down, self._last = x - self._last[0], y - self._last[1], (x, y)
         on_divider = split and (abs(x - self.divider * size[0]) <= _GRIP or not navigator.can_move)
@@ -205,6 +245,8 @@ class Gestures:
             else:
                 navigator.orbit(right, down)
             moved = "camera"
+        elif navigator.press(kind, x / size[0], 1 - y / size[1]):
+            moved = "mouse"
         if kind == "pointer_up":
             self.holding = None
 

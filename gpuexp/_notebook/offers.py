@@ -2,17 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from .._engine.graph.frame import Technique
 from .._engine.ir.dynamic_buffers import LIGHTS
 from .._engine.ir.resources import Size
 from .._engine.scene.scene import Scene
+from .._engine.scene.shadertoy import Shadertoy
+from .._engine.shaders.source import numeric_macros
+from .._report.code.expressions import is_name
 from ..techniques._batching.technique import Batching
 from ..techniques._bundles.technique import Bundles
 from ..techniques._clustered_lights.technique import ClusteredLights
 from ..techniques._culling.technique import GHOST_COLOR, Culling
 from ..techniques._debug_views import views as debug_views
 from ..techniques._debug_views.views import Legend
+from ..techniques._defines.technique import Defines
 from ..techniques._forward.technique import Forward
 from ..techniques._lod.technique import LEVEL_COLORS, Lod
 from ..techniques._msaa.technique import Msaa
@@ -30,6 +35,8 @@ from .screen import as_text
 PICTURE, RATES, ATLAS = "picture", "shading rates", "atlas layers"
 CLUSTERS, CULLED, LEVELS = "lights per cluster", "culled objects", "levels of detail"
 TEXTURE = "texture:"  # ahead of a texture's name, which may also be a debug view's
+
+_MAX_MACROS = 12  # of a Shadertoy's, that get a control
 
 _OF_MESHES: dict[str, debug_views.DebugView] = {
     "draw calls": debug_views.DrawCalls(),
@@ -106,6 +113,13 @@ class Display:
 
 
 def techniques_for(scene: Scene) -> list[Technique]:
+    if isinstance(scene, Shadertoy):
+        shaders = [shader for _, shader in scene._code.parts]
+        macros: dict[str, Any] = numeric_macros(file for each in shaders for file in each._files)
+        macros |= {name: value for each in shaders for name, value in each.defines.items()}
+        settable = [x for x in macros.items() if is_name(x[0]) and not hasattr(Defines, x[0])]
+        offered = [Defines(**dict(settable[:_MAX_MACROS]))] if settable else []
+        return [*offered, ShadingRate("2x2")]
     suited: list[tuple[Technique, object]] = [
         (Batching(), scene._world),
         (TaskAtlas(), scene._cards),

@@ -10,6 +10,7 @@ import numpy as np
 
 from .._engine.drivers.live import LiveRenderer, NothingPublished, flush
 from .._engine.graph.frame import Frame, Technique
+from .._engine.graph.wgsl import Code
 from .._engine.ir.plan import Plan
 from .._engine.ir.resources import Size, Target
 from .._engine.ir.tasks import writes_of
@@ -58,6 +59,7 @@ class Arm:
     notes: tuple[str, ...]
     layers: tuple[Size, ...]  # of its atlases
     contents: Contents
+    code: tuple[Code, ...]
     pixels: Pixels
     fitted: Fitted | None = None  # the texture that those pixels show
 
@@ -198,7 +200,7 @@ class Painter:
                 fitted = Fitted.into(own.frame.picture_size, texels[side], scale)
             image = fitted.pixels if fitted else renderers.get((side, True), own).image()
             facts = rows[side, False], own.passes, own.frame.notes, _layers(own), lane.contents()
-            arms.append(Arm(sides[side], *facts, image, fitted))
+            arms.append(Arm(sides[side], *facts, own.frame.code, image, fitted))
         if arms[0].pixels.shape != arms[-1].pixels.shape:
             return None
         return Drawn(

@@ -41,6 +41,10 @@ def script(conditions: Conditions, names: Names, keeper: Keeper) -> str:
             "",
         ]
         scene = seen
+    if conditions.mouse:
+        copy, seen = writer.module("copy", "copy"), writer.variable("seen")
+        lines += [f"{seen} = {copy}.copy({scene})", f"{seen}.mouse = {conditions.mouse}", ""]
+        scene = seen
     techniques, arms, screen, image, results = map(
         writer.variable, ("techniques", "arms", "screen", "image", "results")
     )

@@ -12,6 +12,7 @@ from .._engine.ir.resources import Size
 from .._engine.renderer import check_size, check_techniques
 from .._engine.scene.arrays import Arrays
 from .._engine.scene.scene import Scene
+from .._engine.shaders.source import Shader
 from .._errors import ArgumentError, Error, check_choice, check_number
 from .._measure.comparison import Comparison
 from .._measure.options import Options
@@ -31,6 +32,7 @@ from .panel import Panel, close_all, show
 from .pixels import Pixels
 from .presenter import Presenter
 from .script import arms_of, script
+from .shader_files import ShaderFiles, shaders_in
 from .stills import Stills
 from .switches import Switch, control_for, on_step
 from .timeline import Timeline
@@ -38,6 +40,7 @@ from .view_menu import ViewMenu, asked_for
 
 _POINTER_EVENTS = ("pointer_down", "pointer_move", "pointer_up", "wheel", "double_click")
 _CODE_SECONDS = 0.2  # between rewritings of the code, while things move
+_WATCH_SECONDS = 0.3  # between looks at shaders' files
 
 _open: list["Viewport"] = []
 
@@ -76,7 +79,7 @@ class Viewport:
         self._slid: dict[str, float] = {}
         self._edits = 0
         self._at_close: Conditions | None = None
-        self._keeper = Keeper()
+        self._keeper, self._shader_files = Keeper(), ShaderFiles()
         self._navigator, self._gestures = Navigator(scene), Gestures()
         self._turns = Turns(self._fail)
         self._switches: list[Switch] = []
@@ -114,6 +117,7 @@ class Viewport:
             self.close()
             raise
         self._wire()
+        self._keep_watching()
         self._presenter.resume()
 
     @property
@@ -138,7 +142,7 @@ class Viewport:
         return self._presenter.picture()
 
     def update(self, scene: Scene | None = None) -> None:
-        """Show the edits made to the scene and to the techniques, or show another scene."""
+        """Show the edits made to the scene, the techniques and their files, or another scene."""
         self._check_open()
         action = partial(self._show, None if scene is None else _check_scene(scene))
         if not self._turns.mine or self._measurement:
@@ -309,11 +313,28 @@ class Viewport:
 
     def _show(self, scene: Scene | None) -> None:
         self._edits += 1
+        for shader in self._shaders():
+            shader.reload()
         self._presenter.reapply()
         (scene or self._navigator.original).update()
         if scene and scene is not self._navigator.original:
             self._navigator.change_scene(scene)
             self._fit_scene()
+
+    def _shaders(self) -> set[Shader]:
+        """Find those with files: in the last good frame, and in what a broken file keeps out."""
+        owners = self._navigator.original, *(switch.technique for switch in self._switches)
+        given = (getattr(each, "_code", None) for each in owners)
+        return set(shaders_in([*given, *self._presenter.drawn.arms[-1].code]))
+
+    def _keep_watching(self) -> None:
+        if not self._turns.waiting("watch") and self._shaders():
+            self._turns.after("watch", _WATCH_SECONDS, self._watch)
+
+    def _watch(self) -> None:
+        self._keep_watching()
+        if not self._presenter.held and self._shader_files.have_changed(self._shaders()):
+            self._change(partial(self._show, None))
 
     def _fit_scene(self) -> None:
         scene = self._navigator.scene
@@ -324,6 +345,7 @@ class Viewport:
 
     def _drawn(self) -> None:
         self._write_controls(moving=True)
+        self._keep_watching()
         if self._timeline.advance():
             self._presenter.animate()
 
@@ -358,7 +380,7 @@ class Viewport:
                 presenter.let_go()
 
     def _follow(self, moved: str | None, *, moving: bool = True) -> None:
-        if moved == "camera":
+        if moved in ("camera", "mouse"):
             self._presenter.hint = False
             self._refresh(moving)
         elif moved == "divider":
