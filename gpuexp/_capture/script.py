@@ -50,7 +50,7 @@ def run_script(
     there; with no loop, at its end. A script with no such canvas is not run again, as it may write
     files, and its one run is returned instead.
     """
-    code = _compiled(path)
+    code = compiled(path)
     instrument()
     takeover, program = _Takeover(use), Program(None)
     with _as_main(path, arguments) as module, _offscreen(), intercepting(takeover):
@@ -125,7 +125,7 @@ class _Takeover(Layer, Generic[T]):
         return True
 
 
-def _compiled(path: Path) -> Any:
+def compiled(path: Path) -> Any:
     try:
         with tokenize.open(path) as file:
             return compile(file.read(), str(path.resolve()), "exec", dont_inherit=True)

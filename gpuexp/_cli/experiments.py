@@ -1,15 +1,20 @@
-"""What `gpuexp run` can measure: the built-in experiments, and a model file."""
+"""What `gpuexp run` can measure: the built-in experiments, a model file, and a script."""
 
 import functools
+import sys
+import traceback
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from .. import scenes
-from .._engine.scene.scene import Scene
+from .._capture.script import ScriptError, compiled
+from .._engine.renderer import DEFAULT_SIZE, check_size
 from .._errors import ArgumentError
 from .._io.load import load, model_name
+from .._measure.arm import Arm, check_arms, check_scene
 from .parsing import BASELINE
 
 _BATCHING = "Batching()"
@@ -28,11 +33,12 @@ class Scale:
 @dataclass(frozen=True)
 class Experiment:
     name: str
-    make_scene: Callable[..., Scene]
+    make_scene: Callable[..., Any]
     arms: tuple[str, ...]  # As for --arm, so one named "baseline" replaces the plain one.
     software: Scale
     hardware: Scale
-    metric: str = "wall_ms"
+    metric: str | None = "wall_ms"
+    defined_arms: Mapping[str, Arm] | None = None  # a script's, in the place of `arms`
 
 
 def built_in() -> dict[str, Experiment]:
@@ -134,11 +140,13 @@ def built_in() -> dict[str, Experiment]:
 
 
 def find(what: str) -> Experiment:
-    """A built-in experiment by its name, or else a model by its path."""
+    """A built-in experiment by its name, or else a script or a model by its path."""
     experiments = built_in()
     if what in experiments:
         return experiments[what]
     path = Path(what)
+    if path.suffix.lower() == ".py":
+        return _of_script(path)
     if not path.suffix:
         names = ", ".join(experiments)
         raise ArgumentError(f"{what!r} is neither a model file nor an experiment: {names}")
@@ -149,6 +157,34 @@ def find(what: str) -> Experiment:
         software=Scale((640, 360)),
         hardware=Scale((1280, 720)),
     )
+
+
+def _of_script(path: Path) -> Experiment:
+    """Run a script as a module, and take its `scene`, its `arms` and any `size` and `metric`."""
+    code, module = compiled(path), ModuleType("__experiment__")
+    module.__file__ = code.co_filename
+    sys.path.insert(0, str(path.resolve().parent))  # as Python does for a script
+    # Dataclasses look for their module. Without it afterwards, workers are sent its very code.
+    sys.modules[module.__name__], names = module, vars(module)
+    try:
+        exec(code, names)
+    except (Exception, SystemExit) as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        line = [each.lineno for each in frames if each.filename == code.co_filename][-1]
+        raise ScriptError(f"{path.name}, line {line}: {type(error).__name__}: {error}") from error
+    finally:
+        del sys.modules[module.__name__]
+    for name in ("scene", "arms"):
+        if name not in names:
+            raise ScriptError(
+                f"{path.name} must define scene and arms, as for gx.compare; it has no {name}"
+            )
+    if (scene := names["scene"]) is not None and not callable(scene):
+        check_scene(scene)
+    scale = Scale(check_size(names.get("size", DEFAULT_SIZE)))
+    make_scene = scene if callable(scene) else lambda: scene
+    arms = check_arms(names["arms"])
+    return Experiment(path.stem, make_scene, (), scale, scale, names.get("metric"), arms)
 
 
 def _on_top_of(savings: list[str], arms: Mapping[str, str]) -> tuple[str, ...]:

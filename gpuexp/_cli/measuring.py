@@ -23,7 +23,11 @@ from .terminal import Status, say
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("what", metavar="EXPERIMENT|MODEL", help=f"{', '.join(experiments.built_in())}, or a file")
+    add(
+        "what",
+        metavar="EXPERIMENT|MODEL|SCRIPT",
+        help=f"{', '.join(experiments.built_in())}, or a file",
+    )
     add(
         "--set",
         action="append",
@@ -92,9 +96,10 @@ def scene_and_options(
 
     def named_scene(**point: Any) -> Scene:
         """Its name holds its settings, so that `gpuexp diff` tells one workload from another."""
-        scene = make_scene(**point)
-        scene.shadow_size = scale.shadow_size or scene.shadow_size
-        if fixed:
+        scene: Scene = make_scene(**point)
+        if scale.shadow_size:
+            scene.shadow_size = scale.shadow_size
+        if fixed and scene:
             scene.name += f"({', '.join(f'{name}={fixed[name]!r}' for name in sorted(fixed))})"
         return scene
 

@@ -15,7 +15,7 @@ from .terminal import Status
 _COMMANDS = {
     "info": "list the adapters, and test the chosen one's timestamps",
     "profile": "say where the frame's time goes in a pygfx, fastplotlib or wgpu-py script",
-    "run": "measure a built-in experiment or a model file",
+    "run": "measure a built-in experiment, a model file, or the scene and arms of a script",
     "tune": "search for a technique's fastest settings that still look right",
     "report": "print saved results, and write a report, a chart, a table or a trace",
     "diff": "compare two files of results, and exit with 1 on a regression",

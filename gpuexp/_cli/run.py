@@ -1,9 +1,10 @@
-"""Measure a built-in experiment or a model file, and write its results, report and charts."""
+"""Measure a built-in experiment, a model or a script's scene and arms, and write the results."""
 
 import argparse
 
 from .._data.files import check_writable
 from .._errors import ArgumentError
+from .._measure.arm import Arms
 from .._measure.compare import compare
 from .._measure.sweep import sweep
 from . import experiments, measuring, parsing
@@ -34,7 +35,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def execute(arguments: argparse.Namespace) -> Status:
     experiment = experiments.find(arguments.what)
     output = measuring.Output.of(arguments, experiment.name)
-    arms = parsing.parse_arms(arguments.arm or experiment.arms)
+    typed = parsing.parse_arms(arguments.arm or experiment.arms)
+    arms: Arms = typed if arguments.arm else experiment.defined_arms or typed
     over = parsing.parse_axes(arguments.over)
     for flag in ("checkpoint", "scheduler"):
         if getattr(arguments, flag) and not over:
@@ -49,6 +51,6 @@ def execute(arguments: argparse.Namespace) -> Status:
         else:
             results = compare(make_scene(), arms, **options)
     say(results, "")
-    if savings := arms[parsing.BASELINE]:
+    if savings := typed[parsing.BASELINE]:
         say(f"The baseline has {', '.join(map(repr, savings))}.", "")
     return output.write(results, results.meta.get("omissions", []))

@@ -8,6 +8,7 @@ from .._engine.graph.frame import Technique
 from .._errors import ArgumentError
 from .._measure.grid import check_fit
 from .._measure.tune.tuner import tune
+from ..techniques._defines.technique import Defines
 from . import experiments, measuring, parsing
 from .terminal import Status, say
 
@@ -50,6 +51,8 @@ def execute(arguments: argparse.Namespace) -> Status:
     check_fit(tuned.func.__name__, tuned, over)
     if arguments.baseline is None:
         usual = parsing.parse_arms(experiment.arms)[parsing.BASELINE]
+        if experiment.defined_arms:
+            usual = list(next(iter(experiment.defined_arms.values())).techniques)
         savings = [each for each in usual if type(each) is not tuned.func]
     else:
         savings = parsing.parse_techniques(arguments.baseline)
@@ -61,12 +64,14 @@ def execute(arguments: argparse.Namespace) -> Status:
     check_writable(output.file)
 
     def make(**values: Any) -> list[Technique]:
-        return [tuned(**values), *savings]
+        made = tuned(**values)
+        # Of two values for a macro, the later holds.
+        return [*savings, made] if isinstance(made, Defines) else [made, *savings]
 
     with measuring.workers(arguments) as where:
         results = tune(make_scene, make, over=over, baseline=savings, **options, **where)
     say(results, "")
-    if savings:
+    if savings and not experiment.defined_arms:
         say(f"The baseline has {', '.join(map(repr, savings))}.", "")
     metas = [run.meta for run in results._runs]
     status = output.write(results, [text for meta in metas for text in meta.omissions or ()])
