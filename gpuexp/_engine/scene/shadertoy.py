@@ -123,8 +123,8 @@ class Shadertoy(Scene):
             either. It can be assigned later. A viewport follows the pointer.
 
     Example:
-        >>> toy = gx.Shadertoy("void mainImage(out vec4 c, vec2 p) { c = p.xyxy / 64.0; }")
-        >>> picture = gx.render(toy, size=(64, 64))
+        toy = gx.Shadertoy("void mainImage(out vec4 c, vec2 p) { c = p.xyxy / 64.0; }")
+        picture = gx.render(toy, size=(64, 64))
     """
 
     def __init__(

@@ -73,8 +73,8 @@ class Shader:
         include: Folders in which `#include` and `import` look, after the including file's own.
 
     Example:
-        >>> code = "RWBuffer<uint> x; [numthreads(1, 1, 1)] void main() { x[0] = N; }"
-        >>> kernel = gx.Compute("fill", gx.Shader(code, defines={"N": 7}), groups=1)
+        code = "RWBuffer<uint> x; [numthreads(1, 1, 1)] void main() { x[0] = N; }"
+        kernel = gx.Compute("fill", gx.Shader(code, defines={"N": 7}), groups=1)
     """
 
     def __init__(
