@@ -61,6 +61,12 @@ def rasterised(frame: Frame, view: View, ids: Texture | None = None) -> tuple[Fr
     return frame.with_rounds(view, rounds), work
 
 
+def pixels_of(view: View, has_ids: bool) -> Buffer:
+    """Give the buffer that a view is drawn into, which the views of a pass share."""
+    count, dtype = int(np.prod(view.size)), "u8" if has_ids else "u4"
+    return Buffer(f"{view.pass_name}/raster/pixels {count}", dtype=dtype, count=count, clear=False)
+
+
 def _name_of(frame: Frame, view: View, states: "pd.DataFrame") -> str:
     """The views of a pass share their tables, where those are the same."""
 
@@ -139,7 +145,7 @@ class _Round:
         check_size(self._frame, "its tables", max(x.data.nbytes for x in work.buffers.values()))
 
         def kernel(*files: str, **options: Any) -> Compute:
-            wgsl = sources("tables", "id_pixels" if self._ids else "depth_pixels", *files)
+            wgsl = sources("ranks", "tables", "id_pixels" if self._ids else "depth_pixels", *files)
             return Compute(
                 f"{view.pass_name}/raster",
                 {name: code.replace("ID_FORMAT", format) for name, code in wgsl.items()},
@@ -181,10 +187,10 @@ class _Round:
     def _buffers(self, draws: DrawList) -> dict[str, Buffer]:
         view, work = self._view, self._work
 
-        def scratch(name: str, count: int, dtype: str = "u4") -> Buffer:
+        def scratch(name: str, count: int) -> Buffer:
             """The views of a pass are drawn in turn, so they share those of one size."""
             own = f"{view.pass_name}/raster/{name} {count}"
-            return Buffer(own, dtype=dtype, count=max(int(count), 4), clear=False)
+            return Buffer(own, dtype="u4", count=max(int(count), 4), clear=False)
 
         can_postpone = bool(draws.part_tests) and len(view.lists) > 1
         rooms = work.clusters * can_postpone
@@ -213,5 +219,5 @@ class _Round:
                 f"{view.pass_name}/raster/records {self._records}", count=self._records, clear=False
             ),
             "jobs": scratch("jobs", self._jobs),
-            "pixels": scratch("pixels", int(np.prod(view.size)), "u8" if self._ids else "u4"),
+            "pixels": pixels_of(view, bool(self._ids)),
         }

@@ -9,8 +9,9 @@ from ..._errors import UnfitError, check_choice
 from ...graph import Buffer, Compute, Frame, SceneTables, Texture, View
 from .debug import with_clusters_shown, with_sizes_shown
 from .kernels import sources
-from .meshes import rasterised
+from .meshes import pixels_of, rasterised
 from .points import with_points
+from .work import Work
 
 _FEATURES = {"shader-int64", "shader-int64-atomic-all-ops"}
 
@@ -68,7 +69,7 @@ class ComputeRaster:
             if frame.limits.features >= _FEATURES:
                 _check_redraws(frame, tables)
                 frame, work = rasterised(frame, view, tables.visibility)
-                frame = _with_glow(frame, view, tables)
+                frame = _with_glow(frame, view, tables, work)
         except UnfitError as reason:
             frame = _left(frame, view.pass_name, reason)
         if self.debug == "clusters" and work:
@@ -128,26 +129,26 @@ def _with_shadows(frame: Frame) -> Frame:
     return drawn
 
 
-def _with_glow(frame: Frame, camera: View, tables: SceneTables) -> Frame:
-    """Take the glow from the visibility buffer, if that has all that glows or hides a glow."""
+def _with_glow(frame: Frame, camera: View, tables: SceneTables, work: Work) -> Frame:
+    """Take the glow from the visibility buffer, if that has all that glows."""
     views = [each for each in frame.views() if each.pass_name == "glow" and each.runs]
     if len(views) != 1 or views[0].has_wgsl or views[0].conditional or not views[0].meshes:
         return frame
     objects = views[0].drawn_objects
-    is_own = all(x.partition("/")[0] == camera.pass_name for x in frame.writers("depth"))
-    if not (is_own and np.isin(objects, camera.drawn_objects).all()):
+    if not np.isin(objects, camera.drawn_objects).all():
         return frame
     glows = np.zeros(-(-camera.objects // 32) * 32, bool)
     glows[objects] = True
     numbers = np.unique(tables.meshes["bin"][glows[tables.meshes["first_object"]]]).tolist()
     kernel = Compute(
         "glow",
-        sources("glow"),
+        sources("ranks", "id_pixels", "glow"),
         bind={
             "glowing": Buffer("glow/objects", np.packbits(glows, bitorder="little").view("u4")),
             "light": Texture("glow", clear=False),
+            "pixels": pixels_of(camera, has_ids=True),
         },
-        constants={"FIRST_BIN": numbers[0]},
+        constants={"FIRST_BIN": numbers[0], "UNIT_BITS": work.unit_bits},
         tables=[tables.bins[each] for each in numbers],
     )
     try:

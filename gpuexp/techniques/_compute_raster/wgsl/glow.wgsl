@@ -10,7 +10,9 @@ fn gather_glow(@builtin(global_invocation_id) thread: vec3u) {
         return;
     }
     let id = visible_triangle(thread.xy);
-    if id.object == NO_OBJECT || ((glowing[id.object / 32u] >> (id.object % 32u)) & 1u) == 0u {
+    // A later pass may have drawn something nearer, such as a point.
+    let is_hidden = stored_depth((vec2f(thread.xy) + 0.5) / view.size) > pixel_depth(thread.y * u32(view.size.x) + thread.x);
+    if is_hidden || id.object == NO_OBJECT || ((glowing[id.object / 32u] >> (id.object % 32u)) & 1u) == 0u {
         if current_bin == FIRST_BIN {
             textureStore(light, thread.xy, vec4f());
         }
