@@ -21,7 +21,8 @@ from .tasks import ComputeTask, ProceduralDraw, RenderTask, Task, programs_of, w
 _STORED_FORMS = {"depth_texture": "STORED_DEPTH", "shadow_maps": "STORED_SHADOWS"}
 _GATHERER = "shadow_gatherer"
 # As in wgsl/read/depth_test.wgsl: in steps of depth, and in pixels.
-_SLACK_STEPS, _SLACK_PIXELS = 64, 0.05
+_SLACK_STEPS, _SLACK_PIXELS = 64, 0.01
+_NEARER = "greater", "greater-equal"
 
 _CONVERSION = Snippet(
     "stored depth",
@@ -120,7 +121,7 @@ def _can_test(task: RenderTask) -> bool:
         parts, test = state.program.mesh, state.depth_test[0]
         is_plain = not (state.stencil or any(state.biases) or _is_glass(state))
         is_forward = bool(parts and parts.stage is MeshPass.FORWARD)
-        return is_plain and is_forward and test in ("always", "greater", "greater-equal")
+        return is_plain and is_forward and test in ("always", *_NEARER)
 
     stores = any(isinstance(each, Write) for each in task.bindings.values())
     only_tests = task.attachments[-1] == Read("depth") and not stores
@@ -129,14 +130,21 @@ def _can_test(task: RenderTask) -> bool:
 
 def _testing_in_shader(task: RenderTask) -> Task:
     def edit(state: RasterState) -> RasterState:
-        if (test := state.depth_test[0]) == "always":
+        if state.depth_test[0] == "always":
             return state
-        program = state.program.with_constants(TESTS_DEPTH=True, PASSES_TIES=test != "greater")
+        program = state.program.with_constants(TESTS_DEPTH=True, PASSES_TIES=_wins_ties(state))
         return replace(state, program=program)
 
     bindings = {**task.bindings, "depth_texture": Read("depth")}
     task = replace(task, attachments=task.attachments[:-1], bindings=bindings)
     return _with_states(task, lambda program: program, edit)
+
+
+def _wins_ties(state: RasterState) -> bool:
+    """Whether it shows over the same surface. A wireframe's shader moves it a hair nearer."""
+    if state.depth_bias:
+        return state.depth_bias > 0
+    return state.depth_test[0] != "greater" or bool(dict(state.program.constants).get("WIREFRAME"))
 
 
 def _is_glass(state: RasterState) -> bool:
@@ -145,14 +153,19 @@ def _is_glass(state: RasterState) -> bool:
 
 
 def _with_slack(task: RenderTask) -> Task:
-    """Let a pass that draws the same surfaces again find them at the depth that it has."""
+    """Let a pass that draws the same surfaces again win or lose the tie, as its test intends."""
 
     def edit(state: RasterState) -> RasterState:
         test, writes = state.depth_test
-        if writes or _is_glass(state) or test not in ("equal", "greater-equal"):
+        if _is_glass(state) or test not in (*_NEARER, "equal") or "triangle" not in state.topology:
             return state
-        bias, test = state.depth_bias + _SLACK_STEPS, "greater-equal"
-        return replace(state, own_test=(test, False), depth_bias=bias, slope_bias=_SLACK_PIXELS)
+        way = 1 if _wins_ties(state) else -1
+        return replace(
+            state,
+            own_test=("greater-equal" if test == "equal" else test, writes),
+            depth_bias=state.depth_bias + way * _SLACK_STEPS,
+            slope_bias=state.slope_bias + way * _SLACK_PIXELS,
+        )
 
     return _with_states(task, lambda program: program, edit)
 

@@ -30,7 +30,7 @@ def fan(center, radius, blades):
 
 
 def thin_lines():
-    return np.sort([-40, 40, *(np.arange(-30, 30, 7) + [[0.5], [0.5001], [0.51], [0.6]]).ravel()])
+    return np.sort([-40, 40, *np.add.outer(range(-30, 30, 7), [0.5, 0.5001, 0.51, 0.6]).flat])
 
 
 SHEETS = {

@@ -69,6 +69,11 @@ def test_blended_meshes_test_the_stored_depth_and_a_decal_passes_ties():
     assert_alike(drawn(scene, [HARDWARE], SIZE), found)
 
 
+@pytest.mark.parametrize("options", [{"wireframe": True}, {"opacity": 0.5}], ids=str)
+def test_a_mesh_over_its_solid_twin_wins_or_loses_the_tie_as_on_the_hardware(options):
+    assert_alike(*both(simple(stage.box(gfx.MeshBasicMaterial(**options), turn=(0, 0.5, 0)))))
+
+
 def test_points_meet_meshes_and_the_lines_that_the_hardware_still_draws():
     places = np.random.default_rng(0).uniform(-1.3, 1.3, (60, 3))
     dots = points(places, gfx.PointsMaterial(5, color="#0ff", alpha_mode="solid"))

@@ -8,7 +8,7 @@ override SCALED: bool = false; // whether the pass differs in size from the dept
 const OFF_PLANE = 0.02;
 const OFF_SAMPLE = 0.06;
 
-@group(1) @binding(0) var depth: texture_depth_2d;
+@group(1) @binding(0) var depth: texture_2d<f32>;
 @group(1) @binding(2) var cell_rates: texture_2d<u32>;
 @group(1) @binding(3) var samples: texture_2d<f32>;
 @group(1) @binding(4) var<storage, read_write> edges: RateGrowingList;
@@ -17,9 +17,9 @@ const OFF_SAMPLE = 0.06;
 
 fn depth_at(xy: vec2u, size: vec2u) -> f32 {
     if SCALED {
-        return textureLoad(depth, texel_at(pixel_at(xy, size).uv, textureDimensions(depth)), 0);
+        return textureLoad(depth, texel_at(pixel_at(xy, size).uv, textureDimensions(depth)), 0).x;
     }
-    return textureLoad(depth, xy, 0);
+    return textureLoad(depth, xy, 0).x;
 }
 
 // A measure of depth that changes evenly across a plane. The background is like nothing else.

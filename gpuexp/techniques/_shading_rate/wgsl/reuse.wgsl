@@ -13,7 +13,7 @@ const ZOOM = 0.25;
 const STILL = 1.0 / 64.0; // pixels a frame; rounding gives what stands still a little motion
 
 @group(0) @binding(0) var before: texture_2d<f32>;
-@group(0) @binding(1) var depth_before: texture_depth_2d;
+@group(0) @binding(1) var depth_before: texture_2d<f32>;
 @group(0) @binding(2) var filtered: sampler;
 @group(0) @binding(3) var history: texture_storage_2d<rgba16float, write>;
 
@@ -26,7 +26,7 @@ fn sample_near(at: vec2i, size: vec2u) -> vec2u {
 
 // Whether the last frame saw this surface there: as one that stands still, or that the camera follows.
 fn was_seen(uv: vec2f, then: vec2f, here: f32) -> bool {
-    let seen = textureLoad(depth_before, texel_at(then, textureDimensions(depth_before)), 0);
+    let seen = textureLoad(depth_before, texel_at(then, textureDimensions(depth_before)), 0).x;
     let clip = view.previous_clip_from_relative * vec4f(relative_position(uv, here), 1.0);
     let near = nearness(vec4f(seen, here, select(0.0, clip.z / clip.w, here > 0.0), 0.0));
     // From much nearer or further off, as before a cut, it saw other detail.
