@@ -21,7 +21,7 @@ struct Decal { @builtin(position) clip: vec4f, @location(0) @interpolate(flat) d
     return Decal(view.clip_from_relative * vec4f(position, 1.0), disc, paint);
 }
 
-@fragment fn paint(in: Decal) -> @location(0) vec4u {
+@fragment fn project(in: Decal) -> @location(0) vec4u {
     let uv = in.clip.xy / view.size;
     let offset = (relative_position(uv, stored_depth(uv)) - to_relative(in.disc.xyz)) / in.disc.w;
     var surface = read_surface(uv);

@@ -1,8 +1,12 @@
 """In CI a test that would skip fails, so that no check goes quiet for want of a tool or a model."""
 
 import os
+import signal
 
 import pytest
+
+# A shell starts a background job with Ctrl-C ignored, and many tests interrupt themselves.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def _unskipped(report):

@@ -169,7 +169,14 @@ def _content(value: Any) -> Iterable[object]:
         reduced = reduce(value) if reduce else value.__reduce_ex__(4)
     except Exception as error:
         raise OpaqueError(f"a {type(value).__name__}") from error
-    parts = [reduced] if isinstance(reduced, str) else reduced
+    parts = [reduced] if isinstance(reduced, str) else list(reduced)
+    if _is_installed(kind := type(value)) and len(parts) > 2 and isinstance(parts[2], dict):
+        # Whether a property has been cached yet depends on what else the process has done.
+        parts[2] = {
+            name: each
+            for name, each in parts[2].items()
+            if not isinstance(getattr(kind, str(name), None), functools.cached_property)
+        }
     return [list(part) if isinstance(part, Iterator) else part for part in parts]
 
 

@@ -42,7 +42,7 @@ def composed():
 def all_shaders():
     """WGSL by name, with that of the kernels that measure."""
     found = {shader.code: name for name, shader in composed()}
-    for path in sorted((ROOT / "gpuexp/_gpu").glob("*.wgsl")):
+    for path in sorted((ROOT / "gpuexp/_engine/gpu").glob("*.wgsl")):
         found[path.read_text("utf-8")] = path.name
     found |= {eviction._WGSL: "eviction", output_check._WGSL: "copy", device.PROBE_WGSL: "probe"}
     return {f"{number}: {name}": code for number, (code, name) in enumerate(found.items())}

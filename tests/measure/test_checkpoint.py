@@ -13,6 +13,7 @@ import pytest
 
 import gpuexp as gx
 from gpuexp._data import storage
+from gpuexp._engine.shaderlib.layouts import VERTEX
 from gpuexp._measure import comparison, workload
 from gpuexp._measure.arm import Arm, check_arms
 from gpuexp._measure.digest import Digester, OpaqueError
@@ -183,6 +184,13 @@ def test_an_animate_that_cannot_be_read_is_never_current():
 def test_a_scene_that_was_sent_to_a_worker_is_still_the_same():
     scene = gx.scenes.city(4, 2)
     assert drawn(unpack(pack(scene)), {"a": Arm()}) == drawn(scene, {"a": Arm()})
+
+
+def test_a_value_is_the_same_once_it_has_cached_a_property():
+    layout = copy.copy(VERTEX)
+    vars(layout).pop("dtype", None)
+    before = Digester()(layout)
+    assert layout.dtype is vars(layout)["dtype"] and Digester()(layout) == before
 
 
 def test_values_go_by_content():

@@ -143,8 +143,11 @@ def test_a_thread_that_waits_for_the_gpu_leaves_the_rest_to_a_new_process(cell, 
     gx.compare(numbers(), cell["arms"], trials=1)
     never = threading.Event()
     monkeypatch.setattr(gpu().device, "_poll_wait", never.wait)
-    with ThreadPoolExecutor(1) as thread, pytest.warns(UserWarning):
-        results = sweep(cell, thread, ["a", "b"], timeout=5)
+    try:
+        with ThreadPoolExecutor(1) as thread, pytest.warns(UserWarning):
+            results = sweep(cell, thread, ["a", "b"], timeout=5)
+    finally:
+        never.set()  # Every later wait in this process queues behind that one.
     assert fates(results) == ["b"] and "device is stuck" in results.meta["omissions"][1]
 
 

@@ -4,11 +4,8 @@
 @group(0) @binding(102) var<storage, read_write> list_objects: array<u32>;
 @group(0) @binding(103) var<storage, read_write> list_arguments: array<atomic<u32>>;
 
-struct Item {
-    object: u32,
-    mesh: ListedMesh,
-    exists: bool, // false for a number past the list's last item
-}
+// It does not exist if its number is past the list's last item.
+struct Item { object: u32, mesh: ListedMesh, exists: bool }
 
 fn item_at(number: u32) -> Item {
     var low = 0u;
