@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from .._engine.ir.tasks import is_subpass_of
-from . import statistics
 from .array_error import Array
 from .hitches import Hitch, without_stalls
 from .meta import Meta
@@ -191,8 +190,9 @@ class Run:
             times = samples.loc[samples["arm"] == arm, "ms"]
             errors = self.errors[self.errors["arm"] == arm]
             speedup, low, high = estimate.ratio, estimate.low, estimate.high
-            if arm == self.arms[0]:
-                low = high = speedup
+            verdict = estimate.verdict(self.meta.margin)
+            if arm == self.arms[0] and not math.isnan(speedup):
+                low, high, verdict = speedup, speedup, "same"
             rows.append(
                 {
                     "median_ms": times.quantile(0.5),
@@ -201,7 +201,7 @@ class Run:
                     "speedup": speedup,
                     "low": low,
                     "high": high,
-                    "verdict": statistics.verdict(speedup, low, high, self.meta.margin),
+                    "verdict": verdict,
                     **picture_columns(errors),
                     "trials": estimate.trials,
                     "missing": int(np.isnan(times).sum()),

@@ -195,6 +195,13 @@ class Speedup:
     baseline_ms: float = math.nan  # Its mean over the animation, without stalls.
     series: RatioSeries | None = None
     stretch: Stretch | None = None
+    # Where an arm takes 0 ms so often that the ratio has no interval: what the differences show.
+    by_difference: statistics.Verdict = "inconclusive"
+
+    def verdict(self, margin: float) -> statistics.Verdict:
+        if math.isnan(self.low):
+            return self.by_difference
+        return statistics.verdict(self.ratio, self.low, self.high, margin)
 
 
 def speedup_of(timings: Timings, comparisons: int = 1) -> Speedup:
@@ -243,8 +250,9 @@ def _ratio_of_means(timings: Timings, comparisons: int) -> Speedup:
     _, time, counts = np.unique(timings.time[timed], return_inverse=True, return_counts=True)
     share = 1 / counts[time] / len(counts)
     baseline_ms, arm_ms = float(share @ baseline), float(share @ arm)
+    sign = statistics.verdict_on_differences(baseline - arm, comparisons)
     if not baseline_ms or not arm_ms:
-        return Speedup(baseline_ms=baseline_ms if timed.any() else math.nan)
+        return Speedup(baseline_ms=baseline_ms if timed.any() else math.nan, by_difference=sign)
     ran, half = int(np.count_nonzero(baseline + arm)), math.nan
     if ran > 1:
         variance = np.square(share * (baseline / baseline_ms - arm / arm_ms)).sum()
@@ -254,6 +262,7 @@ def _ratio_of_means(timings: Timings, comparisons: int) -> Speedup:
         trials=len(share),
         renderers=len(np.unique(timings.renderer[timed])),
         baseline_ms=baseline_ms,
+        by_difference=sign,
     )
 
 

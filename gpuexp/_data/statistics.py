@@ -103,6 +103,17 @@ def verdict(speedup: float, low: float, high: float, margin: float) -> Verdict:
     return "inconclusive"
 
 
+def verdict_on_differences(savings: Floats, comparisons: int) -> Verdict:
+    """Judge the time that an arm saved in each trial, for times of 0 ms, which have no ratio."""
+    if len(savings) < _MIN_FOR_AN_INTERVAL:
+        return "inconclusive"
+    if not savings.any():
+        return "same"
+    mean, error = float(savings.mean()), float(savings.std(ddof=1)) / math.sqrt(len(savings))
+    is_sure = abs(mean) > error * critical_t(len(savings) - 1, comparisons)
+    return "inconclusive" if not is_sure else "faster" if mean > 0 else "slower"
+
+
 def drift(times: Floats) -> float:
     """By what share `times` (trials by arms) rose from the first third of a run to the last.
 

@@ -1,6 +1,5 @@
 """A drawn frame's numbers, legends and messages as HTML. The template escapes what it is given."""
 
-import base64
 import functools
 import math
 import traceback
@@ -98,9 +97,7 @@ def at_switch(message: str) -> str:
 
 
 def results(measured: Results) -> str:
-    chart: Any = measured.plot("front" if "tuning" in measured.meta else "speedup")
-    png, _ = chart._repr_png_()
-    return _html("results", measured._repr_html_(), base64.b64encode(png).decode())
+    return measured._repr_html_()
 
 
 def still(drawn: Drawn, notes: Sequence[str], measured: str) -> tuple[str, str]:

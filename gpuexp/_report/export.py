@@ -3,6 +3,7 @@
 import io
 import json
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from .._errors import ArgumentError, check_choice, check_number
 from . import diagnosis, html, presentation
 from .candidates import candidates_table, search_of, tuned
 from .charts import trace
+from .tables import Tables as View
 from .text import breakdown
 from .text.fidelity import reference_name
 
@@ -28,6 +30,7 @@ _CLIP_FORMATS: dict[str, dict[str, Any]] = {
 }
 _TABLES = ("summary", "frames", "passes", "batches", "shaders", "candidates", "findings", "objects")
 EXTENSIONS = (".png", ".svg", ".pdf", ".csv", ".json", ".html", *_CLIP_FORMATS)
+_DPI = 160
 _ROUNDING_FLIP = 0.002  # Differences up to this are no trade-off worth a chart.
 
 # By the table's name, the metric, and the names of the columns that are yet to be added.
@@ -66,26 +69,31 @@ def export(
         content = _clip(runs, extension, **options)
     elif extension == ".html":
         takes("metric")
-        content = _report(runs, _charts(runs, options.get("metric")), options.get("metric"))
+        view = presentation.view(runs, options.get("metric"))
+        wanted = _charts_of(view, options.get("metric"))
+        shown = {name: wanted[name] for name in wanted if not _is_on_top(view, name)}
+        content = _report(view, {name: pngs[0] for name, pngs in _drawn(view, shown).items()})
     else:
         takes("kind", "metric", "x", "crop")
-        content = _chart(runs, kind or presentation.first_chart(runs), extension[1:], **options)
+        kind = kind or presentation.first_chart(runs)
+        content = presentation.chart(runs, kind, extension[1:], **options)
     write_whole(path, content)
 
 
 def export_folder(runs: Sequence[Run], folder: Path, name: str, metric: str | None) -> list[Path]:
     """The report, and each of its charts as a PNG."""
-    charts = _charts(runs, metric)
-    files = {folder / f"{name}.html": _report(runs, charts, metric)}
-    files |= {folder / f"{name}-{kind}.png": png for kind, png in charts.items()}
+    view = presentation.view(runs, metric)
+    drawn = _drawn(view, _charts_of(view, metric), with_plain=True)
+    files = {folder / f"{name}.html": _report(view, {kind: x[0] for kind, x in drawn.items()})}
+    files |= {folder / f"{name}-{kind}.png": pngs[-1] for kind, pngs in drawn.items()}
     for path, content in files.items():
         write_whole(path, content)
     return list(files)
 
 
-def _charts(runs: Sequence[Run], metric: str | None) -> dict[str, bytes]:
-    """Every chart that has something to show, as PNG, by name."""
-    view = presentation.view(runs, metric)
+def _charts_of(view: View, metric: str | None) -> dict[str, dict[str, Any]]:
+    """Return the options of every chart that has something to show, by name."""
+    runs = view.sources
     wanted: dict[str, dict[str, Any]] = {"speedup": {"metric": metric}}
     if breakdown.applies(view):  # A lone arm has no speed-up.
         del wanted["speedup"]
@@ -109,21 +117,47 @@ def _charts(runs: Sequence[Run], metric: str | None) -> dict[str, bytes]:
         wanted["images"] = {}
         if pictured[-1].flicker_maps:
             wanted["flicker"] = {}
-    drawn = {kind: _chart(runs, kind, "png", **options) for kind, options in wanted.items()}
-    if lossy and "images" in drawn:
-        drawn["close-up"] = _chart(runs, "images", "png", crop="auto")
-    return drawn
+    if lossy and "images" in wanted:
+        wanted["close-up"] = {"kind": "images", "crop": "auto"}
+    return wanted
 
 
-def _report(runs: Sequence[Run], charts: dict[str, bytes], metric: str | None) -> bytes:
-    batches = [run.batches for run in runs]
-    return html.as_report(presentation.view(runs, metric), charts, batches).encode()
+def _is_on_top(view: View, name: str) -> bool:
+    """Whether the chart under the report's answer already shows what this one does."""
+    lead = presentation.lead_chart(view)
+    if lead and name == lead[0]:
+        return name == "front" or view.metric == view.judged_metric
+    return name == "speedup" and not view.parameters and view.metric == view.judged_metric
 
 
-def _chart(runs: Sequence[Run], kind: str, format: str, **options: Any) -> bytes:
+def _drawn(
+    view: View, wanted: dict[str, dict[str, Any]], *, with_plain: bool = False
+) -> dict[str, list[bytes]]:
+    """Return each chart as a PNG for the report, and then as one for a file, if that differs."""
     from .charts import style  # matplotlib is slow to import, so not with the package.
 
-    return style.encode(presentation.plot(runs, kind, **options), format, dpi=160)
+    found = {}
+    with ThreadPoolExecutor(2) as pool:  # Pillow compresses while the next chart is drawn.
+        for name, options in wanted.items():
+            figure = presentation.plot(view.sources, **{"kind": name} | options)
+            is_dark = name in presentation.OF_PICTURES
+            images = [style.pixels(figure, _DPI)] if with_plain or not is_dark else []
+            if is_dark:
+                style.darken(figure)
+                images.insert(0, style.pixels(figure, _DPI))
+            found[name] = [pool.submit(_png, image) for image in images]
+    return {name: [each.result() for each in pngs] for name, pngs in found.items()}
+
+
+def _png(image: Image.Image) -> bytes:
+    file = io.BytesIO()
+    image.save(file, "PNG", compress_level=4, dpi=(_DPI, _DPI))
+    return file.getvalue()
+
+
+def _report(view: View, charts: dict[str, bytes]) -> bytes:
+    shown = {name: png for name, png in charts.items() if not _is_on_top(view, name)}
+    return html.as_report(view, shown).encode()
 
 
 def _clip(runs: Sequence[Run], extension: str, fps: object = 15) -> bytes:

@@ -2,12 +2,11 @@
 
 import base64
 import functools
-from collections.abc import Sequence
+from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
-import pandas as pd
-
-from .presentation import diagnoses
+from . import bars, presentation
 from .tables import Tables
 from .text import breakdown, diagnosis, wording
 from .text import search as search_text
@@ -16,14 +15,42 @@ from .text.fidelity import recipe
 _BATCHES_SHOWN = 200
 
 
+@dataclass(frozen=True)
+class Lead:
+    """The chart that follows the answer, in base64. `narrow` is for a phone."""
+
+    name: str
+    png: str
+    narrow: str = ""
+
+
 def as_table(view: Tables) -> str:
     """A diagnosis stands in the place of its comparison's table, so that it fits one screen."""
-    is_diagnosis = all(meta.diagnosis for meta in view.runs)
-    return _render("diagnosis.html" if is_diagnosis else "table.html", view)
+    if all(meta.diagnosis for meta in view.runs):
+        return _render("diagnosis.html", view)
+    return _render("table.html", view, lead=_lead(view))
 
 
-def as_report(view: Tables, charts: dict[str, bytes], batches: Sequence[pd.DataFrame]) -> str:
-    """One page that needs no other file. `batches` has a table for each run."""
+def _lead(view: Tables, *, with_narrow: bool = False) -> Lead | None:
+    if not (found := presentation.lead_chart(view)):
+        return None
+    from .charts import style  # matplotlib is slow to import, so not with the package.
+
+    kind, options = found
+    pngs = [presentation.chart(view.sources, kind, **options)]
+    if with_narrow:
+        with style.narrow():
+            pngs.append(presentation.chart(view.sources, kind, **options))
+    return Lead(kind, *map(_base64, pngs))
+
+
+def _base64(png: bytes) -> str:
+    return base64.b64encode(png).decode()
+
+
+def as_report(view: Tables, charts: Mapping[str, bytes]) -> str:
+    """One page that needs no other file."""
+    batches = [run.batches for run in view.sources]
     runs = [
         {
             "name": name,
@@ -36,27 +63,38 @@ def as_report(view: Tables, charts: dict[str, bytes], batches: Sequence[pd.DataF
         }
         for name, meta, table in zip(view.run_names(), view.runs, batches, strict=True)
     ]
-    encoded = {name: base64.b64encode(png).decode() for name, png in charts.items()}
-    return _render("report.html", view, charts=encoded, runs=runs, kernels=view.is_of_kernels)
+    return _render(
+        "report.html",
+        view,
+        lead=_lead(view, with_narrow=True),
+        charts={name: _base64(png) for name, png in charts.items()},
+        pictures=presentation.OF_PICTURES,
+        runs=runs,
+        kernels=view.is_of_kernels,
+    )
 
 
 def _render(template: str, view: Tables, **values: object) -> str:
     headings, cells = wording.table(view)
     if breakdown.applies(view):
         values |= {"breakdown": breakdown.breakdown(view), "details": wording.lone_details(view)}
+    else:
+        values |= {"details": wording.details(view), "bars_key": bars.key(view)}
+        values["bars"] = [] if values.get("lead") else bars.bars(view)
     page: str = (
         _templates()
         .get_template(template)
         .render(
-            metric=wording.capital(wording.measured(view)),
+            headline=presentation.headline(view),
             setting=wording.setting(view),
+            metric=wording.capital(wording.measured(view)),
             headings=headings,
             cells=cells,
-            sentences=[wording.sentence(view, row) for row in view.records],
+            software=wording.SOFTWARE * any(meta.software for meta in view.runs),
             cautions=wording.cautions(view),
             remarks=wording.remarks(view),
             searches=search_text.accounts(view.sources),
-            answers=[diagnosis.answer(each) for each in diagnoses(view.sources)],
+            answers=[diagnosis.answer(each) for each in presentation.diagnoses(view.sources)],
             **values,
         )
     )

@@ -1,5 +1,6 @@
 """Runs as the plain tables that charts, tables and reports are made from."""
 
+import textwrap
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -11,9 +12,9 @@ from .._errors import ArgumentError, check_choice
 from .candidates import search_of, tuned
 from .diagnosis import diagnosed, only_run
 from .tables import Tables
+from .text import answer, breakdown, wording
 from .text import diagnosis as diagnosis_text
 from .text import search as search_text
-from .text import wording
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -38,6 +39,7 @@ KINDS = {
 }
 _FOR_PICTURES = ("tradeoff", "images")
 _FOR_SCENES = ("flicker", "animation", "waterfall")
+OF_PICTURES = ("images", "flicker", "close-up")  # Whose colours a dark page must leave alone.
 _MAX_ARMS_SHOWN = 12
 
 
@@ -80,11 +82,37 @@ def view(runs: Sequence[Run], metric: str | None = None) -> Tables:
     )
 
 
+def headline(tables: Tables) -> str:
+    """Return the sentence that answers the results' question."""
+    runs = tables.sources
+    if breakdown.applies(tables):
+        return breakdown.breakdown(tables).headline
+    if len(tuned(runs)) < len(runs):
+        return answer.answer(tables)
+    if len(runs) == 1:
+        return search_text.headline(tables)
+    said = (search_text.headline(view([run])) for run in runs)
+    return " ".join(map("{}: {}".format, map(wording.capital, tables.run_names()), said))
+
+
 def as_text(runs: Sequence[Run], metric: str | None = None) -> str:
     answers = [diagnosis_text.as_text(each) for each in diagnoses(runs)]
     if len(answers) < len(runs) or metric:
-        answers += [*search_text.as_text(runs), wording.as_text(view(runs, metric))]
+        tables = view(runs, metric)
+        if searches := search_text.as_text(runs):
+            answers += [textwrap.fill(headline(tables), 100), *searches]
+        answers.append(wording.as_text(tables, "" if searches else headline(tables)))
     return "\n\n".join(answers)
+
+
+def lead_chart(tables: Tables) -> tuple[str, dict[str, Any]] | None:
+    """Return the kind and options of the chart that shows the answer, unless bars of HTML do."""
+    if len({search_of(run).metric for run in tuned(tables.sources)}) == 1:
+        return "front", {}
+    if tables.parameters:
+        has_speedups = len(tables.rows) > len(tables.runs)
+        return "speedup" if has_speedups else "scaling", {"metric": tables.judged_metric}
+    return None
 
 
 def diagnoses(runs: Sequence[Run]) -> list[Tables]:
@@ -108,6 +136,12 @@ def worth_showing(runs: Sequence[Run]) -> list[str]:
         "waterfall": any(cause and cause.parts for run in runs for cause in causes(run)),
     }
     return [kind for kind, worth in shows.items() if worth]
+
+
+def chart(runs: Sequence[Run], kind: str, format: str = "png", **options: Any) -> bytes:
+    from .charts import style  # matplotlib is slow to import, so not with the package.
+
+    return style.encode(plot(runs, kind, **options), format, dpi=160)
 
 
 def plot(runs: Sequence[Run], kind: str, **options: Any) -> "Figure":

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from .._data.estimates import Cause, causes, mean_times
 from .._data.meta import Meta
-from .._data.run import PERIOD, Run
+from .._data.run import FRAME_TIMES, PERIOD, Run
 from .._data.speedup import Speedup
 
 _MARKS = "*†‡§¶"
@@ -67,6 +67,18 @@ class Tables:
     def records(self) -> list[Any]:
         """The rows as named tuples."""
         return list(self.rows.itertuples())
+
+    @cached_property
+    def judged_metric(self) -> str:
+        """The metric of the whole, in which a gain is worth having. `metric` may be just a part."""
+        if self.is_of_kernels:
+            return self.metric if self.metric in FRAME_TIMES else "gpu_ms"
+        return PERIOD if self.metric == PERIOD else "wall_ms"
+
+    @cached_property
+    def judged(self) -> list[Any]:
+        """The rows of `judged_metric`, as named tuples."""
+        return self.records if self.judged_metric == self.metric else list(self.whole.itertuples())
 
     @cached_property
     def parameters(self) -> list[str]:

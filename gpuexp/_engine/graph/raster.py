@@ -3,10 +3,9 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 
 from ..._errors import ArgumentError, brief, check_choice, check_count
 from ..ir.draws import Binding, DrawTable, draw_rows
@@ -60,6 +59,9 @@ from .wgsl import (
     modules_of,
     sources_of,
 )
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _STAGES = "vertex", "fragment"
 _TOPOLOGIES = ("triangle-list", "triangle-strip", "line-list", "line-strip", "point-list")
@@ -156,7 +158,7 @@ class Raster:
     name: str
     wgsl: Wgsl = field(default="", repr=False)
     _: KW_ONLY
-    meshes: str | pd.DataFrame | DrawList | None = None
+    meshes: "str | pd.DataFrame | DrawList | None" = None
     view: View | None = None
     vertices: int | Buffer | str | Sequence[Buffer | str] | None = None
     instances: int | Buffer | str | Sequence[Buffer | str] | OnFrame = 1
@@ -212,7 +214,7 @@ class Raster:
             raise ArgumentError(f"{label} has a depth_bias, which needs triangles and a depth")
         if self.view is not None:
             check_view(self.view)
-        if not isinstance(self.meshes, str | pd.DataFrame | DrawList | None):
+        if not isinstance(self.meshes, str | DrawList | None) and not _is_table(self.meshes):
             raise ArgumentError(
                 "meshes must be a pass's name, or rows of frame.draws(name), or a gx.DrawList; "
                 f"got {brief(self.meshes)}"
@@ -533,3 +535,9 @@ def _attribute(
         )
     location = scope.integer(member.attributes["location"][0], vertex.line)
     return location, name + f"x{length}" * (length > 1), offset
+
+
+def _is_table(value: object) -> bool:
+    import pandas as pd  # slow to import
+
+    return isinstance(value, pd.DataFrame)

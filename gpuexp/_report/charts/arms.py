@@ -22,6 +22,7 @@ _VERDICT_COLORS = {
     "same": style.GREY,
     "inconclusive": "#c9ced4",
 }
+_PART_ONLY_COLOR = "#bcd7e8"  # Where a pass is faster, but the frame is not.
 _COUNTERS = {
     "draws": "Draws",
     "draw_calls": "Draw calls",
@@ -52,13 +53,20 @@ def speedup(view: Tables, ax: Axes | None = None) -> Axes:
             headline, detail = "not timed", ""
         elif view.is_baseline(row) or math.isnan(row.speedup):
             headline, detail = "baseline" if view.is_baseline(row) else "no baseline", time
+            if not view.is_baseline(row) and row.verdict != "inconclusive":  # One takes 0 ms.
+                headline = row.verdict
         else:
-            color = _VERDICT_COLORS[row.verdict]
+            whole = view.judged[row.Index]
+            is_only_part = row.verdict == "faster" and whole.verdict != "faster"
+            color = _PART_ONLY_COLOR if is_only_part else _VERDICT_COLORS[row.verdict]
             ax.barh(row.Index, row.speedup - 1, 0.56, 1, color=color)
             reach = [[row.speedup - row.low], [row.high - row.speedup]]
             ax.errorbar(row.speedup, row.Index, xerr=reach, color=style.INK, capsize=4, lw=1.3)
             headline = f"{wording.speedup(row)}  {row.verdict}"
             detail = f"{time} · {wording.interval(row)}"
+            if is_only_part:
+                headline = f"{wording.speedup(row)}  in this part"
+                detail += f" · the whole: {whole.verdict}"
             if view.sources[row.run].is_of_kernels and row.max_error > 0:
                 headline += ", outputs differ"
         if view.is_baseline(row) and runs[row.run]:

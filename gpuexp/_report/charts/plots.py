@@ -35,7 +35,7 @@ def draw(kind: str, view: Tables, **options: Any) -> Figure:
     chart = _CHARTS[kind]
     if kind == "speedup" and (view.parameters or "x" in options):
         chart = curves.speedups
-    with style.house_style():
+    with style.house_style(style.fonts_for(view)):
         figure = chart(view, **options).figure.figure  # Past any subfigure.
     assert isinstance(figure, Figure)
     return figure

@@ -4,18 +4,24 @@ import contextlib
 import io
 import textwrap
 from collections.abc import Iterator, Sequence
+from contextvars import ContextVar
 from typing import Any
 
 import matplotlib.style
 import numpy as np
-from matplotlib import font_manager, ticker
+from matplotlib import ticker
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
+from matplotlib.text import Text
 from matplotlib.transforms import offset_copy
+from PIL import Image
 
 from ..tables import Tables
 from ..text import wording
+from . import fonts
 
 INK, MUTED, GRID, GREY, CAUTION = "#1c2128", "#5c6570", "#e3e6ea", "#8d96a0", "#a34700"
 # Okabe and Ito's palette, which readers with any common colour blindness can tell apart, and two
@@ -38,18 +44,16 @@ _RC = {
     "legend.handlelength": 2.8,  # enough to tell dashes from a solid line
     "pdf.fonttype": 42,  # Publishers refuse the default, Type 3.
 }
-# For names in scripts that matplotlib's own font lacks.
-_SPARE_FONTS = (
-    "Noto Sans CJK JP",
-    "WenQuanYi Zen Hei",
-    "Arial Unicode MS",
-    "Microsoft YaHei",
-    "Malgun Gothic",
-)
+_NARROW_WIDTH = 4.4  # inches, on a phone
+_DARK_GROUND = "#14181d"
+_ON_DARK = {INK: "#e8ebf0", MUTED: "#a6afba", CAUTION: "#f0a24b"}
+_is_narrow = ContextVar("is_narrow", default=False)
 
 
 class Chart(Figure):
     """A figure that shows itself in a notebook, whether or not pyplot was ever imported."""
+
+    fonts: Sequence[str] = ()
 
     def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
         return encode(self, "png", 180), {"width": round(self.get_figwidth() * 90)}
@@ -57,16 +61,47 @@ class Chart(Figure):
 
 def encode(figure: Figure, format: str, dpi: int) -> bytes:
     buffer = io.BytesIO()
-    with house_style():  # The user's style may save on black.
+    with house_style(getattr(figure, "fonts", ())):  # The user's style may save on black.
         figure.savefig(buffer, format=format, dpi=dpi)
     return buffer.getvalue()
 
 
+def pixels(figure: Figure, dpi: int) -> Image.Image:
+    """Draw a figure and fix its layout, which `savefig` would work out twice each time."""
+    with house_style(getattr(figure, "fonts", ())):
+        figure.set_dpi(dpi)
+        canvas: Any = FigureCanvasAgg(figure)
+        canvas.draw()
+    figure.set_layout_engine("none")
+    return Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
+
+
+def darken(figure: Figure) -> None:
+    """Put a chart of pictures on a dark ground, which suits a light page and a dark one."""
+    figure.set_facecolor(_DARK_GROUND)
+    for text in figure.findobj(Text):
+        text.set_color(_ON_DARK.get(to_hex(text.get_color()), _ON_DARK[INK]))
+
+
 @contextlib.contextmanager
-def house_style() -> Iterator[None]:
-    installed = font_manager.get_font_names()
-    fonts = ["DejaVu Sans", *(name for name in _SPARE_FONTS if name in installed)]
-    with matplotlib.style.context(["default", _RC, {"font.family": fonts}]):
+def narrow() -> Iterator[None]:
+    """Make charts of one panel fit a phone: narrow, with the legend below and no small print."""
+    token = _is_narrow.set(True)
+    try:
+        yield
+    finally:
+        _is_narrow.reset(token)
+
+
+def fonts_for(view: Tables) -> list[str]:
+    """Return the fonts that the names in these results need."""
+    return fonts.families(f"{view.runs}{list(view.passes['pass_name'].unique())}")
+
+
+@contextlib.contextmanager
+def house_style(families: Sequence[str] = ()) -> Iterator[None]:
+    family = list(families) or fonts.families("")
+    with matplotlib.style.context(["default", _RC, {"font.family": family}]):
         yield
 
 
@@ -74,18 +109,22 @@ def framed_figure(view: Tables, title: str, key: str, height: float, width: floa
     """A figure with `height` inches left between its heading and its small print."""
     heading = textwrap.wrap(wording.setting(view), int(width * 12))
     small_print = _small_print(view, key, int(width * 15))
+    if _is_narrow.get():  # The page around it has the setting and the cautions.
+        width, heading = _NARROW_WIDTH, []
+        small_print = [(line, MUTED) for line in textwrap.wrap(key, int(width * 15))]
     top, bottom = 0.56 + 0.2 * len(heading), 0.14 + 0.175 * len(small_print)
     total = top + height + bottom
     side = (_EDGE - 0.04) / width
     rect = (side, bottom / total, 1 - 2 * side, height / total)
     layout = ConstrainedLayoutEngine(rect=rect, h_pad=0.07)
     figure = Chart(figsize=(width, total), dpi=100, layout=layout)
+    figure.fonts = matplotlib.rcParams["font.family"]
 
     def write(text: str, edge: int, inches: float, **font: Any) -> None:
         at = offset_copy(figure.transFigure, figure, _EDGE, inches)
         figure.text(0, edge, text, transform=at, **font)
 
-    write(title, 1, -0.36, size=15, weight="bold")
+    write(title, 1, -0.36, size=min(15, 105 * width / len(title)), weight="bold")
     for index, line in enumerate(heading):
         write(line, 1, -0.61 - 0.2 * index, size=10, color=MUTED)
     for index, (line, color) in enumerate(reversed(small_print)):
@@ -198,6 +237,9 @@ def legend(
     if not entries:
         return
     outside = {"loc": "upper left", "bbox_to_anchor": (1.03, 1), "borderaxespad": 0}
+    if _is_narrow.get():
+        outside |= {"bbox_to_anchor": (0, -0.2), "ncols": 2}
+        letters = 14
     place: dict[str, Any] = outside if isinstance(ax.figure, Chart) else {"fontsize": 8}
     if patterns := [dashes(index)[1] for index in range(len(_PLAIN_DASHES), line_styles)]:
         # A whole pattern must show on each side of the marker, on a line that is 2 points wide.

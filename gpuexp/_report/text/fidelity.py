@@ -103,51 +103,43 @@ def _pixels(count: float) -> str:
     return f"{count:,.0f} pixel{'' if count == 1 else 's'}"
 
 
+def flaw(view: Tables, row: Any) -> str:
+    """Say what is wrong with an arm's picture, or with its comparison, beyond a difference."""
+    meta, said = view.runs[row.run], []
+    if row.non_finite > 0:
+        text = f"Its picture has NaN or infinity in up to {non_finite(row)} a frame"
+        is_hidden = is_compared(view, row) and row.max_error == 0
+        said.append(
+            text
+            + f", as at {seconds(row.worst_time)}, though it displays the same" * is_hidden
+            + "."
+        )
+    if is_compared(view, row) and not row.frames_compared:
+        baseline = view.records[view.baseline_row(row)]
+        giver = "this arm" if meta.reference or baseline.frames_compared else "the baseline"
+        said.append(f"The picture was not compared: {giver} gave none.")
+    elif is_compared(view, row) and (size := meta.resampled_from.get(row.arm)):
+        said.append("The picture was resampled from {}x{}.".format(*size))
+    if meta.settling and row.arm in meta.settling.growing:
+        said.append(f"Its error was still growing after {meta.settling.frames:,} frames.")
+    return " ".join(said)
+
+
 def picture(view: Tables, row: Any) -> str:
-    flaw = f"NaN or infinity in up to {non_finite(row)} a frame" if row.non_finite > 0 else ""
-    if not is_compared(view, row):
-        return flaw and f"Its picture has {flaw}."
-    baseline = view.records[view.baseline_row(row)]
-    referred = bool(view.runs[row.run].reference)
-    if not row.frames_compared:
-        giver = "this arm" if referred or baseline.frames_compared else "the baseline"
-        return f"The picture was not compared: {giver} gave none."
-    subject = "The picture"
-    if size := view.runs[row.run].resampled_from.get(row.arm):
-        subject += ", resampled from {}x{},".format(*size)
-    if row.max_error > 0:
-        parts = [
-            f"{subject} differs{' from the reference' * referred} {_difference(row)}.",
-            _growth(view.runs[row.run], row),
-            _flicker(row),
-            _beside_baseline(row, baseline) if referred and row is not baseline else "",
-            flaw and f"It has {flaw}.",
-        ]
-        return " ".join(filter(None, parts))
-    every = f"{'all' if row.frames_compared > 2 else 'the'} {frames(row)}"
-    if flaw:
-        when = seconds(row.worst_time)
-        return f"{subject} has {flaw}, as at {when}, though it displays the same in {every}."
-    return f"{subject} is identical{' to the reference' * referred} in {every}."
-
-
-def _difference(row: Any) -> str:
-    text = f"by up to {row.max_error:.0f}/255 (FLIP {flip(row.flip)}) in the {frames(row)}"
-    if flip(row.worst_flip) == flip(row.flip) or row.worst_flip < row.flip:
-        return text
-    return f"{text}; the worst, at {seconds(row.worst_time)}, has FLIP {flip(row.worst_flip)}"
-
-
-def _growth(meta: Meta, row: Any) -> str:
-    if (settling := meta.settling) and row.arm in settling.growing:
-        return f"That error was still growing after {settling.frames:,} frames."
-    return ""
-
-
-def _flicker(row: Any) -> str:
-    if math.isnan(row.flicker):
-        return ""
-    return f"Its flicker is {flicker(row.flicker)}." if row.flicker else "It adds no flicker."
+    """Say what a table's FLIP and flicker leave out."""
+    parts = []
+    if is_compared(view, row) and row.max_error > 0:
+        baseline, referred = (
+            view.records[view.baseline_row(row)],
+            bool(view.runs[row.run].reference),
+        )
+        text = f"Pixels differ{' from the reference' * referred} by up to {row.max_error:.0f}/255"
+        if flip(row.worst_flip) != flip(row.flip) and row.worst_flip > row.flip:
+            text += (
+                f"; the worst frame, at {seconds(row.worst_time)}, has FLIP {flip(row.worst_flip)}"
+            )
+        parts += [f"{text}.", _beside_baseline(row, baseline) * (referred and row is not baseline)]
+    return " ".join(filter(None, [*parts, flaw(view, row)]))
 
 
 def _beside_baseline(row: Any, baseline: Any) -> str:
@@ -162,6 +154,10 @@ def _beside_baseline(row: Any, baseline: Any) -> str:
 
 def picture_remarks(view: Tables) -> list[str]:
     lines = list(dict.fromkeys(filter(None, map(about_reference, view.runs))))
+    compared = [row for row in view.records if is_compared(view, row) and row.frames_compared]
+    if counts := sorted({row.frames_compared for row in compared}):
+        many = f"{counts[0]} to {counts[-1]}" if counts[1:] else counts[0]
+        lines.append(f"Pictures were compared in {many} frame{'s' * (counts != [1])}.")
     lines += filter(None, [about_accuracy(view)])
     if frames_drawn := [run.settling.frames for run in view.runs if run.settling]:
         lines.append(

@@ -9,7 +9,8 @@ from typing import Any
 from ..._data.run import Run
 from ..._data.tuning import Candidate, Tuning, Verified
 from ..candidates import error_column, search_of, table_of, tuned
-from . import fidelity, wording
+from ..tables import Tables
+from . import answer, fidelity, wording
 
 FIGURES = {
     "flip": "FLIP",
@@ -57,11 +58,25 @@ def bounds(tuning: Tuning) -> str:
     )
 
 
+def headline(view: Tables) -> str:
+    """Say what the search of the view's one run found."""
+    run = view.sources[0]
+    tuning = search_of(run)
+    best = next((each for each in tuning.candidates if each.status == "best"), None)
+    if not best:
+        return _why_none(run)
+    limits = bounds(tuning)
+    text = f"The fastest found{f' with {limits}' if limits else ''} is {values(best)}"
+    if "best" not in run.arms:
+        return f"{text}, but it was not measured again, so its speed-up is likely to be too high."
+    return f"{text}: it {answer.of_winner(view, 'best')}."
+
+
 def accounts(runs: Sequence[Run]) -> list[Account]:
     return [
         Account(
             f"Search on {wording.adapter(run.meta)}",
-            [_verdict(run), _count(run), *_cautions(run)],
+            [_count(run), *_cautions(run)],
             *_table(run),
             search_of(run).code or "",
         )
@@ -80,24 +95,14 @@ def as_text(runs: Sequence[Run]) -> list[str]:
 
 
 def warnings(runs: Sequence[Run]) -> list[str]:
-    lines = [_verdict(run) for run in runs if search_of(run).best is None]
+    lines = [_why_none(run) for run in runs if search_of(run).best is None]
     lines += [text for run in runs for text in (*run.meta.warnings, *(run.meta.omissions or ()))]
     return list(dict.fromkeys(lines))
 
 
-def _verdict(run: Run) -> str:
+def _why_none(run: Run) -> str:
     tuning = search_of(run)
     found = tuning.candidates
-    limits = bounds(tuning)
-    if best := next((each for each in found if each.status == "best"), None):
-        text = f"The fastest{f' with {limits}' if limits else ''} is {values(best)}."
-        if "best" not in run.arms:
-            return f"{text} It was not measured again, so its speed-up is likely to be too high."
-        if best.figures.get("speedup") == math.inf:
-            text += f" Its {tuning.metric} was skipped in every trial, and took 0 ms."
-        elif run.summary(tuning.metric).loc["best", "verdict"] != "faster":
-            text += " It is not surely faster than the baseline."
-        return text
     if tuning.nearest is not None:
         nearest = found[tuning.nearest]
         return f"No candidate meets the bounds. The nearest is {values(nearest)}: {nearest.reason}."

@@ -24,7 +24,7 @@ _COUNTERS = {"calls": "calls", "uniform_uploads": "uniform uploads"}
 
 
 def when(view: Tables, row: Any) -> str:
-    """To follow the verdict, in the same sentence."""
+    """A sentence on a stretch of the animation whose speed-up is not the usual one."""
     stretch = view.speedups[row.Index].stretch
     if stretch is None:
         return ""
@@ -32,8 +32,9 @@ def when(view: Tables, row: Any) -> str:
     usual = f"{factor(stretch.usual)}{TIMES} at the median time"
     with_verdict = "faster" if stretch.speedup > stretch.usual else "slower"
     if row.verdict == with_verdict and stretch.share > 0.5:
-        return f", most {where} ({there} as fast there, against {usual})"
-    return f"; {where} it is {there} as fast, against {usual}"
+        change = "gain" if with_verdict == "faster" else "loss"
+        return f"Most of its {change} is {where} ({there} as fast there, against {usual})."
+    return f"{where[0].upper()}{where[1:]} it is {there} as fast, against {usual}."
 
 
 def _where(view: Tables, row: Any, stretch: Stretch) -> str:

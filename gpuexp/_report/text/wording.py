@@ -12,7 +12,7 @@ from . import breakdown, fidelity, timing
 from .fidelity import flip as flip
 from .numbers import MISSING as MISSING
 from .numbers import TIMES as TIMES
-from .numbers import factor, percent
+from .numbers import factor
 from .numbers import number as number
 
 SOFTWARE = "Software adapter: these times come from a CPU, and do not predict a GPU's."
@@ -48,9 +48,15 @@ def ratio(value: float, row: Any) -> str:
     return f"{value:.3f}" if narrow else factor(value)
 
 
+def outcome(row: Any) -> str:
+    """Return a speed-up with its verdict, or the verdict alone for a time of 0 ms."""
+    return str(row.verdict) if math.isnan(row.speedup) else f"{speedup(row)} {row.verdict}"
+
+
 def interval(row: Any) -> str:
     if math.isnan(row.low):
-        return MISSING if math.isnan(row.speedup) else TOO_FEW
+        is_open = getattr(row, "verdict", "inconclusive") == "inconclusive"
+        return TOO_FEW if is_open and not math.isnan(row.speedup) else MISSING
     return f"{ratio(row.low, row)} to {ratio(row.high, row)}"
 
 
@@ -58,8 +64,17 @@ def speedup(row: Any) -> str:
     return MISSING if math.isnan(row.speedup) else ratio(row.speedup, row) + TIMES
 
 
-def sentence(view: Tables, row: Any) -> str:
-    """One arm's result, to follow its name."""
+def details(view: Tables) -> list[tuple[str, str]]:
+    """Return each arm's label with what the table does not say of it, if there is anything."""
+    texts = (
+        " ".join(filter(None, [_oddity(view, row), timing.when(view, row), *_details(view, row)]))
+        for row in view.records
+    )
+    return [(label, text) for label, text in zip(view.labels, texts, strict=True) if text]
+
+
+def _oddity(view: Tables, row: Any) -> str:
+    """Say why an arm has no time, or no speed-up."""
     meta, baseline = view.runs[row.run], view.baseline_of(row)
     if math.isnan(row.median_ms):
         reason = meta.timestamp_note or ("no valid timestamp" if row.missing else "no such pass")
@@ -69,34 +84,19 @@ def sentence(view: Tables, row: Any) -> str:
             reason = "see its note"
         if view.metric in OVERLAPPED_TIMES and not timing.in_flight(meta):
             reason = "it was measured without in_flight"
-        text = f"has no {measured(view)} ({reason.rstrip('.')})"
-    elif view.is_baseline(row):
-        has_hitch = view.metric in view.sources[row.run].hitches(row.arm)
-        ms = view.speedups[row.Index].baseline_ms if has_hitch else row.median_ms
-        text = f"is the baseline, at {number(ms)} ms"
-    elif math.isnan(row.speedup) and row.median_ms == 0:
-        text = f"is skipped and takes 0 ms, so it has no finite speed-up on {baseline}"
-    elif math.isnan(row.speedup):
-        text = f"takes {number(row.median_ms)} ms, with no time of {baseline} to set against it"
-    elif row.verdict == "faster":
-        text = f"is {speedup(row)} as fast as {baseline}, saving {percent(1 - 1 / row.speedup)}"
-    elif row.verdict == "slower":
-        text = f"is slower than {baseline}, taking {percent(1 / row.speedup - 1)} longer"
-    elif row.verdict == "same":
-        text = f"is as fast as {baseline}, to within {meta.margin * 100:g}%"
-    elif math.isnan(row.low):
-        count = "one trial" if row.trials == 1 else f"{row.trials} trials"
-        text = f"has {TOO_FEW}: it cannot be told from {baseline} in {count}"
-    else:
-        text = f"is inconclusive: anywhere from {interval(row)} times as fast as {baseline}"
-    if view.metric != "wall_ms" and not math.isnan(row.median_ms):
-        text += f" ({metric_name(view.metric)})"  # Or it is quoted as the whole frame's.
-    return " ".join([f"{text}{timing.when(view, row)}.", *_details(view, row)])
+        return f"It has no {measured(view)} ({reason.rstrip('.')})."
+    if view.is_baseline(row) or not math.isnan(row.speedup):
+        return ""
+    if row.median_ms == 0:
+        return f"Its {measured(view)} is 0 ms, as that work is skipped."
+    return f"There is no time of {baseline} to set against it."
 
 
 def _details(view: Tables, row: Any) -> list[str]:
     """The sentences that follow an arm's time."""
     of_scenes = [timing.throughput, fidelity.picture, timing.why]
+    if len(view.runs) > 1:  # The answer is then in how the runs differ, and each is one row.
+        of_scenes = [timing.throughput, fidelity.flaw]
     about = [fidelity.outputs_and_rate] if view.runs[row.run].kernels else of_scenes
     parts = [timing.hitch(view, row, metric_name), *(e(view, row) for e in about)]
     if row.missing and not math.isnan(row.median_ms):
@@ -108,7 +108,7 @@ def lone_details(view: Tables) -> list[str]:
     """What follows the breakdown of a lone arm: the spread of the metric, and its details."""
     (row,), lines = view.records, []
     if math.isnan(row.median_ms):
-        return [f"It {sentence(view, row)}"]
+        return [_oddity(view, row)]
     if len(view.samples) > 1:
         median, slow, slowest = map(number, (row.median_ms, row.p95_ms, row.p99_ms))
         lines.append(
@@ -121,28 +121,28 @@ def lone_details(view: Tables) -> list[str]:
 
 def table(view: Tables) -> tuple[list[str], list[list[str]]]:
     """The compact table: its headings, and its cells."""
-    headings = ["arm", "median ms", "p95", "p99", "speed-up", "95% interval", "verdict"]
+    headings = ["arm", "verdict", "speed-up", "95% interval", "median ms", "p95", "p99"]
+    # A part's gain is easily taken for the whole's, so the whole's comes first.
+    if is_part := view.metric != view.judged_metric:
+        part = measured(view) if view.metric in FRAME_TIMES else view.metric
+        headings[1:3] = ["all kernels" if view.is_of_kernels else "whole frame", part]
     cells = []
-    for row, label in zip(view.records, view.labels, strict=True):
-        times = [number(value) for value in (row.median_ms, row.p95_ms, row.p99_ms)]
-        if view.is_baseline(row):
-            cells.append([label, *times, "", "", "baseline"])
-        else:
-            cells.append([label, *times, speedup(row), interval(row), row.verdict])
-    # A part's gain is easily taken for the whole's.
-    if view.metric not in (FRAME_TIMES if view.is_of_kernels else ["wall_ms"]):
-        of_scenes = "latency" if view.metric in OVERLAPPED_TIMES else "whole frame"
-        headings.append("all kernels" if view.is_of_kernels else of_scenes)
+    for row, whole, label in zip(view.records, view.judged, view.labels, strict=True):
+        found = [outcome(whole), outcome(row)] if is_part else [row.verdict, speedup(row)]
+        found = ["baseline", "", ""] if view.is_baseline(row) else [*found, interval(row)]
+        cells.append([label, *found, *map(number, (row.median_ms, row.p95_ms, row.p99_ms))])
+    if view.judged_metric == PERIOD:
+        headings.append("latency")
         for row, whole, line in zip(view.records, view.whole.itertuples(), cells, strict=True):
-            line.append("" if view.is_baseline(row) else f"{speedup(whole)} {whole.verdict!s}")
+            line.append("" if view.is_baseline(row) else outcome(whole))
     errors = {"FLIP": flip} if any(run.has_image_errors for run in view.sources) else {}
     if view.rows["flicker"].notna().any():
         errors["flicker"] = fidelity.flicker
-    for heading, text in errors.items():
-        headings.append(heading)
+    for name, text in errors.items():
+        headings.append(name)
         for row, line in zip(view.records, cells, strict=True):
             is_compared = fidelity.is_compared(view, row)
-            line.append(text(getattr(row, heading.lower())) if is_compared else "")
+            line.append(text(getattr(row, name.lower())) if is_compared else "")
     if "gb_per_s" in view.rows:
         headings += ["max error", "GB/s"]
         for row, line in zip(view.records, cells, strict=True):
@@ -232,15 +232,15 @@ def aligned(headings: list[str], cells: list[list[str]]) -> list[str]:
     ]
 
 
-def as_text(view: Tables) -> str:
+def as_text(view: Tables, headline: str) -> str:
     if breakdown.applies(view):
         return _breakdown_text(view)
-    sentences = [
-        f"{label} {sentence(view, row)}"
-        for row, label in zip(view.records, view.labels, strict=True)
-    ]
-    heading = f"{capital(measured(view))} · {setting(view)}"
-    return page(heading, aligned(*table(view)), sentences, [*cautions(view), *remarks(view)])
+    return page(
+        textwrap.fill(headline, 100),
+        [f"{capital(measured(view))} · {setting(view)}", *aligned(*table(view))],
+        [f"{label}: {text}" for label, text in details(view)],
+        [*cautions(view), *remarks(view)],
+    )
 
 
 def _breakdown_text(view: Tables) -> str:
@@ -259,10 +259,10 @@ def _breakdown_text(view: Tables) -> str:
     )
 
 
-def page(heading: str, table_lines: list[str], *paragraphs: list[str]) -> str:
+def page(top: str, table_lines: list[str], *paragraphs: list[str]) -> str:
     prose = [
         "\n".join(textwrap.fill(line, 100, subsequent_indent="  ") for line in lines)
         for lines in paragraphs
         if lines
     ]
-    return "\n\n".join(filter(None, [heading, "\n".join(table_lines), *prose]))
+    return "\n\n".join(filter(None, [top, "\n".join(table_lines), *prose]))
