@@ -10,12 +10,16 @@ import pylinalg as la
 from numpy.typing import NDArray
 
 from .assets import Model
+from .front import best_view
 
 Points = NDArray[np.floating[Any]]
 
 _POSES = 8  # of a clip, which must all fit in the picture
 _SAMPLE = 20_000  # of a large mesh's vertices, beside those at its ends
-_THREE_QUARTER = la.mat_from_quat(la.quat_from_euler((-0.33, 0.6), order="xy"))[:3, :3]
+_THREE_QUARTERS = [  # of the side that faces +z, and of the other three
+    la.mat_from_quat(la.quat_from_euler((-0.33, 0.6 + side * math.pi / 2), order="xy"))[:3, :3]
+    for side in range(4)
+]
 _SPREAD = math.tan(math.radians(17))  # of the field of view, from its middle to its edge
 _MARGIN = 1.06
 _RIG = (  # name, direction in the camera's space, colour, intensity
@@ -32,7 +36,8 @@ def stage(model: Model, options: dict[str, Any]) -> None:
     centre = (points.min(axis=0) + points.max(axis=0)).astype(float) / 2
     radius = float(np.linalg.norm(points - centre, axis=1).max())
     if model.camera is None:
-        model.camera = _framing_camera(points - centre, centre, radius)
+        view = best_view(_visible(model, gfx.Mesh), _THREE_QUARTERS)
+        model.camera = _framing_camera(points - centre, centre, radius, view)
     camera = model.camera
     if camera.fov:
         # pygfx's controllers orbit the point at which the view is as large as the camera's size.
@@ -127,9 +132,9 @@ def _posed(mesh: Any) -> Points:
     return moved.reshape(-1, 3)
 
 
-def _framing_camera(offsets: Points, centre: Points, radius: float) -> Any:
+def _framing_camera(offsets: Points, centre: Points, radius: float, view: Points) -> Any:
     """The closest view that holds every point, in a picture of any shape."""
-    seen = offsets @ _THREE_QUARTER
+    seen = offsets @ view
     width, height, _ = np.ptp(seen, axis=0) + radius / 100
     aspect = float(np.clip(width / height, 1 / 3, 3))
     spread = 2 * _SPREAD * np.array([aspect, 1]) / (1 + aspect)  # as pygfx splits its fov
@@ -139,8 +144,8 @@ def _framing_camera(offsets: Points, centre: Points, radius: float) -> Any:
     back = max(((upper + lower) / 2 / spread * _MARGIN).max(), seen[:, 2].max() + radius / 10)
     fov = 2 * math.degrees(math.atan(_SPREAD))
     camera = gfx.PerspectiveCamera(fov, aspect, depth_range=(radius / 50, radius * 100))
-    camera.local.position = centre + _THREE_QUARTER @ [*(upper - lower) / 2, back]
-    camera.local.forward = -_THREE_QUARTER[:, 2]
+    camera.local.position = centre + view @ [*(upper - lower) / 2, back]
+    camera.local.forward = -view[:, 2]
     return camera
 
 

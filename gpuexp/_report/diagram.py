@@ -1,5 +1,6 @@
 """A frame as an SVG diagram: its tasks by pass, what needs what, and a table of resources."""
 
+import base64
 import math
 import re
 import sys
@@ -92,6 +93,15 @@ def frame_diagram(frame: Frame) -> str:
         f'height="{height}" viewBox="0 0 {_WIDTH} {height}">{_STYLE}'
         f'<rect class="ground" x=".5" y=".5" width="{_WIDTH - 1}" height="{height - 1}" rx="12"/>'
         f"{''.join(_heading(schedule))}{''.join(parts)}{''.join(table)}</svg>"
+    )
+
+
+def frame_html(frame: Frame) -> str:
+    """Return the diagram as an image in HTML, which an untrusted notebook shows, unlike SVG."""
+    source = base64.b64encode(frame_diagram(frame).encode()).decode()
+    return (
+        '<img alt="A diagram of the frame" style="max-width:100%" '
+        f'src="data:image/svg+xml;base64,{source}">'
     )
 
 

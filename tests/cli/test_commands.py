@@ -42,7 +42,7 @@ def test_run_writes_results_report_and_charts(gpuexp, tmp_path):
     )
     words[5] = "fast=Batching()"
     status, said = gpuexp(*words, *TINY)
-    assert status == 0 and "95% interval" in said and "The picture is identical" in said
+    assert status == 0 and "95% interval" in said and "Pictures were compared" in said
     results = gx.Results.load(tmp_path / "a/b/batching.gpuexp")
     draws = results.frames.groupby("arm")["draws"].max()
     assert draws["fast"] < draws["baseline"] <= 60

@@ -16,7 +16,7 @@ def test_it_writes_the_winner_and_fails_without_one(gpuexp, tmp_path, monkeypatc
     assert results.best["packed"] in (False, True) and "1 failed" in said
     exec(results.code, names := {})
     assert names["techniques"] == [gx.UniformDedup(**results.best), gx.Bundles()]
-    assert "The fastest with" in gpuexp("report", "found.gpuexp", "--out", "front.csv")[1]
+    assert "The fastest found with" in gpuexp("report", "found.gpuexp", "--out", "front.csv")[1]
 
     status, said = gpuexp(*words, "--max-gpu-bytes", "1", "--out", "none.gpuexp")
     assert status == 1 and "No candidate meets the bounds" in said

@@ -57,7 +57,7 @@ def test_it_runs_as_a_script(path, monkeypatch, capsys):
         monkeypatch.setattr(gx.scenes, name, lambda *_: two_boxes())
     runpy.run_path(str(path), run_name="__main__")
     printed = capsys.readouterr().out
-    assert "is the baseline, at" in printed or " stops\n" in printed
+    assert "95% interval" in printed or " stops\n" in printed
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 import numpy as np
 import pygfx as gfx
 import pytest
+import trimesh
 from numpy.testing import assert_allclose
 
 import gpuexp as gx
@@ -148,3 +149,21 @@ def test_a_panorama_takes_the_place_of_our_lights(file, loaded):
     scene = loaded(environment=np.full((1, 2, 3), 0.5))
     assert not all_of(scene, gfx.Light) and not scene.notes
     assert_allclose(gx.render(scene, size=(16, 16))[..., :3], 188, atol=1)
+
+
+@pytest.mark.parametrize("side", [1, -1])
+def test_a_model_opens_from_the_side_that_has_its_detail(side, tmp_path):
+    knot = trimesh.creation.icosphere(3, 0.8).apply_translation((0, 0, side))
+    wall = trimesh.creation.box((6, 4, 0.2))
+    trimesh.Scene([wall, knot]).export(tmp_path / "shop.glb")
+    assert gx.load(tmp_path / "shop.glb").camera.world.position[2] * side > 1
+    trimesh.Scene([knot]).export(tmp_path / "ball.glb")  # With no such side, glTF's front stays.
+    assert (gx.load(tmp_path / "ball.glb").camera.world.forward < 0).all()
+
+
+def test_every_mesh_has_a_short_name_of_its_own(file, loaded):
+    for parent, names in (("car", ["wheel", "door", "bolt", "bolt"]), ("cart", ["wheel"])):
+        file.add("nodes", name=parent, children=[file.shape(node={"name": x}) for x in names])
+    with gx.Renderer(loaded(), size=(8, 8)) as renderer:
+        names = sorted(renderer.frame.draws("gbuffer")["name"])
+    assert names == ["bolt #1", "bolt #2", "car/wheel", "cart/wheel", "door"]

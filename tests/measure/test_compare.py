@@ -126,7 +126,7 @@ def test_a_slow_stretch_is_found_with_no_budget(after_each_draw, tmp_path, slow_
     row = loaded.summary().loc["b"]
     assert row["verdict"] == "slower" and row["low"] < 1 / 4.3 < row["high"]
     assert 1 / row["speedup"] == pytest.approx(4.3, rel=0.4)
-    start, end = re.search(r"longer, most from (\S+) to (\S+) s", repr(loaded)).groups()
+    start, end = re.search(r"Most of its loss is from (\S+) to (\S+) s", repr(loaded)).groups()
     assert (float(start), float(end)) == pytest.approx((0, slow_until), abs=0.2)
     assert bool(loaded.meta["revisits"]) == revisited and len(loaded.frames) == 2 * 34
     assert "too few" not in repr(loaded)
@@ -218,7 +218,7 @@ def test_without_timestamps_there_are_still_wall_times(monkeypatch, after_each_d
         "inconclusive",
         6,
     ]
-    assert repr(results).startswith("Frame time") and "No GPU times: none here" in repr(results)
+    assert "Frame time ·" in repr(results) and "No GPU times: none here" in repr(results)
 
 
 @pytest.mark.parametrize("count", [0, 2])

@@ -14,7 +14,7 @@ import gpuexp as gx
 from gpuexp._measure.image_error.frames import clip_times, picture_times
 from tests.fixtures.synthetic import picture
 from tests.fixtures.workloads import SIZE, Shade, boxes
-from tests.measure.test_picture_check import ODD_FRAMES, checked, reloaded, sentences
+from tests.measure.test_picture_check import ODD_FRAMES, checked, reloaded
 from tests.support import ROOT
 
 RINGS = picture()
@@ -71,7 +71,7 @@ def test_it_agrees_with_numpy_and_counts_every_pair():
         assert run.summary("wall_ms")["flicker"][arm] == pytest.approx(np.mean(expected))
     assert set(run.pictures.flicker_maps) == {"noisy", "frozen", "fading"}
     assert (run.pictures.flicker_maps["fading"] == 39).all()
-    assert "Its flicker is 0.15294." in sentences(run)["fading"]
+    assert " 0.15294" in repr(gx.Results([run]))
 
 
 def test_a_steady_tint_over_a_moving_picture_is_no_flicker():
@@ -137,7 +137,7 @@ def test_a_comparison_shows_it_everywhere(tmp_path):
     assert found["base"] == found["same"] == 0 and found["odd"] > 0.5
     assert found["tint"] < 0.002 < results.summary()["flip"]["tint"]
     assert (
-        f"{found['odd']:.5f}" in repr(results).splitlines()[6]
+        f"{found['odd']:.5f}" in repr(results).partition("\nodd ")[2].splitlines()[0]
         and ">flicker<" in results._repr_html_()
     )
     results.export(tmp_path / "summary.csv")
@@ -221,7 +221,7 @@ def test_what_has_no_clip_or_flicker_says_so(tmp_path):
         same.export(tmp_path / "clip.gif", fps=0)
     assert any("none in any arm" in each.get_text() for each in same.plot("flicker").texts)
     old = gx.Results.load(ROOT / "tests" / "fixtures" / "version1.gpuexp")
-    assert old.summary()["flicker"].isna().all() and "Its flicker" not in repr(old)
+    assert old.summary()["flicker"].isna().all() and " flicker " not in repr(old)
     with pytest.raises(gx.Error, match="no flicker"):
         old.plot("flicker")
     assert not list(tmp_path.iterdir())

@@ -80,9 +80,7 @@ def test_the_true_mean_is_charged_and_the_hitch_is_named(tmp_path):
     assert speedup(results) == pytest.approx(1.1 / 2.1)
     assert speedup(results, metric="work") == pytest.approx(1.01 / 2.01)
     text = words(results)
-    assert (
-        "b is slower than a, taking 91% longer. It has a hitch: one frame in 8 takes 16.1" in text
-    )
+    assert "taking 91% longer" in text and "b: It has a hitch: one frame in 8 takes 16.1" in text
     assert "against 0.100 ms for the rest. Its mean is 2.10 ms." in text
     assert "loses 1.00 ms on the GPU in work" in text and text.count("hitch") == 1
     labels = [each.get_text() for each in results.plot("passes").axes[0].texts]
@@ -105,7 +103,7 @@ def test_the_true_mean_is_charged_and_the_hitch_is_named(tmp_path):
 def test_whatever_it_follows(work, animate):
     results = gx.compare(boxes(1, animate), {"a": [work], "b": [Work()]}, trials=3, **QUICK)
     assert speedup(results) == pytest.approx(2.1 / 1.1)
-    assert f"baseline, at 2.10 ms. It has a hitch: one frame in {work.period} " in words(results)
+    assert f"a: It has a hitch: one frame in {work.period} " in words(results)
 
 
 def test_frames_in_flight_cover_every_phase(monkeypatch):

@@ -96,7 +96,7 @@ def test_it_adds_its_own_times_and_changes_no_picture_or_counter(both):
     assert "in flight" not in repr(alone)
     text = " ".join(repr(overlapped).split())
     endings = ["."] if gx.adapter_info().software else [", bound by the", ": the CPU is busy"]
-    assert text.startswith("Frame period") and "latency" in text
+    assert "Frame period ·" in text and "latency" in text
     assert any(f"frames a second{each}" in text for each in endings)
 
 
@@ -124,7 +124,7 @@ def test_a_file_keeps_it_and_opens_beside_one_without(both, tmp_path):
     assert repr(gx.Results.load(tmp_path / "overlapped")) == repr(both[1])
     mixed = gx.Results.load(tmp_path / "overlapped", tmp_path / "alone")
     assert mixed.summary("period_ms")["median_ms"].notna().tolist() == [True] * 3 + [False] * 3
-    assert "(1 in flight)" in repr(mixed) and repr(mixed).startswith("Frame time")
+    assert "(1 in flight)" in repr(mixed) and "Frame time ·" in repr(mixed)
     remarks = both[1].diff(both[0], "wall_ms").attrs["remarks"]
     assert "in_flight went from 1 to 2." in remarks
 
@@ -152,7 +152,7 @@ def test_the_verdict_is_on_throughput_and_says_what_bounds_it():
     assert results.summary("period_ms")["verdict"].tolist() == ["same", "same", "slower"]
     assert results.summary("wall_ms")["verdict"].tolist() == ["same", "faster", "slower"]
     text = " ".join(repr(results).split())
-    assert "fewer calls is as fast as baseline, to within 1% (frame period)." in text
+    assert text.startswith("No arm makes the frame faster.") and "fewer calls same" in text
     assert "a second, bound by the GPU: the CPU is busy 30% of the time, and the GPU 100%." in text
     assert "draws 50.0 frames a second, bound by the CPU: the CPU is busy 100%" in text
     assert "In a frame drawn alone it saves 5.00 ms in calls from Python" in text

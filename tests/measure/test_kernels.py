@@ -68,7 +68,7 @@ def test_results_are_about_gpu_time_and_not_about_pictures(results, tmp_path):
         summary["copy_gb_per_s"] == results.meta["kernels"]["copy"]["comparable"]["gb_per_s"]
     ).all()
     assert "flip" not in summary and not results.images
-    assert words(results).startswith("GPU time") and "fits in cache" in words(results)
+    assert "GPU time ·" in words(results) and "fits in cache" in words(results)
     results.export(tmp_path / "report.html")
     page = (tmp_path / "report.html").read_text("utf-8")
     assert "The bandwidth chart" in page
@@ -208,7 +208,7 @@ def test_arms_with_their_own_arrays_or_code(tmp_path):
     *errors, mute = results.summary()["max_error"]
     assert errors == [0, math.inf, 0, math.inf, 2**63 + 1, math.inf] and math.isnan(mute)
     text = words(results)
-    assert text.startswith("Wall time") and "includes submitting and waiting" in text
+    assert "Wall time ·" in text and "includes submitting and waiting" in text
     for phrase in ("another shape", "with NaN or", "y is missing", "this arm gave none"):
         assert phrase in text
 
@@ -305,7 +305,7 @@ def test_without_timestamps_it_says_that_it_has_only_wall_time(monkeypatch):
     monkeypatch.setitem(vars(gpu()), "info", info)
     with pytest.warns(UserWarning, match="gpu_ms could not be timed.*: no queries"):
         results = gx.compare(data(), {"add": run(), "same": run()}, **QUICK)
-    assert words(results).startswith("Wall time") and "No GPU times" in words(results)
+    assert "Wall time ·" in words(results) and "No GPU times" in words(results)
     assert results.summary()["gb_per_s"].isna().all() and results.summary()["median_ms"].min() > 0
     assert presentation.worth_showing(results._runs) == []
 

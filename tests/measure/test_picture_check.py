@@ -115,8 +115,8 @@ def test_flicker_and_a_stretch_are_caught_and_weighed_by_their_length():
         assert (row.worst_flip, row.psnr) == pytest.approx((whole.flip, whole.psnr), rel=1e-3)
         assert row.flip == pytest.approx(share * whole.flip, rel=0.06)
     said = " ".join(repr(results).split())
-    assert "The picture is identical in all 42 frames compared." in said
-    assert f"the worst, at {rows.worst_time['magenta']:.3f} s, has FLIP" in said
+    assert "Pictures were compared in 42 frames." in said
+    assert f"the worst frame, at {rows.worst_time['magenta']:.3f} s, has FLIP" in said
     for arm, techniques in arms.items():
         at_that_time = gx.render(scene, techniques, size=SIZE, time=results.meta["image_time"])
         assert np.array_equal(results.images[arm], at_that_time)
@@ -232,7 +232,7 @@ def test_another_size_is_resampled_in_linear_light(tmp_path):
     # sRGB has 1/4, 1/2, 2/3 and 3/4 of white at 137, 188, 213 and 225.
     assert rows["large"] == pytest.approx([188] * 4, abs=1)
     assert rows["thirds"] == [213, 0, 0, 213] and rows["small"] == [0, 137, 225, 255]
-    assert sentences(run)["small"].startswith("The picture, resampled from 2x1, differs")
+    assert sentences(run)["small"].endswith("The picture was resampled from 2x1.")
     assert "large from 8x4" in chart(run, "auto")[1]
 
 
@@ -298,7 +298,7 @@ def test_dropped_steps_free_the_gpu():
 def test_an_older_file_says_that_it_compared_stills():
     results = gx.Results.load(ROOT / "tests" / "fixtures" / "version1.gpuexp")
     said = " ".join(repr(results).split())
-    assert "3 frames compared" in said and "compared stills" in said
+    assert "compared in 3 frames" in said and "compared stills" in said
     assert "can miss a brief or flickering error" in said
     assert results.summary()["non_finite"].isna().all()
     run = results._runs[-1]  # Its picture is of a fixed time, which need not be the worst's.

@@ -40,9 +40,9 @@ def test_every_arm_is_set_against_it_and_all_say_so(tmp_path):
     assert rows.flip["base"] > rows.flip["reference"] > rows.flip["exact"] == 0
 
     said = " ".join(repr(results).split())
-    assert f"baseline {rows.flip['base']:.4f} 0 " in said
+    assert f" {rows.flip['base']:.4f} 0 " in said.partition("base baseline")[2][:40]
     assert f"{rows.flip['reference'] / rows.flip['base']:.2f} times the baseline's FLIP" in said
-    assert "identical to the reference" in said and "was not timed: Shade" in said
+    assert "from the reference by up to" in said and "was not timed: Shade" in said
     figure = results.plot("images")
     shown = {ax.get_title("left"): ax.images[0].get_array() for ax in figure.axes if ax.images}
     assert np.array_equal(shown["the reference"], truth[..., :3]) and "base" in shown

@@ -65,7 +65,7 @@ def test_the_fastest_within_the_bound_wins_and_every_candidate_is_listed(found):
         assert table.loc[loss, "speedup"] == pytest.approx(BASELINE_MS / COSTS[loss], rel=0.02)
         assert table.loc[loss, "mean_ms"] == pytest.approx(COSTS[loss], rel=0.02)
     assert table["front"].sum() == 3 and not table.loc[0.9, "front"]
-    assert "fastest with FLIP ≤ 0.2 is loss=0.3" in repr(results)
+    assert "fastest found with FLIP ≤ 0.2 is loss=0.3" in repr(results)
     assert results.summary().loc["best", "trials"] == 7
 
 
@@ -340,5 +340,5 @@ def test_a_candidate_whose_pass_takes_no_time_wins(tmp_path):
     row = results.candidates.set_index("runs").loc[False]
     assert results.best == {"runs": False} and "failed" not in statuses(results, "runs").values()
     assert row[["mean_ms", "speedup", "trials"]].tolist() == [0, np.inf, 3]
-    assert "skipped in every trial" in " ".join(repr(results).split())
+    assert "is 0 ms, as that work is skipped" in " ".join(repr(results).split())
     assert results.plot("front").axes[0].get_ylim()[0] == 0

@@ -96,9 +96,9 @@ def lab_in_browser(folder):
         yield opened
 
 
-def write_notebook(path, cells):
+def write_notebook(path, cells, outputs=()):
     kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
-    cells = [nbformat.v4.new_code_cell(cell) for cell in cells]
+    cells = [nbformat.v4.new_code_cell(cell, outputs=list(outputs)) for cell in cells]
     nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": kernel}), path)
 
 

@@ -9,9 +9,11 @@ import nbformat
 import numpy as np
 import PIL.Image
 import pytest
+from IPython.core.formatters import DisplayFormatter
 from playwright.sync_api import expect
 
 import gpuexp as gx
+from tests.fixtures.synthetic import make_results, make_sweep
 from tests.notebook.front_end import small_scene
 from tests.notebook.lab import find_chromium, lab_in_browser, write_notebook
 from tests.support import assert_same_image, share_differing
@@ -99,20 +101,43 @@ def test_batching_makes_the_draws_fall_and_measure_shows_a_chart(lab):
         lab.page.mouse.down(click_count=count)
         lab.page.mouse.up(click_count=count)
         expect(lab.find(".gx-cancel")).to_be_visible()
-    expect(lab.find(".gx-results img")).to_be_visible()
+    expect(lab.find(".gx-results .bars")).to_be_visible()
     assert lab.ask("view.results.meta['stopped']") != "interrupted"
     expect(lab.find(".gx-measure")).to_be_focused()
-    expect(lab.find(".gx-results table")).to_contain_text("Batching")
+    expect(lab.find(".gx-results .bars")).to_contain_text("Batching")
     draws = lab.ask("view.results.frames.groupby('arm')['draws'].max().to_dict()")
     assert draws == {"baseline": single, "Batching": batched}
     assert lab.ask("view.results.meta['size']") == [240, 160]
 
     for width, scrolls in (600, False), (300, True):  # 600 is a window of 1024 with its sidebar
         lab.find("").evaluate(f"box => box.style.width = '{width}px'")
-        scrolled = lab.find(".gx-results > div").evaluate(
+        scrolled = lab.find(".gx-results div:has(> table > thead)").evaluate(
             "box => { box.scrollLeft = 999; return box.scrollLeft }"
         )
         assert (scrolled > 0) == scrolls
+
+
+def test_a_frames_diagram_and_a_results_bars_show_in_an_untrusted_notebook(lab):
+    with gx.Renderer(small_scene(), size=(16, 16)) as renderer:
+        shown = renderer.frame, make_results({"a": 10, "b": 5}, noise=0), make_sweep()
+        bundles = [DisplayFormatter().format(each)[0] for each in shown]
+    outputs = [nbformat.v4.new_output("display_data", bundle) for bundle in bundles]
+    path = lab.path.with_name("untrusted.ipynb")
+    write_notebook(path, [""], outputs)
+    with lab.page.context.new_page() as page:
+        page.goto(lab.page.url.replace(lab.path.name, path.name))
+        for image in ("img[alt^='A diagram']", "img[alt='The speedup chart']"):
+            expect(page.locator(image)).to_be_visible()
+            assert page.locator(image).evaluate("image => image.naturalWidth") > 800
+        assert not page.evaluate(
+            "jupyterapp.shell.currentWidget.content.model.cells.get(0).trusted"
+        )
+        bars = page.locator(".bars td > div > div:first-child")
+        whole, half = (bar.bounding_box() for bar in bars.all())
+        assert whole["height"] == 18 and half["width"] == pytest.approx(whole["width"] / 2, abs=1)
+        assert bars.last.evaluate("bar => getComputedStyle(bar).backgroundColor").startswith(
+            "rgba(47"
+        )
 
 
 def test_the_keyboard_reaches_the_camera_and_the_divider(lab):
@@ -210,7 +235,7 @@ def test_after_a_reload_it_says_that_it_is_not_saved_and_how_to_save_it(lab):
     lab.wait_for_kernel()
     lab.wait_for_rest()
     lab.find(".gx-measure").click()
-    expect(lab.find(".gx-results img")).to_be_visible()
+    expect(lab.find(".gx-results .bars")).to_be_visible()
     expect(warning).to_be_visible()
     assert "Measured: Bundles" not in saved(0)
 

@@ -54,7 +54,7 @@ def test_it_runs_and_shows_a_viewport_a_measurement_and_charts(name, run):
     texts = [each.data["text/plain"] for each in outputs if "data" in each]
     assert sum(text.startswith("<gpuexp viewport") for text in texts) == has_scene(name)
     assert ("A still of the viewport" in texts) == has_scene(name)
-    assert any("is the baseline, at" in text for text in texts)
+    assert any("95% interval" in text for text in texts)
     assert sum("image/png" in each.get("data", ()) for each in outputs) >= 3
     assert not re.findall(r".*Warning.*", "".join(each.get("text", "") for each in outputs))
 

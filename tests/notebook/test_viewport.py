@@ -346,7 +346,7 @@ async def test_measure_compares_the_present_view_with_nothing_else_drawing(draws
     assert list(results.summary().index) == ["baseline", "Tint"]
     assert results.meta["size"] == list(SIZE) and results.meta["stopped"] == "interrupted"
     assert np.array_equal(results.images["Tint"][..., :3], picture)
-    assert "data:image/png" in front.panel.results.value
+    assert 'class="bars"' in front.panel.results.value
     assert "<table" in front.panel.results.value
     assert front.view.techniques == [Tint(0.25)]  # the change was kept for afterwards
     await until(lambda: len(other.frames) > frames)

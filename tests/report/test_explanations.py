@@ -110,7 +110,7 @@ def test_a_file_with_no_upload_times_gives_the_counters():
 
 def test_a_slow_stretch_is_named_charted_and_put_down_to_its_pass():
     run = changed({"gbuffer": slow_start}, duration=10, trials=89)
-    assert "longer, most from 0.0 to 0.8 s" in said(run)
+    assert "Most of its loss is from 0.0 to 0.8 s" in said(run)
     (part,) = causes(run)[1].parts
     assert (part.name, part.ms) == ("gbuffer", pytest.approx(0.08 * 550, rel=0.1))
     assert presentation.worth_showing([run]) == ["animation", "waterfall"]
@@ -121,13 +121,16 @@ def test_a_slow_stretch_is_named_charted_and_put_down_to_its_pass():
 def test_a_slow_stretch_of_a_faster_arm_is_named_too():
     costs = {"calls": 0.1, "uploads": 0.1, "fog": lambda time: 1 + 20 * (4 < time < 5)}
     text = said(changed(costs, duration=10, trials=89, noise=0))
-    assert "as fast as a, saving 4" in text and "; from 4.0 to 5.0 s it is 0.53" in text
+    assert "makes the frame 1.7" in text and "From 4.0 to 5.0 s it is 0.53" in text
 
 
 def test_two_trials_are_too_few_in_words():
     results = make_results({"a": 2, "b": 1}, trials=2, noise=0.3)
     assert results.summary().loc["b", ["low", "high"]].isna().all()
-    assert "b has too few trials" in repr(results) and "too few trials" in results._repr_html_()
+    assert (
+        "too few trials to tell whether “b”" in repr(results)
+        and "too few trials" in results._repr_html_()
+    )
     assert any("too few trials" in text.get_text() for text in results.plot().axes[0].texts)
 
 

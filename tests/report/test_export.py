@@ -52,7 +52,7 @@ def test_the_report_stands_alone_and_names_stay_text(results, tmp_path):
     assert "<i>brick</i>" in report.text
     sources = [attributes["src"] for _, attributes in report.tags if "src" in attributes]
     assert [attributes["alt"].split()[1] for tag, attributes in report.tags if tag == "img"] == [
-        *("speedup", "waterfall", "passes", "distribution", "timeline", "counters"),
+        *("waterfall", "passes", "distribution", "timeline", "counters"),
         *("tradeoff", "images", "close-up"),
     ]
     for source in sources:

@@ -57,13 +57,13 @@ def test_a_pass_that_an_arm_lacks_has_no_time():
 
 def test_a_time_of_zero_gives_no_infinite_speedup():
     row = make_results({"a": 10, "b": 0}).summary().loc["b"]
-    assert np.isnan(row["speedup"]) and row["verdict"] == "inconclusive"
+    assert np.isnan(row["speedup"]) and row["verdict"] == "faster"
 
 
 def test_one_trial_settles_nothing():
     results = make_results({"a": 10, "b": 1}, trials=1)
     assert results.summary().loc["b", "verdict"] == "inconclusive"
-    assert "in one trial" in repr(results)
+    assert "too few trials to tell" in repr(results)
 
 
 def test_adapters_are_never_pooled(tmp_path):
@@ -97,16 +97,16 @@ def test_the_gain_of_a_pass_is_shown_beside_that_of_the_frame():
     run = make_run({"a": 10, "b": 8}, noise=0, metric="gbuffer")
     run.passes.loc[run.passes["arm"] == "b", "gpu_ms"] /= 4
     line = next(line for line in repr(gx.Results([run])).splitlines() if line.startswith("b "))
-    assert re.search(r"5\.00. .* faster +1\.25. faster", line)
-    assert "saving 80% (GPU time of gbuffer)" in repr(gx.Results([run]))
+    assert re.search(r"1\.25. faster +5\.00. faster", line)
+    assert "makes the frame 1.25" in repr(gx.Results([run]))
 
 
-def test_each_arm_gets_a_sentence():
+def test_the_prose_does_not_repeat_the_table():
     results = make_results({"base": 10, "fast": 5, "slow": 12}, noise=0, blocks={"fast": 2})
     for text in (repr(results), results._repr_html_()):
-        assert "is the baseline, at 10.0 ms." in text
-        assert "as fast as base, saving 50%. The picture differs" in text
-        assert "is slower than base, taking 20% longer. The picture is identical in" in text
+        prose = text.split("</table>")[-1] if "<table" in text else text.split("\n\n", 2)[2]
+        assert "Pixels differ by up to" in prose and "as fast" not in prose
+        assert "FLIP" not in prose and "Pictures were compared in 1 frame." in prose
         assert EMULATED in text
     assert list(results.summary()["notes"]) == ["", EMULATED, ""]
 

@@ -82,6 +82,7 @@ class Frame(FrameData):
 
     if TYPE_CHECKING:
         _repr_svg_: ClassVar[Callable[["Frame"], str]]
+        _repr_html_: ClassVar[Callable[["Frame"], str]]
         with_selection: ClassVar[Callable[..., "Frame"]]
         with_depth_cache: ClassVar[Callable[["Frame", str], "Frame"]]
         with_levels: ClassVar[Callable[..., "Frame"]]
@@ -89,6 +90,7 @@ class Frame(FrameData):
         with_visibility: ClassVar[Callable[..., "Frame"]]
     else:
         _repr_svg_ = _BuiltOnTop()
+        _repr_html_ = _BuiltOnTop()
         with_selection = _BuiltOnTop()
         with_depth_cache = _BuiltOnTop()
         with_levels = _BuiltOnTop()
@@ -287,10 +289,10 @@ class Frame(FrameData):
     def draws(self, name: str | View) -> "pd.DataFrame":
         """Return a DataFrame with a row for each mesh that a pass draws, in drawing order.
 
-        Its columns include `draw` (the key that `with_draws` needs), `mesh`, `path`, `material`,
-        `material_name`, `triangles`, `instances`, `x`, `y`, `z`, `radius` and `distance` from the
-        camera. Positions are those of the moment at which the frame was built. A skinned or morphed
-        mesh has no bounds, so its radius is vast.
+        Its columns include `draw` (the key that `with_draws` needs), `mesh`, a short `name` that
+        tells it from the others, `path`, `material`, `material_name`, `triangles`, `instances`,
+        `x`, `y`, `z`, `radius` and `distance` from the camera. Positions are those of the moment at
+        which the frame was built. A skinned or morphed mesh has no bounds, so its radius is vast.
 
         Args:
             name: The pass, or one of its `views`.

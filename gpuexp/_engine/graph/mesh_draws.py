@@ -167,6 +167,7 @@ def draws_as_frame(
     return pd.DataFrame(
         {
             "draw": np.arange(len(index)),
+            "name": [meshes.names[mesh] for mesh in index],
             "path": ["/".join(meshes.paths[mesh]) for mesh in index],
             "material": facts["material"],
             "material_name": [meshes.materials[each].name for each in table["material"]],

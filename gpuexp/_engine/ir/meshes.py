@@ -1,5 +1,6 @@
 """A scene's meshes and materials, as the builders and techniques see them."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -124,6 +125,25 @@ class MeshSet:
             return np.frombuffer(bytearray().join(uniforms), MATERIAL.dtype)
         uniforms = (each.record for each in self.materials)
         return np.frombuffer(bytearray().join(uniforms), PHYSICAL_MATERIAL.dtype)
+
+    @cached_property
+    def names(self) -> list[str]:
+        """A short name for each mesh that no other has: its own, with its parent's or a number."""
+        materials = (self.materials[each].name for each in self.table["material"])
+        paths = [
+            path or (name or "mesh",) for path, name in zip(self.paths, materials, strict=True)
+        ]
+        leaves, pairs = Counter(path[-1] for path in paths), Counter(path[-2:] for path in paths)
+        names, seen = [], Counter[str]()
+        for path in paths:
+            name = path[-1]
+            if leaves[name] > 1 and pairs[path[-2:]] == 1:
+                name = "/".join(path[-2:])
+            elif leaves[name] > 1:
+                seen[name] += 1
+                name += f" #{seen[name]}"
+            names.append(name)
+        return names
 
     @cached_property
     def plain_uvs(self) -> bool:

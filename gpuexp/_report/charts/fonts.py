@@ -38,6 +38,9 @@ def _characters(path: str) -> frozenset[int]:
 def _registered(path: str) -> str:
     """The one face stands for bold too, and has a name that no font of the user's has."""
     name = f"{font_manager.get_font(path).family_name} (gpuexp)"
-    entries = (font_manager.FontEntry(path, name, weight=weight) for weight in (400, 700))
+    entries = (
+        font_manager.FontEntry(path, name=name, weight=weight, size="scalable")
+        for weight in (400, 700)
+    )
     font_manager.fontManager.ttflist.extend(entries)
     return name

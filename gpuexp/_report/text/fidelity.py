@@ -108,12 +108,9 @@ def flaw(view: Tables, row: Any) -> str:
     meta, said = view.runs[row.run], []
     if row.non_finite > 0:
         text = f"Its picture has NaN or infinity in up to {non_finite(row)} a frame"
-        is_hidden = is_compared(view, row) and row.max_error == 0
-        said.append(
-            text
-            + f", as at {seconds(row.worst_time)}, though it displays the same" * is_hidden
-            + "."
-        )
+        if is_compared(view, row) and row.max_error == 0:
+            text += f", as at {seconds(row.worst_time)}, though it displays the same"
+        said.append(f"{text}.")
     if is_compared(view, row) and not row.frames_compared:
         baseline = view.records[view.baseline_row(row)]
         giver = "this arm" if meta.reference or baseline.frames_compared else "the baseline"
