@@ -4,8 +4,9 @@ The pictures that a run keeps are of its worst frame, which is seldom that of an
 """
 
 from collections.abc import Mapping
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 
-from .._data.pictures import PictureSignature, Thumbnail, picture_hash, thumbnail
+from .._data.pictures import PictureSignature, Thumbnail, thumbnail
 from .options import FRAME_STEP
 from .targets.base import Target
 
@@ -14,18 +15,22 @@ _PICTURES = 4
 
 def picture_signature(arms: Mapping[str, Target], duration: float) -> PictureSignature:
     times = _times(duration)
-    pictures: dict[str, Thumbnail] = {}
-    keys: dict[str, list[str | None]] = {name: [] for name in arms}
-    for name, arm in arms.items():
-        for time in times:
-            arm.draw(time)
-            if (image := arm.image()) is None:
-                keys[name] = [None] * len(times)
-                break
-            keys[name].append(key := picture_hash(image))
-            if key not in pictures:
-                pictures[key] = thumbnail(image)
-    return PictureSignature(times, keys, pictures)
+    pending: dict[str, list[Future[Thumbnail]]] = {name: [] for name in arms}
+    with ThreadPoolExecutor(_PICTURES) as pool:  # Reducing a large picture outlasts drawing it.
+        for name, arm in arms.items():
+            for time in times:
+                arm.draw(time)
+                if (image := arm.image()) is None:
+                    pending[name] = []
+                    break
+                pending[name].append(pool.submit(thumbnail, image.copy()))
+            wait(pending[name])  # So that few pictures are held at once.
+    made = {name: [each.result() for each in futures] for name, futures in pending.items()}
+    keys: dict[str, list[str | None]] = {
+        name: [each.sha256 for each in found] or [None for _ in times]
+        for name, found in made.items()
+    }
+    return PictureSignature(times, keys, {x.sha256: x for found in made.values() for x in found})
 
 
 def _times(duration: float) -> list[float]:

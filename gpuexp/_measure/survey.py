@@ -29,6 +29,7 @@ _SECONDS_A_LOOK = 20
 _MAX_LOOKS = 8
 _MAX_PASSES = 64  # A program can have thousands.
 _SCENES_SHARE = 1 / 3  # Of the budget, for a cycle that only the animation could cause.
+_AS_FAST = 1.25
 _SECONDS_A_STEP = (0.05, 0.15)  # Uneven, or the pauses between steps would be a cycle.
 # Steps count as if each frame took so much longer.
 _MINOR_WALL_MS = 0.02  # Python has rhythms of its own below this.
@@ -60,10 +61,21 @@ class Survey:
         seconds = _SCENES_SHARE * lineup.budget
         if not others or not seconds:
             return
-        for arm in sorted(others, key=lambda arm: lineup[arm].draw(0)["wall_ms"]):
+        # An arm that was surveyed already has shown as much, if it is about as fast as any.
+        ms = {arm: lineup[arm].draw(0)["wall_ms"] for arm in others}
+        if any(self._has_no_cycle(arm, _AS_FAST * min(ms.values())) for arm in self.found):
+            return
+        for arm in sorted(others, key=ms.__getitem__):
             yield from self._survey(arm, watched, within=seconds)
             if self.found[arm].cycle == 1:
                 return
+
+    def _has_no_cycle(self, arm: str, most_ms: float) -> bool:
+        """Whether a whole look at the animation found none, in frames that take at most so long."""
+        target, found = self._lineup[arm], self.found[arm]
+        is_telling = target.duration > 0 and not target.opaque and not target.has_cache
+        is_clear = found.cycle == 1 and found.frames >= _FRAMES_A_LOOK
+        return is_telling and is_clear and target.draw(0)["wall_ms"] <= most_ms
 
     def _can_vary(self, arm: str) -> bool:
         target = self._lineup[arm]

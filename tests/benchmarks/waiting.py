@@ -85,10 +85,11 @@ def compare_on_the_drive():
     print(f"{'':21}on {gx.adapter_info().name}, at {settings.size[0]}x{settings.size[1]}")
     with timed("making the drive"):
         scene = gx.scenes.drive()
-    arms = {"baseline": [], "coarse": [gx.ShadingRate("2x2")]}
+    with timed("importing compare and a technique"):
+        arms, compare = {"baseline": [], "coarse": [gx.ShadingRate("2x2")]}, gx.compare
     with timed("compare of two arms on the drive, with a budget of 3 s", 5):
         # No margin is met, so that it spends its whole budget.
-        return gx.compare(scene, arms, size=settings.size, budget=3, margin=1e-6, progress=False)
+        return compare(scene, arms, size=settings.size, budget=3, margin=1e-6, progress=False)
 
 
 @row
@@ -119,10 +120,10 @@ def one_box(height):
 @row
 def sweep():
     arms = {"baseline": [], "bundled": [gx.Bundles()]}
-    run = partial(gx.sweep, one_box, arms, size=(16, 16), trials=1, progress=False)
+    run = partial(gx.sweep, one_box, arms, size=(16, 16), budget=0.01, progress=False)
     with timed("a first sweep, of one tiny point"):
         run(over={"height": [1]})
-    with timed("a sweep's time for each tiny point", 0.1, count=20):
+    with timed("a sweep's time for each tiny point, with a budget of 0.01 s", 0.1, count=20):
         run(over={"height": range(1, 21)})
 
 
