@@ -118,7 +118,7 @@ def _charts_of(view: View, metric: str | None) -> dict[str, dict[str, Any]]:
         if pictured[-1].flicker_maps:
             wanted["flicker"] = {}
     if lossy and "images" in wanted:
-        wanted["close-up"] = {"kind": "images", "crop": "auto"}
+        wanted["close-up"] = {"crop": "auto"}
     return wanted
 
 
@@ -139,7 +139,8 @@ def _drawn(
     found = {}
     with ThreadPoolExecutor(2) as pool:  # Pillow compresses while the next chart is drawn.
         for name, options in wanted.items():
-            figure = presentation.plot(view.sources, **{"kind": name} | options)
+            kind = "images" if name == "close-up" else name
+            figure = presentation.plot(view.sources, kind, view, **options)
             is_dark = name in presentation.OF_PICTURES
             images = [style.pixels(figure, _DPI)] if with_plain or not is_dark else []
             if is_dark:

@@ -144,7 +144,10 @@ def chart(runs: Sequence[Run], kind: str, format: str = "png", **options: Any) -
     return style.encode(plot(runs, kind, **options), format, dpi=160)
 
 
-def plot(runs: Sequence[Run], kind: str, **options: Any) -> "Figure":
+def plot(
+    runs: Sequence[Run], kind: str, known: Tables | None = None, /, **options: Any
+) -> "Figure":
+    """`known` is a view of all the runs, which is used again if it has the chart's metric."""
     from .charts import plots  # matplotlib is slow to import, so not with the package.
 
     check_choice("kind", kind, KINDS)
@@ -177,7 +180,9 @@ def plot(runs: Sequence[Run], kind: str, **options: Any) -> "Figure":
         runs = pictured[-1:]
     metric = options.pop("metric", None)
     if kind == "counters":
-        return plots.draw(kind, view(runs), counter=metric, **options)
+        options["counter"], metric = metric, None
     if kind == "passes" and metric is None:
         metric = "gpu_ms"
-    return plots.draw(kind, view(runs, metric), **options)
+    if not known or len(known.sources) != len(runs) or known.metric != check_metric(runs, metric):
+        known = view(runs, metric)
+    return plots.draw(kind, known, **options)

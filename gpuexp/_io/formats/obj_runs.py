@@ -41,7 +41,7 @@ def vectors_of(run: str) -> dict[str, Floats]:
     """Return a row of numbers for each line, by keyword."""
     if run.encode().translate(None, _DIGITS + b"+.eE vtn\n"):
         raise ValueError
-    found = {}
+    found: dict[str, Floats] = {}
     for key, pattern in _VALUES.items():
         if lines := pattern.findall(f"\n{run}"):
             if not all(map(str.strip, lines)):

@@ -13,7 +13,7 @@ from matplotlib.colors import PowerNorm
 from matplotlib.patches import Rectangle
 from PIL import Image, ImageColor
 
-from ..._data.pictures import REFERENCE, Box, Clip, Pictures, Pixels
+from ..._data.pictures import REFERENCE, Box, Clip, Pictures, Pixels, shrink
 from ..._errors import ArgumentError
 from ..tables import Tables
 from ..text import fidelity, wording
@@ -115,6 +115,7 @@ def _draw(view: Tables, panels: list[_Panel], overview: Pixels, size: tuple[int,
         return ax
 
     def show(ax: Axes, image: Pixels) -> None:
+        image = _shrunk(image, cell)
         ax.imshow(over_checks(image) if checkered else image[..., :3], interpolation=sampling)
 
     for panel, name, cells in zip(shown, names, places, strict=True):
@@ -124,16 +125,22 @@ def _draw(view: Tables, panels: list[_Panel], overview: Pixels, size: tuple[int,
         show(slot(cells[0], name, weight="bold"), panel.image)
         if cells[1:] and panel is not baseline:
             ax = slot(cells[1], _caption(panel, view), size=10)
-            ax.imshow(panel.heat / np.float32(255), colors.cmap, extent, interpolation=sampling)
+            heat = _shrunk(panel.heat, cell) / np.float32(255)
+            ax.imshow(heat, colors.cmap, extent, interpolation=sampling)
         elif cells[1:] and panel.box:
             _locate(slot(cells[1], "where it is", size=10), overview, panel.box, size)
     if differ:
-        shrink = min(2 / rows, 1) * 0.8
-        bar = figure.colorbar(colors, ax=figure.axes, shrink=shrink, aspect=20, pad=0.015)
+        length = min(2 / rows, 1) * 0.8
+        bar = figure.colorbar(colors, ax=figure.axes, shrink=length, aspect=20, pad=0.015)
         bar.set_label("FLIP error (of 1; square-root scale)", size=10)
         bar.ax.spines["outline"].set_visible(False)
         bar.ax.tick_params(length=0, labelcolor=style.MUTED, labelsize=9)
     return figure.axes[0]
+
+
+def _shrunk(image: Pixels, inches: float) -> Pixels:
+    """Pillow reduces a large picture in a fraction of the time that matplotlib takes."""
+    return shrink(image, max(int(image.shape[1] / (inches * _DOTS_AN_INCH)), 1))
 
 
 def _is_identical(row: Any) -> bool:
@@ -223,7 +230,7 @@ def over_checks(image: Pixels) -> Pixels:
 def _locate(ax: Axes, overview: Pixels, box: Box, size: tuple[int, int]) -> None:
     """The whole frame, with the close-up's place in it."""
     x, y, width, height = box
-    ax.imshow(overview[..., :3], extent=(0, size[0], size[1], 0))
+    ax.imshow(_shrunk(overview, style.WIDTH / 2)[..., :3], extent=(0, size[0], size[1], 0))
     for color, thickness in (("black", 3), ("white", 1.4)):
         ax.add_patch(Rectangle((x, y), width, height, fill=False, color=color, lw=thickness))
 
@@ -265,9 +272,8 @@ def flicker(view: Tables, pictures: Pictures) -> Axes:
     meta = view.runs[0]
     name = "the reference" if meta.reference else view.labels[0]
     when = f"at {fidelity.seconds(meta.image_time)}"
-    ax = slot(
-        style.wrapped(name, int(cell * 10), 1), when, pictures.images[pictures.reference][..., :3]
-    )
+    standard = _shrunk(pictures.images[pictures.reference], cell)
+    ax = slot(style.wrapped(name, int(cell * 10), 1), when, standard[..., :3])
     if pictures.clip and pictures.clip.box[2:] != pictures.size:
         x, y, *sides = pictures.clip.box
         for color, thickness in (("black", 3), ("white", 1.4)):
@@ -312,7 +318,7 @@ def _flicker_key(view: Tables, compared: list[Any], pictures: Pictures) -> str:
 def labelled_frames(view: Tables, clip: Clip, fps: float) -> list[Pixels]:
     *_, width, height = clip.box
     zoom = max(min(_PANEL[0] // width, _PANEL[1] // height), 1)
-    with style.house_style():
+    with style.house_style(style.fonts_for(view)):
         sheet, corners, bar = _sheet(view, clip, zoom, fps)
     reference, *others = clip.frames.values()
     checkered = any((each[..., 3] != reference[..., 3]).any() for each in others)
