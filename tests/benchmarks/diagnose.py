@@ -9,8 +9,10 @@ what `diagnose` recommends. `judged` and `practice` are the planted cases. A wor
 """
 
 import argparse
+import contextlib
 import itertools
 import json
+import math
 import multiprocessing
 import random
 import statistics
@@ -29,6 +31,7 @@ from .planted import judged, practice
 from .turns import Turns
 
 MAX_FLIP = 0.01
+LONG = ("text", "fixes", "adapter", "stages", "ranked")  # These are only in the file.
 SAVINGS = ["Batching()", "TaskAtlas()", "UniformDedup(packed=True)", "Bundles()"]
 CHOICES = [
     ["ComputeRaster()", "VisibilityBuffer()", "Forward()"],
@@ -39,7 +42,7 @@ CHOICES = [
     ["ShadingRate('4x4')", "ShadingRate('2x2')", "ShadingRate('2x2', passes=('lighting',))"],
     ["TemporalAA(0.5)"],
 ]
-FINALISTS = 3
+FINALISTS, SETS_A_TURN = 3, 8
 
 
 def scenes(arguments):
@@ -102,19 +105,28 @@ class Bench:
     def is_near(self, renderer):
         """Whether its last picture is within the bound, by the code of FLIP's authors."""
         image = renderer.image()
-        return (image == self._picture).all() or flip_errors(
-            self._picture, image
-        ).mean() <= MAX_FLIP
+        is_same = (image == self._picture).all()
+        return is_same or flip_errors(self._picture, image).mean() <= MAX_FLIP
 
-    def quick_ms(self, renderer, best):
-        """The least of a few frames, or of fewer if it is far from the best."""
-        times = []
+    def time_sets(self, sets, times):
+        """Add to `times` the least of a few frames of each, or of fewer if it is far behind."""
+        renderers = {}
+        for names in sets:
+            with contextlib.suppress(gx.Error):  # Two of them may conflict.
+                renderer = gx.Renderer(self.scene, techniques_of(names), size=self._size)
+                assert renderer.frame  # This builds it, ahead of the turn.
+                renderers[names] = renderer
         with self._turns.turn():
-            for frame in range(1, 5):
-                times.append(renderer.draw(self._time + frame / 60)["wall_ms"])
-                if min(times) > (4, 1.5, 1.5, 1.5)[frame - 1] * best:
-                    break
-        return min(times)
+            for names, renderer in renderers.items():
+                best, ms = min(times.values(), default=math.inf), math.inf
+                renderer.draw(self._time)
+                for frame, behind in enumerate((2, 1.3, 1.3, 1.3), 1):
+                    ms = min(ms, renderer.draw(self._time + frame / 60)["wall_ms"])
+                    if ms > behind * best:
+                        break
+                times[names] = ms
+        for renderer in renderers.values():
+            renderer.close()
 
     def race(self, renderers, seconds):
         """Return each one's median time over the first's, in shuffled rounds."""
@@ -134,6 +146,10 @@ def techniques_of(names):
     return parse_techniques(", ".join(names))
 
 
+def reach_of(node):
+    return getattr(node, "distance", 0)
+
+
 def search(make, arguments, turns):
     """Time every set, but for techniques that do not apply or are over the bound by themselves.
 
@@ -141,11 +157,12 @@ def search(make, arguments, turns):
     """
     bench = Bench(make(), arguments.size, turns)
     passes = bench.plain.frame.pass_names
-    savings = [
-        x for x in SAVINGS if {"Bat": "gbuffer", "Tas": "cards"}.get(x[:3], passes[0]) in passes
-    ]
+    lacking = ["Batching()"] * ("gbuffer" not in passes) + ["TaskAtlas()"] * ("cards" not in passes)
+    savings = [name for name in SAVINGS if name not in lacking]
 
     def applies(name):
+        if name == "ClusteredLights()" and not any(map(reach_of, bench.scene.root.iter())):
+            return False
         try:
             with bench.renderer(techniques_of([*savings, name])) as renderer:
                 if f"{name.partition('(')[0]} does not apply" in " ".join(renderer.frame.notes):
@@ -158,27 +175,23 @@ def search(make, arguments, turns):
     choices = [[None, *filter(applies, each)] for each in CHOICES if "gbuffer" in passes]
     sets = [tuple(filter(None, each)) for each in itertools.product(*choices)]
     random.Random(0).shuffle(sets)
-    times = {}
+    times, tried = {}, []
 
-    def measure(names):
-        if time.time() < arguments.search_until:
-            try:
-                with bench.renderer(techniques_of(names)) as renderer:
-                    times[names] = bench.quick_ms(renderer, min(times.values(), default=1e9))
-            except gx.Error:  # Two of them conflict.
-                times[names] = 1e9
+    def measure(listed):
+        for start in range(0, len(listed), SETS_A_TURN):
+            if time.time() < arguments.search_until:
+                tried.extend(some := listed[start : start + SETS_A_TURN])
+                bench.time_sets(some, times)
 
-    for names in sets:
-        measure((*savings, *names))
-    for names in sorted(sets, key=lambda each: times.get((*savings, *each), 1e9)):
-        for number in range(len(savings)):
-            for some in itertools.combinations(savings, number):
-                measure((*some, *names))
+    measure([(*savings, *names) for names in sets])
+    sets.sort(key=lambda names: times.get((*savings, *names), math.inf))
+    fewer = [x for count in range(len(savings)) for x in itertools.combinations(savings, count)]
+    measure([(*some, *names) for names in sets for some in fewer])
     ranked = sorted(times, key=times.get)
     shared.close()
     return {
-        "best": ranked[: 5 * FINALISTS],
-        "timed": len(times),
+        "ranked": ranked[: 5 * FINALISTS],
+        "tried": len(tried),
         "sets": len(sets) * 2 ** len(savings),
         "text": "\n".join(f"{times[x]:8.3f} {', '.join(x)}" for x in ranked[:12]),
     }
@@ -222,7 +235,7 @@ def jobs(word, arguments):
     elif kind == "search":
         runs = {name: partial(search, make) for name, make in scenes(arguments).items()}
     else:
-        best = {row["name"]: row.get("best", []) for row in read(arguments.out, "search")}
+        best = {row["name"]: row.get("ranked", []) for row in read(arguments.out, "search")}
         runs = {
             name: partial(advice, make, best=best.get(name, []))
             for name, make in scenes(arguments).items()
@@ -257,6 +270,10 @@ def summarise(path):
         report(claim, max(times) <= 20)
 
 
+def brief(value):
+    return f"{value:.3g}" if isinstance(value, float) else value
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
@@ -281,12 +298,7 @@ def main():
             for row in filter(None, pool.imap_unordered(work, listed)):
                 with arguments.out.open("a", encoding="utf-8") as file:
                     print(json.dumps(row), file=file)
-                shown = {
-                    k: x for k, x in row.items() if k not in ("text", "fixes", "adapter", "stages")
-                }
-                print(
-                    *(f"{k}={x:.3g}" if type(x) is float else f"{k}={x}" for k, x in shown.items())
-                )
+                print(*(f"{key}={brief(each)}" for key, each in row.items() if key not in LONG))
     summarise(arguments.out)
 
 

@@ -17,13 +17,15 @@ from ..._data.diagnosis import Cost, Kind
 from ..progress import Steps
 from ..provenance import as_line
 from .shares import Shares
-from .subject import WHOLE, Clock, Experiment, Item, Sample, Samples, Subject, mean_of, measured
+from .subject import Clock, Experiment, Item, Sample, Samples, Subject, mean_of, measured
 
+# It leaves nothing out, but pays for the means of doing so, as the others do.
+_CONTROL = Experiment(left_out=frozenset([None]))
 _PARTS = 4  # Two halvings at once share the frames of the whole.
 _EVENNESS = 0.3  # The weight of the guess that all items cost the same.
 _WORTH_PARTING, _WORTH_REPORTING = 0.03, 0.004  # Of the GPU's time, and of the frame.
-# A group that has a culprit costs so many times its even share, or this part of all the groups.
-_STANDS_OUT, _MOST = 2.0, 0.7
+_STANDS_OUT = 2.0  # In a group with a culprit, an item costs so many times one of another group.
+_STEADY, _MAX_SEARCH_TRIALS = 0.04, 7  # The noise that a search's figure may have, of the frame.
 _WORTH_OVERTIME = 0.15  # Of the frame.
 _FINALISTS: dict[Kind, int] = {"object": 10, "light": 5, "material": 5}
 _TIME_FOR: dict[Kind, float] = {"object": 3, "material": 1, "light": 1}
@@ -71,15 +73,17 @@ class CostSearch:
         """Part first the group that promises most time for the partings that it still needs."""
         total = sum(each.suspicion for each in items) or 1
         weights = {x: (1 - _EVENNESS) * x.suspicion / total + _EVENNESS / len(items) for x in items}
-        order, singles, whole, parted = count(), list[float](), 0.0, 0
-        queue = [(-math.inf, next(order), math.inf, sorted(items, key=lambda x: -weights[x]))]
+        order, singles, parted = count(), list[float](), 0
+        wanted = math.ceil((self._shares.gpu_noise / (_STEADY * self._shares.total)) ** 2)
+        trials = range(2, min(max(wanted, 2), _MAX_SEARCH_TRIALS))
+        heaviest_first = sorted(items, key=lambda x: -weights[x])
+        queue = [(-math.inf, next(order), math.inf, True, heaviest_first)]
         while queue:
-            _, _, ms, group = heapq.heappop(queue)
+            _, _, ms, stands_out, group = heapq.heappop(queue)
             if ms < self._bar(singles, kind):
                 continue
             if len(group) < len(items):
                 # Among very many that are alike, finding the costliest would tell nothing.
-                stands_out = ms >= whole * min(_STANDS_OUT * len(group) / len(items), _MOST)
                 if not stands_out and len(group) > _PARTS**2 and parted > _PARTS:
                     continue
                 is_hot = ms > max([_WORTH_OVERTIME * self._shares.total, *singles])
@@ -93,24 +97,27 @@ class CostSearch:
                     return
             parts = {_without(each): each for each in _parted(group, weights)}
             samples = yield from self._subject.trials(
-                [WHOLE, *parts], range(2, 3), clock.seconds / 40, f"Leaving out {kind}s"
+                [_CONTROL, *parts], trials, clock.seconds / 3, f"Leaving out {kind}s"
             )
             parted += 1
+            saved = {}
             for experiment, part in parts.items():
-                gpu, cpu = map(statistics.median, _savings(samples[WHOLE], samples[experiment]))
+                gpu, cpu = map(statistics.median, _savings(samples[_CONTROL], samples[experiment]))
                 # Every draw costs the CPU about the same, which sets no group apart.
                 cpu -= self._shares.ms["cpu"].value * (len(part) - 1) / len(items)
-                ms = gpu + max(cpu - 3 * self._shares.cpu_noise, 0)
-                whole += abs(ms) * (len(group) == len(items))
+                saved[experiment] = gpu + max(cpu - 3 * self._shares.cpu_noise, 0)
                 if kind == "object":
                     weight = sum(weights[each] for each in part)
                     self.costs.estimates |= {x: max(gpu, 0) * weights[x] / weight for x in part}
-                if len(part) == 1:
+            least = min(abs(ms) / len(parts[experiment]) for experiment, ms in saved.items())
+            for experiment, ms in saved.items():
+                if len(part := parts[experiment]) == 1:
                     self._scores[part[0]] = ms
                     singles.append(ms)
                 else:
                     promise = abs(ms) / (1 + math.log(len(part), _PARTS))
-                    heapq.heappush(queue, (-promise, next(order), abs(ms), part))
+                    stands_out = abs(ms) / len(part) >= _STANDS_OUT * least
+                    heapq.heappush(queue, (-promise, next(order), abs(ms), stands_out, part))
 
     def _bar(self, singles: list[float], kind: Kind) -> float:
         """The least cost of a group that could still hold one of the costliest items."""
@@ -125,7 +132,7 @@ class CostSearch:
         ranked = []
         for kind, most in _FINALISTS.items():
             own = sorted((x for x in scores if x.kind == kind), key=lambda x: -scores[x])
-            ranked += [(at, x) for at, x in enumerate(own[:most]) if scores[x] > least]
+            ranked += [(at, x) for at, x in enumerate(own[:most]) if scores[x] > least or not at]
             if kind == "object":
                 ranked += [(at, x) for at, x in enumerate(own[:-3:-1]) if scores[x] < -4 * least]
         ranked.sort(key=lambda each: (each[0] > 0, -abs(scores[each[1]])))
@@ -143,15 +150,15 @@ def costs_of(
     experiments = {item: _without([item]) for item in items}
 
     def is_sure(samples: Samples) -> bool:
-        means = [_saving(samples[WHOLE], samples[each]) for each in experiments.values()]
+        means = [_saving(samples[_CONTROL], samples[each]) for each in experiments.values()]
         return max(half for _, half in means) <= _PRECISE * max(abs(ms) for ms, _ in means)
 
     samples = yield from subject.trials(
-        [WHOLE, *experiments.values()], _TRIALS, seconds, "Measuring the costs", is_sure
+        [_CONTROL, *experiments.values()], _TRIALS, seconds, "Measuring the costs", is_sure
     )
     objects, costs = {each for item, each in experiments.items() if item.kind == "object"}, {}
     for item, experiment in experiments.items():
-        ms, half = _saving(samples[WHOLE], samples[experiment])
+        ms, half = _saving(samples[_CONTROL], samples[experiment])
         if item.uploads and shares:
             uploads = shares.ms["uploads"]
             ms += item.uploads * uploads.value

@@ -53,9 +53,19 @@ class Shares:
         return mean_of(each.row["wall_ms"] for each in self.samples)[0]
 
     @property
+    def gpu_noise(self) -> float:
+        """The standard deviation of one frame's GPU time."""
+        return _deviation([each.gpu_ms for each in self.samples])
+
+    @property
     def cpu_noise(self) -> float:
         """The standard deviation of one frame's CPU time."""
-        return float(np.std([each.cpu_ms for each in self.samples], ddof=1))
+        return _deviation([each.cpu_ms for each in self.samples])
+
+
+def _deviation(times: list[float]) -> float:
+    """Estimate it from the median distance to the median, which a stall does not move."""
+    return 1.48 * float(np.median(np.abs(times - np.median(times))))
 
 
 def choose_moment(subject: Subject, clock: Clock) -> Steps[None]:

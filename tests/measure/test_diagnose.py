@@ -1,0 +1,193 @@
+"""`diagnose` on scenes. What is planted is many times the rest, so that noise cannot hide it."""
+
+import time
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pygfx as gfx
+import pytest
+
+import gpuexp as gx
+from gpuexp._measure.diagnose.subject import Subject
+from tests import stage
+from tests.benchmarks.planted.parts import among, bystanders, grid, lamps, named, sheets
+from tests.fixtures.tuning import Dim
+
+pytestmark = pytest.mark.filterwarnings("ignore:Frame times drifted")
+
+QUICK = {"size": (96, 64), "progress": False, "seed": 1, "trials": 1}
+HOSTILE = "<b>$x$</b> =1+1"
+
+
+def first(found, kind):
+    return found.costs[found.costs.kind == kind].iloc[0]
+
+
+def test_a_dense_mesh_is_geometry_and_comes_first_with_its_material():
+    scan = stage.mesh(grid(60_000), gfx.MeshStandardMaterial(color="#123"), scale=0.3, name="scan")
+    scan.material.name = "bronze"
+    scene = stage.staged(*among([scan], bystanders(12, 0), 0))
+    found = gx.diagnose(scene, candidates=[], budget=4, **QUICK)
+    assert found.bound == "geometry" and found.shares.share.sum() == pytest.approx(1)
+    assert first(found, "object")["name"] == "Mesh 'scan'"
+    assert first(found, "material")["name"] == "MeshStandardMaterial 'bronze'"
+    assert first(found, "pass")["name"] == "gbuffer"
+    assert found.costs["name"].is_unique and (found.costs.low <= found.costs.high).all()
+
+
+def test_a_light_that_draws_everything_again_comes_first():
+    lantern = named(gfx.PointLight(cast_shadow=True), "lantern")
+    mesh = stage.mesh(grid(10_000), gfx.MeshStandardMaterial(), scale=0.3)
+    scene = stage.staged(mesh, lights=[*lamps(3, 0), lantern], shadow_size=64)
+    found = gx.diagnose(scene, candidates=[], budget=4, **QUICK)
+    assert first(found, "light")["name"] == "PointLight 'lantern'"
+
+
+def test_a_wall_is_an_occluder_and_no_negative_cost():
+    wall = stage.sheet(gfx.MeshBasicMaterial(), (0, 0, 2), scale=20, name="wall")
+    glass = stage.mesh(sheets(20), gfx.MeshStandardMaterial(opacity=0.1))
+    scene = stage.staged(wall, glass, lights=lamps(8, 0))
+    found = gx.diagnose(scene, candidates=[], budget=20, **QUICK)
+    row = found.costs.set_index("name").loc["Mesh 'wall'"]
+    assert np.isnan(row.ms) and row.occluded_ms > found.shares.ms.sum()
+    assert (found.costs.ms.dropna() >= 0).all() and "Mesh 'wall' is an occluder" in str(found)
+
+
+def test_a_streamed_texture_is_uploads_and_its_object_comes_first():
+    film = gfx.Texture(np.full((1024, 2048, 4), 255, np.uint8), dim=2)
+    screen = stage.sheet(gfx.MeshBasicMaterial(map=gfx.TextureMap(film)), name="screen")
+
+    def animate(time):
+        film.data[0, 0, 0] = round(60 * time) % 256
+        film.update_full()
+
+    scene = stage.staged(screen, stage.box(gfx.MeshBasicMaterial()), animate=animate)
+    found = gx.diagnose(scene, candidates=[], budget=2, **QUICK | {"size": (16, 16)})
+    assert found.bound == "uploads" and first(found, "object")["name"] == "Mesh 'screen'"
+
+
+@dataclass(frozen=True)
+class Broken:
+    def apply(self, frame):
+        raise gx.Error("it has no such pass")
+
+
+def test_a_frame_that_nothing_improves_gets_no_advice():
+    scene = stage.staged(stage.box(gfx.MeshBasicMaterial()), animate=lambda _: time.sleep(0.012))
+    candidates = [Dim(), Broken(), gx.TaskAtlas()]
+    found = gx.diagnose(scene, [gx.Bundles()], candidates=candidates, budget=60, **QUICK)
+    assert found.bound == "cpu" and found.techniques == [gx.Bundles()]
+    outcomes = dict(zip(found.fixes.fix, found.fixes.outcome, strict=True))
+    assert (outcomes["Broken()"], outcomes["TaskAtlas()"]) == ("failed", "does not apply")
+    said = " ".join(str(found).split())
+    assert "nothing is recommended" in said and "it has no such pass" in said
+    exec(found.code, names := {})
+    assert names["techniques"] == [gx.Bundles()]
+
+
+@pytest.fixture(scope="module")
+def crowd():
+    """Bound by its draws, which Python makes one at a time."""
+    shape, material = gfx.plane_geometry(0.01, 0.01), gfx.MeshBasicMaterial()
+    meshes = [stage.mesh(shape, material, (at / 1000 - 1, 0, 0)) for at in range(2000)]
+    scene = stage.staged(*meshes)
+    scene.name, material.name = HOSTILE, HOSTILE
+    options = QUICK | {"size": (32, 24), "trials": 8, "budget": 12}
+    return scene, gx.diagnose(scene, candidates=[gx.Batching()], **options)
+
+
+def test_the_advice_is_confirmed_and_runs_when_pasted(crowd):
+    scene, found = crowd
+    assert found.techniques == [gx.Batching()]
+    assert found.summary().verdict.tolist() == ["same", "faster"]
+    exec(found.code, names := {})
+    with gx.Renderer(scene, names["techniques"], size=(32, 24)) as renderer:
+        assert renderer.draw()["draw_calls"] < 10
+        assert np.array_equal(renderer.image(), gx.render(scene, size=(32, 24)))
+
+
+def test_the_answer_fits_one_screen_and_names_stay_text(crowd):
+    _, found = crowd
+    lines = str(found).splitlines()
+    assert len(lines) <= 40 and max(map(len, lines)) <= 120
+    assert "One fix makes it" in " ".join(lines[:2]) and "gx.Batching()" in str(found)
+    assert "<b>$x$" not in found._repr_html_() and "&lt;b&gt;$x$" in found._repr_html_()
+
+
+def test_it_saves_loads_and_exports(crowd, tmp_path):
+    _, found = crowd
+    found.save(tmp_path / "found.gpuexp")
+    loaded = gx.Results.load(tmp_path / "found.gpuexp")
+    assert (loaded.bound, loaded.code, str(loaded)) == (found.bound, found.code, str(found))
+    assert loaded.techniques == [gx.Batching()]
+    for kind in ("shares", "costs", "fixes"):
+        pd.testing.assert_frame_equal(getattr(loaded, kind), getattr(found, kind))
+    loaded.export(tmp_path / "costs.csv", kind="costs")
+    assert pd.read_csv(tmp_path / "costs.csv").ms.tolist() == pytest.approx(found.costs.ms.tolist())
+    loaded.export(tmp_path / "chart.svg")
+    assert "Where the time goes" in (tmp_path / "chart.svg").read_text("utf-8")
+
+
+@pytest.mark.parametrize("ending", [KeyboardInterrupt, RuntimeError])
+def test_an_early_end_keeps_what_was_found_and_leaves_the_scene(monkeypatch, ending):
+    mover = stage.box(gfx.MeshStandardMaterial())
+    state = {"is_leaving_out": False}
+
+    def animate(time):
+        mover.local.x = time / 10
+        if state.pop("is_leaving_out", False):
+            raise ending
+
+    def trials(self, experiments, *arguments, trials=Subject.trials):
+        experiments = list(experiments)
+        steps = trials(self, experiments, *arguments)
+        if not any(each.left_out for each in experiments):
+            return (yield from steps)
+        draw = self.draw
+
+        def failing(experiment, time):
+            state["is_leaving_out"] = any(experiment.left_out)
+            return draw(experiment, time)
+
+        monkeypatch.setattr(self, "draw", failing)
+        return (yield from steps)
+
+    scene = stage.staged(mover, stage.floor(), animate=animate)
+    before = gx.render(scene, size=(32, 24), time=3)
+    monkeypatch.setattr(Subject, "trials", trials)
+    if ending is KeyboardInterrupt:
+        with pytest.warns(UserWarning, match="Interrupted; what was found"):
+            found = gx.diagnose(scene, budget=1, **QUICK)
+    else:
+        with pytest.raises(RuntimeError) as caught:
+            gx.diagnose(scene, budget=1, **QUICK)
+        found = caught.value.results
+    assert found.shares.ms.sum() > 0 and found.techniques == []
+    assert "ended before a fix was confirmed" in " ".join(str(found).split())
+    assert mover.local.x == pytest.approx(0.3) and mover.visible
+    assert np.array_equal(gx.render(scene, size=(32, 24), time=3), before)
+
+
+def test_cards_are_diagnosed_by_their_passes():
+    found = gx.diagnose(gx.scenes.cards(2), candidates=[], budget=0.5, **QUICK)
+    assert set(found.costs.kind) == {"pass"}
+
+
+@pytest.mark.parametrize(
+    ("target", "options", "message"),
+    [
+        (gfx.Scene, {}, "give its renderer"),
+        (lambda: gx.Arrays(x=np.zeros(4, "f4")), {}, "diagnose is for frames"),
+        (lambda: lambda time: None, {}, "makes no wgpu call"),
+        (lambda: lambda time: None, {"size": (8, 8)}, "draws at its own size"),
+        (lambda: lambda time: None, {"candidates": [gx.Batching()]}, "are for a scene"),
+        (stage.staged, {"max_flip": 2}, "max_flip"),
+        (stage.staged, {"budget": -1}, "budget"),
+        (stage.staged, {"metric": "gpu_ms"}, "an option of diagnose"),
+        (stage.staged, {"candidates": [gx.Batching]}, "holds a class"),
+    ],
+)
+def test_bad_arguments_are_named(target, options, message):
+    with pytest.raises(gx.Error, match=message):
+        gx.diagnose(target(), **options)

@@ -1,0 +1,151 @@
+"""The searches of `diagnose`, on frames whose times are scripted, so the right answer is known."""
+
+import math
+import random
+from types import SimpleNamespace
+
+import pytest
+
+from gpuexp._measure.diagnose.costs import CostSearch
+from gpuexp._measure.diagnose.fixes import FixSearch
+from gpuexp._measure.diagnose.shares import find_shares
+from gpuexp._measure.diagnose.subject import Clock, Fix, Item, Sample, Subject
+from gpuexp._measure.options import Options
+from gpuexp._measure.targets.base import Target
+
+
+class Frames(Target):
+    passes = ()
+
+    def __init__(self, ms, noise):
+        self._ms, self._noise = ms, noise
+
+    def draw(self, time):
+        return {"wall_ms": self._ms * self._noise(), "sync_ms": 0, "cpu_ms": 1, "upload_ms": 0}
+
+
+class Scripted(Subject):
+    """Each object takes 1 µs of the CPU and its `costs` of shading. A `wall` hides 6 ms more."""
+
+    open = close = arms = code = None
+
+    def __init__(self, costs=(), wall=None, fixes=(), ms_with=None, flip_with=lambda names: 0):
+        super().__init__(SimpleNamespace(options=Options(seed=1), duration=0))
+        self._costs, self._wall, self._fixes = costs, wall, fixes
+        self._ms_with, self._flip_with, self._random = ms_with, flip_with, random.Random(2)
+        self._total, self.frames = sum(costs), 0
+        self.baseline = ms_with and self.target(())
+
+    def _noise(self):
+        return math.exp(self._random.gauss(0, 0.02))
+
+    def draw(self, experiment, time):
+        self.frames += 1
+        out = experiment.left_out - {None}
+        shading = self._total - sum(self._costs[at] for at in out) + 6 * (self._wall in out)
+        pixels = 0 if experiment.one_pixel else 1 / 16 if experiment.fewer_pixels else 1
+        drawing = 2 + pixels * (1 + shading * (not experiment.constant_shading))
+        gpu = (0.5 + drawing * (not experiment.no_draws)) * self._noise()
+        cpu = (0.2 + (len(self._costs) - len(out)) / 1000) * self._noise()
+        row = {"wall_ms": cpu + gpu, "sync_ms": 0, "cpu_ms": cpu, "gpu_ms": gpu, "upload_bytes": 0}
+        return Sample(row, (), 0, {})
+
+    def items(self):
+        return {"object": [Item("object", str(at), (at,)) for at in range(len(self._costs))]}
+
+    def fixes(self):
+        return list(self._fixes)
+
+    def target(self, fixes):
+        return Frames(self._ms_with({fix.name for fix in fixes}), self._noise)
+
+    def flip(self, fixes, target):
+        return self._flip_with({fix.name for fix in fixes})
+
+
+def finished(steps):
+    try:
+        while True:
+            next(steps)
+    except StopIteration as stop:
+        return stop.value
+
+
+def costs_of(subject, seconds=60):
+    search = CostSearch(subject, finished(find_shares(subject, 60)))
+    subject.frames = 0
+    finished(search.steps(Clock(seconds), Clock(60)))
+    return sorted(search.costs.of_item.values(), key=lambda each: -each.ms.value)
+
+
+def test_the_shares_are_those_of_the_script_and_take_few_frames():
+    subject = Scripted([9.0])
+    shares = finished(find_shares(subject, 60)).ms
+    expected = {"cpu": 0.2, "uploads": 0, "geometry": 2, "fill": 1.5, "shading": 9}
+    assert {name: each.value for name, each in shares.items()} == pytest.approx(expected, abs=0.25)
+    assert subject.frames < 50
+
+
+@pytest.mark.parametrize(("culprit", "seconds"), [(0, 60), (6173, 0), (9999, 0)])
+def test_one_culprit_among_10000_takes_few_frames_even_past_the_deadline(culprit, seconds):
+    costs = [1e-4] * 10_000
+    costs[culprit] = 8
+    first = costs_of(subject := Scripted(costs), seconds)[0]
+    assert (first.name, first.is_occluder) == (str(culprit), False)
+    assert first.ms.value == pytest.approx(8, abs=0.5) and first.ms.low < first.ms.high
+    assert subject.frames < 250
+
+
+def test_objects_that_are_alike_end_the_search_soon():
+    found = costs_of(subject := Scripted([1e-3] * 10_000))
+    assert not any(each.ms.value > 0.4 for each in found)
+    assert subject.frames < 100
+
+
+def test_two_culprits_and_an_occluder_are_told_apart():
+    costs = [1e-3] * 500
+    costs[40], costs[41] = 3, 5
+    found = costs_of(Scripted(costs, wall=400))[:3]
+    assert [(x.name, x.is_occluder, round(x.ms.value)) for x in found] == [
+        ("400", True, 6),
+        ("41", False, 5),
+        ("40", False, 3),
+    ]
+
+
+def outcomes(subject):
+    search = FixSearch(subject, finished(find_shares(subject, 60)), 0.01)
+    finished(search.steps(Clock(600), lambda: 0))
+    return {each.name: each.outcome for each in search.table(search.best, "recommended")}
+
+
+def fix(name, slot=None, promise=0.5, **more):
+    return Fix(name, slot or name, {"geometry": promise}, None, **more)
+
+
+def test_a_fix_is_tried_again_and_dropped_when_another_changes_the_frame():
+    def ms(on):
+        late = 0.7 if {"late", "big"} <= on else 1.05 if "late" in on else 1
+        early = 1.1 if {"early", "big"} <= on else 0.8 if "early" in on else 1
+        return 20 * late * early * (0.3 if "big" in on else 1)
+
+    fixes = fix("late", promise=0.9), fix("early", promise=0.8), fix("big"), fix("idle")
+    assert outcomes(Scripted(fixes=fixes, ms_with=ms)) == {
+        "big": "recommended",
+        "late": "recommended",
+        "early": "no gain",
+        "idle": "no gain",
+    }
+
+
+@pytest.mark.parametrize(
+    ("flip", "expected"),
+    [(0.02, {"mild": "recommended", "harsh": "over max_flip"}), (0.005, {"harsh": "recommended"})],
+)
+def test_a_milder_fix_is_tried_only_in_place_of_a_lossy_one(flip, expected):
+    subject = Scripted(
+        fixes=(fix("harsh", "rate"), fix("mild", "rate", is_fallback=True)),
+        ms_with=lambda on: 5 if "harsh" in on else 8 if on else 10,
+        flip_with=lambda on: flip * ("harsh" in on),
+    )
+    assert outcomes(subject) == expected
