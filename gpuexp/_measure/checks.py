@@ -68,7 +68,8 @@ class ImageCheck(Check):
             reference = self._reference.baseline
             reference.build(time)
             reference.take_notes()
-        if self._lineup.options.is_brief and self._lineup.baseline.opaque and not reference:
+        is_alone = len(arms) == 1 and not reference
+        if self._lineup.options.is_brief and self._lineup.baseline.opaque and is_alone:
             self.pictures.keep_picture(self._lineup.baseline, time)
         else:
             yield from self.pictures.steps(arms, duration, reference)

@@ -38,9 +38,9 @@ def test_a_dense_mesh_is_geometry_and_comes_first_with_its_material():
 
 def test_a_light_that_draws_everything_again_comes_first():
     lantern = named(gfx.PointLight(cast_shadow=True), "lantern")
-    mesh = stage.mesh(grid(10_000), gfx.MeshStandardMaterial(), scale=0.3)
-    scene = stage.staged(mesh, lights=[*lamps(3, 0), lantern], shadow_size=64)
-    found = gx.diagnose(scene, candidates=[], budget=4, **QUICK)
+    mesh = stage.mesh(gfx.sphere_geometry(0.9, 96, 48), gfx.MeshStandardMaterial())
+    scene = stage.staged(mesh, lights=[*lamps(3, 0), lantern], shadow_size=128)
+    found = gx.diagnose(scene, candidates=[], budget=10, **QUICK)
     assert first(found, "light")["name"] == "PointLight 'lantern'"
 
 

@@ -38,7 +38,7 @@ DEFAULT_BUDGET, DEFAULT_MAX_FLIP = 20.0, 0.01
 
 _OPTIONS = ("size", "pixel_ratio", "times", "seed", "margin", "trials")
 # Of the budget: what is aimed at, as no step can be cut short; and what each stage may take.
-_AIM, _FOR_MOMENT, _FOR_SHARES, _FOR_COSTS, _FOR_TRIALS = 0.92, 0.015, 0.08, 0.16, 0.04
+_AIM, _FOR_MOMENT, _FOR_SHARES, _FOR_COSTS, _FOR_TRIALS = 0.9, 0.015, 0.08, 0.16, 0.04
 _TO_CLOSE_IN = 0.5  # The search for a culprit may go on so long, while it has one in sight.
 _CONFIRMED_MOMENTS = 8
 # Of each arm: for its first trials, and for a scene's pictures.

@@ -123,8 +123,11 @@ class FixSearch:
 
     def _fits(self, fix: Fix, seconds: float) -> bool:
         """However small the budget, the likeliest fix is tried."""
+        if not self._builds:
+            return fix.seconds < max(seconds, 1e-9)
+        # A new fix has shaders to compile.
         is_new = not self._records[fix].tried_at
-        return fix.seconds * is_new < max(seconds, 0 if self._builds else 1e-9)
+        return max(fix.seconds, float(np.quantile(self._builds, 0.8))) * is_new < seconds
 
     def _moves(self) -> Iterator[Fix]:
         """Yield the fixes to switch on or off: new ones, then members, then earlier losers."""

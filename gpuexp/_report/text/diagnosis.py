@@ -115,7 +115,10 @@ def _what_bounds(found: Diagnosis) -> str:
     named = [first, *(x for x in others[:1] if shares[x].value > _CLOSE * shares[first].value)]
     parts = [f"{NAMES[name]} ({percent(shares[name].value / total)})" for name in named]
     bound = ", closely followed by ".join(parts)
-    return f"The frame takes {number(found.frame_ms)} ms, and is bound by {bound}."
+    rivals = [shares[name].high or 0 for name in others if name not in named]
+    is_sure = all((shares[first].low or 0) > each for each in rivals)
+    verb = "is" if is_sure else "seems to be"
+    return f"The frame takes {number(found.frame_ms)} ms, and {verb} bound by {bound}."
 
 
 def _what_helps(view: Tables, found: Diagnosis) -> str:

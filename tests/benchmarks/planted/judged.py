@@ -25,9 +25,9 @@ def scene_with_gravel(size, load):
 
 
 def scene_with_a_lantern(size, load):
-    """The ornaments reach into all six of the lantern's shadow maps."""
-    shape = grid(count(150_000, load))
-    ornaments = [stage.mesh(shape, STANDARD(), (0, 0, -1), scale=0.12) for _ in range(20)]
+    """The ornaments surround the lantern, and are in all six of its shadow maps."""
+    shape = gfx.sphere_geometry(0.9, count(1000, load**0.5), count(500, load**0.5))
+    ornaments = [stage.mesh(shape, STANDARD(), (0, 0, -1)) for _ in range(3)]
     lantern = named(gfx.PointLight("#fc8", 9, cast_shadow=True))
     lantern.local.position = 0, 0, -1
     lights = among([lantern], [stage.sun(), *lamps(5, 12)], 12)
