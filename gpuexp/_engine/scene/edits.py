@@ -25,6 +25,7 @@ NO_ROWS: Span = sys.maxsize, 0
 
 _logs: tuple["weakref.ref[EditLog]", ...] = ()
 _move_logs: tuple["weakref.ref[MoveLog]", ...] = ()
+_adoptions = 0  # how often any transform has been given a parent
 
 
 class EditLog:
@@ -81,7 +82,7 @@ class MoveLog:
         global _move_logs
         _wrap_pygfx()
         self.ignored: set[int] = set()
-        self._worlds = worlds
+        self._worlds, self._adoptions = worlds, _adoptions
         self._parents = [id(each.parent) for each in worlds]
         self._places: dict[int, list[int]] = {}  # by a transform's id: its own, and its children's
         for place, (world, parent) in enumerate(zip(worlds, self._parents, strict=True)):
@@ -99,8 +100,14 @@ class MoveLog:
         """Return the places of those that have changed since `done`, in order. At first, all."""
         if self._flagged:
             flagged = self._flagged.copy()
-            self._moved.update(*(self._places.get(key, ()) for key in flagged))
+            self._moved.update(*filter(None, map(self._places.get, flagged)))
             self._flagged -= flagged
+        if self._adoptions != (adoptions := _adoptions):
+            self._follow_parents()
+            self._adoptions = adoptions
+        return sorted(self._moved - self.ignored) if self._moved else []
+
+    def _follow_parents(self) -> None:
         for place in self._moved:
             if (parent := id(self._worlds[place].parent)) != (old := self._parents[place]):
                 self._places.setdefault(parent, []).append(place)
@@ -108,7 +115,6 @@ class MoveLog:
                 self._places[old].remove(place)
                 if not self._places[old]:
                     del self._places[old]
-        return sorted(self._moved - self.ignored)
 
     def done(self) -> None:
         """Say that what `moved` gave has been read."""
@@ -152,7 +158,7 @@ def _wrap_attributes(kind: type) -> None:
 
 
 def _wrap_moves() -> None:
-    flag_update = RecursiveTransform.flag_update
+    flag_update, parent = RecursiveTransform.flag_update, RecursiveTransform.parent
 
     @functools.wraps(flag_update)
     def telling(self: Any, last_modified: int | None = None) -> None:
@@ -162,7 +168,12 @@ def _wrap_moves() -> None:
             if (log := reference()) and key in log._places:
                 log._flagged.add(key)
 
-    RecursiveTransform.flag_update = telling
+    def set_parent(self: Any, value: Any) -> None:
+        global _adoptions
+        parent.fset(self, value)
+        _adoptions += 1
+
+    RecursiveTransform.flag_update, RecursiveTransform.parent = telling, parent.setter(set_parent)
 
 
 def _range(offset: Any = 0, size: Any = None) -> Span:

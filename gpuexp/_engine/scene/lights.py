@@ -88,7 +88,7 @@ class Origins:
         if not (changed := self._log.moved()):
             return None
         moved = np.zeros(len(self._worlds), bool)
-        moved.put(changed, True)
+        moved[np.array(changed)] = True
         worlds = [self._worlds[each] for each in changed]
         local = np.concatenate(
             [
@@ -98,7 +98,7 @@ class Origins:
         ).reshape(-1, 3)
         with np.errstate(all="ignore"):
             rows = parent_matrices(worlds)[:, :3]
-            self.positions[moved] = np.einsum("nij,nj->ni", rows[..., :3], local) + rows[..., 3]
+            self.positions[moved] = (rows[..., :3] @ local[..., None])[..., 0] + rows[..., 3]
         self._log.done()
         return moved
 
@@ -129,7 +129,7 @@ def ambient_light(lights: list[Any]) -> NDArray[np.float32]:
 def _colors(lights: list[Any]) -> NDArray[np.float32]:
     colors = to_linear([light.color.rgb for light in lights]).reshape(-1, 3)
     colors *= np.array([each.intensity for each in lights], np.float32)[:, None]
-    return np.nan_to_num(colors)
+    return np.asarray(np.nan_to_num(colors))
 
 
 class Lights:

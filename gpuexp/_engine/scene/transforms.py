@@ -63,10 +63,11 @@ def world_matrices(worlds: Sequence[Any]) -> Matrices:
 
 
 def parent_matrices(worlds: Sequence[Any]) -> Matrices:
-    """Give the world matrix of each one's parent, reading each parent once."""
-    numbers: dict[Any, int] = {}
-    parents = [numbers.setdefault(each.parent, len(numbers)) for each in worlds]
-    return np.array([each.matrix if each else _IDENTITY for each in numbers]).take(parents, 0)
+    """Give the world matrix of each one's parent, reading each parent once; or one for them all."""
+    parents = [each.parent for each in worlds]
+    numbers = {each: number for number, each in enumerate(dict.fromkeys(parents))}
+    matrices = np.array([each.matrix if each else _IDENTITY for each in numbers])
+    return matrices if len(numbers) == 1 else matrices.take([numbers[each] for each in parents], 0)
 
 
 def _composed(components: NDArray[np.float64]) -> Matrices:

@@ -39,7 +39,8 @@ class Surface:
         """Of each triangle: the side of a square of twice its area."""
         axes, corners = np.ascontiguousarray(self.positions.T), self.triangles.T
         a, b, c = (axes.take(each, axis=1) for each in corners)  # NumPy is slow along short rows.
-        (x, y, z), (u, v, w) = b - a, c - a
+        edges: tuple[Any, Any] = b - a, c - a
+        (x, y, z), (u, v, w) = edges
         return np.asarray(
             np.sqrt(np.sqrt((y * w - z * v) ** 2 + (z * u - x * w) ** 2 + (x * v - y * u) ** 2))
         )

@@ -215,7 +215,7 @@ def _without_needles(base: _Base, normals: NDArray[Any], wanted: int) -> _Base:
     keys = cells @ 1021 ** np.arange(6)
     is_short = (keys[starts] == keys[ends]) & is_inner[starts] & is_inner[ends]
     edges = np.ones(is_short.sum(), bool), (starts[is_short], ends[is_short])
-    groups = connected_components(csr_array(edges, (count, count)), directed=False)[1]
+    groups = connected_components(csr_array(edges, (count, count)), directed=False)[1].astype(np.intp)
     firsts = np.unique(groups, return_index=True)[1]
     rest = _proper(groups[triangles])
     return _Base(points[firsts], rest, base.vertices, groups) if len(rest) else base

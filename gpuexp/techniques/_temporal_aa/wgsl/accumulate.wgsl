@@ -9,6 +9,8 @@ const SETTLED = 6.0; // frames
 // Resampling wears a history, so in motion samples count for this much more than their share.
 const BOOST = 2.1;
 const MOVING = 0.2; // drawn pixels a frame
+// A texel is held in a range. Where that is so small a share of it, one tap does as well as nine.
+const FLAT = 0.02;
 
 @group(0) @binding(0) var samples: texture_2d<f32>;
 @group(0) @binding(1) var residuals: texture_2d<f32>;
@@ -48,11 +50,17 @@ fn accumulate(@builtin(global_invocation_id) thread: vec3u) {
     let residual = filtered(residuals, (first + second / weights) / frame.size);
     let weight = mix(1.0, BOOST, saturate(length(here.xy) / MOVING)) * weights.x * weights.y;
 
-    let past = quintic(last_history, uv - here.xy / frame.size);
+    let low = textureLoad(lowest, nearest, 0);
+    let high = textureLoad(highest, nearest, 0);
+    let before = uv - here.xy / frame.size;
+    var past = filtered(last_history, before);
+    if any(high - low > FLAT * high) {
+        past = quintic(last_history, before, past);
+    }
     var color = past + mix(filtered(drift, drawn), residual, weight / (weight + frames));
     if frames < 1.0 {
-        color = mix(quintic(samples, drawn), color, frames);
+        color = mix(quintic(samples, drawn, filtered(samples, drawn)), color, frames);
     }
-    color = clamp(color, textureLoad(lowest, nearest, 0), textureLoad(highest, nearest, 0));
+    color = clamp(color, low, high);
     textureStore(history, thread.xy, nearest_half_floats(color));
 }

@@ -16,13 +16,12 @@ fn lagrange_weights(t: f32) -> vec4f {
 }
 
 // A history is resampled in every frame, and a cubic makes its finest detail lag behind. This takes
-// a cross of nine taps out of 6x6 texels; the corners' weights are tiny.
-fn quintic(source: texture_2d<f32>, uv: vec2f) -> vec4f {
+// a cross of nine taps out of 6x6 texels; the corners' weights are tiny. `middle` is the tap at `uv`.
+fn quintic(source: texture_2d<f32>, uv: vec2f, middle: vec4f) -> vec4f {
     let size = vec2f(textureDimensions(source));
     let first = floor(uv * size - 0.5) + 0.5;
     let across = lagrange_weights(uv.x * size.x - first.x);
     let down = lagrange_weights(uv.y * size.y - first.y);
-    let middle = filtered(source, uv);
     var sum = middle;
     for (var tap = 0; tap < 4; tap++) {
         let outer = (first + OUTER_TEXELS[tap]) / size;

@@ -29,10 +29,14 @@ struct Surfaces {
 fn surfaces_around(xy: vec2i) -> Surfaces {
     var found = Surfaces(vec2f(1.0, 0.0), vec2f(), vec2f(1.0, 0.0));
     var nearest = (vec2f(xy) + 0.5) / frame.size;
+    let has_mask = any(textureDimensions(blended) > vec2u(1u));
+    var change = textureLoad(blended, vec2i(), 0).x;
     for (var tap = 0; tap < 9; tap++) {
         let uv = (vec2f(xy + vec2i(tap % 3, tap / 3)) - 0.5) / frame.size;
         let depth = stored_depth(uv);
-        let change = textureLoad(blended, texel_at(uv, textureDimensions(blended)), 0).x;
+        if has_mask {
+            change = textureLoad(blended, texel_at(uv, textureDimensions(blended)), 0).x;
+        }
         nearest = select(nearest, uv, depth > found.depths.y);
         found.depths = vec2f(min(found.depths.x, depth), max(found.depths.y, depth));
         found.blended = vec2f(min(found.blended.x, change), max(found.blended.y, change));
