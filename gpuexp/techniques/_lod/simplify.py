@@ -19,6 +19,7 @@ _LEAST_SAVING = 0.75  # A level keeps at most this share of the one before.
 # A mesh of more triangles is dense. Its levels are made each from the last, until one is not dense.
 _DENSE = 50_000
 _FIRST_DENSE_RATIO = 3  # so that there is a level to choose even where it fills the picture
+_MAX_RESTART_RATIO = 50  # A level that is so much smaller than its mesh is small enough.
 
 _known: WeakKeyDictionary[Any, list[Level]] = WeakKeyDictionary()
 _library = threading.Lock()  # It keeps the mesh that it works on in a global.
@@ -95,7 +96,8 @@ class _Welded:
 
     @property
     def can_restart(self) -> bool:
-        return self._base is not self._whole and not self._has_restarted
+        is_worth_it = len(self._whole.triangles) < _MAX_RESTART_RATIO * len(self._base.triangles)
+        return is_worth_it and self._base is not self._whole and not self._has_restarted
 
     def restart(self) -> None:
         """Go back to the whole mesh, once. A flat one's level can be too ragged to go on from."""
@@ -215,7 +217,9 @@ def _without_needles(base: _Base, normals: NDArray[Any], wanted: int) -> _Base:
     keys = cells @ 1021 ** np.arange(6)
     is_short = (keys[starts] == keys[ends]) & is_inner[starts] & is_inner[ends]
     edges = np.ones(is_short.sum(), bool), (starts[is_short], ends[is_short])
-    groups = connected_components(csr_array(edges, (count, count)), directed=False)[1].astype(np.intp)
+    groups = connected_components(csr_array(edges, (count, count)), directed=False)[1].astype(
+        np.intp
+    )
     firsts = np.unique(groups, return_index=True)[1]
     rest = _proper(groups[triangles])
     return _Base(points[firsts], rest, base.vertices, groups) if len(rest) else base
