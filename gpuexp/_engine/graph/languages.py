@@ -148,7 +148,7 @@ def bound(
 ) -> tuple[str, dict[str, Any], dict[str, Declared]]:
     """Give a translation's WGSL, and by its variables their values and their declarations."""
     wgsl, values, declared = translation.code, {}, {}
-    known = [name for each in translation.resources for name in _names(each)]
+    known = [name for each in translation.resources if not each.content for name in _names(each)]
     for name in bind:
         # The compiler drops what this variant does not use.
         if name not in known and not mentions(files, re.split(r"[.\[]", name)[0]):
@@ -160,7 +160,9 @@ def bound(
         name = next(found, each.name)
         value = bind.get(name, "linear" if each.space == "sampler" else name)
         layout = each.layout if each.space in ("uniform", "storage") else None
-        if layout and each.space == "uniform":
+        if each.content:
+            value = np.frombuffer(each.content, np.uint32)
+        elif layout and each.space == "uniform":
             value, layout = _uniform(each, name, layout, files, bind, lookup)
         elif name.endswith(".counter"):  # of an append, a consume or a counted buffer
             layout, name = array_of(scalar("u32", atomic=True), None), name.replace(".", "_")

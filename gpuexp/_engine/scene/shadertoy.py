@@ -42,6 +42,8 @@ _FREE_IN_WEBGL = (
 )
 _PRELUDE = """#version 450
 #define HW_PERFORMANCE 1
+#define lowp highp
+#define mediump highp
 layout(binding = 0) uniform gx_inputs {
     vec3 iResolution; float iTime; float iTimeDelta; float iFrameRate; float iSampleRate;
     vec4 iMouse; vec4 iDate; float iChannelTime[4]; vec3 iChannelResolution[4];
@@ -244,6 +246,7 @@ class _Passes:
         text = _PRELUDE + _FLIPPED * (tab == IMAGE)
         for index, each in enumerate(toy.channels[tab]):
             text += f"layout(binding = {2 + index}) uniform sampler{each.kind} iChannel{index};\n"
+        text += "#define uniform\n"  # Nothing sets a shader's own, so they are variables of zeros.
         title, includes = "Image" if tab == IMAGE else f"Buffer {tab}", []
         for name, shader in (("Common", toy.common), (title, toy.tabs[tab])):
             if shader._files[0].text.strip():

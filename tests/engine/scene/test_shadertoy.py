@@ -39,8 +39,9 @@ def test_time_mouse_and_common_code():
 
 
 def test_what_browsers_allow_and_vulkan_does_not():
-    head = "#define HALF(sign) sign .5\nfloat sample = HALF(), buffer = HALF(-);"
-    toy = gx.Shadertoy(tab("O = vec4(sample, -buffer / 2., 0, 0);", head))
+    head = "#define HALF(sign) sign .5\nfloat sample = HALF(), buffer = HALF(-); uniform float z;"
+    source = tab("O = vec4(sample, -buffer / 2., z, 0);", head)
+    toy = gx.Shadertoy(source, common="precision mediump float;")
     assert_shows(gx.render(toy, size=SIZE), 0.5, 0.25)
 
 
@@ -61,6 +62,18 @@ def test_variables_start_as_zeros_each_time_that_they_are_declared():
     head = "struct Pair { float first, second; }; void gather(out vec4 total) { total.g += .25; }"
     toy = gx.Shadertoy(tab(body, head))
     assert_shows(gx.render(toy, size=SIZE), 0.3, 0.75, 0.24)
+
+
+def test_a_large_table_of_structs():
+    numbers = np.random.default_rng(0).integers(1, 99, (WIDTH, 3))
+    rows = (f"Row({x > 50}, vec3(0, 0, {y}), mat2(0, 0, {z}, 0))".lower() for x, y, z in numbers)
+    head = "struct row { bool is_on; vec3 v; mat2 m; };"
+    head += f"const row ROWS[] = row[]({', '.join(rows)});"
+    body = (
+        "row r = ROWS[int(P.x)]; O.rgb = vec3(r.is_on, r.v.z / 99., ROWS[int(P.x)].m[1][0] / 99.);"
+    )
+    image = gx.render(gx.Shadertoy(tab(body, head)), size=SIZE)
+    assert_shows(image, numbers[:, 0] > 50, *numbers.T[1:] / 99)
 
 
 def test_a_buffer_reads_its_last_frame_and_the_buffers_before_it():

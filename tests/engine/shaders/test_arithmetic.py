@@ -356,4 +356,6 @@ def test_control_flow_and_parameters(language):
         )
         for function in (skipping, falling, switching, swapping, lazy, looking, passing)
     }
-    check(language, "uint", cases, FLOW.replace("STATIC", "static" * (language == "hlsl")))
+    cases["uint(LARGE[255u - n])"] = a[::-1]
+    head = FLOW + f"STATIC const int LARGE[256] = {{{', '.join(map(str, a))}}};"
+    check(language, "uint", cases, head.replace("STATIC", "static" * (language == "hlsl")))

@@ -48,17 +48,22 @@ def _libraries() -> Path | None:
     return Path(spec.origin).parent if spec and spec.origin else None
 
 
+def _cache_folder() -> Path:
+    if chosen := os.environ.get("GPUEXP_CACHE"):
+        return Path(chosen)
+    import platformdirs  # Only a program that compiles needs it.
+
+    return platformdirs.user_cache_path("gpuexp")
+
+
 def run(compiler: str, arguments: Sequence[str], files: Mapping[str, str]) -> Answer:
     """Compile, in a folder that has these files, unless the cache has the answer.
 
     A machine without the compiler can run all that its cache has.
     """
-    import platformdirs  # Only a program that compiles needs it.
-
     request = json.dumps([compiler, arguments, files])
     key = hashlib.sha256((_WORKER.read_text("utf-8") + request).encode()).hexdigest()
-    folder = Path(os.environ.get("GPUEXP_CACHE") or platformdirs.user_cache_dir("gpuexp"))
-    path = folder / "shaders" / f"{key}.json"
+    path = _cache_folder() / "shaders" / f"{key}.json"
     libraries = _libraries()
     with contextlib.suppress(OSError, ValueError, TypeError):  # It is missing, or damaged.
         version, _, reply = path.read_text("utf-8").partition("\n")

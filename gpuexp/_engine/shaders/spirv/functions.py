@@ -44,8 +44,8 @@ class Stage(Protocol):
     def function(self, id: int, fixed: tuple[Symbol | None, ...]) -> str:
         """Write a function with some parameters fixed, unless that is done. Return its name."""
 
-    def table(self, id: int) -> Place:
-        """Return a module-scope variable that holds a constant array."""
+    def table(self, id: int) -> Pointer:
+        """Return a module-scope variable or a buffer that holds a constant array."""
 
     def origin(self, position: Position) -> str:
         """Return the comment that says which of the user's lines the next ones come from."""

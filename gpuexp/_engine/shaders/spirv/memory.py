@@ -33,6 +33,7 @@ class Resource:
     is_byte_addressed: bool = False
     has_row_vectors: bool = False  # a matrix's vectors are what the language calls its rows
     channels: int = 4  # of a texture's texels, in the source
+    content: bytes = b""  # of a table of constants, which is no variable of the source's
     is_used: bool = False
     is_read: bool = False
     is_written: bool = False
@@ -69,7 +70,7 @@ class Resource:
     @property
     def layout(self) -> Layout:
         """How the user's data lies in it."""
-        if self.is_byte_addressed:
+        if self.is_byte_addressed or self.content:
             return array_of(scalar("u32", atomic=True), None)  # any word fits an atomic
         whole = Member("", self.type, {})
         return _layout(self.type.members[0] if self.array else whole, self.has_row_vectors)
@@ -256,6 +257,22 @@ def array_length(pointer: Place | Address, member: int, result: Type) -> str:
         nbytes = f"arrayLength(&{array.resource.symbol}) * {array.resource.word.bits // 8}u"
         length = f"({nbytes} - {array.offset}u) / {array.type.stride}u"
     return signed(Value(length, U32), result.kind).text
+
+
+def packed(type: Type) -> Type:
+    """Lay out a type of 32-bit scalars with no padding."""
+    if type.kind == "array":
+        return replace(type, element=packed(type.inner), stride=_size(type.inner))
+    members, offset = list[Member](), 0
+    for each in type.members:
+        column = next((x.inner for x in each.type.parts() if x.kind == "matrix"), U32)
+        places: dict[int, int] = {
+            Decoration.OFFSET: offset,
+            Decoration.MATRIX_STRIDE: _size(column),
+        }
+        members.append(Member(each.name, packed(each.type), places))
+        offset += _size(each.type)
+    return replace(type, members=tuple(members))
 
 
 def _size(type: Type) -> int:

@@ -184,6 +184,10 @@ class Type:
     def children(self) -> "list[Type]":
         return [self.element] * self.count if self.element else [x.type for x in self.members]
 
+    @property
+    def scalars(self) -> int:
+        return 1 if self.is_scalar else sum(each.scalars for each in self.children)
+
     def parts(self) -> "Iterator[Type]":
         """Yield this type, and every type that it is made of."""
         yield self
@@ -279,6 +283,15 @@ class Module:
             if self.decorations[id].get(Decoration.BUILT_IN) == 25:  # WorkgroupSize
                 ids = value
         return tuple(self.constants[each] for each in ids) or self._size
+
+    def bytes_of(self, id: int) -> bytes:
+        """Return a constant of 32-bit scalars, with no padding."""
+        type, value = self.types[id], self.constants[id]
+        if isinstance(value, tuple):
+            return b"".join(map(self.bytes_of, value))
+        if value is None:
+            return bytes(4 * type.scalars)
+        return np.array(value, f"<{type.kind.replace('b', 'u')}4").tobytes()
 
     def _instructions(self, code: bytes) -> Iterator[Instruction]:
         words, at, position = struct.unpack(f"<{len(code) // 4}I", code), 5, None

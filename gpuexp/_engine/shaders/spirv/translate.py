@@ -9,9 +9,19 @@ from typing import Any, NamedTuple
 
 from ..parse import ORIGIN, Line
 from . import textures
-from .functions import FunctionWriter, Symbol, constant
-from .memory import Place, Resource, Space, pointer_to
-from .module import Decoration, Decorations, Member, Module, Position, Storage, Type, Unsupported
+from .functions import FunctionWriter, Pointer, Symbol, constant
+from .memory import Place, Resource, Space, packed, pointer_to
+from .module import (
+    U32,
+    Decoration,
+    Decorations,
+    Member,
+    Module,
+    Position,
+    Storage,
+    Type,
+    Unsupported,
+)
 from .textures import Handle
 from .values import BELOW, LANE, LANE_DECLARATION, Value, components
 
@@ -41,6 +51,7 @@ _SPACES: dict[int, Space] = {
     Storage.BUFFER: "storage",
     Storage.WORKGROUP: "workgroup",
 }
+_MAX_PRIVATE_TABLE = 64  # scalars; a driver can take minutes to compile a larger one
 COUNTER_SUFFIX = "_gx_counter"  # after the name of the buffer whose counter it is
 INPUT_PREFIX = "in_"  # of a vertex function's inputs, ahead of the user's name
 
@@ -214,8 +225,15 @@ class _StageWriter:
             self.parts.append(f"var<private> {self._privates[id].text}: {type.wgsl};")
         return self._privates[id]
 
-    def table(self, id: int) -> Place:
-        place = Place(f"{self._prefix}_table{id}", self.module.types[id])
+    def table(self, id: int) -> Pointer:
+        type, name = self.module.types[id], f"{self._prefix}_table{id}"
+        is_words = all(each.bits == 32 for each in type.parts())
+        if is_words and type.scalars > _MAX_PRIVATE_TABLE:
+            block = packed(Type("struct", members=(Member(name, type, {}),)))
+            resource = self._resource([name], "storage", block)
+            resource.content = self.module.bytes_of(id)
+            return pointer_to(resource, block).at(Value("0", U32, 0))
+        place = Place(name, type)
         if id not in self._tables:
             self._tables[id] = f"{place.text} = {constant(self.module, id, self.helpers).text};"
             self.parts.append(f"var<private> {place.text}: {place.type.wgsl};")
