@@ -7,7 +7,6 @@ from pathlib import Path
 
 from .._data.files import check_path, write_whole
 from .._errors import Error
-from .._notebook.entry import INSTALL
 from .terminal import Status, say
 
 _PACKAGE = Path(__file__).parent.parent
@@ -48,6 +47,8 @@ def execute(arguments: argparse.Namespace) -> Status:
     try:
         application = importlib.import_module("jupyterlab.labapp").LabApp
     except ImportError:
+        from .._notebook.entry import INSTALL  # which imports the whole engine
+
         raise Error(f"JupyterLab is not installed; run: {INSTALL} jupyterlab") from None
     where = [f"--ServerApp.root_dir={folder.resolve()}", "--LabApp.default_url=/lab/tree/notebooks"]
     application.launch_instance([*where, *arguments.jupyter])

@@ -6,12 +6,12 @@ import hashlib
 import json
 import math
 import re
+import sys
 from collections.abc import Iterable, Mapping
 from enum import Enum
 from typing import Any
 
 import numpy as np
-import pygfx as gfx
 
 _DEPTH = 8
 
@@ -46,7 +46,8 @@ def describe(value: object, depth: int = _DEPTH) -> Any:
         return "..."
     if isinstance(value, functools.partial):
         return describe([value.func, *value.args, value.keywords], depth - 1)
-    if isinstance(value, gfx.Geometry):  # a mapping, which also holds pygfx's bookkeeping
+    gfx = sys.modules.get("pygfx")  # Reading results needs no pygfx, which is slow to import.
+    if gfx and isinstance(value, gfx.Geometry):  # a mapping, which also holds pygfx's bookkeeping
         value = {key: each.data for key, each in value.items() if isinstance(each, gfx.Buffer)}
     if isinstance(value, Mapping):
         return {str(key): describe(item, depth - 1) for key, item in value.items()}

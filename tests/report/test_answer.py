@@ -85,7 +85,7 @@ def test_a_pass_that_is_cached_is_faster_with_no_infinite_ratio(cached):
     results = gx.Results([run])
     assert results.summary("shadows").loc["b", "verdict"] == "faster"
     for text in (repr(results), results._repr_html_()):
-        assert not re.search(r"\b(inf|nan|inconclusive|too few)\b", text)
+        assert not re.search(r"\b(inf|nan|inconclusive|too few)\b", text, re.IGNORECASE)
     turned = make_run_of_parts(dict(reversed(arms.items())), duration=10)
     assert gx.Results([turned]).summary("shadows").loc["a", "verdict"] == "slower"
     brief = make_run_of_parts(arms, duration=10, trials=2)

@@ -101,7 +101,8 @@ def fonts_for(view: Tables) -> list[str]:
 @contextlib.contextmanager
 def house_style(families: Sequence[str] = ()) -> Iterator[None]:
     family = list(families) or fonts.families("")
-    with matplotlib.style.context(["default", _RC, {"font.family": family}]):
+    sizes = {"axes.labelsize": 8.5} if _is_narrow.get() else {}
+    with matplotlib.style.context(["default", _RC, sizes, {"font.family": family}]):
         yield
 
 

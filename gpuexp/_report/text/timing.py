@@ -96,7 +96,7 @@ def remarks(view: Tables) -> list[str]:
     lines = []
     for row, label in zip(view.records, view.labels, strict=True):
         gap = max(row.low, 1 / row.high) - 1
-        if row.verdict not in ("faster", "slower") or gap > _RENDERER_BIAS:
+        if row.verdict not in ("faster", "slower") or not gap <= _RENDERER_BIAS:
             continue
         arms = view.runs[row.run].arms
         by_user = any(arms[name].draw for name in (row.arm, view.baseline_of(row)))
