@@ -20,7 +20,10 @@ OF_ONE_SHADOW_MAP = (gx.Culling, gx.ShadowCache)
 
 def chosen(device):
     alone = [*arms.built_in(), gx.Batching("slots"), gx.ShadingRate("2x2", reuse=True)]
-    alone += arms.examples() if device == "core" else []
+    if device == "core":
+        alone += arms.examples()
+    else:  # There, a shader that loads from a multisampled texture gets nothing.
+        alone.remove(gx.Msaa())
     return {"baseline": []} | {arms.name_of(each): [each] for each in alone}
 
 

@@ -20,7 +20,7 @@ from gpuexp._engine.graph import visibility as _visibility
 from gpuexp._engine.ir.fitting import ADAPTER_FORMATS
 from gpuexp._engine.ir.resources import Data, ImageArray
 
-_DEPTH = "texture_depth_(?:multisampled_)?2d"
+_DEPTH = "texture_depth_2d"
 
 # In a process of its own, as a driver that fails can abort it.
 _OPEN = """
@@ -73,7 +73,7 @@ def _rewrite_shaders():
 
     def as_floats(variable):
         if (variable.texel, variable.dimension) == ("depth", "2d"):
-            return {"texture": kind(variable)["texture"] | {"sample_type": "unfilterable-float"}}
+            return {"texture": {"view_dimension": "2d", "sample_type": "unfilterable-float"}}
         return kind(variable)
 
     GPUDevice.create_shader_module = lambda self, code: create(self, code=_padded(_of_floats(code)))
@@ -99,7 +99,7 @@ def _of_floats(code):
             depth += {"(": 1, ")": -1}.get(code[end], 0)
             end += 1
         code = f"{code[:end]}.x{code[end:]}"
-    return re.sub(rf"\b{_DEPTH}\b", lambda found: found[0].replace("_depth", "") + "<f32>", code)
+    return re.sub(rf"\b{_DEPTH}\b", "texture_2d<f32>", code)
 
 
 def _put_ids_last():

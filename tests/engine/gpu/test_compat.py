@@ -10,9 +10,10 @@ from gpuexp._engine.gpu.compat import PassDescriptor
 from gpuexp._engine.gpu.device import gpu, translated_errors
 
 # Its handles and waits, an undocumented mode, and its back end but for the documented extras.
+# `_wgpu_object` is pygfx's.
 PRIVATE = re.compile(
-    r"(?<!\bself)\._(internal|poll|device)|\b(device|queue|encoder|texture|adapter)\._|NOSYNC"
-    r"|(?<!\")\bwgpu\.(_|backends(?!\S+ import extras))"
+    r"(?<!\bself)\._(internal|poll|device)|\b(device|queue|encoder|texture|adapter)\._(?!wgpu)"
+    r"|NOSYNC|(?<!\")\bwgpu\.(_|backends(?!\S+ import extras))"
 )
 
 
