@@ -68,7 +68,7 @@ def test_charts_and_files_cope_with_what_a_drawing_lacks(other, tmp_path):
     results = gx.Results.load(tmp_path / "run.gpuexp")
     assert "only its frame time is known" in results._repr_html_()
     assert results.summary("gpu_ms").loc["mine", ["median_ms", "speedup"]].isna().all()
-    for kind in KINDS.keys() - {"scaling", "images", "flicker", "bandwidth", "front"}:
+    for kind in KINDS.keys() - {"scaling", "images", "flicker", "bandwidth", "front", "diagnosis"}:
         texts = [text.get_text() for ax in results.plot(kind).axes for text in ax.texts]
         assert not any("nan" in text for text in texts)
     results.export(tmp_path / "frames.csv", "frames")

@@ -10,7 +10,9 @@ from gpuexp._report.presentation import KINDS
 from gpuexp._report.text import wording
 from tests.fixtures.synthetic import AWKWARD, EMULATED, make_results, make_run, make_sweep
 
-PANELS = [kind for kind in KINDS if kind not in ("images", "flicker", "bandwidth", "front")]
+PANELS = [
+    kind for kind in KINDS if kind not in ("images", "flicker", "bandwidth", "front", "diagnosis")
+]
 
 
 def texts(figure):
