@@ -67,6 +67,7 @@ async def test_a_shadertoy_has_controls_for_its_macros_and_follows_the_pointer()
     front.send("pointer_move", 10, 0)
     await shows(front, 191, 255, 102)
     assert toy.mouse == (0, 0, 0, 0)
+    assert "gx.Defines(BLUE=0.4)" in front.view.code
     names = {}
     exec(front.view.code.rpartition("results =")[0], names)
     assert names["techniques"] == [gx.Defines(BLUE=0.4)]

@@ -23,6 +23,7 @@ from ..._engine.graph.raster import Raster
 from ..._engine.graph.texture import Texture, TextureView
 from ..._engine.runtime.likeness import changed_fields, is_same
 from ..._errors import Error
+from ...techniques._defines.technique import Defines
 from ...techniques._shading_rate.masks import Mask
 
 Names = Mapping[str, object]
@@ -118,6 +119,9 @@ class Writer:
             return name
         if isinstance(value, np.dtype) and value.kind in "iuf":
             return quoted(value.name)
+        if isinstance(value, Defines):  # Each has a class of its own.
+            macros = (f"{k}={self.expression(v, k, depth)}" for k, v in value.shader_macros.items())
+            return f"{self.gx}.Defines({', '.join(macros)})"
         if isinstance(value, Previous):
             return f"{self.gx}.previous({self.expression(value.resource, wish, depth)})"
         if isinstance(value, TextureView):
