@@ -112,18 +112,20 @@ class Raster:
     batches the meshes. Without `meshes`, it is whole WGSL, with @vertex and @fragment functions.
 
     Args:
-        name: The pass's.
-        wgsl: As for `Compute`, like `bind` and `constants`. Outside WGSL, a list is the vertex
+        name: The name under which it is timed.
+        wgsl: The shader, as for a `Compute`. In another language than WGSL, a list is the vertex
             shader and then the fragment shader.
+        bind: Values for its variables, as for a `Compute`.
+        constants: Values for its `override` declarations.
         meshes: The name of a pass, rows of `frame.draws(name)` or a `DrawList`, to draw.
         view: One of `frame.views(name)`, whose camera it has in the place of the picture's.
         vertices: A count, or buffers with a row for each vertex. An input of the vertex function
             takes the field, or else the buffer, of its own name.
-        instances: Likewise, for each instance; or a function of a `FrameContext` that gives their
-            count in each frame. With 0, the pass is skipped.
+        instances: A count, buffers with a row for each instance, or a function of a `FrameContext`
+            that gives the count in each frame. With 0, the pass is skipped.
         indices: A `Buffer` of "u4".
         indirect: A `Buffer` of WebGPU's arguments for one or more draws.
-        topology: WebGPU's name.
+        topology: WebGPU's name of the kind of primitive.
         targets: Textures, or their names; by default "color", if there is a fragment function.
             One that the pass also reads is copied first, unless it has `clear=False`.
         resolve: For multisampled targets: the texture that gets the mean of a target's samples,
@@ -132,13 +134,13 @@ class Raster:
         depth: A depth texture, or its name. Depth is reversed: 1 is near, and 0 is far.
         depth_test: WebGPU's name of the comparison; "greater" lets the nearer pass.
         depth_write: Whether depth is written.
-        depth_bias: WebGPU's, for triangles: the least steps of depth to move toward the camera.
+        depth_bias: Moves triangles toward the camera, by so many of the smallest steps of depth.
         stencil_test: WebGPU's name of the comparison of `stencil_reference` with the stencil of
             `depth`. Like the three operations, it may be a pair, for front and back faces.
         stencil_reference: From 0 to 255.
         stencil_pass: WebGPU's name of what is done to the stencil where both tests pass.
-        stencil_fail: Likewise, where the stencil test fails.
-        stencil_depth_fail: Likewise, where only the depth test fails.
+        stencil_fail: What is done where the stencil test fails.
+        stencil_depth_fail: What is done where only the depth test fails.
         stencil_read_mask: The bits that are compared.
         stencil_write_mask: The bits that are written.
         blend: "over", "add", "subtract", "multiply", "min" or "max", of premultiplied colours;
@@ -150,9 +152,9 @@ class Raster:
         tables: As for `Compute`. It draws its own vertices once for each bin.
 
     Example:
-        >>> one = "fn fragment(in: Fragment) -> vec4f { return vec4f(1.0); }"
-        >>> layers = gx.Texture("layers")
-        >>> count = gx.Raster("count", one, meshes="gbuffer", targets=layers, blend="add")
+        one = "fn fragment(in: Fragment) -> vec4f { return vec4f(1.0); }"
+        layers = gx.Texture("layers")
+        count = gx.Raster("count", one, meshes="gbuffer", targets=layers, blend="add")
     """
 
     name: str

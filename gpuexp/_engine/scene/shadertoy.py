@@ -154,7 +154,12 @@ class Shadertoy(Scene):
         self.update()
 
     def update(self) -> None:
-        """Check `mouse`, which is all that can be edited."""
+        """Check `mouse`, which is all that can be edited.
+
+        Example:
+            toy.mouse = 0.25, 0.75
+            toy.update()
+        """
         self._mouse_at(0.0)
 
     @property

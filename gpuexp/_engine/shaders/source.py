@@ -103,7 +103,12 @@ class Shader:
         self.language = language or _language_of(self._files)
 
     def reload(self) -> bool:
-        """Read its files again, for the frames that are built next. True if any has changed."""
+        """Read its files again for the frames that are built next, and return whether any changed.
+
+        Example:
+            if shader.reload():
+                results = gx.compare(data, arms)
+        """
         old, self._files = self._files, read_files(self.source, self.include)
         return old != self._files
 

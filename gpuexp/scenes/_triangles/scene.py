@@ -22,8 +22,8 @@ def triangles(pixels: float = 16, *, layers: int = 4, height: int = 1080) -> Sce
         height: That of the picture, in pixels, in which the triangles have that area.
 
     Example:
-        >>> arms = {"hardware": [gx.VisibilityBuffer()], "compute": [gx.ComputeRaster()]}
-        >>> gx.sweep(gx.scenes.triangles, arms, over={"pixels": [1, 16, 256]}, size=(1920, 1080))
+        arms = {"hardware": [gx.VisibilityBuffer()], "compute": [gx.ComputeRaster()]}
+        gx.sweep(gx.scenes.triangles, arms, over={"pixels": [1, 16, 256]}, size=(1920, 1080))
     """
     pixels = check_number("pixels", pixels, 1e-3, 1e9)
     layers, height = check_count("layers", layers, 1, 10_000), check_count("height", height, 1)
