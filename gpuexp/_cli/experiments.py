@@ -28,6 +28,7 @@ class Scale:
     size: tuple[int, int]
     parameters: Mapping[str, Any] = field(default_factory=dict)
     shadow_size: int | None = None  # In place of the scene's own.
+    over: Mapping[str, list[Any]] = field(default_factory=dict)  # swept, unless flags choose
 
 
 @dataclass(frozen=True)
@@ -135,6 +136,14 @@ def built_in() -> dict[str, Experiment]:
             hardware=Scale((1920, 1080), {"objects": 10_000, "materials": 256, "lamps": 4096}),
             metric="lighting",
         ),
+        Experiment(
+            "compute-raster",
+            scenes.triangles,
+            _on_top_of([batched, "VisibilityBuffer()"], {"compute": "ComputeRaster()"}),
+            software=Scale((320, 180), {"height": 180}, over={"pixels": _powers_of_four(7)}),
+            hardware=Scale((1920, 1080), {"height": 1080}, over={"pixels": _powers_of_four(10)}),
+            metric="gpu_ms",
+        ),
     ]
     return {each.name: each for each in experiments}
 
@@ -185,6 +194,10 @@ def _of_script(path: Path) -> Experiment:
     make_scene = scene if callable(scene) else lambda: scene
     arms = check_arms(names["arms"])
     return Experiment(path.stem, make_scene, (), scale, scale, names.get("metric"), arms)
+
+
+def _powers_of_four(count: int) -> list[int]:
+    return [4**power for power in range(count)]
 
 
 def _on_top_of(savings: list[str], arms: Mapping[str, str]) -> tuple[str, ...]:

@@ -70,6 +70,13 @@ def add_output_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def scale_of(
+    experiment: experiments.Experiment, arguments: argparse.Namespace
+) -> experiments.Scale:
+    is_software = not arguments.scheduler and adapter_info().software
+    return experiment.software if is_software else experiment.hardware
+
+
 def scene_and_options(
     experiment: experiments.Experiment, arguments: argparse.Namespace, swept: Collection[str] = ()
 ) -> tuple[Callable[..., Scene], dict[str, Any]]:
@@ -80,8 +87,7 @@ def scene_and_options(
         raise ArgumentError(f"{name} is both swept and set; give it once")
     _check_settings(experiment.make_scene, settings)
 
-    is_software = not arguments.scheduler and adapter_info().software
-    scale = experiment.software if is_software else experiment.hardware
+    scale = scale_of(experiment, arguments)
     fixed = {
         name: value for name, value in scale.parameters.items() if name not in swept
     } | settings

@@ -38,6 +38,12 @@ def execute(arguments: argparse.Namespace) -> Status:
     typed = parsing.parse_arms(arguments.arm or experiment.arms)
     arms: Arms = typed if arguments.arm else experiment.defined_arms or typed
     over = parsing.parse_axes(arguments.over)
+    if not over and experiment.hardware.over:
+        usual, fixed = (
+            measuring.scale_of(experiment, arguments).over,
+            parsing.parse_settings(arguments.set),
+        )
+        over = {name: values for name, values in usual.items() if name not in fixed}
     for flag in ("checkpoint", "scheduler"):
         if getattr(arguments, flag) and not over:
             raise ArgumentError(f"--{flag} is for a sweep, so it needs --over")

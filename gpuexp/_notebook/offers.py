@@ -14,6 +14,8 @@ from .._report.code.expressions import is_name
 from ..techniques._batching.technique import Batching
 from ..techniques._bundles.technique import Bundles
 from ..techniques._clustered_lights.technique import ClusteredLights
+from ..techniques._compute_raster.debug import SIZE_COLORS
+from ..techniques._compute_raster.technique import ComputeRaster
 from ..techniques._culling.technique import GHOST_COLOR, Culling
 from ..techniques._debug_views import views as debug_views
 from ..techniques._debug_views.views import Legend
@@ -34,6 +36,7 @@ from .screen import as_text
 
 PICTURE, RATES, ATLAS = "picture", "shading rates", "atlas layers"
 CLUSTERS, CULLED, LEVELS = "lights per cluster", "culled objects", "levels of detail"
+PARTS, SIZES = "clusters", "triangle sizes"
 TEXTURE = "texture:"  # ahead of a texture's name, which may also be a debug view's
 
 _MAX_MACROS = 12  # of a Shadertoy's, that get a control
@@ -55,12 +58,20 @@ _SHOWN_BY: dict[str, type] = {
     CLUSTERS: ClusteredLights,
     CULLED: Culling,
     LEVELS: Lod,
+    PARTS: ComputeRaster,
+    SIZES: ComputeRaster,
 }
 _KEYS: dict[str, Legend] = {
     CULLED: ((GHOST_COLOR, "hidden, and not drawn"), ("#888", "drawn")),
     LEVELS: tuple((color, str(level or "full detail")) for level, color in enumerate(LEVEL_COLORS)),
+    PARTS: (("", "one colour for each cluster of up to 64 triangles"),),
+    SIZES: (
+        *((color, f"{4 ** (step - 1):,}") for step, color in enumerate(SIZE_COLORS)),
+        ("", "pixels a triangle"),
+    ),
 }
-_WITH_DEBUG = (ShadingRate, Culling, Lod)  # they draw their own views
+_WITH_DEBUG = (ShadingRate, Culling, Lod, ComputeRaster)  # they draw their own views
+_DEBUG_VALUES: dict[str, Any] = {PARTS: "clusters", SIZES: "sizes"}  # for any other, True
 BUILT_IN = (PICTURE, *_SHOWN_BY, *_OF_MESHES)
 
 
@@ -84,7 +95,8 @@ class Display:
             return None
         owner = techniques[last := owners[-1]]
         if isinstance(owner, _WITH_DEBUG):
-            return (*techniques[:last], replace(owner, debug=True), *techniques[last + 1 :])
+            showing = replace(owner, debug=_DEBUG_VALUES.get(self.name, True))
+            return (*techniques[:last], showing, *techniques[last + 1 :])
         if self.name == CLUSTERS:
             return (*techniques, debug_views.LightCounts())
         return (*techniques, debug_views.AtlasLayer(self.layer))
@@ -131,6 +143,7 @@ def techniques_for(scene: Scene) -> list[Technique]:
         (TemporalAA(), scene._world),
         (Supersample(), scene._world),
         (VisibilityBuffer(), scene._world),
+        (ComputeRaster(), scene._world),
         (Culling(), scene._world),
         (Lod(), scene._world),
         (Forward(), scene._world),
@@ -143,7 +156,7 @@ def views_for(scene: Scene, techniques: Sequence[Technique]) -> list[str]:
     own = [view for view in _SHOWN_BY if _owners(view, techniques)]
     if scene._world:
         return [PICTURE, *own, *_OF_MESHES]
-    return [PICTURE, *(view for view in own if view not in (CLUSTERS, CULLED, LEVELS))]
+    return [PICTURE, *(view for view in own if view in (RATES, ATLAS))]
 
 
 def has_own_view(technique: object, field: str) -> bool:

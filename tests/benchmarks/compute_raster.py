@@ -1,6 +1,7 @@
 """What rasterising in compute gains, each against its target, and where it loses.
 
     python -m tests.benchmarks.compute_raster [mesh] [points] [billion] [forest] [drive] [loss]
+    python -m tests.benchmarks.compute_raster models
 
 Both arms of a ratio have every other saving that pays. A software adapter, or `--small`, draws a
 sixteenth of the pixels with a sixteenth of the triangles or points, so that each is as large on the
@@ -16,6 +17,7 @@ import pygfx as gfx
 
 import gpuexp as gx
 from tests.benchmarks.kit import LAP, SAVINGS, print_passes, report
+from tests.support import model_files
 
 FULL_HD, ULTRA_HD = (1920, 1080), (3840, 2160)
 HARDWARE, COMPUTE = gx.VisibilityBuffer(), gx.ComputeRaster()
@@ -91,8 +93,11 @@ class Bench:
     def __init__(self, small):
         self.share = 16 if small else 1
 
+    def scaled(self, size):
+        return tuple(side // round(self.share**0.5) for side in size)
+
     def measure(self, scene, arms, metric, size=FULL_HD, times=LAP[:2], **options):
-        size = tuple(side // round(self.share**0.5) for side in size)
+        size = self.scaled(size)
         if self.share > 1:
             times, scene.shadow_size = times[:1], 512
         print(f"\nThe {scene.name} at {size[0]}x{size[1]}")
@@ -114,6 +119,8 @@ class Bench:
             for name, technique in (("hardware", HARDWARE), ("compute", COMPUTE))
             for culls in (False, True)[: 1 + (scene.name != "cloud")]
         }
+        if scene.name != "cloud":
+            arms["no visibility buffer"] = others
         table = self.measure(scene, arms, "gpu_ms", **options)
         hardware, compute = (
             table.filter(like=name, axis=0).nsmallest(1, "median_ms").iloc[0]
@@ -138,7 +145,7 @@ class Bench:
         report(f"{rate:.0f} frames a second; target 60", rate >= 60)
         # The hardware takes over a second for a frame, so it draws only a few.
         arms = {"hardware": [*SAVINGS, gx.Culling(), HARDWARE], "compute": arms["culled"]}
-        size = tuple(side // round(self.share**0.5) for side in FULL_HD)
+        size = self.scaled(FULL_HD)
         options = {"trials": 2, "frames": 1, "warmup": 1, "progress": False}
         table = gx.compare(scene, arms, size=size, **options).summary("gpu_ms")
         print(table[["median_ms", "speedup", "flip"]].round(4).to_string())
@@ -166,12 +173,22 @@ class Bench:
         self.measure(sheets(400 // self.share), arms, "gpu_ms")
         self.measure(gx.scenes.city(100), arms, "wall_ms", (640, 360))
 
+    def models(self):
+        arms = {"hardware": [*SAVINGS, HARDWARE], "compute": [*SAVINGS, COMPUTE]}
+        size = self.scaled(FULL_HD)
+        for path in model_files():
+            scene = gx.load(path)
+            results = gx.compare(scene, arms, size=size, times=[0.5], trials=4, progress=False)
+            row = results.summary("gpu_ms").loc["compute"]
+            claim = f"{path.parent.name}: flip {row.flip:.5f}; gpu_ms {row.speedup:.2f} times lower"
+            report(claim, row.flip <= 0.002)
+
 
 def main():
     warnings.simplefilter("ignore")
     rows = ["mesh", "points", "billion", "forest", "drive", "loss"]
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("rows", nargs="*", choices=[[], *rows])
+    parser.add_argument("rows", nargs="*", choices=[[], *rows, "models"])
     parser.add_argument("--small", action="store_true", default=gx.adapter_info().software)
     arguments = parser.parse_args()
     print(gx.adapter_info().name)

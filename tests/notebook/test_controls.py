@@ -125,6 +125,7 @@ async def test_only_the_fields_that_matter_are_shown():
                 "TemporalAA",
                 "Supersample",
                 "VisibilityBuffer",
+                "ComputeRaster",
                 "Culling",
                 "Lod",
                 "Forward",

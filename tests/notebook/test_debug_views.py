@@ -153,3 +153,11 @@ def test_a_users_own_resources_do_not_get_in_a_views_way(view):
     ]
     scene = small_scene()
     assert np.array_equal(shown(scene, view, own), shown(scene, view))
+
+
+@pytest.mark.parametrize(("view", "debug"), [("clusters", "clusters"), ("triangle sizes", "sizes")])
+def test_clusters_and_triangle_sizes_are_the_rasterisers_own_views(view, debug):
+    scene = gx.scenes.triangles(16, layers=1, height=SIZE[1])
+    expected = gx.render(scene, [gx.ComputeRaster(debug=debug)], size=SIZE)[..., :3]
+    assert np.array_equal(shown(scene, view, [gx.ComputeRaster()]), expected)
+    assert not np.array_equal(expected, shown(scene, "picture"))

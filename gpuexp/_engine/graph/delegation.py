@@ -1,4 +1,4 @@
-"""Hands the drawing of a view, or of some points, over to a technique's own passes.
+"""Hands the drawing of a view or of some points, or the clearing of targets, over to kernels.
 
 The task that drew them stays in the frame, so that its view, draws and lists can still be asked
 for, but is left out of the schedule.
@@ -9,9 +9,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..._errors import ArgumentError, UnfitError, brief
+from ..._errors import ArgumentError, UnfitError, brief, check_count
 from ..ir.draws import DrawTable
-from ..ir.tasks import RenderTask, is_subpass_of
+from ..ir.formats import Format
+from ..ir.resources import Read, Target, Write, onto
+from ..ir.tasks import ComputeTask, RenderTask, Task, is_subpass_of
+from ..shaderlib.program import Program
+from ..shaders.compose import Snippet
 from .compute import Compute
 from .frame_data import AnyFrame
 from .pass_edits import lowered_at
@@ -20,6 +24,18 @@ from .scene_tables import PointBin
 from .views import View, check_view, rounds_of
 
 Passes = Sequence[Compute | Raster]
+
+_STORABLE = {
+    *(Format.RGBA8, Format.RGBA16F, Format.R32F, Format.RG32F, Format.RGBA32F),
+    *(Format.R32U, Format.RG32U, Format.RGBA32U),
+}
+_CLEAR = """@group(0) var cleared: texture_storage_2d<{}, write>;
+@compute @workgroup_size(16, 16)
+fn clear(@builtin(global_invocation_id) thread: vec3u) {{
+    if all(thread.xy < textureDimensions(cleared)) {{
+        textureStore(cleared, thread.xy, vec4<{}>());
+    }}
+}}"""
 
 
 def with_rounds(frame: AnyFrame, view: View, rounds: Sequence[Passes]) -> AnyFrame:
@@ -50,6 +66,38 @@ def with_points(frame: AnyFrame, bins: Sequence[PointBin], passes: Passes) -> An
     rows = task.draws.rows[~np.isin(task.draws.rows["state"], numbers)]
     rest = replace(task, draws=DrawTable(task.draws.states, rows), is_delegated=not len(rows))
     return _with_passes(frame, task, rest, passes)
+
+
+def with_kernel_clears(frame: AnyFrame, min_pixels: int) -> AnyFrame:
+    min_pixels = check_count("min_pixels", min_pixels, 1)
+
+    def cleared(use: Write | Read) -> Target | None:
+        if not isinstance(use, Write) or use.loads or not use.fresh:
+            return None
+        target = use.resource
+        assert isinstance(target, Target)
+        is_plain = (target.layers, target.mips, target.samples) == (1, 1, 1)
+        is_large = target.size[0] * target.size[1] >= min_pixels
+        return target if is_plain and is_large and target.format in _STORABLE else None
+
+    tasks: list[Task] = []
+    for task in frame.tasks:
+        if isinstance(task, RenderTask) and not task.is_delegated:
+            targets = [cleared(use) for use in task.attachments]
+            tasks += [_clearing(task, each) for each in targets if each]
+            if any(targets):
+                pairs = zip(targets, task.attachments, strict=True)
+                task = replace(task, attachments=tuple(onto(x) if x else use for x, use in pairs))
+        tasks.append(task)
+    return frame._with_tasks(tasks)
+
+
+def _clearing(task: RenderTask, target: Target) -> ComputeTask:
+    snippet = Snippet("clear", (), _CLEAR.format(target.format.value, target.format.texel))
+    program = Program(None, snippets=(snippet,), entry_points=("clear",))
+    groups = -(-target.size[0] // 16), -(-target.size[1] // 16), 1
+    bindings = {snippet.key("cleared"): Write(target)}
+    return ComputeTask(f"{task.name}/clear", program, bindings, groups, only_when=task.only_when)
 
 
 def _with_passes(frame: AnyFrame, old: RenderTask, rest: RenderTask, passes: Passes) -> AnyFrame:

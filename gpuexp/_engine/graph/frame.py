@@ -578,6 +578,20 @@ class Frame(FrameData):
         """
         return _delegation.with_points(self, bins, passes)
 
+    def with_kernel_clears(self, min_pixels: int = 1) -> "Frame":
+        """Clear the colour targets of the frame's render passes with kernels.
+
+        That is quicker on a GPU that fills slowly. It is for plain textures in a format that
+        every adapter can store, and each kernel is named "clear" under its pass.
+
+        Args:
+            min_pixels: Smaller targets are left to their pass.
+
+        Example:
+            frame.defer("visibility", lambda frame: frame.with_kernel_clears(500_000))
+        """
+        return _delegation.with_kernel_clears(self, min_pixels)
+
     def with_tags(self, tags: Mapping[str, int]) -> "Frame":
         """Give meshes numbers, which `read_tag(uv)` returns for their opaque pixels.
 

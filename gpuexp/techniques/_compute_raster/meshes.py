@@ -26,7 +26,6 @@ _GROUPS, _SOFTWARE_GROUPS = 8192, 256
 # Mesa 22's lavapipe ends a thread's loops after 65,535 turns in all, so a group gets no more work.
 _GROUP_CLUSTERS, _GROUP_PIXELS = 256, 1024
 _MAX_SIDE = 16384  # half of the guard band
-_MIN_BAND_ROWS = 4
 _FIRST_COUNTS = 4  # ahead of those of each bin
 _NO_TEST = "fn test_part(box: PosedBox) -> u32 { return standard_test_part(box); }"
 _ROUND = np.dtype(
@@ -137,7 +136,7 @@ class _Round:
         self._large_bins = [each for each in bins if each.cutout] or [bins[0]]
         # Clipping makes up to six triangles of one.
         self._records = min(6 * work.triangles, MAX_RECORDS)
-        self._jobs = min(self._records * (view.size[1] // _MIN_BAND_ROWS + 1), MAX_JOBS)
+        self._jobs = min(self._records * view.size[1], MAX_JOBS)
 
     def kernels(self, draws: DrawList) -> list[Compute]:
         view, work, limits = self._view, self._work, self._frame.limits

@@ -73,11 +73,11 @@ def with_points(frame: Frame, bins: Sequence[PointBin]) -> Frame:
         }
         groups = -(-int(work.sum()) // share)
         rows = -(-groups // frame.limits.groups_a_side)
-        hidden = Buffer(f"{own}/hidden", dtype="u4", count=int(work.sum()), keep=True)
+        waits = Buffer(f"{own}/waits", dtype="u4", count=int(work.sum()), keep=True)
         kernel = Compute(
             _NAME,
             sources("point_tables", "counting", "points"),
-            bind={**tables, **_clusters(own, bin), **shared, "were_hidden": hidden},
+            bind={**tables, **_clusters(own, bin), **shared, "waits": waits},
             groups=(-(-groups // rows), rows),
             constants={"LATE": False},
             tables=bin,

@@ -14,6 +14,7 @@ from .points import with_points
 from .work import Work
 
 _FEATURES = {"shader-int64", "shader-int64-atomic-all-ops"}
+_MIN_CLEARED_PIXELS = 1_500_000  # The hardware clears fewer in less time than a dispatch takes.
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,10 @@ class ComputeRaster:
                 frame = frame.with_visibility(self._with_meshes)
             if can_compute:
                 frame = frame.defer("visibility", _with_points)
-        return frame.defer("visibility", _with_shadows) if self.shadows and can_compute else frame
+        if self.shadows and can_compute:
+            frame = frame.defer("visibility", _with_shadows)
+        is_worthwhile = can_compute and not frame.limits.software
+        return frame.defer("visibility", _with_clears) if is_worthwhile else frame
 
     def _with_meshes(self, frame: Frame, tables: SceneTables) -> Frame:
         view, work = frame.views("opaque")[0], None
@@ -75,6 +79,10 @@ class ComputeRaster:
         if self.debug == "clusters" and work:
             return with_clusters_shown(frame, tables, work)
         return with_sizes_shown(frame, tables) if self.debug == "sizes" else frame
+
+
+def _with_clears(frame: Frame) -> Frame:
+    return frame.with_kernel_clears(_MIN_CLEARED_PIXELS)
 
 
 def _left(frame: Frame, name: str, reason: object) -> Frame:

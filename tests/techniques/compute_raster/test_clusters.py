@@ -104,7 +104,8 @@ def test_clusters_of_points(spread):
             renderer.draw(time)
             first = renderer.image()
             assert_like_hardware(scene, first, time)
-            assert 0 < renderer.draw(time)["triangles"] < 0.6 * 2 * 40_000
+            *_, settled = (renderer.draw(time) for _ in range(17 if time else 1))
+            assert 0 < settled["triangles"] < 0.6 * 2 * 40_000
             assert np.array_equal(renderer.image(), first)
         assert not any(each["draws"] for each in renderer.passes)
 

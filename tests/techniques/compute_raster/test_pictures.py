@@ -56,6 +56,21 @@ def test_glow_and_fog_need_no_raster_pass():
     assert share_apart(expected["glow"], found["glow"], 0.01) < 0.002
 
 
+def test_fog_of_many_steps_takes_one_texel_at_each():
+    assert_alike(*both(simple(fog=gx.Fog(0.1, steps=256, distance=12))))
+
+
+def test_kernels_can_clear_the_targets_of_render_passes():
+    card = gx.Card(2, 2, 20, 12, fill="#fc0", opacity=0.5)
+    scene = simple(overlay=card, animate=lambda time: setattr(card, "x", 50 * time))
+    clears = Edit(lambda frame: frame.with_kernel_clears())
+    with gx.Renderer(scene, [clears], size=SIZE) as renderer:
+        for time in (0, 1):
+            renderer.draw(time)
+        assert {"cards/clear", "gbuffer/clear"} <= {each["pass_name"] for each in renderer.passes}
+        assert np.array_equal(renderer.image(), gx.render(scene, size=SIZE, time=1))
+
+
 def test_blended_meshes_test_the_stored_depth_and_a_decal_passes_ties():
     blended = {"opacity": 0.5, "alpha_mode": "blend"}
     decal = gfx.MeshBasicMaterial(color="#f0f", depth_compare="<=", **blended)

@@ -1,13 +1,8 @@
 // Fills the queued triangles. A team of threads takes one band of rows at a time.
-const TEAM_WIDTH = 8u;
-const TEAM_ROWS = 4u;
-const TEAM = TEAM_WIDTH * TEAM_ROWS;
-
 @compute @workgroup_size(64)
 fn draw_large(@builtin(global_invocation_id) thread: vec3u, @builtin(num_workgroups) groups: vec3u) {
     let firsts = min(atomicLoad(&counts[RECORDS]), this_round.record_room);
     let others = min(atomicLoad(&counts[JOBS]), this_round.job_room);
-    let member = vec2i(vec2u(thread.x % TEAM_WIDTH, thread.x % TEAM / TEAM_WIDTH));
     // The bands of the largest triangles take the longest, so they start first.
     for (var number = thread.x / TEAM; number < others + firsts; number += groups.x * (64u / TEAM)) {
         var job = (number - others) * MAX_BANDS;
@@ -19,6 +14,8 @@ fn draw_large(@builtin(global_invocation_id) thread: vec3u, @builtin(num_workgro
         }
         let t = records[job / MAX_BANDS];
         var band = pixel_box(t.a, t.b, t.c);
+        let width = team_width(widest_span(t, band));
+        let member = vec2u(thread.x % width, thread.x % TEAM / width);
         band.low.y += i32(job % MAX_BANDS * t.band_rows);
         band.high.y = min(band.high.y, band.low.y + i32(t.band_rows) - 1);
         let cutout = load_cutout(t.object, t.triangle);
@@ -26,6 +23,6 @@ fn draw_large(@builtin(global_invocation_id) thread: vec3u, @builtin(num_workgro
         if cutout.applies {
             clip = clip_corners(t.object, t.triangle);
         }
-        fill_large(t, plane_of(t, cutout, clip), band, member, vec2i(vec2u(TEAM_WIDTH, TEAM_ROWS)));
+        fill_large(t, plane_of(t, cutout, clip), band, vec2i(member), vec2i(vec2u(width, TEAM / width)));
     }
 }

@@ -1,8 +1,9 @@
 // Draws the current bin's points as discs. A workgroup tests a few clusters, and gives each point
 // of the others to a thread, which queues it if it is large.
 //
-// The early round draws the clusters that were seen in the last frame. The late round tests all of
-// them against the pixels so far, and draws those that have come into sight.
+// The early round draws the clusters that were seen in the last frame. The late round tests the
+// others against the pixels so far, and draws those that have come into sight. It tests a cluster
+// that was seen only every few frames, as that can wait.
 override LATE: bool;
 
 const POINTS = 256u; // of a cluster
@@ -10,6 +11,8 @@ const THREADS = 64u;
 const TESTERS = 8u;  // threads that test one cluster
 const LARGE = 16.0;  // pixels across
 const MAX_TESTED = 2048.0; // A cluster that covers more pixels is quicker to draw than to test.
+const PERIOD = 16u; // frames
+const HIDDEN = 0xffffffffu;
 
 struct PointCluster {
     center: vec3f,
@@ -26,7 +29,8 @@ struct Work {
 
 @group(0) @binding(3) var<storage> clusters: array<PointCluster>;
 @group(0) @binding(4) var<storage> cluster_points: array<u32>;
-@group(0) @binding(5) var<storage, read_write> were_hidden: array<u32>;
+// For each cluster of each instance: HIDDEN, or the frames until its next test. It is 0 at first.
+@group(0) @binding(5) var<storage, read_write> waits: array<u32>;
 
 var<workgroup> batch: array<Work, 8>;
 var<workgroup> may_show: array<atomic<u32>, 8>;
@@ -138,19 +142,23 @@ fn draw_points(
     }
     workgroupBarrier();
     let work = work_at(number);
-    if is_work && !is_hidden(work, thread % TESTERS) {
+    let wait = waits[min(number, range.work - 1u)];
+    let is_tested = is_work && (wait == HIDDEN || wait <= 1u || !LATE);
+    if is_work && !(is_tested && is_hidden(work, thread % TESTERS)) {
         atomicStore(&may_show[own], 1u);
     }
     workgroupBarrier();
     if is_work && leads {
         let shows = atomicLoad(&may_show[own]) == 1u;
-        if shows && (were_hidden[number] == 1u) == LATE {
+        if shows && (wait == HIDDEN) == LATE {
             batch[own] = work;
             drawn[own] = clusters[work.cluster].count;
             count_triangles(2u * drawn[own]);
         }
         if LATE {
-            were_hidden[number] = u32(!shows);
+            // The groups take turns, so that each frame has its share of the tests.
+            let next = select(PERIOD, 1u + group.x % PERIOD, wait == 0u);
+            waits[number] = select(HIDDEN, select(wait - 1u, next, is_tested), shows);
         }
     }
     workgroupBarrier();

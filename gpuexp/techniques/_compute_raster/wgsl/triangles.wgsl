@@ -1,7 +1,10 @@
 // Clips and snaps a triangle, and then fills it if it is small, or else queues it.
 
 const SMALL_PIXELS = 64; // the largest box that one thread fills
-const JOB_PIXELS = 8192.0; // about the most in one band of a larger triangle's rows
+// About the most in one band of a larger triangle's rows. A cut-out's pixels each wait for a texel.
+const BAND_PIXELS = 4096u;
+const CUTOUT_BAND_PIXELS = 1024u;
+const TEAM = 32u; // threads that fill one band
 const MAX_BANDS = 1024u;
 const GUARD = 16384.0; // pixels from the target's middle, within which nothing need be clipped
 
@@ -131,6 +134,16 @@ fn draw_part(owner: Owner, triangle: u32, whole: mat3x4f, clip: mat3x4f) {
     }
 }
 
+fn widest_span(t: Snapped, box: PixelBox) -> u32 {
+    let height = max(t.a.y, max(t.b.y, t.c.y)) - min(t.a.y, min(t.b.y, t.c.y));
+    return u32(min(f32(wide_cross(t.b - t.a, t.c - t.a)) / (256.0 * f32(height)), f32(box.high.x - box.low.x + 1)));
+}
+
+// Along a short span, most threads of a wide team would have no pixel.
+fn team_width(widest: u32) -> u32 {
+    return clamp(1u << firstLeadingBit(widest / 8u + 1u), 4u, TEAM);
+}
+
 // Tells whether there was room. With none for its bands, it is one band.
 fn queue(snapped: Snapped, box: PixelBox, cuts_out: bool) -> bool {
     let slot = atomicAdd(&counts[RECORDS], 1u);
@@ -140,10 +153,10 @@ fn queue(snapped: Snapped, box: PixelBox, cuts_out: bool) -> bool {
     var t = snapped;
     t.bin = select(this_round.solid_bin, current_bin, cuts_out);
     let sides = vec2u(box.high - box.low) + 1u;
-    let height = max(t.a.y, max(t.b.y, t.c.y)) - min(t.a.y, min(t.b.y, t.c.y));
-    let widest = min(f32(wide_cross(t.b - t.a, t.c - t.a)) / (256.0 * f32(height)), f32(sides.x));
-    // Finding a row's span costs about as much as filling 64 of its pixels.
-    t.band_rows = (max(u32(JOB_PIXELS / (widest + 64.0)), sides.y / MAX_BANDS) | 3u) + 1u;
+    let widest = widest_span(t, box);
+    // A band is whole turns of its team. Finding a row's span costs about as much as 32 pixels.
+    let rows = select(BAND_PIXELS, CUTOUT_BAND_PIXELS, cuts_out) / (widest + 32u);
+    t.band_rows = (max(rows, sides.y / MAX_BANDS) | (TEAM / team_width(widest) - 1u)) + 1u;
     let more = (sides.y - 1u) / t.band_rows;
     if more > 0u {
         let first = atomicAdd(&counts[JOBS], more);
