@@ -52,6 +52,16 @@ def test_a_cbuffer_takes_the_bytes_that_direct3d_would():
     assert found["result"].tolist() == [1, 4, 12, 13, 20]
 
 
+def test_a_pragma_stores_matrices_by_rows_and_minimum_precision_is_half():
+    source = """#pragma pack_matrix(row_major)
+    StructuredBuffer<float2x2> matrices; RWStructuredBuffer<float> result;
+    [numthreads(1, 1, 1)] void main() {
+        min16float2 row = min16float2(matrices[0][0]); result[0] = row.y; result[1] = min16int(7);
+    }"""
+    found = run(source, 1, matrices=np.array([[[1, 2], [3, 4]]], "f4"), result=np.zeros(2, "f4"))
+    assert found["result"].tolist() == [2, 7]
+
+
 def test_values_land_where_glsl_reads_them():
     source = """#version 450
     layout(local_size_x_id = 0) in;

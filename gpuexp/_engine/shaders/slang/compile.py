@@ -20,7 +20,7 @@ from .process import Answer, CompilerCrash, run
 MacroTexts = Mapping[str, str | None]
 Dialect = Language | Literal["webgl"]  # whose GLSL starts each variable as zeros
 
-_FLAGS = "-target spirv -O0 -g1 -ignore-capabilities -matrix-layout-column-major"
+_FLAGS = "-target spirv -O0 -g1 -ignore-capabilities"
 _SLANG_ERROR = re.compile(r"(?m)^(?:fatal |internal )?error(?:\[\w+\])?: (.*)((?:\n(?![a-z]).*)*)")
 _GLSLANG_ERROR = re.compile(r"(?m)^ERROR: (?:[^:\n]*:(\d+): )?(.*)")
 _ONLY_FOR_VULKAN = re.compile(
@@ -32,6 +32,8 @@ _USUAL_ENTRIES = {
     "vertex": r"(?i:(main_?)?(vs|vert|vertex)(_?main)?)|main",
     "fragment": r"(?i:(main_?)?(ps|fs|frag|fragment|pixel)(_?main)?)|main",
 }
+_PACK_MATRIX = re.compile(r"(?m)^\s*#\s*pragma\s+pack_matrix\s*\(\s*(row|column)_major")
+_MINIMUM_PRECISION = re.compile(r"\b(min1[026](float|int|uint)((?:[1-4](?:x[1-4])?)?))\b")
 _COUNTING = re.compile(r"\b(\w+)[ \t]*\.[ \t]*(In|De)crementCounter[ \t]*\([ \t]*\)")
 _COUNT = """uint gx_count(RWStructuredBuffer<uint> counter, int step) {
     uint before; InterlockedAdd(counter[0], uint(step), before); return before + uint(min(step, 0));
@@ -137,6 +139,7 @@ def _run_slang(
         copies[path(index)] = "\n".join(lines) + "\n"
     copies = _with_counters(copies)
     flags = [*_FLAGS.split(), "-allow-glsl" if language == "glsl" else "-fvk-use-dx-layout"]
+    flags += _for_directx(files)
     flags += [f"-D{name}={text}" for name, text in macros.items() if text is not None]
     answer = run("slang", [path(0), *flags, *arguments], copies)
     if answer.code or ("-entry" not in arguments and answer.reflection):
@@ -150,6 +153,23 @@ def _run_slang(
     if place := re.search(r"--> (.*):(\d+):\d+", details):
         raise _line_at(files, (place[1], int(place[2]))).error(message)
     raise ArgumentError(f"{line_naming(files, '').file}: {message}")
+
+
+def _for_directx(files: Files) -> list[str]:
+    """Return flags for what Direct3D's compilers know and Slang does not."""
+    whole = "\n".join(each.text for each in files)
+    orders = set(_PACK_MATRIX.findall(whole)) or {"column"}
+    if len(orders) > 1:
+        raise line_naming(files, "pack_matrix").error(
+            "one #pragma pack_matrix holds for all of a shader; mark the others row_major or "
+            "column_major"
+        )
+    types = {
+        f"-D{name}={'half' if kind == 'float' else kind}{shape}"
+        for name, kind, shape in _MINIMUM_PRECISION.findall(whole)
+        if not re.search(rf"#\s*define\s+{name}\b|typedef.*\b{name}\s*;", whole)
+    }
+    return [f"-matrix-layout-{orders.pop()}-major", *sorted(types)]
 
 
 def _with_counters(copies: dict[str, str]) -> dict[str, str]:
