@@ -128,8 +128,8 @@ class OutputCheck(Check):
             cache=self._cache,
             evicted_bytes=evicted_bytes() if self._cache == "cold" else 0,
             copy=self._copy,
-            picture=self.picture and self.picture.name,
-            is_tone_mapped=(self.picture and self.picture.is_tone_mapped) or None,
+            picture=self.picture.name if self.picture else None,
+            is_tone_mapped=True if self.picture and self.picture.is_tone_mapped else None,
             arms={
                 arm: replace(record, repeats=self._lineup[arm].repeats)
                 for arm, record in self._arms.items()

@@ -96,7 +96,7 @@ def lowered(
         raise ArgumentError(f"the tables of {new.name!r} are those of another scene's frame")
     is_per_bin = bool(called & _PER_BIN)
 
-    tasks, parameters = list[Task](), {}
+    tasks, parameters = list[Task](), dict[str, Parameter]()
     for place, each in enumerate(bins if is_per_bin else bins[:1]):
         lookup.frame = _with_bin(frame, each, mentioned, called)
         task, own = new._task(lookup)

@@ -24,6 +24,7 @@ Symbol = Value | Pointer | Handle | tuple[Handle, ...]
 
 _SYMBOLIC = ("AccessChain", "ImageTexelPointer", "CopyObject")  # these may have no statement
 _SCANNING = ("Add", "Mul", "Min", "Max", "And", "Or", "Xor", "BitCount")
+_TOGETHER = "FunctionCall", "Wave", "ImageSample", "ControlBarrier", "MemoryBarrier", "LoopMerge"
 _SUBGROUP = 3
 _BARRIERS = {0x40: "storageBarrier();", 0x800: "textureBarrier();"}  # by memory semantics
 _WORKGROUP_MEMORY = 0x100
@@ -184,6 +185,11 @@ class FunctionWriter:
                     return self._arrive(no, context)
                 self._case(f"if {test}", label, yes, inner)
                 self._case("else", label, no, inner)
+            case "Switch" if len(args) == 2 and self._only_continues(merge, context):
+                # Slang puts each loop's body in such a switch, which slows the loop. Without it,
+                # each of its breaks has a copy of the loop's increment.
+                self._pass_phis(label, args[1])
+                return self._arrive(args[1], context)
             case "Switch":
                 self._switch(label, args, replace(inner, switch_merge=merge, exits=set()), context)
             case "Kill":
@@ -201,6 +207,16 @@ class FunctionWriter:
             case _:
                 raise Unsupported(f"SPIR-V's {last.op}")
         return self._arrive(merge, context) if merge else 0
+
+    def _only_continues(self, label: int, context: _Context) -> bool:
+        """Whether a block leads straight to a loop's next turn, with nothing that threads share."""
+        *body, last = self._function.blocks[label]
+        is_shared = any(x.op.startswith(_TOGETHER) or is_derivative(x.op) for x in body)
+        if is_shared or last.op != "Branch" or not context.continuing:
+            return False
+        if (target := last.args[0]) in (context.end, context.switch_merge, context.loop_merge):
+            return False
+        return target == context.continuing or self._only_continues(target, context)
 
     def _case(self, head: str, source: int, target: int, context: _Context) -> None:
         self._lines.append(f"{head} {{")
