@@ -18,7 +18,7 @@ Outcome = Literal[
 ]
 
 BOUNDS: tuple[Bound, ...] = ("cpu", "uploads", "geometry", "fill", "shading")
-BASELINE, RECOMMENDED = "baseline", "with fixes"  # The arms of the confirming comparison.
+BASELINE, RECOMMENDED = "baseline", "optimised"  # The arms of the confirming comparison.
 
 
 @dataclass(frozen=True)

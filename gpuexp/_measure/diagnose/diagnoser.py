@@ -34,15 +34,17 @@ from .scenes import SceneSubject
 from .shares import Shares, choose_moment, find_shares
 from .subject import SETTING_UP, Clock, Subject
 
-DEFAULT_BUDGET, DEFAULT_MAX_FLIP = 20.0, 0.01
+DEFAULT_MAX_FLIP = 0.01
+_DEFAULT_BUDGET = 20.0
 
 _OPTIONS = ("size", "pixel_ratio", "times", "seed", "margin", "trials")
 # Of the budget: what is aimed at, as no step can be cut short; and what each stage may take.
-_AIM, _FOR_MOMENT, _FOR_SHARES, _FOR_COSTS, _FOR_TRIALS = 0.9, 0.015, 0.08, 0.16, 0.04
+_AIM, _FOR_MOMENT, _FOR_SHARES, _FOR_COSTS, _FOR_TRIALS = 0.9, 0.015, 0.06, 0.11, 0.04
 _TO_CLOSE_IN = 0.5  # The search for a culprit may go on so long, while it has one in sight.
-_CONFIRMED_MOMENTS = 8
+_CONFIRMED_MOMENTS = 6
+_SLOW_MS, _MAX_STRETCH = 30, 3  # Beyond such a frame, the default budget grows in proportion.
 # Of each arm: for its first trials, and for a scene's pictures.
-_FRAMES_TO_CONFIRM, _FRAMES_TO_CHECK = 30, 45
+_FRAMES_TO_CONFIRM, _FRAMES_TO_CHECK = 25, 35
 
 
 def diagnose(
@@ -50,7 +52,7 @@ def diagnose(
     techniques: Iterable[Technique] = (),
     *,
     max_flip: float = DEFAULT_MAX_FLIP,
-    budget: float = DEFAULT_BUDGET,
+    budget: float | None = None,
     candidates: Iterable[Technique] | None = None,
     progress: bool = True,
     **options: Any,
@@ -69,8 +71,8 @@ def diagnose(
         techniques: For a scene, those that it is drawn with already. They stay on.
         max_flip: The most mean FLIP that the fixes may add to the picture. With 0 it must not
             change at all.
-        budget: The most seconds for all of it. It ends sooner if it is sure. A very slow frame
-            takes longer, as each stage needs a few frames.
+        budget: The most seconds for all of it, though each stage draws a few frames whatever
+            they take. By default it is 20, and up to 60 for a frame of over 30 ms.
         candidates: For a scene, the techniques to try in place of the built-in ones. Those of one
             class are alternatives.
         progress: Whether to show a progress bar.
@@ -95,7 +97,7 @@ def diagnose_with(
     target: Any,
     techniques: Iterable[Technique],
     max_flip: float,
-    budget: float,
+    budget: float | None,
     candidates: Iterable[Technique] | None = None,
     *,
     progress: bool = True,
@@ -138,12 +140,13 @@ class Diagnoser:
         self,
         lineup: Lineup,
         max_flip: float,
-        budget: float,
+        budget: float | None,
         candidates: Iterable[Technique] | None,
         names: Names,
     ) -> None:
         self._max_flip = check_number("max_flip", max_flip, 0, 1)
-        self._budget, self._names = check_number("budget", budget, 0), names
+        self._budget = _DEFAULT_BUDGET if budget is None else check_number("budget", budget, 0)
+        self._stretches, self._names = budget is None, names
         self._subject = _subject_of(lineup, candidates)
         self.progress, self.status = 0.0, SETTING_UP
         self.costs = Costs()
@@ -221,12 +224,14 @@ class Diagnoser:
         subject, budget = self._subject, self._budget
         self._clock = clock = Clock(_AIM * budget)
         yield from self._tracked(subject.open())
-        yield from self._tracked(subject.keep_pictures())
+        yield from self._tracked(subject.prepare_for_fixes())
         yield from self._tracked(choose_moment(subject, Clock(_FOR_MOMENT * budget)))
         self._shares = yield from self._tracked(find_shares(subject, _FOR_SHARES * budget))
+        if self._stretches:
+            clock.seconds *= min(max(self._shares.frame_ms / _SLOW_MS, 1), _MAX_STRETCH)
         costs = CostSearch(subject, self._shares)
         self.costs = costs.costs
-        deadlines = Clock(_FOR_COSTS * budget), Clock(_TO_CLOSE_IN * budget)
+        deadlines = Clock(_FOR_COSTS * budget), Clock(_TO_CLOSE_IN * clock.seconds)
         yield from self._tracked(costs.steps(*deadlines))
         self._search = search = FixSearch(subject, self._shares, self._max_flip)
         yield from self._tracked(search.steps(clock, self._seconds_to_confirm))
@@ -240,7 +245,9 @@ class Diagnoser:
                 _, self.status = next(steps)
             except StopIteration as stop:
                 return stop.value
-            self.progress = min(self._clock.spent / max(self._budget, 1e-9), 0.99)
+            self.progress = max(
+                self.progress, min(self._clock.spent / max(self._clock.seconds, 1e-9), 0.99)
+            )
             yield True
 
     def _free(self) -> None:
@@ -252,8 +259,8 @@ class Diagnoser:
         assert self._search
         is_scene = isinstance(self._subject, SceneSubject)
         drawing = (_FRAMES_TO_CONFIRM + _FRAMES_TO_CHECK * is_scene) * self._search.frame_seconds
-        building = 2 * MIN_RENDERERS * self._search.build_seconds * is_scene
-        return min(drawing + building + 1.5 * _FOR_TRIALS * self._budget, self._budget / 2)
+        building = 2 * MIN_RENDERERS * self._subject.rebuild_seconds
+        return min(drawing + building + 1.5 * _FOR_TRIALS * self._budget, self._clock.seconds / 2)
 
     def _confirm(self, search: FixSearch) -> Steps[None]:
         """Compare the best set with the baseline. If its picture fails, take a more exact one."""

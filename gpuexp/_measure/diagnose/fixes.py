@@ -28,7 +28,7 @@ _MIN_TRIALS, _MAX_TRIALS = 4, 60
 _TURN_MS, _MAX_TURN_FRAMES = 8, 3  # Short frames are drawn several at a time.
 _DECISIVE, _CONVINCING = 3, 2  # Standard errors: to win a race early, and to win it at its end.
 _LEAST_GAIN = 0.02  # A fix that gives less is not worth its line.
-_RACES = 45  # A close race gets so small a part of the search's time.
+_RACES, _LONGEST_RACE = 45, 0.6  # A close race gets so small a part of the time, or those seconds.
 _HOPELESS = 0.7  # A fix that was so much slower is not tried again.
 _SHORTER = 0.88  # A fix is tried again once the frame is so much shorter than it then was.
 _FOR_LOSERS = 0.03  # Of the search's time, to try alone those that added nothing.
@@ -65,18 +65,13 @@ class FixSearch:
         """Of one frame of the baseline and one of the best set."""
         return (self._shares.total + sum(self._now.values())) / 1000
 
-    @property
-    def build_seconds(self) -> float:
-        """Of a build that has few shaders to compile."""
-        return float(np.quantile(self._builds, 0.3)) if self._builds else 0.0
-
     def steps(self, clock: Clock, reserve: Callable[[], float]) -> Steps[None]:
         """Search until no move is left, or only the time that the confirmation needs."""
         seconds = clock.left
-        self._race_seconds = seconds / _RACES
+        self._race_seconds = min(seconds / _RACES, _LONGEST_RACE)
 
         def spare() -> float:
-            return clock.left - reserve() - self.build_seconds
+            return clock.left - reserve() - self._subject.rebuild_seconds
 
         while move := next((x for x in self._moves() if self._fits(x, spare())), None):
             yield from self._try(move)
@@ -127,7 +122,7 @@ class FixSearch:
             return fix.seconds < max(seconds, 1e-9)
         # A new fix has shaders to compile.
         is_new = not self._records[fix].tried_at
-        return max(fix.seconds, float(np.quantile(self._builds, 0.8))) * is_new < seconds
+        return max(fix.seconds, float(np.median(self._builds))) * is_new < seconds
 
     def _moves(self) -> Iterator[Fix]:
         """Yield the fixes to switch on or off: new ones, then members, then earlier losers."""

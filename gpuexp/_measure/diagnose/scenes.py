@@ -189,7 +189,11 @@ class SceneSubject(Subject):
         self.moment = self.options.start_time(0, self.lineup.duration)
         self.baseline.build(self.moment)
 
-    def keep_pictures(self) -> Steps[None]:
+    def prepare_for_fixes(self) -> Steps[None]:
+        yield 0, SETTING_UP
+        clock = Clock(0)
+        self.baseline.build(self.moment)
+        self.rebuild_seconds = clock.spent
         times = [self.options.start_time(each, self.lineup.duration) for each in range(_PICTURES)]
         self._meter, player = Meter(self.baseline.size), Player(BASELINE, self.baseline)
         for time in dict.fromkeys(times):

@@ -127,6 +127,7 @@ class Subject(ABC):
         self.lineup, self.options = lineup, lineup.options
         self.notes: list[str] = []
         self.moment = 0.0  # Of the animation, at which experiments are drawn.
+        self.rebuild_seconds = 0.0  # To set the baseline up again, with nothing to compile.
         self.shuffler = random.Random(self.options.seed)
         self._shading, self._drawn = ConstantShading(), 0
 
@@ -134,8 +135,8 @@ class Subject(ABC):
     def open(self) -> Steps[None]:
         """Build the baseline, and draw its first frames."""
 
-    def keep_pictures(self) -> Steps[None]:
-        """Take what `flip` needs of the baseline, before an experiment leaves its traces."""
+    def prepare_for_fixes(self) -> Steps[None]:
+        """Take what the fixes need of the baseline, before an experiment leaves its traces."""
         yield from ()
 
     @abstractmethod
