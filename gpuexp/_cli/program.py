@@ -14,6 +14,7 @@ from .terminal import Status
 # Each is a module here, which is imported only when its command is given.
 _COMMANDS = {
     "info": "list the adapters, and test the chosen one's timestamps",
+    "diagnose": "find out why a model or a script is slow, and what makes it faster",
     "profile": "say where the frame's time goes in a pygfx, fastplotlib or wgpu-py script",
     "run": "measure a built-in experiment, a model file, or the scene and arms of a script",
     "tune": "search for a technique's fastest settings that still look right",
@@ -21,7 +22,7 @@ _COMMANDS = {
     "diff": "compare two files of results, and exit with 1 on a regression",
     "lab": "copy the notebooks, examples and results to a folder, and open JupyterLab",
 }
-_RUN_SCRIPTS = ("profile",)
+_RUN_SCRIPTS = ("diagnose", "profile")
 
 
 def main(argv: Sequence[str] | None = None) -> int:

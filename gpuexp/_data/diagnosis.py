@@ -47,7 +47,7 @@ class TriedFix:
     outcome: Outcome
     alone: Measured | None = None  # Its speed-up over the baseline.
     added: Measured | None = None  # And over the best set without it, when it was last tried.
-    flip: Amount | None = None  # Of the fewest fixes that it was checked with.
+    flip: Amount | None = None  # What it adds; or, if that took a set over the bound, the set's.
     reason: str = ""
 
 

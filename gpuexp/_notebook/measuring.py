@@ -1,4 +1,4 @@
-"""The work of Measure and of Tune, a step at a time, so that it can be followed and cancelled."""
+"""The work of the buttons, a step at a time, so that it can be followed and cancelled."""
 
 import copy
 import dataclasses
@@ -12,6 +12,7 @@ from .._engine.drivers.live import flush
 from .._engine.graph.frame import Technique
 from .._engine.scene.scene import Scene
 from .._measure.comparison import Comparison
+from .._measure.diagnose.diagnoser import Diagnoser
 from .._measure.options import Options
 from .._measure.tune.space import SearchSpace
 from .._measure.tune.tuner import Tuner
@@ -20,6 +21,7 @@ from . import kernel, readout
 from .conditions import BuiltFrame, Conditions, scene_state
 from .fields import Setting, matters, settings_of, title_of
 from .kernel import Turns
+from .object_costs import Inspecting
 from .offers import has_own_view
 from .painter import DrawRequest
 from .panel import Panel, mark
@@ -119,6 +121,9 @@ def _named_fields(techniques: Sequence[Technique]) -> dict[str, tuple[int, str]]
     }
 
 
+Work = Comparison | Tuning | Diagnoser | Inspecting
+
+_VERBS: dict[type, str] = {Tuning: "Tuning", Diagnoser: "Diagnosing"}
 _TIMER = "measure"
 _REPORT_SECONDS = 0.25  # the browser that paints the progress may share this CPU and GPU
 
@@ -168,7 +173,7 @@ class Verdict:
 class Measurement:
     def __init__(
         self,
-        work: Comparison | Tuning,
+        work: Work,
         panel: Panel,
         turns: Turns,
         on_end: Callable[[Results | None], None],
@@ -213,5 +218,5 @@ class Measurement:
         if perf_counter() - self._reported >= _REPORT_SECONDS:
             self._reported = perf_counter()
             self._panel.progress.value = self._work.progress
-            verb = "Tuning" if isinstance(self._work, Tuning) else "Measuring"
+            verb = _VERBS.get(type(self._work), "Measuring")
             self._panel.status.value = f"{verb} · {self._work.status}"

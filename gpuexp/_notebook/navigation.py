@@ -192,6 +192,7 @@ class Gestures:
         self.divider = 0.5
         self.cursor = "default"
         self.holding: str | None = None  # "orbit", "pan" or "divider"
+        self.is_click = False  # The pointer has not moved since its main button went down.
         self._last = 0.0, 0.0
 
     def press(
@@ -225,6 +226,10 @@ class Gestures:
         kind, x, y = event["type"], event["x"], event["y"]
         right, down, self._last = x - self._last[0], y - self._last[1], (x, y)
         on_divider = split and (abs(x - self.divider * size[0]) <= _GRIP or not navigator.can_move)
+        if kind == "pointer_down":
+            self.is_click = event["button"] == 1
+        elif right or down:
+            self.is_click = False
         moved = None
         if kind == "pointer_down" and on_divider:
             self.holding = "divider"

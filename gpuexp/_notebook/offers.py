@@ -36,7 +36,7 @@ from .screen import as_text
 
 PICTURE, RATES, ATLAS = "picture", "shading rates", "atlas layers"
 CLUSTERS, CULLED, LEVELS = "lights per cluster", "culled objects", "levels of detail"
-PARTS, SIZES = "clusters", "triangle sizes"
+PARTS, SIZES, COSTS = "clusters", "triangle sizes", "cost by object"
 TEXTURE = "texture:"  # ahead of a texture's name, which may also be a debug view's
 
 _MAX_MACROS = 12  # of a Shadertoy's, that get a control
@@ -72,7 +72,7 @@ _KEYS: dict[str, Legend] = {
 }
 _WITH_DEBUG = (ShadingRate, Culling, Lod, ComputeRaster)  # they draw their own views
 _DEBUG_VALUES: dict[str, Any] = {PARTS: "clusters", SIZES: "sizes"}  # for any other, True
-BUILT_IN = (PICTURE, *_SHOWN_BY, *_OF_MESHES)
+BUILT_IN = (PICTURE, *_SHOWN_BY, COSTS, *_OF_MESHES)
 
 
 @dataclass(frozen=True)
@@ -82,6 +82,7 @@ class Display:
     mip: int = 0
     channel: int | None = None  # or else the first three, as a colour
     range: str = AUTO
+    costs: debug_views.ObjectTimes | None = None  # what the view of that name shows
 
     @property
     def texture(self) -> str | None:
@@ -89,6 +90,8 @@ class Display:
 
     def drawn_by(self, techniques: tuple[Technique, ...]) -> tuple[Technique, ...] | None:
         """The techniques that draw it, or None if the real frame has all that is shown."""
+        if self.costs:
+            return (*techniques, self.costs)
         if self.name in _OF_MESHES:
             return (*techniques, _OF_MESHES[self.name])
         if not (owners := _owners(self.name, techniques)):
@@ -114,6 +117,8 @@ class Display:
             return (("", f"Switch {_SHOWN_BY[self.name].__name__} on to see the {self.name}"),)
         if self.name == CLUSTERS:
             return debug_views.LightCounts().legend
+        if self.costs:
+            return self.costs.legend
         if self.name in _KEYS:
             return _KEYS[self.name]
         if self.name == ATLAS and not layers:
@@ -155,7 +160,7 @@ def techniques_for(scene: Scene) -> list[Technique]:
 def views_for(scene: Scene, techniques: Sequence[Technique]) -> list[str]:
     own = [view for view in _SHOWN_BY if _owners(view, techniques)]
     if scene._world:
-        return [PICTURE, *own, *_OF_MESHES]
+        return [PICTURE, *own, *_OF_MESHES, COSTS]
     return [PICTURE, *(view for view in own if view in (RATES, ATLAS))]
 
 

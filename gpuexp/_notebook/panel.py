@@ -53,6 +53,12 @@ class Panel:
                 description="Measure", tooltip="Compare with the baseline, in this view"
             ),
         )
+        self.diagnose = _named(
+            "diagnose",
+            widgets.Button(
+                description="Diagnose", tooltip="Find out why this view is slow, and what helps"
+            ),
+        )
         self.max_flip = _named(
             "field",
             widgets.BoundedFloatText(0.01, min=0, max=1, step=0.001, description="max FLIP"),
@@ -95,7 +101,9 @@ class Panel:
         parts = self.channel, self.range, self.layer, self.mip
         self.root = _box(
             "viewport",
-            _box("toolbar", self.view, *parts, self.mode, self.reset, self.python, self.measure),
+            _box(
+                "toolbar", self.view, *parts, self.mode, self.reset, self.python, *self.starters[:2]
+            ),
             self.measuring,
             self.unsaved,
             self.unsaved_rule,
@@ -110,6 +118,11 @@ class Panel:
         )
         for hidden in (self.measuring, self.busy, self.code, self.reset, self.tuning, *parts):
             show(hidden, False)
+
+    @property
+    def starters(self) -> tuple[Any, ...]:
+        """The buttons that start a measurement."""
+        return self.diagnose, self.measure, self.tune
 
     def set_measuring(self, measuring: bool) -> None:
         """Show what takes the keyboard's focus before hiding what has it."""

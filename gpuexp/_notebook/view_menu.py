@@ -73,7 +73,8 @@ class ViewMenu:
         self._writer = threading.get_ident()
         try:
             self._write_menu(drawn)
-            if drawn.request.view == self.display or drawn.request.mode == "difference":
+            view = replace(drawn.request.view, costs=None)
+            if view == self.display or drawn.request.mode == "difference":
                 self._write_parts(drawn)
         finally:
             self._writer = None

@@ -1,6 +1,7 @@
 """`Viewport`: what `explore` returns. It holds the settings, and wires the controls to them."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import partial
 
 from IPython.display import display
@@ -15,6 +16,7 @@ from .._engine.scene.scene import Scene
 from .._engine.shaders.source import Shader
 from .._errors import ArgumentError, Error, check_choice, check_number
 from .._measure.comparison import Comparison
+from .._measure.diagnose.diagnoser import Diagnoser
 from .._measure.options import Options
 from .._report.code.expressions import name_of
 from .._report.results import Results
@@ -24,9 +26,10 @@ from .conditions import BuiltFrame, Conditions, can_be_edited
 from .fields import Setting
 from .kept import Keeper
 from .kernel import Action, Turns
-from .measuring import Measurement, Tuning, Verdict, tunable
+from .measuring import Measurement, Tuning, Verdict, Work, tunable
 from .navigation import Gestures, Navigator
-from .offers import Display
+from .object_costs import Inspecting, ObjectCosts, diagnoser
+from .offers import COSTS, Display
 from .painter import MODES, DrawRequest
 from .panel import Panel, close_all, show
 from .pixels import Pixels
@@ -81,6 +84,7 @@ class Viewport:
         self._at_close: Conditions | None = None
         self._keeper, self._shader_files = Keeper(), ShaderFiles()
         self._navigator, self._gestures = Navigator(scene), Gestures()
+        self._costs = ObjectCosts()
         self._turns = Turns(self._fail)
         self._switches: list[Switch] = []
         self._canvas = Canvas(self._receive, size)
@@ -122,7 +126,7 @@ class Viewport:
 
     @property
     def results(self) -> Results | None:
-        """What the Measure or the Tune button last found."""
+        """What the Diagnose, the Measure or the Tune button last found."""
         return self._verdict.results if self._verdict else None
 
     @property
@@ -193,6 +197,7 @@ class Viewport:
         if self._verdict:
             self._verdict.release()
         self._presenter.close()
+        self._costs.clear()
         self._navigator.detach()
         del self._navigator  # IPython keeps every cell's value, which must not keep the scene
         close_all(self._panel.root)
@@ -230,6 +235,7 @@ class Viewport:
         panel.mode.observe(lambda to: self._change(partial(self._choose_mode, to.new)), "value")
         panel.python.observe(lambda _: self._turns.post(self._write_controls), "value")
         panel.reset.on_click(lambda _: self._change(self._navigator.reset))
+        panel.diagnose.on_click(lambda _: self._turns.post(self._diagnose))
         panel.measure.on_click(lambda _: self._turns.post(self._measure))
         panel.tune.on_click(lambda _: self._turns.post(self._tune))
         panel.cancel.on_click(lambda _: self._turns.post(self._cancel))
@@ -303,6 +309,8 @@ class Viewport:
     def _request(self, size: Size) -> DrawRequest:
         # Only one side may have a debug view, and its colours are no error of the technique's.
         view = Display() if self._mode == "difference" else self._menu.display
+        if view.name == COSTS:
+            view = replace(view, costs=self._costs.view(self._navigator.scene))
         ratio = self._presenter.screen.pixel_ratio(size)
         return DrawRequest(
             tuple(self.techniques), view, self._mode, size, ratio, self._timeline.time
@@ -319,6 +327,7 @@ class Viewport:
         (scene or self._navigator.original).update()
         if scene and scene is not self._navigator.original:
             self._navigator.change_scene(scene)
+            self._costs.clear()
             self._fit_scene()
 
     def _shaders(self) -> set[Shader]:
@@ -378,6 +387,9 @@ class Viewport:
                 self._point_at((round(event["x"] / size[0], 3), round(event["y"] / size[1], 3)))
             if kind == "pointer_up":
                 presenter.let_go()
+                if self._gestures.is_click and presenter.drawn.request.view.costs:
+                    uv = event["x"] / size[0], event["y"] / size[1]
+                    self._start(Inspecting(self._navigator.scene, self._conditions().request, uv))
 
     def _follow(self, moved: str | None, *, moving: bool = True) -> None:
         if moved in ("camera", "mouse"):
@@ -390,6 +402,9 @@ class Viewport:
         if any([switch.point_at(uv) for switch in self._switches]):  # noqa: C419 (each must hear)
             self._refresh(moving=uv is not None)
 
+    def _diagnose(self) -> None:
+        self._start(diagnoser(self._navigator.scene, self._conditions().request))
+
     def _measure(self) -> None:
         request = self._conditions().request
         options = Options(request.size, request.pixel_ratio, times=[request.time])
@@ -400,7 +415,7 @@ class Viewport:
         bound, seconds = self._panel.max_flip.value, self._panel.budget.value
         self._start(Tuning(self._navigator.scene, self._conditions().request, bound, seconds))
 
-    def _start(self, work: Comparison | Tuning) -> None:
+    def _start(self, work: Work) -> None:
         if any(each._measurement for each in _open):
             return
         self._presenter.dismiss()
@@ -412,7 +427,8 @@ class Viewport:
         self._panel.set_measuring(True)
         for each in _open:
             each._presenter.hold(True)
-            each._panel.measure.disabled = each._panel.tune.disabled = True
+            for button in each._panel.starters:
+                button.disabled = True
 
     def _built(self) -> BuiltFrame | None:
         request = self._conditions().request
@@ -429,7 +445,7 @@ class Viewport:
 
     def _measured(
         self,
-        work: Comparison | Tuning,
+        work: Work,
         conditions: Conditions,
         built: BuiltFrame | None,
         results: Results | None,
@@ -437,7 +453,8 @@ class Viewport:
         self._measurement = None
         for each in _open:
             each._presenter.hold(False)
-            each._panel.measure.disabled = each._panel.tune.disabled = False
+            for button in each._panel.starters:
+                button.disabled = False
         self._panel.set_measuring(False)
         self._presenter.show_busy()
         try:
@@ -446,10 +463,17 @@ class Viewport:
                 switch.adopt(technique)
             if winner:
                 conditions, built = self._conditions(), self._built()
-            if not results:
-                self._presenter.remark = "Nothing was measured: it ended ahead of its first trial."
-                self._presenter.write_messages()
-            else:
+            remark = "" if results else "Nothing was measured: it ended ahead of its first trial."
+            if isinstance(work, Inspecting):
+                self._costs.add(work.costs)
+                remark = work.figures or remark
+            elif isinstance(work, Diagnoser) and work.costs.estimates:
+                self._costs.clear()
+                self._costs.add(work.costs)
+                remark = "The view Cost by object now shows these costs."
+            self._presenter.remark = remark
+            self._presenter.write_messages()
+            if results:
                 self._verdict = Verdict(
                     results, conditions, self._navigator.scene, built, self._panel
                 )

@@ -213,7 +213,8 @@ class Diagnoser:
             notes=[provenance.as_line(each) for each in subject.notes],
             seconds=self._clock.spent,
         )
-        found.suggestions = [provenance.as_line(x) for x in subject.suggestions(found.bound)]
+        if not advised:
+            found.suggestions = [provenance.as_line(x) for x in subject.suggestions(found.bound)]
         meta = replace(run.meta, diagnosis=found)
         if self._ending:
             meta.stopped = "interrupted" if self._ending == INTERRUPTED else "failed"
@@ -259,7 +260,7 @@ class Diagnoser:
         assert self._search
         is_scene = isinstance(self._subject, SceneSubject)
         drawing = (_FRAMES_TO_CONFIRM + _FRAMES_TO_CHECK * is_scene) * self._search.frame_seconds
-        building = 2 * MIN_RENDERERS * self._subject.rebuild_seconds
+        building = MIN_RENDERERS * self._search.rebuild_seconds
         return min(drawing + building + 1.5 * _FOR_TRIALS * self._budget, self._clock.seconds / 2)
 
     def _confirm(self, search: FixSearch) -> Steps[None]:

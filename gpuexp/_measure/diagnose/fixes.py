@@ -29,6 +29,7 @@ _TURN_MS, _MAX_TURN_FRAMES = 8, 3  # Short frames are drawn several at a time.
 _DECISIVE, _CONVINCING = 3, 2  # Standard errors: to win a race early, and to win it at its end.
 _LEAST_GAIN = 0.02  # A fix that gives less is not worth its line.
 _RACES, _LONGEST_RACE = 45, 0.6  # A close race gets so small a part of the time, or those seconds.
+_LONG_BUILD = 3.0  # Seconds. A longer one says little about the next.
 _HOPELESS = 0.7  # A fix that was so much slower is not tried again.
 _SHORTER = 0.88  # A fix is tried again once the frame is so much shorter than it then was.
 _FOR_LOSERS = 0.03  # Of the search's time, to try alone those that added nothing.
@@ -64,6 +65,13 @@ class FixSearch:
     def frame_seconds(self) -> float:
         """Of one frame of the baseline and one of the best set."""
         return (self._shares.total + sum(self._now.values())) / 1000
+
+    @property
+    def rebuild_seconds(self) -> float:
+        """To set up the baseline and the best set again. Techniques can make that much slower."""
+        baseline = self._subject.rebuild_seconds
+        usual = float(np.median(self._builds)) if len(self._builds) > _MIN_TRIALS else 0.0
+        return baseline and baseline + max(baseline, usual)
 
     def steps(self, clock: Clock, reserve: Callable[[], float]) -> Steps[None]:
         """Search until no move is left, or only the time that the confirmation needs."""
@@ -122,7 +130,7 @@ class FixSearch:
             return fix.seconds < max(seconds, 1e-9)
         # A new fix has shaders to compile.
         is_new = not self._records[fix].tried_at
-        return max(fix.seconds, float(np.median(self._builds))) * is_new < seconds
+        return max(fix.seconds, min(max(self._builds), _LONG_BUILD)) * is_new < seconds
 
     def _moves(self) -> Iterator[Fix]:
         """Yield the fixes to switch on or off: new ones, then members, then earlier losers."""
@@ -177,8 +185,9 @@ class FixSearch:
             flip = self._subject.flip(fixes, target) if fixes else 0.0
             if not is_member:
                 record.is_lossy = not flip <= self._max_flip
-                if record.flip is None and math.isfinite(flip):
-                    record.flip = flip
+                if math.isfinite(flip):
+                    is_added = len(kept) == len(self.best) and not record.is_lossy
+                    record.flip = max(flip - self.flips[self.best] * is_added, 0.0)
             if flip <= self._max_flip:
                 record.tried_at = self._speedup = self._speedup * math.exp(gain.mean)
                 for replaced in set(self.best) - set(fixes) - {fix}:
@@ -200,7 +209,7 @@ class FixSearch:
             target = yield from self._built((fix,), fix)
             gain, _ = yield from self._race(self._subject.baseline, target, status)
             record.alone = _speedup(gain, 1)
-            if math.isfinite(flip := self._subject.flip((fix,), target)):
+            if not record.is_lossy and math.isfinite(flip := self._subject.flip((fix,), target)):
                 record.flip = flip
         except Error:  # It works only beside another.
             pass

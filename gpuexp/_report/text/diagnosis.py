@@ -16,6 +16,7 @@ from ..._data.diagnosis import (
 from ..tables import Tables
 from . import wording
 from .numbers import TIMES, factor, number, percent
+from .timing import unseen_hitches
 
 NAMES: dict[Bound, str] = {
     "cpu": "the CPU",
@@ -28,6 +29,7 @@ _COSTS_SHOWN: dict[Kind, int] = {"pass": 3, "object": 3, "material": 2, "light":
 _LEAST_SHOWN = 0.01  # Of the frame.
 _MAX_FIXES_SHOWN, _MAX_CODE_LINES = 7, 8
 _LEFT_OUT = {"no gain": "No further gain", "not tried": "No time to try"}
+_WORTH_NAMING = 1.05
 _CLOSE = 0.85  # A share this near to the largest is named with it.
 _UNEXPLAINED = 0.05  # Of the frame. A wider gap between it and its shares gets a remark.
 _BAR, _NAME_LETTERS = 30, 56
@@ -63,13 +65,14 @@ def answer(view: Tables) -> Answer:
     """`view` is of one run, which has a diagnosis."""
     found = view.runs[0].diagnosis
     assert found
+    unsurveyed = unseen_hitches(view.sources[0])  # A diagnosis never looks long for hitches.
     return Answer(
         f"{_what_bounds(found)} {_what_helps(view, found)}",
         wording.setting(view),
         [_shares(found, view.runs[0].duration > 0), _costs(found), _fixes(found)],
         _short(found.code) if found.recommended else "",
         [f"Suggested, not measured: {' '.join(found.suggestions)}"] * bool(found.suggestions),
-        [*found.notes, *wording.cautions(view)],
+        [*found.notes, *(each for each in wording.cautions(view) if each not in unsurveyed)],
     )
 
 
@@ -180,17 +183,29 @@ def _fixes(found: Diagnosis) -> Section:
     shown = top_fixes(found)
     lines = [
         Line(
-            [x.name, _gain(x.alone), _gain(x.added), _flip(x.flip), x.outcome],
+            [
+                x.name,
+                _gain(x.alone),
+                _gain(x.added) * (x.added != x.alone),
+                _flip(x.flip),
+                x.outcome,
+            ],
             is_chief=x.outcome == "recommended",
         )
         for x in shown
     ]
     remarks = []
     for outcome, words in _LEFT_OUT.items():
-        if names := [each.name for each in found.fixes if each.outcome == outcome]:
+        if names := [_with_gain(each) for each in found.fixes if each.outcome == outcome]:
             remarks.append(f"{words}: {', '.join(names)}.")
     remarks += [f"{x.name} failed: {x.reason}" for x in found.fixes if x.outcome == "failed"]
     return Section(["Measured fixes", "alone", "added to others", "FLIP", ""], lines, remarks)
+
+
+def _with_gain(fix: TriedFix) -> str:
+    """One that adds nothing to the advice may still be an alternative to it."""
+    gains = fix.alone and (fix.alone.low or 0) > _WORTH_NAMING
+    return fix.name + f" ({_gain(fix.alone)} alone)" * bool(gains)
 
 
 def _gain(gain: Measured | None) -> str:

@@ -128,11 +128,7 @@ class DrawCalls:
             meshes = frame.meshes.table[rows["mesh"]]
             objects = concatenated_ranges(meshes["first_object"], meshes["object_count"])
             colors[objects, :3] = np.repeat(_distinct(calls), meshes["object_count"], axis=0)
-        lit = """
-        let light = 0.62 + 0.38 * dot(read_normal(uv), vec3f(0.35, 0.81, 0.47));
-        return vec4f(read_debug_paint(uv).rgb * light, 1.0);"""
-        body = lit if frame.producers("surface") else "return vec4f(read_debug_paint(uv).rgb, 1.0);"
-        return _painted(frame, colors, Blend.REPLACE).add(_shading(body, "debug_paint"))
+        return _in_colors(frame, colors)
 
 
 _HEAT = ("#1d2b6b", "#1f6fb5", "#22b5a0", "#8fd744", "#fde725", "#fb9b2a", "#e8442e", "#ffffff")
@@ -153,6 +149,50 @@ class Overdraw:
         var heat = array(vec3f(), {_HEAT_WGSL});
         return as_is(heat[min(u32(read_debug_paint(uv).r + 0.5), {len(_HEAT)}u)]);"""
         return _painted(frame, _object_colors(frame), Blend.ADD).add(_shading(body, "debug_paint"))
+
+
+@dataclass(frozen=True, eq=False)
+class ObjectTimes:
+    """A time in ms for each object, or NaN. Each colour stands for half as much as the next."""
+
+    ms: NDArray[np.float64]
+
+    @property
+    def _most(self) -> float:
+        return float(np.nanmax(self.ms, initial=0))
+
+    @property
+    def legend(self) -> Legend:
+        if not self._most:
+            return (("", "Press Diagnose to measure the objects, or click one"),)
+        steps = enumerate(_HEAT, 1 - len(_HEAT))
+        entries = [(color, f"{self._most * 2.0**step:.2g}") for step, color in steps]
+        return (*entries, ("", "ms, some as a part of their group. Click an object to measure it"))
+
+    def apply(self, frame: Frame) -> Frame:
+        colors = _object_colors(frame)
+        ms = self.ms[: len(colors)]
+        halvings = -np.log2(np.maximum(np.nan_to_num(ms) / (self._most or 1), 1e-9))
+        palette = np.array([PIL.ImageColor.getrgb(each) for each in (*_HEAT[::-1], "#555")])
+        steps = np.where(np.isnan(ms), len(_HEAT), np.minimum(np.round(halvings), len(_HEAT) - 1))
+        colors[: len(ms), :3] = to_linear(palette / 255)[steps.astype(int)]
+        return _in_colors(frame, colors)
+
+
+class ObjectIds:
+    """Paints each object's index, as three digits that half floats hold exactly."""
+
+    RESOURCE, _DIGITS = "debug_paint", 1024 ** np.arange(3)
+
+    def apply(self, frame: Frame) -> Frame:
+        colors = _object_colors(frame)
+        colors[:, :3] = np.arange(1, len(colors) + 1)[:, None] // self._DIGITS % 1024
+        return _in_colors(frame, colors)
+
+    @classmethod
+    def decoded(cls, texels: NDArray[Any]) -> NDArray[np.intp]:
+        """Return the object at each pixel, or -1."""
+        return np.asarray(np.rint(texels[..., :3]).astype(np.intp) @ cls._DIGITS - 1)
 
 
 @dataclass(frozen=True)
@@ -189,6 +229,15 @@ class AtlasLayer:
 def _object_colors(frame: Frame) -> NDArray[np.float32]:
     assert frame.meshes
     return np.ones((max(len(frame.meshes.objects.array), 1), 4), np.float32)
+
+
+def _in_colors(frame: Frame, colors: NDArray[np.float32]) -> Frame:
+    """Show each object in its own colour, lit enough to show its shape."""
+    lit = """
+    let light = 0.62 + 0.38 * dot(read_normal(uv), vec3f(0.35, 0.81, 0.47));
+    return vec4f(read_debug_paint(uv).rgb * light, 1.0);"""
+    body = lit if frame.producers("surface") else "return vec4f(read_debug_paint(uv).rgb, 1.0);"
+    return _painted(frame, colors, Blend.REPLACE).add(_shading(body, "debug_paint"))
 
 
 def _distinct(numbers: NDArray[Any]) -> NDArray[np.float32]:
