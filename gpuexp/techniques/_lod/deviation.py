@@ -19,6 +19,8 @@ _NEAREST_BOXES = 48
 _BLOCK, _NEAREST_BLOCKS, _BLOCKS_FROM = 256, 32, 50_000
 # A colour that is wrong by the whole range counts as a shift by this share of its triangle's size.
 _COLOR_WEIGHT = 0.5
+# So does a normal that is off by a radian. Bumps that are too low to show in an outline still shade.
+_NORMAL_WEIGHT = 0.5
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class Surface:
     positions: Floats
     triangles: NDArray[Any]
     colors: Floats
+    normals: Floats
     uvs: Floats | None
 
     @cached_property
@@ -46,7 +49,8 @@ class Surface:
         )
 
     def bare(self) -> "Surface":
-        return Surface(self.positions, self.triangles, np.ones_like(self.colors), None)
+        colors, normals = np.ones_like(self.colors), np.zeros_like(self.normals)
+        return Surface(self.positions, self.triangles, colors, normals, None)
 
     def at(self, values: Floats, triangles: NDArray[Any], weights: Floats) -> Floats:
         corners = values.take(self.triangles.take(triangles, axis=0), axis=0)
@@ -140,8 +144,9 @@ def _nearest_boxes(
 def deviation(shape: Surface, level: Surface) -> float:
     """The most, over probes of both, of the distance to the other, in the shape's units.
 
-    A texture that slides counts by how far it does. A probe can only find a point of the other
-    surface that is farther than the nearest, so a miss errs toward more detail.
+    A texture that slides counts by how far it does, and a wrong colour or normal by the size of its
+    triangle. A probe can only find a point of the other surface that is farther than the nearest,
+    so a miss errs toward more detail.
     """
     return _departure(level, shape, shape, level, _departure(shape, level, shape, level, 0.0))
 
@@ -188,8 +193,10 @@ def _errors(
         changes = np.abs(there.reshape(*near.shape, -1) - here[:, None])
         return np.asarray(reduce(np.maximum, np.moveaxis(changes, 2, 0)))
 
+    sizes = level.sizes[own, None] if source is level else level.sizes[near]
+    turns = change(source.normals, target.normals).clip(max=1)
+    errors = np.maximum(errors, turns * sizes * _NORMAL_WEIGHT)
     if shape.has_colors or level.has_colors:
-        sizes = level.sizes[own, None] if source is level else level.sizes[near]
         wrong = change(source.colors, target.colors).clip(max=1)
         errors = np.maximum(errors, wrong * sizes * _COLOR_WEIGHT)
     if source.uvs is not None and target.uvs is not None:
@@ -236,6 +243,5 @@ def surface_of(shape: Any, level: dict[str, Any] | None = None) -> Surface:
         return np.asarray(level.get(name, own), float)
 
     triangles = level.get("triangles", shape.triangles)
-    return Surface(
-        values("positions"), triangles, values("colors"), values("uvs") if shape.textured else None
-    )
+    uvs = values("uvs") if shape.textured else None
+    return Surface(values("positions"), triangles, values("colors"), values("normals"), uvs)

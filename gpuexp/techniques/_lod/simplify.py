@@ -19,6 +19,7 @@ _LEAST_SAVING = 0.75  # A level keeps at most this share of the one before.
 # A mesh of more triangles is dense. Its levels are made each from the last, until one is not dense.
 _DENSE = 50_000
 _FIRST_DENSE_RATIO = 3  # so that there is a level to choose even where it fills the picture
+_EXACT = 1e-7  # of a mesh's size: a level with no more error has only merged flat parts
 _MAX_RESTART_RATIO = 50  # A level that is so much smaller than its mesh is small enough.
 
 _known: WeakKeyDictionary[Any, list[Level]] = WeakKeyDictionary()
@@ -54,6 +55,8 @@ def _levels(shape: Any) -> list[Level]:
             break
         count = len(level["triangles"])
         levels.append(level | {"error": deviation(surface, surface_of(shape, level))})
+        if levels[-1]["error"] < _EXACT * mesh.size and mesh.can_restart:
+            mesh.restart()
     # One that is no nearer than a coarser one would never be chosen.
     errors = [each["error"] for each in levels]
     return [
@@ -79,9 +82,9 @@ class _Welded:
         self._shape = shape
         positions = shape.positions.astype(float)
         self._centre = (positions.max(axis=0) + positions.min(axis=0)) / 2
-        self._size = float(np.ptp(positions, axis=0).max()) or 1.0
+        self.size = float(np.ptp(positions, axis=0).max()) or 1.0
         # The library's thresholds are absolute, and suit a size of 1.
-        self._rest = (positions - self._centre) / self._size
+        self._rest = (positions - self._centre) / self.size
         keys = np.hstack([self._rest, shape.uvs]) if shape.textured else self._rest
         # NumPy sorts whole numbers many times faster than rows, so each column refines a rank.
         keys = np.rint(keys * 1e6)
@@ -100,7 +103,7 @@ class _Welded:
         return is_worth_it and self._base is not self._whole and not self._has_restarted
 
     def restart(self) -> None:
-        """Go back to the whole mesh, once. A flat one's level can be too ragged to go on from."""
+        """Go back to the whole mesh, for good. A flat one's level can be too ragged to go on from."""
         self._base, self._has_restarted = self._whole, True
 
     def level(self, wanted: int, most: float, *, keep_borders: bool) -> Level | None:
@@ -136,7 +139,7 @@ class _Welded:
         distances = np.linalg.norm(self._rest[base.vertices] - points[owners], axis=1)
         order = np.lexsort((distances, owners))
         nearest = base.vertices[order[np.diff(owners[order], prepend=-1) > 0]]
-        if is_dense:
+        if is_dense and not self._has_restarted:
             self._base = _Base(points, triangles, nearest, np.arange(len(points)))
         sources = self._facing(nearest[triangles], points, triangles)
         is_used, owner_of = np.zeros(len(self._rest), bool), np.empty(len(self._rest), np.intp)
@@ -146,7 +149,7 @@ class _Welded:
         level = {
             "vertices": vertices,
             "triangles": corners,
-            "positions": moved * self._size + self._centre,
+            "positions": moved * self.size + self._centre,
         }
         if self._shape.textured:  # A vertex that moves must not take its texel along.
             shifts = np.einsum(

@@ -8,6 +8,8 @@ from scipy.ndimage import binary_dilation
 import gpuexp as gx
 from gpuexp._data.labels import describe
 from gpuexp.techniques._lod.simplify import simplified
+from tests.benchmarks.compute_raster import bumpy_ball
+from tests.reference import covered_flip
 from tests.stage import bending_bar, mesh, noise, staged
 from tests.techniques.culling.kit import CUBE, GREEN, RED, SIZE, crowd, settled, without
 
@@ -61,6 +63,17 @@ def test_a_dense_textured_mesh_that_fills_the_picture_loses_most_triangles_and_k
     row, picture, _ = settled(scene, [gx.Lod(0.3)])
     assert row["triangles"] < triangles_of(ball) / 2
     assert np.abs(picture - gx.render(scene, size=SIZE).astype(int)).mean() < 1
+
+
+def test_bumps_that_are_under_a_pixel_high_still_shade():
+    scene = staged(mesh(bumpy_ball(20_000), gfx.MeshPhongMaterial(), scale=1.9))
+    full, levels = (gx.render(scene, each, size=(320, 180)) for each in ([], [gx.Lod()]))
+    assert covered_flip(full, levels) < 0.025
+
+
+def test_a_dense_flat_box_has_an_exact_level_of_few_triangles():
+    levels = simplified(shape_of(gfx.box_geometry(1, 1, 1, 80, 80, 80)))
+    assert min(len(each["triangles"]) for each in levels if each["error"] < 1e-6) < 50
 
 
 def test_the_level_changes_where_its_error_is_one_pixel():
