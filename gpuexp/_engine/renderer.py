@@ -364,10 +364,9 @@ class Renderer(gfx.renderers.Renderer):  # type: ignore[misc]
         while True:
             motion = bool(self._published and self._published.motion)
             structure, feeds = self._read(time, motion)
-            request = Request(
-                structure, self._generation, self._broken, self._techniques, gpu().limits
-            )
-            if not self._published or self._published.request != request:
+            parts = structure, self._generation, self._broken, self._techniques, gpu().limits
+            request = Request(*parts, is_still=bool(structure.world) and self._scene._is_still)
+            if not self._published or not self._published.serves(request):
                 published = self._publish(request.with_feeds(feeds))
                 if published is None:
                     feeds = self._feeds

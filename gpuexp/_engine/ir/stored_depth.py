@@ -88,7 +88,7 @@ def reading_stored(task: Task, is_stored: Callable[[str], bool]) -> Task:
                 new = replace(old, unfiltered=old.unfiltered | {variable, _GATHERER})
                 return new.with_constants(**{constant: True})
 
-            task = _with_states(task, edit, lambda state: state)
+            task = with_states(task, edit, lambda state: state)
             nearest = Sampler("nearest", "nearest", "nearest")
             task = replace(task, bindings={**task.bindings, _GATHERER: nearest})
     return task
@@ -137,7 +137,7 @@ def _testing_in_shader(task: RenderTask) -> Task:
 
     bindings = {**task.bindings, "depth_texture": Read("depth")}
     task = replace(task, attachments=task.attachments[:-1], bindings=bindings)
-    return _with_states(task, lambda program: program, edit)
+    return with_states(task, lambda program: program, edit)
 
 
 def _wins_ties(state: RasterState) -> bool:
@@ -167,10 +167,10 @@ def _with_slack(task: RenderTask) -> Task:
             slope_bias=state.slope_bias + way * _SLACK_PIXELS,
         )
 
-    return _with_states(task, lambda program: program, edit)
+    return with_states(task, lambda program: program, edit)
 
 
-def _with_states(
+def with_states(
     task: Task, program: Callable[[Program], Program], state: Callable[[RasterState], RasterState]
 ) -> Task:
     def edited(old: RasterState) -> RasterState:

@@ -129,6 +129,7 @@ class Variant(AnyVariant):
     GAUSSIAN = Source(("pipeline/gaussian", "pixel/every"))
     COMPOSITE = Source(("pipeline/composite", "pixel/every"))
     TONE_MAPPING = Source(("pipeline/tone_mapping", "pixel/every"))
+    CAMERA_MOTION = Source(("pipeline/camera_motion",))
     CUBE_MIP = Source(("pipeline/cube_mip",))
     OUTPUT = Source(("pipeline/output",))
 

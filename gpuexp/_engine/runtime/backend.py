@@ -17,6 +17,7 @@ from ..ir.limits import Limits
 from ..ir.meshes import StillPose
 from ..ir.plan import Plan, PlanOptions, make_plan
 from ..ir.tasks import reads_of
+from ..pipeline.camera_motion import with_camera_motion
 from ..pipeline.frame import build_frame
 from ..scene.scene import Structure
 from ..shaderlib.layouts import FRAME_INFO
@@ -36,6 +37,7 @@ class Request:
     limits: Limits = field(compare=False)
     still_pose: StillPose | None = field(default=None, compare=False)
     feed_bytes: Mapping[str, int] = field(default_factory=dict, compare=False)
+    is_still: bool = False  # whether no mesh has been seen to move with time
 
     def with_feeds(self, feeds: DynamicBuffers) -> Self:
         still_pose = None
@@ -54,6 +56,13 @@ class CompiledFrame:
     frame: Frame
     plan: Plan
     motion: bool  # whether the scene must be posed a moment before, too
+    needs_stillness: bool  # whether the plan has motion vectors for the camera's movement alone
+
+    def serves(self, request: Request) -> bool:
+        """Whether it draws what the request asks for."""
+        if request.is_still != self.request.is_still and not self.needs_stillness:
+            request = replace(request, is_still=self.request.is_still)
+        return request == self.request
 
 
 def build(request: Request, last: CompiledFrame | None = None) -> CompiledFrame:
@@ -68,20 +77,23 @@ def build(request: Request, last: CompiledFrame | None = None) -> CompiledFrame:
         motion = not motion
         frame = _rewritten(request, motion)
     has_same_buffers = last and last.plan.dynamic == written_buffers(frame)
-    if last and is_same_scene and has_same_buffers and is_same_work(last.frame, frame):
+    planned = with_camera_motion(frame) if motion and request.is_still else frame
+    needs_stillness = planned is not frame
+    may_fit = last and is_same_scene and last.needs_stillness == needs_stillness
+    if last and may_fit and has_same_buffers and is_same_work(last.frame, frame):
         plan = last.plan
     else:
         sizes = {name: each.nbytes for name, each in frame.parameters.items()}
         infos = FRAME, *(each.feed for each in frame.held)
         sizes |= dict.fromkeys(infos, FRAME_INFO.dtype.itemsize)
         plan = make_plan(
-            frame._schedule(), _plan_options(frame, request), {**request.feed_bytes, **sizes}
+            planned._schedule(), _plan_options(frame, request), {**request.feed_bytes, **sizes}
         )
     live = {span.name for span in plan.spans}
     for name in frame.added:
         if name in frame.pass_names and name not in live:
             frame = frame.note(f"the pass {name!r} is skipped: nothing reads what it writes")
-    return CompiledFrame(request, frame, plan, motion)
+    return CompiledFrame(request, frame, plan, motion, needs_stillness)
 
 
 def _plan_options(frame: Frame, request: Request) -> PlanOptions:

@@ -128,6 +128,11 @@ class Scene:
         found = (note for part in (self._world, self._cards) if part for note in part.notes)
         return list(dict.fromkeys([*self._lasting_notes, *found]))
 
+    @property
+    def _is_still(self) -> bool:
+        """Whether `animate` has left every mesh alone since the scene was last read whole."""
+        return not (self.animate and self._world and self._world.has_moved)
+
     def _add_notes(self, notes: Iterable[str]) -> None:
         """Record what was lost before the scene was made, as in reading a file."""
         self._lasting_notes += notes
@@ -172,7 +177,7 @@ class Scene:
     def _follow(self) -> bool:
         """Take up all edits since the last draw. False if it had to read the scene again."""
         world, options = self._world, self._given_options()
-        before, fits = world and world.snapshot, True
+        before, was_still, fits = world and world.snapshot, self._is_still, True
         if len(options) != len(self._options) or not all(map(_is_same, options, self._options)):
             fits = world is not None and self._change_options(world)
             self._options = options if fits else self._options
@@ -181,7 +186,8 @@ class Scene:
             self._read_again(world.live if world else LiveParts())
         elif world and len(world.notes) != notes:
             self._warn()
-        self._reshapes += (self._world and self._world.snapshot) is not before
+        is_reshaped = (self._world and self._world.snapshot) is not before
+        self._reshapes += is_reshaped or was_still != self._is_still
         return fits
 
     def _change_options(self, world: World) -> bool:

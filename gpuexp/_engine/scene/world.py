@@ -112,6 +112,7 @@ class World:
         self._read_lights(mesh_set, effects)
         self._sky = self._transforms.index(graph.backgrounds[-1]) if graph.backgrounds else None
         self._previous_version, self._shapes_version = -1, 0
+        self.has_moved = False  # whether any mesh has been posed again since this reading
 
         background = read_background(graph.backgrounds, panorama, textures, notes)
         self.snapshot = Snapshot(
@@ -299,16 +300,19 @@ class World:
             self._add_probe_views(position)
 
     def follow_as_previous(self) -> None:
-        """Motion vectors need no lights."""
+        """Motion vectors need no lights. An edit that was made before this is no motion."""
+        had_moved = self.has_moved
         self.follow_objects()
+        self.has_moved = had_moved
         self.keep_as_previous()
 
     def follow_objects(self) -> None:
         """Follow transforms, instances and morph weights, and no other edit."""
         for helper in self._helpers:
             refresh_helper(helper)
-        moved = self._transforms.poll()
+        moved, version = self._transforms.poll(), self._rig.pose.version
         self._rig.follow(moved)
+        self.has_moved |= self._rig.pose.version != version
         self._points_lines.follow(moved)
         if moved is not None and self._sky is not None and moved[self._sky]:
             self._follow_sky()
