@@ -21,7 +21,7 @@ def check_budget(graph: SceneGraph, environment: Any) -> None:
         raise LimitError(
             f"the scene has {objects:,} meshes and instances; the limit is {MAX_INSTANCES:,}"
         )
-    geometries = {id(mesh.geometry): mesh.geometry for mesh in meshes}
+    geometries = {id(found.geometry): found.geometry for found in graph.meshes}
     triangles = sum(dict(map(_triangles, geometries.values())).values())
     if triangles > MAX_TRIANGLES:
         raise LimitError(

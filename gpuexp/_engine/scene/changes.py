@@ -49,6 +49,11 @@ class LiveParts:
         if needs_reading:
             self._new.add(part)
 
+    @property
+    def is_empty(self) -> bool:
+        """Whether nothing has been seen to change."""
+        return not (self._things or self._readings)
+
     def has(self, part: Part, thing: Any) -> bool:
         if not (self._things or self._readings):
             return False

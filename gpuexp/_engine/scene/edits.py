@@ -47,6 +47,12 @@ class EditLog:
         for key in map(id, held):
             self._watchers.setdefault(key, {})[watcher] = None
 
+    def watch_each(self, things: dict[int, Any]) -> None:
+        """Let each of these ids, which must be new, watch its own object."""
+        self._parts.update(zip(things, zip(things.values()), strict=True))
+        for key in things:
+            self._watchers.setdefault(key, {})[key] = None
+
     def forget(self, watcher: Hashable) -> None:
         for key in set(map(id, self._parts.pop(watcher))):
             del self._watchers[key][watcher]

@@ -9,9 +9,10 @@ import pygfx as gfx
 
 from .changes import Changes, Part, Slot, Static, part_of, sources_of, textures_named_by
 from .edits import Spans
-from .graph import SceneGraph
+from .graph import SceneGraph, stored_attributes
 
 _INSTANCED = gfx.InstancedMesh, gfx.InstancedLine
+_DRAWN = gfx.Mesh, gfx.Points, gfx.Line
 
 
 class _State(NamedTuple):
@@ -43,10 +44,12 @@ class Follower:
         self._unread, self.hidden = graph.unread, graph.hidden
         # What the last edits took to read, by the id of their geometry, material or texture.
         self.seconds: dict[int, float] = {}
-        self._nodes: dict[int, Any] = {}
+        self._nodes = {id(node): node for node in graph.nodes}
         self._states: dict[int, _State] = {}
-        for node in graph.nodes:
-            self._watch(node)
+        plain = {key: node for key, node in self._nodes.items() if type(node) is gfx.Mesh}
+        changes.log.watch_each(plain)
+        for key, node in self._nodes.items():
+            self._states[key] = _state_of(node) if key in plain else self._watch(node)
         weakref.finalize(self, changes.close)
 
     def follow(self) -> Edited | None:
@@ -171,11 +174,12 @@ def _draws(node: Any) -> bool:
 
 
 def _state_of(node: Any) -> _State:
-    material, geometry, instances = node.material, node.geometry, (0, 0)
-    fixed: tuple[object, ...] = node.name, node.render_order, type(material)
-    if isinstance(node, gfx.Mesh | gfx.Points | gfx.Line):
-        fixed += node.cast_shadow, node.receive_shadow, node.nonlinear_transform
-        fixed += (getattr(node, "_morph_target_influences", None) is None,)
+    visible, geometry, order, receives_shadow, transform = stored_attributes(node)
+    material, instances = node.material, (0, 0)
+    fixed: tuple[object, ...] = node.name, order, type(material)
+    if isinstance(node, _DRAWN):
+        is_morphed = getattr(node, "_morph_target_influences", None) is not None
+        fixed += node.cast_shadow, receives_shadow, transform, is_morphed
     if isinstance(node, _INSTANCED):
         instances = node.instance_buffer.draw_range
     elif isinstance(node, gfx.SkinnedMesh):
@@ -184,4 +188,4 @@ def _state_of(node: Any) -> _State:
         fixed += (node.environment and node.environment.texture,)
     elif isinstance(node, gfx.Background) and material:
         fixed += textures_named_by(material)
-    return _State(node.visible, node.children, material, geometry, instances, fixed)
+    return _State(visible, node.children, material, geometry, instances, fixed)

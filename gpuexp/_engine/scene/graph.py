@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from operator import itemgetter
 from typing import Any
 
 import pygfx as gfx
@@ -10,6 +11,18 @@ from pygfx.renderers.wgpu.engine.utils import registry
 from .materials import SUPPORTED
 
 _HELPERS = gfx.SkeletonHelper, gfx.DirectionalLightHelper, gfx.SpotLightHelper
+_from_store = itemgetter(
+    "visible", "geometry", "render_order", "receive_shadow", "nonlinear_transform"
+)
+
+
+def stored_attributes(node: Any) -> tuple[bool, Any, float, bool, str | None]:
+    """Give a node's `visible`, `geometry`, `render_order`, `receive_shadow` and its transform's WGSL.
+
+    Each of those properties takes pygfx longer than this takes for all.
+    """
+    found: tuple[bool, Any, float, bool, str | None] = _from_store(node._store)
+    return found
 
 
 @dataclass(slots=True)
@@ -17,6 +30,9 @@ class FoundMesh:
     mesh: Any
     path: tuple[str, ...]
     group_order: float
+    geometry: Any
+    render_order: float
+    receives_shadow: bool
 
 
 @dataclass
@@ -33,25 +49,30 @@ class SceneGraph:
 
 def walk(root: Any, notes: list[str], may_show: Callable[[Any], bool]) -> SceneGraph:
     """An invisible node is passed by, unless it `may_show` later."""
-    graph = SceneGraph()
+    graph, is_bent = SceneGraph(), False
     pending: list[tuple[Any, tuple[str, ...], float]] = [(root, (), 0.0)]
     while pending:
         node, path, group_order = pending.pop()
         graph.nodes.append(node)
-        if not may_show(node) and not node.visible:
+        visible, geometry, order, receives_shadow, transform = stored_attributes(node)
+        if not may_show(node) and not visible:
             graph.unread.add(id(node))
             continue
-        if not node.visible or (graph.hidden and id(node.parent) in graph.hidden):
+        if not visible or (graph.hidden and id(node.parent) in graph.hidden):
             graph.hidden.add(id(node))
         if node.name and path[-1:] != (node.name,):
             path = (*path, str(node.name))
+        found = FoundMesh(node, path, group_order, geometry, order, receives_shadow)
         if is_mesh(node):
-            graph.meshes.append(FoundMesh(node, path, group_order))
+            graph.meshes.append(found)
+            is_bent |= bool(transform)
         elif is_points_or_line(node):
             if isinstance(node, _HELPERS):
                 graph.helpers.append(node)
                 refresh_helper(node)
-            graph.points_lines.append(FoundMesh(node, path, group_order))
+                found.geometry = node.geometry
+            graph.points_lines.append(found)
+            is_bent |= bool(transform)
         elif isinstance(node, gfx.Group):
             group_order = node.render_order
         elif isinstance(node, gfx.Light):
@@ -61,11 +82,11 @@ def walk(root: Any, notes: list[str], may_show: Callable[[Any], bool]) -> SceneG
         elif node.material:
             kind, material = type(node).__name__, type(node.material).__name__
             notes.append(f"{kind} objects with a {material} are left out")
-        pending += [(child, path, group_order) for child in reversed(node.children)]
-    drawn = [found.mesh for found in (*graph.meshes, *graph.points_lines)]
-    if any(node.nonlinear_transform for node in drawn):
+        if children := node.children:
+            pending += [(child, path, group_order) for child in reversed(children)]
+    if is_bent:
         notes.append("nonlinear transforms are ignored")
-    drawn += graph.backgrounds
+    drawn = [found.mesh for found in (*graph.meshes, *graph.points_lines)] + graph.backgrounds
     for node in {(type(each), type(each.material)): each for each in drawn}.values():
         shader = registry.get_render_function(node)
         if shader and not getattr(shader, "__module__", "").startswith("pygfx."):

@@ -38,6 +38,7 @@ _EXTRA = np.dtype(
         ("morphs", "i8"),
     ]
 )
+_UNDEFORMED = False, -1, False, 0, 0  # the last five of those
 
 
 def bones_of(mesh: Any) -> list[Any]:
@@ -54,6 +55,9 @@ class MeshReader:
         self._shapes, self._pages = ShapeReader(notes), Pages()
         self._mirrored: list[bool] = mirrored(transforms.matrices).tolist()
         self._looks: dict[int, Look] = {}
+        # By the ids of a material and a geometry, while neither can be live.
+        self._pairs: dict[tuple[int, int], tuple[Look, MeshGeometry, int]] = {}
+        self._is_static = changes.live.is_empty
         self._live_materials: list[LiveMaterial] = []
         self._live_shapes: dict[tuple[int, Layout], tuple[LiveShape, list[int]]] = {}
         self._materials: dict[Material, int] = {}
@@ -70,10 +74,14 @@ class MeshReader:
         self._objects = self._weights = 0
 
     def add(self, found: FoundMesh) -> None:
-        mesh = found.mesh
-        look = self._look(mesh)
-        bones, geometry = bones_of(mesh), mesh.geometry
+        mesh, geometry = found.mesh, found.geometry
         morphed = mesh._morph_target_influences is not None  # the public getter raises if not
+        is_plain = self._is_static and type(mesh) is gfx.Mesh and not morphed
+        pair, node = (id(mesh.material), id(geometry)), self._transforms.index(mesh)
+        if is_plain and (known := self._pairs.get(pair)):
+            self._add_row(found, node, *known, self._mirrored[node], 1, -1, _UNDEFORMED)
+            return
+        look, bones = self._look(mesh), bones_of(mesh)
         if morphed and getattr(geometry, "morph_colors", None):
             self._notes.append("morphed colours are left out")
         wired = bool(look.material.wireframe)
@@ -81,24 +89,44 @@ class MeshReader:
         shape, users = self._shape(mesh, layout)
         if shape is None:
             return
-        node, material = self._transforms.index(mesh), self._material_index(look, shape)
+        material = self._material_index(look, shape)
+        if is_plain:
+            self._pairs[pair] = look, shape, material
         skin, palette, attached = self._skin(mesh, bones, shape)
         morphs = shape.deltas.shape[1]
-        deformation = shape.skin is not None, palette, attached, self._weights, morphs
+        deformation = (
+            shape.skin is not None,
+            palette,
+            attached,
+            self._weights * bool(morphs),
+            morphs,
+        )
         if morphs:
             self._morphs.append((mesh, morphs))
             self._weights += morphs
         for flipped, count in self._runs(mesh, node):
-            location = self._pages.locate(shape, flipped)
             users.append(len(self._rows))
-            self._rows.append(
-                (material, *location, self._objects, count, skin, 0, mesh.cast_shadow, flipped)
-            )
-            self._extras.append((node, mesh.receive_shadow, *deformation))
-            self._boxes.append(shape.box)
-            self._orders.append((look.queue, found.group_order, mesh.render_order))
-            self._paths.append(found.path)
-            self._objects += count
+            self._add_row(found, node, look, shape, material, flipped, count, skin, deformation)
+
+    def _add_row(
+        self,
+        found: FoundMesh,
+        node: int,
+        look: Look,
+        shape: MeshGeometry,
+        material: int,
+        flipped: bool,
+        count: int,
+        skin: int,
+        deformation: tuple[int, ...],
+    ) -> None:
+        location, casts = self._pages.locate(shape, flipped), found.mesh.cast_shadow
+        self._rows.append((material, *location, self._objects, count, skin, 0, casts, flipped))
+        self._extras.append((node, found.receives_shadow, *deformation))
+        self._boxes.append(shape.box)
+        self._orders.append((look.queue, found.group_order, found.render_order))
+        self._paths.append(found.path)
+        self._objects += count
 
     def _look(self, mesh: Any) -> Look:
         owner = self._changes.owner(Part.MATERIAL, mesh)

@@ -1,8 +1,10 @@
 """`Scene`: the user's objects, and what the renderer reads from them."""
 
+import gc
 import os
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, fields
 from operator import attrgetter
 from typing import Any
@@ -164,7 +166,8 @@ class Scene:
                 raise ArgumentError(f"{unused[0]} is for 3D scenes; this one's root is a Card")
             self._world, self._options = None, self._given_options()
             return
-        self._world, self._options = World(self.root, effects, live), self._given_options()
+        with _collection_paused():
+            self._world, self._options = World(self.root, effects, live), self._given_options()
         if self.camera is None:
             self.camera = framing_camera(*self._world.box())
         self._warn()
@@ -270,6 +273,18 @@ class Scene:
         self._world.let_go_of_detached()
         self._world.follow_objects()
         return previous
+
+
+@contextmanager
+def _collection_paused() -> Iterator[None]:
+    """A reading makes several objects for each node, which would set off collections of them all."""
+    was_enabled = gc.isenabled()
+    try:
+        gc.disable()
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _is_same(new: object, old: object) -> bool:

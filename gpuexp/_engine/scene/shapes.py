@@ -58,7 +58,7 @@ def corners_of(positions: Floats) -> tuple[Floats, Floats]:
 
 
 def box_between(low: Floats, high: Floats) -> Floats:
-    return np.stack([high / 2 + low / 2, high / 2 - low / 2])
+    return np.array([high / 2 + low / 2, high / 2 - low / 2])
 
 
 class MovingBox:
@@ -127,14 +127,17 @@ class ShapeReader:
             digests = ((name, digest(each)) for name, each in arrays.items())
             content = layout.color_mode, layout.wireframe, _is_relative(geometry), *digests
             if content not in self._by_content:
-                self._by_content[content] = read_shape(geometry, layout, self._notes)
+                self._by_content[content] = _packed(geometry, arrays, layout, self._notes)
             self._by_object[key] = self._by_content[content]
         return self._by_object[key]
 
 
 def read_shape(geometry: Any, layout: Layout, notes: list[str]) -> MeshGeometry | None:
     """Pack a geometry, or return None if there is nothing to draw."""
-    arrays = _arrays(geometry, layout)
+    return _packed(geometry, _arrays(geometry, layout), layout, notes)
+
+
+def _packed(geometry: Any, arrays: Arrays, layout: Layout, notes: list[str]) -> MeshGeometry | None:
     if any(f"uv{index}" not in arrays for index in range(len(layout.channels))):
         notes.append("a mesh lacks the UVs that its maps need; (0, 0) is used")
     shape = _pack(arrays, layout.color_mode, _is_relative(geometry), notes)
@@ -177,8 +180,7 @@ def _pack(arrays: Arrays, color_mode: str, relative: bool, notes: list[str]) -> 
             arrays[name] = values[:count]
     if per_face:
         triangles = np.arange(triangles.size).reshape(-1, 3)
-    shape = _shape(arrays, triangles.astype(np.uint32), relative)
-    return replace(shape, is_per_vertex=is_per_vertex and not per_face and shape.skin is None)
+    return _shape(arrays, triangles.astype(np.uint32), relative, is_per_vertex and not per_face)
 
 
 def _triangles_of(
@@ -191,6 +193,9 @@ def _triangles_of(
     is_quads = faces.ndim == 2 and faces.shape[1] == 4
     indices = (faces[:, [0, 1, 2, 0, 2, 3]] if is_quads else faces).ravel().astype(np.int64)
     triangles = indices[: len(indices) // 3 * 3].reshape(-1, 3)
+    is_whole = len(indices) and not len(indices) % 3 and np.isfinite(positions).all()
+    if is_whole and indices.min() >= 0 and indices.max() < len(positions):
+        return triangles, np.arange(len(triangles)) >> is_quads
     valid = np.asarray(((triangles >= 0) & (triangles < len(positions))).all(axis=1))
     if len(positions):
         finite = np.isfinite(positions.reshape(len(positions), -1))
@@ -226,12 +231,14 @@ def _columns(values: NDArray[Any], count: int) -> NDArray[np.float32]:
     values = values.reshape(len(values), -1)[:, :count]
     padded = np.zeros((len(values), count), np.float32)
     padded[:, : values.shape[1]] = values
-    padded[~np.isfinite(padded)] = 0
+    if not (finite := np.isfinite(padded)).all():
+        padded[~finite] = 0
     return padded
 
 
 def _unit(vectors: NDArray[Any]) -> NDArray[Any]:
-    lengths = np.linalg.norm(vectors.astype(float), axis=-1, keepdims=True)
+    squares = np.square(vectors, dtype=float)  # NumPy is slow to add along an axis of three.
+    lengths = np.sqrt(squares[:, :1] + squares[:, 1:2] + squares[:, 2:])
     return np.asarray(vectors / np.maximum(lengths, 1e-30))
 
 
@@ -242,11 +249,13 @@ def _smooth_normals(positions: NDArray[Any], triangles: NDArray[Any]) -> NDArray
     return normals
 
 
-def _shape(arrays: Arrays, triangles: NDArray[np.uint32], relative: bool) -> MeshGeometry:
+def _shape(
+    arrays: Arrays, triangles: NDArray[np.uint32], relative: bool, is_per_vertex: bool = False
+) -> MeshGeometry:
     positions, normals = _columns(arrays["positions"], 3), _unit(_columns(arrays["normals"], 3))
     vertices = np.zeros(len(positions), VERTEX.dtype)
     vertices["position"] = positions
-    vertices["normal"][:, :3] = np.round(normals * 32767)
+    vertices["normal"][:, :3] = np.rint(normals * 32767)
     if "tangents" in arrays:
         tangents = _columns(arrays["tangents"], 4)
         vertices["tangent"][:, :3] = np.round(_unit(tangents[:, :3]) * 32767)
@@ -270,7 +279,8 @@ def _shape(arrays: Arrays, triangles: NDArray[np.uint32], relative: bool) -> Mes
             bones = int(skin["joints"].max()) + 1
     translucent = bool((vertices["color"][:, 3] < 1).any())
     box = box_between(*corners_of(positions))
-    return MeshGeometry(vertices, triangles, box, translucent, skin, deltas, bones)
+    is_per_vertex &= skin is None
+    return MeshGeometry(vertices, triangles, box, translucent, skin, deltas, bones, is_per_vertex)
 
 
 def _morph_deltas(

@@ -194,6 +194,10 @@ def _can_scale(texture: Any) -> bool:
 
 def _peak(pixels: NDArray[Any]) -> float:
     colors = pixels[..., : 3 if pixels.shape[-1] > 2 else 1]
+    if np.isfinite(
+        peak := float(np.max([each.max(initial=0) for each in np.moveaxis(colors, -1, 0)]))
+    ):
+        return peak  # NumPy is slow with a mask, and along an axis of three.
     return float(colors.max(initial=0, where=np.isfinite(colors)))
 
 

@@ -1,6 +1,7 @@
 """Follows the world matrices of many pygfx objects, reading only those that changed."""
 
 from collections.abc import Iterable, Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -53,12 +54,12 @@ def world_matrices(worlds: Sequence[Any]) -> Matrices:
     if len(worlds) < _MANY:
         return np.array([each.matrix for each in worlds])
     owns = [each.own for each in worlds]
-    is_composed = np.array([each.state_basis == "components" for each in owns])
-    local = np.empty((len(owns), 4, 4))
-    if parts := [x for each in owns if each.state_basis == "components" for x in each.components]:
+    flags = [each.state_basis == "components" for each in owns]
+    is_composed, local = np.array(flags), np.empty((len(owns), 4, 4))
+    if parts := [x for each in compress(owns, flags) for x in each.components]:
         local[is_composed] = _composed(np.concatenate(parts).reshape(-1, 10).T)
-    if given := [each.matrix for each in owns if each.state_basis != "components"]:
-        local[~is_composed] = given
+    if not all(flags):
+        local[~is_composed] = [each.matrix for each in compress(owns, ~is_composed)]
     return np.asarray(parent_matrices(worlds) @ local)
 
 
