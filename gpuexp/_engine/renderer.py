@@ -365,7 +365,8 @@ class Renderer(gfx.renderers.Renderer):  # type: ignore[misc]
             motion = bool(self._published and self._published.motion)
             structure, feeds = self._read(time, motion)
             parts = structure, self._generation, self._broken, self._techniques, gpu().limits
-            request = Request(*parts, is_still=bool(structure.world) and self._scene._is_still)
+            is_still = isinstance(self._scene, Scene) and self._scene._is_still
+            request = Request(*parts, is_still=is_still)
             if not self._published or not self._published.serves(request):
                 published = self._publish(request.with_feeds(feeds))
                 if published is None:

@@ -1,12 +1,10 @@
 """Drawing trials, and drawing again those that stand out."""
 
-import contextlib
-import gc
 import math
 import random
 import statistics
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -16,6 +14,7 @@ from .._data.meta import Revisit
 from .._data.run import FRAME_TIMES, LONE_TIMES, metrics_of
 from .._data.speedup import MIN_TO_STAND_OUT, VISITS_TO_CONFIRM, Timings, ratio_series
 from .._engine.ir.tasks import is_subpass_of
+from .._engine.scene.collector import collector_paused as collector_paused
 from .options import FRAME_STEP, frame_before
 from .targets.base import Row
 from .targets.lineup import Lineup
@@ -181,15 +180,3 @@ def time_of(metric: str, row: Row, passes: Any) -> float:
         return float(row.get(metric, math.nan))
     parts = [each["gpu_ms"] for each in passes if is_subpass_of(each["pass_name"], metric)]
     return float(sum(parts)) if parts else math.nan
-
-
-@contextlib.contextmanager
-def collector_paused() -> Iterator[None]:
-    """A collection would be charged to whichever arm made the allocation that set it off."""
-    enabled = gc.isenabled()
-    try:
-        gc.disable()
-        yield
-    finally:
-        if enabled:
-            gc.enable()

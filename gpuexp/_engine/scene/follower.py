@@ -180,7 +180,9 @@ def _state_of(node: Any) -> _State:
     if isinstance(node, _DRAWN):
         is_morphed = getattr(node, "_morph_target_influences", None) is not None
         fixed += node.cast_shadow, receives_shadow, transform, is_morphed
-    if isinstance(node, _INSTANCED):
+    if type(node) is gfx.Mesh:
+        pass  # Most nodes are, and the tests below would take as long as the rest.
+    elif isinstance(node, _INSTANCED):
         instances = node.instance_buffer.draw_range
     elif isinstance(node, gfx.SkinnedMesh):
         fixed += getattr(node, "skeleton", None), node.bind_mode, node.bind_matrix.tobytes()

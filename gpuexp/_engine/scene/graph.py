@@ -17,7 +17,7 @@ _from_store = itemgetter(
 
 
 def stored_attributes(node: Any) -> tuple[bool, Any, float, bool, str | None]:
-    """Give a node's `visible`, `geometry`, `render_order`, `receive_shadow` and its transform's WGSL.
+    """Give a node's visibility, geometry, render order, `receive_shadow` and nonlinear transform.
 
     Each of those properties takes pygfx longer than this takes for all.
     """

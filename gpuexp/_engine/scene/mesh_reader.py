@@ -38,7 +38,8 @@ _EXTRA = np.dtype(
         ("morphs", "i8"),
     ]
 )
-_UNDEFORMED = False, -1, False, 0, 0  # the last five of those
+_NO_BOXES = np.zeros((0, 3), np.float32)
+_UNDEFORMED = False, -1, False, 0, 0  # the last five of `_EXTRA`
 
 
 def bones_of(mesh: Any) -> list[Any]:
@@ -210,7 +211,7 @@ class MeshReader:
             nodes=extras["node"].copy(),
             first_object=table["first_object"],
             mirrored=table["mirrored"],
-            boxes=np.array(self._boxes, np.float32).reshape(-1, 2, 3),
+            boxes=np.concatenate([_NO_BOXES, *self._boxes], dtype=np.float32).reshape(-1, 2, 3),
             deformed=extras["deformed"],
             posed_by_bones=extras["posed_by_bones"],
             instances=self._instances,

@@ -1,10 +1,8 @@
 """`Scene`: the user's objects, and what the renderer reads from them."""
 
-import gc
 import os
 import warnings
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields
 from operator import attrgetter
 from typing import Any
@@ -24,6 +22,7 @@ from ..graph.texture import Texture
 from ..ir.dynamic_buffers import CLOCK, DynamicBuffer
 from ..ir.resources import Size
 from .changes import LiveParts
+from .collector import collector_paused
 from .options import Effects, Fog, check_effects
 from .views import Viewpoint, camera_view, framing_camera
 from .world import Snapshot, World
@@ -166,7 +165,7 @@ class Scene:
                 raise ArgumentError(f"{unused[0]} is for 3D scenes; this one's root is a Card")
             self._world, self._options = None, self._given_options()
             return
-        with _collection_paused():
+        with collector_paused():  # A reading makes several objects for each node.
             self._world, self._options = World(self.root, effects, live), self._given_options()
         if self.camera is None:
             self.camera = framing_camera(*self._world.box())
@@ -273,18 +272,6 @@ class Scene:
         self._world.let_go_of_detached()
         self._world.follow_objects()
         return previous
-
-
-@contextmanager
-def _collection_paused() -> Iterator[None]:
-    """A reading makes several objects for each node, which would set off collections of them all."""
-    was_enabled = gc.isenabled()
-    try:
-        gc.disable()
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def _is_same(new: object, old: object) -> bool:
