@@ -103,7 +103,7 @@ class _Welded:
         return is_worth_it and self._base is not self._whole and not self._has_restarted
 
     def restart(self) -> None:
-        """Go back to the whole mesh, for good. A flat one's level can be too ragged to go on from."""
+        """Go back to the whole mesh for good. A flat one's levels are too ragged to go on from."""
         self._base, self._has_restarted = self._whole, True
 
     def level(self, wanted: int, most: float, *, keep_borders: bool) -> Level | None:
