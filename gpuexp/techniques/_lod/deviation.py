@@ -19,7 +19,7 @@ _NEAREST_BOXES = 48
 _BLOCK, _NEAREST_BLOCKS, _BLOCKS_FROM = 256, 32, 50_000
 # A colour that is wrong by the whole range counts as a shift by this share of its triangle's size.
 _COLOR_WEIGHT = 0.5
-# So does a normal that is off by a radian. Bumps that are too low to show in an outline still shade.
+# So does a normal that is off by a radian. Bumps too low to show in an outline still shade.
 _NORMAL_WEIGHT = 0.5
 
 
