@@ -240,8 +240,8 @@ class _Reader:
         }
         expect(outputs.keys() <= meta.arms.keys(), "its outputs are not those of its arms")
         pictures = self._pictures(entry.pictures, meta) if entry.pictures else None
-        main = {name: tables.pop(name) for name in COLUMNS}
-        return Run(meta, pictures=pictures, outputs=outputs, more_tables=tables, best=None, **main)
+        frames, passes, batches, errors = map(tables.pop, COLUMNS)
+        return Run(meta, frames, passes, batches, errors, pictures, outputs, tables)
 
     def _array(self, name: str) -> Array:
         if name not in self._arrays:

@@ -70,7 +70,7 @@ def with_override(
         check_choice("function", name, tuple(SIGNATURES))
     number = 1 + sum(each.functions[0] == names[0] for each in frame.overrides)
     label = f"the {names[0]} function" + f" (number {number})" * (number > 1)
-    if not frame.meshes:
+    if not (meshes := frame.meshes):
         return frame.note(f"{label} is not used: the frame draws no meshes")
     code = code_of(wgsl, label)
     sources, frame = sources_of(code, frame.macros), replace(frame, code=(*frame.code, code))
@@ -89,7 +89,7 @@ def with_override(
         # Deferred lighting knows no materials, so a bit in the G-buffer chooses.
         if (mark := 1 << sum(bool(each.mark) for each in frame.overrides)) >> TAG_SHIFT:
             raise LimitError(f"a frame can have {TAG_SHIFT} light functions for chosen materials")
-        frame = with_marks(frame, np.isin(frame.meshes.table["material"], [*chosen]) * mark, mark)
+        frame = with_marks(frame, np.isin(meshes.table["material"], [*chosen]) * mark, mark)
     bound = check_mapping("bind", bind)
     new = Override(label, names, sources, values, check_pass_names(passes), chosen, mark, bound)
     frame = _linked(replace(frame, overrides=(*frame.overrides, new)))
