@@ -279,7 +279,7 @@ class Frame(FrameData):
         """List the cameras that a pass draws meshes for, such as one for each shadow map.
 
         Args:
-            name: A pass's, which covers those named under it. By default, all passes.
+            name: A pass, which includes those named under it. By default, all passes.
 
         Example:
             sizes = {view.name: view.size for view in frame.views("shadows")}
@@ -307,7 +307,7 @@ class Frame(FrameData):
         """Change what a pass of meshes draws. It keeps its materials, batching and overrides.
 
         Args:
-            name: The pass's, or one of its `views`.
+            name: The pass, or one of its `views`.
             draws: Rows of `frame.draws(name)`, in their order; a `DrawList`; or a list of steps.
                 A step is a `DrawList`, which is drawn over what the last one left, or a `Compute`
                 named under the pass, which runs there with the view's camera.
@@ -344,8 +344,8 @@ class Frame(FrameData):
         """Put a copy of a pass of meshes ahead of it, for `with_view` to send elsewhere.
 
         Args:
-            name: The pass's. The copy has its views, materials, depth bias and batching.
-            new_name: The copy's.
+            name: The pass. The copy has its views, materials, depth bias and batching.
+            new_name: The name of the copy.
 
         Example:
             frame.with_duplicate("shadows", "shadows/far").views("shadows/far")
@@ -384,7 +384,7 @@ class Frame(FrameData):
         """Keep a resource that passes write from frame to frame, as `keep=True` does a new one.
 
         Args:
-            name: The resource's. A pass that clears it still does so, whenever it runs.
+            name: The resource. A pass that clears it still does so, whenever it runs.
 
         Example:
             frame.with_kept("shadow_maps")
@@ -652,7 +652,7 @@ class Frame(FrameData):
         another kind of pass writes one. A texture is resolved wherever a pass then needs it.
 
         Args:
-            samples: In each pixel.
+            samples: The number of samples in each pixel.
             resolves: For each texture's name, a pass that writes all of it from "<name>/samples",
                 or a function that makes that pass from the frame so far.
             until: A pass or a role, from which on passes have one sample in any case.

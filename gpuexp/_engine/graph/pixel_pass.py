@@ -44,7 +44,7 @@ class Pass:
     Args:
         name: The name under which it is timed.
         wgsl: Code that defines `fn shade(pixel: Pixel) -> vec4f`. A `Pixel` has `xy`, `uv` and
-            `size`.
+            `size`. It can also be a `Path` or a `Shader`.
         reads: Resources. Each name gives a function `read_<name>(uv)`, and `previous(name)` gives
             `read_previous_<name>(uv)`.
         writes: The name of the result, which holds 16-bit floats.
