@@ -101,7 +101,7 @@ class Bench:
         if self.share > 1:
             times, scene.shadow_size = times[:1], 512
         print(f"\nThe {scene.name} at {size[0]}x{size[1]}")
-        began, trials = perf_counter(), 4 if self.share > 1 else 16
+        began, trials = perf_counter(), 4 if self.share > 1 else 8
         results = gx.compare(
             scene, arms, size=size, times=times, trials=trials, progress=False, **options
         )
@@ -146,7 +146,7 @@ class Bench:
         # The hardware takes over a second for a frame, so it draws only a few.
         arms = {"hardware": [*SAVINGS, gx.Culling(), HARDWARE], "compute": arms["culled"]}
         size = self.scaled(FULL_HD)
-        options = {"trials": 2, "frames": 1, "warmup": 1, "progress": False}
+        options = {"times": LAP[:1], "trials": 1, "progress": False}
         table = gx.compare(scene, arms, size=size, **options).summary("gpu_ms")
         print(table[["median_ms", "speedup", "flip"]].round(4).to_string())
 
