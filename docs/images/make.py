@@ -146,6 +146,21 @@ def visibility_buffer():
     return side_by_side({"What is rasterised: triangle ids": ids, "What is shaded": picture})
 
 
+def compute_raster():
+    scene = gx.scenes.forest(3000)
+    scene.shadow_size = 256
+    views = {
+        "A colour for each cluster": "clusters",
+        "Triangle sizes: red is under a pixel": "sizes",
+    }
+    return side_by_side(
+        {
+            name: gx.render(scene, [gx.ComputeRaster(debug=x)], size=SIZE)
+            for name, x in views.items()
+        }
+    )
+
+
 def clustered_lights():
     scene, arm = gx.scenes.city(600, 32, night=True), [gx.ClusteredLights()]
     return side_by_side(
@@ -220,6 +235,7 @@ PICTURES = {
     "shading-rate": shading_rate,
     "lod": lod,
     "visibility-buffer": visibility_buffer,
+    "compute-raster": compute_raster,
     "clustered-lights": clustered_lights,
     "shadow-cache": shadow_cache,
     "forward": forward,

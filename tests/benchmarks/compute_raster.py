@@ -101,7 +101,7 @@ class Bench:
         if self.share > 1:
             times, scene.shadow_size = times[:1], 512
         print(f"\nThe {scene.name} at {size[0]}x{size[1]}")
-        began, trials = perf_counter(), 4 if self.share > 1 else 8
+        began, trials = perf_counter(), 4 if self.share > 1 else 16
         results = gx.compare(
             scene, arms, size=size, times=times, trials=trials, progress=False, **options
         )
@@ -143,12 +143,12 @@ class Bench:
         arms = {"compute": [*SAVINGS, COMPUTE], "culled": [*SAVINGS, gx.Culling(), COMPUTE]}
         rate = 1000 / self.measure(scene, arms, "period_ms", in_flight=2).median_ms["culled"]
         report(f"{rate:.0f} frames a second; target 60", rate >= 60)
-        # The hardware takes over a second for a frame, so it draws only a few.
-        arms = {"hardware": [*SAVINGS, gx.Culling(), HARDWARE], "compute": arms["culled"]}
-        size = self.scaled(FULL_HD)
-        options = {"times": LAP[:1], "trials": 1, "progress": False}
-        table = gx.compare(scene, arms, size=size, **options).summary("gpu_ms")
-        print(table[["median_ms", "speedup", "flip"]].round(4).to_string())
+        # The hardware takes seconds for a frame, so it draws only two.
+        times, size = [], self.scaled(FULL_HD)
+        for technique in (HARDWARE, COMPUTE):
+            with gx.Renderer(scene, [*SAVINGS, gx.Culling(), technique], size=size) as renderer:
+                times.append([renderer.draw()["gpu_ms"] for _ in range(2)][-1])
+        print("gpu_ms of one frame: {:.1f} on the hardware, {:.1f} in compute".format(*times))
 
     def forest(self):
         scene = gx.scenes.forest(1_000_000 // self.share**2)

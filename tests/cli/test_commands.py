@@ -221,3 +221,11 @@ def test_lab_says_how_to_get_jupyterlab(gpuexp, monkeypatch, shipped):
     monkeypatch.setitem(sys.modules, "jupyterlab.labapp", None)
     status, said = gpuexp("lab")
     assert status == 2 and 'pip install "jupyter_rfb' in said
+
+
+def test_an_experiment_has_its_own_sweep_until_the_flags_set_that_parameter(gpuexp):
+    words = ["run", "compute-raster", "--arm", "Bundles()", "--set", "height=4", *TINY]
+    assert gpuexp(*words, "--out", "swept.gpuexp")[0] == 0
+    assert gx.Results.load("swept.gpuexp").summary()["pixels"].nunique() >= 7
+    assert gpuexp(*words, "--set", "pixels=9", "--out", "one.gpuexp")[0] == 0
+    assert "pixels" not in gx.Results.load("one.gpuexp").summary()

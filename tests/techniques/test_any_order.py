@@ -17,6 +17,7 @@ SHARED = [
     gx.Batching(),
     gx.Bundles(),
     gx.ClusteredLights(),
+    gx.ComputeRaster(),
     gx.Culling(),
     gx.Lod(),
     gx.ShadowCache(),

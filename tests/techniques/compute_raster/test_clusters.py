@@ -136,3 +136,9 @@ def test_the_view_of_clusters():
     colors = gx.render(scene, [gx.ComputeRaster(debug="clusters")], size=SIZE).view("u4")[..., 0]
     assert len(np.unique(colors)) == 128
     assert (colors[:, 1:] == colors[:, :-1]).mean() > 0.7
+
+
+@pytest.mark.parametrize("pixels", [2, 32])
+def test_the_sheets_fill_the_picture_with_triangles_of_their_size(pixels):
+    found = drawn(gx.scenes.triangles(pixels, layers=3, height=72), [], size=(128, 72))
+    assert found["image"][..., 3].all() and found["triangles"] == 3 * 128 * 72 / pixels
