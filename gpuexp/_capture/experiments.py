@@ -68,19 +68,35 @@ class NoDraws(Layer):
 
 
 class NoDispatches(Layer):
-    """Skips all compute work."""
+    """Dispatches no workgroups, but with the `spared` pipelines."""
+
+    def __init__(self, spared: Collection[Any] = ()) -> None:
+        self._spared, self._is_spared = spared, False
+
+    @intercepts("compute.set_pipeline")
+    def _set_pipeline(self, call: Call, compute_pass: Any, pipeline: Any) -> None:
+        self._is_spared = pipeline in self._spared
+        call(compute_pass, pipeline)
 
     @intercepts(*(f"compute.{name}" for name in DISPATCHES))
-    def _skip(self, call: Call, *args: Any, **kwargs: Any) -> None:
-        pass
+    def _skip(self, call: Call, compute_pass: Any, *args: Any, **kwargs: Any) -> None:
+        if self._is_spared:
+            call(compute_pass, *args, **kwargs)
+        else:  # A pass with no dispatch at all can get invalid timestamps.
+            unhooked("compute.dispatch_workgroups")(compute_pass, 0)
 
 
 class FrozenBuffers(NoDispatches):
-    """Leaves buffers as the last frame did, so that culling does not react to an experiment."""
+    """Leaves buffers as the last frame did, so that draws which read them stay the same."""
 
-    @intercepts("encoder.clear_buffer", "encoder.copy_buffer_to_buffer")
+    @intercepts("encoder.clear_buffer")
     def _skip_reset(self, call: Call, *args: Any, **kwargs: Any) -> None:
         pass
+
+    @intercepts("encoder.copy_buffer_to_buffer")
+    def _copy_stamps(self, call: Call, encoder: Any, source: Any, *args: Any) -> None:
+        if source.usage & wgpu.BufferUsage.QUERY_RESOLVE:
+            call(encoder, source, *args)
 
 
 class DoubledUploads(Layer):

@@ -9,7 +9,10 @@ import pygfx as gfx
 import pytest
 
 import gpuexp as gx
-from gpuexp._measure.diagnose.subject import Subject
+from gpuexp._measure.diagnose.scenes import SceneSubject
+from gpuexp._measure.diagnose.subject import WHOLE, Experiment, Subject
+from gpuexp._measure.options import Options
+from gpuexp._measure.targets.lineup import Lineup
 from tests import stage
 from tests.benchmarks.planted.parts import among, bystanders, grid, lamps, named, sheets
 from tests.fixtures.tuning import Dim
@@ -34,6 +37,30 @@ def test_a_dense_mesh_is_geometry_and_comes_first_with_its_material():
     assert first(found, "material")["name"] == "MeshStandardMaterial 'bronze'"
     assert first(found, "pass")["name"] == "gbuffer"
     assert found.costs["name"].is_unique and (found.costs.low <= found.costs.high).all()
+
+
+@pytest.mark.parametrize(
+    "given",
+    [[], [gx.Batching(), gx.Bundles()], [gx.Culling()], [gx.ComputeRaster(shadows=False)]],
+    ids=["plain", "batched", "culled", "compute"],
+)
+def test_experiments_are_stamped_and_draw_what_they_should(given):
+    scan = stage.mesh(grid(20_000), gfx.MeshBasicMaterial(), scale=0.3)
+    scene = stage.staged(scan, stage.box(gfx.MeshBasicMaterial(), (1.5, 0, 0)))
+    lineup = Lineup(scene, {"baseline": gx.Arm(given)}, Options(size=(64, 48), seed=1))
+    subject = SceneSubject(lineup, [])
+    list(subject.open())
+    for experiment in (WHOLE, Experiment(fewer_pixels=True), Experiment(no_draws=True)):
+        assert subject.draw(experiment, 0).is_stamped
+    if given == [gx.Culling()]:  # Its draws are chosen by passes that an experiment must not stop.
+        subject.draw(Experiment(fewer_pixels=True), 0)
+        assert subject.baseline.renderer.read("depth")[:12, :16].any()
+    without = Experiment(left_out=frozenset([scan]))
+    subject.draw(without, 0)
+    picture = subject._renderer_for(without).image()
+    subject.close()
+    scan.visible = False
+    assert np.array_equal(picture, gx.render(scene, given, size=(64, 48)))
 
 
 def test_a_light_that_draws_everything_again_comes_first():

@@ -7,6 +7,7 @@ from ..._engine.graph.frame import Frame, Technique
 from ..._engine.ir.dynamic_buffers import LIGHTS
 from ..._engine.runtime.likeness import changed_fields
 from ..._engine.scene.scene import Scene
+from ..._engine.scene.shadertoy import Shadertoy
 from ...techniques._batching.technique import Batching
 from ...techniques._bundles.technique import Bundles
 from ...techniques._clustered_lights.technique import ClusteredLights
@@ -61,6 +62,9 @@ def _built_in(scene: Scene, frame: Frame) -> Iterator[tuple[Technique, Guess]]:
         yield TaskAtlas(), {"cpu": 0.75, "uploads": 0.5, "fill": 0.3}
     yield UniformDedup(packed=True), {"cpu": 0.05, "uploads": 0.8}
     yield Bundles(), {"cpu": 0.3}
+    if isinstance(scene, Shadertoy):
+        yield ShadingRate("2x2"), {"shading": 0.5}
+        yield ShadingRate("4x4"), {"shading": 0.6}
     if not world:
         return
     if len(meshes):

@@ -9,10 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._capture.experiments import FrozenBuffers
-from ..._capture.hooks import intercepting
+from ..._capture.experiments import FrozenBuffers, NoDispatches
+from ..._capture.hooks import Layer, intercepting
 from ..._capture.owners import names_in
 from ..._data.diagnosis import BASELINE, RECOMMENDED, Bound, Kind
+from ..._engine.gpu.executor import Executor
+from ..._engine.gpu.pipelines import compute_pipeline
 from ..._engine.graph.frame import Frame, Technique
 from ..._engine.ir import dynamic_buffers as feeds
 from ..._engine.ir.draws import DrawTable
@@ -110,6 +112,7 @@ class _OmittingRenderer(Renderer):
     def __init__(self, scene: Scene, techniques: Sequence[Technique], **options: Any) -> None:
         super().__init__(scene, techniques, **options)
         self.scene, self.nodes, self.skips_calls = scene, frozenset[Hashable](), True
+        self.warms_up = True  # An experiment's time does not depend on what its history holds.
         self._omissions: dict[Set[Hashable], _Omission] = {}
         self._sources: tuple[object, Sources] | None = None
 
@@ -124,6 +127,9 @@ class _OmittingRenderer(Renderer):
 
     def forget_omissions(self) -> None:
         self._omissions = {}
+
+    def _frames_to_warm_up(self, executor: Executor, time: float) -> int:
+        return super()._frames_to_warm_up(executor, time) if self.warms_up else 0
 
     def _read(self, time: float, motion: bool) -> tuple[Structure, DynamicBuffers]:
         structure, given = super()._read(time, motion)
@@ -222,7 +228,9 @@ class SceneSubject(Subject):
         """Whether each object has draws of its own, which a frame can skip."""
         frame = self._main.frame
         return not frame.recorded and not any(
-            (task.batched or task.indirect) if isinstance(task, RenderTask) else task.step_of
+            (task.batched or task.indirect)
+            if isinstance(task, RenderTask)
+            else isinstance(task, ComputeTask) and _is_geometry(task)
             for task in frame.tasks
         )
 
@@ -235,16 +243,17 @@ class SceneSubject(Subject):
             lead_in = 2 * (self._last != WHOLE or experiment != WHOLE)
         self._last = experiment
         try:
-            renderer.nodes = experiment.left_out
+            renderer.nodes, renderer.warms_up = experiment.left_out, False
             if experiment.left_out and self.scene._world:
                 renderer.omission()
             with intercepting(*[self._shading] * is_recording):
                 for back in range(lead_in, 0, -1):
                     renderer._draw_untimed(frame_before(time) if back == 1 else time)
-            with intercepting(*layers, *[FrozenBuffers()] * experiment.spoils_picture):
+            layers += [_without_compute(renderer.frame)] if experiment.spoils_picture else []
+            with intercepting(*layers):
                 row = renderer.draw(time)
         finally:
-            self._main.nodes = frozenset()
+            self._main.nodes, self._main.warms_up = frozenset(), True
         edits = self.scene._world.edit_seconds if self.scene._world else {}
         upload_ms = row["upload_ms"] + 1000 * sum(edits.values())
         if experiment == WHOLE:
@@ -265,6 +274,7 @@ class SceneSubject(Subject):
         if key not in self._others:
             clock = Clock(0)
             renderer = self._others[key] = self.baseline._new_renderer()
+            renderer.warms_up = False
             if experiment.left_out:
                 renderer.nodes, renderer.skips_calls = experiment.left_out, False
                 renderer.techniques = (_Omit(renderer), *renderer.techniques)
@@ -372,6 +382,16 @@ class SceneSubject(Subject):
         return [_SUGGESTIONS[bound]] * bool(self.scene._world)
 
 
+def _without_compute(frame: Frame) -> Layer:
+    """Culling goes on, but by the last whole frame's depth, so that it draws what it then did."""
+    selecting = [
+        compute_pipeline(task.program).pipeline
+        for task in frame.tasks
+        if isinstance(task, ComputeTask) and task.step_of and not task.name.endswith("/pyramid")
+    ]
+    return NoDispatches(selecting) if selecting else FrozenBuffers()
+
+
 def _compute_times(renderer: Renderer) -> dict[Bound, float]:
     """Compute passes that choose or rasterise triangles are geometry, and the others shading."""
     assert renderer._published
@@ -379,14 +399,14 @@ def _compute_times(renderer: Renderer) -> dict[Bound, float]:
     for span, row in zip(renderer._published.plan.spans, renderer.passes, strict=True):
         tasks = [each.step.task for each in span.tasks if isinstance(each.step.task, ComputeTask)]
         if len(tasks) == len(span.tasks) and math.isfinite(row["gpu_ms"]):
-            times["geometry" if all(map(_is_geometry, tasks)) else "shading"] += row["gpu_ms"]
+            times["geometry" if any(map(_is_geometry, tasks)) else "shading"] += row["gpu_ms"]
     return times
 
 
 def _is_geometry(task: ComputeTask) -> bool:
     writes_pixels = any(isinstance(each.resource, TextureTarget) for each in writes_of(task))
     is_of_view = is_subpass_of(task.name, "gbuffer") or is_subpass_of(task.name, "shadows")
-    return bool(task.step_of) or (is_of_view and not writes_pixels)
+    return bool(task.step_of) or task.name.endswith("/raster") or (is_of_view and not writes_pixels)
 
 
 def _areas(world: World) -> NDArray[np.float64]:

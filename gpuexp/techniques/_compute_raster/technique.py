@@ -107,7 +107,7 @@ def _with_points(frame: Frame) -> Frame:
         return frame
     view = frame.views("opaque")[0]
     bins = frame.scene_tables(view.states[:0], materials=False).points
-    if not (discs := [each for each in bins if each.discs]):
+    if not (discs := [each for each in bins if each.discs and each.pieces["instances"].any()]):
         return frame
     try:
         frame = with_points(frame, discs)
