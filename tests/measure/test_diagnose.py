@@ -46,7 +46,8 @@ def test_a_dense_mesh_is_geometry_and_comes_first_with_its_material():
 )
 def test_experiments_are_stamped_and_draw_what_they_should(given):
     scan = stage.mesh(grid(20_000), gfx.MeshBasicMaterial(), scale=0.3)
-    scene = stage.staged(scan, stage.box(gfx.MeshBasicMaterial(), (1.5, 0, 0)))
+    dots = gfx.Points(gfx.Geometry(positions=np.eye(3, dtype="f4")), gfx.PointsMaterial(aa=False))
+    scene = stage.staged(scan, dots, stage.box(gfx.MeshBasicMaterial(), (1.5, 0, 0)))
     lineup = Lineup(scene, {"baseline": gx.Arm(given)}, Options(size=(64, 48), seed=1))
     subject = SceneSubject(lineup, [])
     list(subject.open())
@@ -55,11 +56,11 @@ def test_experiments_are_stamped_and_draw_what_they_should(given):
     if given == [gx.Culling()]:  # Its draws are chosen by passes that an experiment must not stop.
         subject.draw(Experiment(fewer_pixels=True), 0)
         assert subject.baseline.renderer.read("depth")[:12, :16].any()
-    without = Experiment(left_out=frozenset([scan]))
+    without = Experiment(left_out=frozenset([scan, dots]))
     subject.draw(without, 0)
     picture = subject._renderer_for(without).image()
     subject.close()
-    scan.visible = False
+    scan.visible = dots.visible = False
     assert np.array_equal(picture, gx.render(scene, given, size=(64, 48)))
 
 

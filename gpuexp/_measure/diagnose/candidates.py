@@ -61,7 +61,8 @@ def _built_in(scene: Scene, frame: Frame) -> Iterator[tuple[Technique, Guess]]:
     if scene._cards:
         yield TaskAtlas(), {"cpu": 0.75, "uploads": 0.5, "fill": 0.3}
     yield UniformDedup(packed=True), {"cpu": 0.05, "uploads": 0.8}
-    yield Bundles(), {"cpu": 0.3}
+    if world or scene._cards:
+        yield Bundles(), {"cpu": 0.3}
     if isinstance(scene, Shadertoy):
         yield ShadingRate("2x2"), {"shading": 0.5}
         yield ShadingRate("4x4"), {"shading": 0.6}

@@ -26,9 +26,10 @@ Fixes = tuple[Fix, ...]
 
 _MIN_TRIALS, _MAX_TRIALS = 4, 60
 _TURN_MS, _MAX_TURN_FRAMES = 8, 3  # Short frames are drawn several at a time.
-_DECISIVE, _CONVINCING = 3, 2  # Standard errors: to win a race early, and to win it at its end.
+_DECISIVE, _FUTILE = 3, 2  # Standard errors: to win a race early, and to give it up.
 _LEAST_GAIN = 0.02  # A fix that gives less is not worth its line.
 _RACES, _LONGEST_RACE = 45, 0.6  # A close race gets so small a part of the time, or those seconds.
+_LARGE, _TRIALS_FOR_LARGE = 0.15, 14  # A race that hints at such a gain may run over its time.
 _LONG_BUILD = 3.0  # Seconds. A longer one says little about the next.
 _HOPELESS = 0.7  # A fix that was so much slower is not tried again.
 _SHORTER = 0.88  # A fix is tried again once the frame is so much shorter than it then was.
@@ -176,9 +177,9 @@ class FixSearch:
             if not self.best:
                 record.alone = record.added
             if is_member:
-                wins = gain.mean > -_LEAST_GAIN / 2
+                wins = gain.mean > -_LEAST_GAIN / 2 and (record.added.high or 1) < 1 + _LARGE
             else:
-                wins = gain.mean > max(_LEAST_GAIN, _CONVINCING * gain.error)
+                wins = gain.mean > _LEAST_GAIN and (record.added.low or 0) > 1
             if not wins:
                 return
             yield 0, status
@@ -253,9 +254,11 @@ class FixSearch:
                 gain = statistics.paired(*times)
                 error = gain.error * (1 + 4 / trials)  # That of few trials is itself unsure.
                 mean = -gain.mean if is_drop else gain.mean  # What the fix itself gains.
-                is_futile = mean + _CONVINCING * error < _LEAST_GAIN * (1 if is_drop else 2)
+                is_futile = mean + _FUTILE * error < _LEAST_GAIN * (1 if is_drop else 2)
                 is_clear = is_futile or mean - _DECISIVE * error > _LEAST_GAIN
-                if is_clear or (trials >= _MIN_TRIALS and clock.left <= 0) or trials == _MAX_TRIALS:
+                is_open = mean > _LARGE and (_speedup(gain, 1 - 2 * is_drop).low or 0) <= 1
+                least = _TRIALS_FOR_LARGE if is_open else _MIN_TRIALS
+                if is_clear or (trials >= least and clock.left <= 0) or trials == _MAX_TRIALS:
                     return gain, rows[new]
 
     def _follow(self, rows: list[Row]) -> None:
