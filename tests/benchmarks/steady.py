@@ -2,6 +2,8 @@
 
     python -m tests.benchmarks.steady [city] [cpu] [temporal] [lod] [--against CHECKOUT]
 
+`cpu` also times `scene.update()`, and so does `city`.
+
 `--against` is the root of another checkout, whose frames then take turns with this one's. Each arm
 has a process of its own. All of them set up at once, and only one is timed at a time, but for Lod's
 set-up. A software adapter draws small scenes, which shows that the benchmark runs.
@@ -61,6 +63,7 @@ def set_up(name, arm):
     if is_small():
         size, scene.shadow_size = (64, 36), 64
         scene.update()
+    kept["scene"] = scene
     meshes = list(scene.root.iter(lambda node: isinstance(node, gfx.Mesh)))
     kept["movers"] = [(mesh, mesh.local.y) for mesh in meshes[::100]]
     if arm == "pygfx":
@@ -117,6 +120,23 @@ def cpu(name, arms, rounds):
     if "other" in table:
         share = table["this"]["CPU"] / table["other"]["CPU"]
         report(f"the CPU's time is {share:.2f} of the other checkout's; target 0.5", share <= 0.5)
+
+
+def update_ms():
+    began = perf_counter()
+    kept["scene"].update()
+    return (perf_counter() - began) * 1000
+
+
+def updates(name, arms):
+    from tests.benchmarks.kit import report
+
+    turns = [{arm: pool.submit(update_ms).result() for arm, pool in arms.items()} for _ in range(3)]
+    times = {arm: median(each[arm] for each in turns) for arm in arms}
+    print(f"\nscene.update() of the {name} takes {times['this']:.0f} ms")
+    if "other" in times:
+        share = times["this"] / times["other"]
+        report(f"that is {share:.2f} of the other checkout's time; target 1", share <= 1)
 
 
 def city(arms, rounds):
@@ -218,6 +238,9 @@ def main():
             each.result()
         for name in scenes if "cpu" in rows else ():
             cpu(name, scenes[name], rounds)
+            updates(name, scenes[name])
+        if "city" in rows:
+            updates("city", {each: cities[each] for each in roots})
         for pool, *work in (smoothing, temporal, rounds), (levels, lod):
             if pool:
                 pool.submit(*work).result()

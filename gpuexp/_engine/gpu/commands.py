@@ -75,6 +75,16 @@ class Commands:
     readable: dict[str, Any] = field(default_factory=dict)
     by_task: dict[PlannedTask, Encodable] = field(default_factory=dict)
 
+    def add(self, span: int, encoded: Encodable, stamps: Any) -> None:
+        """Append a pass. Neighbouring dispatches that are timed together share one."""
+        if self.passes and self.passes[-1][0] == span and isinstance(encoded, ComputePass):
+            _, last, earlier = self.passes[-1]
+            if isinstance(last, ComputePass):
+                both = (earlier or {}) | (stamps or {})
+                self.passes[-1] = span, last.followed_by(encoded), both or None
+                return
+        self.passes.append((span, encoded, stamps))
+
 
 def commands_of(
     plan: Plan, binder: Binder, queries: Queries | None, other_side: Commands | None
@@ -111,10 +121,10 @@ def commands_of(
             else:
                 made = _pass_of(planned, binder, plan)
             commands.by_task[planned] = made
-            stamps = queries and queries.writes(index, begins=begins, ends=ends)
+            stamps = queries.writes(index, begins=begins, ends=ends) if queries else None
             task = planned.step.task
             encoded = Conditional(made, task.only_when) if task.only_when else made
-            commands.passes.append((index, encoded, stamps))
+            commands.add(index, encoded, stamps)
             readback = partial(Readback, index, only_when=task.only_when)
             if isinstance(task, ComputeTask) and task.shaded:
                 buffer = binder.memory(planned.reads[task.shaded.buffer.key])

@@ -1,8 +1,9 @@
 """Encodes one task: draws that are direct, bundled, indirect or procedural, or a dispatch."""
 
+from copy import copy
 from dataclasses import dataclass, replace
 from itertools import compress, pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -406,33 +407,59 @@ class ProceduralPass:
         counters.add(Counters(draws=draws, binds=binds, calls=binds + draws))
 
 
+class _Dispatch(NamedTuple):
+    pipeline: Any
+    groups: tuple[tuple[int, Any], ...]
+    arguments: Any  # the buffer of an indirect one
+    numbers: tuple[int, ...]  # its offset; or else the counts of workgroups
+    textures: int
+
+
 class ComputePass:
+    """Dispatches one task, or several in turn. wgpu puts the barriers between them."""
+
     def __init__(self, planned: PlannedTask, binder: Binder) -> None:
         task = planned.step.task
         assert isinstance(task, ComputeTask)
         built = compute_pipeline(task.program)
-        self._pipeline, self._descriptor = built.pipeline, PassDescriptor()
-        self._groups = binder.groups(built.groups, planned, {})
-        self._counts, self._offset = task.groups, task.groups_offset
+        bound = binder.groups(built.groups, planned, {})
+        groups = tuple((index, each.group) for index, each in bound)
+        numbers: tuple[int, ...]
         if isinstance(task.groups, Read):
-            self._arguments = binder.memory(planned.reads[task.groups.key])
+            arguments = binder.memory(planned.reads[task.groups.key])
+            numbers = (task.groups_offset,)
+        else:
+            arguments, numbers = None, task.groups
+        textures = sum(each.textures for _, each in bound)
+        self._dispatches = [_Dispatch(built.pipeline, groups, arguments, numbers, textures)]
+        self._descriptor = PassDescriptor()
         # Mesa 22's lavapipe writes a begin stamp only once the next dispatch has run, so that
         # 33 ms read as 0.1 ms. An empty dispatch takes that place.
         self._primes_stamp = gpu().info.software
 
+    def followed_by(self, other: "ComputePass") -> "ComputePass":
+        """Make one pass of both, which spares wgpu two command buffers."""
+        both = copy(self)
+        both._dispatches = self._dispatches + other._dispatches
+        return both
+
     def encode(self, encoder: Any, feeds: DynamicBuffers, stamps: Any, counters: Counters) -> None:
         compute_pass = self._descriptor.begin(encoder, stamps)
-        compute_pass.set_pipeline(self._pipeline)
-        for index, bound in self._groups:
-            compute_pass.set_bind_group(index, bound.group)
-            counters.texture_binds += bound.textures
-        if stamps and self._primes_stamp:
-            compute_pass.dispatch_workgroups(0)
-            counters.calls += 1
-        if isinstance(self._counts, Read):
-            compute_pass.dispatch_workgroups_indirect(self._arguments, self._offset)
-        else:
-            compute_pass.dispatch_workgroups(*self._counts)
+        primes, binds = bool(stamps and self._primes_stamp), 0
+        counters.calls += 2 + primes + len(self._dispatches)
+        for pipeline, groups, arguments, numbers, textures in self._dispatches:
+            compute_pass.set_pipeline(pipeline)
+            for index, group in groups:
+                compute_pass.set_bind_group(index, group)
+            if primes:
+                compute_pass.dispatch_workgroups(0)
+                primes = False
+            if arguments is None:
+                compute_pass.dispatch_workgroups(*numbers)
+            else:
+                compute_pass.dispatch_workgroups_indirect(arguments, *numbers)
+            binds += 1 + len(groups)
+            counters.texture_binds += textures
         compute_pass.end()
-        counters.binds += 1 + len(self._groups)
-        counters.calls += 4 + len(self._groups)
+        counters.binds += binds
+        counters.calls += binds

@@ -75,7 +75,9 @@ class DynamicBuffer:
     def assign(self, data: bytes) -> None:
         """Replace the whole content, and keep the version if it is the same."""
         if data != self.array.tobytes():
-            self.write(slice(None), np.frombuffer(data, self.array.dtype).reshape(self.array.shape))
+            # NumPy would copy a record field by field.
+            self.array.view(np.uint8).data.cast("B")[:] = data
+            self.touch(slice(None))
 
     def changed_since(self, version: int) -> NDArray[np.intp]:
         """The rows, in order."""
