@@ -83,7 +83,7 @@ class Renderer(gfx.renderers.Renderer):  # type: ignore[misc]
         self._executor: Executor | None = None
         self._drawn: Executor | None = None
         self._drawn_frame: Frame | None = None
-        self._feeds: DynamicBuffers = {}
+        self._dynamic_buffers: DynamicBuffers = {}
         self._own_buffers, self._callbacks = OwnBuffers(), CallbackRunner()
         self._passes: list[dict[str, Any]] = []
         self._time = 0.0
@@ -227,16 +227,22 @@ class Renderer(gfx.renderers.Renderer):  # type: ignore[misc]
         history, motion = self._published.frame.history, self._published.motion
         if not history or not executor.has_previous:
             return history
-        return 0 if self._own_buffers.follows_on(self._feeds, time, motion=motion) else history
+        return (
+            0
+            if self._own_buffers.follows_on(self._dynamic_buffers, time, motion=motion)
+            else history
+        )
 
     def _run(
         self, executor: Executor, time: float, began: float, frames_back: int, *, timed: bool
     ) -> dict[str, Any]:
         runs = []
-        for feeds, held in self._samples(executor, time, frames_back):
+        for dynamic_buffers, held in self._samples(executor, time, frames_back):
             spent = self._callbacks.ms
             runs.append(
-                run_once(executor, feeds, began, timed=timed, held=held, callbacks_ms=spent)
+                run_once(
+                    executor, dynamic_buffers, began, timed=timed, held=held, callbacks_ms=spent
+                )
             )
             began = perf_counter()
         row, self._passes = total_of(runs)
@@ -248,14 +254,14 @@ class Renderer(gfx.renderers.Renderer):  # type: ignore[misc]
         self._send(self._prepare(time), time, ring)
 
     def _send(self, executor: Executor, time: float, ring: StampRing | None) -> None:
-        for feeds, held in self._samples(executor, time, 0):
+        for dynamic_buffers, held in self._samples(executor, time, 0):
             with interrupts_held():
-                executor.submit(feeds, timed=False, ring=ring, held=held)
+                executor.submit(dynamic_buffers, timed=False, ring=ring, held=held)
 
     def _samples(
         self, executor: Executor, time: float, frames_back: int
     ) -> Iterator[tuple[DynamicBuffers, frozenset[str]]]:
-        """Give each submit of one draw its feeds, and the state that it must not advance.
+        """Give each submit of one draw its dynamic buffers, and the state that it must not advance.
 
         The frame counts as drawn after the last.
         """
@@ -264,14 +270,19 @@ class Renderer(gfx.renderers.Renderer):  # type: ignore[misc]
         for repeat in range(frame.sampling.repeats):
             is_last = repeat == frame.sampling.repeats - 1
             held = [each for each in frame.held if not each.advances(frames_back, is_last)]
-            feeds = self._own_buffers.beside(
-                self._feeds, frame, time, repeat, has_previous=executor.has_previous, held=held
+            dynamic_buffers = self._own_buffers.beside(
+                self._dynamic_buffers,
+                frame,
+                time,
+                repeat,
+                has_previous=executor.has_previous,
+                held=held,
             )
-            feeds = self._callbacks.run(frame, feeds, time, held)
-            yield feeds, frozenset(name for each in held for name in each.resources)
+            dynamic_buffers = self._callbacks.run(frame, dynamic_buffers, time, held)
+            yield dynamic_buffers, frozenset(name for each in held for name in each.resources)
             self._callbacks.submitted()
         self._drawn, self._drawn_frame = executor, frame
-        self._own_buffers.count_draw(self._feeds, time, frame, is_warm_up=frames_back > 0)
+        self._own_buffers.count_draw(self._dynamic_buffers, time, frame, is_warm_up=frames_back > 0)
 
     def image(self) -> NDArray[np.uint8]:
         """Return the last picture: uint8, height x width x 4, sRGB, with premultiplied alpha.
@@ -306,8 +317,12 @@ class Renderer(gfx.renderers.Renderer):  # type: ignore[misc]
         self._check_open()
         if self._drawn is None or self._drawn_frame is None:
             raise Error("there is nothing to read yet: call draw() first")
-        feeds = {**self._feeds, **self._own_buffers.feeds, **self._callbacks.buffers}
-        return read_resource(self._drawn_frame, self._drawn, feeds, name, mip, stencil)
+        dynamic_buffers = {
+            **self._dynamic_buffers,
+            **self._own_buffers.dynamic_buffers,
+            **self._callbacks.buffers,
+        }
+        return read_resource(self._drawn_frame, self._drawn, dynamic_buffers, name, mip, stencil)
 
     def close(self) -> None:
         """Free its GPU memory now, without waiting for the garbage collector.
@@ -360,22 +375,22 @@ class Renderer(gfx.renderers.Renderer):  # type: ignore[misc]
     def _prepare(self, time: float) -> Executor:
         """Read the scene, and build a new frame if its structure or the techniques changed."""
         self._check_open()
-        feeds: DynamicBuffers
+        dynamic_buffers: DynamicBuffers
         while True:
             motion = bool(self._published and self._published.motion)
-            structure, feeds = self._read(time, motion)
+            structure, dynamic_buffers = self._read(time, motion)
             parts = structure, self._generation, self._broken, self._techniques, gpu().limits
             is_still = isinstance(self._scene, Scene) and self._scene._is_still
             request = Request(*parts, is_still=is_still)
             if not self._published or not self._published.serves(request):
-                published = self._publish(request.with_feeds(feeds))
+                published = self._publish(request.with_dynamic_buffers(dynamic_buffers))
                 if published is None:
-                    feeds = self._feeds
-                elif not self._adopt(published, feeds):
+                    dynamic_buffers = self._dynamic_buffers
+                elif not self._adopt(published, dynamic_buffers):
                     continue
                 elif published.motion and not motion:
                     continue  # to pose it a moment before, too
-            self._feeds = feeds
+            self._dynamic_buffers = dynamic_buffers
             assert self._executor
             return self._executor
 
@@ -386,11 +401,11 @@ class Renderer(gfx.renderers.Renderer):  # type: ignore[misc]
         """A subclass may answer None until it is ready; the last frame is drawn meanwhile."""
         return build(request, self._published)
 
-    def _adopt(self, published: CompiledFrame, feeds: DynamicBuffers) -> bool:
+    def _adopt(self, published: CompiledFrame, dynamic_buffers: DynamicBuffers) -> bool:
         """False if a variant failed to build, and the techniques have yet to hear of it."""
         try:
             if not self._published or published.plan is not self._published.plan:
-                self._executor = Executor(published.plan, feeds, self._executor)
+                self._executor = Executor(published.plan, dynamic_buffers, self._executor)
                 self._callbacks = CallbackRunner()
                 if not self._executor.has_previous:
                     self._own_buffers.restart(published.frame.owners.values())

@@ -140,6 +140,6 @@ class Fingerprints:
     def _frame(self, arm: Arm) -> Frame:
         assert self._undrawn
         size, ratio = arm.size or self._options.size, self._options.pixel_ratio
-        structure, feeds = self._undrawn._read(self._time, size, ratio, motion=False)
+        structure, dynamic_buffers = self._undrawn._read(self._time, size, ratio, motion=False)
         request = Request(structure, 0, {}, tuple(arm.techniques), device_limits())
-        return build(request.with_feeds(feeds)).frame
+        return build(request.with_dynamic_buffers(dynamic_buffers)).frame

@@ -120,9 +120,13 @@ def can_be_edited(techniques: Iterable[object]) -> bool:
 
 def scene_state(scene: Scene, drawn: DrawRequest) -> object:
     """Return a value that is equal for as long as the same objects, lights and camera are drawn."""
-    structure, feeds = scene._read(drawn.time, drawn.size, drawn.pixel_ratio, motion=False)
+    structure, dynamic_buffers = scene._read(
+        drawn.time, drawn.size, drawn.pixel_ratio, motion=False
+    )
     moving = [
-        array_digest(feeds[name].array) for name in (POSE, LIGHTS, MAIN_VIEW) if name in feeds
+        array_digest(dynamic_buffers[name].array)
+        for name in (POSE, LIGHTS, MAIN_VIEW)
+        if name in dynamic_buffers
     ]
     return structure.world, moving
 
@@ -134,9 +138,11 @@ class BuiltFrame:
     """
 
     def __init__(self, scene: Scene, drawn: DrawRequest) -> None:
-        structure, feeds = scene._read(drawn.time, drawn.size, drawn.pixel_ratio, motion=False)
+        structure, dynamic_buffers = scene._read(
+            drawn.time, drawn.size, drawn.pixel_ratio, motion=False
+        )
         request = Request(structure, 0, {}, drawn.techniques, device_limits())
-        self._built = build(request.with_feeds(feeds))
+        self._built = build(request.with_dynamic_buffers(dynamic_buffers))
 
     def has_changed(self) -> bool:
         """Whether the same techniques now build another frame from the same scene."""

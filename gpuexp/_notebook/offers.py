@@ -143,7 +143,10 @@ def techniques_for(scene: Scene) -> list[Technique]:
         (Bundles(), True),
         (UniformDedup(), True),
         (ShadingRate("motion" if scene.animate else "content"), scene._world and scene.fog),
-        (ClusteredLights(), scene._world and scene._world.feeds[LIGHTS].array["reach"].any()),
+        (
+            ClusteredLights(),
+            scene._world and scene._world.dynamic_buffers[LIGHTS].array["reach"].any(),
+        ),
         (ShadowCache(), scene._world and scene._world.snapshot.shadow_culls),
         (TemporalAA(), scene._world),
         (Supersample(), scene._world),

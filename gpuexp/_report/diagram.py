@@ -383,7 +383,7 @@ def draws(steps: Sequence[Step]) -> str:
             continue
         if task.indirect:
             indirect += len(task.indirect.first_listed)
-        elif not (own := task.own_draw):
+        elif not (own := task.procedural):
             direct += len(call_starts(task.draws.rows))
         elif isinstance(own.counts, Read):
             indirect += step.reads[own.counts.key].resource.nbytes // (20 if own.indices else 16)
@@ -400,10 +400,10 @@ def work(step: Step) -> str:
     if not isinstance(task, RenderTask):
         groups = task.groups
         return "indirect" if isinstance(groups, Read) else count(math.prod(groups), "group")
-    if not task.own_draw or isinstance(task.own_draw.counts, Read):
+    if not task.procedural or isinstance(task.procedural.counts, Read):
         return ""
-    vertices, instances = task.own_draw.counts
-    nouns = ("index", "indices") if task.own_draw.indices else ("vertex", "vertices")
+    vertices, instances = task.procedural.counts
+    nouns = ("index", "indices") if task.procedural.indices else ("vertex", "vertices")
     return f"{instances:,} {TIMES} " * (instances > 1) + f"{vertices:,} {nouns[vertices != 1]}"
 
 

@@ -54,9 +54,13 @@ def _programs():
         yield f"{each.name}, split", program_of(each).with_constants(SPLIT_POSE=True)
     yield from _image_error_programs()
     for scene, techniques, limits, *size in _cases():
-        structure, feeds = scene._read(0.0, *size or [arms.SIZE], 1, motion=False)
+        structure, dynamic_buffers = scene._read(0.0, *size or [arms.SIZE], 1, motion=False)
         try:
-            built = build(Request(structure, 0, {}, tuple(techniques), limits).with_feeds(feeds))
+            built = build(
+                Request(structure, 0, {}, tuple(techniques), limits).with_dynamic_buffers(
+                    dynamic_buffers
+                )
+            )
         except ConflictError:  # Some pairs cannot be on together.
             assert len(techniques) == 2
             continue

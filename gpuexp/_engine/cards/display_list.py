@@ -1,4 +1,4 @@
-"""What the backend publishes: the tasks and ops of a card tree, and the names of their feeds."""
+"""The tasks and ops of a card tree, and the names of their dynamic buffers."""
 
 from dataclasses import dataclass
 from typing import Any

@@ -1,4 +1,4 @@
-"""Scene building: a card tree into tasks and ops, with a place in the feeds for each value."""
+"""Turns a card tree into tasks and ops, with a place in the dynamic buffers for each value."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple

@@ -23,7 +23,7 @@ _BOX_ROWS, _SHADOW_ROWS, _CLIP_ROWS = 7, 5, 2
 
 
 class Outline(NamedTuple):
-    """All that scene building needs of a card. An edit that keeps it only writes feeds."""
+    """What scene building needs of a card. An edit that keeps it only writes dynamic buffers."""
 
     parts: tuple[tuple[CardKind, int, int], ...]  # kind, rows of its collection, room for glyphs
     grouped: bool

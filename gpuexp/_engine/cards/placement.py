@@ -1,4 +1,4 @@
-"""Fills a flat scene's feeds, culls against the screen's tiles, and follows edits.
+"""Fills a flat scene's dynamic buffers, culls against the screen's tiles, and follows edits.
 
 Everything is rasterised on the screen's own pixel grid, so a group is never resampled, and
 moving one changes no more than the corner of its region. All that is written here is a function
@@ -46,10 +46,10 @@ _GLYPH_FLOATS = 8
 
 
 class _Writer:
-    """Gathers a frame's writes to one feed, and makes those that change something."""
+    """Gathers a frame's writes to one dynamic buffer, and makes those that change something."""
 
     def __init__(self, rows: int, width: int) -> None:
-        self.feed = DynamicBuffer(np.zeros((max(rows, 1), width), np.float32))
+        self.dynamic = DynamicBuffer(np.zeros((max(rows, 1), width), np.float32))
         self._width = width
         self._pending: dict[int, Sequence[float]] = {}
 
@@ -66,9 +66,9 @@ class _Writer:
         counts = np.array([*map(len, pending.values())]) // self._width
         indices = concatenated_ranges(np.array([*pending]), counts)
         new = np.frombuffer(array("f", flat), np.float32).reshape(-1, self._width)
-        changed = (self.feed.array.take(indices, axis=0) != new).any(axis=1)
+        changed = (self.dynamic.array.take(indices, axis=0) != new).any(axis=1)
         if changed.any():
-            self.feed.write(indices[changed], new[changed])
+            self.dynamic.write(indices[changed], new[changed])
 
 
 class Placement:
@@ -143,14 +143,14 @@ class Placement:
         }
         for writer in writers.values():
             if self._published is None:
-                # The viewport draws its old frame, with the old feeds, until the new one is built.
-                writer.feed = DynamicBuffer(writer.feed.array.copy())
+                # The viewport draws its old frame, with the old buffers, until the new is built.
+                writer.dynamic = DynamicBuffer(writer.dynamic.array.copy())
             writer.flush()
         if self._published is None:
             sizes = np.array(self._sizes, np.int32).tobytes()
             self._published = DisplayList(self._flat.scene, sizes, bytes(self._visible))
-        feeds = {name: writer.feed for name, writer in writers.items()}
-        return self._published, feeds | {names.TEXTURES: self.resources.textures.feed}
+        dynamic_buffers = {name: writer.dynamic for name, writer in writers.items()}
+        return self._published, dynamic_buffers | {names.TEXTURES: self.resources.textures.dynamic}
 
     def _outer(self, node: Node) -> CardSpace:
         return (node.parent and node.parent.inner) or self._screen

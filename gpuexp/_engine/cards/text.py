@@ -159,7 +159,7 @@ class Word(NamedTuple):
     glyphs: tuple[Shaped, ...]
     width: float
     is_space: bool
-    leftward: bool | None  # None where no letter decides
+    right_to_left: bool | None  # None where no letter decides
     missing: str
 
 
@@ -176,10 +176,12 @@ def lay_out(text: str, font: str, bold: bool, width: float, align: float) -> Par
     missing, top = "", 0.0
     for paragraph in text.splitlines():
         words = [_word(each, font, bold) for each in _WORDS.findall(paragraph.translate(_CONTROLS))]
-        leftward = next((word.leftward for word in words if word.leftward is not None), False)
+        right_to_left = next(
+            (word.right_to_left for word in words if word.right_to_left is not None), False
+        )
         for line in _wrap(words, width):
             pen, baseline = (width - sum(word.width for word in line)) * align, top + metrics.ascent
-            for word in _visual_order(line, leftward):
+            for word in _visual_order(line, right_to_left):
                 if not word.is_space:
                     glyphs += (
                         Shaped(path, glyph, pen + x, baseline + y, advance)
@@ -194,7 +196,7 @@ def lay_out(text: str, font: str, bold: bool, width: float, align: float) -> Par
 @lru_cache(maxsize=1024)
 def _word(text: str, font: str, bold: bool) -> Word:
     directions = (unicodedata.bidirectional(character) for character in text)
-    leftward = next((each != "L" for each in directions if each in ("L", "R", "AL")), None)
+    right_to_left = next((each != "L" for each in directions if each in ("L", "R", "AL")), None)
     runs: list[tuple[str, str]] = []
     for character in text:
         # Marks and joiners are shaped with the letter that they follow.
@@ -203,14 +205,14 @@ def _word(text: str, font: str, bold: bool) -> Word:
         joined = runs.pop()[0] if runs and runs[-1][1] == path else ""
         runs.append((joined + character, path))
     glyphs, pen, missing = [], 0.0, ""
-    for run, path in reversed(runs) if leftward else runs:
+    for run, path in reversed(runs) if right_to_left else runs:
         shaped = shape(run, path)
         if not all(each.glyph for each in shaped):
             missing += "".join(c for c in run if not open_font(path).face.get_char_index(ord(c)))
         for each in shaped:
             glyphs.append(each._replace(x=pen + each.x))
             pen += each.advance + (BOLD_WIDTH if bold and each.advance else 0)
-    return Word(tuple(glyphs), pen, text[0] == " ", leftward, missing)
+    return Word(tuple(glyphs), pen, text[0] == " ", right_to_left, missing)
 
 
 def _wrap(words: list[Word], width: float) -> list[list[Word]]:
@@ -227,14 +229,14 @@ def _wrap(words: list[Word], width: float) -> list[list[Word]]:
     return lines
 
 
-def _visual_order(line: list[Word], leftward: bool) -> list[Word]:
+def _visual_order(line: list[Word], right_to_left: bool) -> list[Word]:
     """Words that run against the paragraph swap places, with the neutral ones between them."""
-    against = [word.leftward is (not leftward) for word in line]
-    strong = [index for index, word in enumerate(line) if word.leftward is not None]
+    against = [word.right_to_left is (not right_to_left) for word in line]
+    strong = [index for index, word in enumerate(line) if word.right_to_left is not None]
     for first, second in pairwise(strong):
         if against[first] and against[second]:
             against[first:second] = [True] * (second - first)
     ordered: list[Word] = []
     for swapped, indices in groupby(range(len(line)), against.__getitem__):
         ordered += [line[index] for index in indices][:: -1 if swapped else 1]
-    return ordered[::-1] if leftward else ordered
+    return ordered[::-1] if right_to_left else ordered

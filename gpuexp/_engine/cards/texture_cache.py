@@ -16,10 +16,10 @@ _FIRST_SIDE = 512
 
 
 class TextureCache:
-    """Premultiplied RGBA. An entry never moves; when the texture grows, `feed` is a new one."""
+    """Premultiplied RGBA. An entry never moves; when the texture grows, `dynamic` is a new one."""
 
     def __init__(self) -> None:
-        self.feed = DynamicBuffer(np.zeros((_FIRST_SIDE, _FIRST_SIDE, 4), np.uint8))
+        self.dynamic = DynamicBuffer(np.zeros((_FIRST_SIDE, _FIRST_SIDE, 4), np.uint8))
         self._shelves = Shelves(_FIRST_SIDE, _FIRST_SIDE)
         self._entries: dict[Hashable, Texels] = {}
 
@@ -35,8 +35,8 @@ class TextureCache:
             while not (corner := self._shelves.place((width, -(-height // 4) * 4))):
                 self._grow()
             x, y = corner
-            self.feed.array[y : y + height, x : x + width] = pixels
-            self.feed.touch(slice(y, y + height))
+            self.dynamic.array[y : y + height, x : x + width] = pixels
+            self.dynamic.touch(slice(y, y + height))
             self._entries[key] = x, y, width, height
         return self._entries[key]
 
@@ -53,7 +53,7 @@ class TextureCache:
                 f"cache of {side}x{side} pixels"
             )
         pixels = np.zeros((2 * side, 2 * side, 4), np.uint8)
-        pixels[:side, :side] = self.feed.array
-        self.feed = DynamicBuffer(pixels)
-        self.feed.touch(slice(self._shelves.bottom))
+        pixels[:side, :side] = self.dynamic.array
+        self.dynamic = DynamicBuffer(pixels)
+        self.dynamic.touch(slice(self._shelves.bottom))
         self._shelves.width = self._shelves.height = 2 * side

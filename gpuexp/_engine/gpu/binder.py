@@ -53,7 +53,9 @@ class BoundGroup:
 class Binder:
     """What the `previous` plan's binder has made is used again where it fits."""
 
-    def __init__(self, plan: Plan, feeds: DynamicBuffers, previous: "Binder | None") -> None:
+    def __init__(
+        self, plan: Plan, dynamic_buffers: DynamicBuffers, previous: "Binder | None"
+    ) -> None:
         heap = previous.uniforms.heap if previous else None
         self.uniforms: Uniforms = Uniforms(plan.uniforms, heap)
         self.streams: dict[str, StreamBuffer] = {}
@@ -61,14 +63,18 @@ class Binder:
         self.live: LiveResources = LiveResources(previous.live if previous else None)
         self.pooled: dict[Allocation, Any] = {}
         self.side = 0  # of what swaps, the one that is written
-        self._feeds, self._previous, self._dynamic = feeds, previous, plan.dynamic
+        self._dynamic_buffers, self._previous, self._dynamic = (
+            dynamic_buffers,
+            previous,
+            plan.dynamic,
+        )
         self._sizes = {written_by_cpu(name): size for name, size in plan.dynamic.items()}
         self._statics: dict[Hashable, Any] = {}
         self._views: dict[Hashable, Any] = {}
         self._groups: dict[Hashable, BoundGroup] = {}
 
     def finish(self) -> None:
-        self._previous, self._feeds = None, {}
+        self._previous, self._dynamic_buffers = None, {}
         self.live.finish()
 
     def buffer(self, data: Data) -> Any:
@@ -161,11 +167,11 @@ class Binder:
             case Sampler():
                 found = sampler_of(binding)
             case Stream():
-                stream = self._stream(binding.feed)
+                stream = self._stream(binding.dynamic)
                 part = binding.part or (0, stream.size)
                 found = (stream.buffer, *part) if stream.size else stream.buffer
             case ImageStream():
-                found = self.view(self._image_stream(binding.feed).texture, "2d")
+                found = self.view(self._image_stream(binding.dynamic).texture, "2d")
             case Block():
                 found = self.uniforms.heap.buffer, *self.uniforms.layout.blocks[binding]
             case Heap():  # whose room to grow must not take it past the limit
@@ -191,14 +197,14 @@ class Binder:
 
     def _stream(self, name: str) -> StreamBuffer:
         if name not in self.streams:
-            size = self._sizes.get(name) or self._feeds[name].array.nbytes
+            size = self._sizes.get(name) or self._dynamic_buffers[name].array.nbytes
             old = self._previous.streams.get(name) if self._previous else None
             self.streams[name] = old if old and old.size == size else StreamBuffer(size)
         return self.streams[name]
 
     def _image_stream(self, name: str) -> StreamTexture:
         if name not in self.image_streams:
-            shape = self._feeds[name].array.shape
+            shape = self._dynamic_buffers[name].array.shape
             old = self._previous.image_streams.get(name) if self._previous else None
             self.image_streams[name] = old if old and old.shape == shape else StreamTexture(shape)
         return self.image_streams[name]

@@ -26,7 +26,9 @@ PASSES_A_SUBMIT = 1300
 class Stamp:
     """A pass that only writes timestamps, which a copy cannot do for itself."""
 
-    def encode(self, encoder: Any, _feeds: object, stamps: Any, _counters: Counters) -> None:
+    def encode(
+        self, encoder: Any, _dynamic_buffers: object, stamps: Any, _counters: Counters
+    ) -> None:
         if stamps:
             encoder.begin_render_pass(color_attachments=[_texel()], timestamp_writes=stamps).end()
 
@@ -40,11 +42,13 @@ class Conditional:
     def __init__(self, inner: Any, conditions: Conditions) -> None:
         self._inner, self._conditions = inner, conditions
 
-    def encode(self, encoder: Any, feeds: DynamicBuffers, stamps: Any, counters: Counters) -> None:
-        if all_hold(self._conditions, feeds):
-            self._inner.encode(encoder, feeds, stamps, counters)
+    def encode(
+        self, encoder: Any, dynamic_buffers: DynamicBuffers, stamps: Any, counters: Counters
+    ) -> None:
+        if all_hold(self._conditions, dynamic_buffers):
+            self._inner.encode(encoder, dynamic_buffers, stamps, counters)
         else:  # Unwritten stamps would keep an older frame's values.
-            _STAMP.encode(encoder, feeds, stamps, counters)
+            _STAMP.encode(encoder, dynamic_buffers, stamps, counters)
 
 
 Encodable = RenderPass | IndirectPass | ProceduralPass | ComputePass | Copy | Stamp | Conditional
@@ -146,7 +150,7 @@ def _pass_of(planned: PlannedTask, binder: Binder, plan: Plan) -> Encodable:
         return ComputePass(planned, binder)
     if task.indirect:
         return IndirectPass(planned, binder, plan)
-    return ProceduralPass(planned, binder) if task.own_draw else RenderPass(planned, binder, plan)
+    return ProceduralPass(planned, binder) if task.procedural else RenderPass(planned, binder, plan)
 
 
 def _whole_copy(binder: Binder, to: Allocation, source: Allocation) -> Copy:
@@ -183,16 +187,16 @@ class IdleSpans:
             if len(conditions) == len(tasks):
                 self._conditions[index] = conditions
 
-    def among(self, feeds: DynamicBuffers) -> frozenset[int]:
+    def among(self, dynamic_buffers: DynamicBuffers) -> frozenset[int]:
         return frozenset(
             index
             for index, conditions in self._conditions.items()
-            if not any(all_hold(each, feeds) for each in conditions)
+            if not any(all_hold(each, dynamic_buffers) for each in conditions)
         )
 
 
-def all_hold(conditions: Conditions, feeds: DynamicBuffers) -> bool:
-    return all(feeds[name].array[row] for name, row in conditions)
+def all_hold(conditions: Conditions, dynamic_buffers: DynamicBuffers) -> bool:
+    return all(dynamic_buffers[name].array[row] for name, row in conditions)
 
 
 @cache

@@ -46,15 +46,15 @@ class Executor:
     """Runs one plan. It takes over what fits from the executor of the `previous` one."""
 
     def __init__(
-        self, plan: Plan, feeds: DynamicBuffers, previous: "Executor | None" = None
+        self, plan: Plan, dynamic_buffers: DynamicBuffers, previous: "Executor | None" = None
     ) -> None:
         self._gpu, self._plan = gpu(), plan
         self._names = [span.name for span in plan.spans]
         self._sorted = SortedLists(plan)
-        feeds = {**feeds, **self._sorted.feeds}
+        dynamic_buffers = {**dynamic_buffers, **self._sorted.dynamic_buffers}
         self._idle = IdleSpans(plan)
         self._ticks: Ticks | None = None
-        self._feeds: DynamicBuffers = {}  # of the last submit
+        self._dynamic_buffers: DynamicBuffers = {}  # of the last submit
         self._is_restored = False  # whether the next frame's resources are as it starts them
         self._evictor: Evictor | None = previous._evictor if previous else None
         self._repeat_queries: Queries | None = None
@@ -68,7 +68,9 @@ class Executor:
             room = self._queries.spans if self._queries else 0
             if gpu().info.timestamps and room < len(self._names):
                 self._queries = Queries(len(self._names))
-            self._binder: Binder = Binder(plan, feeds, previous._binder if previous else None)
+            self._binder: Binder = Binder(
+                plan, dynamic_buffers, previous._binder if previous else None
+            )
             self._sides = [commands_of(plan, self._binder, self._queries, None)] * 2
             if any(each.swaps for each in self._binder.pooled):
                 self._binder.side = 1
@@ -90,7 +92,7 @@ class Executor:
 
     def submit(
         self,
-        feeds: DynamicBuffers,
+        dynamic_buffers: DynamicBuffers,
         *,
         timed: bool,
         ring: StampRing | None = None,
@@ -106,13 +108,13 @@ class Executor:
                 self._gpu_bytes = self._binder.held_bytes()
             counters = Counters(gpu_bytes=self._gpu_bytes)
             began = perf_counter()
-            self._feeds = feeds = self._sorted.follow(feeds)
-            self._binder.uniforms.upload(feeds, counters)
+            self._dynamic_buffers = dynamic_buffers = self._sorted.follow(dynamic_buffers)
+            self._binder.uniforms.upload(dynamic_buffers, counters)
             for name, stream in (self._binder.streams | self._binder.image_streams).items():
-                stream.upload(feeds[name], counters)
-            self._binder.live.upload(feeds, counters)
+                stream.upload(dynamic_buffers[name], counters)
+            self._binder.live.upload(dynamic_buffers, counters)
             upload_ms = (perf_counter() - began) * 1000
-            idle = self._idle.among(feeds)
+            idle = self._idle.among(dynamic_buffers)
             # Every query is written once, since a driver may wait for one that never was.
             unstamped = frozenset() if self._ticks is None else idle
 
@@ -180,13 +182,15 @@ class Executor:
                 self._advance()
             submission.submit()
             gpu().wait()
-        idle = self._idle.among(self._feeds)
+        idle = self._idle.among(self._dynamic_buffers)
         ticket = Ticket(counters, draws, queries, self._readbacks(), repeats, idle=idle)
         return self.collect(ticket, (perf_counter() - began) * 1000)
 
     def _readbacks(self) -> list[Readback]:
         """List what the last frame's passes counted, but for those that it skipped."""
-        return [each for each in self._last.readbacks if all_hold(each.only_when, self._feeds)]
+        return [
+            each for each in self._last.readbacks if all_hold(each.only_when, self._dynamic_buffers)
+        ]
 
     def _encode_restore(self, submission: Submission, cold: bool) -> None:
         commands = self._sides[self._side]
@@ -204,11 +208,13 @@ class Executor:
         commands, draws = self._sides[self._side], [0] * len(self._names)
         is_restored, self._is_restored = self._is_restored, False
         for copy in () if is_restored else commands.opening:
-            copy.encode(submission.encoder(), self._feeds, None, counters)
+            copy.encode(submission.encoder(), self._dynamic_buffers, None, counters)
         for span, each, stamps in commands.passes:
             if not (is_restored and each in commands.early):
                 before = counters.draws
-                each.encode(submission.encoder(), self._feeds, stamps_for(stamps, span), counters)
+                each.encode(
+                    submission.encoder(), self._dynamic_buffers, stamps_for(stamps, span), counters
+                )
                 draws[span] += counters.draws - before
         return draws
 

@@ -97,7 +97,9 @@ class Copy:
         self._resource, self._memory, self._source = reset.allocation.resource, memory, source
         self._nbytes = round_up(int(min(reset.start.reset, self._resource.nbytes)), 4)
 
-    def encode(self, encoder: Any, _feeds: object, _stamps: object, counters: Counters) -> None:
+    def encode(
+        self, encoder: Any, _dynamic_buffers: object, _stamps: object, counters: Counters
+    ) -> None:
         resource, memory, source = self._resource, self._memory, self._source
         if isinstance(resource, TransientBuffer):
             if source:

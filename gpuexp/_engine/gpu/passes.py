@@ -211,9 +211,11 @@ class RenderPass:
         self._checked = False
         self._bundle: tuple[_Commands, Any, Counters] | None = None
 
-    def encode(self, encoder: Any, feeds: DynamicBuffers, stamps: Any, counters: Counters) -> None:
-        self._visibility.update(feeds)
-        calls = self._counts.apply(self._visibility.calls, feeds)
+    def encode(
+        self, encoder: Any, dynamic_buffers: DynamicBuffers, stamps: Any, counters: Counters
+    ) -> None:
+        self._visibility.update(dynamic_buffers)
+        calls = self._counts.apply(self._visibility.calls, dynamic_buffers)
         if calls is not self._commands.calls:
             self._commands = _Commands(calls, self._states)
             counters.upload_bytes += calls.indices.array.nbytes if calls.indices else 0
@@ -233,7 +235,7 @@ class RenderPass:
             render_pass.execute_bundles([self._bundle[1]])
             counters.add(self._bundle[2])
         else:
-            self._commands.encode(render_pass, self._visibility.drawn(feeds), counters)
+            self._commands.encode(render_pass, self._visibility.drawn(dynamic_buffers), counters)
         render_pass.end()
 
     def _record(self, counters: Counters) -> None:
@@ -302,16 +304,18 @@ class IndirectPass:
         return [(int(states[first]), first, end) for first, end in pairwise(edges)]
 
     def _follow(self, order: DynamicBuffer) -> None:
-        """Takes its commands from the feed that `SortedLists` keeps."""
+        """Takes its commands from the dynamic buffer that `SortedLists` keeps."""
         if self._order_version != order.version:
             items, starts = order.array.T
             rows, self._first_listed = self._task.draws.rows, starts[starts < starts[-1]]
             drawn = np.searchsorted(rows["instances"].cumsum(), items[self._first_listed], "right")
             self._spans, self._order_version = self._spans_of(rows["state"][drawn]), order.version
 
-    def encode(self, encoder: Any, feeds: DynamicBuffers, stamps: Any, counters: Counters) -> None:
+    def encode(
+        self, encoder: Any, dynamic_buffers: DynamicBuffers, stamps: Any, counters: Counters
+    ) -> None:
         if self._task.order:
-            self._follow(feeds[self._task.order])
+            self._follow(dynamic_buffers[self._task.order])
         render_pass = self._attachments.begin(encoder, stamps, counters)
         setter = StateSetter(render_pass, counters)
         for number, first, end in self._spans:
@@ -354,8 +358,8 @@ class ProceduralPass:
 
     def __init__(self, planned: PlannedTask, binder: Binder) -> None:
         task = planned.step.task
-        assert isinstance(task, RenderTask) and task.own_draw
-        self._draw = draw = task.own_draw
+        assert isinstance(task, RenderTask) and task.procedural
+        self._draw = draw = task.procedural
         self._attachments = Attachments(task, planned, binder)
         built = render_pipeline(
             draw.state, self._attachments.formats, tuple(each.layout for each in draw.buffers)
@@ -378,7 +382,9 @@ class ProceduralPass:
         each = {"triangle-list": vertices // 3, "triangle-strip": np.maximum(vertices - 2, 0)}
         return int((each.get(self._draw.state.topology, 0) * instances).sum())
 
-    def encode(self, encoder: Any, feeds: DynamicBuffers, stamps: Any, counters: Counters) -> None:
+    def encode(
+        self, encoder: Any, dynamic_buffers: DynamicBuffers, stamps: Any, counters: Counters
+    ) -> None:
         render_pass = self._attachments.begin(encoder, stamps, counters)
         render_pass.set_pipeline(self._pipeline)
         for index, bound in self._groups:
@@ -398,7 +404,7 @@ class ProceduralPass:
                 draw(buffer, index * 4 * self._words)
         elif not isinstance(counts := self._draw.counts, Read):
             if given := self._draw.instances:
-                counts = counts[0], int(feeds[given[0]].array[given[1]])
+                counts = counts[0], int(dynamic_buffers[given[0]].array[given[1]])
             (render_pass.draw_indexed if self._indices else render_pass.draw)(*counts)
             counters.triangles += self.triangles(np.resize(counts, self._words))
         render_pass.end()
@@ -443,7 +449,9 @@ class ComputePass:
         both._dispatches = self._dispatches + other._dispatches
         return both
 
-    def encode(self, encoder: Any, feeds: DynamicBuffers, stamps: Any, counters: Counters) -> None:
+    def encode(
+        self, encoder: Any, dynamic_buffers: DynamicBuffers, stamps: Any, counters: Counters
+    ) -> None:
         compute_pass = self._descriptor.begin(encoder, stamps)
         primes, binds = bool(stamps and self._primes_stamp), 0
         counters.calls += 2 + primes + len(self._dispatches)

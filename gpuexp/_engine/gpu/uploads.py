@@ -59,19 +59,19 @@ class Uniforms:
         self._pointers = {table.pointers * 4 for table in layout.shared}
         self._settled = self._sent = False
 
-    def upload(self, feeds: DynamicBuffers, counters: Counters) -> None:
+    def upload(self, dynamic_buffers: DynamicBuffers, counters: Counters) -> None:
         for name, (sources, places) in self.layout.copies.items():
-            feed = feeds[name]
-            if self._seen.get(name) != (feed, feed.version):
+            dynamic = dynamic_buffers[name]
+            if self._seen.get(name) != (dynamic, dynamic.version):
                 self._settled = False
-                self._words[places] = as_bytes(feed.array).view(np.uint32)[sources]
-                self._seen[name] = feed, feed.version
+                self._words[places] = as_bytes(dynamic.array).view(np.uint32)[sources]
+                self._seen[name] = dynamic, dynamic.version
         for table, slots in self._shared.items():
-            feed = feeds[table.feed]
-            if self._seen.get(table) != (feed, feed.version):
+            dynamic = dynamic_buffers[table.dynamic]
+            if self._seen.get(table) != (dynamic, dynamic.version):
                 self._settled = False
-                slots.update(as_bytes(feed.array).view(np.uint32), self._words)
-                self._seen[table] = feed, feed.version
+                slots.update(as_bytes(dynamic.array).view(np.uint32), self._words)
+                self._seen[table] = dynamic, dynamic.version
         if self._settled:
             return
         heap, always = self.heap, self.layout.upload is Upload.ALWAYS
@@ -122,21 +122,21 @@ class Uniforms:
 
 
 class TextureRows:
-    """One level of one layer of a texture, which follows a feed of its rows."""
+    """One level of one layer of a texture, which follows a dynamic buffer of its rows."""
 
-    _unsent = -1  # the version after which a new feed's rows are sent
+    _unsent = -1  # the version after which a new dynamic buffer's rows are sent
 
     def __init__(self, texture: Any, mip: int = 0, layer: int = 0) -> None:
         self.texture, self._mip, self._layer = texture, mip, layer
-        self._feed: DynamicBuffer | None = None
+        self._dynamic: DynamicBuffer | None = None
         self._version = 0
 
-    def upload(self, feed: DynamicBuffer, counters: Counters) -> None:
-        if feed is self._feed and feed.version == self._version:
+    def upload(self, dynamic: DynamicBuffer, counters: Counters) -> None:
+        if dynamic is self._dynamic and dynamic.version == self._version:
             return
-        rows = feed.changed_since(self._version if feed is self._feed else self._unsent)
+        rows = dynamic.changed_since(self._version if dynamic is self._dynamic else self._unsent)
         if len(rows):
-            band, origin = feed.array[rows[0] : rows[-1] + 1], (0, int(rows[0]), self._layer)
+            band, origin = dynamic.array[rows[0] : rows[-1] + 1], (0, int(rows[0]), self._layer)
             gpu().device.queue.write_texture(
                 {"texture": self.texture, "mip_level": self._mip, "origin": origin},
                 as_bytes(band),
@@ -145,11 +145,11 @@ class TextureRows:
             )
             counters.upload_bytes += band.nbytes
             counters.calls += 1
-        self._feed, self._version = feed, feed.version
+        self._dynamic, self._version = dynamic, dynamic.version
 
 
 class StreamTexture(TextureRows):
-    _unsent = 0  # A new feed starts blank, and nothing samples the rows that it has not written.
+    _unsent = 0  # A new buffer starts blank, and nothing samples its unwritten rows.
 
     def __init__(self, shape: tuple[int, ...]) -> None:
         self.shape, usage = shape, "TEXTURE_BINDING|COPY_DST"
@@ -161,16 +161,16 @@ class StreamBuffer:
     def __init__(self, size: int) -> None:
         self.size = size
         self.buffer: Any = new_buffer(size, BUFFER_USAGE)
-        self._feed: DynamicBuffer | None = None
+        self._dynamic: DynamicBuffer | None = None
         self._version = 0
 
-    def upload(self, feed: DynamicBuffer, counters: Counters) -> None:
-        if feed is self._feed and feed.version == self._version:
+    def upload(self, dynamic: DynamicBuffer, counters: Counters) -> None:
+        if dynamic is self._dynamic and dynamic.version == self._version:
             return
-        rows = feed.changed_since(self._version if feed is self._feed else -1)
+        rows = dynamic.changed_since(self._version if dynamic is self._dynamic else -1)
         if len(rows):
-            self._send(as_bytes(feed.array).reshape(len(feed.array), -1), rows, counters)
-        self._feed, self._version = feed, feed.version
+            self._send(as_bytes(dynamic.array).reshape(len(dynamic.array), -1), rows, counters)
+        self._dynamic, self._version = dynamic, dynamic.version
 
     def _send(self, content: NDArray[np.uint8], rows: NDArray[np.intp], counters: Counters) -> None:
         stride, first, last = content.shape[1], int(rows[0]), int(rows[-1])
@@ -246,16 +246,16 @@ class _LiveBuffer:
         self._derived = DynamicBuffer(words_of(data.array).copy()) if data.steps else None
         self._seen: tuple[DynamicBuffer, int] | None = None
 
-    def upload(self, feeds: DynamicBuffers, counters: Counters) -> None:
-        feed, seen = feeds[self._data.feed], self._seen
-        if self._derived and seen != (feed, feed.version):
-            rows = feed.changed_since(seen[1] if seen and seen[0] is feed else -1)
-            values = feed.array[rows]
+    def upload(self, dynamic_buffers: DynamicBuffers, counters: Counters) -> None:
+        dynamic, seen = dynamic_buffers[self._data.dynamic], self._seen
+        if self._derived and seen != (dynamic, dynamic.version):
+            rows = dynamic.changed_since(seen[1] if seen and seen[0] is dynamic else -1)
+            values = dynamic.array[rows]
             for step in self._data.steps:
                 rows, values = step(rows, values)
             self._derived.update(rows, words_of(values))
-            self._seen = feed, feed.version
-        self.stream.upload(self._derived or feed, counters)
+            self._seen = dynamic, dynamic.version
+        self.stream.upload(self._derived or dynamic, counters)
 
 
 class _LiveTexture:
@@ -265,12 +265,12 @@ class _LiveTexture:
             (name, TextureRows(self.texture, mip, layer))
             for layer, image in enumerate(layers)
             if isinstance(image, LiveImage)
-            for mip, name in enumerate(image.feeds)
+            for mip, name in enumerate(image.dynamic_buffers)
         ]
 
-    def upload(self, feeds: DynamicBuffers, counters: Counters) -> None:
+    def upload(self, dynamic_buffers: DynamicBuffers, counters: Counters) -> None:
         for name, level in self._levels:
-            level.upload(feeds[name], counters)
+            level.upload(dynamic_buffers[name], counters)
 
 
 class LiveResources:
@@ -297,11 +297,11 @@ class LiveResources:
             self._textures[image] = old or _LiveTexture(layers)
         return self._textures[image].texture
 
-    def upload(self, feeds: DynamicBuffers, counters: Counters) -> None:
+    def upload(self, dynamic_buffers: DynamicBuffers, counters: Counters) -> None:
         for buffer in self._buffers.values():
-            buffer.upload(feeds, counters)
+            buffer.upload(dynamic_buffers, counters)
         for texture in self._textures.values():
-            texture.upload(feeds, counters)
+            texture.upload(dynamic_buffers, counters)
 
 
 def is_live(image: Image | ImageArray) -> bool:

@@ -67,10 +67,10 @@ def conditioned(
     """Give a new pass's tasks its `when`, and the last its `instances` if that is a function."""
     if callable(instances):
         *earlier, last = tasks
-        assert isinstance(last, RenderTask) and last.own_draw
+        assert isinstance(last, RenderTask) and last.procedural
         row = len(frame.callbacks)
         frame = _with_callback(frame, instances, is_condition=True, is_count=True)
-        last = replace(last, own_draw=replace(last.own_draw, instances=(CONDITIONS, row)))
+        last = replace(last, procedural=replace(last.procedural, instances=(CONDITIONS, row)))
         tasks = [_only_if(each, row) for each in (*earlier, last)]
     if when is None:
         return frame, list(tasks)

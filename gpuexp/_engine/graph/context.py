@@ -247,7 +247,7 @@ def _inputs_of(view: View, tasks: Sequence[Task], scene: DynamicBuffers) -> list
     resources |= {use.resource.name for use in uses if isinstance(use, Write)}
     if any(use.resource.name in resources for x in tasks if not is_own(x) for use in writes_of(x)):
         return None
-    names = {use.feed for use in uses if isinstance(use, Stream | ImageStream)}
+    names = {use.dynamic for use in uses if isinstance(use, Stream | ImageStream)}
     names |= {use.source for use in uses if isinstance(use, Block) and isinstance(use.source, str)}
     names |= set(map(written_by_cpu, resources))
     return sorted((names & scene.keys()) - {POSE, BOUNDS, str(view._task.view)})

@@ -63,7 +63,7 @@ class Owner:
     repeats: bool = False
 
     @property
-    def feed(self) -> str:
+    def dynamic(self) -> str:
         return f"{FRAME} of {self.author}"
 
     def advances(self, frames_back: int, is_last_repeat: bool) -> bool:
@@ -143,13 +143,13 @@ class FrameData:
     code: tuple[Code, ...] = field(default=(), compare=False)  # as it was given; tasks have it too
     baseline_edits: tuple[tuple[str, Rewrite], ...] = ()  # each with its author
     declared: Mapping[str, Resource] = field(default_factory=dict)
-    parameters: Mapping[str, Parameter] = field(default_factory=dict)  # by their feeds' names
+    parameters: Mapping[str, Parameter] = field(default_factory=dict)  # by their buffers' names
     callbacks: tuple[Callback, ...] = ()
     added: tuple[str, ...] = ()
     added_by: Mapping[str, str] = field(default_factory=dict)  # each pass's technique
     placed_before: tuple[tuple[str, str], ...] = ()
     overrides: tuple[Override, ...] = ()
-    batcher: Rewrite | None = None  # batches the tasks that are not yet
+    rebatch: Rewrite | None = None  # batches the tasks that are not yet
     deferred: tuple[Deferred, ...] = ()
     phase: Phase | None = None  # None while the techniques are being applied
     draw_lists: tuple[Any, ...] = field(default=(), compare=False)  # by tasks' numbers
@@ -234,7 +234,7 @@ class FrameData:
         return self._with_tasks(changed.get(task, task) for task in self.tasks)._batched()
 
     def _batched(self) -> Self:
-        batched: Self = self.batcher(self) if self.batcher else self
+        batched: Self = self.rebatch(self) if self.rebatch else self
         return batched
 
     def _pixel_pass(self, name: str) -> ComputeTask:

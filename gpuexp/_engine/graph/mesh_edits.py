@@ -175,7 +175,9 @@ def with_view(
         assert frame.meshes
         own = _written(frame, "transforms", transforms, frame.meshes.pose_rows, 48)
         bindings = {
-            key: replace(use, feed=own) if isinstance(use, Stream) and use.feed == POSE else use
+            key: replace(use, dynamic=own)
+            if isinstance(use, Stream) and use.dynamic == POSE
+            else use
             for key, use in task.bindings.items()
         }
         task = replace(task, bindings=bindings)

@@ -153,9 +153,9 @@ def with_material_overrides(
     """Link the functions of these materials into a user's pass that shades a bin of them."""
     if isinstance(task, ComputeTask):
         task = replace(task, program=replace(task.program, materials=materials))
-    elif own := task.own_draw:
+    elif own := task.procedural:
         state = replace(own.state, program=replace(own.state.program, materials=materials))
-        task = replace(task, own_draw=replace(own, state=state))
+        task = replace(task, procedural=replace(own, state=state))
     parameters: dict[str, Parameter] = {}
     for each in lookup.frame.overrides:
         if "material" in each.functions and each.covers(task):
@@ -188,8 +188,8 @@ def _overridden(
 
     if isinstance(task, ComputeTask):
         task = replace(task, program=linked(task.program))
-    elif own := task.own_draw:
-        task = replace(task, own_draw=replace(own, state=edit(own.state, -1)))
+    elif own := task.procedural:
+        task = replace(task, procedural=replace(own, state=edit(own.state, -1)))
     else:
         task = with_states(frame, [task], edit)[task]
     return replace(task, bindings={**bindings, **task.bindings})

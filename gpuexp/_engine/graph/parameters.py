@@ -1,4 +1,4 @@
-"""Parameters: Python values in uniforms. They are feeds, so they change without a rebuild."""
+"""Parameters: Python values in uniforms. As dynamic buffers, they change without a rebuild."""
 
 import inspect
 from collections.abc import Callable, Mapping

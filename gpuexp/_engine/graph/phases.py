@@ -109,7 +109,9 @@ def with_held_state(frame: AnyFrame) -> AnyFrame:
         used |= {use.resource.name for use in writes_of(task)}
         for owner in held:
             if task.name in owner.passes or used & owner.resources & frame.declared.keys():
-                own = {k: Block(owner.feed) for k, v in task.bindings.items() if v == Block(FRAME)}
+                own = {
+                    k: Block(owner.dynamic) for k, v in task.bindings.items() if v == Block(FRAME)
+                }
                 return replace(task, bindings={**task.bindings, **own})
         return task
 

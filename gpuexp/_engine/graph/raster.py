@@ -290,7 +290,7 @@ class Raster:
             own = _procedural_draw(
                 self, replace(state, program=program), vertex, scope, lookup, linker
             )
-            task = RenderTask(self.name, (), DrawTable((), draw_rows(0)), bindings, own_draw=own)
+            task = RenderTask(self.name, (), DrawTable((), draw_rows(0)), bindings, procedural=own)
         else:
             task = _mesh_task(self, state, constants, scope, lookup, linker)
         attachments: list[Write | Read] = []
@@ -425,7 +425,7 @@ def _mesh_task(
         camera,
         back_to_front=sorts,
         culls="project" not in scope.names,
-        keeps_order=frame.batcher is not None and not isinstance(chosen, str),
+        keeps_order=frame.rebatch is not None and not isinstance(chosen, str),
     )
     return chosen._drawn_by(task, lookup) if isinstance(chosen, DrawList) else task
 

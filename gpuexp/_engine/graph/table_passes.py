@@ -208,5 +208,5 @@ def _check_overrides(task: Task, frame: FrameData) -> None:
 
 
 def needs_last_pose(tasks: Iterable[Task]) -> bool:
-    own = (task for task in tasks if isinstance(task, ComputeTask) or task.own_draw)
+    own = (task for task in tasks if isinstance(task, ComputeTask) or task.procedural)
     return any(LAST_POSE in each.constants for task in own for each in programs_of(task))

@@ -104,7 +104,7 @@ class LiveCounts:
         self._of_meshes = self._of_quads = np.empty(0, np.intp)
         self._shortened: Calls | None = None
 
-    def apply(self, calls: Calls, feeds: DynamicBuffers) -> Calls:
+    def apply(self, calls: Calls, dynamic_buffers: DynamicBuffers) -> Calls:
         if calls is not self._given or self._shortened is None:
             self._find_live(calls)
             self._given = self._shortened = calls
@@ -113,9 +113,9 @@ class LiveCounts:
                 continue
             table = self._shortened.table
             if own is self._of_meshes:
-                counts = feeds[SHAPES].array["index_count"][table["mesh"][own]]
+                counts = dynamic_buffers[SHAPES].array["index_count"][table["mesh"][own]]
             else:
-                counts = feeds[QUAD_INDICES].array[table["live_count"][own]]
+                counts = dynamic_buffers[QUAD_INDICES].array[table["live_count"][own]]
             if not np.array_equal(counts, table["index_count"][own]):
                 self._shortened = replace(calls, table=table.copy())
                 self._shortened.table["index_count"][own] = counts

@@ -25,7 +25,7 @@ ROW = np.dtype(
         ("base_vertex", "i8"),
         ("first_instance", "i8"),
         ("mesh", "i4"),  # a row of the frame's mesh set, or -1
-        ("live_count", "i4"),  # a row of the feed that has its index count at present, or -1
+        ("live_count", "i4"),  # its row in the buffer of index counts, or -1
         ("merged", "?"),  # neighbours with this flag and the same state make one call
     ]
 )

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-# Feeds that more than one folder knows by name.
+# Dynamic buffers that more than one folder knows by name.
 CLOCK = "clock"
 FRAME = "frame"  # the renderer's own, like the parameters of passes
 CONDITIONS = "conditions"  # the renderer's own too: what each of a frame's callbacks answered
@@ -19,7 +19,7 @@ MAIN_VIEW = "view"
 POSE = "pose"  # like the bounds and the shadow matrices, relative to the views' origin
 PREVIOUS_POSE = "previous_pose"
 BOUNDS = "bounds"  # an object's centre, half extent and origin
-SURROUNDINGS_FEED = "surroundings"
+SURROUNDINGS_BUFFER = "surroundings"
 LIGHTS = "lights"
 SHADOW_MATRICES = "shadow_matrices"
 # The same in world space, for users' WGSL.
@@ -98,7 +98,7 @@ def written_by_cpu(resource: str) -> str:
 
 
 def left_out(of: str) -> str:
-    """Name the optional feed that flags what a view, or a pass that has none, does not draw.
+    """Name the optional buffer that flags what a view, or a pass that has none, does not draw.
 
     It has a flag for each mesh, or else for each first instance. Only unmerged direct draws obey.
     """

@@ -1,4 +1,4 @@
-"""Buffers and textures whose content follows a feed, where a frame would have static ones.
+"""Buffers and textures that follow a dynamic buffer, where a frame would have static ones.
 
 Their own arrays hold what the scene had when it was read. Each executor keeps its own copy on the
 GPU, and uploads the rows that change.
@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from .resources import Data, Image
 
-# The names of feeds.
+# The names of dynamic buffers.
 MATERIALS = "materials"  # the bytes of a PHYSICAL_MATERIAL for each live material
 SHAPES = "shapes"  # a SHAPE for each mesh, which is touched whenever its silhouette changes
 QUAD_INDICES = "points_lines.index_counts"
@@ -28,24 +28,24 @@ Derive = Callable[[Rows, NDArray[Any]], tuple[Rows, NDArray[Any]]]
 
 @dataclass(frozen=True, eq=False)
 class LiveData(Data):
-    """A buffer that holds a feed's array, or what its `steps` make of that in turn."""
+    """A buffer that holds a dynamic buffer's array, or what its `steps` make of that in turn."""
 
-    feed: str
+    dynamic: str
     steps: tuple[Derive, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
 class LiveImage(Image):
-    """A texture that follows a feed of rows for each mip level."""
+    """A texture that follows a dynamic buffer of rows for each mip level."""
 
-    feeds: tuple[str, ...] = ()
+    dynamic_buffers: tuple[str, ...] = ()
 
 
 def derived(source: Data, array: NDArray[Any], derive: Derive) -> Data:
     """Wrap `array`, which was made from `source`, so that it follows if that is live."""
     if not isinstance(source, LiveData):
         return Data(array)
-    return LiveData(array, source.feed, (*source.steps, derive))
+    return LiveData(array, source.dynamic, (*source.steps, derive))
 
 
 def words_of(array: NDArray[Any]) -> NDArray[np.uint32]:

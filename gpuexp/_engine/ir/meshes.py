@@ -45,9 +45,7 @@ class Material:
     transmits: bool = False
     has_volume: bool = False  # it transmits, and has a thickness
     wins_ties: bool = False  # it shows where its depth equals another's
-    live_row: int = (
-        -1
-    )  # in the feed of materials, which then has its factors as they are at present
+    live_row: int = -1  # in the buffer of materials, which then has its present factors
 
     @property
     def record(self) -> bytes:
@@ -109,7 +107,7 @@ class MeshSet:
 
     @property
     def pose_parts(self) -> tuple[tuple[int, int], ...]:
-        """The offset and the size of each binding that the pose feed needs."""
+        """The offset and the size of each binding that the pose buffer needs."""
         size = self.pose_rows * _POSE_ROW_BYTES
         return tuple((at, min(size - at, _POSE_PART)) for at in range(0, size, _POSE_PART))
 
@@ -168,7 +166,7 @@ class MeshSet:
 
 @dataclass(frozen=True, eq=False)
 class StillPose:
-    """Where things stood when a frame was built: the BOUNDS feed, and the camera's matrix."""
+    """Where things stood when a frame was built: the BOUNDS buffer, and the camera's matrix."""
 
     bounds: NDArray[np.float32]
     world_from_view: NDArray[np.float32]

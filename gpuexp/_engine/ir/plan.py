@@ -76,7 +76,7 @@ class PlanOptions:
     inputs: Collection[str]  # the `Arrays` that kernels are given
 
 
-def make_plan(ordered: Schedule, options: PlanOptions, feed_bytes: Mapping[str, int]) -> Plan:
+def make_plan(ordered: Schedule, options: PlanOptions, dynamic_bytes: Mapping[str, int]) -> Plan:
     if options.picture_size:
         _check_picture(ordered.last[FINAL], options.picture_size)
     readable = {name for name in ordered.last if name.isidentifier() or name in options.declared}
@@ -126,7 +126,7 @@ def make_plan(ordered: Schedule, options: PlanOptions, feed_bytes: Mapping[str, 
     return Plan(
         tuple(Span(name, tuple(group)) for name, group in by_name),
         {name: memory[ordered.last[name]] for name in readable},
-        lay_out(uses, options.upload, feed_bytes, options.limits.uniform_alignment),
+        lay_out(uses, options.upload, dynamic_bytes, options.limits.uniform_alignment),
         options.meshes,
         options.recorded,
         options.dynamic,

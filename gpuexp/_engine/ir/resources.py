@@ -71,17 +71,17 @@ class Sampler:
 
 @dataclass(frozen=True)
 class Stream:
-    """A storage buffer that follows a feed. Only the rows that changed are uploaded."""
+    """A storage buffer that follows a dynamic buffer. Only the rows that changed are uploaded."""
 
-    feed: str
+    dynamic: str
     part: tuple[int, int] | None = None  # the offset and the size that are bound, in bytes
 
 
 @dataclass(frozen=True)
 class ImageStream:
-    """An RGBA8 texture that follows a feed of its rows. Only those that changed are uploaded."""
+    """An RGBA8 texture that follows a dynamic buffer of its rows, and uploads those that change."""
 
-    feed: str
+    dynamic: str
 
 
 @dataclass(frozen=True)

@@ -47,10 +47,14 @@ class Sorter:
         self._deformed = list(zip(items, items + self._counts[is_deformed], centres, strict=True))
         self._seen: tuple[object, ...] = ()
 
-    def follow(self, feeds: DynamicBuffers) -> bool:
+    def follow(self, dynamic_buffers: DynamicBuffers) -> bool:
         """Sorts again if anything has moved, and says whether the order has changed."""
-        camera = feeds[self._view].array[0]["world_from_view"].T
-        bounds, pose, shapes = feeds[BOUNDS], feeds[POSE], feeds[SHAPES]
+        camera = dynamic_buffers[self._view].array[0]["world_from_view"].T
+        bounds, pose, shapes = (
+            dynamic_buffers[BOUNDS],
+            dynamic_buffers[POSE],
+            dynamic_buffers[SHAPES],
+        )
         seen = camera[:3, 2].tobytes(), bounds, bounds.version, self._deformed and pose.version
         if seen == self._seen:
             return False
@@ -151,30 +155,32 @@ def _deformed_centres(meshes: MeshSet, drawn: NDArray[Any]) -> list[_DeformedCen
 
 
 class SortedLists:
-    """Keeps a feed for each draw list that is sorted.
+    """Keeps a dynamic buffer for each draw list that is sorted.
 
     Row n has the item at place n, and the place at which indirect draw n begins.
     """
 
     def __init__(self, plan: Plan) -> None:
-        self.feeds: dict[str, DynamicBuffer] = {}
+        self.dynamic_buffers: dict[str, DynamicBuffer] = {}
         self._sorters: list[tuple[Sorter, NDArray[np.bool_], DynamicBuffer]] = []
         for task in (planned.step.task for span in plan.spans for planned in span.tasks):
             if isinstance(task, RenderTask) and task.indirect and task.order and plan.meshes:
                 sorter = Sorter(task, plan.meshes)
-                feed = self.feeds[task.order] = DynamicBuffer(
+                dynamic = self.dynamic_buffers[task.order] = DynamicBuffer(
                     np.zeros((len(sorter.objects) + 1, 2), "u4")
                 )
                 # Neighbours may get different levels, so each needs a draw of its own.
-                self._sorters.append((sorter, task.indirect.levels > 1, feed))
+                self._sorters.append((sorter, task.indirect.levels > 1, dynamic))
 
-    def follow(self, feeds: DynamicBuffers) -> DynamicBuffers:
-        """These feeds and its own, for a frame."""
-        for sorter, has_levels, feed in self._sorters:
-            if sorter.follow(feeds):
+    def follow(self, dynamic_buffers: DynamicBuffers) -> DynamicBuffers:
+        """These dynamic buffers and its own, for a frame."""
+        for sorter, has_levels, dynamic in self._sorters:
+            if sorter.follow(dynamic_buffers):
                 count = len(sorter.order)
                 starts = np.union1d(sorter.runs(has_levels), range(0, count, _MAX_DRAW_OBJECTS))
-                feed.array[:-1, 0], feed.array[:, 1] = sorter.order, count
-                feed.array[: len(starts), 1] = starts
-                feed.touch(slice(None))
-        return {**feeds, **self.feeds} if self.feeds else feeds
+                dynamic.array[:-1, 0], dynamic.array[:, 1] = sorter.order, count
+                dynamic.array[: len(starts), 1] = starts
+                dynamic.touch(slice(None))
+        return (
+            {**dynamic_buffers, **self.dynamic_buffers} if self.dynamic_buffers else dynamic_buffers
+        )

@@ -178,8 +178,8 @@ def with_states(
 
     if isinstance(task, ComputeTask):
         return replace(task, program=program(task.program))
-    if own := task.own_draw:
-        return replace(task, own_draw=replace(own, state=edited(own.state)))
+    if own := task.procedural:
+        return replace(task, procedural=replace(own, state=edited(own.state)))
     states = tuple(replace(each, pipeline=edited(each.pipeline)) for each in task.draws.states)
     return replace(task, draws=DrawTable(states, task.draws.rows))
 
@@ -205,4 +205,4 @@ def _conversions(target: Target, writer: str, name: str) -> Iterator[RenderTask]
     for layer in range(target.layers):
         bindings = {variable: Read(target.name, layer, past=own)}
         attachments = (Write(depth, layer, fresh=layer == 0),)
-        yield RenderTask(own, attachments, DrawTable((), draw_rows(0)), bindings, own_draw=draw)
+        yield RenderTask(own, attachments, DrawTable((), draw_rows(0)), bindings, procedural=draw)

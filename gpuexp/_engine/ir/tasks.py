@@ -50,7 +50,7 @@ class ProceduralDraw:
     buffers: tuple[VertexBuffer, ...]
     indices: Read | None
     counts: tuple[int, int] | Read
-    instances: tuple[str, int] | None = None  # a feed, and its row that has their count instead
+    instances: tuple[str, int] | None = None  # or a dynamic buffer's row with their count
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,7 +86,7 @@ class Batched:
 class RenderTask:
     """Draws to colour targets and perhaps depth. Tasks that share a name are timed as one pass.
 
-    `view` names the feed of the camera by which meshes are culled and, if asked, sorted.
+    `view` names the dynamic buffer of the camera by which meshes are culled and, if asked, sorted.
     `detail` is for the builder that made the task to tell techniques more about it; the plan and
     the executor never look at it.
     """
@@ -102,11 +102,11 @@ class RenderTask:
     culls: bool = True
     keeps_order: bool = False  # batching joins only neighbours
     batched: Batched | None = None
-    own_draw: ProceduralDraw | None = None  # in place of `draws`
+    procedural: ProceduralDraw | None = None  # in place of `draws`
     indirect: IndirectDraws | None = None
     only_when: Conditions = ()
-    chosen: str | None = None  # a feed with a word for each object: those of 0 need not be drawn
-    # A feed with the order in which its rows are drawn; or its objects, if it is `indirect`.
+    chosen: str | None = None  # a dynamic buffer with 0 for each object that need not be drawn
+    # A dynamic buffer with the drawing order of its rows, or of its objects if it is `indirect`.
     order: str | None = None
     stencil_reference: int = 0
     is_delegated: bool = False  # other tasks do its drawing, so it is never scheduled
@@ -135,7 +135,7 @@ class RenderTask:
             yield from state.bindings.values()
         if self.indirect:
             yield from self.indirect.buffers
-        if own := self.own_draw:
+        if own := self.procedural:
             sources = own.indices, own.counts, *(each.source for each in own.buffers)
             yield from (each for each in sources if isinstance(each, Read))
 
@@ -202,7 +202,9 @@ def programs_of(task: Task) -> set[Program]:
     if isinstance(task, ComputeTask):
         return {task.program}
     states = (
-        [task.own_draw.state] if task.own_draw else (each.pipeline for each in task.draws.states)
+        [task.procedural.state]
+        if task.procedural
+        else (each.pipeline for each in task.draws.states)
     )
     return {each.program for each in states}
 

@@ -20,8 +20,8 @@ Indices = NDArray[np.int64]
 class SharedTable:
     """A table's distinct ranges, with one slot's room for each. All is counted in 32-bit words."""
 
-    feed: str
-    starts: Indices  # in the feed
+    dynamic: str
+    starts: Indices  # in the dynamic buffer
     sizes: Indices
     rooms: Indices  # in the heap
     range_of_row: Indices  # `len(starts)` for a row of no bytes
@@ -29,7 +29,7 @@ class SharedTable:
 
 
 class SharedSlots:
-    """Follows a feed. A value's bytes are its key, so a slot never stands for another value.
+    """Follows a dynamic buffer. A value's bytes are its key, so a slot has only one value.
 
     A uniform that has its slot to itself changes in place. One that shares moves to a free slot,
     or to the one that holds its new value, and only then do the pointers change.
@@ -46,16 +46,16 @@ class SharedSlots:
         self._values: list[bytes] = []
         self._free: dict[int, list[int]] = {}
 
-    def update(self, feed: Words, heap: Words) -> None:
+    def update(self, dynamic: Words, heap: Words) -> None:
         """Bring the heap's slots and pointers up to date."""
-        table, words = self._table, feed[self._sources]
+        table, words = self._table, dynamic[self._sources]
         held, self._held = self._held, None  # so that an interrupted call starts afresh
         if held is None:
             self._reset()
             changed = np.arange(len(table.starts))
         else:
             changed = np.unique(self._range_of_word[words != held])
-        source, target = feed.data.cast("B"), heap.data.cast("B")
+        source, target = dynamic.data.cast("B"), heap.data.cast("B")
         starts, sizes = (table.starts[changed] * 4).tolist(), (table.sizes[changed] * 4).tolist()
         slots = []
         for index, start, size in zip(changed.tolist(), starts, sizes, strict=True):
@@ -100,17 +100,17 @@ class UniformLayout:
     """Offsets and sizes are in bytes; `copies` index 32-bit words."""
 
     upload: Upload
-    constants: Words  # the whole buffer, with zeros where the feeds go
+    constants: Words  # the whole buffer, with zeros where the dynamic buffers go
     starts: Indices  # of every slot, ascending
     sizes: Indices
     blocks: Mapping[Block, tuple[int, int]]  # the offset and size to bind
     slots: Mapping[UniformTable, Data | tuple[int, int]]  # fixed, or a range of the buffer
-    copies: Mapping[str, tuple[Indices, Indices]]  # a feed's words, and their places
+    copies: Mapping[str, tuple[Indices, Indices]]  # a dynamic buffer's words, and their places
     shared: tuple[SharedTable, ...]
 
 
 def lay_out(
-    uses: Iterable[Binding], upload: Upload, feed_bytes: Mapping[str, int], alignment: int
+    uses: Iterable[Binding], upload: Upload, dynamic_bytes: Mapping[str, int], alignment: int
 ) -> UniformLayout:
     """Constants come first, so that what changes lies close together."""
     blocks: dict[Block, tuple[int, int]] = {}
@@ -129,7 +129,7 @@ def lay_out(
         blocks, key=lambda each: isinstance(each.source, str) or bool(each.patches)
     ):
         source = block.source
-        size = feed_bytes[source] if isinstance(source, str) else len(source)
+        size = dynamic_bytes[source] if isinstance(source, str) else len(source)
         start = round_up(end, alignment)
         blocks[block], end = (start, round_up(size, _VECTOR)), start + round_up(size, _VECTOR)
         starts.append(np.array([start]))
@@ -137,7 +137,7 @@ def lay_out(
         if isinstance(source, str):
             ranges[source].append(np.array([[0], [size], [start]]))
         for each in block.patches:
-            ranges[each.feed].append(np.array([[each.start], [each.size], [start + each.place]]))
+            ranges[each.dynamic].append(np.array([[each.start], [each.size], [start + each.place]]))
 
     slots: dict[UniformTable, Data | tuple[int, int]] = {}
     shared = []
@@ -158,7 +158,7 @@ def lay_out(
         starts.append(places)
         sizes.append(rows[1])
         if upload is Upload.ALWAYS:
-            ranges[table.feed].append(np.array([*rows, places]))
+            ranges[table.dynamic].append(np.array([*rows, places]))
             vectors = np.zeros(len(used), np.uint32)
             vectors[used] = places // _VECTOR
             slots[table] = Data(vectors)
@@ -167,7 +167,7 @@ def lay_out(
             range_of_row[used] = inverse
             sources, counts, rooms = np.array([*rows, places]) // _WORD
             first = pointers[0] // _WORD
-            shared.append(SharedTable(table.feed, sources, counts, rooms, range_of_row, first))
+            shared.append(SharedTable(table.dynamic, sources, counts, rooms, range_of_row, first))
 
     constants = np.zeros(max(end, _VECTOR), np.uint8)
     for block, (start, _) in blocks.items():
@@ -180,7 +180,7 @@ def lay_out(
         np.concatenate(sizes),
         blocks,
         slots,
-        {feed: _word_copies(np.concatenate(each, axis=1)) for feed, each in ranges.items()},
+        {dynamic: _word_copies(np.concatenate(each, axis=1)) for dynamic, each in ranges.items()},
         tuple(shared),
     )
 

@@ -19,17 +19,17 @@ class Upload(Enum):
 class Patch(NamedTuple):
     """In bytes, which are multiples of 4."""
 
-    feed: str
-    start: int  # in the feed
+    dynamic: str
+    start: int  # in the dynamic buffer
     size: int
     place: int  # in the block
 
 
 @dataclass(frozen=True)
 class Block:
-    """A uniform binding: constant bytes, or all of the feed of that name.
+    """A uniform binding: constant bytes, or all of the dynamic buffer of that name.
 
-    Each of `patches` puts a range of a feed in the place of some of the constant bytes.
+    Each of `patches` puts a range of a dynamic buffer in the place of some of the constant bytes.
     """
 
     source: bytes | str
@@ -38,14 +38,14 @@ class Block:
 
 @dataclass(frozen=True, eq=False)
 class UniformTable:
-    """Many small uniforms, each a range of a feed, for draws that look them up by row.
+    """Many small uniforms, each a range of a dynamic buffer, for draws that look them up by row.
 
     Ranges are in bytes, and are multiples of 4. A shader binds `Heap` as `array<vec4f>` and
     `HeapOffsets` as `array<u32>`: row r starts at `heap[slots[r]]`. Unless every uniform is always
     sent, rows share a slot for as long as their values are equal.
     """
 
-    feed: str
+    dynamic: str
     starts: NDArray[np.int64]
     sizes: NDArray[np.int64]
 

@@ -29,7 +29,7 @@ def in_frustum(
 
 
 def flags_of_rows(flags: NDArray[np.bool_], rows: NDArray[Any]) -> NDArray[np.bool_]:
-    """Look up each row of a draw table in the array of a `left_out` feed."""
+    """Look up each row of a draw table in the array of a `left_out` dynamic buffer."""
     return flags[np.where(rows["mesh"] >= 0, rows["mesh"], rows["first_instance"])]
 
 
@@ -103,32 +103,34 @@ class Visibility:
         self._sources = self._order
         self._left_out = left_out(task.view or task.name)
 
-    def drawn(self, feeds: DynamicBuffers) -> NDArray[np.bool_] | None:
+    def drawn(self, dynamic_buffers: DynamicBuffers) -> NDArray[np.bool_] | None:
         """Return `visible`, without the calls that an experiment leaves out."""
-        if (flags := feeds.get(self._left_out)) is None:
+        if (flags := dynamic_buffers.get(self._left_out)) is None:
             return self.visible
         kept = ~flags_of_rows(flags.array, self.calls.table)
         return kept if self.visible is None else kept & self.visible
 
-    def update(self, feeds: DynamicBuffers) -> None:
+    def update(self, dynamic_buffers: DynamicBuffers) -> None:
         task, meshes = self._task, self._meshes
         if (
             task.chosen
             and meshes
-            and self._chosen != (chosen := feeds[task.chosen], chosen.version)
+            and self._chosen != (chosen := dynamic_buffers[task.chosen], chosen.version)
         ):
             self.calls = calls_of(
                 draws_of_objects(task.draws, meshes, np.flatnonzero(chosen.array))
             )
             self._chosen = chosen, chosen.version
             self._boxes, self._seen, self.visible = None, (), None
-        if task.order and not np.array_equal(order := feeds[task.order].array, self._order):
+        if task.order and not np.array_equal(
+            order := dynamic_buffers[task.order].array, self._order
+        ):
             self.calls, self._order = calls_of(task.draws, order), order.copy()
         if not (task.view and meshes and len(self.calls)):
             return
-        if self._sorter and self._sorter.follow(feeds):
+        if self._sorter and self._sorter.follow(dynamic_buffers):
             self._take_order(self._sorter)
-        view, bounds = feeds[task.view], feeds[BOUNDS]
+        view, bounds = dynamic_buffers[task.view], dynamic_buffers[BOUNDS]
         if self._seen == (seen := (view, view.version, bounds, bounds.version)):
             return
         if self._culls:

@@ -1,7 +1,7 @@
 """Bindings and constants that several 3D passes share."""
 
 from ..ir.draws import Binding
-from ..ir.dynamic_buffers import LIGHTS, POSE, PREVIOUS_POSE, SHADOW_MATRICES, SURROUNDINGS_FEED
+from ..ir.dynamic_buffers import LIGHTS, POSE, PREVIOUS_POSE, SHADOW_MATRICES, SURROUNDINGS_BUFFER
 from ..ir.meshes import MeshSet
 from ..ir.resources import NOTHING, Image, ImageArray, Read, Sampler, Stream
 from ..ir.uniforms import Block
@@ -45,7 +45,7 @@ def light_constants(world: Snapshot, environment: Binding | None) -> dict[str, C
 def light_bindings(view: str) -> dict[str, Binding]:
     return {
         "view": Block(view),
-        "surroundings": Block(SURROUNDINGS_FEED),
+        "surroundings": Block(SURROUNDINGS_BUFFER),
         "lights": Stream(LIGHTS),
         "shadow_matrices": Stream(SHADOW_MATRICES),
         # Without the pass this reads as all far, so that nothing is in shadow.

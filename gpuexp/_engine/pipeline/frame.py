@@ -34,7 +34,7 @@ def build_frame(
     structure: Structure,
     still_pose: StillPose | None,
     limits: Limits,
-    feed_bytes: Mapping[str, int],
+    dynamic_bytes: Mapping[str, int],
     *,
     motion: bool,
     scale: float,
@@ -66,7 +66,7 @@ def build_frame(
         meshes=world.meshes,
         still_pose=still_pose,
         mirrored=mirrored,
-        library=world_library(view, size, limits, feed_bytes),
+        library=world_library(view, size, limits, dynamic_bytes),
         roles=_roles(world),
     )
 

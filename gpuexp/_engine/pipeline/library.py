@@ -10,7 +10,7 @@ from ..ir.dynamic_buffers import (
     LIGHTS,
     MAIN_VIEW,
     POSE,
-    SURROUNDINGS_FEED,
+    SURROUNDINGS_BUFFER,
     WORLD_BOUNDS,
     WORLD_POSE,
     WORLD_SHADOW_MATRICES,
@@ -62,20 +62,20 @@ _MODULES = {
 
 
 def world_library(
-    view: DeferredView, size: Size, limits: Limits, feed_bytes: Mapping[str, int]
+    view: DeferredView, size: Size, limits: Limits, dynamic_bytes: Mapping[str, int]
 ) -> Library:
     world, environment = view.world, view.environment
 
     def rows(name: str, binding: Stream | Block, dtype: np.dtype[np.generic]) -> Input:
-        feed = binding.feed if isinstance(binding, Stream) else str(binding.source)
-        shape = max(feed_bytes[feed] // dtype.itemsize, 1), *dtype.shape
+        dynamic = binding.dynamic if isinstance(binding, Stream) else str(binding.source)
+        shape = max(dynamic_bytes[dynamic] // dtype.itemsize, 1), *dtype.shape
         return Input(binding, TransientBuffer(name, dtype.base, shape))
 
     side, maps = world.effects.shadow_size, max(len(world.shadow_culls), 1)
     pose, bounds = (WORLD_POSE, WORLD_BOUNDS) if world.is_far else (POSE, BOUNDS)
     inputs = [
         rows("view", Block(MAIN_VIEW), VIEW.dtype),
-        rows("surroundings", Block(SURROUNDINGS_FEED), SURROUNDINGS.dtype),
+        rows("surroundings", Block(SURROUNDINGS_BUFFER), SURROUNDINGS.dtype),
         rows("lights", Stream(LIGHTS), LIGHT.dtype),
         rows("shadow_matrices", Stream(WORLD_SHADOW_MATRICES), np.dtype(("f4", (4, 4)))),
         rows("transforms", Stream(pose), np.dtype(("f4", (3, 4)))),

@@ -137,7 +137,7 @@ def _pipeline(style: Style, motion: bool, behind: bool | None) -> RasterState:
 
 
 def _patches(style: Style) -> tuple[Patch, ...]:
-    """A live style's feed has all but the last field, which is each piece's own."""
+    """A live style's dynamic buffer has all but the last field, which is each piece's own."""
     assert STYLE.dtype.fields
     size = STYLE.dtype.fields["first_distance"][1]
     return (Patch(STYLES, style.live_row * len(style.uniform), size, 0),) * (style.live_row >= 0)

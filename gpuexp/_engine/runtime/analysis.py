@@ -30,8 +30,10 @@ def varies_by_itself(frame: Frame) -> bool:
 
 def _knows_the_time(task: Task) -> bool:
     """The built-in passes that read the clock do the same work at every time."""
-    feeds = {use.source for use in task.uses() if isinstance(use, Block)}
-    return bool(feeds & {FRAME, CLOCK}) and any(each.snippets for each in programs_of(task))
+    dynamic_buffers = {use.source for use in task.uses() if isinstance(use, Block)}
+    return bool(dynamic_buffers & {FRAME, CLOCK}) and any(
+        each.snippets for each in programs_of(task)
+    )
 
 
 @dataclass(frozen=True)

@@ -36,18 +36,18 @@ class Request:
     techniques: tuple[Technique, ...] = field(compare=False)
     limits: Limits = field(compare=False)
     still_pose: StillPose | None = field(default=None, compare=False)
-    feed_bytes: Mapping[str, int] = field(default_factory=dict, compare=False)
+    dynamic_bytes: Mapping[str, int] = field(default_factory=dict, compare=False)
     is_still: bool = False  # whether no mesh has been seen to move with time
 
-    def with_feeds(self, feeds: DynamicBuffers) -> Self:
+    def with_dynamic_buffers(self, dynamic_buffers: DynamicBuffers) -> Self:
         still_pose = None
         if self.structure.world:
-            view = feeds[MAIN_VIEW].array[0].copy()
+            view = dynamic_buffers[MAIN_VIEW].array[0].copy()
             camera = view["world_from_view"].T
             camera[:3, 3] = view["relative_eye"]
-            still_pose = StillPose(feeds[BOUNDS].array.copy(), camera, view["origin"])
-        sizes = {name: feed.array.nbytes for name, feed in feeds.items()}
-        return replace(self, still_pose=still_pose, feed_bytes=sizes)
+            still_pose = StillPose(dynamic_buffers[BOUNDS].array.copy(), camera, view["origin"])
+        sizes = {name: dynamic.array.nbytes for name, dynamic in dynamic_buffers.items()}
+        return replace(self, still_pose=still_pose, dynamic_bytes=sizes)
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,10 +84,10 @@ def build(request: Request, last: CompiledFrame | None = None) -> CompiledFrame:
         plan = last.plan
     else:
         sizes = {name: each.nbytes for name, each in frame.parameters.items()}
-        infos = FRAME, *(each.feed for each in frame.held)
+        infos = FRAME, *(each.dynamic for each in frame.held)
         sizes |= dict.fromkeys(infos, FRAME_INFO.dtype.itemsize)
         plan = make_plan(
-            planned._schedule(), _plan_options(frame, request), {**request.feed_bytes, **sizes}
+            planned._schedule(), _plan_options(frame, request), {**request.dynamic_bytes, **sizes}
         )
     live = {span.name for span in plan.spans}
     for name in frame.added:
@@ -117,7 +117,7 @@ def _rewritten(
     hidden: Set[str] = frozenset(),
     edits: Sequence[tuple[str, Rewrite]] = (),
 ) -> Frame:
-    parts = request.structure, request.still_pose, request.limits, request.feed_bytes
+    parts = request.structure, request.still_pose, request.limits, request.dynamic_bytes
     frame = build_frame(*parts, motion=motion, scale=scale)
     modules = {name: each for name, each in frame.library.modules.items() if name not in hidden}
     frame = replace(frame, macros=_macros_of(request.techniques))

@@ -24,7 +24,7 @@ from ..ir.uniforms import Block
 def read_resource(
     frame: Frame,
     executor: Executor,
-    feeds: DynamicBuffers,
+    dynamic_buffers: DynamicBuffers,
     name: str,
     mip: int,
     stencil: bool = False,
@@ -34,7 +34,7 @@ def read_resource(
         raise ArgumentError(
             f"there is no resource {brief(name)}; there are: {listed(frame.resources)}"
         )
-    if written := feeds.get(written_by_cpu(name)):
+    if written := dynamic_buffers.get(written_by_cpu(name)):
         check_count(f"the mip of {name!r}", mip, 0, 0)
         return written.array.copy()
     found = lookup.find(name)
@@ -58,12 +58,14 @@ def read_resource(
             texels = executor.decode(task)[..., : DECODED[name]]
             return np.ascontiguousarray(_shaped(texels, target))
     match found.fixed:
-        case Stream(feed) | Block(str(feed)):
-            return feeds[feed].array.copy()
+        case Stream(dynamic) | Block(str(dynamic)):
+            return dynamic_buffers[dynamic].array.copy()
         case ImageArray(layers):
             return np.stack(
                 [
-                    feeds[x.feeds[mip]].array if isinstance(x, LiveImage) else x.levels[mip]
+                    dynamic_buffers[x.dynamic_buffers[mip]].array
+                    if isinstance(x, LiveImage)
+                    else x.levels[mip]
                     for x in layers
                 ]
             )

@@ -33,7 +33,7 @@ _GOLDEN = 0.6180339887498949
 
 class OwnBuffers:
     def __init__(self) -> None:
-        self.feeds: dict[str, DynamicBuffer] = {}
+        self.dynamic_buffers: dict[str, DynamicBuffer] = {}
         self._draws = 0
         self._started: set[str] = set()  # owners whose state holds what a frame left in it
         self._last: tuple[float, NDArray[Any] | None] | None = None  # its time, and its view
@@ -48,7 +48,7 @@ class OwnBuffers:
         has_previous: bool,
         held: Collection[Owner],
     ) -> DynamicBuffers:
-        """Add the frame's own facts, view and parameters to the scene's feeds."""
+        """Add the frame's own facts, view and parameters to the scene's dynamic buffers."""
         sampling = frame.sampling
 
         def index(history: int) -> int:
@@ -64,7 +64,7 @@ class OwnBuffers:
 
         contents = {FRAME: info(frame.history, has_previous)}
         for owner in frame.held:
-            contents[owner.feed] = info(owner.history, owner.author in self._started)
+            contents[owner.dynamic] = info(owner.history, owner.author in self._started)
         self._started |= {each.author for each in frame.owners.values()} - {
             each.author for each in held
         }
@@ -72,8 +72,10 @@ class OwnBuffers:
             contents[MAIN_VIEW] = _sampled(scenes[MAIN_VIEW].array, frame, phase)
         for name, parameter in frame.parameters.items():
             contents[name] = np.frombuffer(parameter.at(time), np.uint8)[None]
-        self.feeds = {name: self._holding(name, content) for name, content in contents.items()}
-        return {**scenes, **self.feeds}
+        self.dynamic_buffers = {
+            name: self._holding(name, content) for name, content in contents.items()
+        }
+        return {**scenes, **self.dynamic_buffers}
 
     def restart(self, owners: Iterable[Owner]) -> None:
         """Tell these owners' passes, in their next frame, that they have no previous one."""
@@ -102,11 +104,11 @@ class OwnBuffers:
         return np.allclose(before, camera, rtol=1e-4, atol=slack)
 
     def _holding(self, name: str, content: NDArray[Any]) -> DynamicBuffer:
-        feed = self.feeds.get(name)
-        if feed is None or feed.array.nbytes != content.nbytes:
-            feed = DynamicBuffer(np.zeros_like(content))
-        feed.assign(content.tobytes())
-        return feed
+        dynamic = self.dynamic_buffers.get(name)
+        if dynamic is None or dynamic.array.nbytes != content.nbytes:
+            dynamic = DynamicBuffer(np.zeros_like(content))
+        dynamic.assign(content.tobytes())
+        return dynamic
 
 
 def _sampled(view: NDArray[Any], frame: Frame, phase: int) -> NDArray[Any]:
@@ -157,7 +159,7 @@ class CallbackRunner:
         if not was_submitted or roles != self._roles:
             self._memories, self._roles = _fresh_memories(frame), roles
         memories, contexts = dict(self._memories), {}
-        infos = {(each.author, False): each.feed for each in frame.held}
+        infos = {(each.author, False): each.dynamic for each in frame.held}
         for group in {(each.author, False) for each in held} & memories.keys():
             memories[group] = memories[group].fork()
         answers = np.zeros(len(frame.callbacks), np.int64)

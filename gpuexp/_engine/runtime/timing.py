@@ -15,7 +15,7 @@ Timed = tuple[Row, list[Row]]  # a frame's times and counters, and its passes'
 
 def run_once(
     executor: Executor,
-    feeds: DynamicBuffers,
+    dynamic_buffers: DynamicBuffers,
     began: float,
     *,
     timed: bool,
@@ -26,7 +26,7 @@ def run_once(
     sync_ms = (perf_counter() - began) * 1000
     with interrupts_held():
         began = perf_counter()
-        ticket = executor.submit(feeds, timed=timed, held=held)
+        ticket = executor.submit(dynamic_buffers, timed=timed, held=held)
         cpu_ms = (perf_counter() - began) * 1000
         gpu().wait()
         wall_ms = sync_ms + (perf_counter() - began) * 1000

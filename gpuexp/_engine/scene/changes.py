@@ -2,7 +2,7 @@
 
 Static parts are merged with their equals, shared between scenes and uploaded once. So the first
 edit of a material, a geometry or a texture makes it live: the scene is read again, and from then on
-it has a slot of its own in a feed, which later edits are written to.
+it has a slot of its own in a dynamic buffer, which later edits are written to.
 """
 
 from collections import Counter
@@ -83,7 +83,7 @@ class LiveParts:
 
 class Slot(Hashable, Protocol):
     def follow(self, spans: Spans) -> bool:
-        """Write the edits to the feeds. False if they do not fit: the scene must be read again."""
+        """Write the edits to the dynamic buffers. False if the scene must be read again."""
 
 
 class Static(NamedTuple):
@@ -94,11 +94,11 @@ class Static(NamedTuple):
 
 
 class Changes:
-    """The edits, the slots and their feeds, of one reading."""
+    """The edits, the slots and their dynamic buffers, of one reading."""
 
     def __init__(self, live: LiveParts) -> None:
         self.live, self.log = live, EditLog()
-        self.feeds: dict[str, DynamicBuffer] = {}
+        self.dynamic_buffers: dict[str, DynamicBuffer] = {}
         self.cutouts: dict[Slot, NDArray[np.intp]] = {}  # the meshes whose outline a slot decides
         self.instance_rooms: dict[int, int] = {}  # by the id of a buffer whose range is live
         self.watched: dict[int, int] = {}  # the id of what each slot follows, by the slot's
@@ -139,9 +139,9 @@ class Changes:
         self.log.clear()
         self._node_slots, self.cutouts = {}, {}
 
-    def add_feed(self, kind: str, array: NDArray[Any]) -> str:
-        name = f"{kind}.{len(self.feeds)}"
-        self.feeds[name] = DynamicBuffer(array)
+    def add_dynamic_buffer(self, kind: str, array: NDArray[Any]) -> str:
+        name = f"{kind}.{len(self.dynamic_buffers)}"
+        self.dynamic_buffers[name] = DynamicBuffer(array)
         return name
 
 

@@ -133,7 +133,7 @@ def _colors(lights: list[Any]) -> NDArray[np.float32]:
 
 
 class Lights:
-    """A pygfx light has one row of the feed, or a row for each position of its geometry."""
+    """A pygfx light has one row of the buffer, or one for each position of its geometry."""
 
     def __init__(self, found: list[Any], effects: Effects) -> None:
         lights: list[Any] = [light for light in found if isinstance(light, tuple(_KINDS))]
@@ -150,16 +150,16 @@ class Lights:
         records[: self.count] = _records(lights).repeat(counts)
         for at, array in self._arrays.items():
             records["color"][self._rows_of(at)] *= np.nan_to_num(array.tints)
-        self._colors, self._feed = records["color"].copy(), DynamicBuffer(records)
+        self._colors, self._dynamic = records["color"].copy(), DynamicBuffer(records)
         self._has_hidden = self._has_remainders = False
         self.sun_only = self.count == 1 and bool(records["kind"][0] == LightKind.DIRECTIONAL)
         casting = [at for at, light in enumerate(lights) if light.cast_shadow]
         self.shadows = ShadowViews(
             [(lights[at], int(self._firsts[at]), int(counts[at])) for at in casting],
-            self._feed,
+            self._dynamic,
             effects,
         )
-        self.feeds = {LIGHTS: self._feed} | self.shadows.feeds
+        self.dynamic_buffers = {LIGHTS: self._dynamic} | self.shadows.dynamic_buffers
 
         # One that a camera carries points where the camera does.
         aimed = [(at, each) for at, each in enumerate(lights) if hasattr(each, "target")]
@@ -187,7 +187,7 @@ class Lights:
         new["color"] *= is_shown
         self._colors[rows] = new["color"] * (np.nan_to_num(array.tints) if array else 1)
         for name in {*new.dtype.names} - _PLACED:
-            self._feed.array[name][rows] = self._colors[rows] if name == "color" else new[name]
+            self._dynamic.array[name][rows] = self._colors[rows] if name == "color" else new[name]
         self._origins.forget(at)  # so that `follow` writes its rows
         return True
 
@@ -215,7 +215,7 @@ class Lights:
 
     def _place(self, rows: Rows, positions: NDArray[Any], directions: NDArray[Any]) -> None:
         """A light whose position holds a NaN or an infinity is dark."""
-        records = self._feed.array
+        records = self._dynamic.array
         is_few = len(positions) < _MANY_LIGHTS
         farthest = abs(positions).max() if is_few else np.maximum(-positions.min(), positions.max())
         self._has_remainders |= not farthest < _ROUNDED_FROM
@@ -233,7 +233,7 @@ class Lights:
                 records["remainder"][rows, axis] = positions[:, axis] - positions[:, axis].astype(
                     "f4"
                 )
-        self._feed.touch(rows)
+        self._dynamic.touch(rows)
         self.shadows.follow(rows, positions, directions)
 
 

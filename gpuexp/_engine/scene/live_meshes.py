@@ -36,7 +36,7 @@ class LiveMaterial:
             return False
         if self.needs_plain_uvs and not has_plain_uvs(record[0].view(PHYSICAL_MATERIAL.dtype)):
             return False
-        self._changes.feeds[MATERIALS].update(np.array([self._row]), record)
+        self._changes.dynamic_buffers[MATERIALS].update(np.array([self._row]), record)
         return True
 
 
@@ -82,7 +82,7 @@ class LiveShape:
         box = self._follow_rows(spans) if is_same else None
         if box is None and (box := self._follow_all()) is None:
             return False
-        shapes = self._changes.feeds[SHAPES]
+        shapes = self._changes.dynamic_buffers[SHAPES]
         shapes.write(self._meshes, np.array((*box, self.index_count), shapes.array.dtype))
         return True
 
@@ -97,10 +97,13 @@ class LiveShape:
         part = read_vertices(geometry, self._layout, slice(start, end))
         if part is None or part.translucent != self.shape.translucent:
             return None
-        feed, first = self._changes.feeds[self._places.vertices], self._places.first_vertex
-        feed.update(slice(first + start, first + end), words_of(part.vertices))
+        dynamic, first = (
+            self._changes.dynamic_buffers[self._places.vertices],
+            self._places.first_vertex,
+        )
+        dynamic.update(slice(first + start, first + end), words_of(part.vertices))
         if self._box is None:
-            own = feed.array[first : first + count].view(part.vertices.dtype)[:, 0]
+            own = dynamic.array[first : first + count].view(part.vertices.dtype)[:, 0]
             self._box, start, end = MovingBox(own["position"]), 0, count
         return self._box.around(count, start, end)
 
@@ -116,13 +119,15 @@ class LiveShape:
         blends_alike = new.translucent == old.translucent or not len(new.triangles)
         if not blends_alike or not all(_equal(*each) for each in deformations):
             return None
-        feeds, places = self._changes.feeds, self._places
+        dynamic_buffers, places = self._changes.dynamic_buffers, self._places
         first = places.first_vertex
-        feeds[places.vertices].update(slice(first, first + room[0]), words_of(padded["vertices"]))
+        dynamic_buffers[places.vertices].update(
+            slice(first, first + room[0]), words_of(padded["vertices"])
+        )
         for mirrored, first in places.first_indices.items():
             if places.indices:
                 indices = padded["triangles"][:, :: -1 if mirrored else 1].reshape(-1, 1)
-                feeds[places.indices].update(slice(first, first + len(indices)), indices)
+                dynamic_buffers[places.indices].update(slice(first, first + len(indices)), indices)
         self._shown, self._box = new, None
         return new.box
 

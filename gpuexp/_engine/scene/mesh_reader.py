@@ -249,10 +249,10 @@ class MeshReader:
         for shape, users in self._live_shapes.values():
             shape.bind(self._pages, np.array(users, np.intp))
             shapes["index_count"][users] = shape.index_count
-        changes.feeds[SHAPES] = DynamicBuffer(shapes)
+        changes.dynamic_buffers[SHAPES] = DynamicBuffer(shapes)
         if slots := self._live_materials:
             records = bytearray().join(each.look.material.record for each in slots)
-            changes.feeds[MATERIALS] = DynamicBuffer(
+            changes.dynamic_buffers[MATERIALS] = DynamicBuffer(
                 np.frombuffer(records, "u4").reshape(len(slots), -1)
             )
         for slot in slots:

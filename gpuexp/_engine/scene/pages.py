@@ -22,7 +22,7 @@ Location = tuple[int, int, int, int, int]
 
 
 class LivePlaces(NamedTuple):
-    """Where a live shape lies: its page's feeds, and its first rows in them."""
+    """Where a live shape lies: its page's dynamic buffers, and its first rows in them."""
 
     vertices: str
     indices: str | None
@@ -38,7 +38,7 @@ class _Page:
     vertices: list[NDArray[Any]] = field(default_factory=list)
     skins: list[NDArray[Any]] = field(default_factory=list)
     indices: list[NDArray[Any]] = field(default_factory=list)
-    feeds: list[str] = field(default_factory=list)
+    dynamic_buffers: list[str] = field(default_factory=list)
     vertex_count: int = 0
     index_count: int = 0
 
@@ -51,8 +51,8 @@ class _Page:
 
     def live_geometry(self, changes: Changes) -> Geometry:
         def live(kind: str, array: NDArray[Any]) -> LiveData:
-            self.feeds.append(changes.add_feed(kind, words_of(array).copy()))
-            return LiveData(array, self.feeds[-1])
+            self.dynamic_buffers.append(changes.add_dynamic_buffer(kind, words_of(array).copy()))
+            return LiveData(array, self.dynamic_buffers[-1])
 
         skins = (interned_data(_joined(self.skins)),) if self.skins else ()
         vertices = live("vertices", _joined(self.vertices))
@@ -114,7 +114,10 @@ class Pages:
     def live_places(self, shape: MeshGeometry) -> LivePlaces:
         page, first_vertex = self._vertices[shape]
         located = ((each, self._locations.get((shape, each))) for each in (False, True))
-        vertices, indices = page.feeds[0], page.feeds[1] if page.has_live_indices else None
+        vertices, indices = (
+            page.dynamic_buffers[0],
+            page.dynamic_buffers[1] if page.has_live_indices else None,
+        )
         return LivePlaces(vertices, indices, first_vertex, {m: at[3] for m, at in located if at})
 
     def morph_deltas(self) -> Data:

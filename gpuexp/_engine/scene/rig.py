@@ -54,13 +54,13 @@ class Rigging:
 
     @property
     def rows(self) -> int:
-        """Of the pose feed."""
+        """Of the pose buffer."""
         weights = sum(targets for _, targets in self.morphs)
         return max(-(-(self.first_weight + weights) // _WEIGHTS_A_ROW), 1)
 
 
 class Rig:
-    """Keeps the `pose` and `bounds` feeds up to date. They are relative to `origin`.
+    """Keeps the `pose` and `bounds` dynamic buffers up to date. They are relative to `origin`.
 
     `hidden` has a flag for each transform. A hidden object has a pose of zeros, and no extent.
     """
@@ -153,14 +153,14 @@ class Rig:
         if self._unhidden is None and hidden.any():
             self._unhidden = self.pose.array[: rigging.first_bone].copy()
 
-        def write(pose: DynamicBuffer, bounds_feed: DynamicBuffer) -> None:
+        def write(pose: DynamicBuffer, bounds_buffer: DynamicBuffer) -> None:
             if is_deformed:
                 world[np.broadcast_to(rigging.posed_by_bones[meshes], len(objects))] = np.eye(4)[:3]
             shown = world
             if self._unhidden is not None:
                 self._unhidden[objects], shown = world, np.where(hidden[:, None, None], 0, world)
                 bounds[np.broadcast_to(hidden & ~rigging.deformed[meshes], len(objects)), 1] = 0
-            bounds_feed.write(objects, bounds.clip(-_EVERYWHERE, _EVERYWHERE))
+            bounds_buffer.write(objects, bounds.clip(-_EVERYWHERE, _EVERYWHERE))
             pose.write(objects, shown)
 
         if self.in_world:

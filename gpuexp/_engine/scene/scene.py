@@ -34,7 +34,7 @@ _options_of = attrgetter(*(each.name for each in fields(Effects) if each.name !=
 
 @dataclass(frozen=True)
 class Structure:
-    """All that a frame is built from. While it stays equal, only the feeds change."""
+    """All that a frame is built from. While it stays equal, only the dynamic buffers change."""
 
     size: Size
     pixel_ratio: float
@@ -239,7 +239,7 @@ class Scene:
             self.animate(time)
         is_kept = self._follow()
         self._clock.assign(np.array([time, 0, 0, 0], np.float32).tobytes())
-        feeds = {CLOCK: self._clock}
+        dynamic_buffers = {CLOCK: self._clock}
 
         snapshot, mirrored = None, False
         if self._world:
@@ -250,16 +250,16 @@ class Scene:
                 self._world.keep_as_previous()
             self._world.look(view, previous, size, pixel_ratio, is_animated=bool(self.animate))
             snapshot, mirrored = self._world.snapshot, view.handedness < 0
-            feeds |= self._world.feeds
+            dynamic_buffers |= self._world.dynamic_buffers
         cards = None
         if isinstance(self.root, Card) != bool(self._world):
             self._follow_cards()
         if self._cards:
-            cards, card_feeds = self._cards.read(time, size, pixel_ratio, worker)
-            feeds |= card_feeds
+            cards, card_buffers = self._cards.read(time, size, pixel_ratio, worker)
+            dynamic_buffers |= card_buffers
             if self._cards.notes:
                 self._warn()
-        return Structure(size, pixel_ratio, snapshot, mirrored, cards), feeds
+        return Structure(size, pixel_ratio, snapshot, mirrored, cards), dynamic_buffers
 
     def _pose_previous_again(self, time: float, logical_size: tuple[float, float]) -> Viewpoint:
         """Give its pose of a moment before to a world that was just read, or changed its origin."""

@@ -18,7 +18,7 @@ from ..ir.meshes import MeshSet
 from ..ir.raster_state import Cull
 from .options import Effects
 from .rig import Rig, Rigging
-from .views import CUBE_FACES, Matrix, Point, Viewpoint, looking, square_perspective, view_feed
+from .views import CUBE_FACES, Matrix, Point, Viewpoint, looking, square_perspective, view_buffer
 
 EVERYWHERE = 1e18
 
@@ -218,11 +218,11 @@ class ShadowViews:
         self.culls = tuple(culls)
         self.has_cascades = any(not each.faces for each in self._casters)
         blank = np.zeros((max(len(culls), 1), 4, 4), np.float32)
-        self.feeds = {
+        self.dynamic_buffers = {
             SHADOW_MATRICES: DynamicBuffer(blank),
             WORLD_SHADOW_MATRICES: DynamicBuffer(blank.copy()),
         }
-        self.feeds |= {shadow_view(layer): view_feed() for layer in range(len(culls))}
+        self.dynamic_buffers |= {shadow_view(layer): view_buffer() for layer in range(len(culls))}
         self._shown: dict[int, Viewpoint] = {}
         self._origin = np.zeros(3)
 
@@ -265,11 +265,11 @@ class ShadowViews:
 
     def _show(self, layer: int, view: Viewpoint) -> None:
         if layer not in self._shown or _content(view) != _content(self._shown[layer]):
-            feed, self._shown[layer] = self.feeds[shadow_view(layer)], view
-            feed.assign(view.pack((self._side, self._side), self._origin))
+            dynamic, self._shown[layer] = self.dynamic_buffers[shadow_view(layer)], view
+            dynamic.assign(view.pack((self._side, self._side), self._origin))
             row = slice(layer, layer + 1)
-            self.feeds[SHADOW_MATRICES].write(row, feed.array["clip_from_relative"])
-            self.feeds[WORLD_SHADOW_MATRICES].write(row, feed.array["clip_from_world"])
+            self.dynamic_buffers[SHADOW_MATRICES].write(row, dynamic.array["clip_from_relative"])
+            self.dynamic_buffers[WORLD_SHADOW_MATRICES].write(row, dynamic.array["clip_from_world"])
 
 
 def _content(view: Viewpoint) -> bytes:

@@ -141,8 +141,12 @@ class LiveTexture:
         layers = []
         for face in _faces(texture):
             still = Image(*_converted(face, srgb, scale), mipmapped)
-            feeds = tuple(changes.add_feed("texels", each.copy()) for each in still.levels)
-            layers.append(LiveImage(still.pixels.copy(), still.format, mipmapped, encoded, feeds))
+            dynamic_buffers = tuple(
+                changes.add_dynamic_buffer("texels", each.copy()) for each in still.levels
+            )
+            layers.append(
+                LiveImage(still.pixels.copy(), still.format, mipmapped, encoded, dynamic_buffers)
+            )
         self.layers = tuple(layers)
 
     def take(self, texture: Any) -> None:
@@ -154,7 +158,9 @@ class LiveTexture:
 
     def is_translucent(self) -> bool:
         if self._translucent is None:
-            self._translucent = _has_alpha(self._changes.feeds[self.layers[0].feeds[0]].array)
+            self._translucent = _has_alpha(
+                self._changes.dynamic_buffers[self.layers[0].dynamic_buffers[0]].array
+            )
         return self._translucent
 
     def follow(self, spans: Spans) -> bool:
@@ -166,15 +172,15 @@ class LiveTexture:
         if is_scalable and _peak(_faces(self._texture)[:, rows]) > BRIGHTEST * self._scale:
             return False
         for image, face in zip(self.layers, _faces(self._texture), strict=True):
-            top, *smaller = (self._changes.feeds[name] for name in image.feeds)
+            top, *smaller = (self._changes.dynamic_buffers[name] for name in image.dynamic_buffers)
             version, pixels = top.version, _converted(face[rows], self._srgb, self._scale)[0]
             top.update(rows, pixels)
             if self._translucent is False and _has_alpha(pixels):
                 return False
             if smaller and top.version != version:
                 _, *levels = mip_chain(top.array, srgb=image.format is Format.RGBA8_SRGB)
-                for feed, level in zip(smaller, levels, strict=True):
-                    feed.update(slice(None), level)
+                for dynamic, level in zip(smaller, levels, strict=True):
+                    dynamic.update(slice(None), level)
         return not self._translucent or _has_alpha(pixels) or _has_alpha(top.array)
 
 

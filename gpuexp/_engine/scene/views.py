@@ -120,7 +120,7 @@ def origin_near(point: Point, step: float = 0) -> Point:
     return np.round(point / step) * step + 0.0 if farthest > _STEPS_AT_ZERO * step else np.zeros(3)
 
 
-def view_feed() -> DynamicBuffer:
+def view_buffer() -> DynamicBuffer:
     return DynamicBuffer(np.zeros(1, VIEW.dtype))
 
 

@@ -1,4 +1,4 @@
-"""One reading of a pygfx graph: a snapshot of its structure, and feeds that follow its changes."""
+"""One reading of a pygfx graph: a snapshot of its structure, and buffers that follow it."""
 
 from dataclasses import dataclass, replace
 from functools import partial
@@ -13,7 +13,7 @@ from ..ir.dynamic_buffers import (
     MAIN_VIEW,
     POSE,
     PREVIOUS_POSE,
-    SURROUNDINGS_FEED,
+    SURROUNDINGS_BUFFER,
     WORLD_BOUNDS,
     WORLD_POSE,
     DynamicBuffer,
@@ -40,7 +40,15 @@ from .rig import Rig
 from .shadow_views import Box, CasterBounds, fit_cascades
 from .textures import TextureReader
 from .transforms import Transforms
-from .views import CUBE_FACES, Point, Viewpoint, looking, origin_near, square_perspective, view_feed
+from .views import (
+    CUBE_FACES,
+    Point,
+    Viewpoint,
+    looking,
+    origin_near,
+    square_perspective,
+    view_buffer,
+)
 
 PROBE_SIZE = 128
 _NO_CASCADES = "cascades are not used: no directional light casts shadows"
@@ -69,11 +77,11 @@ class Sources:
     meshes: list[Any]  # for each row of the mesh set
     points_lines: dict[int, Any]  # by their first object
     lights: list[Any]
-    light_rows: NDArray[np.intp]  # how many each has in the feed of lights
+    light_rows: NDArray[np.intp]  # how many each has in the dynamic buffer of lights
 
 
 class World:
-    """`live` says which parts get slots in the feeds, and learns of others that need them."""
+    """`live` says which parts get slots in dynamic buffers, and learns of others that need one."""
 
     def __init__(self, root: Any, effects: Effects, live: LiveParts) -> None:
         live.begin_reading()
@@ -128,14 +136,14 @@ class World:
         )
         notes[:] = dict.fromkeys(notes)
         live.end_reading()
-        self.feeds = self._lights.feeds | {
-            **changes.feeds,
-            **self._points_lines.feeds,
+        self.dynamic_buffers = self._lights.dynamic_buffers | {
+            **changes.dynamic_buffers,
+            **self._points_lines.dynamic_buffers,
             POSE: self._rig.pose,
             PREVIOUS_POSE: DynamicBuffer(self._rig.pose.array.copy()),
             BOUNDS: self._rig.bounds,
-            MAIN_VIEW: view_feed(),
-            SURROUNDINGS_FEED: DynamicBuffer(np.zeros(1, SURROUNDINGS.dtype)),
+            MAIN_VIEW: view_buffer(),
+            SURROUNDINGS_BUFFER: DynamicBuffer(np.zeros(1, SURROUNDINGS.dtype)),
         }
         self._surroundings = np.zeros(1, SURROUNDINGS.dtype)
         self._surroundings["corners"] = background.corners
@@ -157,7 +165,7 @@ class World:
             self._add_probe_views(effects.probe)
 
     def move_origin(self, view: Viewpoint) -> bool:
-        """Draw relative to a point near this camera. Returns whether that changed the feeds."""
+        """Draw relative to a point near this camera. Returns whether a buffer changed."""
         origin = view.drawing_origin()
         becomes_far = origin.any() and not self.snapshot.is_far
         if not becomes_far and np.array_equal(origin, self._rig.origin):
@@ -165,7 +173,9 @@ class World:
         self._set_origin(origin, keep_world=bool(becomes_far))
         if becomes_far and self._rig.in_world:
             self.snapshot = replace(self.snapshot, is_far=True)
-            self.feeds[WORLD_POSE], self.feeds[WORLD_BOUNDS] = self._rig.in_world
+            self.dynamic_buffers[WORLD_POSE], self.dynamic_buffers[WORLD_BOUNDS] = (
+                self._rig.in_world
+            )
         return True
 
     def _set_origin(self, origin: Point, *, keep_world: bool = False) -> None:
@@ -175,7 +185,7 @@ class World:
         self._pack_probe_views()
 
     def follow(self) -> bool:
-        """Bring the feeds and the snapshot up to date. False if the scene must be read again."""
+        """Update the dynamic buffers and the snapshot. False if the scene must be read again."""
         was_stale, self._is_stale = self._is_stale, True  # It stays so if an edit is refused.
         self.follow_objects()
         edited = self._follower.follow()
@@ -231,7 +241,7 @@ class World:
         return True
 
     def _follow_shapes(self, edited: Edited) -> None:
-        shapes, cutouts = self.feeds[SHAPES], self._changes.cutouts
+        shapes, cutouts = self.dynamic_buffers[SHAPES], self._changes.cutouts
         if len(rows := shapes.changed_since(self._shapes_version)):
             changed = shapes.array[rows]
             self._rig.set_boxes(rows, np.stack([changed["center"], changed["extent"]], axis=1))
@@ -273,10 +283,12 @@ class World:
                 is_tinted = id(getattr(light.geometry, "colors", None)) in spans
                 fits &= not is_tinted and self._lights.edit(light, is_shown=self._is_shown(light))
         if not fits:
-            old = self._lights.feeds
+            old = self._lights.dynamic_buffers
             self._read_lights(self.snapshot.meshes, self.snapshot.effects)
-            lights, others = self._lights, self.feeds.keys() - old.keys()
-            self.feeds = {name: self.feeds[name] for name in others} | lights.feeds
+            lights, others = self._lights, self.dynamic_buffers.keys() - old.keys()
+            self.dynamic_buffers = {
+                name: self.dynamic_buffers[name] for name in others
+            } | lights.dynamic_buffers
             new = replace(
                 self.snapshot,
                 lights=lights.count,
@@ -292,7 +304,7 @@ class World:
         self._surroundings["lights"] = self._lights.count
 
     def _send_surroundings(self) -> None:
-        self.feeds[SURROUNDINGS_FEED].assign(self._surroundings.tobytes())
+        self.dynamic_buffers[SURROUNDINGS_BUFFER].assign(self._surroundings.tobytes())
 
     def _move_probe(self, position: Vector) -> None:
         if position != self._probe_position and np.isfinite(position).all():
@@ -318,7 +330,7 @@ class World:
             self._follow_sky()
 
     def keep_as_previous(self) -> None:
-        previous = self.feeds[PREVIOUS_POSE]
+        previous = self.dynamic_buffers[PREVIOUS_POSE]
         self._previous_version = self._rig.copy_pose(previous, self._previous_version)
         self._points_lines.keep_as_previous()
 
@@ -332,7 +344,9 @@ class World:
         is_animated: bool,
     ) -> None:
         exposure = self.snapshot.effects.exposure
-        self.feeds[MAIN_VIEW].assign(view.pack(size, self._rig.origin, previous, ratio, exposure))
+        self.dynamic_buffers[MAIN_VIEW].assign(
+            view.pack(size, self._rig.origin, previous, ratio, exposure)
+        )
         self._points_lines.look(view, (size[0] / ratio, size[1] / ratio))
         if self._casters:
             self._fit_cascades(view, self._casters.box(), is_animated)
@@ -345,7 +359,7 @@ class World:
         spheres, depth = cascades.uniforms(self._rig.origin)
         self._surroundings["cascades"][0, :count] = spheres
         self._surroundings["shadow_depth"] = depth
-        self.feeds[SURROUNDINGS_FEED].assign(self._surroundings.tobytes())
+        self.dynamic_buffers[SURROUNDINGS_BUFFER].assign(self._surroundings.tobytes())
 
     def sources(self) -> Sources:
         nodes = {self._transforms.index(mesh): mesh for mesh in self._meshes}
@@ -371,7 +385,7 @@ class World:
     def _follow_sky(self) -> None:
         world = np.eye(4) if self._sky is None else self._transforms.matrices[self._sky]
         self._surroundings["sky_from_world"] = np.linalg.pinv(world).T
-        self.feeds[SURROUNDINGS_FEED].assign(self._surroundings.tobytes())
+        self.dynamic_buffers[SURROUNDINGS_BUFFER].assign(self._surroundings.tobytes())
 
     def _add_probe_views(self, position: Vector) -> None:
         low, high = self.box()
@@ -382,12 +396,12 @@ class World:
             # A cube map is left-handed, so it is sampled with x negated.
             view = Viewpoint(looking(position, np.multiply(direction, (-1, 1, 1)), up), projection)
             self._probe_views.append(view)
-            self.feeds[probe_view(face)] = view_feed()
+            self.dynamic_buffers[probe_view(face)] = view_buffer()
         self._pack_probe_views()
 
     def _pack_probe_views(self) -> None:
         size, exposure = (PROBE_SIZE, PROBE_SIZE), self.snapshot.effects.exposure
         for face, view in enumerate(self._probe_views):
-            self.feeds[probe_view(face)].assign(
+            self.dynamic_buffers[probe_view(face)].assign(
                 view.pack(size, self._rig.origin, exposure=exposure)
             )

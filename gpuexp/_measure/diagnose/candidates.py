@@ -76,7 +76,7 @@ def _built_in(scene: Scene, frame: Frame) -> Iterator[tuple[Technique, Guess]]:
         yield VisibilityBuffer(), {"fill": 0.6, "shading": 0.3, "geometry": 0.2}
     yield ComputeRaster(), {"fill": 0.65, "shading": 0.3, "geometry": 0.7}
     yield Forward(), {"fill": 0.4}
-    if world.snapshot.lights > 1 and world.feeds[LIGHTS].array["reach"].any():
+    if world.snapshot.lights > 1 and world.dynamic_buffers[LIGHTS].array["reach"].any():
         yield ClusteredLights(), {"shading": 0.9}
     if world.snapshot.shadow_culls:
         yield ShadowCache(), {"geometry": 0.3, "fill": 0.1, "cpu": 0.1}

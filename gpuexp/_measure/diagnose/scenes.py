@@ -1,4 +1,4 @@
-"""A scene as the subject of a diagnosis. Its experiments change feeds and calls, never objects."""
+"""A scene as the subject of a diagnosis. Experiments change buffers and calls, never objects."""
 
 import math
 from collections import Counter
@@ -16,7 +16,7 @@ from ..._data.diagnosis import BASELINE, RECOMMENDED, Bound, Kind
 from ..._engine.gpu.executor import Executor
 from ..._engine.gpu.pipelines import compute_pipeline
 from ..._engine.graph.frame import Frame, Technique
-from ..._engine.ir import dynamic_buffers as feeds
+from ..._engine.ir import dynamic_buffers
 from ..._engine.ir.draws import DrawTable
 from ..._engine.ir.dynamic_buffers import DynamicBuffer, DynamicBuffers
 from ..._engine.ir.resources import Target as TextureTarget
@@ -66,7 +66,7 @@ _SUGGESTIONS: dict[Bound, str] = {
 
 
 class _Omission:
-    """The feeds that leave some objects and lights out of one reading of a scene."""
+    """The dynamic buffers that leave some objects and lights out of one reading of a scene."""
 
     def __init__(self, world: World, sources: Sources, nodes: Set[Hashable]) -> None:
         meshes = np.fromiter(map(nodes.__contains__, sources.meshes), bool, len(sources.meshes))
@@ -75,23 +75,33 @@ class _Omission:
         lights = np.array([each in nodes for each in sources.lights], bool)
         self._dark = lights.repeat(sources.light_rows)
         maps = len(world.snapshot.shadow_culls)
-        views = [feeds.MAIN_VIEW, *map(feeds.probe_view, range(len(CUBE_FACES)))]
-        flags = dict.fromkeys([*views, *map(feeds.shadow_view, range(maps))], meshes)
-        layers = world.feeds[feeds.LIGHTS].array["shadow_layer"][: len(self._dark)].astype(int)
+        views = [
+            dynamic_buffers.MAIN_VIEW,
+            *map(dynamic_buffers.probe_view, range(len(CUBE_FACES))),
+        ]
+        flags = dict.fromkeys([*views, *map(dynamic_buffers.shadow_view, range(maps))], meshes)
+        layers = (
+            world.dynamic_buffers[dynamic_buffers.LIGHTS]
+            .array["shadow_layer"][: len(self._dark)]
+            .astype(int)
+        )
         casting = np.flatnonzero(layers >= 0)
         ends = np.append(layers[casting], maps)[1:]
         for row, end in zip(casting, ends, strict=True):
             for layer in range(layers[row], end) if self._dark[row] else ():
-                flags[feeds.shadow_view(layer)] = np.ones_like(meshes)
+                flags[dynamic_buffers.shadow_view(layer)] = np.ones_like(meshes)
         flags |= dict.fromkeys((PASS, BLENDED_PASS), others)
-        self.flags = {feeds.left_out(name): each for name, each in flags.items()}
+        self.flags = {dynamic_buffers.left_out(name): each for name, each in flags.items()}
         self.skipping = {name: DynamicBuffer(each) for name, each in self.flags.items()}
         self._lights: DynamicBuffers = {}
         self._seen: list[object] = []
 
     def lighting(self, given: DynamicBuffers) -> DynamicBuffers:
-        """Return the feeds of lights with the rest first, and a count that ends after those."""
-        lights, surroundings = given[feeds.LIGHTS], given[feeds.SURROUNDINGS_FEED]
+        """Return the buffers of lights with the rest first, and a count that ends after those."""
+        lights, surroundings = (
+            given[dynamic_buffers.LIGHTS],
+            given[dynamic_buffers.SURROUNDINGS_BUFFER],
+        )
         seen = [lights, lights.version, surroundings.version]
         if self._dark.any() and seen != self._seen:
             rows, kept = lights.array[np.argsort(self._dark, kind="stable")], (~self._dark).sum()
@@ -99,8 +109,8 @@ class _Omission:
             dark["kind"], dark["position"], dark["reach"] = LightKind.POINT, _FAR_AWAY, 1
             dark["color"], dark["shadow_layer"], counted["lights"] = 0, -1, kept
             self._lights = {
-                feeds.LIGHTS: DynamicBuffer(rows),
-                feeds.SURROUNDINGS_FEED: DynamicBuffer(counted),
+                dynamic_buffers.LIGHTS: DynamicBuffer(rows),
+                dynamic_buffers.SURROUNDINGS_BUFFER: DynamicBuffer(counted),
             }
             self._seen = seen
         return self._lights
@@ -157,7 +167,7 @@ class _Omit:
     def _reduced(self, task: Task) -> Task:
         if not isinstance(task, RenderTask):
             return task
-        flags = self.renderer.omission().flags.get(feeds.left_out(task.view or task.name))
+        flags = self.renderer.omission().flags.get(dynamic_buffers.left_out(task.view or task.name))
         if flags is None:
             return task
         rows = task.draws.rows.copy()
@@ -414,8 +424,8 @@ def _areas(world: World) -> NDArray[np.float64]:
     starts = world.snapshot.meshes.table["first_object"]
     if not len(starts):
         return np.zeros(0)
-    bounds = world.feeds[feeds.BOUNDS].array
-    toward = world.feeds[feeds.MAIN_VIEW].array[0]["clip_from_relative"].T[3]
+    bounds = world.dynamic_buffers[dynamic_buffers.BOUNDS].array
+    toward = world.dynamic_buffers[dynamic_buffers.MAIN_VIEW].array[0]["clip_from_relative"].T[3]
     radii = np.minimum(bounds[:, 1].max(axis=1), _FAR_AWAY).astype(float)
     distances = np.maximum(np.abs(bounds[:, 0] @ toward[:3] + toward[3]), radii + 1e-30)
     return np.add.reduceat(np.nan_to_num(radii / distances) ** 2, starts)

@@ -54,7 +54,7 @@ class Batching:
                 raise ArgumentError(f"slots is for mode='slots'; the mode is {self.mode!r}")
 
     def apply(self, frame: Frame) -> Frame:
-        if not _unbatched(frame) and not frame.batcher:
+        if not _unbatched(frame) and not frame.rebatch:
             return frame.note("Batching does not apply: the frame draws no meshes")
         frame = frame.claim("how meshes are batched")
         if any(name.startswith("points_lines") for name in frame.pass_names):
@@ -68,7 +68,7 @@ class Batching:
         if self.slots and self.slots > (most := frame.limits.texture_units // SLOT_UNITS):
             frame = frame.note(f"this device has texture units for {most} slots, not {self.slots}")
         # The frame asks again for the passes that later techniques add or change.
-        return self._batch(replace(frame, batcher=self._batch))
+        return self._batch(replace(frame, rebatch=self._batch))
 
     def _batch(self, frame: Frame) -> Frame:
         meshes, tasks = frame.meshes, _unbatched(frame)

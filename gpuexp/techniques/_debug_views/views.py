@@ -274,7 +274,7 @@ def _painted(frame: Frame, colors: NDArray[np.float32], blend: Blend) -> Frame:
         )
         for index, task in enumerate(_camera_tasks(frame))
     ]
-    return replace(frame, batcher=None)._with_tasks((*added, *frame.tasks))
+    return replace(frame, rebatch=None)._with_tasks((*added, *frame.tasks))
 
 
 def _flat(state: State, blend: Blend, meshes: MeshSet) -> State:

@@ -1,1 +1,1 @@
-"""pygfx's points and lines: what to draw of them, and feeds that follow their motion."""
+"""pygfx's points and lines: what to draw of them, and dynamic buffers that follow their motion."""

@@ -1,4 +1,4 @@
-"""One reading of a graph's points and lines, and the feeds that follow them."""
+"""One reading of a graph's points and lines, and the dynamic buffers that follow them."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -23,7 +23,7 @@ _LAST_OPAQUE_QUEUE = 2500  # up to which pygfx draws from front to back
 
 
 class PointsAndLines:
-    """With nothing to draw, it has no layers and no feeds, and does no work."""
+    """With nothing to draw, it has no layers and no dynamic buffers, and does no work."""
 
     def __init__(
         self,
@@ -49,11 +49,11 @@ class PointsAndLines:
         self._seen: tuple[object, ...] = ()
         self._measured_from: dict[int, bytes] = {}
         self.layers = tuple(layer for layer, _ in layers)
-        self.feeds = {
+        self.dynamic_buffers = {
             name: DynamicBuffer(np.arange(len(keys))) for name, keys in self._sorted.items()
         }
         if layers:
-            self.feeds |= {
+            self.dynamic_buffers |= {
                 POSE: self._rig.pose,
                 PREVIOUS_POSE: DynamicBuffer(self._rig.pose.array.copy()),
                 DISTANCES: DynamicBuffer(np.zeros(max(reader.distances, 1), np.float32)),
@@ -94,7 +94,7 @@ class PointsAndLines:
     def keep_as_previous(self) -> None:
         if self.layers:
             self._previous_version = self._rig.copy_pose(
-                self.feeds[PREVIOUS_POSE], self._previous_version
+                self.dynamic_buffers[PREVIOUS_POSE], self._previous_version
             )
 
     def look(self, view: Viewpoint, logical_size: tuple[float, float]) -> None:
@@ -108,7 +108,7 @@ class PointsAndLines:
             objects, ranks, queues = keys.T
             nearness = self._rig.bounds.array[objects, 0] @ view.world_from_view[:3, 2]
             nearness[queues <= _LAST_OPAQUE_QUEUE] *= -1
-            self.feeds[name].assign(np.lexsort((nearness, ranks)).tobytes())
+            self.dynamic_buffers[name].assign(np.lexsort((nearness, ranks)).tobytes())
         screen = np.diag([logical_size[0] / 2, logical_size[1] / 2, 0, 1]) @ camera
         for line in self._dashed:
             world = self._transforms.matrices[line.transform]
@@ -129,4 +129,4 @@ class PointsAndLines:
         lengths = np.linalg.norm(np.diff(places, axis=0), axis=1)
         lengths *= line.records["starts"][:-1] * ahead[:-1] * ahead[1:]
         rows = slice(line.first_distance + 1, line.first_distance + len(placed))
-        self.feeds[DISTANCES].write(rows, lengths.cumsum())
+        self.dynamic_buffers[DISTANCES].write(rows, lengths.cumsum())

@@ -42,7 +42,7 @@ class LiveStyle:
             return False
         style, needs = found
         record = np.frombuffer(style.uniform, np.uint32)[None]
-        self._changes.feeds[STYLES].update(np.array([self._row]), record)
+        self._changes.dynamic_buffers[STYLES].update(np.array([self._row]), record)
         return _fixed(source, style, needs) == self._fixed
 
 
@@ -55,7 +55,7 @@ def _fixed(source: Any, style: Style, needs: Needs) -> tuple[object, ...]:
 class LiveNodes:
     """Its nodes change in place, within the room that `nodes` has for them.
 
-    `first_count` is the row of its first piece in the feed of index counts.
+    `first_count` is the row of its first piece in the dynamic buffer of index counts.
     """
 
     def __init__(
@@ -139,7 +139,7 @@ class LiveNodes:
         return start, end
 
     def _send(self, start: int, end: int) -> None:
-        records, feeds = self.nodes.records, self._changes.feeds
+        records, dynamic_buffers = self.nodes.records, self._changes.dynamic_buffers
         for place in self.places:
             size = place.quads * self._needs.stride + self._is_strip
             low, high = max(start - place.skipped, 0), min(end - place.skipped, size)
@@ -148,6 +148,8 @@ class LiveNodes:
                 if self._is_strip and len(self.places) > 1:
                     part = cut_loose(part, low, size)
                 rows = slice(place.first_node + low, place.first_node + high)
-                feeds[self._pages.feeds[place.page]].update(rows, words_of(part))
+                dynamic_buffers[self._pages.dynamic_buffers[place.page]].update(
+                    rows, words_of(part)
+                )
         rows = slice(self.first_count, self.first_count + len(self.places))
-        feeds[QUAD_INDICES].update(rows, np.array(self.index_counts()))
+        dynamic_buffers[QUAD_INDICES].update(rows, np.array(self.index_counts()))

@@ -16,7 +16,7 @@ from .styles import Style
 PIECE_QUADS = 1 << 18  # all draws share the indices of so many
 _PAGE_NODES = 1 << 21  # half of WebGPU's least storage binding
 
-# The names of feeds.
+# The names of dynamic buffers.
 POSE = "points_lines.pose"
 PREVIOUS_POSE = "points_lines.previous_pose"
 DISTANCES = "points_lines.distances"
@@ -39,7 +39,7 @@ class Piece:
     quads: int
     first_object: int
     objects: int
-    live_count: int = -1  # its row in the feed of index counts, if its geometry is live
+    live_count: int = -1  # its row in the dynamic buffer of index counts, if its geometry is live
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class Layer:
 
     @property
     def order(self) -> str | None:
-        """The feed that sorts the pieces, if their order can show."""
+        """The dynamic buffer that sorts the pieces, if their order can show."""
         shows = any(
             each.style.blend is not Blend.REPLACE or each.style.depth is not Depth.TEST_AND_WRITE
             for each in self.pieces
@@ -65,7 +65,7 @@ class NodePages:
         self._pages: list[list[NDArray[Any]]] = []
         self._open: dict[tuple[bool, int], tuple[int, int]] = {}  # a page, and the nodes in it
         self._live: dict[int, int] = {}  # the words in a node of each live page
-        self.feeds: dict[int, str] = {}
+        self.dynamic_buffers: dict[int, str] = {}
 
     def add(
         self, records: NDArray[Any], stride: int, is_strip: bool, *, live: bool = False
@@ -94,8 +94,12 @@ class NodePages:
         pages: list[Data] = []
         for number, words in enumerate(map(np.concatenate, self._pages)):
             if width := self._live.get(number):
-                self.feeds[number] = changes.add_feed("nodes", words.reshape(-1, width).copy())
-            pages.append(LiveData(words, self.feeds[number]) if width else interned_data(words))
+                self.dynamic_buffers[number] = changes.add_dynamic_buffer(
+                    "nodes", words.reshape(-1, width).copy()
+                )
+            pages.append(
+                LiveData(words, self.dynamic_buffers[number]) if width else interned_data(words)
+            )
         self._pages = []
         return pages
 

@@ -121,21 +121,21 @@ class PointsLinesReader:
             self._geometries[key] = (read, places) if read and places else None
         return self._geometries[key]
 
-    def _add_feeds(self) -> None:
-        feeds, styles = self._changes.feeds, self._live_styles
+    def _add_dynamic_buffers(self) -> None:
+        dynamic_buffers, styles = self._changes.dynamic_buffers, self._live_styles
         if styles:
             records = bytearray().join(each.style.uniform for each in styles)
-            feeds[STYLES] = DynamicBuffer(
+            dynamic_buffers[STYLES] = DynamicBuffer(
                 np.frombuffer(records, np.uint32).reshape(len(styles), -1)
             )
         if self._index_counts:
-            feeds[QUAD_INDICES] = DynamicBuffer(np.array(self._index_counts))
+            dynamic_buffers[QUAD_INDICES] = DynamicBuffer(np.array(self._index_counts))
 
     def finish(self) -> tuple[Rigging, list[tuple[Layer, NDArray[Any]]]]:
         """With each layer comes a row for each piece: its first object, rank and queue."""
         objects = sorted(self._objects, key=lambda each: each.key)
         pages = self._pages.finish(self._changes)
-        self._add_feeds()
+        self._add_dynamic_buffers()
         ranks = {key: rank for rank, key in enumerate(dict.fromkeys(x.key for x in objects))}
         starts = np.cumsum([0, *(each.count for each in objects)])
         nodes = [self._transforms.index(each.thing) for each in objects]

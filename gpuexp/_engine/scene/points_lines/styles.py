@@ -38,7 +38,7 @@ class Style:
     color_map: Image | None
     sampler: Sampler
     sprite: Image | None
-    live_row: int = -1  # in the feed of styles, which then has its uniform as it is at present
+    live_row: int = -1  # in the buffer of styles, which then has its present uniform
 
     @property
     def record(self) -> Any:
