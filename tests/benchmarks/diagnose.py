@@ -15,20 +15,25 @@ import json
 import math
 import multiprocessing
 import random
+import re
 import statistics
 import time
 import traceback
 import warnings
+from collections import Counter
 from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
 import gpuexp as gx
 from gpuexp._cli.parsing import parse_size, parse_techniques
+from gpuexp._measure.diagnose.diagnoser import Diagnoser
+from gpuexp._measure.diagnose.subject import SETTING_UP
 from tests.reference import flip_errors
 
 from .kit import report
 from .planted import judged, practice
-from .turns import Turns
+from .turns import clock, lock, share_the_gpu, turn
 
 MAX_FLIP = 0.01
 LONG = ("text", "fixes", "adapter", "stages", "ranked")  # These are only in the file.
@@ -43,6 +48,7 @@ CHOICES = [
     ["TemporalAA(0.5)"],
 ]
 FINALISTS, SETS_A_TURN = 3, 8
+UNTIMED = SETTING_UP, "Checking", "Scoring", "Filming", "Reading", "Settling"
 
 
 def scenes(arguments):
@@ -59,26 +65,41 @@ def scenes(arguments):
     return made | {path.parent.name: partial(gx.load, path) for path in files}
 
 
-def planted(make, arguments, turns):
+def planted(make, arguments):
     """The fixes come after the bound and the costs, and are tried only with `--whole`."""
     case = make(arguments.size, arguments.load)
-    if not any(make.__name__.startswith(each) for each in arguments.whole):
-        turns.stops_at = lambda status: " to try " in status or "to confirm" in status
+    is_whole = any(make.__name__.startswith(each) for each in arguments.whole)
     size = {"size": arguments.size} if isinstance(case.target, gx.Scene) else {}
-    found, facts = diagnosed(case.target, turns, **size)
+    found, facts = diagnosed(case.target, () if is_whole else (" to try ", "to confirm"), **size)
     first = found.costs.query("kind == @case.kind").name.head(1).tolist()
     is_first = any("planted" in name for name in first) if case.kind else None
     return facts | {"planted": case.bound, "kind": case.kind, "is_first": is_first}
 
 
-def diagnosed(target, turns, **options):
-    began = turns.clock()
-    found = gx.diagnose(target, progress=False, **options)
+def diagnosed(target, stops=(), **options):
+    """It is interrupted at the first status that has one of the `stops`."""
+    step, stages = Diagnoser.step, Counter()
+
+    def step_in_turn(diagnoser):
+        if any(each in diagnoser.status for each in stops):
+            raise KeyboardInterrupt
+        lock.hold(not diagnoser.status.startswith(UNTIMED))
+        began, stage = clock(), re.sub(r"Trial \d+", "Trial", diagnoser.status)
+        goes_on = step(diagnoser)
+        stages[stage] += clock() - began
+        if not goes_on:
+            lock.hold(False)
+        return goes_on
+
+    began = clock()
+    with patch.object(Diagnoser, "step", step_in_turn):
+        found = gx.diagnose(target, progress=False, **options)
+    lock.hold(False)
     text, meta = str(found), found.meta
-    seconds = turns.clock() - began
+    seconds = clock() - began
     return found, {
         "seconds": seconds,
-        "stages": {name: round(each, 2) for name, each in turns.stages.items()},
+        "stages": {name: round(each, 2) for name, each in stages.items()},
         "is_whole": meta["stopped"] != "interrupted",
         "frame_ms": meta["diagnosis"]["frame_ms"],
         "bound": found.bound,
@@ -91,8 +112,8 @@ def diagnosed(target, turns, **options):
 class Bench:
     """Times and checks sets of techniques with nothing of `diagnose`'s."""
 
-    def __init__(self, scene, size, turns):
-        self.scene, self._size, self._turns = scene, size, turns
+    def __init__(self, scene, size):
+        self.scene, self._size = scene, size
         self._time = 0.3 * scene.duration
         self.plain = self.renderer([])
         self._picture = self.plain.image()
@@ -116,7 +137,7 @@ class Bench:
                 renderer = gx.Renderer(self.scene, techniques_of(names), size=self._size)
                 assert renderer.frame  # This builds it, ahead of the turn.
                 renderers[names] = renderer
-        with self._turns.turn():
+        with turn():
             for names, renderer in renderers.items():
                 best, ms = min(times.values(), default=math.inf), math.inf
                 renderer.draw(self._time)
@@ -131,7 +152,7 @@ class Bench:
     def race(self, renderers, seconds):
         """Return each one's median time over the first's, in shuffled rounds."""
         rounds = []
-        with self._turns.turn():
+        with turn():
             until = time.perf_counter() + seconds
             while len(rounds) < 4 or time.perf_counter() < until:
                 at, times = random.uniform(0, self.scene.duration), {}
@@ -150,12 +171,12 @@ def reach_of(node):
     return getattr(node, "distance", 0)
 
 
-def search(make, arguments, turns):
+def search(make, arguments):
     """Time every set, but for techniques that do not apply or are over the bound by themselves.
 
     The sets with all the savings come first, so a search that is cut short has seen the likeliest.
     """
-    bench = Bench(make(), arguments.size, turns)
+    bench = Bench(make(), arguments.size)
     passes = bench.plain.frame.pass_names
     lacking = ["Batching()"] * ("gbuffer" not in passes) + ["TaskAtlas()"] * ("cards" not in passes)
     savings = [name for name in SAVINGS if name not in lacking]
@@ -197,9 +218,9 @@ def search(make, arguments, turns):
     }
 
 
-def advice(make, arguments, turns, best):
-    found, facts = diagnosed(scene := make(), turns, size=arguments.size)
-    bench = Bench(scene, arguments.size, turns)
+def advice(make, arguments, best):
+    found, facts = diagnosed(scene := make(), size=arguments.size)
+    bench = Bench(scene, arguments.size)
     advised = bench.renderer(found.techniques)
     facts["over_none"] = bench.race([advised, bench.plain], 0.1)[1] if found.techniques else 1.0
     built = (bench.renderer(techniques_of(names)) for names in best)
@@ -218,13 +239,13 @@ def work(job):
         return None
     warnings.simplefilter("ignore")
     gx.instrument()
-    turns = Turns()
+    share_the_gpu()
     try:
-        facts = run(arguments, turns)
+        facts = run(arguments)
     except Exception:
         facts = {"error": traceback.format_exc()}
-    turns.hold(False)
-    return {"job": kind, "name": name, "held": turns.held, **facts}
+    lock.hold(False)
+    return {"job": kind, "name": name, "held": lock.held, **facts}
 
 
 def jobs(word, arguments):

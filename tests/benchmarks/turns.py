@@ -1,72 +1,117 @@
-"""Lets several processes prepare at once, while only one at a time uses the GPU.
+"""Lets several benchmarks set up at once, while only one at a time uses the GPU.
 
-A process's clock stands still while it waits for its turn, so budgets and times are as they
-would be alone.
+    python -m tests.benchmarks.turns NAME [its arguments] &
+
+A process holds the turn for its trials, and takes it for each submit outside them. Its clock stands
+still while it waits, so budgets and times are as they would be alone. It needs Linux or macOS.
 """
 
+# gpuexp is imported late, since some benchmarks draw with another checkout's.
 import contextlib
 import fcntl
-import re
+import functools
+import runpy
 import sys
 import tempfile
 import time
-from collections import Counter
 from pathlib import Path
+from time import perf_counter as real_clock
+from unittest.mock import patch
 
 from wgpu.backends.wgpu_native import GPUQueue
 
-from gpuexp._measure.diagnose.diagnoser import Diagnoser
-from gpuexp._measure.diagnose.subject import SETTING_UP
 
-
-class Turns:
+class Lock:
     def __init__(self):
         self._file = (Path(tempfile.gettempdir()) / "gpuexp-benchmark.lock").open("w")
-        self._since, self.waited, self.held = None, 0.0, 0.0
-        self.stops_at = lambda status: False  # Where to interrupt a diagnosis.
-        self.stages = Counter()  # The seconds that it spent under each status.
-        for name, module in list(sys.modules.items()):
-            if name.startswith("gpuexp.") and vars(module).get("perf_counter") is time.perf_counter:
-                module.perf_counter = self.clock
-        submit, step = GPUQueue.submit, Diagnoser.step
-
-        def submit_in_turn(queue, buffers):
-            if self._since:
-                return submit(queue, buffers)
-            with self.turn():
-                submit(queue, buffers)
-                return queue._device._poll_wait()
-
-        def step_in_turn(diagnoser):
-            if self.stops_at(diagnoser.status):
-                raise KeyboardInterrupt
-            self.hold(not diagnoser.status.startswith(SETTING_UP))
-            began, stage = self.clock(), re.sub(r"Trial \d+", "Trial", diagnoser.status)
-            goes_on = step(diagnoser)
-            self.stages[stage] += self.clock() - began
-            if not goes_on:
-                self.hold(False)
-            return goes_on
-
-        GPUQueue.submit, Diagnoser.step = submit_in_turn, step_in_turn
-
-    def clock(self):
-        return time.perf_counter() - self.waited
+        self.since, self.waited, self.held, self.is_pinned = None, 0.0, 0.0, False
 
     def hold(self, is_wanted):
-        now = time.perf_counter()
-        if is_wanted and not self._since:
+        now = real_clock()
+        if is_wanted and not self.since:
             fcntl.flock(self._file, fcntl.LOCK_EX)
-            self._since = time.perf_counter()
-            self.waited += self._since - now
-        elif self._since and not is_wanted:
+            self.since = real_clock()
+            self.waited += self.since - now
+        elif self.since and not is_wanted and not self.is_pinned:
             fcntl.flock(self._file, fcntl.LOCK_UN)
-            self._since, self.held = None, self.held + now - self._since
+            self.since, self.held = None, self.held + now - self.since
 
-    @contextlib.contextmanager
-    def turn(self):
-        self.hold(True)
+
+lock = Lock()
+
+
+def clock():
+    return real_clock() - lock.waited
+
+
+@contextlib.contextmanager
+def turn():
+    """Keep the GPU to this process."""
+    was_held, was_pinned = bool(lock.since), lock.is_pinned
+    lock.hold(True)
+    lock.is_pinned = True
+    try:
+        yield
+    finally:
+        lock.is_pinned = was_pinned
+        lock.hold(was_held)
+
+
+def submits_in_turn():
+    """Return a patch under which untimed work waits for other processes' turns to end."""
+    submit = GPUQueue.submit
+
+    def submit_in_turn(queue, buffers):
+        if lock.since:
+            return submit(queue, buffers)
+        with turn():
+            submit(queue, buffers)
+            return queue._device._poll_wait()
+
+    return patch.object(GPUQueue, "submit", submit_in_turn)
+
+
+def _holding(steps, is_wanted):
+    @functools.wraps(steps)
+    def held(*arguments, **options):
+        lock.hold(is_wanted)
         try:
-            yield
+            return (yield from steps(*arguments, **options))
         finally:
-            self.hold(False)
+            lock.hold(not is_wanted)
+
+    return held
+
+
+@functools.cache
+def share_the_gpu():
+    """Make every comparison of this process take turns."""
+    time.perf_counter = clock
+    for name, module in list(sys.modules.items()):
+        if name.startswith("gpuexp.") and vars(module).get("perf_counter") is real_clock:
+            module.perf_counter = clock
+    submits_in_turn().start()
+
+    from gpuexp._measure.output_check import OutputCheck
+    from gpuexp._measure.runner import Runner
+
+    OutputCheck.steps = _holding(OutputCheck.steps, True)  # It times kernels, to fit their repeats.
+    Runner.find_cycles = _holding(Runner.find_cycles, True)
+    Runner.run = _holding(Runner.run, True)
+    Runner._rebuild = _holding(Runner._rebuild, False)
+
+
+def main():
+    share_the_gpu()
+    del sys.argv[0]
+    try:
+        runpy.run_module(f"tests.benchmarks.{sys.argv[0]}", run_name="__main__", alter_sys=True)
+    finally:
+        print(f"It had the GPU for {lock.held:.1f} s, and waited for {lock.waited:.1f} s.")
+
+
+if __name__ == "__main__":
+    # Benchmarks import this module by its name, and must get the same lock.
+    from tests.benchmarks import turns
+
+    turns.main()
