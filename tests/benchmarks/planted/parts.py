@@ -5,7 +5,6 @@ what does not shrink with the picture.
 """
 
 from dataclasses import dataclass
-from time import perf_counter
 
 import numpy as np
 import pygfx as gfx
@@ -24,12 +23,6 @@ class Case:
 
 def count(full, load):
     return max(round(full * load), 2)
-
-
-def spin(ms):
-    until = perf_counter() + ms / 1000
-    while perf_counter() < until:
-        pass
 
 
 def named(thing, name="planted"):

@@ -38,6 +38,23 @@ def scene_with_cloth(size, load):
     return Case(stage.staged(*objects, animate=animate), "uploads", "object")
 
 
+def scene_with_a_lantern(size, load):
+    """The ornaments surround the lantern, and are in all six of its shadow maps."""
+    shape = gfx.sphere_geometry(0.9, count(1000, load**0.5), count(500, load**0.5))
+    ornaments = [stage.mesh(shape, gfx.MeshStandardMaterial(), (0, 0, -1)) for _ in range(3)]
+    lantern = named(gfx.PointLight("#fc8", 9, cast_shadow=True))
+    lantern.local.position = 0, 0, -1
+    lights = among([lantern], [stage.sun(), *lamps(5, 12)], 12)
+    return Case(stage.staged(*ornaments, *bystanders(40, 12), lights=lights), "geometry", "light")
+
+
+def scene_with_a_huge_shadow_map(size, load):
+    lights = [named(stage.sun((0.3, 6, 0.2), shadow=True)), *lamps(3, 15)]
+    scene = stage.staged(stage.floor(), *bystanders(60, 15), lights=lights)
+    scene.shadow_size = max(round(8192 * size[0] / 1920), 16)
+    return Case(scene, "fill", "light")
+
+
 def pygfx_with_a_scan(size, load):
     scan = named(stage.mesh(grid(count(4e6, load)), gfx.MeshPhongMaterial(), scale=0.4))
     others = bystanders(40, 5, gfx.MeshPhongMaterial)
@@ -69,6 +86,13 @@ def wgpu_with_a_backdrop(size, load):
     plain = Plain(size)
     plain.draws.insert(0, (plain.pipeline("planted", side=4.0, rounds=600), 3, 0))
     return Case(plain, "shading", "material")
+
+
+def wgpu_with_sprites(size, load):
+    plain = Plain(size)
+    sprite = plain.pipeline("planted", side=0.01)
+    plain.draws += [(sprite, 3, at) for at in range(count(2500, load))]
+    return Case(plain, "cpu", "material")
 
 
 CASES = [each for name, each in list(vars().items()) if "_with_" in name]
