@@ -1,5 +1,6 @@
 """The searches of `diagnose`, on frames whose times are scripted, so the right answer is known."""
 
+import itertools
 import math
 import random
 from types import SimpleNamespace
@@ -149,3 +150,31 @@ def test_a_milder_fix_is_tried_only_in_place_of_a_lossy_one(flip, expected):
         flip_with=lambda on: flip * ("harsh" in on),
     )
     assert outcomes(subject) == expected
+
+
+def test_a_lesser_fix_gives_up_its_room_in_flip_to_a_greater_one():
+    subject = Scripted(
+        fixes=(fix("lesser", promise=0.9), fix("exact", promise=0.8), fix("greater")),
+        ms_with=lambda on: math.prod({"lesser": 0.9, "exact": 0.7, "greater": 0.5}[x] for x in on),
+        flip_with=lambda on: 0.007 * len(on - {"exact"}),
+    )
+    expected = {"greater": "recommended", "exact": "recommended", "lesser": "over max_flip"}
+    assert outcomes(subject) == expected
+
+
+def test_a_fix_is_tried_in_place_of_one_that_it_conflicts_with():
+    def ms(on):
+        assert len(on) < 2
+        return 5 if "better" in on else 8 if on else 10
+
+    fixes = fix("first", promise=0.9, conflicts=["better"]), fix("better")
+    found = outcomes(Scripted(fixes=fixes, ms_with=ms))
+    assert found == {"better": "recommended", "first": "no gain"}
+
+
+def test_a_gain_that_noise_hid_gets_a_second_race():
+    subject = Scripted(fixes=[fix("hidden")], ms_with=lambda on: 9 if on else 10)
+    swings = itertools.cycle([0.4, 2.5])
+    targets = iter([Frames(9, lambda: next(swings))])  # Only its first race is noisy.
+    subject.target = lambda fixes: next(targets, None) or Scripted.target(subject, fixes)
+    assert outcomes(subject) == {"hidden": "recommended"}

@@ -1,6 +1,7 @@
 """The built-in techniques that may speed up a scene, with the settings that are worth a try."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from ..._data.diagnosis import BOUNDS, Bound
 from ..._engine.graph.frame import Frame, Technique
@@ -27,6 +28,7 @@ from .subject import Fix
 _SLOTS: dict[type, str] = dict.fromkeys((Forward, VisibilityBuffer, ComputeRaster), "opaque")
 # These gain less than another of their kind, but change the picture less too.
 _FALLBACKS = Batching("material"), ShadingRate("2x2")
+_COARSE_LIGHTING = ShadingRate("2x2", passes=("lighting",))  # Forward has no such pass.
 _SECONDS_TO_SIMPLIFY = 2e-5  # A triangle.
 _LONGEST_NAME = 60
 
@@ -47,7 +49,9 @@ def fixes_for(
     for each, guess in _built_in(scene, frame):
         if (slot := _slot_of(each)) not in taken and each not in given:
             setting_up = seconds.get(type(each), 0.0)
-            fixes.append(Fix(_name_of(each), slot, guess, each, setting_up, each in _FALLBACKS))
+            fix = Fix(_name_of(each), slot, guess, each, setting_up, each in _FALLBACKS)
+            is_forward = isinstance(each, Forward)
+            fixes.append(replace(fix, conflicts=[_name_of(_COARSE_LIGHTING)] * is_forward))
     return fixes
 
 
@@ -83,7 +87,7 @@ def _built_in(scene: Scene, frame: Frame) -> Iterator[tuple[Technique, Guess]]:
     if "volumetrics" in frame.pass_names:
         yield ShadingRate("2x2"), {"shading": 0.5}
         yield ShadingRate("4x4"), {"shading": 0.6}
-    yield ShadingRate("2x2", passes=("lighting",)), {"shading": 0.1}
+    yield _COARSE_LIGHTING, {"shading": 0.1}
     yield TemporalAA(0.5), {"fill": 0.02, "shading": 0.02}
 
 

@@ -264,9 +264,11 @@ class Diagnoser:
         return min(drawing + building + 1.5 * _FOR_TRIALS * self._budget, self._clock.seconds / 2)
 
     def _confirm(self, search: FixSearch) -> Steps[None]:
-        """Compare the best set with the baseline. If its picture fails, take a more exact one."""
+        """Compare the best set with the baseline. If its picture fails, drop its lossiest fix."""
         subject, options = self._subject, self._subject.options
         duration, seconds = subject.lineup.duration, _FOR_TRIALS * self._budget
+        if not search.best:  # There is only the baseline to record.
+            seconds /= 4
         # The search raced at other moments, so these are fresh.
         moments = [(at + 0.37) / _CONFIRMED_MOMENTS * duration for at in range(_CONFIRMED_MOMENTS)]
         options = replace(
@@ -296,10 +298,8 @@ class Diagnoser:
                     return
                 options = replace(options, budget=seconds + min(spare, 4 * seconds))
                 continue
-            exacter = [
-                each for each, flip in search.flips.items() if flip < search.flips[fixes] / 2
-            ]
-            fixes = exacter[-1] if exacter else ()
+            lossiest = search.lossiest(fixes)
+            fixes = tuple(each for each in fixes if lossiest and each is not lossiest)
 
     def _is_near(self, run: Run) -> bool:
         row = run.summary("wall_ms").loc[RECOMMENDED]

@@ -30,6 +30,7 @@ _DECISIVE, _FUTILE = 3, 2  # Standard errors: to win a race early, and to give i
 _LEAST_GAIN = 0.02  # A fix that gives less is not worth its line.
 _RACES, _LONGEST_RACE = 45, 0.6  # A close race gets so small a part of the time, or those seconds.
 _LARGE, _TRIALS_FOR_LARGE = 0.15, 14  # A race that hints at such a gain may run over its time.
+_PATIENCE = 3  # A second chance is so many times as long a race.
 _LONG_BUILD = 3.0  # Seconds. A longer one says little about the next.
 _HOPELESS = 0.7  # A fix that was so much slower is not tried again.
 _SHORTER = 0.88  # A fix is tried again once the frame is so much shorter than it then was.
@@ -46,6 +47,8 @@ class _Record:
     error: str = ""
     unfit: str = ""  # Why it did nothing, when it was last tried.
     is_lossy: bool = False  # It was faster, but over the bound.
+    is_undecided: bool = False  # Its last race hinted at a gain, and ran out of time.
+    had_second_chance: bool = False
     tried_at: float = 0.0  # The best set's speed-up after it was last tried, or 0 if it never was.
 
 
@@ -56,7 +59,7 @@ class FixSearch:
         self._subject, self._shares, self._max_flip = subject, shares, max_flip
         self._records = {fix: _Record() for fix in subject.fixes()}
         self.best: Fixes = ()
-        self.flips: dict[Fixes, float] = {(): 0.0}  # Of each set that has been the best.
+        self._flip = 0.0  # Of the best set.
         self._target = subject.baseline
         self._now = {name: each.value for name, each in shares.ms.items()}
         self._builds: list[float] = []
@@ -82,20 +85,32 @@ class FixSearch:
         def spare() -> float:
             return clock.left - reserve() - self._subject.rebuild_seconds
 
-        while move := next((x for x in self._moves() if self._fits(x, spare())), None):
-            yield from self._try(move)
         records, losers = self._records, None
+        while True:
+            if move := next((x for x in self._moves() if self._fits(x, spare())), None):
+                yield from self._try(move)
+            elif (move := self._second_chance()) and self._fits(move, spare()):
+                records[move].had_second_chance = True
+                lossiest = self.lossiest(self.best) if records[move].is_lossy else None
+                yield from self._try(move, in_place_of=lossiest, patience=_PATIENCE)
+            else:
+                break
         gainers = [fix for fix in records if fix in self.best or records[fix].is_lossy]
         for fix in sorted(records, key=lambda fix: (fix not in gainers, -self._gain(fix))):
             if fix not in gainers and (losers := losers or Clock(_FOR_LOSERS * seconds)).left <= 0:
                 return
             record = records[fix]
-            if record.added and not (record.alone or record.error) and spare() > 0:
+            if record.added and not (record.alone or record.error) and self._fits(fix, spare()):
                 yield from self._try_alone(fix)
 
     def close(self) -> None:
         if self._target is not self._subject.baseline:
             self._target.close()
+
+    def lossiest(self, fixes: Fixes) -> Fix | None:
+        """Return the one that changed the picture most, if any changed it."""
+        lossy = [fix for fix in fixes if self._records[fix].flip]
+        return max(lossy, key=lambda fix: self._records[fix].flip or 0, default=None)
 
     def table(self, advised: Sequence[Fix], outcome: Outcome) -> list[TriedFix]:
         """List every fix, the advised ones first with `outcome`, and then by gain."""
@@ -129,9 +144,10 @@ class FixSearch:
         """However small the budget, the likeliest fix is tried."""
         if not self._builds:
             return fix.seconds < max(seconds, 1e-9)
+        if self._records[fix].tried_at:
+            return min(float(np.median(self._builds)), _LONG_BUILD) < seconds
         # A new fix has shaders to compile.
-        is_new = not self._records[fix].tried_at
-        return max(fix.seconds, min(max(self._builds), _LONG_BUILD)) * is_new < seconds
+        return max(fix.seconds, min(max(self._builds), _LONG_BUILD)) < seconds
 
     def _moves(self) -> Iterator[Fix]:
         """Yield the fixes to switch on or off: new ones, then members, then earlier losers."""
@@ -153,16 +169,30 @@ class FixSearch:
             if self._gain(fix) > _HOPELESS and not records[fix].is_lossy:
                 yield fix
 
+    def _second_chance(self) -> Fix | None:
+        """Find a gain that noise hid, or one that a lesser fix has left no room for in FLIP."""
+        records, lossiest = self._records, self.lossiest(self.best)
+
+        def deserves_one(record: _Record) -> bool:
+            if not record.is_lossy or not lossiest:
+                return record.is_undecided
+            own, other = record.added, records[lossiest].added
+            fits = (record.flip or math.inf) - (records[lossiest].flip or 0) <= self._max_flip
+            return bool(fits and own and other and own.value > other.value)
+
+        others = [x for x in records if x not in self.best and not records[x].had_second_chance]
+        return max((x for x in others if deserves_one(records[x])), key=self._gain, default=None)
+
     def _is_wanted(self, fix: Fix) -> bool:
         return not fix.is_fallback or any(
             other.slot == fix.slot and not other.is_fallback and (record.is_lossy or record.error)
             for other, record in self._records.items()
         )
 
-    def _try(self, fix: Fix) -> Steps[None]:
+    def _try(self, fix: Fix, in_place_of: Fix | None = None, patience: int = 1) -> Steps[None]:
         record, is_member = self._records[fix], fix in self.best
-        record.tried_at = self._speedup
-        kept = [each for each in self.best if each.slot != fix.slot]
+        record.tried_at, record.is_undecided = self._speedup, False
+        kept = [x for x in self.best if x.goes_with(fix) and x is not in_place_of]
         wanted = kept if is_member else [*kept, fix]
         fixes = tuple(each for each in self._records if each in wanted)
         status = f"Trying {'without ' * is_member}{fix.name}"
@@ -172,7 +202,9 @@ class FixSearch:
             record.unfit = "" if is_member else as_line(self._subject.why_not(fix, target))
             if record.unfit:
                 return
-            gain, rows = yield from self._race(self._target, target, status, is_drop=is_member)
+            gain, rows = yield from self._race(
+                self._target, target, status, is_drop=is_member, patience=patience
+            )
             record.added = _speedup(gain, -1 if is_member else 1)
             if not self.best:
                 record.alone = record.added
@@ -180,6 +212,7 @@ class FixSearch:
                 wins = gain.mean > -_LEAST_GAIN / 2 and (record.added.high or 1) < 1 + _LARGE
             else:
                 wins = gain.mean > _LEAST_GAIN and (record.added.low or 0) > 1
+                record.is_undecided = not wins and gain.mean > 0 and not _is_futile(gain)
             if not wins:
                 return
             yield 0, status
@@ -187,14 +220,17 @@ class FixSearch:
             if not is_member:
                 record.is_lossy = not flip <= self._max_flip
                 if math.isfinite(flip):
-                    is_added = len(kept) == len(self.best) and not record.is_lossy
-                    record.flip = max(flip - self.flips[self.best] * is_added, 0.0)
+                    gone = sum(self._records[x].flip or 0 for x in self.best if x not in kept)
+                    others = 0 if record.is_lossy else max(self._flip - gone, 0)
+                    record.flip = max(flip - others, 0.0)
             if flip <= self._max_flip:
                 record.tried_at = self._speedup = self._speedup * math.exp(gain.mean)
                 for replaced in set(self.best) - set(fixes) - {fix}:
                     self._records[replaced].tried_at = self._speedup
                     self._records[replaced].added = _speedup(gain, -1)
-                self.best, self.flips[fixes] = fixes, flip
+                    self._records[replaced].is_lossy = replaced is in_place_of
+                    self._records[replaced].had_second_chance |= replaced is in_place_of
+                self.best, self._flip = fixes, flip
                 self._target, target = target, self._target
                 self._follow(rows)
         except Error as error:
@@ -232,10 +268,10 @@ class FixSearch:
         return target
 
     def _race(
-        self, old: Target, new: Target, status: str, *, is_drop: bool = False
+        self, old: Target, new: Target, status: str, *, is_drop: bool = False, patience: int = 1
     ) -> Steps[tuple[statistics.Estimate, list[Row]]]:
         """Return the logarithm of the new target's speed-up over the animation, and its frames."""
-        subject, clock = self._subject, Clock(self._race_seconds)
+        subject, clock = self._subject, Clock(patience * self._race_seconds)
         rows: dict[Target, list[Row]] = {old: [], new: []}
         frames = _MAX_TURN_FRAMES if sum(self._now.values()) < _TURN_MS else 1
         while True:
@@ -252,13 +288,12 @@ class FixSearch:
             if (trials := len(rows[new])) >= _MIN_TRIALS - 1:
                 times = (np.array([row["wall_ms"] for row in each]) for each in rows.values())
                 gain = statistics.paired(*times)
-                error = gain.error * (1 + 4 / trials)  # That of few trials is itself unsure.
                 mean = -gain.mean if is_drop else gain.mean  # What the fix itself gains.
-                is_futile = mean + _FUTILE * error < _LEAST_GAIN * (1 if is_drop else 2)
-                is_clear = is_futile or mean - _DECISIVE * error > _LEAST_GAIN
+                is_decisive = mean - _DECISIVE * _error_of(gain) > _LEAST_GAIN
                 is_open = mean > _LARGE and (_speedup(gain, 1 - 2 * is_drop).low or 0) <= 1
                 least = _TRIALS_FOR_LARGE if is_open else _MIN_TRIALS
-                if is_clear or (trials >= least and clock.left <= 0) or trials == _MAX_TRIALS:
+                is_over = (trials >= least and clock.left <= 0) or trials == patience * _MAX_TRIALS
+                if is_decisive or is_over or _is_futile(gain, is_drop):
                     return gain, rows[new]
 
     def _follow(self, rows: list[Row]) -> None:
@@ -269,6 +304,17 @@ class FixSearch:
         before = sum(self._now[name] for name in ON_THE_GPU) or 1
         scaled = {name: self._now[name] * gpu / before for name in BOUNDS}
         self._now = scaled | {"cpu": cpu - uploads, "uploads": uploads}
+
+
+def _error_of(gain: statistics.Estimate) -> float:
+    """The standard error of few trials is itself unsure."""
+    return gain.error * (1 + 4 / max(gain.count, 1))
+
+
+def _is_futile(gain: statistics.Estimate, is_drop: bool = False) -> bool:
+    """Whether the fix that a race adds, or drops, surely gains too little."""
+    mean, least = (-gain.mean, _LEAST_GAIN) if is_drop else (gain.mean, 2 * _LEAST_GAIN)
+    return mean + _FUTILE * _error_of(gain) < least
 
 
 def _speedup(gain: statistics.Estimate, sign: int) -> Measured:

@@ -4,7 +4,7 @@ import math
 import random
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from time import perf_counter
 from typing import Any
@@ -94,6 +94,11 @@ class Fix:
     change: Any  # What the subject needs to apply it.
     seconds: float = 0.0  # A guess at the time that it takes to set up, if that is long.
     is_fallback: bool = False  # It is tried only if another of its slot is lossy, or fails.
+    conflicts: Collection[str] = ()  # The names of fixes in other slots that it cannot be with.
+
+    def goes_with(self, other: "Fix") -> bool:
+        is_conflict = self.name in other.conflicts or other.name in self.conflicts
+        return self.slot != other.slot and not is_conflict
 
 
 Samples = dict[Experiment, list[Sample]]
