@@ -1,11 +1,12 @@
 """What rasterising in compute gains, each against its target, and where it loses.
 
     python -m tests.benchmarks.compute_raster [mesh] [points] [billion] [forest] [drive] [loss]
-    python -m tests.benchmarks.compute_raster models
+    python -m tests.benchmarks.compute_raster [levels] [models]
 
-Both arms of a ratio have every other saving that pays. A software adapter, or `--small`, draws a
-sixteenth of the pixels with a sixteenth of the triangles or points, so that each is as large on the
-screen. The targets are for hardware.
+Both arms of a ratio have every other saving that pays, but only "forest" and "levels" have `Lod`,
+which would take the dense triangles away. A software adapter, or `--small`, draws a sixteenth of
+the pixels, triangles and points, and a 256th of the billion and of the forest. The targets are for
+hardware.
 """
 
 import argparse
@@ -13,10 +14,13 @@ import warnings
 from time import perf_counter
 
 import numpy as np
+import pandas as pd
 import pygfx as gfx
 
 import gpuexp as gx
 from tests.benchmarks.kit import LAP, SAVINGS, print_passes, report
+from tests.benchmarks.turns import turn
+from tests.reference import image_error
 from tests.support import model_files
 
 FULL_HD, ULTRA_HD = (1920, 1080), (3840, 2160)
@@ -89,6 +93,37 @@ def sheets(count):
     return staged("sheets", gx.Instances(gfx.plane_geometry(20, 20), clay(), matrices), 3.4)
 
 
+def is_all_in_view(scene):
+    """Whether the box round each instance of `shelves` is inside the picture."""
+    scene.animate(LAP[0])
+    balls = scene.root.children[0]
+    reach = np.abs(balls.geometry.positions.data).max()
+    corners = reach * (2 * np.indices((2, 2, 2)).reshape(3, -1).T - 1)
+    points = (balls.matrices[:, None, :3, 3] + corners).reshape(-1, 3)
+    clip = np.column_stack([points, np.ones(len(points))]) @ scene.camera.camera_matrix.T
+    return (np.abs(clip[:, :3]) < clip[:, 3:]).all() and (clip[:, 2] > 0).all()
+
+
+def in_rows(scene):
+    """Sort a `cloud` so that neighbours in its arrays are neighbours in the picture."""
+    geometry = scene.root.children[0].geometry
+    cells = np.int16(geometry.positions.data * 100)
+    order = np.lexsort((cells[:, 0], cells[:, 1]))
+    for each in geometry.positions, geometry.colors:
+        each.set_data(each.data[order])
+    return scene
+
+
+def pair(others):
+    return {"hardware": [*others, HARDWARE], "compute": [*others, COMPUTE]}
+
+
+def judge(claim, row, target, max_flip=0.002):
+    gain = f"{row.speedup:.2f} times lower ({row.low:.2f} to {row.high:.2f})"
+    report(f"{claim} is {gain}; target {target}", row.speedup >= target)
+    report(f"its flip is {row.flip:.4f}; target {max_flip}", row.flip <= max_flip)
+
+
 class Bench:
     def __init__(self, small):
         self.share = 16 if small else 1
@@ -96,99 +131,114 @@ class Bench:
     def scaled(self, size):
         return tuple(side // round(self.share**0.5) for side in size)
 
-    def measure(self, scene, arms, metric, size=FULL_HD, times=LAP[:2], **options):
+    def measure(self, scene, arms, metric, size=FULL_HD, times=LAP[:2], trials=8, **options):
+        """Speed-ups and FLIP are against the first arm."""
         size = self.scaled(size)
         if self.share > 1:
-            times, scene.shadow_size = times[:1], 512
+            times, trials, scene.shadow_size = times[:1], 6, 512
         print(f"\nThe {scene.name} at {size[0]}x{size[1]}")
-        began, trials = perf_counter(), 4 if self.share > 1 else 16
         results = gx.compare(
             scene, arms, size=size, times=times, trials=trials, progress=False, **options
         )
         print_passes(results)
-        table = results.summary(metric)[["median_ms", "speedup", "low", "high", "flip"]]
-        others = results.frames.groupby("arm")[["gpu_ms", "cpu_ms", "wall_ms", "triangles"]]
-        print(f"\n{metric}\n{table.join(others.median()).round(4).to_string()}")
-        print(f"measured in {perf_counter() - began:.0f} s")
-        return table
+        # Work that hid outside gpu_ms would show in wall_ms.
+        for each in dict.fromkeys([metric, "gpu_ms", "wall_ms"]):
+            table = results.summary(each)[["median_ms", "speedup", "low", "high", "flip"]]
+            print(f"\n{each}\n{table.round(4).to_string()}")
+        others = results.frames.groupby("arm", sort=False)[["cpu_ms", "triangles"]].median()
+        print(others.round(3).to_string())
+        return results.summary(metric)
 
-    def versus(self, scene, others, target, **options):
-        """The hardware has the better of its arms with and without `Culling`."""
-        arms = {
-            f"{name}{', culled' * culls}": [*others, *[gx.Culling()] * culls, technique]
-            for name, technique in (("hardware", HARDWARE), ("compute", COMPUTE))
-            for culls in (False, True)[: 1 + (scene.name != "cloud")]
-        }
-        if scene.name != "cloud":
-            arms["no visibility buffer"] = others
-        table = self.measure(scene, arms, "gpu_ms", **options)
-        hardware, compute = (
-            table.filter(like=name, axis=0).nsmallest(1, "median_ms").iloc[0]
-            for name in ("hardware", "compute")
-        )
-        self.judge("gpu_ms", hardware.median_ms / compute.median_ms, target, compute.flip)
-
-    def judge(self, metric, speedup, target, flip, max_flip=0.002):
-        report(f"{metric} is {speedup:.2f} times lower; target {target}", speedup >= target)
-        report(f"flip is {flip:.4f}; target {max_flip}", flip <= max_flip)
+    def glance(self, name, scene, techniques, frames=3):
+        """Time a few frames of an arm that is slow, or is only a control. Give its picture."""
+        began = perf_counter()
+        with gx.Renderer(scene, techniques, size=self.scaled(FULL_HD)) as renderer:
+            renderer.draw(LAP[0])
+            set_up = perf_counter() - began
+            with turn():
+                rows = pd.DataFrame([renderer.draw(LAP[0]) for _ in range(frames)])
+            row = rows[["gpu_ms", "wall_ms", "triangles"]].median()
+            times = f"gpu_ms {row.gpu_ms:.2f}, wall_ms {row.wall_ms:.2f} ({frames} drawn)"
+            print(f"{name}: {times}, {row.triangles:,.0f} triangles, set up in {set_up:.1f} s")
+            return renderer.image()
 
     def mesh(self):
-        self.versus(dense_mesh(16_000_000 // self.share), SAVINGS, 20)
+        """`Culling` gives the hardware nothing within one mesh, so the baseline is spared it."""
+        scene, culled = dense_mesh(16_000_000 // self.share), [*SAVINGS, gx.Culling()]
+        arms = pair(SAVINGS) | {"compute, culled": [*culled, COMPUTE]}
+        self.glance("compute, culled", scene, arms["compute, culled"])
+        self.glance("hardware, culled", scene, [*culled, HARDWARE])
+        self.glance("hardware, no visibility buffer", scene, SAVINGS)
+        table = self.measure(scene, arms, "gpu_ms")
+        judge("gpu_ms", table.loc["compute"], 20)
+        judge("with its clusters culled, gpu_ms", table.loc["compute, culled"], 20)
+
+    def levels(self):
+        """What is left of the gain on a dense mesh once `Lod` has simplified it."""
+        others = [*SAVINGS, gx.Culling(), gx.Lod()]
+        self.measure(dense_mesh(2_000_000 // self.share), pair(others), "gpu_ms")
 
     def points(self):
-        self.versus(cloud(20_000_000 // self.share), SAVINGS, 30)
+        """The kernels sort a cloud at set-up, so a control gives the hardware a sorted one."""
+        scene, arms = cloud(20_000_000 // self.share), pair(SAVINGS)
+        self.glance("compute", scene, arms["compute"])
+        judge("gpu_ms", self.measure(scene, arms, "gpu_ms", times=LAP[:1]).loc["compute"], 30)
+        self.glance("hardware, sorted", in_rows(scene), arms["hardware"])
 
     def billion(self):
+        """Most of these triangles face away or miss every pixel's centre, and `Culling` skips
+        their clusters. Without it, each is transformed."""
         scene = shelves(42, 24, 1_000_000 // self.share**2)
-        arms = {"compute": [*SAVINGS, COMPUTE], "culled": [*SAVINGS, gx.Culling(), COMPUTE]}
-        rate = 1000 / self.measure(scene, arms, "period_ms", in_flight=2).median_ms["culled"]
+        report("every triangle is in view", is_all_in_view(scene))
+        arms = pair([*SAVINGS, gx.Culling()])
+        table = self.measure(scene, {"compute": arms["compute"]}, "period_ms", in_flight=2)
+        rate = 1000 / table.median_ms["compute"]
         report(f"{rate:.0f} frames a second; target 60", rate >= 60)
-        # The hardware takes seconds for a frame, so it draws only two.
-        times, size = [], self.scaled(FULL_HD)
-        for technique in (HARDWARE, COMPUTE):
-            with gx.Renderer(scene, [*SAVINGS, gx.Culling(), technique], size=size) as renderer:
-                times.append([renderer.draw()["gpu_ms"] for _ in range(2)][-1])
-        print("gpu_ms of one frame: {:.1f} on the hardware, {:.1f} in compute".format(*times))
+        found = self.glance("compute", scene, arms["compute"])
+        self.glance("compute, not culled", scene, [*SAVINGS, COMPUTE])
+        expected = self.glance("hardware", scene, arms["hardware"], frames=1)
+        flip = image_error(expected, found).flip
+        report(f"its flip is {flip:.4f}; target 0.002", flip <= 0.002)
 
     def forest(self):
         scene = gx.scenes.forest(1_000_000 // self.share**2)
-        others = [*SAVINGS, gx.Culling(), gx.Lod()]
-        arms = {"hardware": [*others, HARDWARE], "compute": [*others, COMPUTE]}
+        arms = pair([*SAVINGS, gx.Culling(), gx.Lod()])
         times = np.linspace(0, scene.duration, 8, endpoint=False)
-        row = self.measure(scene, arms, "gpu_ms", times=times).loc["compute"]
-        self.judge("gpu_ms", row.speedup, 3, row.flip)
+        table = self.measure(scene, arms, "gpu_ms", times=times, trials=16)
+        judge("gpu_ms", table.loc["compute"], 3)
 
     def drive(self):
-        scene, coarse = gx.scenes.drive(1024 // self.share), gx.ShadingRate("4x4")
-        arms = {"no technique": [], "hardware": [*SAVINGS, coarse, HARDWARE]}
-        arms |= {"compute": [*SAVINGS, coarse, COMPUTE], "full rate": [*SAVINGS, COMPUTE]}
-        table = self.measure(scene, arms, "wall_ms", ULTRA_HD, LAP)
-        best, times = table.loc["compute"], table.median_ms
-        self.judge("with every technique, wall_ms", best.speedup, 3.5, best.flip, 0.02)
-        alone = times["full rate"] / times["compute"]
-        self.judge("with ShadingRate alone, wall_ms", alone, 2, best.flip, 0.02)
+        """Each claim has a comparison of its own, for a paired speed-up and its own FLIP."""
+        scene = gx.scenes.drive(1024 // self.share)
+        arms = pair([*SAVINGS, gx.ShadingRate("4x4")])
+
+        def gain_over(name, techniques):
+            both = {name: techniques, "compute": arms["compute"]}
+            return self.measure(scene, both, "wall_ms", ULTRA_HD, LAP, 12).loc["compute"]
+
+        judge("with every technique, wall_ms", gain_over("no technique", []), 3.5, 0.02)
+        full_rate = [*SAVINGS, COMPUTE]
+        judge("with ShadingRate alone, wall_ms", gain_over("full rate", full_rate), 2, 0.02)
+        gain_over("hardware", arms["hardware"])
 
     def loss(self):
-        arms = {"hardware": [*SAVINGS, HARDWARE], "compute": [*SAVINGS, COMPUTE]}
-        self.measure(sheets(400 // self.share), arms, "gpu_ms")
-        self.measure(gx.scenes.city(100), arms, "wall_ms", (640, 360))
+        self.measure(sheets(100 // round(self.share**0.5)), pair(SAVINGS), "gpu_ms", times=LAP[:1])
+        self.measure(gx.scenes.city(100), pair(SAVINGS), "wall_ms", (640, 360), trials=16)
 
     def models(self):
-        arms = {"hardware": [*SAVINGS, HARDWARE], "compute": [*SAVINGS, COMPUTE]}
         size = self.scaled(FULL_HD)
         for path in model_files():
-            scene = gx.load(path)
-            results = gx.compare(scene, arms, size=size, times=[0.5], trials=4, progress=False)
-            row = results.summary("gpu_ms").loc["compute"]
-            claim = f"{path.parent.name}: flip {row.flip:.5f}; gpu_ms {row.speedup:.2f} times lower"
-            report(claim, row.flip <= 0.002)
+            scene, arms = gx.load(path), pair(SAVINGS)
+            results = gx.compare(scene, arms, size=size, times=[0.5], trials=1, progress=False)
+            flip = results.summary().flip["compute"]
+            report(f"{path.parent.name}: flip is {flip:.5f}; target 0.002", flip <= 0.002)
 
 
 def main():
     warnings.simplefilter("ignore")
     rows = ["mesh", "points", "billion", "forest", "drive", "loss"]
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("rows", nargs="*", choices=[[], *rows, "models"])
+    parser.add_argument("rows", nargs="*", choices=[[], *rows, "levels", "models"])
     parser.add_argument("--small", action="store_true", default=gx.adapter_info().software)
     arguments = parser.parse_args()
     print(gx.adapter_info().name)
