@@ -21,6 +21,8 @@ _BATCHING = "Batching()"
 _ATLAS = "TaskAtlas()"
 _DEDUP = "UniformDedup(packed=True)"
 _BUNDLES = "Bundles()"
+_COMPUTE = "ComputeRaster()"
+_COMPUTE_IN_FOG = "ComputeRaster(shadows=False)"  # Long rays read the hardware's maps faster.
 
 
 @dataclass(frozen=True)
@@ -59,33 +61,34 @@ def built_in() -> dict[str, Experiment]:
         "4x4": "ShadingRate('4x4')",
         "4x4 blocks": "ShadingRate('4x4', filter='blocks')",
         "motion": "ShadingRate('motion')",
-        "eager motion": "ShadingRate('motion', threshold=0.04)",
         "content": "ShadingRate('content')",
         "foveated": "ShadingRate('foveated')",
     }
     dedups = {"dedup": "UniformDedup()", "packed": _DEDUP}
     batched = f"{_BATCHING}, {_DEDUP}, {_BUNDLES}"
+    # ComputeRaster makes no draw calls, so it would leave batching nothing to merge.
+    drawn = ["VisibilityBuffer()", "ShadowCache()", _DEDUP]
     experiments = [
-        Experiment("batching", scenes.city, _on_top_of([_DEDUP, _BUNDLES], modes), *city),
+        Experiment("batching", scenes.city, _on_top_of([*drawn, _BUNDLES], modes), *city),
         # Bundles hide the cost of calls from Python, and cull nothing. This baseline has none.
         Experiment(
             "batching-no-bundles",
             scenes.city,
-            _on_top_of([_DEDUP], {"batched": _BATCHING, "bundled": _BUNDLES}),
+            _on_top_of(drawn, {"batched": _BATCHING, "bundled": _BUNDLES}),
             *city,
         ),
         *(
             Experiment(
                 name,
                 scenes.drive,
-                _on_top_of([_BATCHING, _ATLAS, _DEDUP, _BUNDLES], rates),
+                _on_top_of([_BATCHING, _ATLAS, _DEDUP, _BUNDLES, raster], rates),
                 software=Scale((320, 180), {"steps": software_steps}, shadow_size=512),
                 hardware=Scale((3840, 2160), {"steps": hardware_steps}),
                 metric="volumetrics",
             )
-            for name, software_steps, hardware_steps in (
-                ("shading-rate", 64, 64),
-                ("shading-rate-heavy", 256, 1024),
+            for name, software_steps, hardware_steps, raster in (
+                ("shading-rate", 64, 64, _COMPUTE),
+                ("shading-rate-heavy", 256, 1024, _COMPUTE_IN_FOG),
             )
         ),
         Experiment("uniform-dedup", scenes.cards, _on_top_of([_ATLAS, _BUNDLES], dedups), *cards),
@@ -102,24 +105,22 @@ def built_in() -> dict[str, Experiment]:
             "combined",
             scenes.drive,
             _cumulative(
-                ("batching", _BATCHING),
-                ("task atlas", _ATLAS),
-                ("uniform dedup", _DEDUP),
-                ("shading rate", "ShadingRate('motion')"),
-                ("bundles", _BUNDLES),
+                ("fewer calls", f"{_BATCHING}, {_ATLAS}, {_DEDUP}, {_BUNDLES}"),
+                ("compute raster", _COMPUTE_IN_FOG),
+                ("shading rate", "ShadingRate('4x4')"),
             ),
             software=Scale((320, 180), {"steps": 64}, shadow_size=512),
-            hardware=Scale((1920, 1080), {"steps": 256}),
+            hardware=Scale((3840, 2160), {"steps": 1024}),
         ),
         # With no culling at all, a frame of the million would be 280 million triangles.
         Experiment(
             "forest",
             scenes.forest,
             (
-                f"{BASELINE}={batched}, Culling(occlusion=False)",
-                f"occlusion={batched}, Culling()",
-                f"+ levels={batched}, Culling(), Lod()",
-                f"+ visibility={batched}, Culling(), Lod(), VisibilityBuffer()",
+                f"{BASELINE}={batched}, VisibilityBuffer(), Culling(occlusion=False)",
+                f"occlusion={batched}, VisibilityBuffer(), Culling()",
+                f"+ levels={batched}, VisibilityBuffer(), Culling(), Lod()",
+                f"+ compute raster={batched}, {_COMPUTE}, Culling(), Lod()",
             ),
             software=Scale((256, 144), {"instances": 3_000}, shadow_size=512),
             hardware=Scale((1920, 1080), {"instances": 1_000_000}),
@@ -129,7 +130,7 @@ def built_in() -> dict[str, Experiment]:
             "clustered-lights",
             functools.partial(scenes.city, night=True),
             _on_top_of(
-                [batched, "VisibilityBuffer()", "ShadowCache()"],
+                [batched, _COMPUTE, "ShadowCache()"],
                 {"tiled": "ClusteredLights(slices=1)", "clustered": "ClusteredLights()"},
             ),
             software=Scale((192, 108), {"objects": 400, "materials": 24, "lamps": 200}),
@@ -139,7 +140,7 @@ def built_in() -> dict[str, Experiment]:
         Experiment(
             "compute-raster",
             scenes.triangles,
-            _on_top_of([batched, "VisibilityBuffer()"], {"compute": "ComputeRaster()"}),
+            _on_top_of([batched, "VisibilityBuffer()"], {"compute": _COMPUTE}),
             software=Scale((320, 180), {"height": 180}, over={"pixels": _powers_of_four(7)}),
             hardware=Scale((1920, 1080), {"height": 1080}, over={"pixels": _powers_of_four(10)}),
             metric="gpu_ms",
@@ -207,7 +208,7 @@ def _on_top_of(savings: list[str], arms: Mapping[str, str]) -> tuple[str, ...]:
 
 
 def _cumulative(*steps: tuple[str, str]) -> tuple[str, ...]:
-    """An arm for each technique, with all those before it."""
+    """An arm for each step, with the techniques of all those before it."""
     return tuple(
         f"{'+ ' if index else ''}{name}=" + ", ".join(text for _, text in steps[: index + 1])
         for index, (name, _) in enumerate(steps)

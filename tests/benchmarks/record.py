@@ -1,58 +1,223 @@
-"""Record the built-in experiments as the small files that data/ holds, and print each report.
+"""Make the recordings that data/ holds and the notebooks show, and print each report.
 
-    python -m tests.benchmarks.record FOLDER [NAME ...] [--limit SECONDS] [flags of gpuexp run]
+    python -m tests.benchmarks.record FOLDER [NAME ...]
 
-Each runs in a process of its own, so that one that fails, aborts or hangs loses no other.
+Of several, each runs in a process of its own, so that one that fails loses no other. A software
+adapter draws far less, which only shows that a recording can be made.
 """
 
 import argparse
+import json
+import os
+import runpy
+import shlex
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
-from time import perf_counter
 
-from gpuexp._cli.experiments import built_in
+import numpy as np
 
-# Pictures are most of a file. A variant of an experiment would only repeat that experiment's.
-IMAGE_WIDTHS = {
-    "batching": 640,
-    "shading-rate": 320,
-    "uniform-dedup": 640,
-    "task-atlas": 640,
-    "combined": 480,
-    "forest": 480,
+import gpuexp as gx
+from gpuexp import _cli
+
+ROOT = Path(__file__).parents[2]
+CALLS = [gx.Batching(), gx.TaskAtlas(), gx.UniformDedup(packed=True), gx.Bundles()]
+
+# Pictures are most of a file, so it keeps them only if a notebook shows them.
+COMMANDS = {
+    "batching": "run batching --budget 3 --image-width 640",
+    "batching-no-bundles": "run batching-no-bundles --budget 2",
+    "batching-sweep": "run batching --over objects=10,100,1000,10000 --budget 1",
+    "shading-rate": "run shading-rate --budget 2",
+    "shading-rate-heavy": "run shading-rate-heavy --budget 3 --image-width 320",
+    "uniform-dedup": "run uniform-dedup --budget 1.5",
+    "uniform-dedup-no-atlas": "run uniform-dedup-no-atlas --budget 1",
+    "task-atlas": "run task-atlas --trials 8",
+    "combined": "run combined --budget 3 --image-width 480",
+    "forest": "run forest --trials 8 --image-width 480",
+    "clustered-lights": "run clustered-lights --over lamps=1,16,64,256,1024,4096 --budget 1",
+    "compute-raster": "run compute-raster --budget 1",
+    "diagnosis": "diagnose data/pool.glb --size 1280x720 --budget 10",
 }
-FLAGS = {
-    "forest": ["--in-flight", "2"],
-    "clustered-lights": ["--over", "lamps=1,4,16,64,256,1024,4096"],
+
+
+def software():
+    return gx.adapter_info().software
+
+
+def small(size):
+    return (96, 54) if software() else size
+
+
+def drive(steps):
+    scene = gx.scenes.drive(4 if software() else steps)
+    scene.shadow_size = 64 if software() else scene.shadow_size
+    return scene
+
+
+def workload(title):
+    """The names that a notebook defines in its cells tagged "parameters" and "workload"."""
+    (path,) = ROOT.glob(f"notebooks/*_{title}.ipynb")
+    names = {"__name__": "__main__"}
+    for cell in json.loads(path.read_text("utf-8"))["cells"]:
+        if {"parameters", "workload"} & {*cell["metadata"].get("tags", ())}:
+            exec("".join(cell["source"]), names)
+    return argparse.Namespace(**names)
+
+
+def left_out():
+    steps = {
+        "fewer calls": CALLS,
+        "compute raster": [gx.ComputeRaster(shadows=False)],
+        "shading rate": [gx.ShadingRate("4x4")],
+    }
+    arms = {
+        f"without {name}" if name else "all": [
+            each for step in steps if step != name for each in steps[step]
+        ]
+        for name in (None, *steps)
+    }
+    return gx.compare(drive(1024), arms, size=small((3840, 2160)), budget=2)
+
+
+def anti_aliasing():
+    fxaa = runpy.run_path(str(ROOT / "examples/fxaa.py"))["Fxaa"]()
+    saved = [gx.Batching(), gx.UniformDedup(packed=True), gx.Bundles(), gx.ShadowCache()]
+    deferred = [*saved, gx.ComputeRaster()]
+    arms = {
+        "none": deferred,
+        "FXAA": [*deferred, fxaa],
+        "temporal": [*deferred, gx.TemporalAA()],
+        "forward": [*saved, gx.Forward()],
+        "MSAA": [*saved, gx.Msaa(4)],
+    }
+    return gx.compare(
+        gx.scenes.city(40, 4) if software() else gx.scenes.city(),
+        arms,
+        size=small((1920, 1080)),
+        reference=[*saved, gx.Supersample(4)],
+        metric="gpu_ms",
+        times=[10.0] if software() else [10.0, 50.0, 90.0],
+        budget=2,
+    )
+
+
+def upscaling():
+    saved = [*CALLS, gx.ComputeRaster(shadows=False)]
+    arms = {
+        "native": saved,
+        "temporal": [*saved, gx.TemporalAA()],
+        "from 75%": [*saved, gx.TemporalAA(0.75)],
+        "from 50%": [*saved, gx.TemporalAA(0.5)],
+    }
+    return gx.compare(
+        drive(256),
+        arms,
+        size=small((3840, 2160)),
+        reference=[*CALLS, gx.Supersample(4)],
+        metric="gpu_ms",
+        times=[2.0] if software() else [2.0, 6.0],
+        budget=1.5,
+    )
+
+
+def technique():
+    own = workload("your_technique")
+    saved = [*CALLS, gx.VisibilityBuffer()]
+    arms = {
+        "baseline": saved,
+        "half fog": [*saved, own.HalfFog()],
+        "2x2": [*saved, gx.ShadingRate("2x2")],
+    }
+    return gx.compare(drive(1024), arms, size=small((3840, 2160)), budget=2)
+
+
+def kernels(cache="warm"):
+    own = workload("*kernel*")
+    count = 1 << (12 if software() else 22)
+    return gx.compare(own.numbers(count), own.arms, cache=cache, budget=0.5)
+
+
+def kernels_sweep():
+    own = workload("*kernel*")
+    counts = [1 << power for power in ((8, 12) if software() else (11, 14, 17, 20, 23))]
+    return gx.sweep(own.numbers, own.arms, over={"count": counts}, budget=0.3)
+
+
+def blur():
+    own = workload("your_shader")
+    arms = {
+        "as pasted": [own.blur],
+        "radius 3": [own.blur, gx.Defines(RADIUS=3)],
+        "step 2": [own.blur, gx.Defines(STEP=2)],
+    }
+    return gx.compare(own.data, arms, budget=0.5)
+
+
+def blur_tuned():
+    own = workload("your_shader")
+    return gx.tune(
+        own.data,
+        lambda **macros: [own.blur, gx.Defines(**macros)],
+        over={"RADIUS": [3, 4, 6, 8], "STEP": [1, 2]},
+        baseline=[own.blur],
+        max_flip=0.02,
+        trials=8,
+    )
+
+
+def program():
+    os.environ["RENDERCANVAS_FORCE_OFFSCREEN"] = "1"
+    gx.instrument()
+    own = workload("your_program")
+    gap = np.full((1, 2), np.nan, "f4")
+    joined = own.figure_of([np.concatenate([part for each in own.traces for part in (each, gap)])])
+    return gx.compare(None, {"a line each": own.separate, "one line": joined}, budget=1.5)
+
+
+FUNCTIONS = {  # each with the width of the pictures that it keeps
+    "combined-left-out": (left_out, 0),
+    "anti-aliasing": (anti_aliasing, 320),
+    "upscaling": (upscaling, 320),
+    "half-fog": (technique, 0),
+    "kernels": (kernels, 0),
+    "kernels-cold": (partial(kernels, "cold"), 0),
+    "kernels-sweep": (kernels_sweep, 0),
+    "blur": (blur, 480),
+    "blur-tuned": (blur_tuned, 0),
+    "program": (program, 640),
 }
+NAMES = [*COMMANDS, *FUNCTIONS]
 
 
-def record(name, folder, limit, flags):
-    """Whether it succeeded."""
+def record(name, folder):
+    """Return an exit status."""
     file = folder / f"{name}.gpuexp"
-    words = ["run", name, "--out", str(file), "--image-width", str(IMAGE_WIDTHS.get(name, 0))]
-    words += FLAGS.get(name, [])
-    print("\n$ gpuexp", *words, *flags, flush=True)
-    began, command = perf_counter(), [sys.executable, "-m", "gpuexp", *words, *flags]
-    try:
-        status = subprocess.run(command, timeout=limit, check=False).returncode
-    except subprocess.TimeoutExpired:
-        print(f"FAILED: stopped after {limit:g} s", flush=True)
-        return False
-    outcome = f"FAILED with status {status}" if status else f"{file.stat().st_size / 1e3:.0f} kB"
-    print(f"{outcome}, in {perf_counter() - began:.0f} s", flush=True)
-    return not status
+    if name in COMMANDS:
+        words = shlex.split(COMMANDS[name])
+        words += [] if "--image-width" in words else ["--image-width", "0"]
+        print("$ gpuexp", *words, flush=True)
+        return _cli.main([*words, "--out", str(file)])
+    measure, image_width = FUNCTIONS[name]
+    results = measure()
+    results.save(file, image_width=image_width)
+    print(f"{name}:", results, f"Wrote {file}", sep="\n", flush=True)
+    return 0
 
 
 def main(argv=None):
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0], allow_abbrev=False)
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", type=Path)
-    parser.add_argument("names", nargs="*", help=f"default: {', '.join(built_in())}")
-    parser.add_argument("--limit", type=float, metavar="SECONDS", help="for each experiment")
-    arguments, flags = parser.parse_known_args(argv)
-    names = arguments.names or built_in()
-    failed = [name for name in names if not record(name, arguments.folder, arguments.limit, flags)]
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"default: {', '.join(NAMES)}")
+    arguments = parser.parse_args(argv)
+    names = arguments.names or NAMES
+    for name in {*names} - {*NAMES}:
+        parser.error(f"there is no recording named {name}")
+    if len(names) == 1:
+        return record(names[0], arguments.folder)
+    command = [sys.executable, "-m", "tests.benchmarks.record", str(arguments.folder)]
+    failed = [name for name in names if subprocess.run([*command, name], check=False).returncode]
     return f"Not recorded: {', '.join(failed)}" if failed else 0
 
 

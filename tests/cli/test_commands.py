@@ -88,8 +88,16 @@ def test_every_experiment_fits_its_scene_and_techniques(name):
 @pytest.mark.parametrize(
     ("name", "technique", "others"),
     [
-        ("batching", gx.Batching, {gx.UniformDedup, gx.Bundles}),
-        ("shading-rate", gx.ShadingRate, {gx.Batching, gx.TaskAtlas, gx.UniformDedup, gx.Bundles}),
+        (
+            "batching",
+            gx.Batching,
+            {gx.VisibilityBuffer, gx.ShadowCache, gx.UniformDedup, gx.Bundles},
+        ),
+        (
+            "shading-rate",
+            gx.ShadingRate,
+            {gx.Batching, gx.TaskAtlas, gx.UniformDedup, gx.Bundles, gx.ComputeRaster},
+        ),
         ("uniform-dedup", gx.UniformDedup, {gx.TaskAtlas, gx.Bundles}),
         ("task-atlas", gx.TaskAtlas, {gx.UniformDedup, gx.Bundles}),
     ],
