@@ -167,10 +167,18 @@ def blur_tuned():
     )
 
 
-def program():
+def figures():
     os.environ["RENDERCANVAS_FORCE_OFFSCREEN"] = "1"
     gx.instrument()
-    own = workload("your_program")
+    return workload("your_program")
+
+
+def profile():
+    return gx.profile(figures().separate)
+
+
+def program():
+    own = figures()
     gap = np.full((1, 2), np.nan, "f4")
     joined = own.figure_of([np.concatenate([part for each in own.traces for part in (each, gap)])])
     return gx.compare(None, {"a line each": own.separate, "one line": joined}, budget=1.5)
@@ -186,6 +194,7 @@ FUNCTIONS = {  # each with the width of the pictures that it keeps
     "kernels-sweep": (kernels_sweep, 0),
     "blur": (blur, 480),
     "blur-tuned": (blur_tuned, 0),
+    "profile": (profile, 0),
     "program": (program, 640),
 }
 NAMES = [*COMMANDS, *FUNCTIONS]
