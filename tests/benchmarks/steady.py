@@ -1,8 +1,8 @@
 """What a steady frame costs: its CPU time, the city against pygfx, TemporalAA, and setting up Lod.
 
-    python -m tests.benchmarks.steady [city] [cpu] [temporal] [lod] [--against CHECKOUT]
+    python -m tests.benchmarks.steady [city] [cpu] [temporal] [lod] [others] [--against CHECKOUT]
 
-`cpu` also times `scene.update()`, and so does `city`.
+`cpu` and `city` also time `scene.update()`. `others` times more scenes against the other checkout.
 
 `--against` is the root of another checkout, whose frames then take turns with this one's. Each arm
 has a process of its own. All of them set up at once, and only one is timed at a time, but for Lod's
@@ -22,8 +22,11 @@ from pathlib import Path
 from statistics import median
 from time import perf_counter, sleep
 
+from .turns import clock, submits_in_turn, turn
+
 HERE = Path(__file__).parents[2]
-ROWS = "city", "cpu", "temporal", "lod"
+ROWS = "city", "cpu", "temporal", "lod", "others"
+OTHERS = "cards", "panels", "lamps", "plain drive"
 FULL_HD = 1920, 1080
 PAUSE_SECONDS = 0.3
 kept = {}  # what a process holds between calls
@@ -35,6 +38,11 @@ def use_checkout(root):
     import gpuexp as gx
 
     assert Path(gx.__file__).parents[1] == root, f"{root} has no gpuexp"
+
+
+def in_turn(function, *arguments):
+    with submits_in_turn():
+        function(*arguments)
 
 
 def is_small():
@@ -51,20 +59,30 @@ def set_up(name, arm):
 
     savings = [gx.Batching(), gx.UniformDedup(packed=True), gx.TaskAtlas(), gx.Bundles()]
     savings += [] if arm == "pygfx" else [getattr(gx, arm)()]
+    count = 100 if is_small() else 10_000
     if name == "forest":
         scene, size = gx.scenes.forest(500 if is_small() else 1_000_000), FULL_HD
         savings += [gx.Culling(), gx.Lod()]
     elif name == "drive":
         scene, size = gx.scenes.drive(4 if is_small() else 1024), (3840, 2160)
         savings += [gx.ShadingRate("4x4")]
+    elif name == "cards":
+        scene, size, savings = gx.scenes.cards(count // 20), FULL_HD, savings[1:4]
+    elif name == "panels":
+        scene, size, savings = gx.scenes.panels(count // 50), FULL_HD, savings[1:4]
+    elif name == "lamps":
+        scene, size = gx.scenes.city(count // 10, 4, night=True, lamps=count // 3), FULL_HD
+        savings += [gx.ClusteredLights()]
+    elif name == "plain drive":
+        scene, size, savings = gx.scenes.drive(), FULL_HD, []
     else:
-        scene, size = gx.scenes.city(*((100, 4) if is_small() else (10_000, 256))), (1280, 720)
+        scene, size = gx.scenes.city(count, 4 if is_small() else 256), (1280, 720)
         savings += [gx.ShadowCache()]
     if is_small():
         size, scene.shadow_size = (64, 36), 64
         scene.update()
     kept["scene"] = scene
-    meshes = list(scene.root.iter(lambda node: isinstance(node, gfx.Mesh)))
+    meshes = list(scene.root.iter(lambda x: isinstance(x, gfx.Mesh))) if name == "city" else []
     kept["movers"] = [(mesh, mesh.local.y) for mesh in meshes[::100]]
     if arm == "pygfx":
         from tests.reference import Pygfx
@@ -92,12 +110,13 @@ def short_turn(moving):
     return frames(0, 2, moving)
 
 
-def take_turns(arms, rounds, turn):
-    """The median of each figure, by arm. `turn` gives a function and its arguments for a round."""
+@turn()
+def take_turns(arms, rounds, work):
+    """The median of each figure, by arm. `work` gives a function and its arguments for a round."""
     rows, shuffler = {arm: [] for arm in arms}, random.Random(0)
     for number in range(rounds):
         for arm in shuffler.sample(list(arms), len(arms)):
-            rows[arm] += arms[arm].submit(*turn(number)).result()
+            rows[arm] += arms[arm].submit(*work(number)).result()
     for row in (row for each in rows.values() for row in each if "cpu_ms" in row):
         row["CPU"] = row["sync_ms"] + row["cpu_ms"]
     shown = "draw_ms", "CPU", "sync_ms", "cpu_ms", "submit_ms", "gpu_ms"
@@ -106,9 +125,10 @@ def take_turns(arms, rounds, turn):
         for arm, each in rows.items()
     }
     for arm, figures in table.items():
-        print(
-            f"{arm:18}", ", ".join(f"{name} {ms:.2f}" for name, ms in figures.items()), flush=True
-        )
+        print(f"{arm:18}", ", ".join(f"{name} {ms:.2f}" for name, ms in figures.items()))
+    if "other" in table:
+        shares = (f"{x} {table['this'][x] / table['other'][x]:.2f}" for x in ("draw_ms", "gpu_ms"))
+        print(f"{'this over other':18}", ", ".join(shares), flush=True)
     return table
 
 
@@ -168,6 +188,7 @@ def set_up_temporal():
             renderer.draw(10)
 
 
+@turn()
 def temporal(rounds):
     from tests.benchmarks.kit import report
 
@@ -187,12 +208,13 @@ def set_up_lod():
 
     scene, size = (dense_mesh(60_000), (320, 180)) if is_small() else (dense_mesh(2e6), FULL_HD)
     kept["whole"] = gx.Renderer(scene, size=size)
-    began = perf_counter()
+    began = clock()
     kept["levels"] = gx.Renderer(scene, [gx.Lod()], size=size)
     kept["levels"].draw()
-    kept["seconds"] = perf_counter() - began
+    kept["seconds"] = clock() - began
 
 
+@turn()
 def lod():
     from tests.benchmarks.kit import report
     from tests.reference import covered_flip
@@ -218,7 +240,7 @@ def main():
         def start(row, root, *work):
             if row in rows:
                 pool = ProcessPoolExecutor(1, get_context("spawn"), use_checkout, (root.resolve(),))
-                pending[row].append(stack.enter_context(pool).submit(*work))
+                pending[row].append(stack.enter_context(pool).submit(in_turn, *work))
                 return pool
             return None
 
@@ -228,6 +250,7 @@ def main():
         cities = {"pygfx": start("city", HERE, set_up, "city", "pygfx")} | arms("city", "city")
         cities["ComputeRaster"] = start("city", HERE, set_up, "city", "ComputeRaster")
         scenes = {name: arms("cpu", name) for name in ("forest", "drive")}
+        others = {name: arms("others", name) for name in OTHERS}
         smoothing, levels = start("temporal", HERE, set_up_temporal), start("lod", HERE, set_up_lod)
         import gpuexp as gx
 
@@ -239,6 +262,9 @@ def main():
         for name in scenes if "cpu" in rows else ():
             cpu(name, scenes[name], rounds)
             updates(name, scenes[name])
+        for name in others if "others" in rows else ():
+            print(f"\nThe {name}")
+            take_turns(others[name], 2 * rounds, lambda number: (frames, number, 3))
         if "city" in rows:
             updates("city", {each: cities[each] for each in roots})
         for pool, *work in (smoothing, temporal, rounds), (levels, lod):

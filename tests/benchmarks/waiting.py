@@ -9,16 +9,21 @@ Each row runs in a process of its own, so it includes the imports that its first
 import argparse
 import cProfile
 import pstats
+import re
 import subprocess
 import sys
 import tempfile
 import time
 import warnings
+from collections import Counter
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
 import gpuexp as gx
+
+from .turns import turn
 
 ROOT = Path(__file__).parents[2]
 REPEATS = 5
@@ -48,6 +53,25 @@ def timed(what, target=None, count=1):
     say(what, seconds / count, target, cpu=cpu / count)
     if settings.profile:
         pstats.Stats(profiler).sort_stats("cumulative").print_stats("gpuexp|<", 45)
+
+
+@contextmanager
+def by_stage():
+    """Print the seconds that comparisons spend under each status."""
+    from gpuexp._measure.comparison import Comparison
+
+    step, stages = Comparison.step, Counter()
+
+    def timed_step(comparison):
+        began, stage = time.perf_counter(), re.sub(r" \d+", "", comparison.status)
+        goes_on = step(comparison)
+        stages[stage] += time.perf_counter() - began
+        return goes_on
+
+    with patch.object(Comparison, "step", timed_step):
+        yield
+    for stage, seconds in stages.items():
+        say(f"  {stage}", seconds)
 
 
 def process_seconds(*words, repeats=REPEATS):
@@ -87,7 +111,7 @@ def compare_on_the_drive():
         scene = gx.scenes.drive()
     with timed("importing compare and a technique"):
         arms, compare = {"baseline": [], "coarse": [gx.ShadingRate("2x2")]}, gx.compare
-    with timed("compare of two arms on the drive, with a budget of 3 s", 5):
+    with by_stage(), timed("compare of two arms on the drive, with a budget of 3 s", 5):
         # No margin is met, so that it spends its whole budget.
         return compare(scene, arms, size=settings.size, budget=3, margin=1e-6, progress=False)
 
@@ -209,7 +233,8 @@ def main():
     if len(rows) == 1:
         settings.profile, settings.size = given.profile, tuple(map(int, given.size.split("x")))
         warnings.simplefilter("ignore")
-        ROWS[rows[0]]()
+        with turn():
+            ROWS[rows[0]]()
         return
     options = ["--size", given.size, *["--profile"] * given.profile]
     for name in rows:
