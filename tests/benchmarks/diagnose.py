@@ -135,12 +135,11 @@ class Bench:
         for names in sets:
             with contextlib.suppress(gx.Error):  # Two of them may conflict.
                 renderer = gx.Renderer(self.scene, techniques_of(names), size=self._size)
-                assert renderer.frame  # This builds it, ahead of the turn.
+                renderer.draw(self._time)
                 renderers[names] = renderer
         with turn():
             for names, renderer in renderers.items():
                 best, ms = min(times.values(), default=math.inf), math.inf
-                renderer.draw(self._time)
                 for frame, behind in enumerate((2, 1.3, 1.3, 1.3), 1):
                     ms = min(ms, renderer.draw(self._time + frame / 60)["wall_ms"])
                     if ms > behind * best:
@@ -174,7 +173,7 @@ def reach_of(node):
 def search(make, arguments):
     """Time every set, but for techniques that do not apply or are over the bound by themselves.
 
-    The sets with all the savings come first, so a search that is cut short has seen the likeliest.
+    Each has all the `SAVINGS`, which only spare calls. The best few then get each subset of those.
     """
     bench = Bench(make(), arguments.size)
     passes = bench.plain.frame.pass_names
@@ -207,13 +206,13 @@ def search(make, arguments):
     measure([(*savings, *names) for names in sets])
     sets.sort(key=lambda names: times.get((*savings, *names), math.inf))
     fewer = [x for count in range(len(savings)) for x in itertools.combinations(savings, count)]
-    measure([(*some, *names) for names in sets for some in fewer])
+    measure([(*some, *names) for names in sets[:FINALISTS] for some in fewer])
     ranked = sorted(times, key=times.get)
     shared.close()
     return {
         "ranked": ranked[: 5 * FINALISTS],
         "tried": len(tried),
-        "sets": len(sets) * 2 ** len(savings),
+        "sets": len(sets) + len(sets[:FINALISTS]) * len(fewer),
         "text": "\n".join(f"{times[x]:8.3f} {', '.join(x)}" for x in ranked[:12]),
     }
 

@@ -1,9 +1,9 @@
-"""Lets several benchmarks set up at once, while only one at a time uses the GPU.
+"""Lets several benchmarks set up at once, while only one at a time is timed.
 
     python -m tests.benchmarks.turns NAME [its arguments] &
 
-A process holds the turn for its trials, and takes it for each submit outside them. Its clock stands
-still while it waits, so budgets and times are as they would be alone. It needs Linux or macOS.
+A process holds the turn for its trials, and its other submits wait until none does. Its clock
+stands still while it waits, so budgets and times are as they would be alone. It needs POSIX.
 """
 
 # gpuexp is imported late, since some benchmarks draw with another checkout's.
@@ -26,10 +26,10 @@ class Lock:
         self._file = (Path(tempfile.gettempdir()) / "gpuexp-benchmark.lock").open("w")
         self.since, self.waited, self.held, self.is_pinned = None, 0.0, 0.0, False
 
-    def hold(self, is_wanted):
+    def hold(self, is_wanted, kind=fcntl.LOCK_EX):
         now = real_clock()
         if is_wanted and not self.since:
-            fcntl.flock(self._file, fcntl.LOCK_EX)
+            fcntl.flock(self._file, kind)
             self.since = real_clock()
             self.waited += self.since - now
         elif self.since and not is_wanted and not self.is_pinned:
@@ -64,9 +64,12 @@ def submits_in_turn():
     def submit_in_turn(queue, buffers):
         if lock.since:
             return submit(queue, buffers)
-        with turn():
+        lock.hold(True, fcntl.LOCK_SH)
+        try:
             submit(queue, buffers)
             return queue._device._poll_wait()
+        finally:
+            lock.hold(False)
 
     return patch.object(GPUQueue, "submit", submit_in_turn)
 
