@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 class Results:
     """What `diagnose`, `profile`, `compare`, `sweep` or `tune` measured, as tables and charts.
 
-    Printed, or as a cell's last value, it shows a table and a sentence for each arm. It holds one
+    Printed, or as a cell's last value, it opens with the answer in one sentence. It holds one
     run for each comparison, point of a sweep or loaded file, and never pools them: every speed-up
     is against the baseline of its own run. Each table has a column `adapter`, one for each
     parameter of a sweep, and `run` if there are several. Get one from those functions or from
@@ -237,8 +237,8 @@ class Results:
     def meta(self) -> dict[str, Any]:
         """A dict of what was measured, on which adapter and host, and with which options.
 
-        It is JSON data, whose keys the manual lists under Results. With several runs it holds what
-        they share, and each run's own under "runs".
+        It is JSON data, whose keys the manual lists in "Results files". With several runs it holds
+        what they share, and each run's own under "runs".
 
         Example:
             results.meta["adapter"], results.meta["host"]["cpu"], results.meta["stopped"]

@@ -210,7 +210,7 @@ def adapter_info() -> AdapterInfo:
 
     Returns:
         An object with the adapter's `name`, `driver` and `backend`, and with whether it is
-            `software` and has `timestamps`.
+        `software` and has `timestamps`.
 
     Example:
         size = (320, 180) if gx.adapter_info().software else (1920, 1080)

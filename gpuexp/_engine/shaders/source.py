@@ -69,7 +69,7 @@ class Shader:
         source: Code, or a file's `Path`.
         language: "hlsl", "slang", "glsl" or "wgsl". By default a file's suffix gives it, or
             else the code itself does. Slang that is no `.slang` file needs it.
-        defines: Macros, which replace the source's own `#define`s. `gx.Defines` replaces both.
+        defines: Macros, which replace the source's own. `gx.Defines` replaces both.
         include: Folders in which `#include` and `import` look, after the including file's own.
 
     Example:
