@@ -23,6 +23,8 @@ toc_object_entries_show_parents = "hide"
 napoleon_use_ivar = True
 napoleon_attr_annotations = False
 
+HIDDEN_COLON = "\N{RATIO}"
+
 # Users get these objects from gpuexp, and never call their constructors.
 NOT_MADE_BY_USERS = {
     "Frame",
@@ -59,6 +61,17 @@ def mark_example_as_code(app, what, name, value, options, lines):
         lines[start:] = ["    ::", "", *code, ""]
 
 
+def hide_colons(app, what, name, value, options, lines):
+    """Napoleon would take what stands before a colon for a type, which annotations give here."""
+    for index, line in enumerate(lines):
+        if (what == "property" and index == 0) or (index and lines[index - 1] == "Returns:"):
+            lines[index] = line.replace(":", HIDDEN_COLON)
+
+
+def restore_colons(app, what, name, value, options, lines):
+    lines[:] = [line.replace(HIDDEN_COLON, ":") for line in lines]
+
+
 def hide_constructor(app, what, name, value, options, signature, returns):
     return ("", None) if name.rpartition(".")[2] in NOT_MADE_BY_USERS else None
 
@@ -74,5 +87,7 @@ def setup(app):
     app.connect("source-read", add_navigation)
     app.connect("source-read", link_names)
     app.connect("autodoc-process-docstring", mark_example_as_code, priority=400)  # before napoleon
+    app.connect("autodoc-process-docstring", hide_colons, priority=400)
+    app.connect("autodoc-process-docstring", restore_colons, priority=600)
     app.connect("autodoc-process-signature", hide_constructor)
     app.connect("autodoc-skip-member", skip_foreign_members)

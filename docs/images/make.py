@@ -101,6 +101,21 @@ def shading_rate():
     return side_by_side({'ShadingRate("motion")': shaded, "The rate of each tile": rates})
 
 
+def culling():
+    scene, panels = gx.scenes.city(2000, 32), {}
+    scene.animate(0)
+    camera = gfx.PerspectiveCamera(50, 16 / 9, depth_range=(1, 3000))
+    camera.local.position = scene.camera.world.position * (0.75, 0.12, 0.75)
+    camera.look_at((0, camera.local.y, 0))
+    low = gx.Scene(scene.root, camera)
+    for debug in (False, True):
+        with gx.Renderer(low, [gx.Batching(), gx.Culling(debug=debug)], size=SIZE) as renderer:
+            for _ in range(2):  # The first frame has no depth to test against.
+                renderer.draw()
+            panels["Hidden and skipped, in red" if debug else "Culling()"] = renderer.image()
+    return side_by_side(panels)
+
+
 def lod():
     matrices = np.tile(np.eye(4), (120, 1, 1))
     matrices[:, 0, 3] = np.arange(120) % 6 * 4.5 - 11.25
@@ -233,6 +248,7 @@ PICTURES = {
     "uniform-dedup": uniform_dedup,
     "task-atlas": task_atlas,
     "shading-rate": shading_rate,
+    "culling": culling,
     "lod": lod,
     "visibility-buffer": visibility_buffer,
     "compute-raster": compute_raster,
