@@ -13,7 +13,7 @@ steps is neither timed nor charged to the budget, but it must not edit the scene
 """
 
 from collections import defaultdict
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from time import perf_counter
 from typing import Self, cast
 
@@ -48,7 +48,14 @@ _CUT_SHORT = {"interrupted": INTERRUPTED, "failed": "Ended by an error"}
 class Comparison:
     """One comparison, which touches no GPU before its first `step`."""
 
-    def __init__(self, scene: Scene | Arrays | None, arms: Arms, options: Options) -> None:
+    def __init__(
+        self,
+        scene: Scene | Arrays | None,
+        arms: Arms,
+        options: Options,
+        pacing: Callable[..., Pacing] = Pacing,
+    ) -> None:
+        self._pacing = pacing
         self._lineup = lineup = Lineup(scene, check_arms(arms), options.seeded())
         self._check = OutputCheck(lineup) if lineup.has_outputs else ImageCheck(lineup)
         self._runner = Runner(lineup, self._check)
@@ -128,7 +135,7 @@ class Comparison:
         yield True
         yield from self._tracked(runner.find_cycles(of_animation=True), _CHECKED, _CHECKED)
         rebuild_seconds = runner.build_seconds if any(each.is_rebuilt for each in lineup) else None
-        pacing = Pacing(options, lineup.budget, lineup.duration, rebuild_seconds)
+        pacing = self._pacing(options, lineup.budget, lineup.duration, rebuild_seconds)
         self._conditions.start(lineup.adapter())
         is_precise = yield from self._tracked(runner.run(pacing), _CHECKED, 1)
         self._conditions.sample()

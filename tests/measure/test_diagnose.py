@@ -206,6 +206,7 @@ def test_cards_are_diagnosed_by_their_passes():
     ("target", "options", "message"),
     [
         (gfx.Scene, {}, "give its renderer"),
+        (lambda: "a.glb", {}, r"gx.load\('a.glb'\)"),
         (lambda: gx.Arrays(x=np.zeros(4, "f4")), {}, "diagnose is for frames"),
         (lambda: lambda time: None, {}, "makes no wgpu call"),
         (lambda: lambda time: None, {"size": (8, 8)}, "draws at its own size"),

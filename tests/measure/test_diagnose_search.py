@@ -3,12 +3,17 @@
 import itertools
 import math
 import random
+import time
+from functools import partial
 from types import SimpleNamespace
 
 import pytest
 
+import gpuexp as gx
+from gpuexp._measure.comparison import Comparison
 from gpuexp._measure.diagnose.costs import CostSearch
 from gpuexp._measure.diagnose.fixes import FixSearch
+from gpuexp._measure.diagnose.pacing import ConfirmingPacing
 from gpuexp._measure.diagnose.shares import find_shares
 from gpuexp._measure.diagnose.subject import Clock, Fix, Item, Sample, Subject
 from gpuexp._measure.options import Options
@@ -178,3 +183,13 @@ def test_a_gain_that_noise_hid_gets_a_second_race():
     targets = iter([Frames(9, lambda: next(swings))])  # Only its first race is noisy.
     subject.target = lambda fixes: next(targets, None) or Scripted.target(subject, fixes)
     assert outcomes(subject) == {"hidden": "recommended"}
+
+
+@pytest.mark.parametrize(("expected", "goes_on"), [(1e9, False), (1.0, True)])
+def test_a_confirmation_goes_on_only_while_it_is_too_rough_for_the_gain(expected, goes_on):
+    arms = {name: gx.Arm(draw=lambda _: time.sleep(0.002)) for name in "ab"}
+    pacing = partial(ConfirmingPacing, expected=expected, deadline=Clock(0), overtime=60)
+    comparison = Comparison(None, arms, Options(budget=0, margin=0), pacing)
+    while comparison.step():
+        pass
+    assert (comparison.finish().meta["trials"] >= 12) == goes_on

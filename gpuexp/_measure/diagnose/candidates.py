@@ -78,6 +78,8 @@ def _built_in(scene: Scene, frame: Frame) -> Iterator[tuple[Technique, Guess]]:
         yield Culling(occlusion=False), {"geometry": 0.1}
         yield Lod(), {"geometry": 0.6}
         yield VisibilityBuffer(), {"fill": 0.6, "shading": 0.3, "geometry": 0.2}
+    elif not world.snapshot.points_lines:
+        return
     yield ComputeRaster(), {"fill": 0.65, "shading": 0.3, "geometry": 0.7}
     yield Forward(), {"fill": 0.4}
     if world.snapshot.lights > 1 and world.dynamic_buffers[LIGHTS].array["reach"].any():

@@ -90,6 +90,8 @@ class CostSearch:
                 if clock.left <= 0 and not (is_hot and stands_out):
                     continue
                 if overtime.left <= 0:
+                    # The likeliest of the costliest group becomes a finalist.
+                    self._scores[group[0]] = ms * weights[group[0]] / sum(weights[x] for x in group)
                     self._subject.notes.append(
                         f"The search among {kind}s ran out of time, and may have missed one: "
                         "raise budget."

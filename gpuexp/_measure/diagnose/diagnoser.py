@@ -6,6 +6,8 @@ import sys
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
+from os import PathLike
 from typing import Any, Self
 
 import pandas as pd
@@ -26,9 +28,11 @@ from ..comparison import INTERRUPTED, Comparison
 from ..options import Options, check_times
 from ..profile import as_scene_and_arm
 from ..progress import Steps, T, progress_bar
+from ..runner import Pacing
 from ..targets.lineup import Lineup
 from .costs import Costs, CostSearch
 from .fixes import Fixes, FixSearch
+from .pacing import ConfirmingPacing
 from .programs import ProgramSubject
 from .scenes import SceneSubject
 from .shares import Shares, choose_moment, find_shares
@@ -41,6 +45,7 @@ _OPTIONS = ("size", "pixel_ratio", "times", "seed", "margin", "trials")
 # Of the budget: what is aimed at, as no step can be cut short; and what each stage may take.
 _AIM, _FOR_MOMENT, _FOR_SHARES, _FOR_COSTS, _FOR_TRIALS = 0.9, 0.015, 0.06, 0.11, 0.04
 _TO_CLOSE_IN = 0.5  # The search for a culprit may go on so long, while it has one in sight.
+_TO_BE_SURE = 0.2  # The confirmation may go on so much longer, while noise would hide the gain.
 _CONFIRMED_MOMENTS = 6
 _SLOW_MS, _MAX_STRETCH = 30, 3  # Beyond such a frame, the default budget grows in proportion.
 # Of each arm: for its first trials, and for a scene's pictures.
@@ -106,6 +111,8 @@ def diagnose_with(
     """Do the work of `diagnose`. The advice calls the user's objects by their `names`."""
     for name in options:
         check_choice("an option of diagnose", name, _OPTIONS)
+    if isinstance(target, str | PathLike):
+        raise ArgumentError(f"load a model first, as in gx.diagnose(gx.load({str(target)!r}))")
     scene, arm = as_scene_and_arm(target, techniques)
     if arm.draw is not None and (given := sorted({"size", "pixel_ratio"} & options.keys())):
         raise ArgumentError(f"a program draws at its own size, so it takes no {given[0]}")
@@ -277,27 +284,26 @@ class Diagnoser:
             budget=None if options.trials else seconds,
             is_brief=True,
         )
+        pacing = partial(
+            ConfirmingPacing,
+            expected=search.speedup,
+            deadline=self._clock,
+            overtime=_TO_BE_SURE * self._budget,
+        )
         fixes = search.best
         while True:
             baseline, improved = subject.arms(fixes)
             arms = {BASELINE: baseline} | ({RECOMMENDED: improved} if fixes else {})
-            began = self._clock.spent
-            comparison = Comparison(subject.lineup.scene, arms, options)
+            comparison = Comparison(
+                subject.lineup.scene, arms, options, pacing if fixes else Pacing
+            )
             self._comparison, self._compared = comparison, fixes
             yield 0, f"{SETTING_UP}, to confirm"
             while comparison.step():
                 yield 0, f"{comparison.status}, to confirm"
             run = comparison.finish_run()
-            if not fixes or not run:
+            if not fixes or not run or self._is_near(run):
                 return
-            if self._is_near(run):
-                # Once, a gain that noise hid gets the time that is left.
-                spare = self._clock.left - (self._clock.spent - began)
-                is_open = run.summary("wall_ms").loc[RECOMMENDED, "verdict"] == "inconclusive"
-                if not (is_open and options.budget == seconds and spare > seconds):
-                    return
-                options = replace(options, budget=seconds + min(spare, 4 * seconds))
-                continue
             lossiest = search.lossiest(fixes)
             fixes = tuple(each for each in fixes if lossiest and each is not lossiest)
 

@@ -59,11 +59,11 @@ class FixSearch:
         self._subject, self._shares, self._max_flip = subject, shares, max_flip
         self._records = {fix: _Record() for fix in subject.fixes()}
         self.best: Fixes = ()
-        self._flip = 0.0  # Of the best set.
+        self.speedup, self._flip = 1.0, 0.0  # Of the best set.
         self._target = subject.baseline
         self._now = {name: each.value for name, each in shares.ms.items()}
         self._builds: list[float] = []
-        self._trial, self._race_seconds, self._speedup = 0, 0.0, 1.0
+        self._trial, self._race_seconds = 0, 0.0
 
     @property
     def frame_seconds(self) -> float:
@@ -160,7 +160,7 @@ class FixSearch:
             fix
             for fix in sorted(records, key=promise, reverse=True)
             if not records[fix].error
-            and records[fix].tried_at < _SHORTER * self._speedup
+            and records[fix].tried_at < _SHORTER * self.speedup
             and self._is_wanted(fix)
         ]
         yield from (fix for fix in open_moves if not records[fix].tried_at)
@@ -191,7 +191,7 @@ class FixSearch:
 
     def _try(self, fix: Fix, in_place_of: Fix | None = None, patience: int = 1) -> Steps[None]:
         record, is_member = self._records[fix], fix in self.best
-        record.tried_at, record.is_undecided = self._speedup, False
+        record.tried_at, record.is_undecided = self.speedup, False
         kept = [x for x in self.best if x.goes_with(fix) and x is not in_place_of]
         wanted = kept if is_member else [*kept, fix]
         fixes = tuple(each for each in self._records if each in wanted)
@@ -224,9 +224,9 @@ class FixSearch:
                     others = 0 if record.is_lossy else max(self._flip - gone, 0)
                     record.flip = max(flip - others, 0.0)
             if flip <= self._max_flip:
-                record.tried_at = self._speedup = self._speedup * math.exp(gain.mean)
+                record.tried_at = self.speedup = self.speedup * math.exp(gain.mean)
                 for replaced in set(self.best) - set(fixes) - {fix}:
-                    self._records[replaced].tried_at = self._speedup
+                    self._records[replaced].tried_at = self.speedup
                     self._records[replaced].added = _speedup(gain, -1)
                     self._records[replaced].is_lossy = replaced is in_place_of
                     self._records[replaced].had_second_chance |= replaced is in_place_of

@@ -55,6 +55,7 @@ from .subject import (
 
 _PICTURES = 3
 _FAR_AWAY = 1e12
+_MANY_OBJECTS = 50
 
 _SUGGESTIONS: dict[Bound, str] = {
     "cpu": "Fewer pygfx objects, as with gx.Instances, and less work in animate would help.",
@@ -389,7 +390,13 @@ class SceneSubject(Subject):
         return code_for_list(self.techniques(fixes), names) or f"# Add {added}.\n"
 
     def suggestions(self, bound: Bound) -> list[str]:
-        return [_SUGGESTIONS[bound]] * bool(self.scene._world)
+        if not (world := self.scene._world):
+            return []
+        # The CPU's time for a few objects is that of any frame, which no edit to the scene saves.
+        is_few = len(world.snapshot.meshes.table) < _MANY_OBJECTS
+        if bound == "cpu" and is_few:
+            return ["Less work in animate would help."] * callable(self.scene.animate)
+        return [_SUGGESTIONS[bound]]
 
 
 def _without_compute(frame: Frame) -> Layer:

@@ -28,7 +28,7 @@ NAMES: dict[Bound, str] = {
 _COSTS_SHOWN: dict[Kind, int] = {"pass": 3, "object": 3, "material": 2, "light": 2}
 _LEAST_SHOWN = 0.01  # Of the frame.
 _MAX_FIXES_SHOWN, _MAX_CODE_LINES = 7, 8
-_LEFT_OUT = {"no gain": "No further gain", "not tried": "No time to try"}
+_LEFT_OUT = {"no gain": "No sure gain added", "not tried": "No time to try"}
 _WORTH_NAMING = 1.05
 _CLOSE = 0.85  # A share this near to the largest is named with it.
 _UNEXPLAINED = 0.05  # Of the frame. A wider gap between it and its shares gets a remark.
@@ -136,7 +136,7 @@ def _what_helps(view: Tables, found: Diagnosis) -> str:
     if all(each.outcome == "does not apply" for each in found.fixes):
         return "There was no fix to try."
     if any(each.outcome == "unconfirmed" for each in found.fixes):
-        return "Fresh trials did not confirm a gain within max_flip, so nothing is recommended."
+        return "Fresh trials did not confirm the best fixes, so nothing is recommended."
     if not any(each.added for each in found.fixes):
         return "No fix could be measured, so nothing is recommended."
     lossy = any(each.outcome == "over max_flip" for each in found.fixes)
