@@ -12,12 +12,14 @@ hardware.
 import argparse
 import warnings
 from time import perf_counter
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 import pygfx as gfx
 
 import gpuexp as gx
+from gpuexp._measure.survey import Survey
 from tests.benchmarks.kit import LAP, SAVINGS, print_passes, report
 from tests.benchmarks.turns import turn
 from tests.reference import image_error
@@ -169,7 +171,7 @@ class Bench:
         self.glance("compute, culled", scene, arms["compute, culled"])
         self.glance("hardware, culled", scene, [*culled, HARDWARE])
         self.glance("hardware, no visibility buffer", scene, SAVINGS)
-        table = self.measure(scene, arms, "gpu_ms")
+        table = self.measure(scene, arms, "gpu_ms", trials=16)
         judge("gpu_ms", table.loc["compute"], 20)
         judge("with its clusters culled, gpu_ms", table.loc["compute, culled"], 20)
 
@@ -242,8 +244,10 @@ def main():
     parser.add_argument("--small", action="store_true", default=gx.adapter_info().software)
     arguments = parser.parse_args()
     print(gx.adapter_info().name)
-    for name in arguments.rows or rows:
-        getattr(Bench(arguments.small), name)()
+    # No arm's cost has a cycle, and the search for one can draw 500 frames of each.
+    with patch.object(Survey, "of_arms", return_value=()):
+        for name in arguments.rows or rows:
+            getattr(Bench(arguments.small), name)()
 
 
 if __name__ == "__main__":
