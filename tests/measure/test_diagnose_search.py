@@ -54,7 +54,7 @@ class Scripted(Subject):
         gpu = (0.5 + drawing * (not experiment.no_draws)) * self._noise()
         cpu = (0.2 + (len(self._costs) - len(out)) / 1000) * self._noise()
         row = {"wall_ms": cpu + gpu, "sync_ms": 0, "cpu_ms": cpu, "gpu_ms": gpu, "upload_bytes": 0}
-        return Sample(row, (), 0, {})
+        return Sample(row | {"submit_ms": 0}, (), 0, {})
 
     def items(self):
         return {"object": [Item("object", str(at), (at,)) for at in range(len(self._costs))]}
@@ -90,6 +90,12 @@ def test_the_shares_are_those_of_the_script_and_take_few_frames():
     expected = {"cpu": 0.2, "uploads": 0, "geometry": 2, "fill": 1.5, "shading": 9}
     assert {name: each.value for name, each in shares.items()} == pytest.approx(expected, abs=0.25)
     assert subject.frames < 50
+
+
+@pytest.mark.parametrize(("wall", "submit", "cpu"), [(45, 28, 30), (30, 28, 15), (30, 1, 29)])
+def test_a_submit_that_waits_for_the_gpu_is_no_work_of_the_cpu(wall, submit, cpu):
+    row = {"wall_ms": wall, "sync_ms": 0, "cpu_ms": 30, "gpu_ms": 15, "submit_ms": submit}
+    assert Sample(row, (), 0, {}).cpu_ms == cpu
 
 
 @pytest.mark.parametrize(("culprit", "seconds"), [(0, 60), (6173, 0), (9999, 0)])

@@ -60,7 +60,11 @@ class Sample:
 
     @property
     def cpu_ms(self) -> float:
-        return float(self.row["sync_ms"] + self.row["cpu_ms"])
+        """Some drivers hold a submit until the last one has run, which is no work of the CPU's."""
+        row = self.row
+        ms = float(row["sync_ms"] + row["cpu_ms"])
+        overlap = ms + row["gpu_ms"] - row["wall_ms"] if self.is_stamped else 0
+        return ms - float(min(max(overlap, 0), row["submit_ms"]))
 
     @property
     def is_stamped(self) -> bool:
