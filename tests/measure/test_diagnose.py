@@ -197,6 +197,19 @@ def test_an_early_end_keeps_what_was_found_and_leaves_the_scene(monkeypatch, end
     assert np.array_equal(gx.render(scene, size=(32, 24), time=3), before)
 
 
+def test_an_animate_that_stays_broken_leaves_what_was_found(monkeypatch):
+    def animate(time):
+        if asked:
+            raise RuntimeError("no more data")
+
+    asked, items = [], SceneSubject.items
+    monkeypatch.setattr(SceneSubject, "items", lambda self: asked.append(1) or items(self))
+    scene = stage.staged(stage.box(gfx.MeshBasicMaterial()), animate=animate)
+    with pytest.raises(RuntimeError, match="no more data") as caught:
+        gx.diagnose(scene, budget=0, **QUICK)
+    assert caught.value.results.shares.ms.sum() > 0
+
+
 def test_cards_are_diagnosed_by_their_passes():
     found = gx.diagnose(gx.scenes.cards(2), candidates=[], budget=0.5, **QUICK)
     assert set(found.costs.kind) == {"pass"}

@@ -5,6 +5,7 @@ import json
 import sys
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from os import PathLike
@@ -46,6 +47,7 @@ _OPTIONS = ("size", "pixel_ratio", "times", "seed", "margin", "trials")
 _AIM, _FOR_MOMENT, _FOR_SHARES, _FOR_COSTS, _FOR_TRIALS = 0.9, 0.015, 0.06, 0.11, 0.04
 _TO_CLOSE_IN = 0.5  # The search for a culprit may go on so long, while it has one in sight.
 _TO_BE_SURE = 0.2  # The confirmation may go on so much longer, while noise would hide the gain.
+_FAILED = "Ended by an error"
 _CONFIRMED_MOMENTS = 6
 _SLOW_MS, _MAX_STRETCH = 30, 3  # Beyond such a frame, the default budget grows in proportion.
 # Of each arm: for its first trials, and for a scene's pictures.
@@ -181,7 +183,7 @@ class Diagnoser:
         try:
             return next(self._steps, False)
         except Exception:
-            self._ending = "Ended by an error"
+            self._ending = _FAILED
             raise
 
     def close(self) -> None:
@@ -191,7 +193,9 @@ class Diagnoser:
             self._free()
             if self._comparison:
                 self._comparison.close()
-            self._subject.restore()
+            # An `animate` that has failed may fail again, which must not hide what was found.
+            with suppress(*[Exception] * (self._ending == _FAILED)):
+                self._subject.restore()
 
     def finish(self) -> Results | None:
         """Close, and return what was found, or None if the bound was not."""

@@ -39,7 +39,7 @@ _WATCHED_FRAMES, _LATER = 3, 0.7  # Seconds.
 _SECONDS_TO_COMPILE = 1.5e-3  # For each pygfx object, when the number of lights changes.
 _MANY_CHANGING = 50
 _LEAST_UPLOAD_BYTES = 1 << 12  # Smaller ones are uniforms, which go when their object does.
-_ONE_FRAME = "Its pictures were compared in one frame, rendered with and without the fixes."
+_ONE_FRAME = "The picture was checked in one frame only, with and without the fixes."
 
 _SUGGESTIONS: dict[Bound, str] = {
     "cpu": "Fewer draws and objects, or less Python in the draw function, would help.",

@@ -45,6 +45,7 @@ def instanced(meshes: list[Any], scene: Any) -> Any:
     for index, mesh in enumerate(meshes):
         whole.set_matrix_at(index, scene.world.inverse_matrix @ mesh.world.matrix)
     whole.cast_shadow, whole.receive_shadow = meshes[0].cast_shadow, meshes[0].receive_shadow
+    whole.render_order = meshes[0].render_order
     return whole
 
 
@@ -73,6 +74,7 @@ def merged(meshes: list[Any], scene: Any) -> Any:
         material.color, material.flat_shading = "#fff", model.flat_shading
     whole = gfx.Mesh(gfx.Geometry(**{k: np.concatenate(x) for k, x in columns.items()}), material)
     whole.cast_shadow, whole.receive_shadow = meshes[0].cast_shadow, meshes[0].receive_shadow
+    whole.render_order = meshes[0].render_order
     return whole
 
 

@@ -234,7 +234,7 @@ def _short(code: str) -> str:
     if code.count("\n") <= _MAX_CODE_LINES or "\n\n\n" not in code:
         return code.rstrip()
     calls = code.rpartition("\n\n\n")[2].rstrip()
-    return f"# The results' `code` has this with the functions that it calls.\n{calls}"
+    return f"# The functions that this calls are in the results' `code`, so paste that.\n{calls}"
 
 
 def _cut(name: str) -> str:
