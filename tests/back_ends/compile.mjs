@@ -33,11 +33,14 @@ function translator(write, options) {
   };
 }
 
-const compilers = {
-  Tint: tint,
-  MSL: translator(writeMsl, { langVersion: [2, 3] }),
-  HLSL: translator(writeHlsl, { shaderModel: "5_1" }),
-};
+// WebGPU has no 64-bit integers, and Metal has too few atomics of them.
+const compilers = process.argv.includes("--64-bit")
+  ? { HLSL: translator(writeHlsl, { shaderModel: "6_6" }) }
+  : {
+      Tint: tint,
+      MSL: translator(writeMsl, { langVersion: [2, 3] }),
+      HLSL: translator(writeHlsl, { shaderModel: "5_1" }),
+    };
 const refused = {};
 for (const [name, code] of Object.entries(JSON.parse(readFileSync(0, "utf8")))) {
   for (const [compiler, compile] of Object.entries(compilers)) {

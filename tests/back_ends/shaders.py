@@ -4,6 +4,9 @@ import itertools
 from dataclasses import replace
 from functools import cache
 
+import numpy as np
+import pygfx as gfx
+
 import gpuexp as gx
 from examples import reductions
 from examples.cheap_material import CheapMaterial
@@ -19,21 +22,38 @@ from gpuexp._engine.shaders.compose import compose
 from gpuexp._errors import LimitError
 from gpuexp._measure import output_check
 from gpuexp._measure.image_error import meter
+from tests import stage
 from tests.back_ends import arms
 from tests.engine.gpu.variants import VARIANTS, program_of
+from tests.engine.graph.kit import Edit
+from tests.engine.graph.test_draw_lists import by_kernel
+from tests.engine.graph.test_roles import SQUARE
 from tests.engine.pipeline.materials.kit import crowded
-from tests.engine.pipeline.points_lines.kit import all_kinds
+from tests.engine.pipeline.points_lines.kit import all_kinds, on_black, points
 from tests.support import ROOT
+from tests.techniques.visibility.test_own_producer import casting
 
 # Techniques choose their shaders by these.
 LEAST, MOST = Limits(), Limits(software=True, features=frozenset(device._WANTED[""]))
+ROOMY = replace(MOST, storage_buffers=32)  # `ComputeRaster` stands aside with less.
 
 
 @cache
 def composed():
     """Each distinct shader, with what it was first made for."""
+    return _distinct(_programs())
+
+
+def roomy_shaders():
+    """WGSL by name, of those that only a device with more than the default limits gets."""
+    known = {shader.code for _, shader in composed()}
+    found = enumerate(_distinct(_programs_in(_roomy_cases())))
+    return {f"{number}: {name}": x.code for number, (name, x) in found if x.code not in known}
+
+
+def _distinct(programs):
     found = {}
-    for name, program in _programs():
+    for name, program in programs:
         shader = compose(program)
         found.setdefault(shader.code, (name, shader))
     return list(found.values())
@@ -53,7 +73,11 @@ def _programs():
     for each in (Variant.GBUFFER_PBR_SKINNED_ARRAYS, Variant.DEPTH_STATIC):  # of very many objects
         yield f"{each.name}, split", program_of(each).with_constants(SPLIT_POSE=True)
     yield from _image_error_programs()
-    for scene, techniques, limits, *size in _cases():
+    yield from _programs_in(_cases())
+
+
+def _programs_in(cases):
+    for scene, techniques, limits, *size in cases:
         structure, dynamic_buffers = scene._read(0.0, *size or [arms.SIZE], 1, motion=False)
         try:
             built = build(
@@ -100,6 +124,8 @@ def _cases():
         yield physical, each, LEAST
     for each in ([], [gx.TemporalAA(), gx.Batching(), gx.Culling()]):
         yield all_kinds(), each, LEAST
+    for each in (SQUARE, casting(2), Edit(by_kernel)):  # Users' own producers and draw lists.
+        yield scene, [each], LEAST
     # So large that its lists of tiles do not fit.
     yield (
         scene,
@@ -115,3 +141,13 @@ def _cases():
     yield arms.everything(probe=(0, 2, 0), **arms.OUTDOORS), together, LEAST
     yield from ((getattr(gx.scenes, name)(8), [], LEAST) for name in gx.scenes.__all__)
     yield from ((reductions.numbers(64), each, LEAST) for each in reductions.ARMS.values())
+
+
+def _roomy_cases():
+    scene, compute = arms.everything(), gx.ComputeRaster()
+    yield scene, [compute, gx.Culling(), gx.Lod()], replace(ROOMY, software=False), (2048, 1024)
+    yield from ((scene, [gx.ComputeRaster(debug=each)], ROOMY) for each in ("clusters", "sizes"))
+    tinted = gfx.MeshBasicMaterial(opacity=0.5, alpha_mode="blend")
+    yield stage.staged(stage.floor(), stage.sheet(tinted)), [compute], ROOMY
+    dots = points(np.eye(3), gfx.PointsMaterial(alpha_mode="solid"))
+    yield from ((on_black(dots), [compute, *more], ROOMY) for more in ([], [gx.TemporalAA()]))
