@@ -118,8 +118,9 @@ NO_ATOMICS = Edit(lambda frame: replace(frame, limits=replace(frame.limits, feat
         (NO_ATOMICS, "this adapter has no 64-bit atomics", {"gbuffer", "shadows"}),
         (DepthPrepass(), "leaves 'gbuffer' to the hardware", {"gbuffer"}),
         (gx.Forward(), "forward shading has no visibility buffer", {"opaque"}),
+        (gx.ShadowCache(), "leaves 'shadows' to the hardware", set()),  # It has them by now.
     ],
-    ids=["no atomics", "prepass", "forward"],
+    ids=["no atomics", "prepass", "forward", "cache"],
 )
 def test_a_note_says_what_the_hardware_draws(other, words, left):
     found = drawn(simple(), [other, COMPUTE], SIZE)
