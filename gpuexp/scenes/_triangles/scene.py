@@ -59,5 +59,5 @@ def _sheet(rows: int, columns: int) -> gfx.Geometry:
     width = columns + 1
     corners = (np.arange(rows)[:, None] * width + np.arange(columns)).reshape(-1, 1)
     indices = (corners + np.array([0, 1, width, 1, width + 1, width])).astype(np.uint32)
-    normals = np.tile(np.float32([0, 0, 1]), (len(positions), 1))
+    normals = np.tile(np.array([0, 0, 1], np.float32), (len(positions), 1))
     return gfx.Geometry(positions=positions, normals=normals, indices=indices.reshape(-1, 3))

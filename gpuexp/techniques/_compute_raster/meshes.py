@@ -142,12 +142,13 @@ class _Round:
         view, work, limits = self._view, self._work, self._frame.limits
         bind = self._buffers(draws)
         check_size(self._frame, "its tables", max(x.data.nbytes for x in work.buffers.values()))
+        id_format = str(self._ids.format) if self._ids else ""
 
         def kernel(*files: str, **options: Any) -> Compute:
             wgsl = sources("ranks", "tables", "id_pixels" if self._ids else "depth_pixels", *files)
             return Compute(
                 f"{view.pass_name}/raster",
-                {name: code.replace("ID_FORMAT", format) for name, code in wgsl.items()},
+                {name: code.replace("ID_FORMAT", id_format) for name, code in wgsl.items()},
                 bind=bind | options.pop("bind", {}),
                 constants={"UNIT_BITS": work.unit_bits, **options.pop("constants", {})},
                 view=view,
@@ -155,7 +156,6 @@ class _Round:
                 **options,
             )
 
-        format = str(self._ids.format) if self._ids else ""
         busy = _SOFTWARE_GROUPS if limits.software else _GROUPS
         clusters, pixels = int(work.clusters.max()), int(np.prod(view.size))
         clearing = 1 if self._number else pixels // 2048 + 1

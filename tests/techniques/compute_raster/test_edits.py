@@ -32,7 +32,8 @@ def assert_follows(scene, edits):
             compute.draw()
             hardware.draw()
             assert not any(each["draws"] for each in compute.passes)
-            assert share_differing(before, expected := hardware.image()) > 0.02, number
+            expected = hardware.image()
+            assert share_differing(before, expected) > 0.02, number
             assert share_differing(expected, compute.image()) < 0.002, number
             before = expected
 
