@@ -68,7 +68,7 @@ def test_a_mistake_raises_in_the_cell_and_leaves_no_widget(arguments, message):
 def test_an_empty_scene_has_every_view():
     scene = gx.Scene(gfx.Scene())
     for _, name in gx.explore(scene, size=(8, 8))._panel.view.options:
-        techniques = [gx.Batching(), gx.Culling(), gx.Lod()]
+        techniques = [gx.Batching(), gx.Culling(), gx.Lod(), gx.ComputeRaster()]
         assert gx.explore(scene, techniques, view=name, size=(8, 8)).image().shape == (8, 8, 4)
 
 
