@@ -231,8 +231,8 @@ class Bench:
         size = self.scaled(FULL_HD)
         for path in model_files():
             scene, arms = gx.load(path), pair(SAVINGS)
-            results = gx.compare(scene, arms, size=size, times=[0.5], trials=1, progress=False)
-            flip = results.summary().flip["compute"]
+            pictures = (gx.render(scene, each, size=size, time=0.5) for each in arms.values())
+            flip = image_error(*pictures).flip
             report(f"{path.parent.name}: flip is {flip:.5f}; target 0.002", flip <= 0.002)
 
 
