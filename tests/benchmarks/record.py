@@ -23,6 +23,7 @@ from gpuexp import _cli
 
 ROOT = Path(__file__).parents[2]
 CALLS = [gx.Batching(), gx.TaskAtlas(), gx.UniformDedup(packed=True), gx.Bundles()]
+LAP = [2.0, 6.0]  # Two places on the drive, in seconds.
 
 # Pictures are most of a file, so it keeps them only if a notebook shows them.
 COMMANDS = {
@@ -38,7 +39,7 @@ COMMANDS = {
     "forest": "run forest --trials 8 --image-width 480",
     "clustered-lights": "run clustered-lights --over lamps=1,16,64,256,1024,4096 --budget 1",
     "compute-raster": "run compute-raster --budget 1",
-    "diagnosis": "diagnose data/pool.glb --size 1280x720 --budget 10",
+    "diagnosis": "diagnose data/pool.glb --size 1920x1080 --budget 15",
 }
 
 
@@ -56,6 +57,12 @@ def drive(steps):
     return scene
 
 
+def city():
+    scene = gx.scenes.city(40, 4) if software() else gx.scenes.city()
+    scene.shadow_size = 64 if software() else scene.shadow_size
+    return scene
+
+
 def workload(title):
     """The names that a notebook defines in its cells tagged "parameters" and "workload"."""
     (path,) = ROOT.glob(f"notebooks/*_{title}.ipynb")
@@ -63,6 +70,7 @@ def workload(title):
     for cell in json.loads(path.read_text("utf-8"))["cells"]:
         if {"parameters", "workload"} & {*cell["metadata"].get("tags", ())}:
             exec("".join(cell["source"]), names)
+            names["SIZE"] = small(names.get("SIZE"))
     return argparse.Namespace(**names)
 
 
@@ -78,7 +86,7 @@ def left_out():
         ]
         for name in (None, *steps)
     }
-    return gx.compare(drive(1024), arms, size=small((3840, 2160)), budget=2)
+    return gx.compare(drive(1024), arms, size=small((3840, 2160)), times=LAP, budget=2)
 
 
 def anti_aliasing():
@@ -93,7 +101,7 @@ def anti_aliasing():
         "MSAA": [*saved, gx.Msaa(4)],
     }
     return gx.compare(
-        gx.scenes.city(40, 4) if software() else gx.scenes.city(),
+        city(),
         arms,
         size=small((1920, 1080)),
         reference=[*saved, gx.Supersample(4)],
@@ -108,7 +116,6 @@ def upscaling():
     arms = {
         "native": saved,
         "temporal": [*saved, gx.TemporalAA()],
-        "from 75%": [*saved, gx.TemporalAA(0.75)],
         "from 50%": [*saved, gx.TemporalAA(0.5)],
     }
     return gx.compare(
@@ -117,7 +124,7 @@ def upscaling():
         size=small((3840, 2160)),
         reference=[*CALLS, gx.Supersample(4)],
         metric="gpu_ms",
-        times=[2.0] if software() else [2.0, 6.0],
+        times=LAP,
         budget=1.5,
     )
 
@@ -130,7 +137,7 @@ def technique():
         "half fog": [*saved, own.HalfFog()],
         "2x2": [*saved, gx.ShadingRate("2x2")],
     }
-    return gx.compare(drive(1024), arms, size=small((3840, 2160)), budget=2)
+    return gx.compare(drive(1024), arms, size=small((3840, 2160)), times=LAP, budget=2)
 
 
 def kernels(cache="warm"):
