@@ -12,6 +12,7 @@ import warnings
 import zipfile
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -118,16 +119,31 @@ def _write_meta(archive: zipfile.ZipFile, runs: list[dict[str, Any]]) -> None:
 
 
 def _write_pictures(archive: zipfile.ZipFile, pictures: Pictures) -> dict[str, Any]:
+    members: dict[str, Pixels] = {}
+    entry = _pictures_json(pictures, members)
+    names = [name for name in members if name not in archive.NameToInfo]
+    with ThreadPoolExecutor() as pool:
+        for name, png in zip(names, pool.map(_png, map(members.get, names)), strict=True):
+            archive.writestr(name, png)
+    return entry
+
+
+def _png(pixels: Any) -> bytes:
+    Image.fromarray(pixels).save(file := io.BytesIO(), "PNG", compress_level=4)
+    return file.getvalue()
+
+
+def _pictures_json(pictures: Pictures, members: dict[str, Pixels]) -> dict[str, Any]:
+    """Describe the pictures, and add each to `members` under its name in the file."""
+
     def store(pixels: Pixels) -> str:
         # Named by content, so that arms with the same picture share a file.
         digest = hashlib.sha256(repr(pixels.shape).encode() + pixels.tobytes()).hexdigest()
         name = f"images/{digest[:16]}.png"
-        if name not in archive.namelist():
-            with archive.open(name, "w") as member:
-                Image.fromarray(pixels).save(member, "PNG")
+        members[name] = pixels
         return name
 
-    worst = {arm: _write_pictures(archive, each) for arm, each in pictures.worst_frames.items()}
+    worst = {arm: _pictures_json(each, members) for arm, each in pictures.worst_frames.items()}
     entry: dict[str, Any] = {
         "size": pictures.size,
         "close_up_box": pictures.close_up_box,
