@@ -28,7 +28,6 @@ from unittest.mock import patch
 import gpuexp as gx
 from gpuexp._cli.parsing import parse_size, parse_techniques
 from gpuexp._measure.diagnose.diagnoser import Diagnoser
-from gpuexp._measure.diagnose.subject import SETTING_UP
 from tests.reference import flip_errors
 
 from .kit import report
@@ -48,7 +47,6 @@ CHOICES = [
     ["TemporalAA(0.5)"],
 ]
 FINALISTS, SETS_A_TURN = 3, 8
-UNTIMED = SETTING_UP, "Checking", "Scoring", "Filming", "Reading", "Settling"
 
 
 def scenes(arguments):
@@ -80,19 +78,16 @@ def diagnosed(target, stops=(), **options):
     """It is interrupted at the first status that has one of the `stops`."""
     step, stages = Diagnoser.step, Counter()
 
-    def step_in_turn(diagnoser):
+    def timed_step(diagnoser):
         if any(each in diagnoser.status for each in stops):
             raise KeyboardInterrupt
-        lock.hold(not diagnoser.status.startswith(UNTIMED))
         began, stage = clock(), re.sub(r"Trial \d+", "Trial", diagnoser.status)
         goes_on = step(diagnoser)
         stages[stage] += clock() - began
-        if not goes_on:
-            lock.hold(False)
         return goes_on
 
     began = clock()
-    with patch.object(Diagnoser, "step", step_in_turn):
+    with patch.object(Diagnoser, "step", timed_step):
         found = gx.diagnose(target, progress=False, **options)
     lock.hold(False)
     text, meta = str(found), found.meta

@@ -20,6 +20,9 @@ from unittest.mock import patch
 
 from wgpu.backends.wgpu_native import GPUQueue
 
+# How the statuses begin of a diagnosis's steps that time nothing.
+UNTIMED = "Setting up", "Checking", "Scoring", "Filming", "Reading", "Settling"
+
 
 class Lock:
     def __init__(self):
@@ -88,16 +91,26 @@ def _holding(steps, is_wanted):
 
 @functools.cache
 def share_the_gpu():
-    """Make every comparison of this process take turns."""
+    """Make every comparison and diagnosis of this process take turns."""
     time.perf_counter = clock
     for name, module in list(sys.modules.items()):
         if name.startswith("gpuexp.") and vars(module).get("perf_counter") is real_clock:
             module.perf_counter = clock
     submits_in_turn().start()
 
+    from gpuexp._measure.diagnose.diagnoser import Diagnoser
     from gpuexp._measure.output_check import OutputCheck
     from gpuexp._measure.runner import Runner
 
+    step = Diagnoser.step
+
+    def step_in_turn(diagnoser):
+        lock.hold(not diagnoser.status.startswith(UNTIMED))
+        if not (goes_on := step(diagnoser)):
+            lock.hold(False)
+        return goes_on
+
+    Diagnoser.step = step_in_turn
     OutputCheck.steps = _holding(OutputCheck.steps, True)  # It times kernels, to fit their repeats.
     Runner.find_cycles = _holding(Runner.find_cycles, True)
     Runner.run = _holding(Runner.run, True)
