@@ -206,4 +206,4 @@ def test_a_sweep_and_the_command_line_pass_it_on(tmp_path, capsys):
 
     words = "run task-atlas --set count=2 --size 32x32 --trials 1 --in-flight 3 --out"
     assert main([*words.split(), str(tmp_path / "run.gpuexp")]) == 0
-    assert re.search("^Frame period .* 3 frames in flight", capsys.readouterr().out)
+    assert re.search("^Frame period .* 3 frames in flight", capsys.readouterr().out, re.M)

@@ -10,6 +10,7 @@ import numpy as np
 
 from ..graph.frame import Frame
 from ..ir.resources import Data, Image, ImageArray
+from ..shaders.source import Shader
 
 MAX_DEPTH = 64  # A value can hold itself.
 
@@ -51,6 +52,8 @@ def _parts_of(kind: Any) -> Callable[[Any], list[Any]] | None:
         return list
     if issubclass(kind, Mapping):
         return lambda value: [*value, *value.values()]
+    if kind is Shader:
+        return lambda shader: [shader.language, shader.defines, shader._files]
     if issubclass(kind, Data | Image | ImageArray) or not dataclasses.is_dataclass(kind):
         return None  # The first three are too large to compare.
     fields = [each.name for each in dataclasses.fields(kind)]
