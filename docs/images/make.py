@@ -3,6 +3,7 @@
 With no name it draws them all. `forest` has a million objects, and is slow without a GPU.
 """
 
+import io
 import sys
 from pathlib import Path
 
@@ -242,7 +243,25 @@ def forest():
     return Image.fromarray(split).resize((width, height), Image.Resampling.LANCZOS)
 
 
+def diagnosis():
+    """A scan among 300 crates, with all the built-in techniques tried on it."""
+    crate, wood = gfx.box_geometry(0.1, 0.1, 0.1), gfx.MeshStandardMaterial(color="#a74")
+    scan = gfx.Mesh(
+        gfx.torus_knot_geometry(1, 0.3, 800, 50), gfx.MeshStandardMaterial(), name="scan"
+    )
+    root = gfx.Scene().add(scan, gfx.AmbientLight(), gfx.DirectionalLight())
+    for place in np.random.default_rng(0).uniform(-3, 3, (300, 3)):
+        root.add(mesh := gfx.Mesh(crate, wood))
+        mesh.local.position = place
+    camera = gfx.PerspectiveCamera(45, 16 / 9)
+    camera.local.z = 12
+    found = gx.diagnose(gx.Scene(root, camera), size=(320, 180), budget=90)
+    found.plot("diagnosis").figure.savefig(file := io.BytesIO(), dpi=110)
+    return Image.open(file).convert("RGB")
+
+
 PICTURES = {
+    "diagnosis": diagnosis,
     "batching": batching,
     "bundles": bundles,
     "uniform-dedup": uniform_dedup,
