@@ -9,6 +9,7 @@ import pygfx as gfx
 import pytest
 
 import gpuexp as gx
+from gpuexp._data.diagnosis import Cost, Measured
 from gpuexp._measure.diagnose.scenes import SceneSubject
 from gpuexp._measure.diagnose.subject import WHOLE, Experiment, Subject
 from gpuexp._measure.options import Options
@@ -141,6 +142,16 @@ def test_the_answer_fits_one_screen_and_names_stay_text(crowd):
     assert len(lines) <= 40 and max(map(len, lines)) <= 120
     assert "One fix makes it" in " ".join(lines[:2]) and "gx.Batching()" in str(found)
     assert "<b>$x$" not in found._repr_html_() and "&lt;b&gt;$x$" in found._repr_html_()
+
+
+def test_a_large_cost_that_noise_hides_is_not_called_even(crowd, monkeypatch):
+    _, found = crowd
+    diagnosis = found._runs[0].meta.diagnosis
+    ms = found.shares.ms.sum() / 2
+    monkeypatch.setattr(diagnosis, "costs", [Cost("object", "statue", Measured(ms, 0, 2 * ms))])
+    assert "statue may cost" in str(found) and "objects, none" not in str(found)
+    monkeypatch.setattr(diagnosis, "costs", [])
+    assert "2,000 objects, none was found to stand out" in str(found)
 
 
 def test_it_saves_loads_and_exports(crowd, tmp_path):

@@ -240,7 +240,8 @@ class Diagnoser:
         yield from self._tracked(choose_moment(subject, Clock(_FOR_MOMENT * budget)))
         self._shares = yield from self._tracked(find_shares(subject, _FOR_SHARES * budget))
         if self._stretches:
-            clock.seconds *= min(max(self._shares.frame_ms / _SLOW_MS, 1), _MAX_STRETCH)
+            budget *= min(max(self._shares.frame_ms / _SLOW_MS, 1), _MAX_STRETCH)
+            clock.seconds = _AIM * budget
         costs = CostSearch(subject, self._shares)
         self.costs = costs.costs
         deadlines = Clock(_FOR_COSTS * budget), Clock(_TO_CLOSE_IN * clock.seconds)

@@ -63,7 +63,7 @@ def merged(meshes: list[Any], scene: Any) -> Any:
             normals = own["normals"] @ np.linalg.inv(matrix[:3, :3])
             own["normals"] = np.float32(normals / np.linalg.norm(normals, axis=1, keepdims=True))
         if is_tinted:
-            color = np.float32([*mesh.material.color.to_physical(), 1])
+            color = np.array([*mesh.material.color.to_physical(), 1], np.float32)
             own["colors"] = np.tile(color, (len(own["positions"]), 1))
         first += len(own["positions"])
         for name, array in own.items():
@@ -84,7 +84,7 @@ def unused_lights(scene: Any, changing: Any = ()) -> list[Any]:
     nodes = list(scene.iter(skip_invisible=True))
     lights = [each for each in nodes if isinstance(each, kinds) and each not in changing]
     unused = [each for each in lights if not each.intensity * max(each.color.rgb)]
-    limited = [each for each in lights if each not in unused and getattr(each, "distance", 0)]
+    limited = [x for x in lights if x not in unused and getattr(x, "distance", 0) > 0]
     if limited and not any(isinstance(each, gfx.Mesh) for each in changing):
         found = (each.get_world_bounding_box() for each in nodes if isinstance(each, gfx.Mesh))
         boxes = np.array([box for box in found if box is not None]).reshape(-1, 2, 3)

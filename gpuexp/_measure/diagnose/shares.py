@@ -65,7 +65,7 @@ class Shares:
 
 def _deviation(times: list[float]) -> float:
     """Estimate it from the median distance to the median, which a stall does not move."""
-    return 1.48 * float(np.median(np.abs(times - np.median(times))))
+    return 1.48 * float(np.median(np.abs(np.array(times) - np.median(times))))
 
 
 def choose_moment(subject: Subject, clock: Clock) -> Steps[None]:

@@ -26,7 +26,7 @@ NAMES: dict[Bound, str] = {
     "shading": "shading",
 }
 _COSTS_SHOWN: dict[Kind, int] = {"pass": 3, "object": 3, "material": 2, "light": 2}
-_LEAST_SHOWN = 0.01  # Of the frame.
+_LEAST_SHOWN, _LARGE = 0.01, 0.1  # Of the frame.
 _MAX_FIXES_SHOWN, _MAX_CODE_LINES = 7, 8
 _LEFT_OUT = {"no gain": "No sure gain added", "not tried": "No time to try"}
 _WORTH_NAMING = 1.05
@@ -165,12 +165,21 @@ def _costs(found: Diagnosis) -> Section:
         Line([x.name, x.kind, _ms(x.ms.value, total), _span(x.ms, total)], x.ms.value / total)
         for x in shown
     ]
+    unsure: dict[Kind, Cost] = {}
+    for cost in found.costs:
+        is_large = cost.ms.value >= _LARGE * total and not (cost.is_occluder or cost.repeats)
+        if is_large and cost.kind != "pass" and not any(x.kind == cost.kind for x in shown):
+            unsure.setdefault(cost.kind, cost)
     even = [
         f"{count:,} {kind}s"
         for kind, count in found.counts.items()
-        if kind != "material" and count > 1 and not any(each.kind == kind for each in shown)
+        if kind != "material" and count > 1 and kind not in {*unsure, *(x.kind for x in shown)}
     ]
     remarks = [f"Among {' and '.join(even)}, none was found to stand out."] * bool(even)
+    remarks += [
+        f"{each.name} may cost {number(each.ms.value)} ms, but that is within noise: raise budget."
+        for each in unsure.values()
+    ]
     remarks += [
         f"{each.name} is an occluder: without it the frame takes {number(each.ms.value)} ms longer."
         for each in found.costs
