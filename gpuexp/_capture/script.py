@@ -163,13 +163,15 @@ def _offscreen() -> Iterator[None]:
         )
         vars(module).update(canvases, loop=offscreen.loop)
     before, setting = {name: sys.modules.get(name) for name in stand_ins}, os.environ.get(variable)
+    # If it was imported before, it has chosen a window already.
+    before["rendercanvas.auto"] = sys.modules.pop("rendercanvas.auto", None)
     os.environ[variable] = "1"
     sys.modules.update(stand_ins)
     try:
         yield
     finally:
         for name, original in before.items():
-            del sys.modules[name]
+            sys.modules.pop(name, None)
             sys.modules.update({name: original} if original else {})
         del os.environ[variable]
         os.environ.update({} if setting is None else {variable: setting})

@@ -1,6 +1,8 @@
 """`gpuexp diagnose`, on a model and on scripts that know nothing of gpuexp."""
 
+import sys
 from pathlib import Path
+from types import ModuleType
 
 import pytest
 
@@ -20,7 +22,8 @@ loop.run()
 """
 
 
-def test_a_script_gets_advice_in_its_own_names(gpuexp, tmp_path):
+def test_a_script_gets_advice_in_its_own_names(gpuexp, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "rendercanvas.auto", ModuleType("with a window"))
     status, said = gpuexp("diagnose", script(tmp_path, PROGRAM), "--budget", 6, "--", 3)
     assert status == 0 and "app.py" in said and "bound by" in said
     advice = Path("out/app-advice.py").read_text("utf-8")
