@@ -81,14 +81,14 @@ def built_in() -> dict[str, Experiment]:
             Experiment(
                 name,
                 scenes.drive,
-                _on_top_of([_BATCHING, _ATLAS, _DEDUP, _BUNDLES, raster], rates),
+                _on_top_of([_BATCHING, _ATLAS, _DEDUP, _BUNDLES, _COMPUTE_IN_FOG], rates),
                 software=Scale((320, 180), {"steps": software_steps}, shadow_size=512),
                 hardware=Scale((3840, 2160), {"steps": hardware_steps}),
                 metric="volumetrics",
             )
-            for name, software_steps, hardware_steps, raster in (
-                ("shading-rate", 64, 64, _COMPUTE),
-                ("shading-rate-heavy", 256, 1024, _COMPUTE_IN_FOG),
+            for name, software_steps, hardware_steps in (
+                ("shading-rate", 64, 64),
+                ("shading-rate-heavy", 256, 1024),
             )
         ),
         Experiment("uniform-dedup", scenes.cards, _on_top_of([_ATLAS, _BUNDLES], dedups), *cards),

@@ -24,8 +24,6 @@ OVERLAY = "overlay"
 
 # The glow is blurred at about this height, so that it covers the same share of any picture.
 _BLOOM_HEIGHT = 180
-# From here, a step of the fog may look at one texel of a shadow map with no noise that shows.
-_MANY_STEPS = 256
 
 
 def _filtering(source: str, **effect: object) -> dict[str, Binding]:
@@ -44,10 +42,7 @@ def fog_task(world: Snapshot, fog: Fog, size: Size) -> ComputeTask:
     bindings = light_bindings(MAIN_VIEW)
     bindings |= {"depth_texture": Read("depth"), "fog": Block(uniform)}
     program = Program(Variant.VOLUMETRICS).with_constants(
-        SHADOWS=bool(world.shadow_culls),
-        CASCADES=world.effects.cascades,
-        FAR=world.is_far,
-        MANY_STEPS=fog.steps >= _MANY_STEPS,
+        SHADOWS=bool(world.shadow_culls), CASCADES=world.effects.cascades, FAR=world.is_far
     )
     return pixel_task("volumetrics", program, color_target("fog", size), bindings, open=True)
 

@@ -13,6 +13,8 @@ from .meshes import pixels_of, rasterised
 from .points import with_points
 from .work import Work
 
+# Maps that a kernel stored take twice as long to filter, which from here outweighs drawing them.
+_MANY_STEPS = 256
 _FEATURES = {"shader-int64", "shader-int64-atomic-all-ops"}
 _MIN_CLEARED_PIXELS = 1_500_000  # The hardware clears fewer in less time than a dispatch takes.
 
@@ -26,8 +28,8 @@ class ComputeRaster:
     rest, and everything on an adapter without 64-bit atomics; a note then says so.
 
     Args:
-        shadows: Whether it draws the shadow maps. They are then slower to read, which matters in
-            fog of many steps.
+        shadows: Whether it draws the shadow maps. They are then slower to read, so with fog of
+            256 steps or more it leaves them to the hardware.
         debug: "clusters" gives each cluster of a mesh a colour. "sizes" colours triangles by their
             area, from red for a quarter of a pixel to purple for 4,096 or more.
 
@@ -128,6 +130,8 @@ def _with_shadows(frame: Frame) -> Frame:
         return frame
     drawn = frame
     try:
+        if (fog := frame.options["fog"]) and fog.steps >= _MANY_STEPS:
+            raise UnfitError(f"fog of {fog.steps} steps reads the hardware's maps faster")
         if len(frame.writers("shadow_maps")) > 1:
             raise UnfitError("it is cached, or another pass draws shadows too")
         for view in views:

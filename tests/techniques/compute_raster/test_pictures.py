@@ -10,6 +10,7 @@ import gpuexp as gx
 from examples.depth_prepass import DepthPrepass
 from tests import stage
 from tests.engine.pipeline.points_lines.kit import line, points
+from tests.reference import image_error
 from tests.support import model
 from tests.techniques.compute_raster.kit import COMPUTE, HARDWARE, assert_alike, computed, drawn
 from tests.techniques.visibility.rig import SHOW_MOTION, SIZE, Edit, share_apart, zoo
@@ -56,8 +57,12 @@ def test_glow_and_fog_need_no_raster_pass():
     assert share_apart(expected["glow"], found["glow"], 0.01) < 0.002
 
 
-def test_fog_of_many_steps_takes_one_texel_at_each():
-    assert_alike(*both(simple(fog=gx.Fog(0.1, steps=256, distance=12))))
+@pytest.mark.parametrize(("steps", "by_hardware"), [(255, set()), (256, {"shadows"})])
+def test_fog_is_the_same_whoever_draws_its_shadow_maps(steps, by_hardware):
+    scene = simple(fog=gx.Fog(0.1, steps=steps, distance=12))
+    found, expected = (drawn(scene, [each]) for each in (gx.ComputeRaster(), gx.VisibilityBuffer()))
+    assert found["hardware"] == by_hardware
+    assert image_error(expected["image"], found["image"]).flip <= 0.002
 
 
 def test_kernels_can_clear_the_targets_of_render_passes():

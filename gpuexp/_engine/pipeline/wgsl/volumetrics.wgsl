@@ -6,8 +6,6 @@
 #import pixel/pixel
 #import read/depth
 
-override MANY_STEPS: bool = false;
-
 @group(0) var<uniform> fog: Fog;
 
 // Henyey-Greenstein.
@@ -34,20 +32,16 @@ fn steps_on_map(first: vec2f, stride: vec2f) -> vec2u {
     return vec2u(steps.x, max(steps.x, steps.y));
 }
 
-fn light_at(at: vec3f, layer: i32, step: f32) -> f32 {
-    if MANY_STEPS {
-        return nth_shadow_comparison(at.xy, layer, saturate(at.z), step);
-    }
+fn light_at(at: vec3f, layer: i32) -> f32 {
     return shadow_comparison(at.xy, layer, saturate(at.z));
 }
 
-fn four_taps(first: vec3f, stride: vec3f, layer: i32, step: f32) -> vec4f {
-    let at = first + stride * step;
+fn four_taps(at: vec3f, stride: vec3f, layer: i32) -> vec4f {
     return vec4f(
-        light_at(at, layer, step),
-        light_at(at + stride, layer, step + 1.0),
-        light_at(at + stride * 2.0, layer, step + 2.0),
-        light_at(at + stride * 3.0, layer, step + 3.0),
+        light_at(at, layer),
+        light_at(at + stride, layer),
+        light_at(at + stride * 2.0, layer),
+        light_at(at + stride * 3.0, layer),
     );
 }
 
@@ -81,13 +75,13 @@ fn scatter_directional(light: Light, march: March) -> vec3f {
         var seen = 0.0;
         var index = steps.y;
         for (; index >= steps.x + 8u; index -= 8u) {
-            let nearer = four_taps(first, stride, layer, f32(index - 8u));
-            let farther = four_taps(first, stride, layer, f32(index - 4u));
+            let nearer = four_taps(first + stride * f32(index - 8u), stride, layer);
+            let farther = four_taps(first + stride * f32(index - 4u), stride, layer);
             seen = dot(farther, dimming) + kept_over_four * seen;
             seen = dot(nearer, dimming) + kept_over_four * seen;
         }
         for (; index > steps.x; index--) {
-            seen = light_at(first + stride * f32(index - 1u), layer, f32(index - 1u)) + kept * seen;
+            seen = light_at(first + stride * f32(index - 1u), layer) + kept * seen;
         }
         let reaching = exp(-march.thickness * vec2f(steps));
         lit += seen * (1.0 - kept) * reaching.x - (reaching.x - reaching.y);

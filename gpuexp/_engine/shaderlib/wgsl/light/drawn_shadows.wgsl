@@ -5,8 +5,3 @@
 fn shadow_comparison(uv: vec2f, layer: i32, depth: f32) -> f32 {
     return textureSampleCompareLevel(shadow_maps, shadow_sampler, uv, layer, depth);
 }
-
-// The same, for the nth of very many comparisons that are averaged.
-fn nth_shadow_comparison(uv: vec2f, layer: i32, depth: f32, n: f32) -> f32 {
-    return shadow_comparison(uv, layer, depth);
-}
