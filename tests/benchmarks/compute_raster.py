@@ -24,9 +24,9 @@ from tests.benchmarks.kit import LAP, SAVINGS, print_passes, report
 from tests.benchmarks.turns import turn
 from tests.reference import image_error
 from tests.support import model_files
+from tests.techniques.compute_raster.kit import COMPUTE, HARDWARE, drawn
 
 FULL_HD, ULTRA_HD = (1920, 1080), (3840, 2160)
-HARDWARE, COMPUTE = gx.VisibilityBuffer(), gx.ComputeRaster()
 
 
 def bumpy_ball(triangles):
@@ -231,9 +231,11 @@ class Bench:
         size = self.scaled(FULL_HD)
         for path in model_files():
             scene, arms = gx.load(path), pair(SAVINGS)
-            pictures = (gx.render(scene, each, size=size, time=0.5) for each in arms.values())
-            flip = image_error(*pictures).flip
+            expected, found = (drawn(scene, each, size, 0.5) for each in arms.values())
+            flip = image_error(expected["image"], found["image"]).flip
             report(f"{path.parent.name}: flip is {flip:.5f}; target 0.002", flip <= 0.002)
+            if found["hardware"]:
+                print("        The hardware drew", *sorted(found["hardware"]), *found["notes"])
 
 
 def main():
