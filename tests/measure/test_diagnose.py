@@ -77,7 +77,7 @@ def test_a_wall_is_an_occluder_and_no_negative_cost():
     wall = stage.sheet(gfx.MeshBasicMaterial(), (0, 0, 2), scale=20, name="wall")
     glass = stage.mesh(sheets(20), gfx.MeshStandardMaterial(opacity=0.1))
     scene = stage.staged(wall, glass, lights=lamps(8, 0))
-    found = gx.diagnose(scene, candidates=[], budget=20, **QUICK)
+    found = gx.diagnose(scene, candidates=[], budget=40, **QUICK)
     row = found.costs.set_index("name").loc["Mesh 'wall'"]
     assert np.isnan(row.ms) and row.occluded_ms > found.shares.ms.sum()
     assert (found.costs.ms.dropna() >= 0).all() and "Mesh 'wall' is an occluder" in str(found)

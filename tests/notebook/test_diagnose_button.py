@@ -14,7 +14,7 @@ LEFT, RIGHT = (-1.2, 0, 0), (1.2, 0, 0)
 
 @pytest.fixture
 def scene(monkeypatch):
-    monkeypatch.setattr(diagnoser, "_DEFAULT_BUDGET", 2)
+    monkeypatch.setattr(diagnoser, "_DEFAULT_BUDGET", 10)
     monkeypatch.setattr(candidates, "_built_in", lambda *_: ())
     monkeypatch.setattr(object_costs, "_SECONDS_FOR_A_CLICK", 0)
     scan = stage.mesh(grid(40_000), gfx.MeshStandardMaterial(), LEFT, name="scan")
