@@ -106,7 +106,7 @@ def _charts_of(view: View, metric: str | None) -> dict[str, dict[str, Any]]:
         wanted["adapters"] = {"metric": metric}
     if view.parameters:
         wanted["scaling"] = {"metric": metric}
-    wanted |= {kind: {} for kind in presentation.worth_showing(runs)}
+    wanted |= {kind: {} for kind in presentation.worth_showing(view)}
     if view.passes["gpu_ms"].notna().any():
         wanted["passes"] = {}
     wanted |= {"distribution": {"metric": metric}, "timeline": {}, "counters": {}}

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from .._data.estimates import causes
 from .._data.run import FRAME_TIMES, Run
 from .._errors import ArgumentError, check_choice
 from .candidates import search_of, tuned
@@ -125,15 +124,16 @@ def first_chart(runs: Sequence[Run]) -> str:
     return "diagnosis" if len(runs) == 1 and runs[0].meta.diagnosis else "speedup"
 
 
-def worth_showing(runs: Sequence[Run]) -> list[str]:
+def worth_showing(view: Tables) -> list[str]:
     """Those of the optional charts that have something to show, and room to show it."""
+    runs = view.sources
     if sum(len(run.arms) - 1 for run in runs) > _MAX_ARMS_SHOWN:
         return []
     if any(run.is_of_kernels for run in runs):
         return ["bandwidth"] * all(run.meta.kernels and run.meta.kernels.copy for run in runs)
     shows = {
         "animation": any(len(run.arms) > 1 and run.starts.nunique() > 2 for run in runs),
-        "waterfall": any(cause and cause.parts for run in runs for cause in causes(run)),
+        "waterfall": any(cause and cause.parts for cause in view.causes),
     }
     return [kind for kind, worth in shows.items() if worth]
 

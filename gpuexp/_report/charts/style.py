@@ -11,6 +11,7 @@ import matplotlib.style
 import numpy as np
 from matplotlib import ticker
 from matplotlib.axes import Axes
+from matplotlib.axis import XAxis, YAxis
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
@@ -47,6 +48,7 @@ _RC = {
 _NARROW_WIDTH = 4.4  # inches, on a phone
 _DARK_GROUND = "#14181d"
 _ON_DARK = {INK: "#e8ebf0", MUTED: "#a6afba", CAUTION: "#f0a24b"}
+_AXES = XAxis, YAxis
 _is_narrow = ContextVar("is_narrow", default=False)
 
 
@@ -79,7 +81,11 @@ def pixels(figure: Figure, dpi: int) -> Image.Image:
 def darken(figure: Figure) -> None:
     """Put a chart of pictures on a dark ground, which suits a light page and a dark one."""
     figure.set_facecolor(_DARK_GROUND)
-    for text in figure.findobj(Text):
+    # Searching the axis of a picture would make the ticks that it does not show.
+    parts = [
+        x for ax in figure.axes for x in ax.get_children() if ax.axison or type(x) not in _AXES
+    ]
+    for text in [*figure.texts, *(text for part in parts for text in part.findobj(Text))]:
         text.set_color(_ON_DARK.get(to_hex(text.get_color()), _ON_DARK[INK]))
 
 
