@@ -307,7 +307,7 @@ def test_without_timestamps_it_says_that_it_has_only_wall_time(monkeypatch):
         results = gx.compare(data(), {"add": run(), "same": run()}, **QUICK)
     assert "Wall time ·" in words(results) and "No GPU times" in words(results)
     assert results.summary()["gb_per_s"].isna().all() and results.summary()["median_ms"].min() > 0
-    assert presentation.worth_showing(results._runs) == []
+    assert presentation.worth_showing(presentation.view(results._runs)) == []
 
 
 @pytest.mark.parametrize(

@@ -93,7 +93,7 @@ def test_the_sentence_says_what_would_carry_over(costs, meta, words):
 def test_noise_is_given_no_cause():
     run = changed({}, noise=0.2)
     assert causes(run)[1].parts == () and "C++" not in said(run)
-    assert presentation.worth_showing([run]) == []
+    assert presentation.worth_showing(presentation.view([run])) == []
 
 
 def test_without_timestamps_no_pass_is_named():
@@ -113,7 +113,7 @@ def test_a_slow_stretch_is_named_charted_and_put_down_to_its_pass():
     assert "Most of its loss is from 0.0 to 0.8 s" in said(run)
     (part,) = causes(run)[1].parts
     assert (part.name, part.ms) == ("gbuffer", pytest.approx(0.08 * 550, rel=0.1))
-    assert presentation.worth_showing([run]) == ["animation", "waterfall"]
+    assert presentation.worth_showing(presentation.view([run])) == ["animation", "waterfall"]
     time, ratio = gx.Results([run]).plot("animation").axes[0].lines[0].get_data()
     assert ratio == pytest.approx(13.5 / (11.5 + slow_start(time)), rel=0.03)
 
