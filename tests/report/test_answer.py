@@ -59,6 +59,14 @@ def test_a_sweep_says_where_an_arm_pays(costs, expected):
     assert expected in answer(gx.Results(runs[::-1]))
 
 
+def test_a_sweep_also_names_an_arm_that_pays_later_but_more():
+    runs = [
+        make_run({"a": 10, "b": 5, "c": cost}, noise=0.001, trials=6, point={"lamps": lamps})
+        for lamps, cost in ((1, 20), (64, 1))
+    ]
+    assert re.search("“b” pays at every .*; “c” reaches 10.* 64 lamps", answer(gx.Results(runs)))
+
+
 def test_runs_on_two_adapters_make_no_range():
     runs = [
         make_run({"a": 10, "b": 5}, trials=4, point={"lamps": count}, adapter=adapter)

@@ -135,7 +135,10 @@ def _consolation(view: Tables, rows: Rows) -> str:
 
 
 def _where_it_pays(view: Tables, rows: Rows, paying: Rows) -> str:
-    """Lead with the arm that pays in the most runs, and those that pay in the same ones."""
+    """Lead with the arm that pays in the most runs, and those that pay in the same ones.
+
+    An arm that pays in fewer, but surely more, comes after them.
+    """
     runs: dict[str, list[int]] = {}
     for row in paying:
         runs.setdefault(row.arm, []).append(row.run)
@@ -148,7 +151,11 @@ def _where_it_pays(view: Tables, rows: Rows, paying: Rows) -> str:
     if not math.isnan(best.speedup):
         text += f", making {_whole(view)} {'up to ' * (most * len(arms) > 1)}"
         text += f"{wording.speedup(best)} as fast{_at(view, best) * (most == 1 and 'of' in where)}"
-    return text + _at_what_cost(view, [row for row in paying if row.arm in arms])
+    text += _at_what_cost(view, [row for row in paying if row.arm in arms])
+    if (top := _fastest(paying)).low > best.high:
+        text += f"; {quoted(top.arm)} reaches {wording.speedup(top)}{_at(view, top)}"
+        text += _at_what_cost(view, [top])
+    return text
 
 
 def _span(view: Tables, paying: list[int], measured: list[int]) -> str:
