@@ -10,6 +10,7 @@ import numpy as np
 import pygfx as gfx
 import pylinalg as la
 
+from ..._engine.scene.collector import collector_paused
 from ..._engine.scene.lights import MAX_LIGHTS
 from ..._engine.scene.scene import Scene
 from ..._errors import ArgumentError, check_choice, check_count, check_number
@@ -70,6 +71,7 @@ def city(
     return scene
 
 
+@collector_paused()  # Each mesh is dozens of objects, none of which is garbage.
 def build_city(
     objects: int,
     materials: int,
