@@ -6,13 +6,10 @@ Every arm has the other savings on, culling and light lists too. A software adap
 scenes at a twelfth of the size, which shows only that the benchmark runs.
 """
 
-import argparse
-import warnings
-
 import gpuexp as gx
 from examples.depth_prepass import DepthPrepass
 from examples.fxaa import Fxaa
-from tests.benchmarks.kit import LAP, SAVINGS, print_passes, report
+from tests.benchmarks.kit import LAP, SAVINGS, print_passes, report, run_rows
 
 SHARED = [*SAVINGS, gx.Culling(), gx.ClusteredLights()]
 ORBIT = [10.0, 50.0, 90.0]
@@ -58,16 +55,5 @@ def antialiasing():
         report(f"msaa's flip is {share:.2f} of that with none; target under 1", share < 1)
 
 
-def main():
-    warnings.simplefilter("ignore")
-    rows = {row.__name__: row for row in (shading, antialiasing)}
-    parser = argparse.ArgumentParser()
-    parser.add_argument("rows", nargs="*", choices=[[], *rows])
-    names = parser.parse_args().rows or rows
-    print(gx.adapter_info().name)
-    for name in names:
-        rows[name]()
-
-
 if __name__ == "__main__":
-    main()
+    run_rows(shading, antialiasing)

@@ -1,5 +1,8 @@
 """What the benchmarks share."""
 
+import argparse
+import warnings
+
 import gpuexp as gx
 
 SAVINGS = [gx.Batching(), gx.UniformDedup(packed=True), gx.TaskAtlas(), gx.Bundles()]
@@ -10,6 +13,18 @@ LAP = [1.0, 4.0, 7.0, 9.5]  # seconds into the drive
 
 def report(claim, met):
     print(f"{'met' if met else 'MISSED':8}{claim}", flush=True)
+
+
+def run_rows(*functions):
+    """Call those that the command line names, or else all."""
+    warnings.simplefilter("ignore")
+    rows = {row.__name__: row for row in functions}
+    parser = argparse.ArgumentParser()
+    parser.add_argument("rows", nargs="*", choices=[[], *rows])
+    names = parser.parse_args().rows or rows
+    print(gx.adapter_info().name)
+    for name in names:
+        rows[name]()
 
 
 def print_passes(results):

@@ -7,15 +7,13 @@ size, with fewer lights and objects, which shows that the benchmark runs; the ta
 hardware. `reading` is the CPU's part alone, at full size on any adapter.
 """
 
-import argparse
-import warnings
 from time import perf_counter
 
 import numpy as np
 import pygfx as gfx
 
 import gpuexp as gx
-from tests.benchmarks.kit import SAVINGS, compare_pair, isolate, report
+from tests.benchmarks.kit import SAVINGS, compare_pair, isolate, report, run_rows
 
 SOFTWARE = gx.adapter_info().software
 SIZE = (160, 90) if SOFTWARE else (1920, 1080)
@@ -130,16 +128,5 @@ def reading():
         print(f"\n{name}: {moved:.2f} ms to move them, and {read:.2f} ms to read them")
 
 
-def main():
-    warnings.simplefilter("ignore")
-    rows = {row.__name__: row for row in (clustered, moving, cache, reading)}
-    parser = argparse.ArgumentParser()
-    parser.add_argument("rows", nargs="*", choices=[[], *rows])
-    names = parser.parse_args().rows or rows
-    print(gx.adapter_info().name)
-    for name in names:
-        rows[name]()
-
-
 if __name__ == "__main__":
-    main()
+    run_rows(clustered, moving, cache, reading)

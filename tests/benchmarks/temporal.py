@@ -6,11 +6,8 @@ Every arm has the other savings on. A software adapter draws at a twelfth of eac
 that the benchmark runs; the targets are for hardware.
 """
 
-import argparse
-import warnings
-
 import gpuexp as gx
-from tests.benchmarks.kit import LAP, SAVINGS, print_passes, report
+from tests.benchmarks.kit import LAP, SAVINGS, print_passes, report, run_rows
 
 
 def compare(scene, arms, size, times, reference=None):
@@ -60,16 +57,5 @@ def reuse():
     report(f"flicker is {share:.2f} of that without reuse; target under 1", share < 1)
 
 
-def main():
-    warnings.simplefilter("ignore")
-    rows = {row.__name__: row for row in (city, drive, reuse)}
-    parser = argparse.ArgumentParser()
-    parser.add_argument("rows", nargs="*", choices=[[], *rows])
-    names = parser.parse_args().rows or rows
-    print(gx.adapter_info().name)
-    for name in names:
-        rows[name]()
-
-
 if __name__ == "__main__":
-    main()
+    run_rows(city, drive, reuse)

@@ -64,7 +64,9 @@ def test_a_sweep_also_names_an_arm_that_pays_later_but_more():
         make_run({"a": 10, "b": 5, "c": cost}, noise=0.001, trials=6, point={"lamps": lamps})
         for lamps, cost in ((1, 20), (64, 1))
     ]
-    assert re.search("“b” pays at every .*; “c” reaches 10.* 64 lamps", answer(gx.Results(runs)))
+    assert re.search(
+        "“b” pays at every .*; “c” reaches 10.0x with lamps=64", answer(gx.Results(runs))
+    )
 
 
 def test_runs_on_two_adapters_make_no_range():
