@@ -18,7 +18,7 @@ from . import readout
 from .panel import Panel
 from .pixels import Pixels, as_png
 
-_WIDEST = 960
+_WIDEST = 1280
 
 
 class Stills:
