@@ -141,13 +141,13 @@ def technique():
 
 
 def kernels(cache="warm"):
-    own = workload("*kernel*")
+    own = workload("your_kernel")
     count = 1 << (12 if software() else 22)
     return gx.compare(own.numbers(count), own.arms, cache=cache, budget=0.5)
 
 
 def kernels_sweep():
-    own = workload("*kernel*")
+    own = workload("your_kernel")
     counts = [1 << power for power in ((8, 12) if software() else (11, 14, 17, 20, 23))]
     return gx.sweep(own.numbers, own.arms, over={"count": counts}, budget=0.3)
 
@@ -194,7 +194,7 @@ def program():
 FUNCTIONS = {  # each with the width of the pictures that it keeps
     "combined-left-out": (left_out, 0),
     "anti-aliasing": (anti_aliasing, 320),
-    "upscaling": (upscaling, 320),
+    "upscaling": (upscaling, 0),
     "half-fog": (technique, 0),
     "kernels": (kernels, 0),
     "kernels-cold": (partial(kernels, "cold"), 0),

@@ -182,7 +182,7 @@ def obj():
 
 @row
 def commands():
-    stored = ROOT / "data/shading-rate.gpuexp"
+    stored = ROOT / "data/shading-rate-heavy.gpuexp"
     with tempfile.TemporaryDirectory() as folder:
         for what, words in {
             "run --help": ["run", "--help"],
@@ -205,7 +205,7 @@ def scenes():
 @row
 def results():
     load = gx.Results.load
-    for name in ("task-atlas", "shading-rate"):
+    for name in ("task-atlas", "shading-rate-heavy"):
         with timed(f"{name}: load"):
             loaded = load(ROOT / f"data/{name}.gpuexp")
         with tempfile.TemporaryDirectory() as folder:

@@ -2,7 +2,7 @@
 
     python -m tests.notebook.ship [NAME ...] [--out FOLDER]
 
-A NAME is the start of a file's name, such as 02. Run it on an idle machine, after recording data/.
+A NAME is the start of a file's name, such as 02. The outputs show the recordings in data/.
 """
 
 import argparse
@@ -16,16 +16,16 @@ from time import perf_counter
 
 import nbformat
 from nbclient.exceptions import CellExecutionError, DeadKernelError
-from PIL import Image
+from PIL import Image, ImageChops, ImageStat
 
-from tests.notebook.shipped import NOTEBOOKS, kernel_in_copy, read
+from tests.notebook.shipped import NOTEBOOKS, kernel_in_copy, parameters_set, read
 from tests.support import ROOT
 
+_PARAMETERS = {"MEASURE": False, "VIEW_SIZE": (1280, 720)}
+_WIDEST_JPEG = 1280
 _WIDGET = "application/vnd.jupyter.widget-view+json"
-_CHANGES_EACH_RUN = [
-    (r' class="gx-still-[^"]*"', ""),  # For the live viewport that showed the still.
-    (r" at 0x[0-9a-f]+", ""),
-]
+_CAPTION = r"<div><strong>.*?</div>"
+_ADDRESS = r" at 0x[0-9a-f]+"
 _STYLER_ID = r"\bT_[0-9a-f]{5}"
 
 
@@ -40,8 +40,12 @@ def tidy(notebook):
             if "execution_count" in output:
                 output.execution_count = number
             data = output.get("data", {})
+            if "gx-still" in data.get("text/html", ""):
+                # The rest is one frame's times on this machine, which would pass for a recording's.
+                data["text/html"] = re.search(_CAPTION, data["text/html"], re.DOTALL)[0]
+                data["text/plain"] = data["text/plain"].partition("\n")[0]
             for kind in data.keys() & {"text/html", "text/plain"}:
-                for pattern, stable in (*_CHANGES_EACH_RUN, (_STYLER_ID, f"T_{number}_{index}")):
+                for pattern, stable in ((_ADDRESS, ""), (_STYLER_ID, f"T_{number}_{index}")):
                     data[kind] = re.sub(pattern, stable, data[kind])
             if "image/png" in data:
                 kind, encoded = _smallest(base64.b64decode(data.pop("image/png")))
@@ -54,7 +58,9 @@ def tidy(notebook):
 
 
 def _lasts(output):
-    return output.get("name") != "stderr" and _WIDGET not in output.get("data", ())
+    data = output.get("data", {})
+    is_greeting = "Available devices" in data.get("text/html", "")  # fastplotlib's
+    return output.get("name") != "stderr" and _WIDGET not in data and not is_greeting
 
 
 def _smallest(png):
@@ -63,9 +69,12 @@ def _smallest(png):
     image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image).convert("RGB")
     palette, jpeg = io.BytesIO(), io.BytesIO()
     # Median cut spends the palette on the large flat areas, and so keeps white white.
-    image.quantize(256, dither=Image.Dither.NONE).save(palette, "PNG", optimize=True)
-    image.save(jpeg, "JPEG", quality=85, subsampling=0, optimize=True)
-    is_flat = palette.tell() < 0.75 * jpeg.tell()
+    quantized = image.quantize(256, dither=Image.Dither.NONE)
+    quantized.save(palette, "PNG", optimize=True)
+    error = ImageStat.Stat(ImageChops.difference(image, quantized.convert("RGB"))).mean
+    image.thumbnail((_WIDEST_JPEG, image.height), Image.Resampling.LANCZOS)
+    image.save(jpeg, "JPEG", quality=76, optimize=True)
+    is_flat = palette.tell() < 1.5 * jpeg.tell() and max(error) < 0.3
     return ("image/png", palette.getvalue()) if is_flat else ("image/jpeg", jpeg.getvalue())
 
 
@@ -75,6 +84,7 @@ def ship(name, out):
     with (
         tempfile.TemporaryDirectory() as folder,
         kernel_in_copy(Path(folder), TQDM_DISABLE="1") as run,
+        parameters_set(notebook, _PARAMETERS),
     ):
         try:
             run(notebook)

@@ -17,6 +17,20 @@ def read(name):
     return nbformat.read(ROOT / "notebooks" / name, as_version=4)
 
 
+def parameters_of(notebook):
+    (cell,) = (each for each in notebook.cells if each.metadata.get("tags") == ["parameters"])
+    return cell
+
+
+@contextlib.contextmanager
+def parameters_set(notebook, values):
+    """They are assigned after the cell tagged "parameters", as papermill would."""
+    at = notebook.cells.index(parameters_of(notebook)) + 1
+    notebook.cells.insert(at, nbformat.v4.new_code_cell(f"globals().update({values})"))
+    yield
+    del notebook.cells[at]
+
+
 @contextlib.contextmanager
 def kernel_in_copy(folder, **variables):
     """Yields a function that runs a notebook, with no names left from the one before."""
