@@ -30,7 +30,7 @@ from .redundancy import (
     findings_of,
     objects_of,
 )
-from .timing import Timing
+from .timing import Timing, held_ms
 
 Row = dict[str, Any]
 
@@ -166,6 +166,9 @@ class Program:
                 "encode_ms": 1000 * timing.encode_s,
                 "submit_ms": 1000 * timing.submit_s,
             }
+            held = held_ms(frame.times, 1000 * timing.queue_s)
+            frame.times["cpu_ms"] -= held
+            frame.times["submit_ms"] -= held
             self.devices |= timing.devices
             self._canvas_texture = timing.canvas_texture or self._canvas_texture
             if counting:

@@ -2,7 +2,7 @@
 
 import math
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from time import perf_counter
 from typing import Any
@@ -57,6 +57,7 @@ class Timing(Layer):
         self.submits = self.command_buffers = self.unobserved = 0
         self.uploads = self.uniform_uploads = self.upload_bytes = 0
         self.upload_s = self.encode_s = self.submit_s = self.wait_s = 0.0
+        self.queue_s = 0.0  # of `submit_s`, in the queue, which may wait for the GPU
         names.start_frame()
 
     @intercepts("encoder.begin_render_pass", "encoder.begin_compute_pass", named=True)
@@ -117,7 +118,9 @@ class Timing(Layer):
     def _submit(self, call: Call, queue: Any, command_buffers: Any) -> None:
         command_buffers, began = list(command_buffers), perf_counter()
         call(queue, command_buffers)
-        self.submit_s += perf_counter() - began
+        seconds = perf_counter() - began
+        self.submit_s += seconds
+        self.queue_s += seconds
         self._queries(queue)
         self.submits += 1
         for commands in command_buffers:
@@ -212,6 +215,16 @@ class Timing(Layer):
         spans = note_of(encoder)
         if spans and spans[-1].kind == "copies" and spans[-1].encoder:
             self._end(spans[-1])
+
+
+def held_ms(times: Mapping[str, float], submit_ms: float) -> float:
+    """Return how much of a frame's time in submits was spent waiting for the GPU.
+
+    Some drivers hold a submit until the last one has run. The CPU's and the GPU's times then add up
+    to more than the frame's. Without GPU times it cannot be told.
+    """
+    overlap = times["sync_ms"] + times["cpu_ms"] + times["gpu_ms"] - times["wall_ms"]
+    return float(min(overlap, submit_ms)) if overlap > 0 else 0.0
 
 
 def attachments_of(descriptor: dict[str, Any]) -> Iterator[Any]:

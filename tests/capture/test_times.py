@@ -19,7 +19,7 @@ BEGIN, END = "beginning_of_pass_write_index", "end_of_pass_write_index"
 def test_a_planted_ratio_between_two_passes(kind):
     """The least of many times is what each pass takes undisturbed, also on a busy machine."""
     bare = Bare(size=8)
-    rounds = {"fill": 3000, "spin": 1500}[kind] * (1 if gx.adapter_info().software else 10)
+    rounds = {"fill": 8000, "spin": 1500}[kind] * (1 if gx.adapter_info().software else 10)
     make = bare.new_tint if kind == "fill" else bare.new_rounds
     groups = {"light": make(rounds)[1], "heavy": make(2 * rounds)[1]}
 
@@ -184,3 +184,17 @@ def test_a_layer_changes_the_frame_that_is_counted_and_is_gone_afterwards():
     for layers, draws in (([SkipsDraws()], 0), ([], 1)):
         row, _ = Program(lambda time: bare.submit(bare.fill), layers).time(0)
         assert row["draws"] == draws == bare.image().any()
+
+
+def test_a_submit_that_waits_for_the_last_is_not_the_cpus_time():
+    bare = Bare(size=64)
+    _, slow = bare.new_tint(4000)
+
+    def draw(time):
+        bare.submit(lambda encoder: bare.fill(encoder, slow))
+        bare.submit(bare.fill)
+
+    frames = gx.profile(draw, trials=2, progress=False).frames
+    # Only finishing and Python run beside the GPU, and never the whole of its work.
+    beside = (frames.cpu_ms + frames.gpu_ms - frames.wall_ms) / frames.gpu_ms
+    assert beside.median() < 0.5 and (frames.submit_ms <= frames.cpu_ms).all()
