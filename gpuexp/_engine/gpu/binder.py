@@ -40,7 +40,7 @@ from .memory import (
     view_of,
     zero_texture,
 )
-from .pipelines import GroupLayout
+from .pipelines import DESCRIPTOR, GroupLayout
 from .uploads import LiveResources, StreamBuffer, StreamTexture, Uniforms, is_live
 
 
@@ -151,6 +151,8 @@ class Binder:
                 for variable, resource in zip(layout.variables, resources, strict=True)
             ]
             group = gpu().device.create_bind_group(layout=layout.layout, entries=entries)
+            if layout.textures:
+                setattr(group, DESCRIPTOR, {"layout": layout.layout, "entries": entries})
             self._groups[layout, resources] = BoundGroup(group, layout.textures)
         return self._groups[layout, resources]
 

@@ -19,7 +19,8 @@ from ..shaders.structs import VertexLayout
 from ..shaders.variables import Variable
 from .device import forget_with_device, gpu, is_loss
 
-# The attribute of a render pipeline from which an experiment can make it with another shader.
+# The attribute that holds what a render pipeline, a shader or a bind group was made from, so that
+# an experiment can make a stand-in for it.
 DESCRIPTOR = "_gpuexp_descriptor"
 
 _SAMPLE_TYPES = {"f32": "float", "u32": "uint", "i32": "sint", "depth": "depth"}
@@ -109,7 +110,10 @@ def render_pipeline(
 
 @lru_cache(maxsize=64)
 def _module(program: Program) -> Any:
-    return gpu().device.create_shader_module(code=compose(program).code)
+    descriptor = {"code": compose(program).code}
+    module = gpu().device.create_shader_module(**descriptor)
+    setattr(module, DESCRIPTOR, descriptor)
+    return module
 
 
 for _cached in (compute_pipeline, render_pipeline, _module):
