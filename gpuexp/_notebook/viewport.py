@@ -470,7 +470,7 @@ class Viewport:
             elif isinstance(work, Diagnoser) and work.costs.estimates:
                 self._costs.clear()
                 self._costs.add(work.costs)
-                remark = "The view Cost by object now shows these costs."
+                remark = "To see the costs in the picture, use the view Cost by object."
             self._presenter.remark = remark
             self._presenter.write_messages()
             if results:
