@@ -139,22 +139,43 @@ class UpdateTime(Layer):
 
 
 class WithoutObjects(Layer):
-    """Leaves out objects and lights once they have their ids, which would else all be sent again.
+    """Takes nodes, but not their children, out of pygfx's walk of a scene.
 
-    `states` collects what pygfx compiles for each number of lights, which keeps that alive.
+    That spares all that pygfx does for them: transforms, skeletons, layout, sorting and draws.
     """
 
-    def __init__(self, left_out: Collection[Any], states: set[Any]) -> None:
-        self._left_out, self._states = left_out, states
+    def __init__(self, left_out: Collection[Any]) -> None:
+        self._left_out = left_out
 
-    @intercepts(f"{_RENDERER}:FlatScene.add_scene")
-    def _add_scene(self, call: Call, flat: Any, scene: Any) -> None:
-        call(flat, scene)
-        out = self._left_out
-        flat._wobject_wrappers = [x for x in flat._wobject_wrappers if x.wobject not in out]
-        flat.shadow_objects = [each for each in flat.shadow_objects if each not in out]
-        for kind in _LIGHTS:
-            flat.lights[kind] = [each for each in flat.lights[kind] if each not in out]
+    @intercepts(f"{_RENDERER}:FlatScene._iter_scene")
+    def _walk(self, call: Call, flat: Any, node: Any, *order: Any) -> Any:
+        found = call(flat, node, *order)
+        if node is not flat.scene:
+            return found
+        return (each for each in found if each[0]._self() not in self._left_out)
+
+
+def helpers_of(drawn: Collection[Any]) -> dict[Any, set[Any]]:
+    """Return the nodes that are not drawn but place those that are, each with those it places."""
+    users: dict[Any, set[Any]] = defaultdict(set)
+    for wobject in drawn:
+        skeleton = getattr(wobject, "skeleton", None)
+        for node in (wobject.parent, *(skeleton.bones if skeleton else ())):
+            while node is not None and wobject not in users[node._self()]:
+                users[node._self()].add(wobject)
+                node = node.parent
+    return {
+        node: own
+        for node, own in users.items()
+        if node.material is None and not isinstance(node, pygfx.Light)
+    }
+
+
+class KeptStates(Layer):
+    """Collects in `states` what pygfx compiles for each number of lights, to keep that alive."""
+
+    def __init__(self, states: set[Any]) -> None:
+        self._states = states
 
     @intercepts(f"{_RENDERER}:get_renderstate")
     def _keep_state(self, call: Call, *args: Any) -> Any:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from .records import Amount, Count, expect
+from .records import OPTIONAL, Amount, Count, expect
 
 Bound = Literal["cpu", "uploads", "geometry", "fill", "shading"]
 Kind = Literal["pass", "object", "material", "light"]
@@ -42,6 +42,15 @@ class Cost:
 
 
 @dataclass(frozen=True)
+class TextureReads:
+    """What a frame saves when its sampled colour textures are tiny. It is part of the shading."""
+
+    ms: Measured
+    textures: Count
+    without_mipmaps: Count
+
+
+@dataclass(frozen=True)
 class TriedFix:
     name: str
     outcome: Outcome
@@ -64,6 +73,7 @@ class Diagnosis:
     time: float = 0.0  # The moment of the animation at which the shares and costs were measured.
     frame_ms: Amount = 0.0  # Its wall time at that moment.
     shares: dict[Bound, Measured] = field(default_factory=dict)  # In ms.
+    texture_reads: TextureReads | None = field(default=None, metadata=OPTIONAL)
     costs: list[Cost] = field(default_factory=list)
     counts: dict[Kind, Count] = field(default_factory=dict)  # Of what was searched.
     fixes: list[TriedFix] = field(default_factory=list)  # The best first.

@@ -1,5 +1,8 @@
 """`diagnose` on programs, and its advice in pygfx's own terms."""
 
+import time
+from collections import Counter
+
 import numpy as np
 import pygfx
 import pytest
@@ -10,7 +13,12 @@ from gpuexp._capture import hooks
 from gpuexp._capture.experiments import FewerPixels
 from gpuexp._capture.pygfx_experiments import PygfxFrames
 from gpuexp._measure.diagnose import pygfx_advice
-from tests.benchmarks.planted.parts import Plain
+from gpuexp._measure.diagnose.programs import ProgramSubject
+from gpuexp._measure.diagnose.subject import Experiment
+from gpuexp._measure.options import Options
+from gpuexp._measure.targets.lineup import Lineup
+from tests import stage
+from tests.benchmarks.planted.parts import Plain, program
 from tests.capture.programs import Bare, Boxes
 
 pytestmark = pytest.mark.filterwarnings("ignore:Frame times drifted")
@@ -69,6 +77,44 @@ def test_the_advice_for_pygfx_is_measured_and_keeps_what_moves_moving():
     exec(found.code, {"boxes": boxes})
     assert len(boxes.scene.children) == 4 and mover.parent is boxes.scene
     assert np.mean(picture(boxes) != before[1]) < 0.01
+
+
+def test_an_object_goes_with_its_updates_and_with_the_nodes_that_only_it_needs(monkeypatch):
+    bar, bone = stage.bending_bar(pygfx.MeshBasicMaterial())
+    box, rider = stage.box(bar.material), stage.box(pygfx.MeshBasicMaterial())
+    own, shared = pygfx.Group().add(bar), pygfx.Group().add(box.add(rider))
+
+    def move():
+        bone.local.euler_z += 0.01
+
+    arm = gx.Arm(draw=program([own, shared], (16, 16), each_frame=move))
+    subject = ProgramSubject(Lineup(None, {"baseline": arm}, Options(seed=1)))
+    list(subject.open())
+    items = {
+        (x.kind, node): x for each in subject.items().values() for x in each for node in x.members
+    }
+    assert items["material", bar].uploads == items["object", bar].uploads > 0
+
+    updates, update = Counter(), pygfx.WorldObject._update_object
+    counted = lambda node: updates.update([node]) or update(node)  # noqa: E731
+    monkeypatch.setattr(pygfx.WorldObject, "_update_object", counted)
+    subject.draw(Experiment(left_out=frozenset([bar, box])), 0)
+    assert [updates[each] for each in (bar, bone, own, box, shared, rider)] == [0, 0, 0, 0, 1, 1]
+    subject.draw(Experiment(), 0)
+    assert [updates[each] for each in (bar, bone, own, box, shared, rider)] == [1, 1, 1, 1, 2, 2]
+
+
+def test_an_object_that_is_slow_to_update_comes_first():
+    class Slow(pygfx.Mesh):
+        def _update_object(self):
+            time.sleep(0.04)
+            super()._update_object()
+
+    slow = stage.box(pygfx.MeshBasicMaterial(), kind=Slow)
+    others = [stage.box(slow.material) for _ in range(2)]
+    found = gx.diagnose(program([*others, slow], (16, 16)), budget=0, **QUICK)
+    first = found.costs.query("kind == 'object'").iloc[0]
+    assert first["name"] == "Slow" and first.ms > 20
 
 
 def watched(boxes, each_frame=lambda: None):

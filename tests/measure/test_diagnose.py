@@ -1,5 +1,6 @@
 """`diagnose` on scenes. What is planted is many times the rest, so that noise cannot hide it."""
 
+import re
 import time
 from dataclasses import dataclass
 
@@ -9,7 +10,8 @@ import pygfx as gfx
 import pytest
 
 import gpuexp as gx
-from gpuexp._data.diagnosis import Cost, Measured
+from gpuexp._data.diagnosis import Cost, Measured, TextureReads
+from gpuexp._measure.diagnose import subject as subjects
 from gpuexp._measure.diagnose.scenes import SceneSubject
 from gpuexp._measure.diagnose.subject import WHOLE, Experiment, Subject
 from gpuexp._measure.options import Options
@@ -24,6 +26,21 @@ QUICK = {"size": (96, 64), "progress": False, "seed": 1, "trials": 1}
 HOSTILE = "<b>$x$</b> =1+1"
 
 
+@pytest.fixture(autouse=True, scope="module")
+def budgets_of_frames():
+    """A second of a budget is 100 frames, so that a busy machine takes no trial away."""
+    frames, draw = [], gx.Renderer.draw
+
+    def counted(*arguments, **options):
+        frames.append(None)
+        return draw(*arguments, **options)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(gx.Renderer, "draw", counted)
+        patch.setattr(subjects, "perf_counter", lambda: len(frames) / 100)
+        yield
+
+
 def first(found, kind):
     return found.costs[found.costs.kind == kind].iloc[0]
 
@@ -32,7 +49,7 @@ def test_a_dense_mesh_is_geometry_and_comes_first_with_its_material():
     scan = stage.mesh(grid(60_000), gfx.MeshStandardMaterial(color="#123"), scale=0.3, name="scan")
     scan.material.name = "bronze"
     scene = stage.staged(*among([scan], bystanders(12, 0), 0))
-    found = gx.diagnose(scene, candidates=[], budget=4, **QUICK)
+    found = gx.diagnose(scene, candidates=[], budget=10, **QUICK)
     assert found.bound == "geometry" and found.shares.share.sum() == pytest.approx(1)
     assert first(found, "object")["name"] == "Mesh 'scan'"
     assert first(found, "material")["name"] == "MeshStandardMaterial 'bronze'"
@@ -92,7 +109,7 @@ def test_a_streamed_texture_is_uploads_and_its_object_comes_first():
         film.update_full()
 
     scene = stage.staged(screen, stage.box(gfx.MeshBasicMaterial()), animate=animate)
-    found = gx.diagnose(scene, candidates=[], budget=2, **QUICK | {"size": (16, 16)})
+    found = gx.diagnose(scene, candidates=[], budget=20, **QUICK | {"size": (16, 16)})
     assert found.bound == "uploads" and first(found, "object")["name"] == "Mesh 'screen'"
 
 
@@ -103,9 +120,10 @@ class Broken:
 
 
 def test_a_frame_that_nothing_improves_gets_no_advice():
-    scene = stage.staged(stage.box(gfx.MeshBasicMaterial()), animate=lambda _: time.sleep(0.012))
+    scene = stage.staged(stage.box(gfx.MeshBasicMaterial()), animate=lambda _: time.sleep(0.03))
     candidates = [Dim(), Broken(), gx.TaskAtlas()]
-    found = gx.diagnose(scene, [gx.Bundles()], candidates=candidates, budget=60, **QUICK)
+    options = QUICK | {"size": (16, 16), "budget": 10}
+    found = gx.diagnose(scene, [gx.Bundles()], candidates=candidates, **options)
     assert found.bound == "cpu" and found.techniques == [gx.Bundles()]
     outcomes = dict(zip(found.fixes.fix, found.fixes.outcome, strict=True))
     assert (outcomes["Broken()"], outcomes["TaskAtlas()"]) == ("failed", "does not apply")
@@ -152,6 +170,21 @@ def test_a_large_cost_that_noise_hides_is_not_called_even(crowd, monkeypatch):
     assert "statue may cost" in str(found) and "objects, none" not in str(found)
     monkeypatch.setattr(diagnosis, "costs", [])
     assert "2,000 objects, none was found to stand out" in str(found)
+
+
+@pytest.mark.parametrize(
+    ("ms", "said"),
+    [
+        (Measured(6, 5, 7), r"shading, 6\.0+ ms \(5.* is texture reads"),
+        (Measured(1, 0, 3), "most 3"),
+    ],
+)
+def test_texture_reads_are_saved_and_said(crowd, monkeypatch, tmp_path, ms, said):
+    _, found = crowd
+    assert "texture" not in str(found)
+    monkeypatch.setattr(found._runs[0].meta.diagnosis, "texture_reads", TextureReads(ms, 2, 1))
+    found.save(tmp_path / "found.gpuexp")
+    assert re.search(said, str(gx.Results.load(tmp_path / "found.gpuexp")))
 
 
 def test_it_saves_loads_and_exports(crowd, tmp_path):

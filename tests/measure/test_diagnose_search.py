@@ -4,6 +4,7 @@ import itertools
 import math
 import random
 import time
+from collections import namedtuple
 from functools import partial
 from types import SimpleNamespace
 
@@ -11,13 +12,17 @@ import pytest
 
 import gpuexp as gx
 from gpuexp._measure.comparison import Comparison
+from gpuexp._measure.diagnose import costs as cost_search
 from gpuexp._measure.diagnose.costs import CostSearch
 from gpuexp._measure.diagnose.fixes import FixSearch
 from gpuexp._measure.diagnose.pacing import ConfirmingPacing
 from gpuexp._measure.diagnose.shares import find_shares
 from gpuexp._measure.diagnose.subject import Clock, Fix, Item, Sample, Subject
+from gpuexp._measure.diagnose.textures import find_texture_reads, texture_advice
 from gpuexp._measure.options import Options
 from gpuexp._measure.targets.base import Target
+
+Texture = namedtuple("Texture", "mip_level_count")
 
 
 class Frames(Target):
@@ -34,6 +39,7 @@ class Scripted(Subject):
     """Each object takes 1 µs of the CPU and its `costs` of shading. A `wall` hides 6 ms more."""
 
     open = close = arms = code = None
+    texture_ms = 0  # Of the shading.
 
     def __init__(self, costs=(), wall=None, fixes=(), ms_with=None, flip_with=lambda names: 0):
         super().__init__(SimpleNamespace(options=Options(seed=1), duration=0))
@@ -49,6 +55,9 @@ class Scripted(Subject):
         self.frames += 1
         out = experiment.left_out - {None}
         shading = self._total - sum(self._costs[at] for at in out) + 6 * (self._wall in out)
+        if experiment.tiny_textures and self.texture_ms is not None:
+            self.tiny.shrunk = {Texture(1): None, Texture(9): None}
+            shading -= self.texture_ms
         pixels = 0 if experiment.one_pixel else 1 / 16 if experiment.fewer_pixels else 1
         drawing = 2 + pixels * (1 + shading * (not experiment.constant_shading))
         gpu = (0.5 + drawing * (not experiment.no_draws)) * self._noise()
@@ -92,6 +101,19 @@ def test_the_shares_are_those_of_the_script_and_take_few_frames():
     assert subject.frames < 50
 
 
+@pytest.mark.parametrize(
+    ("shading", "reads", "expected"), [(9, 6, 6), (9, 0, 0), (9, None, None), (0.3, 0.3, None)]
+)
+def test_texture_reads_are_measured_only_in_a_large_share_of_shading(shading, reads, expected):
+    subject = Scripted([shading])
+    subject.texture_ms = reads
+    shares = finished(find_shares(subject, 60))
+    found = finished(find_texture_reads(subject, shares, 60))
+    assert (found and found.ms.value) == pytest.approx(expected, abs=0.4)
+    advice = texture_advice(found, shares)
+    assert [each[:26] for each in advice] == ["One texture has no mipmaps"] * bool(expected)
+
+
 @pytest.mark.parametrize(("wall", "submit", "cpu"), [(45, 28, 30), (30, 28, 15), (30, 1, 29)])
 def test_a_submit_that_waits_for_the_gpu_is_no_work_of_the_cpu(wall, submit, cpu):
     row = {"wall_ms": wall, "sync_ms": 0, "cpu_ms": 30, "gpu_ms": 15, "submit_ms": submit}
@@ -112,6 +134,27 @@ def test_objects_that_are_alike_end_the_search_soon():
     found = costs_of(subject := Scripted([1e-3] * 10_000))
     assert not any(each.ms.value > 0.4 for each in found)
     assert subject.frames < 100
+
+
+def test_noise_gives_few_free_objects_an_estimate():
+    subject = Scripted([8.0] + [0.0] * 99)
+    search = CostSearch(subject, finished(find_shares(subject, 60)))
+    finished(search.steps(Clock(60), Clock(60)))
+    costly = [item.name for item, ms in search.costs.estimates.items() if ms]
+    assert "0" in costly and len(costly) < 5
+
+
+def test_the_cpus_time_for_many_objects_counts_even_where_it_is_noisy():
+    subject, savings = Scripted(), itertools.cycle([0, 8])
+
+    def draw(experiment, time):
+        cpu = 10 - (next(savings) if 0 in experiment.left_out else 0)
+        row = {"wall_ms": cpu + 1, "sync_ms": 0, "cpu_ms": cpu, "gpu_ms": 1, "submit_ms": 0}
+        return Sample(row, (), 0, {})
+
+    subject.draw, skin = draw, Item("material", "skin", tuple(range(25)))
+    ms = finished(cost_search.costs_of(subject, [skin], 0))[skin].ms
+    assert ms.value == pytest.approx(4) and ms.low == 0
 
 
 def test_two_culprits_and_an_occluder_are_told_apart():

@@ -26,6 +26,8 @@ _EVENNESS = 0.3  # The weight of the guess that all items cost the same.
 _WORTH_PARTING, _WORTH_REPORTING = 0.03, 0.004  # Of the GPU's time, and of the frame.
 _STANDS_OUT = 2.0  # In a group with a culprit, an item costs so many times one of another group.
 _STEADY, _MAX_SEARCH_TRIALS = 0.04, 7  # The noise that a search's figure may have, of the frame.
+_ABOVE_NOISE = 3  # Standard deviations. A group that saves less has estimates of zero.
+_MANY = 10  # Objects.
 _WORTH_OVERTIME = 0.15  # Of the frame.
 _FINALISTS: dict[Kind, int] = {"object": 10, "light": 5, "material": 5}
 _TIME_FOR: dict[Kind, float] = {"object": 3, "material": 1, "light": 1}
@@ -63,7 +65,7 @@ class CostSearch:
             self.costs.counts[kind] = len(items[kind])
             yield from self._search(kind, items[kind], searching.part(share), overtime)
         uploads = self._shares.ms["uploads"].value
-        for item in items.get("object", ()):
+        for item in (*items.get("object", ()), *items.get("material", ())):
             if item.uploads * uploads > _WORTH_REPORTING * self._shares.total:
                 self._scores[item] = self._scores.get(item, 0) + item.uploads * uploads
         finalists = self._finalists(clock)
@@ -110,7 +112,8 @@ class CostSearch:
                 saved[experiment] = gpu + max(cpu - 3 * self._shares.cpu_noise, 0)
                 if kind == "object":
                     weight = sum(weights[each] for each in part)
-                    self.costs.estimates |= {x: max(gpu, 0) * weights[x] / weight for x in part}
+                    shown = gpu if gpu > _ABOVE_NOISE * self._shares.gpu_noise else 0
+                    self.costs.estimates |= {x: shown * weights[x] / weight for x in part}
             least = min(abs(ms) / len(parts[experiment]) for experiment, ms in saved.items())
             for experiment, ms in saved.items():
                 if len(part := parts[experiment]) == 1:
@@ -152,7 +155,7 @@ def costs_of(
     experiments = {item: _without([item]) for item in items}
 
     def is_sure(samples: Samples) -> bool:
-        means = [_saving(samples[_CONTROL], samples[each]) for each in experiments.values()]
+        means = [_saving(samples, each) for each in experiments.values()]
         return max(half for _, half in means) <= _PRECISE * max(abs(ms) for ms, _ in means)
 
     samples = yield from subject.trials(
@@ -160,7 +163,7 @@ def costs_of(
     )
     objects, costs = {each for item, each in experiments.items() if item.kind == "object"}, {}
     for item, experiment in experiments.items():
-        ms, half = _saving(samples[_CONTROL], samples[experiment])
+        ms, half = _saving(samples, experiment)
         if item.uploads and shares:
             uploads = shares.ms["uploads"]
             ms += item.uploads * uploads.value
@@ -174,11 +177,14 @@ def costs_of(
     return costs
 
 
-def _saving(whole: list[Sample], without: list[Sample]) -> tuple[float, float]:
-    """The CPU's noise would drown a small cost on the GPU, so it counts only where it shows."""
-    gpu, cpu = _savings(whole, without)
+def _saving(samples: Samples, experiment: Experiment) -> tuple[float, float]:
+    """The CPU's noise would drown a small cost on the GPU, so it counts only where it shows.
+
+    For many objects it always counts, as it may be most of their cost.
+    """
+    gpu, cpu = _savings(samples[_CONTROL], samples[experiment])
     mean, half = mean_of(cpu)
-    return mean_of(gpu + cpu * (mean > half))
+    return mean_of(gpu + cpu * (mean > half or len(experiment.left_out) >= _MANY))
 
 
 def _without(items: Sequence[Item]) -> Experiment:
@@ -187,7 +193,7 @@ def _without(items: Sequence[Item]) -> Experiment:
 
 def _savings(whole: list[Sample], without: list[Sample]) -> tuple[np.ndarray, np.ndarray]:
     """What each trial saved on the GPU, and on the CPU."""
-    # Uploads go on without an object, and are parted among objects in another way.
+    # Uploads may go on without an object, so they are parted among objects in another way.
     sides = [[(x.gpu_ms, x.cpu_ms - x.upload_ms) for x in side] for side in (whole, without)]
     times = np.array(sides)
     gpu, cpu = (times[0] - times[1]).T

@@ -13,7 +13,7 @@ from typing import Any, Self
 
 import pandas as pd
 
-from ..._data.diagnosis import BASELINE, RECOMMENDED, Diagnosis, Outcome, Recipe
+from ..._data.diagnosis import BASELINE, RECOMMENDED, Diagnosis, Outcome, Recipe, TextureReads
 from ..._data.meta import Meta
 from ..._data.run import COLUMNS, Run
 from ..._data.speedup import MIN_RENDERERS
@@ -38,6 +38,7 @@ from .programs import ProgramSubject
 from .scenes import SceneSubject
 from .shares import Shares, choose_moment, find_shares
 from .subject import SETTING_UP, Clock, Subject
+from .textures import find_texture_reads, texture_advice
 
 DEFAULT_MAX_FLIP = 0.01
 _DEFAULT_BUDGET = 20.0
@@ -45,6 +46,7 @@ _DEFAULT_BUDGET = 20.0
 _OPTIONS = ("size", "pixel_ratio", "times", "seed", "margin", "trials")
 # Of the budget: what is aimed at, as no step can be cut short; and what each stage may take.
 _AIM, _FOR_MOMENT, _FOR_SHARES, _FOR_COSTS, _FOR_TRIALS = 0.9, 0.015, 0.06, 0.11, 0.04
+_FOR_TEXTURES = 0.02
 _TO_CLOSE_IN = 0.5  # The search for a culprit may go on so long, while it has one in sight.
 _TO_BE_SURE = 0.2  # The confirmation may go on so much longer, while noise would hide the gain.
 _FAILED = "Ended by an error"
@@ -161,6 +163,7 @@ class Diagnoser:
         self.costs = Costs()
         self._clock = Clock(_AIM * self._budget)
         self._shares: Shares | None = None
+        self._textures: TextureReads | None = None
         self._search: FixSearch | None = None
         self._comparison: Comparison | None = None
         self._compared: Fixes = ()
@@ -215,6 +218,7 @@ class Diagnoser:
             time=subject.moment,
             frame_ms=self._shares.frame_ms,
             shares=self._shares.ms,
+            texture_reads=self._textures,
             costs=sorted(costs, key=lambda each: (each.is_occluder, -each.ms.value)),
             counts=self.costs.counts,
             fixes=search.table(listed, outcome) if search else [],
@@ -226,6 +230,7 @@ class Diagnoser:
         )
         if not advised:
             found.suggestions = [provenance.as_line(x) for x in subject.suggestions(found.bound)]
+        found.suggestions[:0] = texture_advice(self._textures, self._shares)
         meta = replace(run.meta, diagnosis=found)
         if self._ending:
             meta.stopped = "interrupted" if self._ending == INTERRUPTED else "failed"
@@ -246,6 +251,8 @@ class Diagnoser:
         self.costs = costs.costs
         deadlines = Clock(_FOR_COSTS * budget), Clock(_TO_CLOSE_IN * clock.seconds)
         yield from self._tracked(costs.steps(*deadlines))
+        reads = find_texture_reads(subject, self._shares, _FOR_TEXTURES * budget)
+        self._textures = yield from self._tracked(reads)
         self._search = search = FixSearch(subject, self._shares, self._max_flip)
         yield from self._tracked(search.steps(clock, self._seconds_to_confirm))
         self._free()

@@ -7,7 +7,6 @@ thus get shorter as the search goes, and a fix is judged where the others are al
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from time import perf_counter
 
 import numpy as np
 
@@ -258,13 +257,13 @@ class FixSearch:
         if not fixes:
             return self._subject.baseline
         yield 0, f"{SETTING_UP} to try {about.name}"
-        began, target = perf_counter(), self._subject.target(fixes)
+        clock, target = Clock(0), self._subject.target(fixes)
         try:
             target.build(self._subject.moment)
         except BaseException:
             target.close()
             raise
-        self._builds.append(perf_counter() - began)
+        self._builds.append(clock.spent)
         return target
 
     def _race(

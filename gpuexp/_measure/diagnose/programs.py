@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence, Set
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from typing import Any
@@ -38,7 +38,6 @@ from .subject import (
 _WATCHED_FRAMES, _LATER = 3, 0.7  # Seconds.
 _SECONDS_TO_COMPILE = 1.5e-3  # For each pygfx object, when the number of lights changes.
 _MANY_CHANGING = 50
-_LEAST_UPLOAD_BYTES = 1 << 12  # Smaller ones are uniforms, which go when their object does.
 _ONE_FRAME = "The picture was checked in one frame only, with and without the fixes."
 
 _SUGGESTIONS: dict[Bound, str] = {
@@ -67,6 +66,7 @@ class ProgramSubject(Subject):
         self.baseline, self._program = lineup.baseline, lineup.baseline.program
         self._frames, self._owners, self._calls = pygfx.PygfxFrames(), Owners(), DrawCalls()
         self._states: set[Any] = set()
+        self._helpers: dict[Any, set[Any]] = {}
         self._is_stamped = True
         self._meter: Meter | None = None
 
@@ -81,6 +81,7 @@ class ProgramSubject(Subject):
             yield 0, "Watching the program"
             more = [self._calls, self._shading.learn_layouts()] * (frame == _WATCHED_FRAMES)
             self._watch(start + frame * FRAME_STEP, self._owners, *more)
+        self._helpers = pygfx.helpers_of([*self._frames.vertices, *self._frames.lights])
         if not self._frames.renders:
             self.baseline.inspect(start)
 
@@ -107,7 +108,9 @@ class ProgramSubject(Subject):
         updates = pygfx.UpdateTime()
         layers = [*self._layers(experiment), updates]
         if self._frames.renders:
-            layers.append(pygfx.WithoutObjects(experiment.left_out, self._states))
+            layers.append(pygfx.KeptStates(self._states))
+            if out := experiment.left_out:
+                layers.append(pygfx.WithoutObjects(out | self._serving(out)))
         elif experiment.left_out:
             layers.append(WithoutDraws(experiment.left_out))
         # With timestamps its compute work goes on, as a simulation should not miss a step.
@@ -120,10 +123,14 @@ class ProgramSubject(Subject):
         shading = sum(filter(math.isfinite, compute))
         return Sample({"time": time} | row, passes, upload_ms, {"shading": shading})
 
+    def _serving(self, left_out: Set[Hashable]) -> set[Hashable]:
+        """The groups and bones that only these objects need."""
+        return {helper for helper, users in self._helpers.items() if users <= left_out}
+
     def _needs_setting_up(self, experiment: Experiment) -> bool:
         """pygfx compiles its shaders for each number of lights."""
         has_lights = not experiment.left_out.isdisjoint(self._frames.lights)
-        return has_lights or experiment.constant_shading
+        return has_lights or experiment.has_stand_ins
 
     def seconds_to_leave_out(self, kind: Kind) -> float:
         return _SECONDS_TO_COMPILE * len(self._frames.vertices) * (kind == "light") / 2
@@ -134,9 +141,8 @@ class ProgramSubject(Subject):
         frames, names, uploads = self._frames, names_in(self._frames.scenes), Counter[Any]()
         total = sum(frames.upload_seconds.values())
         for resource, seconds in frames.upload_seconds.items():
-            if resource.nbytes >= _LEAST_UPLOAD_BYTES:
-                users = self._owners.of_resource(resource._wgpu_object)
-                uploads.update({each: seconds / total / len(users) for each in users})
+            users = self._owners.of_resource(resource._wgpu_object)
+            uploads.update({each: seconds / total / len(users) for each in users})
         objects = [
             Item("object", names.get(node, type(node).__name__), (node,), count, uploads[node])
             for node, count in frames.vertices.items()
@@ -190,7 +196,7 @@ class ProgramSubject(Subject):
     def _arm(self, fixes: Sequence[Fix]) -> Arm:
         arm = self.baseline.arm
         draw = CanvasDrawing(arm.draw) if is_drawable(arm.draw) else arm.draw
-        keeping = pygfx.WithoutObjects((), self._states)
+        keeping = pygfx.KeptStates(self._states)
 
         def with_fixes(time: float) -> None:
             with self._applied(fixes), intercepting(keeping):

@@ -247,7 +247,7 @@ class SceneSubject(Subject):
 
     def draw(self, experiment: Experiment, time: float) -> Sample:
         renderer, layers = self._renderer_for(experiment), self._layers(experiment)
-        is_recording = renderer is not self._main and experiment.constant_shading
+        is_recording = renderer is not self._main and experiment.has_stand_ins
         lead_in = int(is_recording and not renderer._published)
         if renderer._published and renderer._has_state():
             # What it keeps from the last experiment, such as depth to cull by, must be renewed.
@@ -257,7 +257,8 @@ class SceneSubject(Subject):
             renderer.nodes, renderer.warms_up = experiment.left_out, False
             if experiment.left_out and self.scene._world:
                 renderer.omission()
-            with intercepting(*[self._shading] * is_recording):
+            stand_ins = self.tiny if experiment.tiny_textures else self._shading
+            with intercepting(*[stand_ins] * is_recording):
                 for back in range(lead_in, 0, -1):
                     renderer._draw_untimed(frame_before(time) if back == 1 else time)
             layers += [_without_compute(renderer.frame)] if experiment.spoils_picture else []
@@ -274,14 +275,14 @@ class SceneSubject(Subject):
 
     def _needs_setting_up(self, experiment: Experiment) -> bool:
         is_built = bool(experiment.left_out) and not self._is_direct
-        return is_built or experiment.constant_shading
+        return is_built or experiment.has_stand_ins
 
     def _renderer_for(self, experiment: Experiment) -> _OmittingRenderer:
         """Only a frame whose commands are fixed ahead needs another renderer for an experiment."""
-        needs_own = experiment.constant_shading and self._main.frame.recorded
+        needs_own = experiment.has_stand_ins and self._main.frame.recorded
         if not needs_own and (not experiment.left_out or self._is_direct):
             return self._main
-        key = experiment.left_out or "constant shading"
+        key = experiment.left_out or ("textures" if experiment.tiny_textures else "shading")
         if key not in self._others:
             clock = Clock(0)
             renderer = self._others[key] = self.baseline._new_renderer()

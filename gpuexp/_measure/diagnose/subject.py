@@ -14,6 +14,8 @@ import numpy as np
 from ..._capture.experiments import ConstantShading, DoubledUploads, FewerPixels, NoDraws, OnePixel
 from ..._capture.hooks import Layer
 from ..._capture.owners import numbered
+from ..._capture.timing import held_ms
+from ..._capture.tiny_textures import TinyTextures
 from ..._data import statistics
 from ..._data.diagnosis import Bound, Kind, Measured
 from ..._engine.graph.frame import Technique
@@ -37,6 +39,7 @@ class Experiment:
     one_pixel: bool = False
     fewer_pixels: bool = False
     constant_shading: bool = False
+    tiny_textures: bool = False
     no_draws: bool = False
     doubled_uploads: bool = False
     left_out: frozenset[Hashable] = frozenset()  # Of the `members` of items.
@@ -44,6 +47,11 @@ class Experiment:
     @property
     def spoils_picture(self) -> bool:
         return self.one_pixel or self.fewer_pixels or self.constant_shading or self.no_draws
+
+    @property
+    def has_stand_ins(self) -> bool:
+        """Whether it draws with other pipelines or bind groups, which its first frame makes."""
+        return self.constant_shading or self.tiny_textures
 
 
 WHOLE = Experiment()
@@ -60,11 +68,8 @@ class Sample:
 
     @property
     def cpu_ms(self) -> float:
-        """Some drivers hold a submit until the last one has run, which is no work of the CPU's."""
         row = self.row
-        ms = float(row["sync_ms"] + row["cpu_ms"])
-        overlap = ms + row["gpu_ms"] - row["wall_ms"] if self.is_stamped else 0
-        return ms - float(min(max(overlap, 0), row["submit_ms"]))
+        return float(row["sync_ms"] + row["cpu_ms"]) - held_ms(row, row["submit_ms"])
 
     @property
     def is_stamped(self) -> bool:
@@ -139,6 +144,7 @@ class Subject(ABC):
         self.rebuild_seconds = 0.0  # To set the baseline up again, with nothing to compile.
         self.shuffler = random.Random(self.options.seed)
         self._shading, self._drawn = ConstantShading(), 0
+        self.tiny = TinyTextures()
 
     @abstractmethod
     def open(self) -> Steps[None]:
@@ -207,7 +213,7 @@ class Subject(ABC):
 
     def _needs_setting_up(self, experiment: Experiment) -> bool:
         """Whether its first frame compiles or builds something, and so must not count."""
-        return experiment.constant_shading
+        return experiment.has_stand_ins
 
     def _next_time(self) -> float:
         """Two frames take turns, as a scene that stood still would upload nothing."""
@@ -219,6 +225,7 @@ class Subject(ABC):
             (OnePixel(), experiment.one_pixel),
             (FewerPixels(), experiment.fewer_pixels),
             (self._shading, experiment.constant_shading),
+            (self.tiny, experiment.tiny_textures),
             (NoDraws(), experiment.no_draws),
             (DoubledUploads(), experiment.doubled_uploads),
         ]
@@ -278,6 +285,7 @@ def materials_of(
             name,
             tuple(member for each in users[material] for member in each.members),
             sum(each.suspicion for each in users[material]),
+            sum(each.uploads for each in users[material]),
         )
         for material, name in numbered(titles).items()
     ]

@@ -156,7 +156,18 @@ def _shares(found: Diagnosis, is_animated: bool) -> Section:
         remarks = [f"In the other {_ms(rest, total)} ms, the CPU and the GPU wait for each other."]
     elif -rest > _UNEXPLAINED * found.frame_ms:
         remarks = ["These add up to more than the frame, through overlap or noise."]
-    return Section([heading, "ms", "interval", "share"], lines, remarks)
+    return Section([heading, "ms", "interval", "share"], lines, _texture_reads(found) + remarks)
+
+
+def _texture_reads(found: Diagnosis) -> list[str]:
+    if not (reads := found.texture_reads):
+        return []
+    ms, total = reads.ms, total_ms(found)
+    if ms.low:
+        saved = f"{_ms(ms.value, total)} ms ({_span(ms, total)})"
+        return [f"Of the shading, {saved} is texture reads: tiny textures save that much."]
+    most = f": at most {_ms(ms.high, total)} ms" if ms.high is not None else ""
+    return [f"Tiny textures save no sure part of the shading{most}."]
 
 
 def _costs(found: Diagnosis) -> Section:
