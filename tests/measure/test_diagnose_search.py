@@ -12,6 +12,7 @@ import pytest
 
 import gpuexp as gx
 from gpuexp._measure.comparison import Comparison
+from gpuexp._measure.diagnose import costs
 from gpuexp._measure.diagnose import costs as cost_search
 from gpuexp._measure.diagnose.costs import CostSearch
 from gpuexp._measure.diagnose.fixes import FixSearch
@@ -155,6 +156,16 @@ def test_the_cpus_time_for_many_objects_counts_even_where_it_is_noisy():
     subject.draw, skin = draw, Item("material", "skin", tuple(range(25)))
     ms = finished(cost_search.costs_of(subject, [skin], 0))[skin].ms
     assert ms.value == pytest.approx(4) and ms.low == 0
+
+
+def test_trials_that_met_other_work_make_no_occluder():
+    class Unlucky(Scripted):
+        def release(self):
+            self._wall = None  # It seemed one only in the first set of trials.
+
+    subject = Unlucky([0, 5], wall=0)
+    found = finished(costs.costs_of(subject, subject.items()["object"], 60)).values()
+    assert [(x.is_occluder, round(x.ms.value)) for x in found] == [(False, 0), (False, 5)]
 
 
 def test_two_culprits_and_an_occluder_are_told_apart():

@@ -32,7 +32,7 @@ _WORTH_OVERTIME = 0.15  # Of the frame.
 _FINALISTS: dict[Kind, int] = {"object": 10, "light": 5, "material": 5}
 _TIME_FOR: dict[Kind, float] = {"object": 3, "material": 1, "light": 1}
 _SEARCHING = 0.62  # Of the time. The rest is for the fresh trials.
-_TRIALS = range(4, 24)
+_TRIALS, _RECHECK = range(4, 24), range(8, 8)
 _PRECISE = 0.1  # Half an interval, as a part of the largest cost.
 
 
@@ -161,20 +161,29 @@ def costs_of(
     samples = yield from subject.trials(
         [_CONTROL, *experiments.values()], _TRIALS, seconds, "Measuring the costs", is_sure
     )
+    savings = {each: _saving(samples, each) for each in experiments.values()}
+    # A few trials can all meet other work by chance, so an occluder must show on fresh ones too.
+    if suspects := [each for each, saving in savings.items() if _is_loss(*saving)]:
+        again = yield from subject.trials([_CONTROL, *suspects], _RECHECK, 0, "Measuring the costs")
+        savings |= {each: _saving(again, each) for each in suspects}
     objects, costs = {each for item, each in experiments.items() if item.kind == "object"}, {}
     for item, experiment in experiments.items():
-        ms, half = _saving(samples, experiment)
+        ms, half = savings[experiment]
         if item.uploads and shares:
             uploads = shares.ms["uploads"]
             ms += item.uploads * uploads.value
             half = math.hypot(half, item.uploads * ((uploads.high or 0) - uploads.value))
-        # Among a score of intervals, one is below zero by chance.
-        is_occluder = ms + 2 * half < 0
+        is_occluder = _is_loss(ms, half)
         if item.kind == "object" or not is_occluder:
             repeats = item.kind == "material" and experiment in objects
             figure = measured(-ms if is_occluder else ms, half)
             costs[item] = Cost(item.kind, as_line(item.name), figure, is_occluder, repeats)
     return costs
+
+
+def _is_loss(ms: float, half: float) -> bool:
+    """The interval is doubled, since among a score of them one is below zero by chance."""
+    return ms + 2 * half < 0
 
 
 def _saving(samples: Samples, experiment: Experiment) -> tuple[float, float]:
