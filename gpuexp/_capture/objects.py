@@ -15,9 +15,9 @@ from .._engine.gpu.compat import NATIVE_CLASSES, bits_per_texel, device_of
 NOTE = "_gpuexp"  # the attribute of a wgpu object that holds what is known about it
 
 _BUFFER, _TEXTURE = NATIVE_CLASSES["buffer"], NATIVE_CLASSES["texture"]
-COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
+_COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
 _WRITABLE = re.compile(r"([^;{}]*)\bvar\s*<\s*storage\s*,\s*read_write")
-PLACE = re.compile(r"@\s*(group|binding)\s*\(\s*(\d+)[iu]?\s*\)")
+_PLACE = re.compile(r"@\s*(group|binding)\s*\(\s*(\d+)[iu]?\s*\)")
 
 
 def note_of(wgpu_object: Any) -> Any:
@@ -36,8 +36,8 @@ class ShaderNote:
             return None
         if "read_write" not in self.code:
             return frozenset()
-        found = _WRITABLE.findall(COMMENT.sub("", self.code))
-        places = [dict(PLACE.findall(attributes)) for attributes in found]
+        found = _WRITABLE.findall(_COMMENT.sub("", self.code))
+        places = [dict(_PLACE.findall(attributes)) for attributes in found]
         if any(len(place) < 2 for place in places):  # It is numbered by a constant.
             return None
         return frozenset((int(place["group"]), int(place["binding"])) for place in places)

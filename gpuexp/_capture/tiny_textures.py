@@ -1,26 +1,29 @@
 """The layer that draws with tiny copies of a frame's images, to show what reading those costs."""
 
 import re
-from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from itertools import pairwise
 from typing import Any
 
 import wgpu
 
 from .._engine.gpu.compat import device_of
 from .._engine.gpu.pipelines import DESCRIPTOR
+from .._engine.shaders.parse import Declaration, ShaderError, parse, text_of
 from .commands import DRAWS
 from .hooks import Call, Layer, intercepts, unhooked
-from .objects import COMMENT, PLACE, BindGroupNote, note_of, texture_of
+from .objects import BindGroupNote, note_of, texture_of
 from .timing import attachments_of
 
 SIDE = 32  # A copy fits the nearest cache, yet has the texels to keep a cut-out's coverage.
 
 _LEAST_TEXELS = 4 * SIDE**2  # Up to this, it is a table or fits a cache already.
 _COLOR = re.compile(r"(r|rg|rgba|bgra)8unorm|rgba16float|(bc\d|etc2|astc)")
-_DECLARED = re.compile(r"([^;{}]*)\bvar\s+(\w+)\s*:\s*texture_(2d|2d_array|cube)\s*<\s*f32\s*>")
+_DIMENSIONS = {
+    "texture_2d<f32>": "2d",
+    "texture_2d_array<f32>": "2d-array",
+    "texture_cube<f32>": "cube",
+}
 _SHRINK = """
 @group(0) @binding(0) var image: texture_2d_array<f32>;
 @group(0) @binding(1) var tiny: texture_storage_2d_array<FORMAT, write>;
@@ -163,36 +166,43 @@ def _only_sampled(vertex: str, fragment: str) -> Mapping[tuple[int, int], str]:
 
     One that is loaded from, asked for its size or read for vertices is data.
     """
-    vertex, fragment = COMMENT.sub("", vertex), COMMENT.sub("", fragment)
-    for_vertices = _words_for_vertices(vertex)
-    data = {_place(each[0]) for each in _DECLARED.findall(vertex) if each[1] in for_vertices}
-    found = {}
-    for attributes, name, dimension in _DECLARED.findall(fragment):
-        samples = len(re.findall(rf"\btextureSample\w*\s*\(\s*{name}\s*,", fragment))
-        uses = len(re.findall(rf"(?<![.\w]){name}\b(?!\s*:)", fragment))
-        if (place := _place(attributes)) and place not in data and 0 < samples == uses:
-            found[place] = dimension.replace("_", "-")
-    return found
+    try:
+        for_vertices, for_pixels = (parse(code, "").declarations for code in (vertex, fragment))
+    except ShaderError:  # It is GLSL.
+        return {}
+    data = set(map(_place, _reached_by_vertex_stages(for_vertices)))
+    sampled, other = set[str](), set[str]()
+    for function in (each for each in for_pixels if each.kind == "fn"):
+        body = function.value
+        first_arguments = {
+            argument
+            for name, argument in zip(body, body[2:], strict=False)
+            if name.text.startswith("textureSample")
+        }
+        for mention in function.mentions:
+            (sampled if mention in first_arguments else other).add(mention.text)
+    return {
+        place: dimension
+        for each in for_pixels
+        if each.name in sampled - other
+        and (dimension := _DIMENSIONS.get(text_of(each.type)))
+        and (place := _place(each))
+        and place not in data
+    }
 
 
-def _words_for_vertices(code: str) -> set[str]:
-    """Those in the vertex entry points, and in the functions that they reach."""
-    bodies, depth, name = defaultdict[str, list[str]](list), 0, ""
-    for before, token in pairwise(["", *re.findall(r"\w+|[{}]", code)]):
-        depth += (token == "{") - (token == "}")
-        if depth:
-            bodies[name].append(token)
-        elif before in ("fn", "struct"):
-            name = token if before == "fn" else ""
-    words, waiting = set[str](), re.findall(r"@vertex\b[^{;]*?\bfn\s+(\w+)", code)
+def _reached_by_vertex_stages(declarations: Sequence[Declaration]) -> set[Declaration]:
+    by_name = {each.name: each for each in declarations}
+    reached, waiting = set[Declaration](), [x for x in declarations if "vertex" in x.attributes]
     while waiting:
-        if (word := waiting.pop()) not in words:
-            words.add(word)
-            waiting += bodies.get(word, ())
-    return words
+        if (found := waiting.pop()) not in reached:
+            reached.add(found)
+            waiting += [by_name[each.text] for each in found.mentions if each.text in by_name]
+    return reached
 
 
-def _place(attributes: str) -> tuple[int, int] | None:
-    """None if a constant numbers it."""
-    place = dict(PLACE.findall(attributes))
-    return (int(place["group"]), int(place["binding"])) if len(place) == 2 else None
+def _place(variable: Declaration) -> tuple[int, int] | None:
+    """Return its group and binding. None if it has none, or a constant numbers it."""
+    given = (variable.attributes.get(name, ((),))[0] for name in ("group", "binding"))
+    group, binding = (text_of(each).rstrip("iu") for each in given)
+    return (int(group), int(binding)) if group.isdecimal() and binding.isdecimal() else None
