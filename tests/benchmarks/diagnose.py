@@ -15,22 +15,19 @@ import json
 import math
 import multiprocessing
 import random
-import re
 import statistics
 import time
 import traceback
 import warnings
-from collections import Counter
 from functools import partial
 from pathlib import Path
-from unittest.mock import patch
 
 import gpuexp as gx
 from gpuexp._cli.parsing import parse_size, parse_techniques
 from gpuexp._measure.diagnose.diagnoser import Diagnoser
 from tests.reference import flip_errors
 
-from .kit import report
+from .kit import report, timed_stages
 from .planted import judged, practice
 from .turns import clock, lock, share_the_gpu, turn
 
@@ -76,18 +73,8 @@ def planted(make, arguments):
 
 def diagnosed(target, stops=(), **options):
     """It is interrupted at the first status that has one of the `stops`."""
-    step, stages = Diagnoser.step, Counter()
-
-    def timed_step(diagnoser):
-        if any(each in diagnoser.status for each in stops):
-            raise KeyboardInterrupt
-        began, stage = clock(), re.sub(r"Trial \d+", "Trial", diagnoser.status)
-        goes_on = step(diagnoser)
-        stages[stage] += clock() - began
-        return goes_on
-
     began = clock()
-    with patch.object(Diagnoser, "step", timed_step):
+    with timed_stages(Diagnoser, stops) as stages:
         found = gx.diagnose(target, progress=False, **options)
     lock.hold(False)
     text, meta = str(found), found.meta

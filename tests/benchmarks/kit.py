@@ -1,7 +1,12 @@
 """What the benchmarks share."""
 
 import argparse
+import re
+import time
 import warnings
+from collections import Counter
+from contextlib import contextmanager
+from unittest.mock import patch
 
 import gpuexp as gx
 
@@ -25,6 +30,23 @@ def run_rows(*functions):
     print(gx.adapter_info().name)
     for name in names:
         rows[name]()
+
+
+@contextmanager
+def timed_stages(stepped, stops=()):
+    """Yield the seconds that a class's steps take, by status. One with a `stop` is interrupted."""
+    step, stages = stepped.step, Counter()
+
+    def timed_step(work):
+        if any(each in work.status for each in stops):
+            raise KeyboardInterrupt
+        began, stage = time.perf_counter(), re.sub(r"Trial \d+", "Trial", work.status)
+        goes_on = step(work)
+        stages[stage] += time.perf_counter() - began
+        return goes_on
+
+    with patch.object(stepped, "step", timed_step):
+        yield stages
 
 
 def print_passes(results):

@@ -9,17 +9,14 @@ Each row runs in a process of its own, so it includes the imports that its first
 import argparse
 import cProfile
 import pstats
-import re
 import subprocess
 import sys
 import tempfile
 import time
 import warnings
-from collections import Counter
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from unittest.mock import patch
 
 import gpuexp as gx
 
@@ -60,15 +57,9 @@ def by_stage():
     """Print the seconds that comparisons spend under each status."""
     from gpuexp._measure.comparison import Comparison
 
-    step, stages = Comparison.step, Counter()
+    from .kit import timed_stages
 
-    def timed_step(comparison):
-        began, stage = time.perf_counter(), re.sub(r" \d+", "", comparison.status)
-        goes_on = step(comparison)
-        stages[stage] += time.perf_counter() - began
-        return goes_on
-
-    with patch.object(Comparison, "step", timed_step):
+    with timed_stages(Comparison) as stages:
         yield
     for stage, seconds in stages.items():
         say(f"  {stage}", seconds)
