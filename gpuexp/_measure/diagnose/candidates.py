@@ -1,7 +1,6 @@
 """The built-in techniques that may speed up a scene, with the settings that are worth a try."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from ..._data.diagnosis import BOUNDS, Bound
 from ..._engine.graph.frame import Frame, Technique
@@ -49,9 +48,9 @@ def fixes_for(
     for each, guess in _built_in(scene, frame):
         if (slot := _slot_of(each)) not in taken and each not in given:
             setting_up = seconds.get(type(each), 0.0)
-            fix = Fix(_name_of(each), slot, guess, each, setting_up, each in _FALLBACKS)
-            is_forward = isinstance(each, Forward)
-            fixes.append(replace(fix, conflicts=[_name_of(_COARSE_LIGHTING)] * is_forward))
+            name, is_fallback = _name_of(each), each in _FALLBACKS
+            conflicts = [_name_of(_COARSE_LIGHTING)] if isinstance(each, Forward) else []
+            fixes.append(Fix(name, slot, guess, each, setting_up, is_fallback, conflicts))
     return fixes
 
 

@@ -5,7 +5,7 @@ import json
 import sys
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from functools import partial
 from os import PathLike
@@ -197,7 +197,7 @@ class Diagnoser:
             if self._comparison:
                 self._comparison.close()
             # An `animate` that has failed may fail again, which must not hide what was found.
-            with suppress(*[Exception] * (self._ending == _FAILED)):
+            with suppress(Exception) if self._ending == _FAILED else nullcontext():
                 self._subject.restore()
 
     def finish(self) -> Results | None:

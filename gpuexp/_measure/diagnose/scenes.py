@@ -16,9 +16,18 @@ from ..._data.diagnosis import BASELINE, RECOMMENDED, Bound, Kind
 from ..._engine.gpu.executor import Executor
 from ..._engine.gpu.pipelines import compute_pipeline
 from ..._engine.graph.frame import Frame, Technique
-from ..._engine.ir import dynamic_buffers
 from ..._engine.ir.draws import DrawTable
-from ..._engine.ir.dynamic_buffers import DynamicBuffer, DynamicBuffers
+from ..._engine.ir.dynamic_buffers import (
+    BOUNDS,
+    LIGHTS,
+    MAIN_VIEW,
+    SURROUNDINGS_BUFFER,
+    DynamicBuffer,
+    DynamicBuffers,
+    left_out,
+    probe_view,
+    shadow_view,
+)
 from ..._engine.ir.resources import Target as TextureTarget
 from ..._engine.ir.tasks import ComputeTask, RenderTask, Task, is_subpass_of, writes_of
 from ..._engine.ir.visibility import flags_of_rows
@@ -76,33 +85,23 @@ class _Omission:
         lights = np.array([each in nodes for each in sources.lights], bool)
         self._dark = lights.repeat(sources.light_rows)
         maps = len(world.snapshot.shadow_culls)
-        views = [
-            dynamic_buffers.MAIN_VIEW,
-            *map(dynamic_buffers.probe_view, range(len(CUBE_FACES))),
-        ]
-        flags = dict.fromkeys([*views, *map(dynamic_buffers.shadow_view, range(maps))], meshes)
-        layers = (
-            world.dynamic_buffers[dynamic_buffers.LIGHTS]
-            .array["shadow_layer"][: len(self._dark)]
-            .astype(int)
-        )
+        views = [MAIN_VIEW, *map(probe_view, range(len(CUBE_FACES)))]
+        flags = dict.fromkeys([*views, *map(shadow_view, range(maps))], meshes)
+        layers = world.dynamic_buffers[LIGHTS].array["shadow_layer"][: len(self._dark)].astype(int)
         casting = np.flatnonzero(layers >= 0)
         ends = np.append(layers[casting], maps)[1:]
         for row, end in zip(casting, ends, strict=True):
             for layer in range(layers[row], end) if self._dark[row] else ():
-                flags[dynamic_buffers.shadow_view(layer)] = np.ones_like(meshes)
+                flags[shadow_view(layer)] = np.ones_like(meshes)
         flags |= dict.fromkeys((PASS, BLENDED_PASS), others)
-        self.flags = {dynamic_buffers.left_out(name): each for name, each in flags.items()}
+        self.flags = {left_out(name): each for name, each in flags.items()}
         self.skipping = {name: DynamicBuffer(each) for name, each in self.flags.items()}
         self._lights: DynamicBuffers = {}
         self._seen: list[object] = []
 
     def lighting(self, given: DynamicBuffers) -> DynamicBuffers:
         """Return the buffers of lights with the rest first, and a count that ends after those."""
-        lights, surroundings = (
-            given[dynamic_buffers.LIGHTS],
-            given[dynamic_buffers.SURROUNDINGS_BUFFER],
-        )
+        lights, surroundings = given[LIGHTS], given[SURROUNDINGS_BUFFER]
         seen = [lights, lights.version, surroundings.version]
         if self._dark.any() and seen != self._seen:
             rows, kept = lights.array[np.argsort(self._dark, kind="stable")], (~self._dark).sum()
@@ -110,8 +109,8 @@ class _Omission:
             dark["kind"], dark["position"], dark["reach"] = LightKind.POINT, _FAR_AWAY, 1
             dark["color"], dark["shadow_layer"], counted["lights"] = 0, -1, kept
             self._lights = {
-                dynamic_buffers.LIGHTS: DynamicBuffer(rows),
-                dynamic_buffers.SURROUNDINGS_BUFFER: DynamicBuffer(counted),
+                LIGHTS: DynamicBuffer(rows),
+                SURROUNDINGS_BUFFER: DynamicBuffer(counted),
             }
             self._seen = seen
         return self._lights
@@ -168,7 +167,7 @@ class _Omit:
     def _reduced(self, task: Task) -> Task:
         if not isinstance(task, RenderTask):
             return task
-        flags = self.renderer.omission().flags.get(dynamic_buffers.left_out(task.view or task.name))
+        flags = self.renderer.omission().flags.get(left_out(task.view or task.name))
         if flags is None:
             return task
         rows = task.draws.rows.copy()
@@ -432,8 +431,8 @@ def _areas(world: World) -> NDArray[np.float64]:
     starts = world.snapshot.meshes.table["first_object"]
     if not len(starts):
         return np.zeros(0)
-    bounds = world.dynamic_buffers[dynamic_buffers.BOUNDS].array
-    toward = world.dynamic_buffers[dynamic_buffers.MAIN_VIEW].array[0]["clip_from_relative"].T[3]
+    bounds = world.dynamic_buffers[BOUNDS].array
+    toward = world.dynamic_buffers[MAIN_VIEW].array[0]["clip_from_relative"].T[3]
     radii = np.minimum(bounds[:, 1].max(axis=1), _FAR_AWAY).astype(float)
     distances = np.maximum(np.abs(bounds[:, 0] @ toward[:3] + toward[3]), radii + 1e-30)
     return np.add.reduceat(np.nan_to_num(radii / distances) ** 2, starts)

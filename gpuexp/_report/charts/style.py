@@ -11,7 +11,7 @@ import matplotlib.style
 import numpy as np
 from matplotlib import ticker
 from matplotlib.axes import Axes
-from matplotlib.axis import XAxis, YAxis
+from matplotlib.axis import Axis
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
@@ -48,7 +48,6 @@ _RC = {
 _NARROW_WIDTH = 4.4  # inches, on a phone
 _DARK_GROUND = "#14181d"
 _ON_DARK = {INK: "#e8ebf0", MUTED: "#a6afba", CAUTION: "#f0a24b"}
-_AXES = XAxis, YAxis
 _is_narrow = ContextVar("is_narrow", default=False)
 
 
@@ -83,7 +82,7 @@ def darken(figure: Figure) -> None:
     figure.set_facecolor(_DARK_GROUND)
     # Searching the axis of a picture would make the ticks that it does not show.
     parts = [
-        x for ax in figure.axes for x in ax.get_children() if ax.axison or type(x) not in _AXES
+        x for ax in figure.axes for x in ax.get_children() if ax.axison or not isinstance(x, Axis)
     ]
     for text in [*figure.texts, *(text for part in parts for text in part.findobj(Text))]:
         text.set_color(_ON_DARK.get(to_hex(text.get_color()), _ON_DARK[INK]))
