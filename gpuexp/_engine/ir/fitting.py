@@ -202,7 +202,7 @@ def _codes(layout: Layout, length: int) -> NDArray[np.int16]:
     codes = np.zeros(length, np.int16)
     if layout.element:
         span = length if layout.count is None else min(layout.count * layout.stride, length)
-        codes[:span] = np.resize(_codes(layout.element, min(layout.stride, length)), span)
+        codes[:span] = _repeated(_codes(layout.element, min(layout.stride, length)), span)
     elif not layout.members:
         is_word = layout.kind == "atomic" and layout.size == 4
         codes[: layout.size] = _ANY_WORD if is_word else _code(layout.dtype)
@@ -219,4 +219,9 @@ def _dtype_codes(dtype: np.dtype[Any], length: int) -> NDArray[np.int16]:
     for member, offset, *_ in (base.fields or {}).values():
         span = max(min(member.itemsize, length - offset), 0)
         codes[offset : offset + span] = _dtype_codes(member, span)
-    return np.resize(codes, length)
+    return _repeated(codes, length)
+
+
+def _repeated(codes: NDArray[np.int16], length: int) -> NDArray[np.int16]:
+    """Do what `np.resize` does, which joins the copies one by one and takes a millisecond."""
+    return np.tile(codes, -(-length // max(len(codes), 1)))[:length]
