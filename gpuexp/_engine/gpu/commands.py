@@ -15,7 +15,8 @@ from .binder import Binder
 from .counters import Counters
 from .device import forget_with_device, gpu
 from .memory import Copy
-from .passes import ComputePass, IndirectPass, ProceduralPass, RenderPass
+from .passes import ComputePass, IndirectPass, ProceduralPass, RenderPass, render_keys
+from .pipelines import RenderKey, compile_at_once
 from .timer import Queries
 
 # wgpu loses a Metal device that has 4,096 command buffers made and not yet submitted. It makes two
@@ -88,6 +89,17 @@ class Commands:
                 self.passes[-1] = span, last.followed_by(encoded), both or None
                 return
         self.passes.append((span, encoded, stamps))
+
+
+def compile_pipelines(plan: Plan) -> None:
+    """Compile those of all passes at once, which building the passes would do one by one."""
+    programs, states = set(), set[RenderKey]()
+    for planned in (each for span in plan.spans for each in span.tasks):
+        if isinstance(task := planned.step.task, ComputeTask):
+            programs.add(task.program)
+        else:
+            states.update(render_keys(task, planned).values())
+    compile_at_once(programs, states)
 
 
 def commands_of(

@@ -19,7 +19,15 @@ from ..ir.schedule import FINAL, Step
 from ..ir.sorting import SortedLists
 from ..ir.tasks import ComputeTask, reads_of, writes_of
 from .binder import Binder
-from .commands import IdleSpans, Readback, Submission, all_hold, commands_of, holding_copies
+from .commands import (
+    IdleSpans,
+    Readback,
+    Submission,
+    all_hold,
+    commands_of,
+    compile_pipelines,
+    holding_copies,
+)
 from .counters import Counters
 from .device import gpu, translated_errors
 from .eviction import Evictor, shared_evictor
@@ -68,6 +76,7 @@ class Executor:
             room = self._queries.spans if self._queries else 0
             if gpu().info.timestamps and room < len(self._names):
                 self._queries = Queries(len(self._names))
+            compile_pipelines(plan)
             self._binder: Binder = Binder(
                 plan, dynamic_buffers, previous._binder if previous else None
             )

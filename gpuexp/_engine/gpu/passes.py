@@ -12,8 +12,9 @@ from wgpu.backends.wgpu_native import extras
 from ..ir.calls import ARGUMENTS, Calls, LiveCounts
 from ..ir.dynamic_buffers import DynamicBuffer, DynamicBuffers
 from ..ir.interning import interned_data
+from ..ir.memory import Allocation
 from ..ir.plan import Plan, PlannedTask
-from ..ir.resources import Data, Format, Read, Write
+from ..ir.resources import Data, Format, Read, Target, Write
 from ..ir.sorting import instanced_states
 from ..ir.tasks import ComputeTask, RenderTask
 from ..ir.visibility import Visibility
@@ -22,21 +23,59 @@ from .compat import PassDescriptor
 from .counters import Counters
 from .device import INDIRECT_COUNT, gpu
 from .memory import buffer_of
-from .pipelines import Formats, compute_pipeline, render_pipeline
+from .pipelines import Formats, RenderKey, compute_pipeline, render_pipeline
 
 _ARGUMENT_BYTES = 20
+
+
+def render_keys(task: RenderTask, planned: PlannedTask) -> dict[int, RenderKey]:
+    """Return what the pipeline of each state that a task draws is made from."""
+    formats = _formats_of(task, planned)
+    if draw := task.procedural:
+        return {0: (draw.state, formats, tuple(each.layout for each in draw.buffers))}
+    keys: dict[int, RenderKey] = {}
+    listed = _listed_states(task)
+    for number in np.unique(task.draws.rows["state"]).tolist():
+        state = task.draws.states[number].pipeline
+        if number in listed:
+            state = replace(state, program=state.program.with_constants(LISTED=True))
+        keys[number] = state, formats, ()
+    return keys
+
+
+def _listed_states(task: RenderTask) -> list[int]:
+    """List those whose instances are sorted, and so take their objects from a buffer."""
+    return instanced_states(task.draws).tolist() if task.is_sorted and not task.indirect else []
+
+
+def _attached(use: Read | Write, planned: PlannedTask) -> tuple[str, Allocation]:
+    if isinstance(use, Read):
+        return use.key, planned.reads[use.key]
+    return use.resource.name, planned.writes[use.resource.name]
+
+
+def _formats_of(task: RenderTask, planned: PlannedTask) -> Formats:
+    colors, depth, samples = [], None, 1
+    for use in task.attachments:
+        target = _attached(use, planned)[1].resource
+        assert isinstance(target, Target)
+        samples = target.samples
+        if target.format.is_depth_or_stencil:
+            depth = target.format
+        else:
+            colors.append(target.format)
+    return Formats(tuple(colors), depth, samples)
 
 
 class Attachments:
     """What a render task draws to, and how each target starts and ends the pass."""
 
     def __init__(self, task: RenderTask, planned: PlannedTask, binder: Binder) -> None:
-        colors, formats, depth, depth_format, samples = [], [], None, None, 1
+        colors, depth = [], None
         for use in task.attachments:
-            is_read = isinstance(use, Read)
-            name = use.key if isinstance(use, Read) else use.resource.name
-            texture = binder.memory((planned.reads if is_read else planned.writes)[name])
-            format, samples = Format(texture.format), texture.sample_count
+            name, allocation = _attached(use, planned)
+            texture = binder.memory(allocation)
+            format = Format(texture.format)
             attachment = {"view": binder.view(texture, "2d", use.layer, use.mip or 0)}
             operations: dict[str, Any] = {"read_only": True}
             if isinstance(use, Write):
@@ -51,13 +90,12 @@ class Attachments:
             if format.is_depth_or_stencil:
                 aspects = ["depth"] * format.has_depth + ["stencil"] * format.has_stencil
                 own = {f"{x}_{key}": value for x in aspects for key, value in operations.items()}
-                depth, depth_format = attachment | own, format
+                depth = attachment | own
             else:
-                formats.append(format)
                 colors.append(attachment | operations)
         self._descriptor = PassDescriptor(colors, depth)
         self._depth, self._reference = depth, task.stencil_reference
-        self.formats = Formats(tuple(formats), depth_format, samples)
+        self._formats = _formats_of(task, planned)
 
     def begin(self, encoder: Any, stamps: Any, counters: Counters) -> Any:
         """Begin the pass, and count that and its end."""
@@ -69,7 +107,7 @@ class Attachments:
         return render_pass
 
     def bundle_encoder(self) -> Any:
-        formats, depth = self.formats, self._depth or {}
+        formats, depth = self._formats, self._depth or {}
         return gpu().device.create_render_bundle_encoder(
             color_formats=[each.value for each in formats.colors],
             depth_stencil_format=formats.depth and formats.depth.value,
@@ -128,17 +166,14 @@ class StateSetter:
 
 
 def states_of(
-    task: RenderTask, planned: PlannedTask, binder: Binder, formats: Formats, objects: Any = None
+    task: RenderTask, planned: PlannedTask, binder: Binder, objects: Any = None
 ) -> dict[int, BuiltState]:
-    """If there is a buffer of `objects`, instanced draws take each instance's object from it."""
-    states, listed = {}, instanced_states(task.draws).tolist() if objects else []
-    for number in np.unique(task.draws.rows["state"]).tolist():
-        state = task.draws.states[number]
-        pipeline, vertices = state.pipeline, tuple(map(binder.buffer, state.geometry.vertices))
-        if number in listed:
-            pipeline = replace(pipeline, program=pipeline.program.with_constants(LISTED=True))
-            vertices += (objects,)
-        built = render_pipeline(pipeline, formats)
+    """Sorted, instanced draws take each instance's object from the buffer of `objects`."""
+    states, listed = {}, _listed_states(task)
+    for number, key in render_keys(task, planned).items():
+        state, built = task.draws.states[number], render_pipeline(*key)
+        vertices = tuple(map(binder.buffer, state.geometry.vertices))
+        vertices += (objects,) * (number in listed)
         states[number] = BuiltState(
             built.pipeline,
             binder.groups(built.groups, planned, state.bindings),
@@ -194,10 +229,11 @@ class RenderPass:
         self._attachments = Attachments(task, planned, binder)
         self._objects: Any = None
         self._uploaded: NDArray[np.uint32] | None = None
-        if task.is_sorted and plan.meshes and len(instanced_states(task.draws)):
+        if _listed_states(task):
+            assert plan.meshes
             count = plan.meshes.table["object_count"][task.draws.rows["mesh"]].sum()
             self._objects = binder.buffer(Data(np.zeros(count, np.uint32)))
-        self._states = states_of(task, planned, binder, self._attachments.formats, self._objects)
+        self._states = states_of(task, planned, binder, self._objects)
         # A recording cannot skip a draw, and recording again would cost what it is meant to save.
         culls = task.culls and not plan.recorded
         self._visibility = Visibility(task, planned.calls, plan.meshes, culls=culls)
@@ -271,7 +307,7 @@ class IndirectPass:
         assert isinstance(task, RenderTask) and task.indirect and plan.meshes
         self._task, self._listed = task, task.indirect
         self._attachments = Attachments(task, planned, binder)
-        self._states = states_of(task, planned, binder, self._attachments.formats)
+        self._states = states_of(task, planned, binder)
         self._objects, self._arguments, *counts = (
             binder.memory(planned.reads[each.key]) for each in task.indirect.buffers
         )
@@ -361,9 +397,7 @@ class ProceduralPass:
         assert isinstance(task, RenderTask) and task.procedural
         self._draw = draw = task.procedural
         self._attachments = Attachments(task, planned, binder)
-        built = render_pipeline(
-            draw.state, self._attachments.formats, tuple(each.layout for each in draw.buffers)
-        )
+        built = render_pipeline(*render_keys(task, planned)[0])
         self._pipeline, self._groups = built.pipeline, binder.groups(built.groups, planned, {})
         self._vertices = [binder.exactly(planned.reads[each.source.key]) for each in draw.buffers]
         self._indices = draw.indices and binder.exactly(planned.reads[draw.indices.key])

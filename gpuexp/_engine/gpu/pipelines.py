@@ -1,6 +1,8 @@
 """Pipelines and their bind group layouts, cached by their state and their targets' formats."""
 
-from collections.abc import Iterator
+import threading
+from collections.abc import Iterator, Set
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
@@ -25,6 +27,8 @@ DESCRIPTOR = "_gpuexp_descriptor"
 
 _SAMPLE_TYPES = {"f32": "float", "u32": "uint", "i32": "sint", "depth": "depth"}
 _ACCESS = {"write": "write-only", "read": "read-only", "read_write": "read-write"}
+# Threads take turns at all but the driver's compiling, so that what pipelines share is made once.
+_preparing = threading.Lock()
 
 
 class PipelineError(Error):
@@ -40,6 +44,9 @@ class Formats:
     colors: tuple[Format, ...]
     depth: Format | None
     samples: int = 1
+
+
+RenderKey = tuple[RasterState, Formats, tuple[RowLayout, ...]]  # of `render_pipeline`
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,9 +65,8 @@ class Built:
 @lru_cache(maxsize=128)
 def compute_pipeline(program: Program) -> Built:
     with _located_errors(program):
-        shader = compose(program)
-        groups = group_layouts(shader)
-        stage = {"module": _module(program), "entry_point": shader.entry_points["compute"]}
+        shader, module, groups = _prepared(program)
+        stage = {"module": module, "entry_point": shader.entry_points["compute"]}
         pipeline = gpu().device.create_compute_pipeline(layout=_layout(groups), compute=stage)
     return Built(pipeline, groups)
 
@@ -71,8 +77,7 @@ def render_pipeline(
 ) -> Built:
     program = state.program
     with _located_errors(program):
-        shader, module = compose(program), _module(program)
-        groups = group_layouts(shader)
+        shader, module, groups = _prepared(program)
         stages = {
             stage: {"module": module, "entry_point": name}
             for stage, name in shader.entry_points.items()
@@ -106,6 +111,25 @@ def render_pipeline(
         pipeline = gpu().device.create_render_pipeline(**descriptor)
         setattr(pipeline, DESCRIPTOR, descriptor)
     return Built(pipeline, groups)
+
+
+def compile_at_once(programs: Set[Program], states: Set[RenderKey]) -> None:
+    """Fill the caches of both kinds of pipeline, on all cores.
+
+    A driver takes a good part of a second for each. One that fails raises when it is asked for.
+    """
+    pool = ThreadPoolExecutor(thread_name_prefix="gpuexp compiler")
+    try:
+        jobs = [pool.submit(compute_pipeline, each) for each in programs]
+        wait(jobs + [pool.submit(render_pipeline, *each) for each in states])
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _prepared(program: Program) -> tuple[Shader, Any, tuple[GroupLayout, ...]]:
+    with _preparing:
+        shader = compose(program)
+        return shader, _module(program), group_layouts(shader)
 
 
 @lru_cache(maxsize=64)
