@@ -245,6 +245,41 @@ def test_a_gain_that_noise_hid_gets_a_second_race():
     assert outcomes(subject) == {"hidden": "recommended"}
 
 
+def savings(*names):
+    return [fix(name, spares_calls=True) for name in names]
+
+
+def test_savings_that_each_gain_too_little_are_kept_as_a_group():
+    subject = Scripted(fixes=savings(*"abcd"), ms_with=lambda on: 10 * 0.984 ** len(on))
+    subject._noise = lambda: math.exp(subject._random.gauss(0, 1e-3))
+    subject.baseline = subject.target(())
+    assert set(outcomes(subject).values()) == {"recommended"}
+
+
+@pytest.mark.parametrize("idle", [1, 1.2, 3])
+def test_a_saving_that_adds_nothing_or_loses_is_not_recommended_with_its_group(idle):
+    times = {"good": 0.5, "idle": idle}
+    subject = Scripted(fixes=savings(*times), ms_with=lambda on: math.prod(map(times.get, on)))
+    assert outcomes(subject) == {"good": "recommended", "idle": "no gain"}
+
+
+def test_a_lossy_saving_does_not_take_its_group_with_it():
+    subject = Scripted(
+        fixes=savings("exact", "lossy"),
+        ms_with=lambda on: 0.5 ** len(on),
+        flip_with=lambda on: 0.02 * ("lossy" in on),
+    )
+    assert outcomes(subject) == {"exact": "recommended", "lossy": "over max_flip"}
+
+
+def test_a_group_that_there_is_no_time_to_part_gives_no_figure_to_its_members():
+    subject = Scripted(fixes=savings("a", "b"), ms_with=lambda on: 0.5 ** len(on))
+    search = FixSearch(subject, finished(find_shares(subject, 60)), 0.01)
+    finished(search.steps(Clock(0), lambda: 0))
+    rows = search.table(search.best, "recommended")
+    assert [(x.outcome, x.alone, x.added) for x in rows] == [("recommended", None, None)] * 2
+
+
 @pytest.mark.parametrize(("expected", "goes_on"), [(1e9, False), (1.0, True)])
 def test_a_confirmation_goes_on_only_while_it_is_too_rough_for_the_gain(expected, goes_on):
     arms = {name: gx.Arm(draw=lambda _: time.sleep(0.002)) for name in "ab"}

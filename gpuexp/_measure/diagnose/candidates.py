@@ -27,8 +27,10 @@ from .subject import Fix
 _SLOTS: dict[type, str] = dict.fromkeys((Forward, VisibilityBuffer, ComputeRaster), "opaque")
 # These gain less than another of their kind, but change the picture less too.
 _FALLBACKS = Batching("material"), ShadingRate("2x2")
+_SPARING_CALLS = Batching, Bundles, TaskAtlas, UniformDedup
 _COARSE_LIGHTING = ShadingRate("2x2", passes=("lighting",))  # Forward has no such pass.
 _SECONDS_TO_SIMPLIFY = 2e-5  # A triangle.
+_OVERLAY = 0.2  # A guess at the part of a frame that is the cards over its 3D scene.
 _LONGEST_NAME = 60
 
 Guess = dict[Bound, float]
@@ -50,7 +52,8 @@ def fixes_for(
             setting_up = seconds.get(type(each), 0.0)
             name, is_fallback = _name_of(each), each in _FALLBACKS
             conflicts = [_name_of(_COARSE_LIGHTING)] if isinstance(each, Forward) else []
-            fixes.append(Fix(name, slot, guess, each, setting_up, is_fallback, conflicts))
+            spares = isinstance(each, _SPARING_CALLS) and not is_fallback
+            fixes.append(Fix(name, slot, guess, each, setting_up, is_fallback, conflicts, spares))
     return fixes
 
 
@@ -62,7 +65,8 @@ def _built_in(scene: Scene, frame: Frame) -> Iterator[tuple[Technique, Guess]]:
         yield Batching(), {"cpu": 0.7 if len(meshes) > 100 else 0.2}
         yield Batching("material"), {"cpu": 0.02}
     if scene._cards:
-        yield TaskAtlas(), {"cpu": 0.75, "uploads": 0.5, "fill": 0.3}
+        part = _OVERLAY if world else 1
+        yield TaskAtlas(), {"cpu": 0.75 * part, "uploads": 0.5 * part, "fill": 0.3 * part}
     yield UniformDedup(packed=True), {"cpu": 0.05, "uploads": 0.8}
     if world or scene._cards:
         yield Bundles(), {"cpu": 0.3}
@@ -89,7 +93,7 @@ def _built_in(scene: Scene, frame: Frame) -> Iterator[tuple[Technique, Guess]]:
         yield ShadingRate("2x2"), {"shading": 0.5}
         yield ShadingRate("4x4"), {"shading": 0.6}
     yield _COARSE_LIGHTING, {"shading": 0.1}
-    yield TemporalAA(0.5), {"fill": 0.02, "shading": 0.02}
+    yield TemporalAA(0.5), {"fill": 0.1, "shading": 0.1}  # It saves more, but is seldom near.
 
 
 def _slot_of(technique: Technique) -> str:

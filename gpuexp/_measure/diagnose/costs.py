@@ -1,6 +1,6 @@
 """What costs most: objects, materials and lights, found by leaving groups out and parting them.
 
-The search uses two or three frames for each group, and only chooses what to look at. Every figure
+The search uses very few frames for each group, and only chooses what to look at. Every figure
 that is reported comes from fresh trials afterwards, so the choice does not bias it.
 """
 
@@ -26,6 +26,7 @@ _EVENNESS = 0.3  # The weight of the guess that all items cost the same.
 _WORTH_PARTING, _WORTH_REPORTING = 0.03, 0.004  # Of the GPU's time, and of the frame.
 _STANDS_OUT = 2.0  # In a group with a culprit, an item costs so many times one of another group.
 _STEADY, _MAX_SEARCH_TRIALS = 0.04, 7  # The noise that a search's figure may have, of the frame.
+_LONG_MS = 100  # In such a frame, a stall is too short to mislead, so one trial may do.
 _ABOVE_NOISE = 3  # Standard deviations. A group that saves less has estimates of zero.
 _MANY = 10  # Objects.
 _WORTH_OVERTIME = 0.15  # Of the frame.
@@ -77,7 +78,8 @@ class CostSearch:
         weights = {x: (1 - _EVENNESS) * x.suspicion / total + _EVENNESS / len(items) for x in items}
         order, singles, parted = count(), list[float](), 0
         wanted = math.ceil((self._shares.gpu_noise / (_STEADY * self._shares.total)) ** 2)
-        trials = range(2, min(max(wanted, 2), _MAX_SEARCH_TRIALS))
+        fewest = 1 if self._shares.gpu_ms > _LONG_MS else 2
+        trials = range(fewest, min(max(wanted, fewest), _MAX_SEARCH_TRIALS))
         heaviest_first = sorted(items, key=lambda x: -weights[x])
         queue = [(-math.inf, next(order), math.inf, True, heaviest_first)]
         while queue:

@@ -47,6 +47,7 @@ _OPTIONS = ("size", "pixel_ratio", "times", "seed", "margin", "trials")
 # Of the budget: what is aimed at, as no step can be cut short; and what each stage may take.
 _AIM, _FOR_MOMENT, _FOR_SHARES, _FOR_COSTS, _FOR_TRIALS = 0.9, 0.015, 0.06, 0.11, 0.04
 _FOR_TEXTURES = 0.02
+_FOR_FIXES = 0.3  # At least, where a slow frame has made the other stages run over.
 _TO_CLOSE_IN = 0.5  # The search for a culprit may go on so long, while it has one in sight.
 _TO_BE_SURE = 0.2  # The confirmation may go on so much longer, while noise would hide the gain.
 _FAILED = "Ended by an error"
@@ -162,6 +163,7 @@ class Diagnoser:
         self.progress, self.status = 0.0, SETTING_UP
         self.costs = Costs()
         self._clock = Clock(_AIM * self._budget)
+        self._stretch = 1.0
         self._shares: Shares | None = None
         self._textures: TextureReads | None = None
         self._search: FixSearch | None = None
@@ -245,7 +247,8 @@ class Diagnoser:
         yield from self._tracked(choose_moment(subject, Clock(_FOR_MOMENT * budget)))
         self._shares = yield from self._tracked(find_shares(subject, _FOR_SHARES * budget))
         if self._stretches:
-            budget *= min(max(self._shares.frame_ms / _SLOW_MS, 1), _MAX_STRETCH)
+            self._stretch = min(max(self._shares.frame_ms / _SLOW_MS, 1), _MAX_STRETCH)
+            budget *= self._stretch
             clock.seconds = _AIM * budget
         costs = CostSearch(subject, self._shares)
         self.costs = costs.costs
@@ -254,6 +257,9 @@ class Diagnoser:
         reads = find_texture_reads(subject, self._shares, _FOR_TEXTURES * budget)
         self._textures = yield from self._tracked(reads)
         self._search = search = FixSearch(subject, self._shares, self._max_flip)
+        if self._stretch > 1:
+            needed = clock.spent + _FOR_FIXES * budget + self._seconds_to_confirm()
+            clock.seconds = max(clock.seconds, needed)
         yield from self._tracked(search.steps(clock, self._seconds_to_confirm))
         self._free()
         yield from self._tracked(self._confirm(search))
@@ -280,7 +286,8 @@ class Diagnoser:
         is_scene = isinstance(self._subject, SceneSubject)
         drawing = (_FRAMES_TO_CONFIRM + _FRAMES_TO_CHECK * is_scene) * self._search.frame_seconds
         building = MIN_RENDERERS * self._search.rebuild_seconds
-        return min(drawing + building + 1.5 * _FOR_TRIALS * self._budget, self._clock.seconds / 2)
+        most = _AIM * self._stretch * self._budget / 2
+        return min(drawing + building + 1.5 * _FOR_TRIALS * self._budget, most)
 
     def _confirm(self, search: FixSearch) -> Steps[None]:
         """Compare the best set with the baseline. If its picture fails, drop its lossiest fix."""

@@ -1,7 +1,8 @@
 """What to do: a local search for the fastest set of fixes whose picture is near enough.
 
 Each move adds, swaps or drops one fix, and races the result against the best set so far. Frames
-thus get shorter as the search goes, and a fix is judged where the others are already on.
+thus get shorter as the search goes, and a fix is judged where the others are already on. The
+fixes that only spare calls are first tried as one, since each may gain less than noise hides.
 """
 
 import math
@@ -26,6 +27,7 @@ Fixes = tuple[Fix, ...]
 _MIN_TRIALS, _MAX_TRIALS = 4, 60
 _TURN_MS, _MAX_TURN_FRAMES = 8, 3  # Short frames are drawn several at a time.
 _DECISIVE, _FUTILE = 3, 2  # Standard errors: to win a race early, and to give it up.
+_TRIALS_TO_GIVE_UP = 8  # On a close race. Fewer would end at the first run of bad luck.
 _LEAST_GAIN = 0.02  # A fix that gives less is not worth its line.
 _RACES, _LONGEST_RACE = 45, 0.6  # A close race gets so small a part of the time, or those seconds.
 _LARGE, _TRIALS_FOR_LARGE = 0.15, 14  # A race that hints at such a gain may run over its time.
@@ -33,6 +35,8 @@ _PATIENCE = 3  # A second chance is so many times as long a race.
 _LONG_BUILD = 3.0  # Seconds. A longer one says little about the next.
 _HOPELESS = 0.7  # A fix that was so much slower is not tried again.
 _SHORTER = 0.88  # A fix is tried again once the frame is so much shorter than it then was.
+_SMALL = 0.05  # A fix that may gain more is not dropped. Nor is a long shot tried ahead of a drop.
+_UNLIKELY = 0.2  # Of its promise, for a fix whose rival has won or whose group has lost.
 _FOR_LOSERS = 0.03  # Of the search's time, to try alone those that added nothing.
 
 
@@ -48,6 +52,7 @@ class _Record:
     is_lossy: bool = False  # It was faster, but over the bound.
     is_undecided: bool = False  # Its last race hinted at a gain, and ran out of time.
     had_second_chance: bool = False
+    lost_in_group: bool = False
     tried_at: float = 0.0  # The best set's speed-up after it was last tried, or 0 if it never was.
 
 
@@ -63,6 +68,7 @@ class FixSearch:
         self._now = {name: each.value for name, each in shares.ms.items()}
         self._builds: list[float] = []
         self._trial, self._race_seconds = 0, 0.0
+        self._group_tried_at = 0.0
 
     @property
     def frame_seconds(self) -> float:
@@ -86,7 +92,10 @@ class FixSearch:
 
         records, losers = self._records, None
         while True:
-            if move := next((x for x in self._moves() if self._fits(x, spare())), None):
+            move = next((x for x in self._moves() if self._fits(x, spare())), None)
+            if (group := self._group_ahead_of(move)) and self._fits(group[0], spare()):
+                yield from self._try_together(group)
+            elif move:
                 yield from self._try(move)
             elif (move := self._second_chance()) and self._fits(move, spare()):
                 records[move].had_second_chance = True
@@ -99,7 +108,8 @@ class FixSearch:
             if fix not in gainers and (losers := losers or Clock(_FOR_LOSERS * seconds)).left <= 0:
                 return
             record = records[fix]
-            if record.added and not (record.alone or record.error) and self._fits(fix, spare()):
+            is_due = (record.added or fix in gainers) and not (record.alone or record.error)
+            if is_due and self._fits(fix, spare()):
                 yield from self._try_alone(fix)
 
     def close(self) -> None:
@@ -119,11 +129,12 @@ class FixSearch:
             own: Outcome = "no gain"
             if fix in advised:
                 own = outcome
+                reason = "" if record.alone or record.added else "measured only with the others"
             elif record.error:
                 own, reason = "failed", record.error
             elif record.unfit:
                 own, reason = "does not apply", record.unfit
-            elif not record.added:
+            elif not record.added and fix not in self.best:
                 if not self._is_wanted(fix):
                     continue
                 own, reason = "not tried", "no time was left"
@@ -150,14 +161,10 @@ class FixSearch:
 
     def _moves(self) -> Iterator[Fix]:
         """Yield the fixes to switch on or off: new ones, then members, then earlier losers."""
-
-        def promise(fix: Fix) -> float:
-            return sum(part * self._now[name] for name, part in fix.helps.items())
-
         records = self._records
         open_moves = [
             fix
-            for fix in sorted(records, key=promise, reverse=True)
+            for fix in sorted(records, key=self._promise, reverse=True)
             if not records[fix].error
             and records[fix].tried_at < _SHORTER * self.speedup
             and self._is_wanted(fix)
@@ -167,6 +174,29 @@ class FixSearch:
         for fix in sorted(open_moves, key=self._gain, reverse=True):
             if self._gain(fix) > _HOPELESS and not records[fix].is_lossy:
                 yield fix
+
+    def _promise(self, fix: Fix) -> float:
+        """Guess the ms that trying it is worth."""
+        if fix in self.best:
+            return _SMALL * sum(self._now.values())
+        has_rival = not all(each.goes_with(fix) for each in self.best)
+        saved = sum(part * self._now[name] for name, part in fix.helps.items())
+        return saved * (_UNLIKELY if has_rival or self._records[fix].lost_in_group else 1)
+
+    def _group_ahead_of(self, move: Fix | None) -> Fixes:
+        """Return the fixes that spare calls, if it is their turn to be tried as one."""
+        group = tuple(
+            fix
+            for fix, record in self._records.items()
+            if fix.spares_calls
+            and all(each.goes_with(fix) for each in self.best)
+            and not (record.error or record.unfit or record.is_lossy)
+            and not (record.added and record.added.value < 1 - _SMALL)
+        )
+        if len(group) < 2 or self._group_tried_at >= _SHORTER * self.speedup:
+            return ()
+        is_next = not move or sum(map(self._promise, group)) >= self._promise(move)
+        return group if is_next or self._group_tried_at else ()
 
     def _second_chance(self) -> Fix | None:
         """Find a gain that noise hid, or one that a lesser fix has left no room for in FLIP."""
@@ -192,12 +222,11 @@ class FixSearch:
         record, is_member = self._records[fix], fix in self.best
         record.tried_at, record.is_undecided = self.speedup, False
         kept = [x for x in self.best if x.goes_with(fix) and x is not in_place_of]
-        wanted = kept if is_member else [*kept, fix]
-        fixes = tuple(each for each in self._records if each in wanted)
+        fixes = self._in_order(kept if is_member else [*kept, fix])
         status = f"Trying {'without ' * is_member}{fix.name}"
         target = None
         try:
-            target = yield from self._built(fixes, fix)
+            target = yield from self._built(fixes, fix.name)
             record.unfit = "" if is_member else as_line(self._subject.why_not(fix, target))
             if record.unfit:
                 return
@@ -205,12 +234,12 @@ class FixSearch:
                 self._target, target, status, is_drop=is_member, patience=patience
             )
             record.added = _speedup(gain, -1 if is_member else 1)
-            if not self.best:
+            if self.best in ((), (fix,)):
                 record.alone = record.added
             if is_member:
-                wins = gain.mean > -_LEAST_GAIN / 2 and (record.added.high or 1) < 1 + _LARGE
+                wins = gain.mean > -_LEAST_GAIN / 2 and (record.added.high or 1) < 1 + _SMALL
             else:
-                wins = gain.mean > _LEAST_GAIN and (record.added.low or 0) > 1
+                wins = _is_win(gain)
                 record.is_undecided = not wins and gain.mean > 0 and not _is_futile(gain)
             if not wins:
                 return
@@ -229,9 +258,7 @@ class FixSearch:
                     self._records[replaced].added = _speedup(gain, -1)
                     self._records[replaced].is_lossy = replaced is in_place_of
                     self._records[replaced].had_second_chance |= replaced is in_place_of
-                self.best, self._flip = fixes, flip
-                self._target, target = target, self._target
-                self._follow(rows)
+                target = self._adopt(fixes, flip, target, rows)
         except Error as error:
             # It may conflict only with what is on, but each attempt costs a build.
             record.error = "" if is_member else as_line(error)
@@ -239,10 +266,50 @@ class FixSearch:
             if target and target is not self._subject.baseline:
                 target.close()
 
+    def _try_together(self, group: Fixes) -> Steps[None]:
+        """If they win, each is later tried as a member. Otherwise each is tried by itself."""
+        records, names = self._records, ", ".join(fix.name for fix in group)
+        self._group_tried_at, target = self.speedup, None
+        try:
+            target = yield from self._built(self._in_order([*self.best, *group]), names)
+            for fix in group:
+                if unfit := as_line(self._subject.why_not(fix, target)):
+                    records[fix].unfit, records[fix].tried_at = unfit, self.speedup
+            group = tuple(fix for fix in group if not records[fix].unfit)
+            gain, rows = yield from self._race(self._target, target, f"Trying {names}", patience=2)
+            wins = bool(group) and _is_win(gain)
+            for fix in group:
+                records[fix].lost_in_group = not wins
+            if not wins:
+                return
+            yield 0, f"Trying {names}"
+            fixes = self._in_order([*self.best, *group])
+            if (flip := self._subject.flip(fixes, target)) <= self._max_flip:
+                self._group_tried_at = self.speedup = self.speedup * math.exp(gain.mean)
+                for fix in group:
+                    flip_of_one = 0.0 if flip <= self._flip else None
+                    records[fix] = _Record(alone=records[fix].alone, flip=flip_of_one)
+                target = self._adopt(fixes, flip, target, rows)
+        except Error:
+            pass
+        finally:
+            if target and target is not self._subject.baseline:
+                target.close()
+
+    def _in_order(self, fixes: Sequence[Fix]) -> Fixes:
+        return tuple(each for each in self._records if each in fixes)
+
+    def _adopt(self, fixes: Fixes, flip: float, target: Target, rows: list[Row]) -> Target:
+        """Make a set the best, and return the target that it replaces."""
+        self.best, self._flip = fixes, flip
+        self._target, replaced = target, self._target
+        self._follow(rows)
+        return replaced
+
     def _try_alone(self, fix: Fix) -> Steps[None]:
         record, status, target = self._records[fix], f"Trying {fix.name} alone", None
         try:
-            target = yield from self._built((fix,), fix)
+            target = yield from self._built((fix,), fix.name)
             gain, _ = yield from self._race(self._subject.baseline, target, status)
             record.alone = _speedup(gain, 1)
             if not record.is_lossy and math.isfinite(flip := self._subject.flip((fix,), target)):
@@ -253,10 +320,10 @@ class FixSearch:
             if target:
                 target.close()
 
-    def _built(self, fixes: Fixes, about: Fix) -> Steps[Target]:
+    def _built(self, fixes: Fixes, about: str) -> Steps[Target]:
         if not fixes:
             return self._subject.baseline
-        yield 0, f"{SETTING_UP} to try {about.name}"
+        yield 0, f"{SETTING_UP} to try {about}"
         clock, target = Clock(0), self._subject.target(fixes)
         try:
             target.build(self._subject.moment)
@@ -292,7 +359,8 @@ class FixSearch:
                 is_open = mean > _LARGE and (_speedup(gain, 1 - 2 * is_drop).low or 0) <= 1
                 least = _TRIALS_FOR_LARGE if is_open else _MIN_TRIALS
                 is_over = (trials >= least and clock.left <= 0) or trials == patience * _MAX_TRIALS
-                if is_decisive or is_over or _is_futile(gain, is_drop):
+                may_give_up = trials >= _TRIALS_TO_GIVE_UP or mean < -_LARGE or clock.left <= 0
+                if is_decisive or is_over or (may_give_up and _is_futile(gain, is_drop)):
                     return gain, rows[new]
 
     def _follow(self, rows: list[Row]) -> None:
@@ -308,6 +376,10 @@ class FixSearch:
 def _error_of(gain: statistics.Estimate) -> float:
     """The standard error of few trials is itself unsure."""
     return gain.error * (1 + 4 / max(gain.count, 1))
+
+
+def _is_win(gain: statistics.Estimate) -> bool:
+    return gain.mean > _LEAST_GAIN and (_speedup(gain, 1).low or 0) > 1
 
 
 def _is_futile(gain: statistics.Estimate, is_drop: bool = False) -> bool:

@@ -104,6 +104,7 @@ class Fix:
     seconds: float = 0.0  # A guess at the time that it takes to set up, if that is long.
     is_fallback: bool = False  # It is tried only if another of its slot is lossy, or fails.
     conflicts: Collection[str] = ()  # The names of fixes in other slots that it cannot be with.
+    spares_calls: bool = False  # It does no more than that, and so seldom loses.
 
     def goes_with(self, other: "Fix") -> bool:
         is_conflict = self.name in other.conflicts or other.name in self.conflicts

@@ -214,7 +214,8 @@ def _fixes(found: Diagnosis) -> Section:
         )
         for x in shown
     ]
-    remarks = []
+    together = [each.name for each in shown if not (each.alone or each.added)]
+    remarks = [f"Measured only with the others: {', '.join(together)}."] * bool(together)
     for outcome, words in _LEFT_OUT.items():
         if names := [_with_gain(each) for each in found.fixes if each.outcome == outcome]:
             remarks.append(f"{words}: {', '.join(names)}.")
