@@ -1,356 +1,349 @@
 """The planted cases that are judged. None of them is to be used in changing the method."""
 
+import itertools
+
 import numpy as np
 import pygfx as gfx
-from pygfx.renderers.wgpu import EffectPass, register_wgpu_render_function
-from pygfx.renderers.wgpu.shaders.meshshader import MeshShader
 from rendercanvas.offscreen import RenderCanvas
 
 import gpuexp as gx
 from tests import stage
 
-from .parts import Case, Plain, among, bystanders, count, lamps, named, program
+from .parts import Case, Plain, among, bystanders, count, grid, lamps, named, program
 
 BASIC, PHONG, STANDARD = gfx.MeshBasicMaterial, gfx.MeshPhongMaterial, gfx.MeshStandardMaterial
 
 
-def placed(places, scales=1.0):
-    matrices = np.tile(np.eye(4), (len(places), 1, 1))
-    matrices[:, :3, :3] *= np.reshape(scales, (-1, 1, 1))
-    matrices[:, :3, 3] = places
-    return matrices
-
-
-def scattered(number, seed, low=(-3, -1, -2), high=(3, 1.5, 1)):
+def strewn(number, seed, low=(-3, -1, -2), high=(3, 1.5, 1)):
     return np.random.default_rng(seed).uniform(low, high, (number, 3)).astype(np.float32)
 
 
-def crates(number, side, seed):
-    """Many small meshes, made faster than `bystanders` makes them."""
-    shape = gfx.box_geometry(side, side, side)
-    woods = [STANDARD(color=each) for each in ("#a74", "#863", "#c96", "#975")]
-    made = [gfx.Mesh(shape, woods[at % 4]) for at in range(number)]
-    for crate, place in zip(made, scattered(number, seed), strict=True):
-        crate.local.position, crate.cast_shadow = place, True
+def copies(geometry, material, places, scales=1.0):
+    matrices = np.tile(np.eye(4), (len(places), 1, 1))
+    matrices[:, :3, :3] *= np.reshape(scales, (-1, 1, 1))
+    matrices[:, :3, 3] = places
+    return gx.Instances(geometry, material, matrices)
+
+
+def rubble(number, seed):
+    """Many tiny meshes, which are quicker to make than `bystanders`."""
+    shape = gfx.tetrahedron_geometry(0.02)
+    stones = [STANDARD(color=each) for each in ("#888", "#a98", "#776")]
+    made = [gfx.Mesh(shape, stones[at % 3]) for at in range(number)]
+    for stone, place in zip(made, strewn(number, seed), strict=True):
+        stone.local.position = place
     return made
 
 
-def backdrop(material, z=-3):
-    """It fills the view."""
-    return stage.sheet(material, (0, -1, z), scale=(24, 14, 1))
+def ball_of(triangles, radius):
+    rings = count((triangles / 4) ** 0.5, 1) + 1
+    return gfx.sphere_geometry(radius, 2 * rings, rings)
 
 
-def scene_with_billboards(size, load):
-    """Python turns each sign to the viewer, one at a time."""
-    shape, paint = gfx.plane_geometry(0.15, 0.1), BASIC(color="#fd4")
-    signs = [stage.mesh(shape, paint, place) for place in scattered(count(110, load), 31)]
+def spot(position, intensity, **options):
+    light = gfx.SpotLight("#ffe", intensity, angle=0.6, cast_shadow=True, **options)
+    light.local.position = position
+    return light
+
+
+def scene_with_sorted_pollen(size, load):
+    """The specks are blended where adding would do, so the CPU sorts them as the camera moves."""
+    speck = gfx.Geometry(positions=np.eye(3, dtype=np.float32), indices=np.uint32([[0, 1, 2]]))
+    dust = BASIC(color="#fe8", opacity=0.5, alpha_mode="blend")
+    pollen = named(copies(speck, dust, strewn(count(700_000, load), 60), 0.004))
+    scene = stage.staged(*among([pollen], bystanders(100, 61), 61))
 
     def animate(time):
-        for sign in signs:
-            sign.look_at((np.sin(time), 1.5, 5))
+        scene.camera.local.position = np.sin(time), 1.5, 5
+        scene.camera.look_at((0, 0, 0))
 
-    return Case(stage.staged(*among(signs, bystanders(30, 31), 31), animate=animate), "cpu")
-
-
-def scene_with_needless_cascades(size, load):
-    """The yard fits in the nearest cascade, so the sun draws each crate six more times."""
-    lights = among([named(stage.sun(shadow=True))], lamps(4, 32), 32)
-    shadows = {"cascades": 6, "shadow_distance": 5000, "shadow_size": 128}
-    scene = stage.staged(*crates(count(1000, load), 0.03, 32), lights=lights, **shadows)
-    return Case(scene, "cpu", "light")
+    scene.animate = animate
+    return Case(scene, "cpu", "object")
 
 
-def scene_with_chain_mail(size, load):
-    """One object among 10,000. To outweigh their draws, it takes over 100 ms."""
-    ring = gfx.torus_knot_geometry(1, 0.2, 250, 20, p=1, q=1)
-    places = scattered(count(12_000, load), 34, (-0.4, 0, 1.5), (0.4, 0.9, 1.52))
-    mail = gx.Instances(ring, STANDARD(color="#ccd"), placed(places, 0.003), name="planted")
-    objects = among([mail], crates(count(9999, load), 0.015, 34), 34)
-    return Case(stage.staged(*objects), "geometry", "object")
+def scene_with_conveyor_belts(size, load):
+    """The rubber is scrolled by sending shifted texels, where an offset of its UVs would do."""
+    side = count(2048, load**0.5)
+    texels = np.full((2 * side, side, 4), 255, np.uint8)
+    texels[..., 0] = np.random.default_rng(62).integers(0, 256, (2 * side, 1))
+    tread = stage.texture_map(texels[:side])
+    rubber = named(STANDARD(map=tread))
+    belts = [stage.box(rubber, (0, -0.9, z), scale=(5, 0.05, 0.4)) for z in (-1.5, -0.5, 0.5)]
+
+    def animate(time):
+        first = round(time * 997) % side
+        tread.texture.set_data(texels[first : first + side])
+
+    scene = stage.staged(*among(belts, bystanders(70, 62), 62), animate=animate)
+    return Case(scene, "uploads", "material")
 
 
-def scene_with_a_reflected_trophy(size, load):
-    """A model made for printing is drawn for the camera, and for each face of a probe within it."""
-    shape = gfx.torus_knot_geometry(0.2, 0.05, count(4000, load**0.5), count(280, load**0.5))
-    trophy = named(stage.mesh(shape, STANDARD(color="#db4"), (0.8, 0.3, 0)))
-    scene = stage.staged(*among([trophy], bystanders(16, 35), 35), probe=(0.8, 0.3, 0))
-    return Case(scene, "geometry", "object")
-
-
-def scene_with_nested_skies(size, load):
-    """Opaque domes, the largest first, so that each one writes the whole G-buffer."""
-    radii = np.linspace(60, 20, 20)
-    blue, matrices = BASIC(color="#58c", side="both"), placed(np.zeros((len(radii), 3)), radii)
-    skies = gx.Instances(gfx.sphere_geometry(1, 12, 8), blue, matrices, name="planted")
-    return Case(stage.staged(*among([skies], bystanders(80, 36), 36)), "fill", "object")
-
-
-def scene_with_sunbeams(size, load):
-    """Each shaft of light is a faint, additive strip, and about 50 cross each pixel."""
-    glow = named(BASIC(color="#ffd", opacity=0.008, alpha_mode="add", depth_write=False))
-    beams = [
-        stage.sheet(glow, place, scale=(3.6, 12, 1), turn=(0, 0, 0.2 * place[0]))
-        for place in scattered(76, 37, (-1.3, 0, 1.5), (1.3, 0.5, 2))
+def scene_with_a_dark_rig(size, load):
+    """A rig of spots is dimmed to nothing, but each of them still draws its shadow map."""
+    heads = gfx.Geometry(positions=strewn(20, 63, (-1, 0, 0), (1, 1, 1)))
+    rig = named(spot((0, 6, 5), 0, geometry=heads))
+    shape = ball_of(50_000 * load, 0.2)
+    busts = [
+        stage.mesh(shape, STANDARD(color=(0.9, 0.8, at / 12)), place)
+        for at, place in enumerate(strewn(12, 64))
     ]
-    return Case(stage.staged(*among(beams, bystanders(50, 37), 37)), "fill", "material")
+    lights = among([rig], [stage.sun(), *lamps(4, 63)], 63)
+    scene = stage.staged(*among(busts, bystanders(10, 63), 63), lights=lights)
+    return Case(scene, "geometry", "light")
 
 
-def scene_with_fairy_lights(size, load):
-    """One light stands for every bulb of the string, and has no limit to its reach."""
-    bulbs = gfx.Geometry(positions=scattered(count(2000, load), 38, (-4, 1, -2), (4, 2, 0)))
-    string = named(gfx.PointLight("#fb7", 0.002, geometry=bulbs))
-    lights = among([string], [stage.sun(intensity=0.5), *lamps(4, 38)], 38)
-    scene = stage.staged(backdrop(STANDARD()), *bystanders(60, 38), lights=lights)
+def scene_with_a_pool_of_debris(size, load):
+    """Dead pieces are scaled to nothing in place of being left out, so all are transformed."""
+    pieces = count(6000, load)
+    scales = np.where(np.arange(pieces) % 300 == 0, 0.08, 0)
+    pool = named(copies(ball_of(2000, 1), STANDARD(color="#b53"), strewn(pieces, 65), scales))
+    return Case(stage.staged(*among([pool], bystanders(200, 65), 65)), "geometry", "object")
+
+
+def scene_with_neon_rings(size, load):
+    """The tubes are swept far too finely, and as they glow, bloom draws them a second time."""
+    tube = gfx.torus_knot_geometry(0.2, 0.01, count(6000, load), 32, p=1, q=1)
+    neon = named(STANDARD(color="#111", emissive="#f3a"))
+    rings = [stage.mesh(tube, neon, place) for place in strewn(16, 66)]
+    scene = stage.staged(*among(rings, bystanders(120, 67), 66), bloom=0.4)
+    return Case(scene, "geometry", "material")
+
+
+def scene_with_smoke_at_the_lens(size, load):
+    """One object among 10,000. The camera stands in the plume, so each puff covers the view."""
+    places = strewn(count(200, load), 68, (-0.2, 0.9, 3.4), (0.2, 1.2, 4))
+    soot = BASIC(color="#999", opacity=0.004, alpha_mode="blend")
+    smoke = named(copies(gfx.plane_geometry(4, 3), soot, places))
+    return Case(stage.staged(*among([smoke], rubble(count(9999, load), 69), 68)), "fill", "object")
+
+
+def scene_with_clouds_overhead(size, load):
+    """The camera sees none of the cloud's slices, but each fills the sun's whole shadow map."""
+    heights = np.linspace(6, 12, 64)[:, None] * (0, 1, 0)
+    cloud = named(copies(gfx.box_geometry(30, 0.02, 30), STANDARD(), heights))
+    cloud.cast_shadow = True
+    lights = [gfx.AmbientLight("#fff", 0.6), stage.sun((0.2, 5, 0.3), shadow=True), *lamps(3, 70)]
+    objects = among([cloud], [stage.floor(), *bystanders(90, 70)], 70)
+    scene = stage.staged(*objects, lights=lights, shadow_size=count(2048, size[0] / 1920))
+    return Case(scene, "fill", "object")
+
+
+def scene_with_a_searchlight(size, load):
+    """It alone has no range, so every step of the fog's march has to light and shadow it."""
+    searchlight, embers = named(spot((-3, 3, 1), 6)), lamps(5, 71)
+    for ember in embers:
+        ember.distance = 0.3
+    lights = among([searchlight], [stage.sun(intensity=1), *embers], 71)
+    fog = gx.Fog(0.03, steps=count(3072, load), distance=20)
+    scene = stage.staged(stage.floor(), *bystanders(80, 71), lights=lights, fog=fog)
     return Case(scene, "shading", "light")
 
 
-def scene_with_a_windscreen(size, load):
-    """One blended pane covers the view, so a fragment shader lights each pixel with every lamp."""
-    glass = STANDARD(color="#bde", roughness=0.2, opacity=0.2, alpha_mode="blend")
-    objects = among([named(backdrop(glass, 2))], bystanders(60, 39), 39)
-    return Case(stage.staged(*objects, lights=lamps(64, 39)), "shading", "object")
+def pygfx_with_pulsing_credits(size, load):
+    """The text pulses by its font's size in place of its scale, so it is laid out in each frame."""
+    lines = [f"line {at} of the credits goes to all of us" for at in range(count(230, load))]
+    credits = named(gfx.Text(text="\n".join(lines), font_size=0.02))
+    frames = itertools.count()
+
+    def pulse():
+        credits.font_size = 0.02 + 0.002 * np.sin(next(frames))
+
+    objects = among([credits], bystanders(24, 72, PHONG), 72)
+    return Case(program(objects, size, each_frame=pulse), "cpu", "object")
 
 
-def pygfx_with_ropes(size, load):
-    """Each has a bone for every fibre, and Python works out all their matrices in every frame."""
-    hemp = named(PHONG(color="#ca6"))
-    ropes = [stage.bending_bar(hemp, (x, 0, -2), angle=0)[0] for x in range(-2, 3)]
-    for rope in ropes:
-        fibres = [gfx.Bone() for _ in range(count(1000, load))]
-        rope.bind(gfx.Skeleton([*rope.skeleton.bones, *fibres]))
-    return Case(program(among(ropes, bystanders(20, 41, PHONG), 41), size), "cpu", "material")
+def pygfx_with_a_night_light(size, load):
+    """It reaches almost nothing, but casts shadows, so every prop is encoded for its cube map."""
+    glow, *others = lamps(4, 73)
+    glow.cast_shadow, glow.distance = True, 0.5
+    lights = among([named(glow)], [stage.sun(), *others], 73)
+    props = bystanders(count(220, load), 74, PHONG, scale=0.06)
+    return Case(program(props, size, lights=lights), "cpu", "light")
 
 
-def pygfx_with_wet_paint(size, load):
-    """A brush touches a few texels, and all four maps of the material are sent again."""
-    side = count(2304, load**0.5)
-    colors = {
-        "map": (200, 60, 40, 255),
-        "normal_map": (128, 128, 255, 255),
-        "roughness_map": (0, 150, 0, 255),
-        "emissive_map": (9, 3, 0, 255),
+def pygfx_with_a_remade_terrain(size, load):
+    """Its unwelded vertices are wrapped in a new geometry in each frame, and so are sent again."""
+    welded = grid(count(500_000, load))
+    corners = welded.indices.data.ravel()
+    positions = welded.positions.data[corners]
+    arrays = {
+        "positions": positions,
+        "normals": welded.normals.data[corners],
+        "colors": np.float32([0.3, 0.6, 0.2, 1]) + np.pad(positions[:, 2:] * 5, ((0, 0), (0, 3))),
+        "indices": np.arange(len(corners), dtype=np.uint32).reshape(-1, 3),
     }
-    layers = {slot: np.tile(np.uint8(color), (side, side, 1)) for slot, color in colors.items()}
-    maps = {slot: stage.texture_map(pixels) for slot, pixels in layers.items()}
-    paint = named(STANDARD(emissive="#fff", **maps))
-    vases = [stage.ball(paint, (x, 0, 1), scale=0.3) for x in (-1, 0, 1)]
+    terrain = named(stage.mesh(gfx.Geometry(**arrays), PHONG(color_mode="vertex"), scale=1.5))
 
-    def brush():
-        for each in maps.values():
-            each.texture.data[:8, :8, 0] += 1
-            each.texture.update_full()
+    def rebuild():
+        terrain.geometry = gfx.Geometry(**arrays)
 
-    objects = among(vases, bystanders(20, 33, PHONG), 33)
-    return Case(program(objects, size, each_frame=brush), "uploads", "material")
+    objects = among([terrain], bystanders(16, 75, PHONG), 75)
+    return Case(program(objects, size, each_frame=rebuild), "uploads", "object")
 
 
-def pygfx_with_a_slice(size, load):
-    """One slice of a scan is shown and annotated, and the whole volume is sent again."""
-    side = count(276, load ** (1 / 3))
-    voxels = gfx.Texture(np.full((side, side, side), 0.6, np.float32), dim=3)
-    material = gfx.VolumeSliceMaterial(clim=(0, 1), plane=(0, 0, 1, 0))
-    scan = named(gfx.Volume(gfx.Geometry(grid=voxels), material))
-    scan.local.scale, scan.local.position = 1.2 / side, (-0.6, -0.6, -0.6)
+def figure_and_plot(size):
+    """A fastplotlib figure of a few innocent curves, in the unit square."""
+    import fastplotlib as fpl
 
-    def annotate():
-        voxels.data[side // 2, :2, :2] += 1e-3
-        voxels.update_full()
-
-    objects = among([scan], bystanders(20, 42, PHONG), 42)
-    return Case(program(objects, size, each_frame=annotate), "uploads", "object")
+    figure = fpl.Figure(canvas=RenderCanvas(size=size), size=size)
+    x = np.linspace(0, 1, 200, dtype=np.float32)
+    for at in range(5):
+        figure[0, 0].add_line(np.stack([x, 0.5 + 0.1 * at * np.sin(9 * x + at)], -1), name=f"{at}")
+    return figure, figure[0, 0]
 
 
-def pygfx_with_a_skybox(size, load):
-    """Its six faces never change, but are marked in every frame."""
-    side = count(1888, load**0.5)
-    faces = np.tile(np.uint8([90, 140, 220, 255]), (6, side, side, 1))
-    cube = gfx.Texture(faces, dim=2, size=(side, side, 6))
-    sky = named(gfx.Background(None, gfx.BackgroundSkyboxMaterial(map=cube)))
-    objects = among([sky], bystanders(20, 43, PHONG), 43)
-    return Case(program(objects, size, each_frame=cube.update_full), "uploads", "object")
+def pygfx_with_a_camera_feed(size, load):
+    """A thumbnail gets each frame at the sensor's size, in RGB that has to be padded to RGBA."""
+    figure, plot = figure_and_plot(size)
+    shape = count(2048, load**0.5), count(2448, load**0.5), 3
+    frames = itertools.cycle([np.full(shape, level, np.uint8) for level in (90, 160)])
+    feed = plot.add_image(next(frames), vmin=0, vmax=255, name="planted")
+    named(feed.world_object).local.scale = 0.25 / shape[0]
+
+    def grab():
+        feed.data = next(frames)
+
+    figure.add_animations(grab)
+    figure.show(axes_visible=False)
+    return Case(figure.canvas, "uploads", "object")
 
 
-def pygfx_with_a_long_recording(size, load):
-    """The view is zoomed in on a few hundred samples, and all the rest are drawn beside it."""
-    samples = count(2e6, load)
-    x = (np.arange(samples) - samples / 2) / 60
-    positions = np.stack([x, 0.5 * np.sin(4 * x), np.ones(samples)], -1).astype(np.float32)
-    trace = gfx.Line(gfx.Geometry(positions=positions), gfx.LineMaterial(thickness=2, color="#4f8"))
-    objects = among([named(trace)], bystanders(20, 44, PHONG), 44)
-    return Case(program(objects, size), "geometry", "object")
+def pygfx_with_every_event_plotted(size, load):
+    """Millions of events get a one-pixel dot each, where a histogram would show the same."""
+    figure, plot = figure_and_plot(size)
+    events = np.random.default_rng(76).normal(0.5, 0.1, (count(2e6, load), 2)).astype(np.float32)
+    dots = plot.add_scatter(events, sizes=1, colors="cyan", mode="simple", name="planted")
+    named(dots.world_object)
+    figure.show(axes_visible=False)
+    return Case(figure.canvas, "geometry", "object")
 
 
-def pygfx_with_stale_dimmers(size, load):
-    """Each dialog has dimmed the view with a panel of its own, which was faded but not removed."""
-    faded = BASIC(color="#224", opacity=0.01, alpha_mode="blend", depth_test=False)
-    panels = [backdrop(named(faded), 2) for _ in range(50)]
-    return Case(program(among(panels, bystanders(12, 45, PHONG), 45), size), "fill", "material")
+def pygfx_with_a_radar_trail(size, load):
+    """The sweep's fan is never trimmed, and has gone round the whole view 56 times."""
+    angles = np.arange(56 * 12 + 1) * np.pi / 6
+    rim = 6 * np.stack([np.cos(angles), np.sin(angles), 0 * angles], -1)
+    positions = np.vstack([(0, 0, 0), rim]).astype(np.float32)
+    indices = np.arange(1, len(rim))[:, None] * (0, 1, 1) + (0, 0, 1)
+    fan = gfx.Geometry(positions=positions, indices=indices.astype(np.uint32))
+    phosphor = BASIC(color="#2f6", opacity=0.01, alpha_mode="blend")
+    objects = among([named(stage.mesh(fan, phosphor, (0, 0, 2)))], bystanders(20, 77, PHONG), 77)
+    return Case(program(objects, size), "fill", "object")
 
 
-class Marble(BASIC):
-    """Its veins never change, but are worked out for each pixel in every frame."""
+def pygfx_with_an_uncropped_volume(size, load):
+    """A small specimen lies in a wide, empty volume, and each pixel's ray samples all its depth."""
+    voxels = np.zeros((96, 128, 128), np.uint8)
+    voxels[40:56, 70:90, 56:72] = 200
+    material = gfx.VolumeMipMaterial(clim=(0, 255), interpolation="linear")
+    volume = named(gfx.Volume(gfx.Geometry(grid=gfx.Texture(voxels, dim=3)), material))
+    volume.local.scale, volume.local.position = (18 / 128, 10 / 128, 1 / 96), (-9, -6.4, -3.5)
+    objects = among([volume], bystanders(24, 78, PHONG), 78)
+    return Case(program(objects, size), "shading", "object")
 
 
-@register_wgpu_render_function(gfx.Mesh, Marble)
-class MarbleShader(MeshShader):
-    def get_code(self):
-        before, found, after = super().get_code().rpartition("return out;")
-        veins = """
-            var p = varyings.world_pos.xy;
-            for (var i = 0; i < 250; i++) {
-                p += 0.01 * sin(3.0 * p.yx + f32(i) * 0.01) + 0.004 * cos(7.0 * p.yx);
-            }
-            out.color = vec4f(out.color.rgb * fract(p.x + p.y), 1.0);
-        """
-        return before + veins + found + after
+def pygfx_with_overdressed_plaster(size, load):
+    """An exporter left every layer faintly on, so each lamp is reflected through all of them."""
+    layers = dict.fromkeys(("clearcoat", "sheen", "iridescence"), 0.01)
+    plaster = named(gfx.MeshPhysicalMaterial(color="#cba", sheen_color="#fff", **layers))
+    walls = [stage.sheet(plaster, (x, -1, -3), scale=(5, 12, 1)) for x in (-7.5, -2.5, 2.5, 7.5)]
+    objects = among(walls, bystanders(12, 79, PHONG), 79)
+    return Case(program(objects, size, lights=lamps(40, 79)), "shading", "material")
 
 
-def pygfx_with_marble(size, load):
-    marble = named(Marble(color="#dde"))
-    slabs = [stage.sheet(marble, (x, -1, -3), scale=(8, 14, 1)) for x in (-8, 0, 8)]
-    objects = among(slabs, bystanders(20, 46, PHONG), 46)
-    return Case(program(objects, size), "shading", "material")
-
-
-class SoftFocus(EffectPass):
-    """A blur that reads its whole square, in place of a row and then a column."""
-
-    wgsl = """
-        @fragment fn fs_main(varyings: Varyings) -> @location(0) vec4f {
-            let texel = 1.0 / vec2f(textureDimensions(colorTex));
-            var total = vec4f(0.0);
-            for (var y = -7; y <= 7; y++) {
-                for (var x = -7; x <= 7; x++) {
-                    let at = varyings.texCoord + vec2f(f32(x), f32(y)) * texel;
-                    total += textureSampleLevel(colorTex, texSampler, at, 0.0);
-                }
-            }
-            return total / 225.0;
-        }
-    """
-
-
-def pygfx_with_soft_focus(size, load):
-    canvas, scene, camera = RenderCanvas(size=size), gfx.Scene(), stage.camera()
-    renderer = gfx.WgpuRenderer(canvas, pixel_scale=1, ppaa="none")
-    renderer.effect_passes = [SoftFocus()]
-    scene.add(*bystanders(20, 47, PHONG, scale=0.4), gfx.AmbientLight("#fff", 0.6), stage.sun())
-    canvas.request_draw(lambda: renderer.render(scene, camera))
-    return Case(canvas, "shading")
-
-
-def planted_pipeline(plain, wgsl, **target):
-    module = plain.device.create_shader_module(code=wgsl)
-    return plain.device.create_render_pipeline(
-        label="planted",
-        layout="auto",
-        vertex={"module": module},
-        fragment={"module": module, "targets": [{"format": "rgba8unorm"} | target]},
-    )
-
-
-def begin_pass(plain, size, label, format="rgba8unorm"):
-    """A function that begins a pass on a new target of its own."""
+def target_of(plain, size, format):
     texture = plain.device.create_texture(size=(*size, 1), format=format, usage="RENDER_ATTACHMENT")
-    color = {"view": texture.create_view(), "load_op": "clear", "store_op": "store"}
-    return lambda encoder: encoder.begin_render_pass(label=label, color_attachments=[color])
+    return texture.create_view()
 
 
-_ICON = """
-@group(0) @binding(0) var<uniform> place: vec4f;
-@vertex fn vertex(@builtin(vertex_index) index: u32) -> @builtin(position) vec4f {
-    return vec4f(place.xy + 0.03 * vec2f(f32(index & 1u), f32(index >> 1u)), 0.5, 1.0);
-}
-@fragment fn fragment() -> @location(0) vec4f { return vec4f(1.0, 0.8, 0.2, 1.0); }
-"""
+def stamp(encoder, view, pipeline, copy, load_op):
+    """A pass of one small triangle."""
+    color = {"view": view, "load_op": load_op, "store_op": "store"}
+    render_pass = encoder.begin_render_pass(label="stamp", color_attachments=[color])
+    render_pass.set_pipeline(pipeline)
+    render_pass.draw(3, 1, 0, copy)
+    render_pass.end()
 
 
-def wgpu_with_fresh_bind_groups(size, load):
-    """Each icon's bind group is made again for every draw."""
-    plain, icons = Plain(size, small_draws=30), count(1000, load)
-    device, pipeline = plain.device, planted_pipeline(plain, _ICON)
-    places = np.random.default_rng(51).uniform(-1, 1, (icons, 64)).astype(np.float32)
-    buffer = device.create_buffer_with_data(data=places, usage="UNIFORM")
-    layout, begin = pipeline.get_bind_group_layout(0), begin_pass(plain, (256, 256), "map")
+def wgpu_with_a_submit_for_each_dab(size, load):
+    """Each dab of a brush has an encoder, a pass and a submit of its own."""
+    plain = Plain(size, small_draws=30)
+    paper, brush = target_of(plain, (64, 64), "rgba8unorm"), plain.pipeline("brush", side=0.1)
 
-    def draw_icons(encoder):
-        render_pass = begin(encoder)
-        render_pass.set_pipeline(pipeline)
-        for at in range(icons):
-            entry = {"binding": 0, "resource": {"buffer": buffer, "offset": 256 * at, "size": 16}}
-            render_pass.set_bind_group(0, device.create_bind_group(layout=layout, entries=[entry]))
-            render_pass.draw(3)
-        render_pass.end()
+    def paint(_):
+        for dab in range(count(420, load)):
+            encoder = plain.device.create_command_encoder()
+            stamp(encoder, paper, brush, dab, "load")
+            plain.device.queue.submit([encoder.finish()])
 
-    plain.before = draw_icons
-    return Case(plain, "cpu", "material")
+    plain.before = paint
+    return Case(plain, "cpu")
 
 
-def wgpu_with_uncached_tiles(size, load):
-    """Every tile of a map is written to its layer again, though none has changed."""
-    plain, side = Plain(size), count(768, load**0.5)
-    tiles = np.ones((32, side, side, 4), np.uint8)
-    texture = plain.device.create_texture(
-        size=(side, side, len(tiles)), format="rgba8unorm", usage="COPY_DST|TEXTURE_BINDING"
-    )
+def wgpu_with_padded_palettes(size, load):
+    """Each character has 20 bones, and is sent a palette with room for 4,096."""
+    plain = Plain(size)
+    palettes = np.zeros((count(440, load), 4096, 4, 4), np.float32)
+    palettes[:, :20] = np.eye(4)
+    usage = "STORAGE|COPY_DST"
+    buffers = [plain.device.create_buffer(size=each.nbytes, usage=usage) for each in palettes]
 
-    def stream(encoder):
-        for layer, tile in enumerate(tiles):
-            place = {"texture": texture, "origin": (0, 0, layer)}
-            plain.device.queue.write_texture(
-                place, tile, {"bytes_per_row": 4 * side}, (side, side, 1)
-            )
+    def pose(_):
+        palettes[:, 0, 3, 0] += 0.01
+        for buffer, palette in zip(buffers, palettes, strict=True):
+            plain.device.queue.write_buffer(buffer, 0, palette)
 
-    plain.before = stream
+    plain.before = pose
     return Case(plain, "uploads")
 
 
-_OCEAN = """
-@vertex fn vertex(@builtin(vertex_index) index: u32) -> @builtin(position) vec4f {
-    let cell = index / 6u;
-    let corner = vec2u(0x16u >> index % 6u, 0x34u >> index % 6u) & vec2u(1u);
-    let at = vec2f(vec2u(cell % 256u, cell / 256u) + corner) / 256.0;
-    var height = 0.0;
-    for (var wave = 0; wave < 1500; wave++) {
-        let k = f32(wave);
-        height += sin(at.x * k + cos(at.y * k) + sin(at.x * 9.0 - k));
+def wgpu_with_a_layer_for_each_widget(size, load):
+    """Each small widget clears a layer of the window's size, in 32-bit floats."""
+    plain = Plain(size, "rgba32float", small_draws=30)
+    layers = [target_of(plain, size, "rgba32float") for _ in range(30)]
+    widget = plain.pipeline("widget", side=0.08)
+
+    def draw_widgets(encoder):
+        for at, layer in enumerate(layers):
+            stamp(encoder, layer, widget, at, "clear")
+
+    plain.before = draw_widgets
+    return Case(plain, "fill")
+
+
+_FLOCK = """
+@group(0) @binding(0) var<storage> birds: array<vec4f>;
+@group(0) @binding(1) var<storage, read_write> steering: array<vec4f>;
+@compute @workgroup_size(64) fn main(@builtin(global_invocation_id) id: vec3u) {
+    let own = birds[id.x].xyz;
+    var push = vec3f(0.0);
+    for (var other = 0u; other < arrayLength(&birds); other++) {
+        let away = own - birds[other].xyz;
+        push += away * max(0.01 - dot(away, away), 0.0);
     }
-    return vec4f(at.x * 1.6 - 0.8, at.y * 0.5 - 0.8 + height * 1e-5, 0.5, 1.0);
+    steering[id.x] = vec4f(push, 0.0);
 }
-@fragment fn fragment() -> @location(0) vec4f { return vec4f(0.1, 0.4, 0.7, 1.0); }
 """
 
 
-def wgpu_with_an_ocean(size, load):
-    """It has few triangles, but no indices, and each vertex sums the whole spectrum of waves."""
-    plain = Plain(size)
-    plain.draws.insert(23, (planted_pipeline(plain, _OCEAN), 6 * count(256 * 256, load), 0))
-    return Case(plain, "geometry", "material")
+def wgpu_with_a_flock(size, load):
+    """To find its few neighbours, each bird's thread looks at every other bird."""
+    plain, groups = Plain(size), count(2816, load)
+    device, birds = plain.device, np.pad(strewn(64 * groups, 80), ((0, 0), (0, 1)))
+    compute = {"module": device.create_shader_module(code=_FLOCK)}
+    pipeline = device.create_compute_pipeline(label="steer", layout="auto", compute=compute)
+    buffers = [device.create_buffer_with_data(data=birds, usage="STORAGE") for _ in range(2)]
+    entries = [{"binding": at, "resource": {"buffer": each}} for at, each in enumerate(buffers)]
+    group = device.create_bind_group(layout=pipeline.get_bind_group_layout(0), entries=entries)
 
+    def steer(encoder):
+        compute_pass = encoder.begin_compute_pass(label="steer")
+        compute_pass.set_pipeline(pipeline)
+        compute_pass.set_bind_group(0, group)
+        compute_pass.dispatch_workgroups(groups)
+        compute_pass.end()
 
-_WASH = """
-@vertex fn vertex(@builtin(vertex_index) index: u32) -> @builtin(position) vec4f {
-    return vec4f(4.0 * vec2f(f32(index & 1u), f32(index >> 1u)) - 1.0, 0.5, 1.0);
-}
-@fragment fn fragment() -> @location(0) vec4f { return vec4f(0.1, 0.05, 0.02, 0.1); }
-"""
-
-
-def wgpu_with_a_poster_sized_layer(size, load):
-    """A few washes are added up on a layer that was left at the size for printing."""
-    plain, add = Plain(size), {"src_factor": "one", "dst_factor": "one"}
-    blend = {"color": add, "alpha": add}
-    pipeline = planted_pipeline(plain, _WASH, format="rgba16float", blend=blend)
-    begin = begin_pass(plain, (3 * size[0], 3 * size[1]), "layer", "rgba16float")
-
-    def wash(encoder):
-        render_pass = begin(encoder)
-        render_pass.set_pipeline(pipeline)
-        render_pass.draw(3, 5)
-        render_pass.end()
-
-    plain.before = wash
-    return Case(plain, "fill", "material")
+    plain.before = steer
+    return Case(plain, "shading")
 
 
 CASES = [each for name, each in list(vars().items()) if "_with_" in name]
