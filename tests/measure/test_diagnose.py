@@ -2,7 +2,8 @@
 
 import re
 import time
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -252,6 +253,24 @@ def test_an_animate_that_stays_broken_leaves_what_was_found(monkeypatch):
     with pytest.raises(RuntimeError, match="no more data") as caught:
         gx.diagnose(scene, budget=0, **QUICK)
     assert caught.value.results.shares.ms.sum() > 0
+
+
+@pytest.mark.parametrize(("slowdown", "searches"), [(1, 1), (100, 2)])
+def test_what_was_timed_at_idle_clocks_is_timed_again(monkeypatch, slowdown, searches):
+    state, draw, fixes, items = Counter(), SceneSubject.draw, SceneSubject.fixes, SceneSubject.items
+
+    def clocked(self, experiment, time):
+        """The GPU takes 1 ms, or `slowdown` until the search for fixes has begun."""
+        sample, ms = draw(self, experiment, time), 1 if state["fixes"] else slowdown
+        return replace(sample, row=sample.row | {"gpu_ms": ms, "wall_ms": ms + sample.cpu_ms})
+
+    monkeypatch.setattr(SceneSubject, "draw", clocked)
+    monkeypatch.setattr(SceneSubject, "fixes", lambda x: state.update(["fixes"]) or fixes(x))
+    monkeypatch.setattr(SceneSubject, "items", lambda x: state.update(["items"]) or items(x))
+    scene = stage.staged(stage.box(gfx.MeshBasicMaterial()))
+    found = gx.diagnose(scene, candidates=[], budget=6, **QUICK | {"size": (16, 16)})
+    assert state["items"] == searches
+    assert found.shares.ms[["geometry", "fill", "shading"]].sum() < 5
 
 
 def test_cards_are_diagnosed_by_their_passes():

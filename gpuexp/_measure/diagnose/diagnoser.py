@@ -36,7 +36,7 @@ from .fixes import Fixes, FixSearch
 from .pacing import ConfirmingPacing
 from .programs import ProgramSubject
 from .scenes import SceneSubject
-from .shares import Shares, choose_moment, find_shares
+from .shares import Shares, choose_moment, find_shares, has_sped_up
 from .subject import SETTING_UP, Clock, Subject
 from .textures import find_texture_reads, texture_advice
 
@@ -47,6 +47,7 @@ _OPTIONS = ("size", "pixel_ratio", "times", "seed", "margin", "trials")
 # Of the budget: what is aimed at, as no step can be cut short; and what each stage may take.
 _AIM, _FOR_MOMENT, _FOR_SHARES, _FOR_COSTS, _FOR_TRIALS = 0.9, 0.015, 0.06, 0.11, 0.04
 _FOR_TEXTURES = 0.02
+_FOR_CAUSES = _FOR_SHARES + _FOR_COSTS + _FOR_TEXTURES
 _FOR_FIXES = 0.3  # At least, where a slow frame has made the other stages run over.
 _TO_CLOSE_IN = 0.5  # The search for a culprit may go on so long, while it has one in sight.
 _TO_BE_SURE = 0.2  # The confirmation may go on so much longer, while noise would hide the gain.
@@ -227,7 +228,7 @@ class Diagnoser:
             max_flip=self._max_flip,
             techniques=_recipes(techniques),
             code=subject.code(advised, self._names),
-            notes=[provenance.as_line(each) for each in subject.notes],
+            notes=[provenance.as_line(each) for each in dict.fromkeys(subject.notes)],
             seconds=self._clock.spent,
         )
         if not advised:
@@ -261,9 +262,22 @@ class Diagnoser:
             needed = clock.spent + _FOR_FIXES * budget + self._seconds_to_confirm()
             clock.seconds = max(clock.seconds, needed)
         yield from self._tracked(search.steps(clock, self._seconds_to_confirm))
+        if clock.left > self._seconds_to_confirm() + _FOR_CAUSES * budget:
+            yield from self._tracked(self._find_causes_again(self._shares, budget))
         self._free()
         yield from self._tracked(self._confirm(search))
         self._ending, self.progress, self.status = "", 1.0, "Done"
+
+    def _find_causes_again(self, earlier: Shares, budget: float) -> Steps[None]:
+        """Replace the shares and the costs if the GPU has left its idle clocks since."""
+        subject = self._subject
+        if not (yield from has_sped_up(subject, earlier)):
+            return
+        shares = yield from find_shares(subject, _FOR_SHARES * budget)
+        costs, clock = CostSearch(subject, shares), Clock(_FOR_COSTS * budget)
+        yield from costs.steps(clock, Clock(self._clock.left - self._seconds_to_confirm()))
+        textures = yield from find_texture_reads(subject, shares, _FOR_TEXTURES * budget)
+        self._shares, self.costs, self._textures = shares, costs.costs, textures
 
     def _tracked(self, steps: Steps[T]) -> Any:
         while True:

@@ -24,6 +24,7 @@ _STATUS = "Finding the bound"
 _MOMENTS = 6
 _TRIALS = range(4, 60)
 _PRECISE, _ROUGH = 0.02, 0.08  # Half an interval, as a part of the frame.
+_SPED_UP, _TRIALS_OF_CLOCKS = 0.75, range(7, 7)  # Of the GPU's earlier time.
 _BYTES_WORTH_AN_EXPERIMENT = 1 << 18
 
 ON_THE_GPU: tuple[Bound, ...] = ("geometry", "fill", "shading")
@@ -94,6 +95,13 @@ def find_shares(subject: Subject, seconds: float) -> Steps[Shares]:
     subject.notes += [NO_STAMPS] * (not any(each.is_stamped for each in whole))
     ms = {name: measured(*each) for name, each in _means(found).items()}
     return Shares(ms, _pass_costs(whole), whole)
+
+
+def has_sped_up(subject: Subject, earlier: Shares) -> Steps[bool]:
+    """Whether the GPU now draws the frame much faster. It can take seconds to raise its clocks."""
+    found = yield from subject.trials([WHOLE], _TRIALS_OF_CLOCKS, 0, _STATUS)
+    before, now = (np.median([x.gpu_ms for x in each]) for each in (earlier.samples, found[WHOLE]))
+    return bool(now < _SPED_UP * before)
 
 
 def _means(samples: Samples) -> dict[Bound, tuple[float, float]]:

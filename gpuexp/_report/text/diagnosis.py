@@ -163,11 +163,11 @@ def _texture_reads(found: Diagnosis) -> list[str]:
     if not (reads := found.texture_reads):
         return []
     ms, total = reads.ms, total_ms(found)
-    if ms.low:
+    if ms.low and ms.value >= _LEAST_SHOWN * total:
         saved = f"{_ms(ms.value, total)} ms ({_span(ms, total)})"
         return [f"Of the shading, {saved} is texture reads: tiny textures save that much."]
     most = f": at most {_ms(ms.high, total)} ms" if ms.high is not None else ""
-    return [f"Tiny textures save no sure part of the shading{most}."]
+    return [f"Tiny textures save little of the shading, if any{most}."]
 
 
 def _costs(found: Diagnosis) -> Section:
