@@ -14,6 +14,7 @@ import itertools
 import json
 import math
 import multiprocessing
+import os
 import random
 import statistics
 import time
@@ -25,7 +26,7 @@ from pathlib import Path
 import gpuexp as gx
 from gpuexp._cli.parsing import parse_size, parse_techniques
 from gpuexp._measure.diagnose.diagnoser import Diagnoser
-from tests.reference import flip_errors
+from tests.reference import image_error
 
 from .kit import report, timed_stages
 from .planted import judged, practice
@@ -43,7 +44,7 @@ CHOICES = [
     ["ShadingRate('4x4')", "ShadingRate('2x2')", "ShadingRate('2x2', passes=('lighting',))"],
     ["TemporalAA(0.5)"],
 ]
-FINALISTS, SETS_A_TURN = 3, 8
+FINALISTS, SETS_A_TURN = 4, 8
 
 
 def scenes(arguments):
@@ -96,46 +97,45 @@ class Bench:
 
     def __init__(self, scene, size):
         self.scene, self._size = scene, size
-        self._time = 0.3 * scene.duration
+        self.time, self._flips = 0.3 * scene.duration, {}
         self.plain = self.renderer([])
         self._picture = self.plain.image()
 
     def renderer(self, techniques):
         renderer = gx.Renderer(self.scene, techniques, size=self._size)
-        renderer.draw(self._time)
+        renderer.draw(self.time)
         return renderer
 
     def is_near(self, renderer):
         """Whether its last picture is within the bound, by the code of FLIP's authors."""
         image = renderer.image()
-        is_same = (image == self._picture).all()
-        return is_same or flip_errors(self._picture, image).mean() <= MAX_FLIP
+        if (key := hash(image.tobytes())) not in self._flips:
+            self._flips[key] = image_error(self._picture, image).flip
+        return self._flips[key] <= MAX_FLIP
 
     def time_sets(self, sets, times):
         """Add to `times` the least of a few frames of each, or of fewer if it is far behind."""
         renderers = {}
         for names in sets:
             with contextlib.suppress(gx.Error):  # Two of them may conflict.
-                renderer = gx.Renderer(self.scene, techniques_of(names), size=self._size)
-                renderer.draw(self._time)
-                renderers[names] = renderer
+                renderers[names] = self.renderer(techniques_of(names))
         with turn():
             for names, renderer in renderers.items():
                 best, ms = min(times.values(), default=math.inf), math.inf
                 for frame, behind in enumerate((2, 1.3, 1.3, 1.3), 1):
-                    ms = min(ms, renderer.draw(self._time + frame / 60)["wall_ms"])
+                    ms = min(ms, renderer.draw(self.time + frame / 60)["wall_ms"])
                     if ms > behind * best:
                         break
                 times[names] = ms
         for renderer in renderers.values():
             renderer.close()
 
-    def race(self, renderers, seconds):
+    def race(self, renderers, seconds, least=4):
         """Return each one's median time over the first's, in shuffled rounds."""
         rounds = []
         with turn():
             until = time.perf_counter() + seconds
-            while len(rounds) < 4 or time.perf_counter() < until:
+            while len(rounds) < least or time.perf_counter() < until:
                 at, times = random.uniform(0, self.scene.duration), {}
                 for renderer in random.sample(renderers, len(renderers)):
                     frames = [renderer.draw(at + frame / 60)["wall_ms"] for frame in range(3)]
@@ -152,15 +152,19 @@ def reach_of(node):
     return getattr(node, "distance", 0)
 
 
-def search(make, arguments):
-    """Time every set, but for techniques that do not apply or are over the bound by themselves.
-
-    Each has all the `SAVINGS`, which only spare calls. The best few then get each subset of those.
-    """
-    bench = Bench(make(), arguments.size)
+def savings_for(bench):
     passes = bench.plain.frame.pass_names
     lacking = ["Batching()"] * ("gbuffer" not in passes) + ["TaskAtlas()"] * ("cards" not in passes)
-    savings = [name for name in SAVINGS if name not in lacking]
+    return [name for name in SAVINGS if name not in lacking]
+
+
+def search(make, arguments):
+    """Rank every set of the `CHOICES` that apply and are within the bound by themselves.
+
+    Each has all the `SAVINGS`, which only spare calls.
+    """
+    bench = Bench(make(), arguments.size)
+    savings = savings_for(bench)
 
     def applies(name):
         if name == "ClusteredLights()" and not any(map(reach_of, bench.scene.root.iter())):
@@ -174,44 +178,63 @@ def search(make, arguments):
             return False
 
     shared = bench.renderer(techniques_of(savings))  # It keeps what the others share on the GPU.
-    choices = [[None, *filter(applies, each)] for each in CHOICES if "gbuffer" in passes]
-    sets = [tuple(filter(None, each)) for each in itertools.product(*choices)]
-    random.Random(0).shuffle(sets)
-    times, tried = {}, []
-
-    def measure(listed):
-        for start in range(0, len(listed), SETS_A_TURN):
-            if time.time() < arguments.search_until:
-                tried.extend(some := listed[start : start + SETS_A_TURN])
-                bench.time_sets(some, times)
-
-    measure([(*savings, *names) for names in sets])
-    sets.sort(key=lambda names: times.get((*savings, *names), math.inf))
-    fewer = [x for count in range(len(savings)) for x in itertools.combinations(savings, count)]
-    measure([(*some, *names) for names in sets[:FINALISTS] for some in fewer])
+    has_meshes = "Batching()" in savings
+    choices = [[None, *filter(applies, each)] for each in CHOICES if has_meshes]
+    sets = [(*savings, *filter(None, each)) for each in itertools.product(*choices)]
+    times = {}
+    for start in range(0, len(sets), SETS_A_TURN):
+        bench.time_sets(sets[start : start + SETS_A_TURN], times)
     ranked = sorted(times, key=times.get)
     shared.close()
-    return {
-        "ranked": ranked[: 5 * FINALISTS],
-        "tried": len(tried),
-        "sets": len(sets) + len(sets[:FINALISTS]) * len(fewer),
-        "text": "\n".join(f"{times[x]:8.3f} {', '.join(x)}" for x in ranked[:12]),
-    }
+    text = "\n".join(f"{times[x]:8.3f} {', '.join(x)}" for x in ranked[:12])
+    return {"ranked": ranked, "sets": len(sets), "text": text}
 
 
-def advice(make, arguments, best):
-    found, facts = diagnosed(scene := make(), size=arguments.size)
-    bench = Bench(scene, arguments.size)
-    advised = bench.renderer(found.techniques)
-    facts["over_none"] = bench.race([advised, bench.plain], 0.1)[1] if found.techniques else 1.0
-    built = (bench.renderer(techniques_of(names)) for names in best)
-    rivals = list(itertools.islice(filter(bench.is_near, built), FINALISTS))
-    if rivals:  # The best is chosen in one race and measured in another, so luck gives it nothing.
-        times = bench.race(rivals, 0.25)
-        winner = rivals[times.index(min(times))]
-        facts["of_best"] = bench.race([advised, winner], 0.4)[1]
-        facts["best"] = [type(each).__name__ for each in winner.techniques]
-    return facts | {"advice": [type(each).__name__ for each in found.techniques]}
+def advice(make, arguments, ranked):
+    scene = make()
+    with turn():  # For all of it, as other processes' frames would slow its setting up.
+        found, facts = diagnosed(scene, size=arguments.size)
+        bench = Bench(scene, arguments.size)
+        advised = bench.renderer(found.techniques)
+        facts["advice"] = [type(each).__name__ for each in found.techniques]
+        facts["is_near"] = bool(bench.is_near(advised))
+        facts["over_none"] = (
+            bench.race([advised, bench.plain], 0.15, 2)[1] if found.techniques else 1
+        )
+        if ranked:
+            # The best is chosen in one race and measured in another, so luck gives it nothing.
+            best = best_of(bench, [*map(techniques_of, ranked)], found.techniques)
+            facts["of_best"] = bench.race([advised, best], 0.5)[1]
+            facts["best"] = [type(each).__name__ for each in best.techniques]
+    return facts
+
+
+def best_of(bench, ranked, advised):
+    """Race the search's first few, and then the winner with each subset of the savings.
+
+    The advice's own choices run too, in case noise has put them lower in the search.
+    """
+    savings = techniques_of(savings_for(bench))
+    kinds = tuple(map(type, techniques_of(SAVINGS)))
+
+    def choices_in(techniques):
+        return frozenset(each for each in techniques if not isinstance(each, kinds))
+
+    def fastest(sets):
+        renderers = [bench.renderer(each) for each in sets]
+        times = dict(zip(renderers, bench.race(renderers, 0.08 * len(sets)), strict=True))
+        for each in sorted(times, key=times.get):
+            each.draw(bench.time)
+            if bench.is_near(each):
+                return each
+        raise AssertionError("no set is within the bound")
+
+    firsts = {choices_in(each): each for each in ranked}
+    finalists = dict([*firsts.items()][:FINALISTS]) | {choices_in(advised): advised}
+    choices = [[x for x in each if x in chosen] for chosen, each in finalists.items()]
+    winner = [x for x in fastest([savings + x for x in choices]).techniques if x not in savings]
+    counts = range(len(savings) + 1)
+    return fastest([[*x, *winner] for n in counts for x in itertools.combinations(savings, n)])
 
 
 def work(job):
@@ -219,6 +242,9 @@ def work(job):
     if time.time() > arguments.until:
         return None
     warnings.simplefilter("ignore")
+    os.environ["RENDERCANVAS_BACKEND"] = "offscreen"  # For fastplotlib.
+    if kind != "search":  # As on a first use, the driver has compiled nothing.
+        os.environ.update({"__GL_SHADER_DISK_CACHE": "0", "MESA_SHADER_CACHE_DISABLE": "true"})
     gx.instrument()
     share_the_gpu()
     try:
@@ -237,9 +263,9 @@ def jobs(word, arguments):
     elif kind == "search":
         runs = {name: partial(search, make) for name, make in scenes(arguments).items()}
     else:
-        best = {row["name"]: row.get("ranked", []) for row in read(arguments.out, "search")}
+        ranked = {row["name"]: row.get("ranked", []) for row in read(arguments.out, "search")}
         runs = {
-            name: partial(advice, make, best=best.get(name, []))
+            name: partial(advice, make, ranked=ranked.get(name, []))
             for name, make in scenes(arguments).items()
         }
     names = [name for start in starts.split(",") for name in runs if name.startswith(start)]
@@ -264,6 +290,8 @@ def summarise(path):
         report(claim, met == len(rows))
         least = min(row["over_none"] for row in rows)
         report(f"at least {least:.2f} times as fast as no technique", least >= 1)
+        near = sum(row["is_near"] for row in rows)
+        report(f"the advice's picture is within the bound in {near}", near == len(rows))
     rows = read(path, "advice", "judged", "practice")
     if times := [x["seconds"] for x in rows if x.get("is_whole") and x["frame_ms"] <= 30]:
         claim = (
@@ -288,10 +316,8 @@ def main():
     add("--whole", nargs="*", default=[], help="the planted cases whose fixes are tried too")
     add("--processes", type=int, default=1)
     add("--seconds", type=float, default=1e9, help="after which no case is begun")
-    add("--search-seconds", type=float, default=1e9, help="after which no further set is timed")
     arguments = parser.parse_args()
     arguments.until = time.time() + arguments.seconds
-    arguments.search_until = time.time() + arguments.search_seconds
     arguments.out.parent.mkdir(parents=True, exist_ok=True)
     # Each case has a new process, with no shader compiled. The advice waits for the searches.
     with multiprocessing.get_context("spawn").Pool(arguments.processes, maxtasksperchild=1) as pool:
