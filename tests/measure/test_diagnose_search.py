@@ -263,6 +263,16 @@ def test_a_saving_that_adds_nothing_or_loses_is_not_recommended_with_its_group(i
     assert outcomes(subject) == {"good": "recommended", "idle": "no gain"}
 
 
+def test_a_saving_that_seems_to_lose_is_dropped_however_noisy_the_race():
+    times = {"good": 0.2, "bad": 1.15}
+    subject = Scripted(fixes=savings(*times), ms_with=lambda on: math.prod(map(times.get, on)))
+    swings = itertools.cycle([0.3] * 4 + [1 / 0.3] * 4)  # A turn is four frames.
+    subject.target = lambda fixes: Frames(
+        subject._ms_with({x.name for x in fixes}), swings.__next__ if len(fixes) == 1 else lambda: 1
+    )
+    assert outcomes(subject) == {"good": "recommended", "bad": "no gain"}
+
+
 def test_a_lossy_saving_does_not_take_its_group_with_it():
     subject = Scripted(
         fixes=savings("exact", "lossy"),

@@ -35,7 +35,7 @@ _PATIENCE = 3  # A second chance is so many times as long a race.
 _LONG_BUILD = 3.0  # Seconds. A longer one says little about the next.
 _HOPELESS = 0.7  # A fix that was so much slower is not tried again.
 _SHORTER = 0.88  # A fix is tried again once the frame is so much shorter than it then was.
-_SMALL = 0.05  # A fix that may gain more is not dropped. Nor is a long shot tried ahead of a drop.
+_SMALL = 0.05  # A member that may gain more stays, unless it seems to lose. A drop promises this.
 _UNLIKELY = 0.2  # Of its promise, for a fix whose rival has won or whose group has lost.
 _FOR_LOSERS = 0.03  # Of the search's time, to try alone those that added nothing.
 
@@ -237,7 +237,8 @@ class FixSearch:
             if self.best in ((), (fix,)):
                 record.alone = record.added
             if is_member:
-                wins = gain.mean > -_LEAST_GAIN / 2 and (record.added.high or 1) < 1 + _SMALL
+                is_idle = gain.mean > -_LEAST_GAIN / 2 and (record.added.high or 1) < 1 + _SMALL
+                wins = is_idle or gain.mean > _LEAST_GAIN
             else:
                 wins = _is_win(gain)
                 record.is_undecided = not wins and gain.mean > 0 and not _is_futile(gain)
