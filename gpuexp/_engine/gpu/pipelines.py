@@ -122,6 +122,8 @@ def compile_at_once(programs: Set[Program], states: Set[RenderKey]) -> None:
     try:
         jobs = [pool.submit(compute_pipeline, each) for each in programs]
         wait(jobs + [pool.submit(render_pipeline, *each) for each in states])
+    except RuntimeError:  # Once the main thread has ended, a pool takes no work.
+        pass
     finally:
         pool.shutdown(cancel_futures=True)
 

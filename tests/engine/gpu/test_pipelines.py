@@ -1,5 +1,7 @@
 """A frame's pipelines are compiled ahead of its passes, on other threads."""
 
+import subprocess
+import sys
 import threading
 
 import numpy as np
@@ -38,3 +40,16 @@ def test_each_is_compiled_once_and_no_thread_stays(compilers):
     assert len(compilers) == made > 3
     assert not any(each.is_alive() for each in compilers)
     assert np.array_equal(gx.render(scene, size=(32, 24)), picture) and len(compilers) == made
+
+
+def test_a_thread_that_outlives_the_script_still_draws():
+    script = """
+import threading, gpuexp as gx
+scene, render = gx.scenes.cards(1), gx.render
+def draw():
+    threading.main_thread().join()
+    print(render(scene, size=(8, 6)).shape)
+threading.Thread(target=draw).start()
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert done.stdout == "(6, 8, 4)\n", done.stderr
