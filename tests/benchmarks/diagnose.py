@@ -106,9 +106,8 @@ class Bench:
         renderer.draw(self.time)
         return renderer
 
-    def is_near(self, renderer):
-        """Whether its last picture is within the bound, by the code of FLIP's authors."""
-        image = renderer.image()
+    def is_near(self, image):
+        """Whether a picture is within the bound, by the code of FLIP's authors."""
         if (key := hash(image.tobytes())) not in self._flips:
             self._flips[key] = image_error(self._picture, image).flip
         return self._flips[key] <= MAX_FLIP
@@ -173,7 +172,9 @@ def search(make, arguments):
             with bench.renderer(techniques_of([*savings, name])) as renderer:
                 if f"{name.partition('(')[0]} does not apply" in " ".join(renderer.frame.notes):
                     return False
-                return not name.startswith(("Shading", "Temporal")) or bench.is_near(renderer)
+                return not name.startswith(("Shading", "Temporal")) or bench.is_near(
+                    renderer.image()
+                )
         except gx.Error:
             return False
 
@@ -185,9 +186,11 @@ def search(make, arguments):
     for start in range(0, len(sets), SETS_A_TURN):
         bench.time_sets(sets[start : start + SETS_A_TURN], times)
     ranked = sorted(times, key=times.get)
+    near = (x for x in ranked if bench.is_near(bench.renderer(techniques_of(x)).image()))
+    finalists = list(itertools.islice(near, FINALISTS))
     shared.close()
     text = "\n".join(f"{times[x]:8.3f} {', '.join(x)}" for x in ranked[:12])
-    return {"ranked": ranked, "sets": len(sets), "text": text}
+    return {"ranked": finalists, "sets": len(sets), "text": text}
 
 
 def advice(make, arguments, ranked):
@@ -197,7 +200,7 @@ def advice(make, arguments, ranked):
         bench = Bench(scene, arguments.size)
         advised = bench.renderer(found.techniques)
         facts["advice"] = [type(each).__name__ for each in found.techniques]
-        facts["is_near"] = bool(bench.is_near(advised))
+        picture = advised.image()
         facts["over_none"] = (
             bench.race([advised, bench.plain], 0.15, 2)[1] if found.techniques else 1
         )
@@ -206,7 +209,7 @@ def advice(make, arguments, ranked):
             best = best_of(bench, [*map(techniques_of, ranked)], found.techniques)
             facts["of_best"] = bench.race([advised, best], 0.5)[1]
             facts["best"] = [type(each).__name__ for each in best.techniques]
-    return facts
+    return facts | {"is_near": bool(bench.is_near(picture))}
 
 
 def best_of(bench, ranked, advised):
@@ -222,12 +225,8 @@ def best_of(bench, ranked, advised):
 
     def fastest(sets):
         renderers = [bench.renderer(each) for each in sets]
-        times = dict(zip(renderers, bench.race(renderers, 0.08 * len(sets)), strict=True))
-        for each in sorted(times, key=times.get):
-            each.draw(bench.time)
-            if bench.is_near(each):
-                return each
-        raise AssertionError("no set is within the bound")
+        times = bench.race(renderers, 0.08 * len(sets))
+        return renderers[times.index(min(times))]
 
     firsts = {choices_in(each): each for each in ranked}
     finalists = dict([*firsts.items()][:FINALISTS]) | {choices_in(advised): advised}
@@ -277,17 +276,18 @@ def read(path, *kinds):
     return list({(x["job"], x["name"]): x for x in rows if x["job"] in kinds}.values())
 
 
-def summarise(path):
+def summarise(path, count):
+    """`count` is that of the scenes. One that failed or was left out is a miss."""
     if rows := read(path, "judged"):
         right = sum(row.get("bound") == row.get("planted", "") for row in rows)
         report(f"the right bound in {right} of {len(rows)}", len(rows) == 20 and right >= 19)
-        firsts = [row["is_first"] for row in rows if row.get("kind")]
+        firsts = [row.get("is_first", False) for row in rows if row.get("kind", True)]
         report(f"the culprit first of its kind in {sum(firsts)} of {len(firsts)}", all(firsts))
     if rows := [row for row in read(path, "advice") if "of_best" in row]:
         shares = sorted(row["of_best"] for row in rows)
         met = sum(each >= 0.9 for each in shares)
-        claim = f"90% of the best set's speed in {met} of {len(rows)}; the least is {shares[0]:.0%}"
-        report(claim, met == len(rows))
+        claim = f"90% of the best set's speed in {met} of {count}; the least is {shares[0]:.0%}"
+        report(claim, met == count)
         least = min(row["over_none"] for row in rows)
         report(f"at least {least:.2f} times as fast as no technique", least >= 1)
         near = sum(row["is_near"] for row in rows)
@@ -327,7 +327,7 @@ def main():
                 with arguments.out.open("a", encoding="utf-8") as file:
                     print(json.dumps(row), file=file)
                 print(*(f"{key}={brief(each)}" for key, each in row.items() if key not in LONG))
-    summarise(arguments.out)
+    summarise(arguments.out, len(scenes(arguments)))
 
 
 if __name__ == "__main__":
