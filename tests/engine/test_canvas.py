@@ -73,6 +73,16 @@ def test_closing_either_leaks_nothing():
         renderer.draw()
 
 
+def test_python_exits_with_a_canvas_still_open():
+    code = (
+        "from tests.engine.test_canvas import RenderCanvas, crate, showing\n"
+        "canvas = RenderCanvas(size=(8, 8))\n"
+        "showing(crate(), canvas)\n"
+        "canvas.draw()"
+    )
+    subprocess.run([sys.executable, "-c", code], cwd=ROOT, check=True, timeout=60)
+
+
 def test_mistakes_are_named():
     scene = crate()
     with pytest.raises(gx.Error, match="one of rendercanvas's"):

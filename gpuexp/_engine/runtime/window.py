@@ -1,5 +1,6 @@
 """A renderer's side of a rendercanvas canvas: its size, its events, and showing a picture on it."""
 
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -64,5 +65,6 @@ class Window:
         try:
             self.events.dispatch_event(_EVENTS[kind](**{**event, "type": kind}, root=self.events))
         finally:
-            if kind == "close":
+            # A canvas also closes as Python exits, when no thread is left to wait for the GPU.
+            if kind == "close" and not sys.is_finalizing():
                 self._on_close()
