@@ -171,6 +171,25 @@ def test_a_large_cost_that_noise_hides_is_not_called_even(crowd, monkeypatch):
     assert "statue may cost" in str(found) and "objects, none" not in str(found)
     monkeypatch.setattr(diagnosis, "costs", [])
     assert "2,000 objects, none was found to stand out" in str(found)
+    monkeypatch.setattr(found._runs[0].meta, "stopped", "interrupted")
+    assert "stand out" not in str(found)
+
+
+@pytest.mark.parametrize(
+    ("fill", "title"),
+    [
+        (Measured(1, 0, 2), "Bound by the CPU"),
+        (Measured(1, 0, 9), "Seems to be bound by the CPU"),
+        (Measured(4.9, 4, 6), "Bound by the CPU, closely followed by fill"),
+    ],
+)
+def test_the_chart_claims_no_more_than_was_measured(crowd, monkeypatch, fill, title):
+    _, found = crowd
+    diagnosis = found._runs[0].meta.diagnosis
+    shares = dict.fromkeys(diagnosis.shares, Measured(0.0584, 0.05, 0.06))
+    monkeypatch.setattr(diagnosis, "shares", shares | {"cpu": Measured(5, 4, 6), "fill": fill})
+    texts = found.plot("diagnosis").findobj(lambda each: hasattr(each, "get_text"))
+    assert {title, "0.058 ms"} <= {each.get_text() for each in texts}
 
 
 @pytest.mark.parametrize(

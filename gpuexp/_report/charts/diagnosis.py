@@ -38,7 +38,9 @@ def diagnosis(view: Tables) -> Axes:
     groups: list[Sequence[Bar]] = [shares, costs, gains]
     panels = {title: bars for title, bars in zip(titles, groups, strict=True) if bars}
     rows = [len(bars) for bars in panels.values()]
-    title = f"Bound by {text.NAMES[found.bound]}"
+    named, is_sure = text.bound_by(found)
+    bound = ", closely followed by ".join(text.NAMES[each] for each in named)
+    title = f"{'Bound' if is_sure else 'Seems to be bound'} by {bound}"
     key = _KEY + " Grey fixes are not recommended." * any(x[2] == style.GREY for x in gains)
     figure = style.framed_figure(view, title, key, 0.25 * sum(rows) + 0.65 * len(rows))
     axes = figure.subplots(len(rows), squeeze=False, height_ratios=rows)[:, 0]
@@ -53,12 +55,17 @@ def diagnosis(view: Tables) -> Axes:
     return first
 
 
+def _time(ms: float) -> str:
+    """No finer than a microsecond."""
+    return number(ms) if ms >= 0.1 else f"{ms:.3f}"
+
+
 def _draw(ax: Axes, heading: str, bars: Sequence[Bar], *, is_time: bool) -> None:
     for at, (_, figure, color) in enumerate(bars):
         ax.barh(at, figure.value, 0.68, color=color)
         if figure.low is not None and figure.high is not None:
             ax.plot([figure.low, figure.high], [at, at], color=style.INK, linewidth=1.2)
-        said = f"{number(round(figure.value, 3))} ms" if is_time else factor(figure.value) + TIMES
+        said = f"{_time(figure.value)} ms" if is_time else factor(figure.value) + TIMES
         style.beside(ax, at, said, size=10)
     names = [name if len(name) <= 44 else f"{name[:21]}…{name[-22:]}" for name, _, _ in bars]
     ax.set_yticks(range(len(bars)), names, parse_math=False)

@@ -63,13 +63,14 @@ class Answer:
 
 def answer(view: Tables) -> Answer:
     """`view` is of one run, which has a diagnosis."""
-    found = view.runs[0].diagnosis
+    run = view.runs[0]
+    found = run.diagnosis
     assert found
     unsurveyed = unseen_hitches(view.sources[0])  # A diagnosis never looks long for hitches.
     return Answer(
         f"{_what_bounds(found)} {_what_helps(view, found)}",
         wording.setting(view),
-        [_shares(found, view.runs[0].duration > 0), _costs(found), _fixes(found)],
+        [_shares(found, run.duration > 0), _costs(found, run.is_whole), _fixes(found)],
         _short(found.code) if found.recommended else "",
         [f"Suggested, not measured: {' '.join(found.suggestions)}"] * bool(found.suggestions),
         [*found.notes, *(each for each in wording.cautions(view) if each not in unsurveyed)],
@@ -112,14 +113,19 @@ def top_fixes(found: Diagnosis) -> list[TriedFix]:
     return [each for each in found.fixes if each.outcome in gaining][:most]
 
 
-def _what_bounds(found: Diagnosis) -> str:
-    total, shares = total_ms(found), found.shares
+def bound_by(found: Diagnosis) -> tuple[list[Bound], bool]:
+    """The largest share with any that is close to it, and whether it is surely above the rest."""
+    shares = found.shares
     first, *others = sorted(shares, key=lambda name: -shares[name].value)
     named = [first, *(x for x in others[:1] if shares[x].value > _CLOSE * shares[first].value)]
-    parts = [f"{NAMES[name]} ({percent(shares[name].value / total)})" for name in named]
-    bound = ", closely followed by ".join(parts)
     rivals = [shares[name].high or 0 for name in others if name not in named]
-    is_sure = all((shares[first].low or 0) > each for each in rivals)
+    return named, all((shares[first].low or 0) > each for each in rivals)
+
+
+def _what_bounds(found: Diagnosis) -> str:
+    total, (named, is_sure) = total_ms(found), bound_by(found)
+    parts = [f"{NAMES[name]} ({percent(found.shares[name].value / total)})" for name in named]
+    bound = ", closely followed by ".join(parts)
     verb = "is" if is_sure else "seems to be"
     return f"The frame takes {number(found.frame_ms)} ms, and {verb} bound by {bound}."
 
@@ -170,7 +176,7 @@ def _texture_reads(found: Diagnosis) -> list[str]:
     return [f"Tiny textures save little of the shading, if any{most}."]
 
 
-def _costs(found: Diagnosis) -> Section:
+def _costs(found: Diagnosis, is_whole: bool) -> Section:
     total, shown = total_ms(found), top_costs(found)
     lines = [
         Line([x.name, x.kind, _ms(x.ms.value, total), _span(x.ms, total)], x.ms.value / total)
@@ -186,7 +192,10 @@ def _costs(found: Diagnosis) -> Section:
         for kind, count in found.counts.items()
         if kind != "material" and count > 1 and kind not in {*unsure, *(x.kind for x in shown)}
     ]
-    remarks = [f"Among {' and '.join(even)}, none was found to stand out."] * bool(even)
+    # A search that is cut short has counted the items, but has measured none.
+    has_looked = is_whole or any(each.kind != "pass" for each in found.costs)
+    remarks = [f"Among {' and '.join(even)}, none was found to stand out."]
+    remarks *= bool(even) and has_looked
     remarks += [
         f"{each.name} may cost {number(each.ms.value)} ms, but that is within noise: raise budget."
         for each in unsure.values()
