@@ -15,6 +15,7 @@ import ctypes
 import itertools
 import os
 import signal
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
@@ -115,7 +116,8 @@ def wait_until_idle(device: Any, *, spins: bool) -> None:
     if has_abandoned_work():
         return
     with interrupts_held():
-        if spins and Fence(device, spins=True).spin():
+        # A canvas may close its renderer as Python exits, when no other thread runs any more.
+        if sys.is_finalizing() or (spins and Fence(device, spins=True).spin()):
             poll_until_idle(device)
         else:
             _sleep_until_idle(device)

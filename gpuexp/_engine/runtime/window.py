@@ -1,6 +1,5 @@
 """A renderer's side of a rendercanvas canvas: its size, its events, and showing a picture on it."""
 
-import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -65,6 +64,5 @@ class Window:
         try:
             self.events.dispatch_event(_EVENTS[kind](**{**event, "type": kind}, root=self.events))
         finally:
-            # A canvas also closes as Python exits, when no thread is left to wait for the GPU.
-            if kind == "close" and not sys.is_finalizing():
+            if kind == "close":
                 self._on_close()
