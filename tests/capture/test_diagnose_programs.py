@@ -71,6 +71,7 @@ def test_the_advice_for_pygfx_is_measured_and_keeps_what_moves_moving():
         f"{found}\n{found.fixes.T}"
     )
     assert "149 meshes into 1" in found.fixes.fix[0] and found.fixes.outcome[0] == "recommended"
+    assert found.summary().flicker.isna().all() and "compared in 2" not in found._repr_html_()
     mover.local.z = 0
     assert list(boxes.scene.iter()) == before[0] and np.array_equal(picture(boxes), before[1])
 

@@ -292,6 +292,18 @@ def test_what_was_timed_at_idle_clocks_is_timed_again(monkeypatch, slowdown, sea
     assert found.shares.ms[["geometry", "fill", "shading"]].sum() < 5
 
 
+def test_a_pose_that_was_set_by_hand_is_kept():
+    ball = stage.morphing_ball(gfx.MeshBasicMaterial())
+
+    def animate(time):
+        ball.local.x, scene.camera.local.y, ball.morph_target_influences = time, time, [time, 0]
+
+    scene = stage.staged(ball, animate=animate)
+    scene.animate(0.5)
+    gx.diagnose(scene, candidates=[], budget=0, **QUICK)
+    assert (ball.local.x, scene.camera.local.y, ball.morph_target_influences[0]) == (0.5,) * 3
+
+
 def test_cards_are_diagnosed_by_their_passes():
     found = gx.diagnose(gx.scenes.cards(2), candidates=[], budget=0.5, **QUICK)
     assert set(found.costs.kind) == {"pass"}

@@ -131,6 +131,15 @@ def test_one_culprit_among_10000_takes_few_frames_even_past_the_deadline(culprit
     assert subject.frames < 250
 
 
+@pytest.mark.parametrize("slowdown", [1, 2])
+def test_costs_from_a_frame_that_has_changed_speed_say_so(slowdown):
+    subject = Scripted([8.0, 1.0])
+    search = CostSearch(subject, finished(find_shares(subject, 60)))
+    subject._noise = lambda: slowdown
+    finished(search.steps(Clock(1), Clock(1)))
+    assert [each[:22] for each in search.costs.notes] == ["The frame took 25.4 ms"] * (slowdown - 1)
+
+
 def test_objects_that_are_alike_end_the_search_soon():
     found = costs_of(subject := Scripted([1e-3] * 10_000))
     assert not any(each.ms.value > 0.4 for each in found)

@@ -7,7 +7,7 @@ that is reported comes from fresh trials afterwards, so the choice does not bias
 import heapq
 import math
 import statistics
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import count
 
@@ -34,6 +34,7 @@ _FINALISTS: dict[Kind, int] = {"object": 10, "light": 5, "material": 5}
 _TIME_FOR: dict[Kind, float] = {"object": 3, "material": 1, "light": 1}
 _SEARCHING = 0.62  # Of the time. The rest is for the fresh trials.
 _TRIALS, _RECHECK = range(4, 24), range(8, 8)
+_DRIFT = 1.3  # A frame whose time has changed so much since its shares gets a note.
 _PRECISE = 0.1  # Half an interval, as a part of the largest cost.
 
 
@@ -44,6 +45,7 @@ class Costs:
     of_item: dict[Item, Cost] = field(default_factory=dict)
     estimates: dict[Item, float] = field(default_factory=dict)
     counts: dict[Kind, int] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
 
 
 class CostSearch:
@@ -60,7 +62,7 @@ class CostSearch:
         kinds = [kind for kind in _TIME_FOR if kind in items]
         for at, kind in enumerate(kinds):
             if _PARTS * subject.seconds_to_leave_out(kind) > max(clock.left, 1):
-                subject.notes.append(f"No time was left to measure {kind}s: raise budget.")
+                self.costs.notes.append(f"No time was left to measure {kind}s: raise budget.")
                 continue
             share = _TIME_FOR[kind] / sum(_TIME_FOR[each] for each in kinds[at:])
             self.costs.counts[kind] = len(items[kind])
@@ -70,7 +72,9 @@ class CostSearch:
             if item.uploads * uploads > _WORTH_REPORTING * self._shares.total:
                 self._scores[item] = self._scores.get(item, 0) + item.uploads * uploads
         finalists = self._finalists(clock)
-        self.costs.of_item = yield from costs_of(subject, finalists, clock.left, self._shares)
+        self.costs.of_item = yield from costs_of(
+            subject, finalists, clock.left, self._shares, self.costs.notes.append
+        )
 
     def _search(self, kind: Kind, items: list[Item], clock: Clock, overtime: Clock) -> Steps[None]:
         """Part first the group that promises most time for the partings that it still needs."""
@@ -96,7 +100,7 @@ class CostSearch:
                 if overtime.left <= 0:
                     # The likeliest of the costliest group becomes a finalist.
                     self._scores[group[0]] = ms * weights[group[0]] / sum(weights[x] for x in group)
-                    self._subject.notes.append(
+                    self.costs.notes.append(
                         f"The search among {kind}s ran out of time, and may have missed one: "
                         "raise budget."
                     )
@@ -149,7 +153,11 @@ class CostSearch:
 
 
 def costs_of(
-    subject: Subject, items: list[Item], seconds: float, shares: Shares | None = None
+    subject: Subject,
+    items: list[Item],
+    seconds: float,
+    shares: Shares | None = None,
+    note: Callable[[str], None] | None = None,
 ) -> Steps[dict[Item, Cost]]:
     """Measure what a frame saves without each item, and with `shares` add its part of uploads."""
     if not items:
@@ -163,6 +171,12 @@ def costs_of(
     samples = yield from subject.trials(
         [_CONTROL, *experiments.values()], _TRIALS, seconds, "Measuring the costs", is_sure
     )
+    frame_ms = mean_of(each.row["wall_ms"] for each in samples[_CONTROL])[0]
+    if shares and note and not 1 / _DRIFT < frame_ms / shares.frame_ms < _DRIFT:
+        note(
+            f"The frame took {frame_ms:.3g} ms while the costs were measured: the GPU's clocks or "
+            "the machine's load had changed."
+        )
     savings = {each: _saving(samples, each) for each in experiments.values()}
     # A few trials can all meet other work by chance, so an occluder must show on fresh ones too.
     if suspects := [each for each, saving in savings.items() if _is_loss(*saving)]:

@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import math
 import sys
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
@@ -210,6 +211,8 @@ class Diagnoser:
             return None
         subject, search = self._subject, self._search
         run = (self._comparison and self._comparison.finish_run()) or self._run_of(self._shares)
+        if isinstance(subject, ProgramSubject):
+            run = _with_one_picture(run)
         advised = self._compared if self._is_confirmed(run) else ()
         outcome: Outcome = "recommended"
         listed = advised
@@ -217,6 +220,7 @@ class Diagnoser:
             listed, outcome = search.best, "unconfirmed"
         techniques = subject.techniques(advised)
         costs = [*self._shares.passes, *self.costs.of_item.values()]
+        notes = dict.fromkeys([*subject.notes, *self.costs.notes])
         found = Diagnosis(
             time=subject.moment,
             frame_ms=self._shares.frame_ms,
@@ -228,7 +232,7 @@ class Diagnoser:
             max_flip=self._max_flip,
             techniques=_recipes(techniques),
             code=subject.code(advised, self._names),
-            notes=[provenance.as_line(each) for each in dict.fromkeys(subject.notes)],
+            notes=[provenance.as_line(each) for each in notes],
             seconds=self._clock.spent,
         )
         if not advised:
@@ -385,6 +389,14 @@ def _subject_of(lineup: Lineup, candidates: Iterable[Technique] | None) -> Subje
     if candidates is not None:
         raise ArgumentError("candidates are for a scene: techniques cannot change a program")
     return ProgramSubject(lineup)
+
+
+def _with_one_picture(run: Run) -> Run:
+    """A program's arms give the same picture at any time, which says nothing of flicker."""
+    if RECOMMENDED not in run.arms or not run.pictures:
+        return run
+    errors = run.errors[run.errors.worst].assign(flicker=math.nan).reset_index(drop=True)
+    return replace(run, errors=errors, pictures=replace(run.pictures, clip=None))
 
 
 def _recipes(techniques: Sequence[Technique]) -> list[Recipe] | None:

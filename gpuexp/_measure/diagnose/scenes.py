@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from pygfx import WorldObject
 
 from ..._capture.experiments import FrozenBuffers, NoDispatches
 from ..._capture.hooks import Layer, intercepting
@@ -49,6 +50,7 @@ from ..targets.lineup import Lineup
 from ..targets.rendered import SceneTarget
 from ..tune.code import code_for_list
 from .candidates import fixes_for
+from .poses import pose_restorer
 from .subject import (
     SETTING_UP,
     WHOLE,
@@ -193,6 +195,10 @@ class SceneSubject(Subject):
         self.baseline = _Baseline(BASELINE, self._arm, lineup.scene, self.options)
         self.scene = self.baseline.scene
         self._posed_at = float(self.scene._clock.array[0, 0])
+        # The user may have posed it by hand since it was last drawn.
+        holders = [self.scene.root, self.scene.camera] * callable(self.scene.animate)
+        nodes = (x for each in holders if isinstance(each, WorldObject) for x in each.iter())
+        self._restore_pose = pose_restorer(nodes)
         self._others: dict[Hashable, _OmittingRenderer] = {}
         self._pictures: dict[float, GpuPicture] = {}
         self._edits = Counter[int]()
@@ -226,7 +232,10 @@ class SceneSubject(Subject):
 
     def restore(self) -> None:
         if callable(self.scene.animate):
-            self.scene.animate(self._posed_at)
+            try:
+                self.scene.animate(self._posed_at)
+            finally:
+                self._restore_pose()
 
     @property
     def _main(self) -> _OmittingRenderer:

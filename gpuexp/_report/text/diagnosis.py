@@ -28,7 +28,6 @@ NAMES: dict[Bound, str] = {
 _COSTS_SHOWN: dict[Kind, int] = {"pass": 3, "object": 3, "material": 2, "light": 2}
 _LEAST_SHOWN, _LARGE = 0.01, 0.1  # Of the frame.
 _MAX_FIXES_SHOWN, _MAX_CODE_LINES = 7, 8
-_LEFT_OUT = {"no gain": "No sure gain added", "not tried": "No time to try"}
 _WORTH_NAMING = 1.05
 _CLOSE = 0.85  # A share this near to the largest is named with it.
 _UNEXPLAINED = 0.05  # Of the frame. A wider gap between it and its shares gets a remark.
@@ -70,7 +69,11 @@ def answer(view: Tables) -> Answer:
     return Answer(
         f"{_what_bounds(found)} {_what_helps(view, found)}",
         wording.setting(view),
-        [_shares(found, run.duration > 0), _costs(found, run.is_whole), _fixes(found)],
+        [
+            _shares(found, run.duration > 0),
+            _costs(found, run.is_whole),
+            _fixes(found, run.is_whole),
+        ],
         _short(found.code) if found.recommended else "",
         [f"Suggested, not measured: {' '.join(found.suggestions)}"] * bool(found.suggestions),
         [*found.notes, *(each for each in wording.cautions(view) if each not in unsurveyed)],
@@ -208,7 +211,7 @@ def _costs(found: Diagnosis, is_whole: bool) -> Section:
     return Section(["What costs most", "", "ms", "interval"], lines, remarks)
 
 
-def _fixes(found: Diagnosis) -> Section:
+def _fixes(found: Diagnosis, is_whole: bool) -> Section:
     shown = top_fixes(found)
     lines = [
         Line(
@@ -225,7 +228,8 @@ def _fixes(found: Diagnosis) -> Section:
     ]
     together = [each.name for each in shown if not (each.alone or each.added)]
     remarks = [f"Measured only with the others: {', '.join(together)}."] * bool(together)
-    for outcome, words in _LEFT_OUT.items():
+    untried = "No time to try" if is_whole else "Not tried"
+    for outcome, words in {"no gain": "No sure gain added", "not tried": untried}.items():
         if names := [_with_gain(each) for each in found.fixes if each.outcome == outcome]:
             remarks.append(f"{words}: {', '.join(names)}.")
     remarks += [f"{x.name} failed: {x.reason}" for x in found.fixes if x.outcome == "failed"]
