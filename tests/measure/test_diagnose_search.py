@@ -254,6 +254,18 @@ def test_a_gain_that_noise_hid_gets_a_second_race():
     assert outcomes(subject) == {"hidden": "recommended"}
 
 
+@pytest.mark.parametrize(("slowdown", "alone"), [(1, 2), (3, None)])
+def test_a_race_in_which_the_baseline_is_far_slower_than_usual_gives_no_figure(slowdown, alone):
+    fixes = fix("first", promise=0.9), fix("second")
+    subject = Scripted(fixes=fixes, ms_with=lambda on: 3.7 * 0.5 ** len(on))
+    search = FixSearch(subject, finished(find_shares(subject, 60)), 0.01)
+    for _, status in search.steps(Clock(600), lambda: 0):
+        if status.endswith("alone"):
+            subject.baseline._ms = 3.7 * slowdown
+    second = next(x for x in search.table(search.best, "recommended") if x.name == "second")
+    assert (second.alone and round(second.alone.value)) == alone
+
+
 def savings(*names):
     return [fix(name, spares_calls=True) for name in names]
 

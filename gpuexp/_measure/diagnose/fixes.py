@@ -37,6 +37,7 @@ _HOPELESS = 0.7  # A fix that was so much slower is not tried again.
 _SHORTER = 0.88  # A fix is tried again once the frame is so much shorter than it then was.
 _SMALL = 0.05  # A member that may gain more stays, unless it seems to lose. A drop promises this.
 _UNLIKELY = 0.2  # Of its promise, for a fix whose rival has won or whose group has lost.
+_SLOWED = 1.4  # Of the baseline's usual time.
 _FOR_LOSERS = 0.03  # Of the search's time, to try alone those that added nothing.
 
 
@@ -109,7 +110,8 @@ class FixSearch:
                 return
             record = records[fix]
             is_due = (record.added or fix in gainers) and not (record.alone or record.error)
-            if is_due and self._fits(fix, spare()):
+            racing = 2 * _MIN_TRIALS * self._shares.frame_ms / 1000
+            if is_due and self._fits(fix, spare() - racing):
                 yield from self._try_alone(fix)
 
     def close(self) -> None:
@@ -311,8 +313,11 @@ class FixSearch:
         record, status, target = self._records[fix], f"Trying {fix.name} alone", None
         try:
             target = yield from self._built((fix,), fix.name)
-            gain, _ = yield from self._race(self._subject.baseline, target, status)
-            record.alone = _speedup(gain, 1)
+            gain, rows = yield from self._race(self._subject.baseline, target, status)
+            # A long build lets the GPU drop its clocks, and a ratio at those is not the usual one.
+            baseline_ms = np.median([row["wall_ms"] for row in rows]) * math.exp(gain.mean)
+            if baseline_ms < _SLOWED * self._shares.frame_ms:
+                record.alone = _speedup(gain, 1)
             if not record.is_lossy and math.isfinite(flip := self._subject.flip((fix,), target)):
                 record.flip = flip
         except Error:  # It works only beside another.
