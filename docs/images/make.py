@@ -244,18 +244,7 @@ def forest():
 
 
 def diagnosis():
-    """A scan among 300 crates, with all the built-in techniques tried on it."""
-    crate, wood = gfx.box_geometry(0.1, 0.1, 0.1), gfx.MeshStandardMaterial(color="#a74")
-    scan = gfx.Mesh(
-        gfx.torus_knot_geometry(1, 0.3, 800, 50), gfx.MeshStandardMaterial(), name="scan"
-    )
-    root = gfx.Scene().add(scan, gfx.AmbientLight(), gfx.DirectionalLight())
-    for place in np.random.default_rng(0).uniform(-3, 3, (300, 3)):
-        root.add(mesh := gfx.Mesh(crate, wood))
-        mesh.local.position = place
-    camera = gfx.PerspectiveCamera(45, 16 / 9)
-    camera.local.z = 12
-    found = gx.diagnose(gx.Scene(root, camera), size=(320, 180), budget=90)
+    found = gx.Results.load(Path(__file__).parents[2] / "data" / "diagnosis.gpuexp")
     found.plot("diagnosis").figure.savefig(file := io.BytesIO(), dpi=110)
     return Image.open(file).convert("RGB")
 

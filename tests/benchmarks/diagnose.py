@@ -2,7 +2,7 @@
 
 python -m tests.benchmarks.diagnose search advice judged [--models FOLDER] [--out FILE]
 
-`search` times sets of techniques on each scene, and `advice` races the best few of those against
+`search` times sets of techniques on each scene, and `advice` races the best of those against
 what `diagnose` recommends. `judged` and `practice` are the planted cases. A word such as
 `advice:city` or `judged:wgpu` takes only the names that begin so. Each finding is a line of JSON in
 `--out`, from which a later command goes on. It needs Linux or macOS.
