@@ -111,12 +111,12 @@ def break_variant(monkeypatch, name):
     """The variant's WGSL is spoiled, so that wgpu itself refuses it."""
     real = pipelines.render_pipeline
 
-    def spoiled(state, formats):
+    def spoiled(state, *rest):
         if state.program.variant is not Variant[name]:
-            return real(state, formats)
+            return real(state, *rest)
         with monkeypatch.context() as patch:
             patch.setattr(pipelines, "_module", nonsense)
-            return real.__wrapped__(state, formats)
+            return real.__wrapped__(state, *rest)
 
     def nonsense(program):
         return pipelines.gpu().device.create_shader_module(code="not WGSL")
