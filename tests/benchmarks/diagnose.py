@@ -56,6 +56,7 @@ def scenes(arguments):
         "forest": partial(gx.scenes.forest, round(arguments.forest * load)),
         "cards": gx.scenes.cards,
         "panels": partial(gx.scenes.panels, round(200 * load)),
+        "triangles": partial(gx.scenes.triangles, height=arguments.size[1]),
     }
     files = sorted(Path(arguments.models).glob("*/*.gl[bt]*")) if arguments.models else []
     return made | {path.parent.name: partial(gx.load, path) for path in files}
