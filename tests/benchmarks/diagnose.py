@@ -222,17 +222,15 @@ def best_of(bench, ranked, advised):
     kinds = tuple(map(type, techniques_of(SAVINGS)))
 
     def choices_in(techniques):
-        return frozenset(each for each in techniques if not isinstance(each, kinds))
+        return tuple(each for each in techniques if not isinstance(each, kinds))
 
     def fastest(sets):
         renderers = [bench.renderer(each) for each in sets]
         times = bench.race(renderers, 0.08 * len(sets))
         return renderers[times.index(min(times))]
 
-    firsts = {choices_in(each): each for each in ranked}
-    finalists = dict([*firsts.items()][:FINALISTS]) | {choices_in(advised): advised}
-    choices = [[x for x in each if x in chosen] for chosen, each in finalists.items()]
-    winner = [x for x in fastest([savings + x for x in choices]).techniques if x not in savings]
+    choices = {frozenset(x): x for x in map(choices_in, [*ranked, advised])}.values()
+    winner = choices_in(fastest([[*savings, *x] for x in choices]).techniques)
     counts = range(len(savings) + 1)
     return fastest([[*x, *winner] for n in counts for x in itertools.combinations(savings, n)])
 
@@ -278,7 +276,7 @@ def read(path, *kinds):
 
 
 def summarise(path, count):
-    """`count` is that of the scenes. One that failed or was left out is a miss."""
+    """Report the targets. Any of the `count` scenes that failed or was left out is a miss."""
     if rows := read(path, "judged"):
         right = sum(row.get("bound") == row.get("planted", "") for row in rows)
         report(f"the right bound in {right} of {len(rows)}", len(rows) == 20 and right >= 19)

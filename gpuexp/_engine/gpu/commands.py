@@ -92,7 +92,7 @@ class Commands:
 
 
 def compile_pipelines(plan: Plan) -> None:
-    """Compile those of all passes at once, which building the passes would do one by one."""
+    """Compile all of a plan's pipelines in parallel, ahead of building its passes."""
     programs, states = set(), set[RenderKey]()
     for planned in (each for span in plan.spans for each in span.tasks):
         if isinstance(task := planned.step.task, ComputeTask):

@@ -223,5 +223,6 @@ def _dtype_codes(dtype: np.dtype[Any], length: int) -> NDArray[np.int16]:
 
 
 def _repeated(codes: NDArray[np.int16], length: int) -> NDArray[np.int16]:
-    """Do what `np.resize` does, which joins the copies one by one and takes a millisecond."""
+    """Repeat the codes up to that length."""
+    # np.resize joins the copies one by one, which takes a millisecond.
     return np.tile(codes, -(-length // max(len(codes), 1)))[:length]

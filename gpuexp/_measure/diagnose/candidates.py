@@ -93,7 +93,7 @@ def _built_in(scene: Scene, frame: Frame) -> Iterator[tuple[Technique, Guess]]:
         yield ShadingRate("2x2"), {"shading": 0.5}
         yield ShadingRate("4x4"), {"shading": 0.6}
     yield _COARSE_LIGHTING, {"shading": 0.1}
-    yield TemporalAA(0.5), {"fill": 0.1, "shading": 0.1}  # It saves more, but is seldom near.
+    yield TemporalAA(0.5), {"fill": 0.1, "shading": 0.1}  # It is usually over max_flip.
 
 
 def _slot_of(technique: Technique) -> str:

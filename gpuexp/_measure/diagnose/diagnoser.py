@@ -392,7 +392,7 @@ def _subject_of(lineup: Lineup, candidates: Iterable[Technique] | None) -> Subje
 
 
 def _with_one_picture(run: Run) -> Run:
-    """A program's arms give the same picture at any time, which says nothing of flicker."""
+    """Drop a program's flicker and clip, as each of its arms has only one picture."""
     if RECOMMENDED not in run.arms or not run.pictures:
         return run
     errors = run.errors[run.errors.worst].assign(flicker=math.nan).reset_index(drop=True)

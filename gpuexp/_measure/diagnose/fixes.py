@@ -35,9 +35,10 @@ _PATIENCE = 3  # A second chance is so many times as long a race.
 _LONG_BUILD = 3.0  # Seconds. A longer one says little about the next.
 _HOPELESS = 0.7  # A fix that was so much slower is not tried again.
 _SHORTER = 0.88  # A fix is tried again once the frame is so much shorter than it then was.
-_SMALL = 0.05  # A member that may gain more stays, unless it seems to lose. A drop promises this.
+_SMALL = 0.05  # A change of the frame's time below this is a trifle.
+_WORTH_OF_A_DROP = 0.05  # Of the frame. Only a fix that may save more is tried ahead of one.
 _UNLIKELY = 0.2  # Of its promise, for a fix whose rival has won or whose group has lost.
-_SLOWED = 1.4  # Of the baseline's usual time.
+_SLOWED = 1.4  # A race gives no figure if its baseline takes so many times as long as usual.
 _FOR_LOSERS = 0.03  # Of the search's time, to try alone those that added nothing.
 
 
@@ -180,7 +181,7 @@ class FixSearch:
     def _promise(self, fix: Fix) -> float:
         """Guess the ms that trying it is worth."""
         if fix in self.best:
-            return _SMALL * sum(self._now.values())
+            return _WORTH_OF_A_DROP * sum(self._now.values())
         has_rival = not all(each.goes_with(fix) for each in self.best)
         saved = sum(part * self._now[name] for name, part in fix.helps.items())
         return saved * (_UNLIKELY if has_rival or self._records[fix].lost_in_group else 1)
@@ -270,7 +271,7 @@ class FixSearch:
                 target.close()
 
     def _try_together(self, group: Fixes) -> Steps[None]:
-        """If they win, each is later tried as a member. Otherwise each is tried by itself."""
+        """Race the best set with all of `group` added. Each is later dropped or added by itself."""
         records, names = self._records, ", ".join(fix.name for fix in group)
         self._group_tried_at, target = self.speedup, None
         try:

@@ -9,20 +9,25 @@ from rendercanvas.offscreen import RenderCanvas
 import gpuexp as gx
 from tests import stage
 
-from .parts import Case, Plain, among, bystanders, count, grid, lamps, named, program
+from .parts import (
+    Case,
+    Plain,
+    among,
+    bystanders,
+    count,
+    grid,
+    lamps,
+    named,
+    placed,
+    program,
+    scattered,
+)
 
 BASIC, PHONG, STANDARD = gfx.MeshBasicMaterial, gfx.MeshPhongMaterial, gfx.MeshStandardMaterial
 
 
-def strewn(number, seed, low=(-3, -1, -2), high=(3, 1.5, 1)):
-    return np.random.default_rng(seed).uniform(low, high, (number, 3)).astype(np.float32)
-
-
 def copies(geometry, material, places, scales=1.0):
-    matrices = np.tile(np.eye(4), (len(places), 1, 1))
-    matrices[:, :3, :3] *= np.reshape(scales, (-1, 1, 1))
-    matrices[:, :3, 3] = places
-    return gx.Instances(geometry, material, matrices)
+    return gx.Instances(geometry, material, placed(places, scales))
 
 
 def rubble(number, seed):
@@ -30,7 +35,7 @@ def rubble(number, seed):
     shape = gfx.tetrahedron_geometry(0.02)
     stones = [STANDARD(color=each) for each in ("#888", "#a98", "#776")]
     made = [gfx.Mesh(shape, stones[at % 3]) for at in range(number)]
-    for stone, place in zip(made, strewn(number, seed), strict=True):
+    for stone, place in zip(made, scattered(number, seed), strict=True):
         stone.local.position = place
     return made
 
@@ -50,7 +55,7 @@ def scene_with_sorted_pollen(size, load):
     """The specks are blended where adding would do, so the CPU sorts them as the camera moves."""
     speck = gfx.Geometry(positions=np.eye(3, dtype=np.float32), indices=np.uint32([[0, 1, 2]]))
     dust = BASIC(color="#fe8", opacity=0.5, alpha_mode="blend")
-    pollen = named(copies(speck, dust, strewn(count(700_000, load), 60), 0.004))
+    pollen = named(copies(speck, dust, scattered(count(700_000, load), 60), 0.004))
     scene = stage.staged(*among([pollen], bystanders(100, 61), 61))
 
     def animate(time):
@@ -80,12 +85,12 @@ def scene_with_conveyor_belts(size, load):
 
 def scene_with_a_dark_rig(size, load):
     """A rig of spots is dimmed to nothing, but each of them still draws its shadow map."""
-    heads = gfx.Geometry(positions=strewn(20, 63, (-1, 0, 0), (1, 1, 1)))
+    heads = gfx.Geometry(positions=scattered(20, 63, (-1, 0, 0), (1, 1, 1)))
     rig = named(spot((0, 6, 5), 0, geometry=heads))
     shape = ball_of(50_000 * load, 0.2)
     busts = [
         stage.mesh(shape, STANDARD(color=(0.9, 0.8, at / 12)), place)
-        for at, place in enumerate(strewn(12, 64))
+        for at, place in enumerate(scattered(12, 64))
     ]
     lights = among([rig], [stage.sun(), *lamps(4, 63)], 63)
     scene = stage.staged(*among(busts, bystanders(10, 63), 63), lights=lights)
@@ -96,7 +101,7 @@ def scene_with_a_pool_of_debris(size, load):
     """Dead pieces are scaled to nothing in place of being left out, so all are transformed."""
     pieces = count(6000, load)
     scales = np.where(np.arange(pieces) % 300 == 0, 0.08, 0)
-    pool = named(copies(ball_of(2000, 1), STANDARD(color="#b53"), strewn(pieces, 65), scales))
+    pool = named(copies(ball_of(2000, 1), STANDARD(color="#b53"), scattered(pieces, 65), scales))
     return Case(stage.staged(*among([pool], bystanders(200, 65), 65)), "geometry", "object")
 
 
@@ -104,14 +109,14 @@ def scene_with_neon_rings(size, load):
     """The tubes are swept far too finely, and as they glow, bloom draws them a second time."""
     tube = gfx.torus_knot_geometry(0.2, 0.01, count(6000, load), 32, p=1, q=1)
     neon = named(STANDARD(color="#111", emissive="#f3a"))
-    rings = [stage.mesh(tube, neon, place) for place in strewn(16, 66)]
+    rings = [stage.mesh(tube, neon, place) for place in scattered(16, 66)]
     scene = stage.staged(*among(rings, bystanders(120, 67), 66), bloom=0.4)
     return Case(scene, "geometry", "material")
 
 
 def scene_with_smoke_at_the_lens(size, load):
     """One object among 10,000. The camera stands in the plume, so each puff covers the view."""
-    places = strewn(count(200, load), 68, (-0.2, 0.9, 3.4), (0.2, 1.2, 4))
+    places = scattered(count(200, load), 68, (-0.2, 0.9, 3.4), (0.2, 1.2, 4))
     soot = BASIC(color="#999", opacity=0.004, alpha_mode="blend")
     smoke = named(copies(gfx.plane_geometry(4, 3), soot, places))
     return Case(stage.staged(*among([smoke], rubble(count(9999, load), 69), 68)), "fill", "object")
@@ -328,7 +333,7 @@ _FLOCK = """
 def wgpu_with_a_flock(size, load):
     """To find its few neighbours, each bird's thread looks at every other bird."""
     plain, groups = Plain(size), count(2816, load)
-    device, birds = plain.device, np.pad(strewn(64 * groups, 80), ((0, 0), (0, 1)))
+    device, birds = plain.device, np.pad(scattered(64 * groups, 80), ((0, 0), (0, 1)))
     compute = {"module": device.create_shader_module(code=_FLOCK)}
     pipeline = device.create_compute_pipeline(label="steer", layout="auto", compute=compute)
     buffers = [device.create_buffer_with_data(data=birds, usage="STORAGE") for _ in range(2)]

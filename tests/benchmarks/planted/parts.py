@@ -30,6 +30,17 @@ def named(thing, name="planted"):
     return thing
 
 
+def placed(places, scales=1.0):
+    matrices = np.tile(np.eye(4), (len(places), 1, 1))
+    matrices[:, :3, :3] *= np.reshape(scales, (-1, 1, 1))
+    matrices[:, :3, 3] = places
+    return matrices
+
+
+def scattered(number, seed, low=(-3, -1, -2), high=(3, 1.5, 1)):
+    return np.random.default_rng(seed).uniform(low, high, (number, 3)).astype(np.float32)
+
+
 def bystanders(number, seed, kind=gfx.MeshStandardMaterial, colors=8, scale=0.12):
     """Small boxes and balls, strewn through the view."""
     random = np.random.default_rng(seed)

@@ -9,20 +9,22 @@ from rendercanvas.offscreen import RenderCanvas
 import gpuexp as gx
 from tests import stage
 
-from .parts import Case, Plain, among, bystanders, count, grid, lamps, named, program, sheets
+from .parts import (
+    Case,
+    Plain,
+    among,
+    bystanders,
+    count,
+    grid,
+    lamps,
+    named,
+    placed,
+    program,
+    scattered,
+    sheets,
+)
 
 BASIC, PHONG, STANDARD = gfx.MeshBasicMaterial, gfx.MeshPhongMaterial, gfx.MeshStandardMaterial
-
-
-def placed(places, scales=1.0):
-    matrices = np.tile(np.eye(4), (len(places), 1, 1))
-    matrices[:, :3, :3] *= np.reshape(scales, (-1, 1, 1))
-    matrices[:, :3, 3] = places
-    return matrices
-
-
-def scattered(number, seed, low=(-3, -1, -2), high=(3, 1.5, 1)):
-    return np.random.default_rng(seed).uniform(low, high, (number, 3)).astype(np.float32)
 
 
 def crates(number, side, seed):
