@@ -266,6 +266,15 @@ def test_a_race_in_which_the_baseline_is_far_slower_than_usual_gives_no_figure(s
     assert (second.alone and round(second.alone.value)) == alone
 
 
+def test_a_fix_that_is_far_slower_than_none_is_not_raced_again_alone():
+    times = {"good": 0.5, "idle": 1, "awful": 100}
+    fixes = fix("good", promise=0.9), fix("idle"), fix("awful")
+    subject = Scripted(fixes=fixes, ms_with=lambda on: math.prod(map(times.get, on)))
+    search = FixSearch(subject, finished(find_shares(subject, 60)), 0.01)
+    statuses = {status for _, status in search.steps(Clock(600), lambda: 0)}
+    assert {each for each in statuses if each.endswith("alone")} == {"Trying idle alone"}
+
+
 def savings(*names):
     return [fix(name, spares_calls=True) for name in names]
 

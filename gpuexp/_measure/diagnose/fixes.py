@@ -111,8 +111,10 @@ class FixSearch:
                 return
             record = records[fix]
             is_due = (record.added or fix in gainers) and not (record.alone or record.error)
+            # One that was far slower than no fix at all is no alternative, and is slow to race.
+            is_hopeless = fix not in gainers and self._gain(fix) * self.speedup < _HOPELESS
             racing = 2 * _MIN_TRIALS * self._shares.frame_ms / 1000
-            if is_due and self._fits(fix, spare() - racing):
+            if is_due and not is_hopeless and self._fits(fix, spare() - racing):
                 yield from self._try_alone(fix)
 
     def close(self) -> None:
